@@ -1,0 +1,42 @@
+cmake_minimum_required(VERSION 3.22)
+
+file(STRINGS include/vmscope/base.h version_line REGEX "define VMS_VERSION ")
+string(REGEX MATCH "[0-9.]+" version "${version_line}")
+project(vmscope VERSION ${version} LANGUAGES C DESCRIPTION "A profiler for language virtual machines")
+
+option(VMSCOPE_COMMAND "Build the vmscope command" ${PROJECT_IS_TOP_LEVEL})
+option(VMSCOPE_ADAPTERS "Build an adapter for each runtime found" ${PROJECT_IS_TOP_LEVEL})
+option(VMSCOPE_TESTS "Build the tests, examples and benchmarks, and fail on warnings" OFF)
+set(VMSCOPE_SANITIZE "" CACHE STRING "A list for -fsanitize, such as address,undefined")
+set(VMSCOPE_DEPS "$ENV{VMSCOPE_DEPS}" CACHE PATH "Where scripts/bootstrap put further runtimes")
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo)
+endif()
+
+include(cmake/compiler.cmake)
+include(cmake/library.cmake)
+
+# Adds every folder directly under `parent` that has a CMakeLists.txt.
+function(vmscope_add_subdirectories parent)
+  file(GLOB lists CONFIGURE_DEPENDS ${parent}/*/CMakeLists.txt)
+  foreach(list IN LISTS lists)
+    get_filename_component(folder ${list} DIRECTORY)
+    add_subdirectory(${folder})
+  endforeach()
+endfunction()
+
+if(VMSCOPE_COMMAND)
+  include(cmake/command.cmake)
+endif()
+if(VMSCOPE_ADAPTERS)
+  include(cmake/adapter.cmake)
+  vmscope_add_subdirectories(adapters)
+endif()
+if(VMSCOPE_TESTS)
+  enable_testing()
+  include(cmake/tests.cmake)
+  vmscope_add_subdirectories(tests)
+  vmscope_add_subdirectories(examples)
+  vmscope_add_subdirectories(bench)
+endif()

@@ -1,0 +1,91 @@
+"""Interleaved timing for the benchmarks. Each figure is a ratio within one round."""
+
+import os
+import random
+import statistics
+import subprocess
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+BUILD = ROOT / "build"
+DEPS = Path(os.environ.get("VMSCOPE_DEPS", Path.home() / ".cache/vmscope"))
+VMSCOPE = str(BUILD / "vmscope")
+ROUNDS = int(os.environ.get("VMSCOPE_BENCH_ROUNDS", "15"))
+
+Variant = Callable[[], float]
+
+
+def timed(
+    command: Sequence[str | Path],
+    env: Mapping[str, str] | None = None,
+    cwd: Path | None = None,
+    status: int = 0,
+) -> Variant:
+    """A variant that runs `command` and gives its wall time in seconds."""
+
+    def run() -> float:
+        start = time.perf_counter()
+        result = subprocess.run(
+            command,
+            env={**os.environ, **(env or {})},
+            cwd=cwd,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
+        )
+        elapsed = time.perf_counter() - start
+        if result.returncode != status:
+            raise RuntimeError(f"{command} exited with {result.returncode}: {result.stderr!r}")
+        return elapsed
+
+    return run
+
+
+def profiled(output: Path, command: Sequence[str | Path], *options: str) -> list[str | Path]:
+    return [VMSCOPE, "run", "--quiet", "-o", output, *options, "--", *command]
+
+
+def query(profile: Path, sql: str) -> list[list[str]]:
+    output = subprocess.check_output([VMSCOPE, "query", profile, sql], text=True)
+    return [line.split("\t") for line in output.splitlines()]
+
+
+@dataclass
+class Rounds:
+    results: list[dict[str, float]]
+
+    def median(self, figure: Callable[[dict[str, float]], float]) -> float:
+        return statistics.median(map(figure, self.results))
+
+    def ratio(self, top: str, bottom: str) -> float:
+        return self.median(lambda r: r[top] / r[bottom])
+
+    def added_ratio(self, top: str, top_base: str, bottom: str, bottom_base: str) -> float:
+        """What `top` adds to its base, over what `bottom` adds to its own."""
+        return self.median(lambda r: (r[top] - r[top_base]) / (r[bottom] - r[bottom_base]))
+
+
+def interleave(variants: Mapping[str, Variant], rounds: int = ROUNDS) -> Rounds:
+    """Runs every variant once a round, in a shuffled order, so that drift hits them alike."""
+    shuffler = random.Random(0)
+    names = list(variants)
+    return Rounds(
+        [
+            {name: variants[name]() for name in shuffler.sample(names, len(names))}
+            for _ in range(rounds)
+        ]
+    )
+
+
+def show(
+    what: str, figure: float, at_most: float | None = None, at_least: float | None = None
+) -> None:
+    """Prints one figure as a row of a Markdown table, with its goal if it has one."""
+    goal = verdict = ""
+    if at_most is not None:
+        goal, verdict = f"at most {at_most:.3g}", "met" if figure <= at_most else "missed"
+    if at_least is not None:
+        goal, verdict = f"at least {at_least:.3g}", "met" if figure >= at_least else "missed"
+    print(f"| {what} | {figure:.3g} | {goal} | {verdict} |", flush=True)

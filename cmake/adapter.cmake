@@ -1,0 +1,20 @@
+# Adapters go in lib/vmscope/RUNTIME/ABI/, and their start-up scripts in lib/vmscope/RUNTIME/.
+
+set(VMSCOPE_ADAPTER_ROOT ${CMAKE_BINARY_DIR}/lib/vmscope)
+
+# vmscope_add_adapter(TARGET RUNTIME/ABI FILE_NAME SOURCE...)
+function(vmscope_add_adapter target folder file_name)
+  add_library(${target} MODULE ${ARGN})
+  target_link_libraries(${target} PRIVATE vmscope::static)
+  # The runtime's symbols come from the process. The recorder's stay inside the module, so that it
+  # cannot collide with a VM that links vmscope itself. Its threads and handlers outlive dlclose.
+  target_link_options(${target} PRIVATE -Wl,-z,nodelete -Wl,--exclude-libs,ALL)
+  target_compile_options(${target} PRIVATE -fno-plt)
+  set_target_properties(${target} PROPERTIES PREFIX "" SUFFIX "" OUTPUT_NAME ${file_name}
+    LIBRARY_OUTPUT_DIRECTORY ${VMSCOPE_ADAPTER_ROOT}/${folder})
+endfunction()
+
+# vmscope_add_adapter_file(SOURCE RUNTIME/PATH)
+function(vmscope_add_adapter_file source destination)
+  configure_file(${source} ${VMSCOPE_ADAPTER_ROOT}/${destination} COPYONLY)
+endfunction()

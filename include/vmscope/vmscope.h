@@ -1,0 +1,20 @@
+/* Everything that a VM needs to record a profile. base.h gives the conventions. */
+#ifndef VMSCOPE_H
+#define VMSCOPE_H
+
+#include "base.h"
+#include "calls.h"
+#include "counters.h"
+#include "jit.h"
+#include "map.h"
+#include "memory.h"
+#include "names.h"
+#include "options.h"
+#include "recording.h"
+#include "samples.h"
+#include "stacks.h"
+#include "thread.h"
+#include "trace.h"
+#include "types.h"
+
+#endif

@@ -1,0 +1,84 @@
+"""Runs the built command on real runtimes. A runtime that is missing fails its tests."""
+
+import os
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("VMSCOPE_BUILD", ROOT / "build"))
+DEPS = Path(os.environ.get("VMSCOPE_DEPS", Path.home() / ".cache/vmscope"))
+VMSCOPE = BUILD / "vmscope"
+
+LUAS = {
+    "5.1": "/usr/bin/lua5.1",
+    "5.3": "/usr/bin/lua5.3",
+    "5.4": "/usr/bin/lua5.4",
+    "5.5": str(DEPS / "lua-5.5/bin/lua"),
+}
+LUAJITS = {"debian": "/usr/bin/luajit", "openresty": str(DEPS / "luajit-openresty/bin/luajit")}
+RUBIES = {"3.1": "/usr/bin/ruby", "4.0": str(DEPS / "ruby-4.0/bin/ruby")}
+PYTHONS = {"3.11": "/usr/bin/python3"} | {
+    version: str(DEPS / f"python-{version}/bin/python") for version in ("3.12", "3.13", "3.14")
+}
+
+
+def execute(*command, status=0, env=None, timeout=300, **options):
+    """Runs a command and checks its exit status, unless `status` is None."""
+    result = subprocess.run(
+        [str(word) for word in command],
+        capture_output=True,
+        encoding="utf-8",
+        errors="surrogateescape",
+        env=os.environ | (env or {}),
+        timeout=timeout,
+        **options,
+    )
+    assert status is None or result.returncode == status, (
+        f"{command} exited with {result.returncode}\n{result.stdout[-2000:]}\n{result.stderr[-4000:]}"
+    )
+    return result
+
+
+def vmscope(*arguments, **options):
+    return execute(VMSCOPE, *arguments, **options)
+
+
+def _typed(field):
+    if field == "NULL":
+        return None
+    for convert in (int, float):
+        try:
+            return convert(field)
+        except ValueError:
+            pass
+    return field
+
+
+@dataclass
+class Profile:
+    path: Path
+    run: subprocess.CompletedProcess | None = None
+
+    def rows(self, sql):
+        output = vmscope("query", self.path, sql).stdout
+        return [tuple(map(_typed, line.split("\t"))) for line in output.split("\n")[:-1]]
+
+    def value(self, sql):
+        [(value,)] = self.rows(sql)
+        return value
+
+    def of(self, function, column="calls"):
+        """A column of `functions`, summed over those of one name; None if there is none."""
+        name = function.replace("'", "''")
+        return self.value(f"select sum({column}) from functions where function = '{name}'")
+
+    def report(self, *options):
+        return vmscope("report", self.path, *options).stdout
+
+
+def record(folder, command, *run_options, name="profile.vms", **options):
+    """Profiles `command`, with `folder` as its working directory."""
+    path = Path(folder) / name
+    options.setdefault("cwd", folder)
+    return Profile(path, vmscope("run", "-o", path, *run_options, "--", *command, **options))
