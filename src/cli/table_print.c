@@ -1,0 +1,125 @@
+#include "cli/progress.h"
+#include "cli/table_cells.h"
+#include "cli/text.h"
+
+enum {
+    GAP = 2,
+    COMFORTABLE_TEXT = 20, /* Optional columns go before text is cut to less than this. */
+    NARROWEST_TEXT = 6,
+    WIDEST_PADDING = 72 /* With no limit on width, one huge name must not widen every row. */
+};
+
+typedef struct column_layout {
+    table_heading heading;
+    int width; /* 0 leaves the column out. */
+} column_layout;
+
+static bool holds_text(const column_layout *column) {
+    return column->heading.format <= COLUMN_PATH;
+}
+
+static char *format_number(column_format format, double value) {
+    switch (format) {
+    case COLUMN_TIME:
+        return text_duration(value);
+    case COLUMN_BYTES:
+        return text_bytes(value);
+    case COLUMN_SHARE:
+        return g_strdup_printf("%.1f%%", value * 100);
+    default:
+        return text_count(value);
+    }
+}
+
+static char *format_cell(const table_heading *heading, const table_cell *cell) {
+    if (cell->is_text)
+        return text_printable(cell->text);
+    if (isnan(cell->number))
+        return g_strdup("n/a");
+    g_autofree char *number = format_number(heading->format, cell->number);
+    bool plus = (heading->flags & COLUMN_SIGNED) && cell->number > 0;
+    return g_strconcat(cell->estimated ? "~" : "", plus ? "+" : "", number, NULL);
+}
+
+static column_layout measure(const text_table *table, size_t index, size_t rows) {
+    column_layout column = {.heading = g_array_index(table->headings, table_heading, index)};
+    bool known = !(column.heading.flags & COLUMN_IF_KNOWN);
+    column.width = MAX(text_width(column.heading.name), 1);
+    for (size_t i = 0; i < rows; i++) {
+        const table_cell *cell =
+            table_cell_at(table, &g_array_index(table->rows, table_row, i), index);
+        g_autofree char *text = format_cell(&column.heading, cell);
+        int width = text_width(text);
+        column.width = MAX(column.width, width);
+        known |= cell->is_text ? width > 0 : !isnan(cell->number);
+    }
+    column.width *= known;
+    return column;
+}
+
+static int total_width(const column_layout *columns, size_t count, int text_limit) {
+    int total = -GAP;
+    for (const column_layout *column = columns; column < columns + count; column++)
+        if (column->width)
+            total += GAP + (holds_text(column) ? MIN(column->width, text_limit) : column->width);
+    return total;
+}
+
+static void fit(column_layout *columns, size_t count, int room) {
+    int text_limit = WIDEST_PADDING;
+    if (room) {
+        for (size_t i = count; i-- > 0 && total_width(columns, count, COMFORTABLE_TEXT) > room;)
+            if (columns[i].heading.flags & COLUMN_OPTIONAL)
+                columns[i].width = 0;
+        text_limit = room;
+        while (text_limit > NARROWEST_TEXT && total_width(columns, count, text_limit) > room)
+            text_limit--;
+    }
+    for (size_t i = 0; i < count; i++)
+        if (holds_text(&columns[i]))
+            columns[i].width = MIN(columns[i].width, text_limit);
+}
+
+/* Prints the headings when `row` is NULL. Padding is held back, so that no line ends in spaces. */
+static void print_row(const text_table *table, const column_layout *columns, const table_row *row,
+                      FILE *out, bool cut) {
+    int owed = 0;
+    for (size_t i = 0; i < table->headings->len; i++) {
+        const column_layout *column = &columns[i];
+        if (!column->width)
+            continue;
+        const table_cell *cell = row ? table_cell_at(table, row, i) : NULL;
+        g_autofree char *whole =
+            cell ? format_cell(&column->heading, cell) : g_strdup(column->heading.name);
+        g_autofree char *text = text_shorten(whole, cut ? column->width : G_MAXINT,
+                                             cell && column->heading.format == COLUMN_PATH);
+        int padding = column->width - text_width(text);
+        padding = MAX(padding, 0);
+        owed += holds_text(column) ? 0 : padding;
+        if (*text) {
+            fprintf(out, "%*s", owed, "");
+            terminal_write(out, cell ? cell->style : STYLE_BOLD, text);
+            owed = 0;
+        }
+        owed += GAP + (holds_text(column) ? padding : 0);
+    }
+    fputc('\n', out);
+    for (const GSList *remark = row ? row->remarks : NULL; remark; remark = remark->next)
+        terminal_paragraph(out, STYLE_PLAIN, "      - ", "%s", (const char *)remark->data);
+}
+
+size_t table_print(const text_table *table, FILE *out, size_t limit) {
+    size_t rows = limit ? MIN(limit, table->rows->len) : table->rows->len;
+    size_t count = table->headings->len;
+    g_autofree column_layout *columns = g_new(column_layout, count);
+    for (size_t i = 0; i < count; i++)
+        columns[i] = measure(table, i, rows);
+    int room = terminal_width(out);
+    fit(columns, count, room);
+
+    progress_end();
+    print_row(table, columns, NULL, out, room > 0);
+    for (size_t i = 0; i < rows; i++)
+        print_row(table, columns, &g_array_index(table->rows, table_row, i), out, room > 0);
+    return table->rows->len - rows;
+}

@@ -1,0 +1,89 @@
+#include "cli/text.h"
+
+#include <glib.h>
+#include <math.h>
+#include <string.h>
+
+static bool is_invisible(gunichar character) {
+    GUnicodeType type = g_unichar_type(character);
+    return type == G_UNICODE_CONTROL || type == G_UNICODE_FORMAT ||
+           type == G_UNICODE_LINE_SEPARATOR || type == G_UNICODE_PARAGRAPH_SEPARATOR;
+}
+
+char *text_printable(const char *text) {
+    GString *safe = g_string_new(NULL);
+    while (*text) {
+        gunichar character = g_utf8_get_char_validated(text, -1);
+        bool valid = g_unichar_validate(character);
+        const char *next = valid ? g_utf8_next_char(text) : text + 1;
+        if (valid && !is_invisible(character))
+            g_string_append_len(safe, text, next - text);
+        else if (character == '\n' || character == '\t')
+            g_string_append(safe, character == '\n' ? "\\n" : "\\t");
+        else if (next == text + 1)
+            g_string_append_printf(safe, "\\x%02x", (unsigned char)*text);
+        else
+            g_string_append_printf(safe, "\\u%04x", character);
+        text = next;
+    }
+    return g_string_free(safe, FALSE);
+}
+
+static int cells_of(const char *character) {
+    if ((unsigned char)*character < 0x80)
+        return 1;
+    gunichar code = g_utf8_get_char(character);
+    return g_unichar_iszerowidth(code) ? 0 : 1 + g_unichar_iswide(code);
+}
+
+int text_width(const char *text) {
+    int width = 0;
+    for (; *text; text = g_utf8_next_char(text))
+        width += cells_of(text);
+    return width;
+}
+
+char *text_shorten(const char *text, int width, bool keep_end) {
+    int excess = text_width(text) - width;
+    if (excess <= 0)
+        return g_strdup(text);
+    const char *ellipsis = g_get_charset(NULL) ? "…" : "..";
+    excess += text_width(ellipsis);
+    const char *start = text, *end = text + strlen(text);
+    while (excess > 0 && start < end) {
+        if (keep_end) {
+            excess -= cells_of(start);
+            start = g_utf8_next_char(start);
+        } else {
+            end = g_utf8_prev_char(end);
+            excess -= cells_of(end);
+        }
+    }
+    return keep_end ? g_strconcat(ellipsis, start, NULL)
+                    : g_strdup_printf("%.*s%s", (int)(end - text), text, ellipsis);
+}
+
+/* Three significant digits, in units that are each 1000 times the one before. */
+static char *scaled(double value, const char *const *units) {
+    size_t unit = 0;
+    for (; fabs(value) >= 999.5 && units[unit + 1]; unit++)
+        value /= 1000;
+    int decimals = unit == 0 || fabs(value) >= 99.95 ? 0 : fabs(value) >= 9.995 ? 1 : 2;
+    return g_strdup_printf("%.*f %s", decimals, value, units[unit]);
+}
+
+char *text_duration(double ns) {
+    return ns == 0 ? g_strdup("0") : scaled(ns, (const char *[]){"ns", "us", "ms", "s", NULL});
+}
+
+char *text_bytes(double bytes) {
+    return scaled(bytes, (const char *[]){"B", "kB", "MB", "GB", "TB", NULL});
+}
+
+char *text_count(double count) {
+    GString *digits = g_string_new(NULL);
+    g_string_printf(digits, "%.0f", count);
+    for (gssize at = (gssize)digits->len - 3; at > (count < 0); at -= 3)
+        g_string_insert_c(digits, at, ',');
+    return g_string_free(digits, FALSE);
+}

@@ -1,0 +1,18 @@
+/* Text and figures for people. Each char * result is for g_free. */
+#ifndef VMSCOPE_CLI_TEXT_H
+#define VMSCOPE_CLI_TEXT_H
+
+#include <stdbool.h>
+
+/* Valid UTF-8 with nothing that a terminal would obey: the rest becomes \n, \t, \x1b or \u202e. */
+char *text_printable(const char *text);
+
+/* These two take printable text, and count terminal cells. */
+int text_width(const char *text);
+char *text_shorten(const char *text, int width, bool keep_end);
+
+char *text_duration(double ns); /* 1.25 s, 340 ms */
+char *text_bytes(double bytes); /* 12.5 MB, in powers of 1000 */
+char *text_count(double count); /* 1,234,567 */
+
+#endif
