@@ -1,0 +1,224 @@
+/* A whole profile in memory: what every view, export and table is made from.
+ *
+ * Ids are indices into the model's arrays. Texts are the profiled program's own bytes, so pass them
+ * through read/text.h before showing them. They are never NULL unless a field says so, and last as
+ * long as the model. Times are nanoseconds, and moments count from the start of the first process
+ * of their run. */
+#ifndef VMSCOPE_READ_MODEL_H
+#define VMSCOPE_READ_MODEL_H
+
+#include "read/filter.h"
+#include "read/records.h"
+
+typedef enum model_metric_id {
+    METRIC_CALLS,
+    METRIC_WALL, /* Wall and CPU times have the profiler's cost taken out. */
+    METRIC_CPU,
+    METRIC_RAW_WALL,
+    METRIC_RAW_CPU,
+    METRIC_SAMPLES,
+    METRIC_ALLOCS,
+    METRIC_ALLOC_BYTES,
+    METRIC_LIVE, /* From the censuses that have `in_metrics` set. */
+    METRIC_LIVE_BYTES,
+    METRIC_LOCK_WAITS,
+    METRIC_LOCK_TIME,
+    METRIC_DEOPTS, /* Of one frame, and of all. */
+    METRIC_COUNT
+} model_metric_id;
+
+typedef enum model_unit { UNIT_COUNT, UNIT_NANOSECONDS, UNIT_BYTES } model_unit;
+
+/* The arrays are never NULL. Those of an unavailable metric hold zeros that must not be shown. */
+typedef struct model_metric {
+    const char *name;  /* For options: "calls", "wall", "alloc-bytes". */
+    const char *title; /* For people: "wall time", "allocated bytes". */
+    model_unit unit;
+    bool available; /* Some process measured it. `measured` tells for a process or a function. */
+    bool estimated; /* Scaled up from sampled allocations. */
+    uint64_t sum;   /* Over all nodes but (profiler): the whole that shares are taken of. */
+    uint64_t *node_self;
+    uint64_t *node_total;
+    uint64_t *function_self;
+    uint64_t *function_total; /* Counts recursive activations once. */
+} model_metric;
+
+/* Every model has these two functions, of kind phase, even when no node refers to them. */
+enum {
+    MODEL_FN_THREAD,  /* "(thread)": each thread's root node. Its self time is outside any frame. */
+    MODEL_FN_PROFILER /* "(profiler)": only ever a leaf directly under a root. */
+};
+
+typedef struct model_function {
+    const char *name;
+    const char *file; /* NULL when there is none. */
+    const char *path; /* `file` resolved against its process's directory, or NULL. */
+    uint32_t line;    /* 0 when unknown. */
+    vms_kind kind;
+    uint32_t measured; /* Bit n is set if metric n was measured where this function ran. */
+    bool library;      /* Native, or in a folder that the runtime calls a library's. */
+    bool estimated;    /* Its time is an estimate, as with a collector that the VM hides. */
+    bool in_tree;      /* Some node has it. Otherwise only a record, such as a site, names it. */
+} model_function;
+
+/* Nodes are in depth-first order, thread by thread: the subtree of node n is n to `end` - 1. No two
+ * siblings share a function, and every subtree but a root's has some figure or record. */
+typedef struct model_node {
+    uint32_t parent;       /* MODEL_NONE for a root. */
+    uint32_t first_child;  /* Or MODEL_NONE. */
+    uint32_t next_sibling; /* Or MODEL_NONE. */
+    uint32_t end;
+    uint32_t function;
+    uint32_t thread;
+    uint32_t depth;    /* 0 for a root. */
+    bool recursive;    /* An ancestor has the same function. */
+    uint64_t first_ns; /* Or MODEL_UNKNOWN. */
+} model_node;
+
+typedef struct model_thread {
+    uint32_t process;
+    uint32_t parent; /* The thread that started it, or MODEL_NONE. */
+    uint32_t root;
+    uint64_t local_id; /* Its id in its process's stream, as the trace has it. */
+    uint64_t os_thread;
+    const char *name;
+    uint64_t start_ns;
+    uint64_t end_ns; /* Or MODEL_UNKNOWN. */
+    /* About how much time one tick or sample stands for, so that a time T rests on T / tick_ns
+     * observations. 0 with the exact clock. */
+    uint64_t tick_ns;
+} model_thread;
+
+typedef struct model_process {
+    uint32_t parent; /* Or MODEL_NONE. */
+    uint64_t pid;
+    uint64_t stream;
+    uint64_t run;
+    const char *command; /* The arguments, quoted as for a shell. */
+    const char *runtime;
+    const char *directory;
+    const char *version;   /* Of the recorder. */
+    const char *ring_file; /* The name of the trace's ring file, or NULL. */
+    vms_features features; /* 0 if the process refused to start. */
+    vms_features supported;
+    uint32_t host_flags; /* VMS_HOST_ flags. */
+    uint32_t measured;   /* Bit n is set if metric n was measured. */
+    bool exact_clock;
+    bool ended_cleanly;
+    uint64_t rate;
+    uint64_t alloc_rate; /* Above 0, allocations, frees and censuses are estimates. */
+    uint64_t realtime_ns;
+    uint64_t start_ns;
+    uint64_t duration_ns; /* Up to the last update of the file. */
+    uint64_t paused_ns;
+    uint64_t cpu_ns; /* Of the whole process, the profiler included. */
+    uint64_t ticks;
+} model_process;
+
+/* Declares `type *name` and its length. */
+#define MODEL_ARRAY(type, name, count)                                                             \
+    type *name;                                                                                    \
+    uint32_t count
+
+typedef struct model {
+    const char *path;
+    const char *command;   /* Of the first run, quoted as for a shell; or empty. */
+    uint64_t realtime_ns;  /* When that run began, since 1970. */
+    uint64_t duration_ns;  /* The last moment of any process. */
+    uint64_t ticks;        /* Over all processes. */
+    uint32_t run_count;    /* Above 1 after a merge. */
+    vms_features features; /* What any process recorded. */
+    uint32_t host_flags;   /* The VMS_HOST_ flags of any process. */
+    bool filtered;
+
+    model_metric metrics[METRIC_COUNT];
+    MODEL_ARRAY(model_process, processes, process_count); /* By run, then by start. */
+    MODEL_ARRAY(model_thread, threads, thread_count);
+    MODEL_ARRAY(model_function, functions, function_count);
+    MODEL_ARRAY(model_node, nodes, node_count);
+
+    MODEL_ARRAY(model_tier, tiers, tier_count); /* Empty where the VM does not report tiers. */
+    MODEL_ARRAY(model_line, lines, line_count);
+    MODEL_ARRAY(model_interval, intervals, interval_count);  /* By process, then by time. */
+    MODEL_ARRAY(model_activity, activities, activity_count); /* By interval. */
+    MODEL_ARRAY(model_allocation, allocations, allocation_count);
+    MODEL_ARRAY(model_gc, gcs, gc_count);
+    MODEL_ARRAY(model_free, frees, free_count);
+    MODEL_ARRAY(model_census, censuses, census_count); /* By process, then by time. */
+    MODEL_ARRAY(model_live, live, live_count);
+    MODEL_ARRAY(model_phase, phases, phase_count); /* Parents come before their children. */
+    MODEL_ARRAY(model_lock, locks, lock_count);
+    MODEL_ARRAY(model_jit_event, jit_events, jit_event_count);
+    MODEL_ARRAY(model_counter, counters, counter_count);
+    MODEL_ARRAY(model_bucket, buckets, bucket_count); /* By histogram, then by bucket. */
+    MODEL_ARRAY(model_site, sites, site_count);
+    MODEL_ARRAY(model_meta, meta, meta_count);
+    MODEL_ARRAY(model_note, notes, note_count);
+    MODEL_ARRAY(model_loss, losses, loss_count);
+    MODEL_ARRAY(const char *, warnings, warning_count); /* Sentences about damage to the file. */
+
+    GStringChunk *texts;
+} model;
+
+#define MODEL_ERROR (g_quark_from_static_string("vmscope-model"))
+
+typedef enum model_error {
+    MODEL_ERROR_FILE,  /* Unreadable, empty, foreign or too new. */
+    MODEL_ERROR_LIMIT, /* Past a limit on size. */
+    MODEL_ERROR_FILTER /* The filter matches nothing. */
+} model_error;
+
+/* Zero asks for the whole profile, with no progress reports. */
+typedef struct model_options {
+    model_filter filter;
+    void (*progress)(void *context, double fraction); /* Called often, from 0 up to 1. */
+    void *context;
+} model_options;
+
+/* Reads a profile, or as much of it as is whole. `options` may be NULL. An error is one line that
+ * names the file. `name` stands for the path in messages. */
+model *model_load(const char *path, const model_options *options, GError **error);
+model *model_load_bytes(const void *bytes, size_t size, const char *name,
+                        const model_options *options, GError **error);
+void model_destroy(model *profile);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(model, model_destroy)
+
+/* The metric of that name, or METRIC_COUNT. "time" is "wall". */
+model_metric_id model_metric_find(const char *name);
+
+/* The name, title and unit of a metric, with no figures. */
+const model_metric *model_metric_describe(model_metric_id metric);
+
+static inline bool model_measures(uint32_t measured, model_metric_id metric) {
+    return (measured >> metric) & 1;
+}
+
+static inline const model_process *model_process_of(const model *profile, uint32_t node) {
+    return &profile->processes[profile->threads[profile->nodes[node].thread].process];
+}
+
+/* `value` as a part of the metric's sum, from 0 to 1. */
+static inline double model_share(const model_metric *metric, uint64_t value) {
+    return metric->sum ? MIN(1.0, (double)value / (double)metric->sum) : 0;
+}
+
+typedef struct model_edge {
+    uint32_t caller; /* MODEL_FN_THREAD for an outermost frame. */
+    uint32_t callee;
+    uint64_t calls;
+    uint64_t self;  /* The callee's, when called from this caller. */
+    uint64_t total; /* Counts an edge once where it repeats on a stack. */
+} model_edge;
+
+/* The call graph for one metric, as a new array of model_edge, in order of first appearance. */
+GArray *model_edges(const model *profile, model_metric_id metric);
+
+/* The words that the tables use. */
+const char *model_kind_name(vms_kind kind);
+const char *model_jit_kind_name(vms_jit_kind kind);
+const char *model_site_state_name(vms_site_state state);
+const char *model_age_name(vms__age age); /* NULL for an unknown age. */
+const char *model_census_reason_name(vms__census_reason reason);
+const char *model_feature_name(vms_features feature); /* NULL unless it is a single flag. */
+
+#endif

@@ -1,0 +1,207 @@
+/* The parts of a model beside its call tree. The conventions of read/model.h apply.
+ *
+ * Where a record has a `node`, a `function` and a `line`, the line is in that function, which is
+ * the innermost script frame and so may be an ancestor of the node. A line of 0 is unknown. */
+#ifndef VMSCOPE_READ_RECORDS_H
+#define VMSCOPE_READ_RECORDS_H
+
+#include <glib.h>
+#include <vmscope/vmscope.h>
+
+#include "format/format.h"
+
+#define MODEL_NONE UINT32_MAX    /* An id that refers to nothing. */
+#define MODEL_UNKNOWN UINT64_MAX /* A figure that was not measured. */
+
+typedef struct model_tier {
+    const char *tier;
+    uint32_t function;
+    uint64_t entries; /* Calls and on-stack replacements; MODEL_UNKNOWN without calls. */
+    uint64_t self_ns;
+} model_tier;
+
+/* Includes the time of native functions and phases that the line ran directly. */
+typedef struct model_line {
+    uint32_t function;
+    uint32_t line;
+    uint64_t self_ns;
+    uint64_t samples;
+} model_line;
+
+typedef struct model_interval {
+    uint32_t process;
+    uint64_t start_ns;
+    uint64_t duration_ns;
+    uint64_t cpu_ns;
+    uint64_t paused_ns;
+    uint64_t rss_bytes;  /* Or MODEL_UNKNOWN. */
+    uint64_t heap_bytes; /* Or MODEL_UNKNOWN. */
+} model_interval;
+
+/* What one thread did in one interval. The times are raw, and only the thread filter applies. */
+typedef struct model_activity {
+    uint32_t interval;
+    uint32_t thread;
+    uint32_t function; /* The one with the most self time. */
+    uint64_t wall_ns;
+    uint64_t cpu_ns;
+} model_activity;
+
+typedef struct model_allocation {
+    const char *type;
+    const char *tier; /* NULL where the VM does not report tiers. */
+    uint32_t node;
+    uint32_t function;
+    uint32_t line;
+    bool estimated;
+    uint64_t count;
+    uint64_t bytes;
+    uint64_t replaced; /* Removed by the optimiser, and not in `count`; or MODEL_UNKNOWN. */
+} model_allocation;
+
+/* One thread's part in a collection. Each figure from `duration_ns` on may be MODEL_UNKNOWN. */
+typedef struct model_gc {
+    uint64_t seq; /* Counts within its process. */
+    uint32_t process;
+    uint32_t thread;
+    uint32_t flags;    /* VMS_GC_ flags. */
+    const char *cause; /* Or NULL. */
+    uint64_t start_ns;
+    uint64_t duration_ns;
+    uint64_t max_pause_ns;
+    uint64_t generation;
+    uint64_t cleared_bytes;
+    uint64_t retained_bytes;
+    uint64_t promoted_bytes;
+    uint64_t promoted_outside_bytes;
+    uint64_t old_roots;
+    uint64_t stolen_roots;
+    uint64_t cleared_objects;
+    uint64_t retained_objects;
+    uint64_t promoted_objects;
+    uint64_t heap_bytes;
+} model_gc;
+
+typedef struct model_free {
+    const char *type;
+    uint64_t gc; /* The `seq` of a collection, or 0 for none. */
+    uint32_t process;
+    vms__age age;
+    uint64_t count;
+    uint64_t bytes;
+} model_free;
+
+typedef struct model_census {
+    uint32_t process;
+    vms__census_reason reason;
+    bool in_metrics; /* The chosen census, or else each process's peak, or else its last. */
+    bool estimated;
+    uint64_t time_ns;
+    uint64_t count; /* The sums of its rows. */
+    uint64_t bytes;
+} model_census;
+
+typedef enum model_mutability {
+    MODEL_IMMUTABLE,
+    MODEL_MUTABLE,
+    MODEL_MAYBE_MUTABLE
+} model_mutability;
+
+typedef struct model_live {
+    const char *type;
+    uint32_t census;
+    uint32_t node;     /* MODEL_NONE if the origin is unknown. The live metrics leave those out. */
+    uint32_t function; /* MODEL_NONE likewise. */
+    uint32_t line;
+    model_mutability mutability;
+    uint32_t inherited; /* 1 if it came through fork. */
+    uint64_t count;
+    uint64_t bytes;
+} model_live;
+
+typedef struct model_phase {
+    uint32_t parent; /* The phase that it ran inside, or MODEL_NONE. */
+    uint32_t function;
+    uint64_t count; /* MODEL_UNKNOWN if it was only sampled or estimated. */
+    uint64_t self_ns;
+    uint64_t total_ns;
+} model_phase;
+
+typedef struct model_lock {
+    const char *lock;
+    uint32_t node;
+    uint32_t function;
+    uint64_t waits;
+    uint64_t wait_ns;
+} model_lock;
+
+typedef struct model_jit_event {
+    const char *reason; /* Or NULL. */
+    const char *tier;   /* Where frames went, for the first three kinds; or NULL. */
+    vms_jit_kind kind;
+    uint32_t node;
+    uint32_t function; /* The one concerned, which need not be on the node's path. */
+    uint32_t line;
+    uint32_t cause_function; /* Or MODEL_NONE. */
+    uint32_t cause_line;
+    uint64_t count;
+    uint64_t time_ns; /* 0 when the VM gave none. */
+} model_jit_event;
+
+typedef struct model_counter {
+    const char *group;
+    const char *name;
+    const char *description;
+    const char *unit;
+    uint64_t value;
+} model_counter;
+
+typedef struct model_bucket {
+    const char *histogram;
+    uint64_t bucket;
+    uint64_t low;  /* The values that it holds, from `low` to `high`. */
+    uint64_t high; /* MODEL_UNKNOWN for the last bucket, which has no end. */
+    uint64_t count;
+} model_bucket;
+
+typedef struct model_seen {
+    const char *name; /* Of the type, or of the target. */
+    uint32_t target;  /* A function for a target site, and otherwise MODEL_NONE. */
+    uint32_t shape;
+    uint32_t flags; /* VMS_TYPE_ flags. */
+    uint64_t count;
+} model_seen;
+
+typedef struct model_site {
+    const char *operand;
+    uint32_t function;
+    uint32_t line;
+    vms_site_state state;
+    bool is_target;
+    bool stopped; /* It reached its limit. */
+    uint64_t observations;
+    uint64_t other; /* Observations that `seen` leaves out. */
+    uint32_t seen_count;
+    model_seen seen[VMS_SITE_WIDTH]; /* The most frequent first. */
+} model_site;
+
+/* Meta rows and notes that several processes share appear once, under the first. */
+typedef struct model_meta {
+    const char *key;
+    const char *value;
+    uint32_t process;
+} model_meta;
+
+typedef struct model_note {
+    const char *text;
+    vms_features topic; /* One flag, or 0 for the whole profile. */
+    uint32_t is_error;  /* 1 if the process could not record what was asked for. */
+    uint32_t process;
+} model_note;
+
+typedef struct model_loss {
+    const char *what; /* A plural phrase. */
+    uint64_t count;
+} model_loss;
+
+#endif
