@@ -12,7 +12,7 @@ static const cli_command *current;
 
 static void G_GNUC_PRINTF(1, 0) say(const char *format, va_list values) {
     g_autofree char *message = g_strdup_vprintf(format, values);
-    g_autofree char *safe = text_printable(message);
+    g_autofree char *safe = text_line(message);
     progress_end();
     fflush(stdout);
     fprintf(stderr, "vmscope: %s\n", safe);

@@ -60,7 +60,7 @@ static table_cell *last_cell(text_table *table) {
 
 void table_estimated(text_table *table, bool estimated) { last_cell(table)->estimated = estimated; }
 
-void table_style(text_table *table, text_style style) { last_cell(table)->style = style; }
+void table_style(text_table *table, terminal_style style) { last_cell(table)->style = style; }
 
 void table_remark(text_table *table, const char *format, ...) {
     table_row *row = &g_array_index(table->rows, table_row, table->rows->len - 1);

@@ -40,7 +40,7 @@ void table_blank(text_table *table);
 
 /* These change the last cell. An estimate is marked with ~. */
 void table_estimated(text_table *table, bool estimated);
-void table_style(text_table *table, text_style style);
+void table_style(text_table *table, terminal_style style);
 
 /* Adds a wrapped line under the last row. */
 void table_remark(text_table *table, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -33,7 +33,7 @@ static char *format_number(column_format format, double value) {
 
 static char *format_cell(const table_heading *heading, const table_cell *cell) {
     if (cell->is_text)
-        return text_printable(cell->text);
+        return text_line(cell->text);
     if (isnan(cell->number))
         return g_strdup("n/a");
     g_autofree char *number = format_number(heading->format, cell->number);

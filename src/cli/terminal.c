@@ -25,7 +25,7 @@ static bool has_colour(FILE *out) {
     return !(refusal && *refusal) && terminal_is_interactive(out);
 }
 
-void terminal_write(FILE *out, text_style style, const char *text) {
+void terminal_write(FILE *out, terminal_style style, const char *text) {
     static const int codes[] = {
         [STYLE_BOLD] = 1, [STYLE_DIM] = 2, [STYLE_BAD] = 31, [STYLE_GOOD] = 32};
     progress_end();
@@ -51,13 +51,14 @@ static char *break_line(char *text, int room) {
     return NULL;
 }
 
-void terminal_paragraph(FILE *out, text_style style, const char *prefix, const char *format, ...) {
+void terminal_paragraph(FILE *out, terminal_style style, const char *prefix, const char *format,
+                        ...) {
     va_list values;
     va_start(values, format);
     g_autofree char *message = g_strdup_vprintf(format, values);
     va_end(values);
 
-    g_autofree char *safe = text_printable(message);
+    g_autofree char *safe = text_line(message);
     int indent = text_width(prefix), width = terminal_width(out);
     terminal_write(out, style, prefix);
     for (char *line = safe, *rest; line; line = rest) {

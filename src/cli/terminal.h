@@ -6,7 +6,13 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-typedef enum text_style { STYLE_PLAIN, STYLE_BOLD, STYLE_DIM, STYLE_BAD, STYLE_GOOD } text_style;
+typedef enum terminal_style {
+    STYLE_PLAIN,
+    STYLE_BOLD,
+    STYLE_DIM,
+    STYLE_BAD,
+    STYLE_GOOD
+} terminal_style;
 
 /* False for a dumb terminal too. */
 bool terminal_is_interactive(FILE *out);
@@ -15,10 +21,10 @@ bool terminal_is_interactive(FILE *out);
 int terminal_width(FILE *out);
 
 /* Writes text that is already printable. */
-void terminal_write(FILE *out, text_style style, const char *text);
+void terminal_write(FILE *out, terminal_style style, const char *text);
 
 /* Writes a paragraph, escaped and wrapped. `prefix` starts it, and sets the indent of the rest. */
-void terminal_paragraph(FILE *out, text_style style, const char *prefix, const char *format, ...)
-    G_GNUC_PRINTF(4, 5);
+void terminal_paragraph(FILE *out, terminal_style style, const char *prefix, const char *format,
+                        ...) G_GNUC_PRINTF(4, 5);
 
 #endif

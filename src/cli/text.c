@@ -4,31 +4,6 @@
 #include <math.h>
 #include <string.h>
 
-static bool is_invisible(gunichar character) {
-    GUnicodeType type = g_unichar_type(character);
-    return type == G_UNICODE_CONTROL || type == G_UNICODE_FORMAT ||
-           type == G_UNICODE_LINE_SEPARATOR || type == G_UNICODE_PARAGRAPH_SEPARATOR;
-}
-
-char *text_printable(const char *text) {
-    GString *safe = g_string_new(NULL);
-    while (*text) {
-        gunichar character = g_utf8_get_char_validated(text, -1);
-        bool valid = g_unichar_validate(character);
-        const char *next = valid ? g_utf8_next_char(text) : text + 1;
-        if (valid && !is_invisible(character))
-            g_string_append_len(safe, text, next - text);
-        else if (character == '\n' || character == '\t')
-            g_string_append(safe, character == '\n' ? "\\n" : "\\t");
-        else if (next == text + 1)
-            g_string_append_printf(safe, "\\x%02x", (unsigned char)*text);
-        else
-            g_string_append_printf(safe, "\\u%04x", character);
-        text = next;
-    }
-    return g_string_free(safe, FALSE);
-}
-
 static int cells_of(const char *character) {
     if ((unsigned char)*character < 0x80)
         return 1;

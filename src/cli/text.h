@@ -4,10 +4,9 @@
 
 #include <stdbool.h>
 
-/* Valid UTF-8 with nothing that a terminal would obey: the rest becomes \n, \t, \x1b or \u202e. */
-char *text_printable(const char *text);
+#include "read/text.h"
 
-/* These two take printable text, and count terminal cells. */
+/* These two take the result of text_line, and count terminal cells. */
 int text_width(const char *text);
 char *text_shorten(const char *text, int width, bool keep_end);
 

@@ -1,0 +1,20 @@
+/* Runs the user's command as if vmscope were not between it and its caller. */
+#ifndef VMSCOPE_CLI_LAUNCH_CHILD_H
+#define VMSCOPE_CLI_LAUNCH_CHILD_H
+
+#include <stdbool.h>
+
+typedef struct child_result {
+    int start_error; /* An errno if the command never ran, or else 0. */
+    int wait_status;
+    bool left_descendants; /* Processes that it started are still running. */
+} child_result;
+
+/* Gives up our standard input and output to the command, passes signals on, and waits. Adds the
+ * command's pid to its environment as VMSCOPE_RUN_PID. Call it before any thread starts. */
+child_result child_run(char *const *command, char **environment);
+
+/* Returns the command's exit status, or dies by the signal that killed it. */
+int child_mirror_status(int wait_status);
+
+#endif

@@ -1,0 +1,55 @@
+#include "cli/launch/outcome.h"
+
+#include "stream/scan.h"
+
+enum { NUMBERS_BEFORE_FEATURES = 6, NUMBERS_BEFORE_RUNTIME = 4 };
+
+static void skip_numbers(vms__span *row, int count) {
+    while (count--)
+        vms__take_number(row);
+}
+
+static char *take_text(vms__span *row) {
+    vms__span text = vms__take_span(row);
+    return g_strndup((const char *)text.at, (size_t)(text.end - text.at));
+}
+
+static void read_stream(outcome *result, vms__span row) {
+    skip_numbers(&row, NUMBERS_BEFORE_FEATURES);
+    result->recorded |= (vms_features)vms__take_number(&row);
+    result->supported |= (vms_features)vms__take_number(&row);
+    skip_numbers(&row, NUMBERS_BEFORE_RUNTIME);
+    if (!result->runtime)
+        result->runtime = take_text(&row);
+}
+
+static void read_note(outcome *result, vms__span row) {
+    skip_numbers(&row, 1);
+    bool is_error = vms__take_number(&row);
+    g_autofree char *text = take_text(&row);
+    if (is_error && !g_ptr_array_find_with_equal_func(result->errors, text, g_str_equal, NULL))
+        g_ptr_array_add(result->errors, g_steal_pointer(&text));
+}
+
+outcome outcome_read(const destination *profile) {
+    outcome result = {.errors = g_ptr_array_new_with_free_func(g_free)};
+    g_autoptr(GMappedFile) file = g_mapped_file_new(profile->path, FALSE, NULL);
+    result.file_is_gone = !file || g_mapped_file_get_length(file) < profile->start;
+    if (result.file_is_gone)
+        return result;
+    vms__scanner scanner = vms__scan_begin(g_mapped_file_get_contents(file) + profile->start,
+                                           g_mapped_file_get_length(file) - profile->start);
+    vms__span row;
+    for (vms__chunk chunk; vms__scan_next(&scanner, &chunk);) {
+        if (chunk.header.type == VMS__CHUNK_STREAM && vms__take_row(&chunk.payload, &row))
+            read_stream(&result, row);
+        while (chunk.header.type == VMS__CHUNK_NOTES && vms__take_row(&chunk.payload, &row))
+            read_note(&result, row);
+    }
+    return result;
+}
+
+void outcome_clear(outcome *result) {
+    g_clear_pointer(&result->runtime, g_free);
+    g_clear_pointer(&result->errors, g_ptr_array_unref);
+}

@@ -1,0 +1,22 @@
+/* Who joined a run, read from the heads of the profile's streams without building a model. */
+#ifndef VMSCOPE_CLI_LAUNCH_OUTCOME_H
+#define VMSCOPE_CLI_LAUNCH_OUTCOME_H
+
+#include <vmscope/options.h>
+
+#include "cli/launch/destination.h"
+
+typedef struct outcome {
+    bool file_is_gone;
+    char *runtime;          /* Of the first process, or NULL if none joined. */
+    vms_features supported; /* By any process. */
+    vms_features recorded;
+    GPtrArray *errors; /* Distinct sentences from processes that could not do as asked. */
+} outcome;
+
+outcome outcome_read(const destination *profile);
+
+void outcome_clear(outcome *result);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(outcome, outcome_clear)
+
+#endif

@@ -1,0 +1,92 @@
+#include <errno.h>
+#include <stdlib.h>
+
+#include "cli/command.h"
+#include "cli/launch/child.h"
+#include "cli/launch/environment.h"
+#include "cli/launch/outcome.h"
+#include "cli/launch/recorder_options.h"
+#include "cli/launch/runtimes.h"
+
+/* As a shell has them. */
+enum { EXIT_CANNOT_EXECUTE = 126, EXIT_NOT_FOUND = 127 };
+
+static char *output_name;
+static gboolean quiet;
+
+static const GOptionEntry options[] = {
+    {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output_name, "The profile (vmscope.vms)", "FILE"},
+    {"quiet", 'q', 0, G_OPTION_ARG_NONE, &quiet, "Print no summary", NULL},
+    {0}};
+
+static child_result record(char *const *command, const destination *profile) {
+    g_auto(GStrv) environment = environment_for_run(profile->run_id, profile->path);
+    for (const recorder_option *option = recorder_options; option->name; option++) {
+        g_autofree char *value = recorder_option_value(option->name);
+        environment = environment_with_option(environment, option->name, value);
+    }
+    return child_run(command, environment);
+}
+
+static void explain_trouble(char *const *command, const outcome *joined, bool still_running) {
+    for (guint i = 0; i < joined->errors->len; i++)
+        cli_warn("%s", (const char *)joined->errors->pdata[i]);
+    g_autofree char *bypass = runtime_find_bypass(command);
+    if (bypass)
+        cli_warn("'%s' ignores the start-up variable that loads vmscope; run it without that "
+                 "option to profile it",
+                 bypass);
+    else if (!joined->runtime && !still_running)
+        cli_warn("'%s' never started a supported runtime (Lua, LuaJIT, Ruby, Python, or a VM that "
+                 "links vmscope); 'vmscope doctor' lists those found",
+                 command[0]);
+}
+
+static void conclude(char *const *command, destination *profile, bool still_running) {
+    g_auto(outcome) joined = outcome_read(profile);
+    if (joined.file_is_gone) {
+        cli_warn("%s was removed or replaced while the command ran", profile->name);
+        return;
+    }
+    explain_trouble(command, &joined, still_running);
+    if (still_running && !(quiet && joined.recorded))
+        cli_warn("processes that the command started are still running, and may add to %s",
+                 profile->name);
+    if (!joined.recorded && !still_running) {
+        destination_undo(profile);
+        cli_warn("nothing was recorded, so %s %s", profile->name,
+                 profile->replaced ? "is as it was" : "was not written");
+    }
+}
+
+static int run(char **arguments) {
+    const cli_syntax syntax = {.options = options,
+                               .more_options = recorder_options_entries(),
+                               .max_operands = -1,
+                               .options_first = true,
+                               .epilogue = "A PATTERN is a glob on a function's name, file or "
+                                           "file:line. BYTES may end in K, M or G."};
+    g_auto(GStrv) command = cli_parse(arguments, &syntax);
+    if (!*command)
+        return cli_usage_error("no command to run");
+    if (!recorder_options_check())
+        return EXIT_USAGE;
+
+    g_autofree char *append = recorder_option_value("append");
+    g_auto(destination) profile = {0};
+    if (!destination_open(&profile, output_name ? output_name : "vmscope.vms", command, append))
+        return EXIT_BAD_INPUT;
+    child_result child = record(command, &profile);
+    if (child.start_error) {
+        destination_undo(&profile);
+        bool missing = child.start_error == ENOENT;
+        cli_warn("cannot run '%s': %s", command[0],
+                 missing ? "command not found" : g_strerror(child.start_error));
+        return missing ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE;
+    }
+    conclude(command, &profile, child.left_descendants);
+    return child_mirror_status(child.wait_status);
+}
+
+const cli_command run_command = {"run", "[OPTION...] -- COMMAND...",
+                                 "Run a command and record its profile", run};
