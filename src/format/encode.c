@@ -125,6 +125,17 @@ void vms__row_end(vms__encoder *encoder) {
     encoder->end = encoder->row_start + prefix_size + length;
 }
 
+void vms__encode_loss(vms__encoder *encoder, uint64_t count, const char *what) {
+    if (!count)
+        return;
+    vms__chunk_begin(encoder, VMS__CHUNK_LOSSES);
+    vms__row_begin(encoder);
+    VMS__NUMBERS(encoder, count);
+    vms__row_text(encoder, what);
+    vms__row_end(encoder);
+    vms__chunk_end(encoder, false);
+}
+
 void vms__encode_run(vms__encoder *encoder, uint64_t run_id, uint64_t realtime_ns,
                      const char *command, size_t command_size) {
     uint64_t stream = encoder->stream;

@@ -56,6 +56,9 @@ void vms__row_end(vms__encoder *encoder);
 #define VMS__ROW(encoder, ...)                                                                     \
     (vms__row_begin(encoder), VMS__NUMBERS(encoder, __VA_ARGS__), vms__row_end(encoder))
 
+/* Appends a chunk that reports one loss, unless `count` is 0. */
+void vms__encode_loss(vms__encoder *encoder, uint64_t count, const char *what);
+
 /* Appends the chunk that starts a file, in a stream whose id is the run id. `command` is separated
  * by NUL bytes. The encoder's own stream and sequence are not affected. */
 void vms__encode_run(vms__encoder *encoder, uint64_t run_id, uint64_t realtime_ns,
