@@ -1,0 +1,61 @@
+-- `vmscope run` points LUA_INIT here. This starts recording, then runs the user's own LUA_INIT.
+
+local major, minor = _VERSION:match("(%d+)%.(%d+)")
+local luajit = package.loaded.jit
+local runtime = luajit and luajit.version or _VERSION
+local folder = luajit and "luajit/" .. runtime:match("%d+%.%d+") or "lua/" .. major .. "." .. minor
+
+local function read_all(path)
+    local file = io.open(path, "rb")
+    if file then
+        local text = file:read("*a")
+        file:close()
+        return text
+    end
+end
+
+local function load_adapter()
+    local problem = "there is no adapter for " .. runtime
+    for root in (os.getenv("VMSCOPE_ADAPTERS") or ""):gmatch("[^:]+") do
+        local path = root .. "/" .. folder .. "/vmscope.so"
+        local file = io.open(path, "rb")
+        if file then
+            file:close()
+            local boot, reason = package.loadlib(path, "vmscope_boot")
+            if boot then
+                return boot
+            end
+            problem = "the adapter for " .. runtime .. " does not load (" .. reason .. ")"
+        end
+    end
+    local command = (read_all("/proc/self/cmdline") or ""):match("^[%w%p \128-\255]+") or "lua"
+    io.stderr:write("vmscope: ", problem, ", so it runs unprofiled. Build one with: ",
+        "vmscope build-adapter ", command, "\n")
+end
+
+local function load_user_init()
+    local name = "LUA_INIT_" .. major .. "_" .. minor
+    local init = _VERSION ~= "Lua 5.1" and os.getenv("VMSCOPE_USER_" .. name)
+    if not init then
+        name = "LUA_INIT"
+        init = os.getenv("VMSCOPE_USER_" .. name)
+    end
+    if not init then
+        return nil
+    end
+    local chunk, problem
+    if init:sub(1, 1) == "@" then
+        chunk, problem = loadfile(init:sub(2))
+    else
+        chunk, problem = (rawget(_G, "loadstring") or load)(init, "=" .. name)
+    end
+    return chunk or error(problem, 0)
+end
+
+local boot, user_init = load_adapter(), load_user_init()
+if boot then
+    boot()
+end
+if user_init then
+    user_init()
+end

@@ -1,0 +1,65 @@
+/* One spelling for the parts of Lua's API that differ between 5.1, LuaJIT and later versions. */
+#ifndef VML_COMPAT_H
+#define VML_COMPAT_H
+
+#include <lauxlib.h>
+#include <lua.h>
+#include <stdbool.h>
+
+static inline int vml_absolute(lua_State *L, int index) {
+    return index < 0 && index > LUA_REGISTRYINDEX ? lua_gettop(L) + 1 + index : index;
+}
+
+/* Pushes table[key] without running metamethods, or nil if there is no table; gives its type. */
+static inline int vml_raw_field(lua_State *L, int table, const char *key) {
+    table = vml_absolute(L, table);
+    if (lua_istable(L, table)) {
+        lua_pushstring(L, key);
+        lua_rawget(L, table);
+    } else {
+        lua_pushnil(L);
+    }
+    return lua_type(L, -1);
+}
+
+/* Pushes the table of a loaded module, such as "string" or "_G", or nil; gives its type. */
+static inline int vml_push_module(lua_State *L, const char *name) {
+    vml_raw_field(L, LUA_REGISTRYINDEX, "_LOADED");
+    int type = vml_raw_field(L, -1, name);
+    lua_remove(L, -2);
+    return type;
+}
+
+static inline void vml_registry_get(lua_State *L, const void *key) {
+    lua_pushlightuserdata(L, (void *)key);
+    lua_rawget(L, LUA_REGISTRYINDEX);
+}
+
+/* Pops the value. */
+static inline void vml_registry_set(lua_State *L, const void *key) {
+    lua_pushlightuserdata(L, (void *)key);
+    lua_insert(L, -2);
+    lua_rawset(L, LUA_REGISTRYINDEX);
+}
+
+/* Puts `wrapper` in the place of a library's C function, and gives that function. The wrapper calls
+ * it directly, in the same frame, so tracebacks and error messages do not change. NULL, with no
+ * change, if the function is missing, is wrapped already, or cannot be called that way. */
+static inline lua_CFunction vml_wrap(lua_State *L, const char *module, const char *name,
+                                     lua_CFunction wrapper) {
+    int top = lua_gettop(L);
+    vml_push_module(L, module);
+    vml_raw_field(L, -1, name);
+    lua_CFunction original = lua_tocfunction(L, -1);
+    if (original == wrapper || (original && lua_getupvalue(L, -1, 1)))
+        original = NULL;
+    if (original) {
+        lua_pushstring(L, name);
+        lua_pushcfunction(L, wrapper);
+        lua_rawset(L, top + 1);
+    }
+    lua_settop(L, top);
+    return original;
+}
+
+#endif

@@ -1,0 +1,212 @@
+#include "scripts.h"
+
+#include "outline.h"
+#include "search.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    MAX_SOURCE_BYTES = 64 << 20,
+    MAX_OUTLINES = 4096,
+    MAX_SEARCHES = 4096, /* Each walks every module, and generated code can be endless. */
+    HASHED_BYTES = 1024,
+    SHOWN_SOURCE = 40
+};
+
+uintptr_t vml_source_key(const char *source, size_t length) {
+    uint64_t hash = length > HASHED_BYTES ? (uintptr_t)source + length : length;
+    for (size_t i = 0; i < length && i < HASHED_BYTES; i++)
+        hash = (hash ^ (unsigned char)source[i]) * UINT64_C(0x100000001b3);
+    return (uintptr_t)hash | 1;
+}
+
+/* Reading a pipe or a terminal would take the program's input. */
+static vml_outline outline_file(const char *path) {
+    vml_outline outline = {0};
+    struct stat info;
+    if (stat(path, &info) != 0 || !S_ISREG(info.st_mode) || info.st_size > MAX_SOURCE_BYTES)
+        return outline;
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return outline;
+    char *text = malloc((size_t)info.st_size + 1);
+    ssize_t length = text ? pread(file, text, (size_t)info.st_size, 0) : -1;
+    close(file);
+    if (length > 0 && text[0] != LUA_SIGNATURE[0])
+        outline = vml_outline_read(text, (size_t)length);
+    free(text);
+    return outline;
+}
+
+static vml_outline outline_source(const vml_scripts *scripts, const vml_script *script) {
+    if (script->source[0] == '=')
+        return (vml_outline){0};
+    if (script->source[0] != '@')
+        return vml_outline_read(script->source, script->source_length);
+    const char *path = script->source + 1;
+    char moved[PATH_MAX];
+    if (path[0] != '/' && scripts->directory && access(path, F_OK) != 0 &&
+        snprintf(moved, sizeof moved, "%s/%s", scripts->directory, path) < (int)sizeof moved)
+        path = moved;
+    return outline_file(path);
+}
+
+static void free_outline(uint64_t value) {
+    vml_outline *outline = (vml_outline *)(uintptr_t)value;
+    if (outline)
+        vml_outline_free(outline);
+    free(outline);
+}
+
+static bool drop_outline(void *context, vms_map_entry *entry) {
+    (void)context;
+    free_outline(entry->value);
+    return false;
+}
+
+static const vml_outline *outline_of(vml_scripts *scripts, const vml_script *script) {
+    uintptr_t key = vml_source_key(script->source, script->source_length);
+    vml_outline *outline = (vml_outline *)(uintptr_t)vms_map_get(&scripts->outlines, key, 0);
+    if (outline)
+        return outline;
+    if (scripts->outlines.count >= MAX_OUTLINES)
+        vms_map_visit(&scripts->outlines, drop_outline, NULL);
+    outline = malloc(sizeof *outline);
+    if (!outline || !vms_map_put(&scripts->outlines, key, 0, (uintptr_t)outline)) {
+        free(outline);
+        return NULL;
+    }
+    *outline = outline_source(scripts, script);
+    return outline;
+}
+
+/* The index of the first definition on `line` or after it. */
+static size_t first_from(const vml_outline *outline, int line) {
+    size_t low = 0, high = outline->count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (outline->definitions[middle].line < line)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static bool fits(const vml_definition *definition, const vml_script *script) {
+    return definition->line == script->line &&
+           (!script->last_line || definition->last_line == script->last_line);
+}
+
+static bool ends_with_name(const char *full, const char *name) {
+    if (!full || !name || strlen(name) > strlen(full))
+        return false;
+    const char *tail = full + strlen(full) - strlen(name);
+    return strcmp(tail, name) == 0 && (tail == full || tail[-1] == '.' || tail[-1] == ':');
+}
+
+/* Several functions may start on one line. Without an ordinal, the likeliest is taken. */
+static const vml_definition *find_definition(const vml_outline *outline, const vml_script *script,
+                                             const char *called_as) {
+    if (script->ordinal && script->ordinal <= outline->count &&
+        fits(&outline->definitions[script->ordinal - 1], script))
+        return &outline->definitions[script->ordinal - 1];
+    const vml_definition *best = NULL;
+    int best_score = -1;
+    for (size_t i = first_from(outline, script->line);
+         i < outline->count && outline->definitions[i].line == script->line; i++) {
+        const vml_definition *definition = &outline->definitions[i];
+        int score = 2 * (definition->parameters == script->parameters) +
+                    ends_with_name(definition->name, called_as);
+        if (fits(definition, script) && score > best_score) {
+            best = definition;
+            best_score = score;
+        }
+    }
+    return best;
+}
+
+static void name_definition(const vml_outline *outline, const vml_definition *definition,
+                            char name[VML_NAME_SIZE]) {
+    size_t place = (size_t)(definition - outline->definitions) + 1;
+    place -= first_from(outline, definition->line);
+    if (definition->name)
+        snprintf(name, VML_NAME_SIZE, "%s", definition->name);
+    else if (place > 1)
+        snprintf(name, VML_NAME_SIZE, "(anonymous %zu)", place);
+}
+
+static void name_from_state(vml_scripts *scripts, lua_State *L, lua_Debug *frame,
+                            const char *called_as, char name[VML_NAME_SIZE]) {
+    if (!lua_checkstack(L, 1))
+        return;
+    lua_getinfo(L, "f", frame);
+    bool found = scripts->searches < MAX_SEARCHES && vml_find_export(L, -1, name);
+    scripts->searches += scripts->searches < MAX_SEARCHES;
+    if (!found && called_as)
+        snprintf(name, VML_NAME_SIZE, "%s", called_as);
+    else if (!found)
+        vml_find_variable(L, -1, 0, name);
+    lua_pop(L, 1);
+}
+
+static void name_function(vml_scripts *scripts, const vml_script *script, lua_State *L,
+                          lua_Debug *frame, char name[VML_NAME_SIZE]) {
+    const char *called_as = NULL;
+    if (L && lua_getinfo(L, "n", frame) && frame->name && !strchr("?(", frame->name[0]))
+        called_as = frame->name;
+    const vml_outline *outline = outline_of(scripts, script);
+    const vml_definition *definition = outline ? find_definition(outline, script, called_as) : NULL;
+    if (definition)
+        name_definition(outline, definition, name);
+    else if (L)
+        name_from_state(scripts, L, frame, called_as, name);
+}
+
+/* Source that is not a file is shown as Lua's own messages show it. */
+static const char *file_of(const vml_script *script, char shown[VML_NAME_SIZE]) {
+    const char *source = script->source;
+    if (source[0] == '@' || source[0] == '=')
+        return source + 1;
+    size_t length = 0;
+    while (length < SHOWN_SOURCE && source[length] && !strchr("\r\n", source[length]))
+        length++;
+    snprintf(shown, VML_NAME_SIZE, "[string \"%.*s%s\"]", (int)length, source,
+             source[length] ? "..." : "");
+    return shown;
+}
+
+vms_fn vml_script_fn(vml_scripts *scripts, const vml_script *script, lua_State *L,
+                     lua_Debug *frame) {
+    int saved_errno = errno;
+    char name[VML_NAME_SIZE] = "", shown[VML_NAME_SIZE];
+    if (script->line == 0) {
+        /* The source has been loaded again, and may have changed. */
+        uintptr_t key = vml_source_key(script->source, script->source_length);
+        free_outline(vms_map_remove(&scripts->outlines, key, 0));
+        strcpy(name, "(main chunk)");
+    } else {
+        name_function(scripts, script, L, frame, name);
+    }
+    errno = saved_errno;
+    return vms_fn_intern(VMS_KIND_SCRIPT, name[0] ? name : "(anonymous)", file_of(script, shown),
+                         (uint32_t)script->line);
+}
+
+void vml_scripts_open(vml_scripts *scripts) {
+    *scripts = (vml_scripts){.directory = getcwd(NULL, 0)};
+}
+
+void vml_scripts_close(vml_scripts *scripts) {
+    vms_map_visit(&scripts->outlines, drop_outline, NULL);
+    vms_map_clear(&scripts->outlines);
+    free(scripts->directory);
+    *scripts = (vml_scripts){0};
+}

@@ -1,0 +1,105 @@
+#include "session.h"
+
+#include <vmscope/lua.h>
+
+static const char session_key;
+static _Atomic(lua_CFunction) original_exit;
+
+/* lua_close runs finalisers before it frees anything, so the last census sees the whole heap. */
+static int close_session(lua_State *L) {
+    vml_session *session = lua_touserdata(L, 1);
+    if (session->attached)
+        vml_runtime_stop(L);
+    vms_release(session->recording);
+    *session = (vml_session){0};
+    return 0;
+}
+
+static int settle_and_exit(lua_State *L) {
+    if (vml_session_of(L)->attached)
+        vml_runtime_settle(L, true);
+    return original_exit(L);
+}
+
+static vml_session *open_session(lua_State *L) {
+    vml_session *session = lua_newuserdata(L, sizeof *session);
+    *session = (vml_session){0};
+    lua_createtable(L, 0, 1);
+    lua_pushcfunction(L, close_session);
+    lua_setfield(L, -2, "__gc");
+    lua_setmetatable(L, -2);
+    vml_registry_set(L, &session_key);
+
+    vml_raw_field(L, LUA_REGISTRYINDEX, "_PRELOAD");
+    if (!lua_istable(L, -1)) { /* 5.1 has it in `package` alone. */
+        lua_pop(L, 1);
+        vml_push_module(L, "package");
+        vml_raw_field(L, -1, "preload");
+        lua_remove(L, -2);
+    }
+    if (lua_istable(L, -1)) {
+        lua_pushcfunction(L, luaopen_vmscope);
+        lua_setfield(L, -2, "vmscope");
+    }
+    lua_pop(L, 1);
+
+    lua_CFunction wrapped = vml_wrap(L, "os", "exit", settle_and_exit);
+    if (wrapped)
+        original_exit = wrapped;
+    vml_runtime_open(L);
+    return session;
+}
+
+static vml_session *find_session(lua_State *L) {
+    vml_registry_get(L, &session_key);
+    vml_session *session = lua_touserdata(L, -1);
+    lua_pop(L, 1);
+    return session;
+}
+
+vml_session *vml_session_of(lua_State *L) {
+    vml_session *session = find_session(L);
+    return session ? session : open_session(L);
+}
+
+vms_status vml_session_start(lua_State *L, const vml_start *start) {
+    vml_session *session = vml_session_of(L);
+    vms_recording *recording = NULL;
+    vms_status status = vml_runtime_start(L, start, &recording);
+    if (status == VMS_OK) {
+        vms_release(session->recording);
+        *session = (vml_session){recording, true};
+    }
+    return status;
+}
+
+vms_status vml_session_stop(lua_State *L) {
+    vml_session *session = find_session(L);
+    if (!session || !session->recording)
+        return VMS_OFF;
+    if (!session->attached)
+        return VMS_STOPPED;
+    session->attached = false;
+    return vml_runtime_stop(L);
+}
+
+vms_status vms_lua_attach(lua_State *L, const char *name, const vms_options *options) {
+    if (!L)
+        return VMS_OFF;
+    vml_start start = {.options = options, .thread_name = name ? name : "main", .may_join = true};
+    return vml_session_start(L, &start);
+}
+
+vms_status vms_lua_detach(lua_State *L) { return L ? vml_session_stop(L) : VMS_OFF; }
+
+void vms_lua_running(lua_State *L) {
+    if (L)
+        vml_runtime_running(L);
+}
+
+/* boot.lua's entry point. The recorder reports a failure to start, and the program then runs
+ * unprofiled. */
+VMS_EXPORT int vmscope_boot(lua_State *L) {
+    vml_session_start(L, &(vml_start){.thread_name = "main", .injected = true});
+    return 0;
+}
