@@ -1,0 +1,155 @@
+#include "analyze/diff.h"
+
+#include <math.h>
+
+#include "analyze/diff_noise.h"
+
+#define STANDARD_DEVIATIONS 3
+
+/* The gate ignores a function whose growth is less than this part of the whole program. */
+#define SMALLEST_GATED_SHARE 0.01
+
+typedef struct diff_side {
+    const model *profile;
+    const model_metric *values;
+    double *variances;
+    double runs;
+} diff_side;
+
+static diff_side side_of(const model *profile, model_metric_id metric, bool per_run) {
+    return (diff_side){profile, &profile->metrics[metric], diff_variances(profile, metric, per_run),
+                       per_run ? MAX(1, profile->run_count) : 1};
+}
+
+/* Returns the variance of the self value. */
+static double read_side(const diff_side *side, uint32_t function, double *self, double *total) {
+    if (function == MODEL_NONE)
+        return 0;
+    *self = (double)side->values->function_self[function] / side->runs;
+    *total = (double)side->values->function_total[function] / side->runs;
+    return side->variances[function];
+}
+
+static bool is_unmeasured(const diff_side *side, uint32_t function, model_metric_id metric) {
+    return function != MODEL_NONE &&
+           (function == MODEL_FN_PROFILER ||
+            !model_measures(side->profile->functions[function].measured, metric));
+}
+
+static int compare_doubles(const void *left, const void *right) {
+    double a = *(const double *)left;
+    double b = *(const double *)right;
+    return (a > b) - (a < b);
+}
+
+/* The median change of the functions that are measured well enough to show one. Fewer than three
+ * cannot outvote a function that really changed. More calls mean more work, and not a slow machine.
+ */
+static double common_drift(const diff_result *result) {
+    const model_metric *old_calls = &result->old_profile->metrics[METRIC_CALLS];
+    const model_metric *new_calls = &result->new_profile->metrics[METRIC_CALLS];
+    bool counted = old_calls->available && new_calls->available &&
+                   result->old_profile->run_count == result->new_profile->run_count;
+    g_autoptr(GArray) changes = g_array_new(FALSE, FALSE, sizeof(double));
+    for (const diff_row *row = result->rows; row < result->rows + result->row_count; row++) {
+        if (MIN(row->old_self, row->new_self) <= row->noise ||
+            row->old_self < SMALLEST_GATED_SHARE * result->whole.old_self)
+            continue;
+        double before = (double)old_calls->function_self[row->pair.old_function];
+        double after = (double)new_calls->function_self[row->pair.new_function];
+        bool same_work = !counted || fabs(after - before) <= 0.02 * before;
+        double change = same_work ? row->new_self / row->old_self - 1 : 0;
+        g_array_append_val(changes, change);
+    }
+    if (changes->len < 3)
+        return 0;
+    g_array_sort(changes, compare_doubles);
+    return (g_array_index(changes, double, (changes->len - 1) / 2) +
+            g_array_index(changes, double, changes->len / 2)) /
+           2;
+}
+
+/* The part of a change that remains whether or not the drift was the machine's. */
+static double own_change(const diff_result *result, const diff_row *row) {
+    double plain = row->new_self - row->old_self;
+    double adjusted = plain - result->drift * row->old_self;
+    return plain > 0 ? MAX(0, MIN(plain, adjusted)) : MIN(0, MAX(plain, adjusted));
+}
+
+static int by_importance(const void *left, const void *right) {
+    const diff_row *a = left;
+    const diff_row *b = right;
+    if (a->significant != b->significant)
+        return b->significant - a->significant;
+    double a_size = fabs(a->new_self - a->old_self);
+    double b_size = fabs(b->new_self - b->old_self);
+    return a_size != b_size ? compare_doubles(&b_size, &a_size)
+                            : compare_doubles(&b->new_total, &a->new_total);
+}
+
+static GArray *paired_rows(const diff_side *old, const diff_side *new, const GArray *pairs,
+                           model_metric_id metric) {
+    GArray *rows = g_array_new(FALSE, FALSE, sizeof(diff_row));
+    for (guint i = 0; i < pairs->len; i++) {
+        diff_row row = {.pair = g_array_index(pairs, diff_pair, i)};
+        if (is_unmeasured(old, row.pair.old_function, metric) ||
+            is_unmeasured(new, row.pair.new_function, metric))
+            continue;
+        double variance = read_side(old, row.pair.old_function, &row.old_self, &row.old_total) +
+                          read_side(new, row.pair.new_function, &row.new_self, &row.new_total);
+        row.noise = STANDARD_DEVIATIONS * sqrt(variance);
+        if (row.old_total > 0 || row.new_total > 0)
+            g_array_append_val(rows, row);
+    }
+    return rows;
+}
+
+diff_result *diff_compare(const model *old_profile, const model *new_profile, const GArray *pairs,
+                          model_metric_id metric, const diff_options *options) {
+    diff_options chosen = options ? *options : (diff_options){.max_drift = DIFF_DEFAULT_DRIFT};
+    diff_side old = side_of(old_profile, metric, chosen.per_run);
+    diff_side new = side_of(new_profile, metric, chosen.per_run);
+    GArray *rows = paired_rows(&old, &new, pairs, metric);
+
+    diff_result *result = g_new(diff_result, 1);
+    *result = (diff_result){.old_profile = old_profile,
+                            .new_profile = new_profile,
+                            .metric = metric,
+                            .whole = {.pair = {MODEL_NONE, MODEL_NONE}},
+                            .rows = (diff_row *)(void *)rows->data,
+                            .row_count = rows->len};
+    diff_row *whole = &result->whole;
+    whole->old_self = whole->old_total = (double)old.values->sum / old.runs;
+    whole->new_self = whole->new_total = (double)new.values->sum / new.runs;
+    whole->noise = STANDARD_DEVIATIONS * sqrt(old.variances[old_profile->function_count] +
+                                              new.variances[new_profile->function_count]);
+    g_free(old.variances);
+    g_free(new.variances);
+
+    double drift = diff_is_timed(metric) ? common_drift(result) : 0;
+    result->drift = CLAMP(drift, 1 / (1 + chosen.max_drift) - 1, chosen.max_drift);
+    whole->significant = fabs(own_change(result, whole)) > whole->noise;
+    for (diff_row *row = result->rows; row < result->rows + result->row_count; row++) {
+        row->significant = fabs(own_change(result, row)) > row->noise;
+        result->significant_count += row->significant;
+    }
+    g_array_sort(rows, by_importance);
+    result->rows = (diff_row *)(void *)g_array_free(rows, FALSE);
+    return result;
+}
+
+void diff_free(diff_result *result) {
+    g_free(result->rows);
+    g_free(result);
+}
+
+bool diff_exceeds(const diff_result *result, const diff_row *row, double limit) {
+    double growth = own_change(result, row);
+    if (!row->significant || growth <= 0)
+        return false;
+    /* Any growth from nothing is infinite, so a new or renamed function is held to the whole. */
+    double whole = result->whole.old_self;
+    if (row == &result->whole || row->pair.old_function == MODEL_NONE)
+        return growth > limit * whole;
+    return growth > limit * row->old_self && growth >= MIN(limit, SMALLEST_GATED_SHARE) * whole;
+}

@@ -1,0 +1,195 @@
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/command.h"
+#include "cli/diff_print.h"
+#include "cli/input.h"
+#include "cli/metric_option.h"
+#include "cli/output.h"
+#include "cli/progress.h"
+#include "cli/terminal.h"
+#include "html/html.h"
+
+/* Less than this is not worth a sentence. */
+#define NOTABLE_DRIFT 0.03
+
+static char **metric_names;
+static char **gate_texts;
+static char *drift_text;
+static char *html_name;
+static int row_limit = 20;
+static gboolean show_all;
+static gboolean per_run;
+
+static const GOptionEntry options[] = {
+    {"metric", 'm', 0, G_OPTION_ARG_FILENAME_ARRAY, &metric_names,
+     "Compare only this metric; may repeat", "NAME"},
+    {"fail-over", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &gate_texts,
+     "Exit with 1 on growth past this; may repeat", "METRIC=PERCENT"},
+    {"all", 0, 0, G_OPTION_ARG_NONE, &show_all, "Show changes within noise too", NULL},
+    {"limit", 'n', 0, G_OPTION_ARG_INT, &row_limit, "Rows for each metric (20); 0 for all", "N"},
+    {"drift", 0, 0, G_OPTION_ARG_FILENAME, &drift_text,
+     "The most that the machine's speed may differ (30)", "PERCENT"},
+    {"per-run", 0, 0, G_OPTION_ARG_NONE, &per_run, "Compare the means of merged runs", NULL},
+    {"html", 0, 0, G_OPTION_ARG_FILENAME, &html_name, "Also write a differential flame graph",
+     "OUT.html"},
+    {0}};
+
+static const model_metric_id usual_metrics[] = {
+    METRIC_WALL,        METRIC_CPU,        METRIC_CALLS,     METRIC_ALLOCS,
+    METRIC_ALLOC_BYTES, METRIC_LIVE_BYTES, METRIC_LOCK_TIME, METRIC_DEOPTS};
+
+typedef struct diff_plan {
+    model_metric_id metrics[METRIC_COUNT]; /* In the order shown. */
+    size_t metric_count;
+    bool gated[METRIC_COUNT];
+    double limits[METRIC_COUNT];
+    diff_options options;
+} diff_plan;
+
+static void plan_metric(diff_plan *plan, model_metric_id metric) {
+    for (size_t i = 0; i < plan->metric_count; i++)
+        if (plan->metrics[i] == metric)
+            return;
+    plan->metrics[plan->metric_count++] = metric;
+}
+
+static bool parse_percent(const char *text, double *fraction) {
+    char *end;
+    *fraction = g_ascii_strtod(text, &end) / 100;
+    return end != text && isfinite(*fraction) && *fraction >= 0 && (!*end || g_str_equal(end, "%"));
+}
+
+static bool plan_gate(diff_plan *plan, const char *text) {
+    const char *equals = strchr(text, '=');
+    double limit;
+    if (!equals || !parse_percent(equals + 1, &limit)) {
+        cli_usage_error("--fail-over takes METRIC=PERCENT, such as cpu=10, and not '%s'", text);
+        return false;
+    }
+    g_autofree char *name = g_strndup(text, (gsize)(equals - text));
+    model_metric_id metric;
+    if (!metric_parse(name, &metric))
+        return false;
+    plan_metric(plan, metric);
+    plan->limits[metric] = plan->gated[metric] ? MIN(limit, plan->limits[metric]) : limit;
+    plan->gated[metric] = true;
+    return true;
+}
+
+static int plan_from_options(diff_plan *plan) {
+    plan->options = (diff_options){.max_drift = DIFF_DEFAULT_DRIFT, .per_run = per_run};
+    if (drift_text && !parse_percent(drift_text, &plan->options.max_drift))
+        return cli_usage_error("--drift takes a percentage, and not '%s'", drift_text);
+    if (row_limit < 0)
+        return cli_usage_error("--limit cannot be negative");
+    for (char **text = gate_texts; text && *text; text++)
+        if (!plan_gate(plan, *text))
+            return EXIT_USAGE;
+    for (char **name = metric_names; name && *name; name++) {
+        model_metric_id metric;
+        if (!metric_parse(*name, &metric))
+            return EXIT_USAGE;
+        plan_metric(plan, metric);
+    }
+    return EXIT_SUCCESS;
+}
+
+/* What the user named must be there: a gate on a metric that was not recorded would always pass. */
+static bool complete_plan(diff_plan *plan, const model *old, const model *new) {
+    for (size_t i = 0; i < plan->metric_count; i++)
+        if (!metric_require(old, plan->metrics[i]) || !metric_require(new, plan->metrics[i]))
+            return false;
+    for (size_t i = 0; !metric_names && i < G_N_ELEMENTS(usual_metrics); i++) {
+        const model_metric *before = &old->metrics[usual_metrics[i]];
+        if (before->available != new->metrics[usual_metrics[i]].available)
+            cli_warn("only %s recorded %s", before->available ? old->path : new->path,
+                     before->title);
+        else if (before->available)
+            plan_metric(plan, usual_metrics[i]);
+    }
+    if (!plan->metric_count)
+        cli_fail("%s and %s have no metric in common", old->path, new->path);
+    return plan->metric_count;
+}
+
+static void warn_if_unlike(const model *old, const model *new) {
+    if (old->run_count != new->run_count && !per_run)
+        cli_warn("the profiles hold %u and %u runs; --per-run compares their means", old->run_count,
+                 new->run_count);
+    const model *const profiles[] = {old, new};
+    for (size_t i = 0; i < G_N_ELEMENTS(profiles); i++)
+        for (uint32_t loss = 0; loss < profiles[i]->loss_count; loss++)
+            cli_warn("%s lacks %" G_GUINT64_FORMAT " %s", profiles[i]->path,
+                     profiles[i]->losses[loss].count, profiles[i]->losses[loss].what);
+}
+
+static bool write_page(const model *old, const model *new, model_metric_id metric,
+                       char *const *inputs) {
+    output_file output;
+    if (!output_open(&output, html_name, inputs))
+        return false;
+    html_write_diff(old, new, metric, output.stream);
+    return output_commit(&output);
+}
+
+static void print_comparison(diff_result *const *results, size_t count) {
+    bool changed = false;
+    for (size_t i = 0; i < count; i++) {
+        if (diff_print(results[i], show_all, (size_t)row_limit)) {
+            changed = true;
+            putchar('\n');
+        }
+    }
+    if (!changed)
+        puts("No change beyond noise.");
+    for (size_t i = 0; i < count; i++)
+        if (fabs(results[i]->drift) >= NOTABLE_DRIFT)
+            terminal_paragraph(
+                stdout, STYLE_DIM, "",
+                "A change of %+.0f%% in %s, common to most functions, is put down to "
+                "the machine; --drift 0 counts it.",
+                100 * results[i]->drift, model_metric_describe(results[i]->metric)->title);
+}
+
+static bool compare(const diff_plan *plan, const model *old, const model *new) {
+    g_autoptr(GArray) pairs = diff_match(old, new);
+    diff_result *results[METRIC_COUNT];
+    for (size_t i = 0; i < plan->metric_count; i++)
+        results[i] = diff_compare(old, new, pairs, plan->metrics[i], &plan->options);
+    progress_end();
+    if (g_strcmp0(html_name, "-") != 0)
+        print_comparison(results, plan->metric_count);
+    bool passed = true;
+    for (size_t i = 0; i < plan->metric_count; i++) {
+        if (plan->gated[plan->metrics[i]])
+            passed &= diff_print_gate(results[i], plan->limits[plan->metrics[i]]);
+        diff_free(results[i]);
+    }
+    return passed;
+}
+
+static int run(char **arguments) {
+    const cli_syntax syntax = {
+        .options = options,
+        .more_options = input_filter_options,
+        .min_operands = 2,
+        .max_operands = 2,
+        .epilogue =
+            "Metrics include wall, cpu, calls, allocs, alloc-bytes, live-bytes and deopts."};
+    g_auto(GStrv) paths = cli_parse(arguments, &syntax);
+    diff_plan plan = {0};
+    if (plan_from_options(&plan) != EXIT_SUCCESS)
+        return EXIT_USAGE;
+    g_autoptr(model) old = input_load(paths[0]);
+    g_autoptr(model) new = old ? input_load(paths[1]) : NULL;
+    if (!new || !complete_plan(&plan, old, new))
+        return EXIT_BAD_INPUT;
+    warn_if_unlike(old, new);
+    if (html_name && !write_page(old, new, plan.metrics[0], paths))
+        return EXIT_BAD_INPUT;
+    return compare(&plan, old, new) ? EXIT_SUCCESS : EXIT_BAD_INPUT;
+}
+
+const cli_command diff_command = {"diff", "OLD NEW", "Compare two profiles, by function", run};

@@ -1,0 +1,146 @@
+#include "cli/diff_print.h"
+
+#include "cli/command.h"
+#include "cli/table.h"
+#include "cli/text.h"
+
+enum { MOST_FAILURES_NAMED = 10 };
+
+static const model_metric *metric_of(const diff_result *result) {
+    return model_metric_describe(result->metric);
+}
+
+static bool is_estimated(const diff_result *result, const diff_row *row) {
+    bool timed = metric_of(result)->unit == UNIT_NANOSECONDS;
+    return result->old_profile->metrics[result->metric].estimated ||
+           result->new_profile->metrics[result->metric].estimated ||
+           (timed && row != &result->whole && diff_function(result, row)->estimated);
+}
+
+static char *figure_text(const diff_result *result, double value) {
+    model_unit unit = metric_of(result)->unit;
+    if (unit == UNIT_COUNT)
+        return text_count(value);
+    return unit == UNIT_BYTES ? text_bytes(value) : text_duration(value);
+}
+
+/* "from 1.00 s to 1.20 s (+20.0%)" */
+static char *change_text(const diff_result *result, const diff_row *row) {
+    g_autofree char *old = figure_text(result, row->old_self);
+    g_autofree char *new = figure_text(result, row->new_self);
+    const char *about = is_estimated(result, row) ? "~" : "";
+    if (row->old_self <= 0)
+        return g_strdup_printf("from %s%s to %s%s", about, old, about, new);
+    return g_strdup_printf("from %s%s to %s%s (%+.1f%%)", about, old, about, new,
+                           100 * (row->new_self / row->old_self - 1));
+}
+
+static char *place_text(const model_function *function) {
+    if (!function->file)
+        return g_strdup("");
+    return function->line ? g_strdup_printf("%s:%u", function->file, function->line)
+                          : g_strdup(function->file);
+}
+
+static text_table *new_table(const diff_result *result) {
+    static const column_format formats[] = {
+        [UNIT_COUNT] = COLUMN_COUNT, [UNIT_NANOSECONDS] = COLUMN_TIME, [UNIT_BYTES] = COLUMN_BYTES};
+    column_format format = formats[metric_of(result)->unit];
+    text_table *table = table_new();
+    table_column(table, "change", format, COLUMN_SIGNED);
+    table_column(table, "percent", COLUMN_SHARE, COLUMN_SIGNED);
+    table_column(table, "old", format, 0);
+    table_column(table, "new", format, 0);
+    table_column(table, "noise", format, COLUMN_IF_KNOWN | COLUMN_OPTIONAL);
+    table_column(table, "function", COLUMN_TEXT, 0);
+    table_column(table, "where", COLUMN_PATH, 0);
+    table_column(table, "note", COLUMN_TEXT, COLUMN_IF_KNOWN);
+    return table;
+}
+
+static void add_note(text_table *table, const diff_result *result, const diff_row *row) {
+    if (!row->significant) {
+        table_text(table, "within noise");
+    } else if (row->pair.old_function == MODEL_NONE || row->pair.new_function == MODEL_NONE) {
+        table_text(table, row->pair.old_function == MODEL_NONE ? "new" : "gone");
+    } else {
+        const model_function *old = &result->old_profile->functions[row->pair.old_function];
+        if (old->line != diff_function(result, row)->line)
+            table_textf(table, "was at line %u", old->line);
+        else
+            table_blank(table);
+    }
+}
+
+static void add_row(text_table *table, const diff_result *result, const diff_row *row) {
+    double change = row->new_self - row->old_self;
+    table_number(table, change);
+    table_estimated(table, is_estimated(result, row));
+    table_style(table, !row->significant ? STYLE_DIM : change > 0 ? STYLE_BAD : STYLE_GOOD);
+    if (row->old_self > 0)
+        table_number(table, change / row->old_self);
+    else
+        table_blank(table);
+    table_number(table, row->old_self);
+    table_number(table, row->new_self);
+    if (row->noise > 0)
+        table_number(table, row->noise);
+    else
+        table_blank(table);
+    const model_function *function = diff_function(result, row);
+    g_autofree char *place = place_text(function);
+    table_text(table, function->name);
+    table_text(table, place);
+    add_note(table, result, row);
+}
+
+bool diff_print(const diff_result *result, bool all, size_t limit) {
+    g_autoptr(text_table) table = new_table(result);
+    size_t changed = 0;
+    size_t wanted = 0;
+    for (const diff_row *row = result->rows; row < result->rows + result->row_count; row++) {
+        if (row->new_self == row->old_self)
+            continue;
+        changed++;
+        if ((all || row->significant) && (++wanted <= limit || !limit))
+            add_row(table, result, row);
+    }
+    if (!wanted && !result->whole.significant)
+        return false;
+
+    g_autofree char *whole = change_text(result, &result->whole);
+    const char *title = metric_of(result)->title;
+    bool by_chance = !result->whole.significant && result->whole.new_self != result->whole.old_self;
+    terminal_paragraph(stdout, STYLE_BOLD, "", "%c%s: %s%s", g_ascii_toupper(*title), title + 1,
+                       whole, by_chance ? ", within noise" : "");
+    if (wanted)
+        table_print(table, stdout, 0);
+    if (wanted > table_rows(table))
+        terminal_paragraph(stdout, STYLE_DIM, "", "%zu more changed; --limit 0 shows all.",
+                           wanted - table_rows(table));
+    if (changed > wanted)
+        terminal_paragraph(stdout, STYLE_DIM, "", "%zu more moved within noise; --all shows them.",
+                           changed - wanted);
+    return true;
+}
+
+static void name_failure(const diff_result *result, const diff_row *row, double limit) {
+    const model_function *function = row == &result->whole ? NULL : diff_function(result, row);
+    g_autofree char *change = change_text(result, row);
+    g_autofree char *place = function ? place_text(function) : g_strdup("");
+    cli_fail("over the limit of %g%%: %s of %s%s%s went %s", 100 * limit, metric_of(result)->title,
+             function ? function->name : "the whole program", *place ? " at " : "", place, change);
+}
+
+bool diff_print_gate(const diff_result *result, double limit) {
+    size_t failures = 0;
+    for (const diff_row *row = result->rows; row < result->rows + result->row_count; row++)
+        if (diff_exceeds(result, row, limit) && ++failures <= MOST_FAILURES_NAMED)
+            name_failure(result, row, limit);
+    if (failures > MOST_FAILURES_NAMED)
+        cli_fail("and so did %zu more functions", failures - MOST_FAILURES_NAMED);
+    bool whole_fails = diff_exceeds(result, &result->whole, limit);
+    if (whole_fails)
+        name_failure(result, &result->whole, limit);
+    return !failures && !whole_fails;
+}
