@@ -1,0 +1,2 @@
+add_executable(make_profile make_profile.c)
+target_link_libraries(make_profile PRIVATE vmscope_command)
