@@ -13,3 +13,12 @@ target_link_libraries(vmscope_command PUBLIC vmscope::static PkgConfig::plumbing
 
 add_executable(vmscope src/cli/main.c)
 target_link_libraries(vmscope PRIVATE vmscope_command)
+
+find_program(VMSCOPE_PROTOC_C protoc-c REQUIRED)
+set(pprof_folder ${CMAKE_CURRENT_BINARY_DIR}/pprof)
+file(MAKE_DIRECTORY ${pprof_folder})
+add_custom_command(OUTPUT ${pprof_folder}/pprof.pb-c.c ${pprof_folder}/pprof.pb-c.h
+  COMMAND ${VMSCOPE_PROTOC_C} --c_out=${pprof_folder} pprof.proto
+  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/src/export DEPENDS src/export/pprof.proto VERBATIM)
+target_sources(vmscope_command PRIVATE ${pprof_folder}/pprof.pb-c.c)
+target_include_directories(vmscope_command SYSTEM PRIVATE ${pprof_folder})

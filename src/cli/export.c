@@ -1,0 +1,152 @@
+#include "export/export.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "cli/command.h"
+#include "cli/input.h"
+#include "cli/metric_option.h"
+#include "cli/output.h"
+#include "cli/progress.h"
+
+static char *format_name;
+static char *output_name;
+static char *metric_name;
+static int max_depth = EXPORT_DEFAULT_DEPTH;
+
+static const GOptionEntry options[] = {
+    {"format", 'f', 0, G_OPTION_ARG_FILENAME, &format_name, "One of the formats below", "NAME"},
+    {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output_name, "The file, or - for standard output",
+     "OUT"},
+    {"metric", 'm', 0, G_OPTION_ARG_FILENAME, &metric_name,
+     "wall (the default), cpu, calls, alloc-bytes and so on", "NAME"},
+    {"max-depth", 0, 0, G_OPTION_ARG_INT, &max_depth,
+     "Cut pprof, speedscope and folded stacks here (1000)", "FRAMES"},
+    {0}};
+
+static char *describe_formats(void) {
+    GString *text = g_string_new("Formats:");
+    for (const export_format *const *format = export_formats; *format; format++)
+        g_string_append_printf(text, "\n  %-12s%s", (*format)->name, (*format)->summary);
+    return g_string_free(text, FALSE);
+}
+
+static bool is_wanted(const export_format *format) {
+    if (format_name)
+        return g_str_equal(format_name, format->name);
+    for (size_t i = 0; i < G_N_ELEMENTS(format->suffixes); i++)
+        if (format->suffixes[i] && g_str_has_suffix(output_name, format->suffixes[i]))
+            return true;
+    return false;
+}
+
+/* NULL after a usage error. */
+static const export_format *choose_format(void) {
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (const export_format *const *format = export_formats; *format; format++) {
+        if (is_wanted(*format))
+            return *format;
+        g_string_append_printf(names, "%s%s", names->len ? ", " : "", (*format)->name);
+    }
+    if (format_name)
+        cli_usage_error("unknown format '%s'; choose from %s", format_name, names->str);
+    else
+        cli_usage_error("--format is needed; choose from %s", names->str);
+    return NULL;
+}
+
+static int check_usage(const export_format *format, model_metric_id metric) {
+    if (metric_name && format->metrics == HOLDS_EVERYTHING)
+        return cli_usage_error("%s holds every metric, and takes no --metric", format->name);
+    if (format->metrics == HOLDS_TIMES && model_metric_describe(metric)->unit != UNIT_NANOSECONDS)
+        return cli_usage_error("%s holds only times; export %s as pprof, speedscope, callgrind or "
+                               "folded",
+                               format->name, metric_name);
+    if (max_depth < EXPORT_LEAST_DEPTH)
+        return cli_usage_error("--max-depth must be at least %d", EXPORT_LEAST_DEPTH);
+    if (format->binary && g_str_equal(output_name, "-") && isatty(STDOUT_FILENO))
+        return cli_usage_error("%s is binary, and standard output is a terminal", format->name);
+    return EXIT_SUCCESS;
+}
+
+static void tell_what_is_missing(const export_format *format, const export_job *job) {
+    for (guint i = 0; i < job->notices->len; i++)
+        cli_warn("%s", (const char *)job->notices->pdata[i]);
+    if (format->metrics == HOLDS_EVERYTHING)
+        return;
+    if (job->profile->metrics[job->metric].estimated)
+        cli_warn("%s: these are estimates, scaled up from samples",
+                 job->profile->metrics[job->metric].title);
+    for (uint32_t i = 0; i < job->profile->loss_count; i++)
+        cli_warn("the profile lacks %" G_GUINT64_FORMAT " %s", job->profile->losses[i].count,
+                 job->profile->losses[i].what);
+}
+
+static int write_export(const export_format *format, export_job *job, char *const *inputs) {
+    output_file output;
+    if (!output_open(&output, output_name, inputs))
+        return EXIT_BAD_INPUT;
+    job->out = output.stream;
+    job->path = output.temporary;
+    if (isatty(fileno(output.stream)))
+        progress_end();
+    else
+        progress_begin("writing");
+
+    g_autoptr(GError) error = NULL;
+    if (!format->write(job, &error)) {
+        output_discard(&output);
+        return cli_fail("cannot write %s: %s", output_name, error->message);
+    }
+    if (!output_commit(&output))
+        return EXIT_BAD_INPUT;
+    tell_what_is_missing(format, job);
+    return EXIT_SUCCESS;
+}
+
+/* The profile, and the ring files that hold its trace. */
+static GStrv files_of(const model *profile) {
+    g_autoptr(GStrvBuilder) files = g_strv_builder_new();
+    g_autofree char *folder = g_path_get_dirname(profile->path);
+    g_strv_builder_add(files, profile->path);
+    for (uint32_t i = 0; i < profile->process_count; i++) {
+        g_autofree char *ring = g_build_filename(folder, profile->processes[i].ring_file, NULL);
+        if (profile->processes[i].ring_file)
+            g_strv_builder_add(files, ring);
+    }
+    return g_strv_builder_end(files);
+}
+
+static int run(char **arguments) {
+    g_autofree char *formats = describe_formats();
+    const cli_syntax syntax = {.options = options,
+                               .more_options = input_filter_options,
+                               .min_operands = 1,
+                               .max_operands = 1,
+                               .epilogue = formats};
+    g_auto(GStrv) operands = cli_parse(arguments, &syntax);
+    if (!output_name)
+        return cli_usage_error("-o is needed; '-o -' writes to standard output");
+    const export_format *format = choose_format();
+    model_metric_id metric = METRIC_WALL;
+    if (!format || (metric_name && !metric_parse(metric_name, &metric)) ||
+        check_usage(format, metric) != EXIT_SUCCESS)
+        return EXIT_USAGE;
+
+    g_autoptr(model) profile = input_load(operands[0]);
+    if (!profile || (format->metrics != HOLDS_EVERYTHING && !metric_require(profile, metric)))
+        return EXIT_BAD_INPUT;
+    g_autoptr(GPtrArray) notices = g_ptr_array_new_with_free_func(g_free);
+    g_auto(GStrv) inputs = files_of(profile);
+    export_job job = {.profile = profile,
+                      .filter = &input_filter,
+                      .metric = metric,
+                      .metric_chosen = metric_name != NULL,
+                      .max_depth = (uint32_t)max_depth,
+                      .progress = progress_set,
+                      .notices = notices};
+    return write_export(format, &job, inputs);
+}
+
+const cli_command export_command = {"export", "FILE --format NAME -o OUT",
+                                    "Convert a profile for another tool", run};

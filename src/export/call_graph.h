@@ -1,0 +1,38 @@
+/* The nodes of a tree, grouped into the edges of its call graph. */
+#ifndef VMSCOPE_EXPORT_CALL_GRAPH_H
+#define VMSCOPE_EXPORT_CALL_GRAPH_H
+
+#include "export/export.h"
+
+typedef enum call_graph_order { BY_CALLER, BY_CALLEE } call_graph_order;
+
+/* All calls from one function to another. */
+typedef struct call_graph_edge {
+    uint32_t caller;
+    uint32_t callee;
+    uint64_t calls;
+    uint64_t outermost_calls; /* Those that are not recursive. */
+    uint64_t self;            /* Of the first metric. */
+    /* Over outermost calls, so that the edges into a function add up to its total. */
+    uint64_t totals[METRIC_COUNT];
+} call_graph_edge;
+
+typedef struct call_graph {
+    const model *profile;
+    const model_metric_id *metrics;
+    size_t metric_count;
+    struct call_graph_link *links;
+    uint32_t link_count;
+    uint32_t next_link;
+    call_graph_order order;
+} call_graph;
+
+call_graph call_graph_begin(const model *profile, const model_metric_id *metrics,
+                            size_t metric_count, call_graph_order order);
+
+/* Gives the next edge from `function`, or to it with BY_CALLEE. Ask for functions in order. */
+bool call_graph_next(call_graph *graph, uint32_t function, call_graph_edge *edge);
+
+void call_graph_end(call_graph *graph);
+
+#endif

@@ -1,0 +1,160 @@
+/* The Trace Event Format. A trace becomes a timeline; without one, the call tree is laid out as
+ * nested slices. The model's ids stand for pid and tid, since real ones repeat after exec or merge.
+ */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "analyze/trace_walk.h"
+#include "export/export.h"
+
+/* The format counts microseconds, and allows fractions. */
+#define MICROSECONDS "%" PRIu64 ".%03u"
+#define AS_MICROSECONDS(ns) (ns) / 1000, (unsigned)((ns) % 1000)
+
+typedef struct chrome_writer {
+    const export_job *job;
+    const char *separator;
+    GPtrArray *slices; /* By function: the members that all of its slices share, once needed. */
+} chrome_writer;
+
+/* Leaves the event open for more members. */
+static void begin_event(chrome_writer *writer, char phase, uint32_t process, uint32_t tid,
+                        uint64_t time_ns) {
+    fprintf(writer->job->out, "%s{\"ph\":\"%c\",\"pid\":%u,\"tid\":%u,\"ts\":" MICROSECONDS,
+            writer->separator, phase, process + 1, tid, AS_MICROSECONDS(time_ns));
+    writer->separator = ",\n";
+}
+
+static void begin_thread_event(chrome_writer *writer, char phase, uint32_t thread,
+                               uint64_t time_ns) {
+    begin_event(writer, phase, writer->job->profile->threads[thread].process, thread + 1, time_ns);
+}
+
+static void end_with_argument(chrome_writer *writer, const char *name, const char *key,
+                              const char *text) {
+    char *quoted = export_json_text(text);
+    fprintf(writer->job->out, ",\"name\":\"%s\",\"args\":{\"%s\":%s}}", name, key, quoted);
+    free(quoted);
+}
+
+static void end_slice(chrome_writer *writer, uint32_t number, const vms_fn_info *function) {
+    if (number >= writer->slices->len)
+        g_ptr_array_set_size(writer->slices, (int)number + 1);
+    if (!writer->slices->pdata[number]) {
+        char *name = export_json_text(function->name);
+        char *file = export_json_text(function->file);
+        GString *members = g_string_new(NULL);
+        g_string_printf(members, ",\"name\":%s,\"cat\":\"%s\"", name,
+                        model_kind_name(function->kind));
+        if (function->file)
+            g_string_append_printf(members, ",\"args\":{\"file\":%s,\"line\":%u}", file,
+                                   function->line);
+        writer->slices->pdata[number] = g_string_free(g_string_append_c(members, '}'), FALSE);
+        free(name);
+        free(file);
+    }
+    fputs(writer->slices->pdata[number], writer->job->out);
+}
+
+static void write_names(chrome_writer *writer, const char *thread_suffix) {
+    const model *profile = writer->job->profile;
+    for (uint32_t id = 0; id < profile->process_count; id++) {
+        const model_process *process = &profile->processes[id];
+        g_autofree char *name =
+            g_strdup_printf("%s (pid %" PRIu64 ")", process->command, process->pid);
+        begin_event(writer, 'M', id, 0, 0);
+        end_with_argument(writer, "process_name", "name", name);
+    }
+    for (uint32_t id = 0; id < profile->thread_count; id++) {
+        g_autofree char *name = g_strconcat(profile->threads[id].name, thread_suffix, NULL);
+        begin_thread_event(writer, 'M', id, 0);
+        end_with_argument(writer, "thread_name", "name", name);
+    }
+}
+
+static void write_memory(chrome_writer *writer, const model_interval *interval, const char *name,
+                         uint64_t bytes) {
+    if (bytes == MODEL_UNKNOWN)
+        return;
+    begin_event(writer, 'C', interval->process, 0, interval->start_ns + interval->duration_ns);
+    fprintf(writer->job->out, ",\"name\":\"%s\",\"args\":{\"bytes\":%" PRIu64 "}}", name, bytes);
+}
+
+static bool write_trace_event(void *context, const trace_event *event) {
+    chrome_writer *writer = context;
+    const vms_event *raw = event->raw;
+    if (trace_pushes(raw->kind)) {
+        begin_thread_event(writer, 'B', event->thread, raw->time_ns);
+        end_slice(writer, event->function->number, &event->function->info);
+    } else if (trace_pops(raw->kind)) {
+        begin_thread_event(writer, 'E', event->thread, raw->time_ns);
+        fputc('}', writer->job->out);
+    } else {
+        char detail[VMS_EVENT_DETAIL_SIZE];
+        begin_thread_event(writer, 'i', event->thread, raw->time_ns);
+        fputs(",\"s\":\"t\",\"cat\":\"event\"", writer->job->out);
+        end_with_argument(writer, vms_event_kind_name(raw->kind), "detail",
+                          vms_event_detail(event->reader, raw, detail, sizeof detail));
+    }
+    writer->job->progress((double)raw->time_ns / (double)(writer->job->profile->duration_ns + 1));
+    return !ferror(writer->job->out);
+}
+
+static bool write_timeline(chrome_writer *writer, GError **error) {
+    const export_job *job = writer->job;
+    write_names(writer, "");
+    for (uint32_t i = 0; i < job->profile->interval_count; i++) {
+        const model_interval *interval = &job->profile->intervals[i];
+        write_memory(writer, interval, "resident memory", interval->rss_bytes);
+        write_memory(writer, interval, "heap", interval->heap_bytes);
+    }
+    return trace_walk(job->profile, job->filter, write_trace_event, writer, job->notices, error);
+}
+
+/* In depth-first order each slice starts where the self times before it end. */
+static void write_tree(chrome_writer *writer) {
+    const export_job *job = writer->job;
+    const model *profile = job->profile;
+    const model_metric *metric = &profile->metrics[job->metric];
+    g_autofree char *suffix = g_strdup_printf(" (%s by call path, not in order)", metric->title);
+    write_names(writer, suffix);
+    uint64_t time_ns = 0;
+    for (uint32_t node = 0; node < profile->node_count; node++) {
+        const model_node *at = &profile->nodes[node];
+        uint64_t total = export_total(profile, job->metric, node);
+        time_ns = at->depth ? time_ns : 0;
+        if (!total || export_skips(profile, node))
+            continue;
+        const model_function *function = &profile->functions[at->function];
+        begin_thread_event(writer, 'X', at->thread, time_ns);
+        fprintf(job->out, ",\"dur\":" MICROSECONDS, AS_MICROSECONDS(total));
+        end_slice(writer, at->function,
+                  &(vms_fn_info){function->name, function->file, function->line, function->kind});
+        time_ns += metric->node_self[node];
+        job->progress((double)node / profile->node_count);
+    }
+}
+
+static bool write_chrome(const export_job *job, GError **error) {
+    g_autoptr(GPtrArray) slices = g_ptr_array_new_with_free_func(g_free);
+    chrome_writer writer = {job, "", slices};
+    bool traced = job->profile->features & VMS_RECORD_TRACE;
+    bool written = true;
+    fputs("{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n", job->out);
+    if (traced && !job->metric_chosen)
+        written = write_timeline(&writer, error);
+    else
+        write_tree(&writer);
+    fputs("\n]}\n", job->out);
+    if (!traced && !job->metric_chosen)
+        export_notice(job, "there is no trace, so this is the call tree and not a timeline; "
+                           "'vmscope run --record trace' records one");
+    return written;
+}
+
+const export_format chrome_format = {
+    .name = "chrome",
+    .summary = "JSON for Perfetto: the trace as a timeline, or else the tree; times only",
+    .suffixes = {".trace.json"},
+    .metrics = HOLDS_TIMES,
+    .write = write_chrome};
