@@ -87,7 +87,10 @@ static int compare_rows(const void *left, const void *right, void *context) {
     const table_cell *b = table_cell_at(key->table, right, key->column);
     if (a->is_text && b->is_text)
         return strcmp(a->text, b->text);
-    return (rank_of(a) < rank_of(b)) - (rank_of(a) > rank_of(b));
+    int order = (rank_of(a) < rank_of(b)) - (rank_of(a) > rank_of(b));
+    bool is_id =
+        g_array_index(key->table->headings, table_heading, key->column).format == COLUMN_ID;
+    return is_id ? -order : order;
 }
 
 bool table_sort(text_table *table, const char *column) {

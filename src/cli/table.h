@@ -9,6 +9,7 @@
 typedef enum column_format {
     COLUMN_TEXT, /* Loses its end on a narrow terminal. */
     COLUMN_PATH, /* Loses its start. */
+    COLUMN_ID,   /* No separators, and sorted from the smallest. */
     COLUMN_COUNT,
     COLUMN_TIME, /* Nanoseconds. */
     COLUMN_BYTES,

@@ -20,6 +20,8 @@ static bool holds_text(const column_layout *column) {
 
 static char *format_number(column_format format, double value) {
     switch (format) {
+    case COLUMN_ID:
+        return g_strdup_printf("%.0f", value);
     case COLUMN_TIME:
         return text_duration(value);
     case COLUMN_BYTES:

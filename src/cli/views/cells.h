@@ -1,0 +1,49 @@
+/* Cells and phrases for the things in a model. Each char * result is for g_free. */
+#ifndef VMSCOPE_CLI_VIEWS_CELLS_H
+#define VMSCOPE_CLI_VIEWS_CELLS_H
+
+#include "cli/views/view.h"
+
+/* An index into the model as the SQL tables show it. */
+#define SHOWN_ID(index) (index)
+
+static inline double figure_of(uint64_t value) {
+    return value == MODEL_UNKNOWN ? TABLE_UNAVAILABLE : (double)value;
+}
+
+static inline double share_of(double part, double whole) { return whole > 0 ? part / whole : 0; }
+
+/* What a thread's root node holds, without the profiler's own cost. */
+uint64_t thread_total(const model *profile, model_metric_id id, uint32_t root);
+
+/* "file:line", "file", or "". A `line` of 0 stands for where the function is defined. */
+char *phrase_place(const model *profile, uint32_t function, uint32_t line);
+
+/* "name (file:line)" */
+char *phrase_function(const model *profile, uint32_t function, uint32_t line);
+
+/* "thread main", and its process if there are several. */
+char *phrase_thread(const model *profile, uint32_t thread);
+
+/* "1 call", "1,200 calls". The noun must take a plain s. */
+char *phrase_count(double count, const char *noun);
+
+/* The columns `function` and `where`, and their cells. MODEL_NONE is an unknown origin. */
+void columns_function(text_table *table);
+void cells_function(text_table *table, const model *profile, uint32_t function, uint32_t line);
+
+/* The columns NAME% and NAME for the report's metric, and their cells. They are unavailable if the
+ * metric was not measured where `function` ran. */
+void columns_cost(text_table *table, const report *request, const char *name, unsigned share_flags);
+void cells_cost(text_table *table, const report *request, uint32_t function, uint64_t value);
+
+/* A count of `metric`, or unavailable on the same terms. */
+void cell_measured(text_table *table, const model *profile, uint32_t function,
+                   model_metric_id metric, uint64_t value);
+
+void cell_estimate(text_table *table, double value, bool estimated);
+
+/* A row of # signs, for a share from 0 to 1. */
+void cell_bar(text_table *table, double share);
+
+#endif

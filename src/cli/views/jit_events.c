@@ -1,0 +1,50 @@
+#include "cli/views/jit_events.h"
+
+static const char *const nouns[] = {[VMS_JIT_OSR] = "on-stack replacement",
+                                    [VMS_JIT_DEOPT_ONE] = "exit",
+                                    [VMS_JIT_DEOPT_ALL] = "invalidation",
+                                    [VMS_JIT_ABORT] = "abort",
+                                    [VMS_JIT_TRAP] = "trap",
+                                    [VMS_JIT_COMPILED] = "compilation",
+                                    [VMS_JIT_BLACKLISTED] = "blacklisting",
+                                    [VMS_JIT_SPECIALISED] = "specialised instruction",
+                                    [VMS_JIT_GENERIC] = "generic instruction"};
+
+subtotals jit_events_by_place(const model *profile) {
+    subtotals places = subtotals_new();
+    for (uint32_t i = 0; i < profile->jit_event_count; i++) {
+        const model_jit_event *event = &profile->jit_events[i];
+        subtotal *row = subtotals_at(
+            &places, (subtotal_key){event->function, event->line, event->kind, event->reason,
+                                    event->cause_function, event->cause_line});
+        row->sums[EVENT_COUNT] += (double)event->count;
+        row->sums[EVENT_TIME] += (double)event->time_ns;
+    }
+    subtotals_sort(&places, EVENT_COUNT);
+    return places;
+}
+
+char *phrase_jit_events(vms_jit_kind kind, double count) {
+    return phrase_count(count, kind < G_N_ELEMENTS(nouns) ? nouns[kind] : "event");
+}
+
+char *phrase_all_jit_events(const model *profile) {
+    g_auto(subtotals) kinds = subtotals_new();
+    for (uint32_t i = 0; i < profile->jit_event_count; i++)
+        subtotals_at(&kinds, (subtotal_key){.kind = profile->jit_events[i].kind})
+            ->sums[EVENT_COUNT] += (double)profile->jit_events[i].count;
+    subtotals_sort(&kinds, EVENT_COUNT);
+    GString *list = g_string_new(NULL);
+    EACH_SUBTOTAL(row, &kinds) {
+        g_autofree char *events = phrase_jit_events(row->key.kind, row->sums[EVENT_COUNT]);
+        g_string_append_printf(list, "%s%s", list->len ? ", " : "", events);
+    }
+    return g_string_free(list, list->len == 0);
+}
+
+char *phrase_cause(const model *profile, const subtotal *row) {
+    const subtotal_key *key = &row->key;
+    bool elsewhere = key->cause_function != MODEL_NONE &&
+                     (key->cause_function != key->function || key->cause_line != key->line);
+    return elsewhere ? phrase_function(profile, key->cause_function, key->cause_line) : NULL;
+}

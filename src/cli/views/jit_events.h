@@ -1,0 +1,22 @@
+/* The optimiser's events, added up over call paths: what the views of the JIT share. */
+#ifndef VMSCOPE_CLI_VIEWS_JIT_EVENTS_H
+#define VMSCOPE_CLI_VIEWS_JIT_EVENTS_H
+
+#include "cli/views/cells.h"
+#include "cli/views/subtotals.h"
+
+enum { EVENT_COUNT, EVENT_TIME };
+
+/* A row for each kind, place, reason and cause, the most frequent first. */
+subtotals jit_events_by_place(const model *profile);
+
+/* "3 aborts", for g_free. */
+char *phrase_jit_events(vms_jit_kind kind, double count);
+
+/* "12 compilations, 3 aborts", or NULL with no events. For g_free. */
+char *phrase_all_jit_events(const model *profile);
+
+/* Where a row's trouble lies, as "name (file:line)"; or NULL if that is its own place. */
+char *phrase_cause(const model *profile, const subtotal *row);
+
+#endif

@@ -1,0 +1,146 @@
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/views/cells.h"
+#include "cli/views/subtotals.h"
+
+enum { CONTEXT_LINES = 3, LARGEST_SOURCE = 64 << 20, LONGEST_LINE = 400 };
+
+enum { TIME, SAMPLES, ALLOCATED, OBJECTS, LIVE, DEOPTS, ABORTS, SUM_COUNT };
+
+static const struct {
+    const char *name;
+    column_format format;
+    unsigned flags;
+} columns[SUM_COUNT] = {[TIME] = {"self", COLUMN_TIME, 0},
+                        [SAMPLES] = {"samples", COLUMN_COUNT, COLUMN_OPTIONAL},
+                        [ALLOCATED] = {"allocated", COLUMN_BYTES, 0},
+                        [OBJECTS] = {"objects", COLUMN_COUNT, COLUMN_OPTIONAL},
+                        [LIVE] = {"live", COLUMN_BYTES, COLUMN_OPTIONAL},
+                        [DEOPTS] = {"deopts", COLUMN_COUNT, 0},
+                        [ABORTS] = {"aborts", COLUMN_COUNT, COLUMN_OPTIONAL}};
+
+static void add(subtotals *lines, uint32_t line, int sum, uint64_t amount) {
+    if (line && amount)
+        subtotals_at(lines, (subtotal_key){.line = line})->sums[sum] += (double)amount;
+}
+
+static subtotals costs_by_line(const model *profile, uint32_t function) {
+    subtotals lines = subtotals_new();
+    for (uint32_t i = 0; i < profile->line_count; i++) {
+        const model_line *each = &profile->lines[i];
+        uint32_t line = each->function == function ? each->line : 0;
+        add(&lines, line, TIME, each->self_ns);
+        add(&lines, line, SAMPLES, each->samples);
+    }
+    for (uint32_t i = 0; i < profile->allocation_count; i++) {
+        const model_allocation *each = &profile->allocations[i];
+        uint32_t line = each->function == function ? each->line : 0;
+        add(&lines, line, ALLOCATED, each->bytes);
+        add(&lines, line, OBJECTS, each->count);
+    }
+    for (uint32_t i = 0; i < profile->live_count; i++) {
+        const model_live *each = &profile->live[i];
+        if (each->function == function && profile->censuses[each->census].in_metrics)
+            add(&lines, each->line, LIVE, each->bytes);
+    }
+    for (uint32_t i = 0; i < profile->jit_event_count; i++) {
+        const model_jit_event *each = &profile->jit_events[i];
+        bool is_deopt = each->kind == VMS_JIT_DEOPT_ONE || each->kind == VMS_JIT_DEOPT_ALL;
+        if (each->function == function && (is_deopt || each->kind == VMS_JIT_ABORT))
+            add(&lines, each->line, is_deopt ? DEOPTS : ABORTS, each->count);
+    }
+    return lines;
+}
+
+/* NULL if the file cannot be read. A profile names any path it likes, a pipe or a device too. */
+static char **read_lines(const char *path) {
+    g_autoptr(GMappedFile) file = path && g_file_test(path, G_FILE_TEST_IS_REGULAR)
+                                      ? g_mapped_file_new(path, FALSE, NULL)
+                                      : NULL;
+    size_t size = file ? g_mapped_file_get_length(file) : 0;
+    if (!size || size > LARGEST_SOURCE)
+        return NULL;
+    g_autofree char *text = g_strndup(g_mapped_file_get_contents(file), size);
+    static const char byte_order_mark[] = "\xEF\xBB\xBF";
+    size_t skipped = g_str_has_prefix(text, byte_order_mark) ? strlen(byte_order_mark) : 0;
+    return g_strsplit(g_strchomp(text + skipped), "\n", -1);
+}
+
+static void add_row(text_table *table, const model *profile, uint32_t line, const subtotal *costs,
+                    const char *source) {
+    if (costs && costs->sums[TIME] > 0)
+        table_number(table, model_share(&profile->metrics[METRIC_WALL], costs->sums[TIME]));
+    else
+        table_blank(table);
+    for (int i = 0; i < SUM_COUNT; i++) {
+        bool of_memory = i == ALLOCATED || i == OBJECTS || i == LIVE;
+        if (costs && costs->sums[i] > 0)
+            cell_estimate(table, costs->sums[i],
+                          of_memory && profile->metrics[METRIC_ALLOCS].estimated);
+        else
+            table_blank(table);
+    }
+    if (line)
+        table_number(table, line);
+    else
+        table_text(table, "...");
+    g_autofree char *start = g_strndup(source, LONGEST_LINE);
+    g_autoptr(GString) text = g_string_new(g_strchomp(start));
+    g_string_replace(text, "\t", "    ", 0);
+    table_textf(table, "%s%s", text->str, strlen(source) > LONGEST_LINE ? "..." : "");
+    table_style(table, costs ? STYLE_PLAIN : STYLE_DIM);
+}
+
+static int earlier_first(const void *left, const void *right) {
+    uint32_t a = (*(subtotal *const *)left)->key.line, b = (*(subtotal *const *)right)->key.line;
+    return (a > b) - (a < b);
+}
+
+/* Adds the function's first line and each line with a cost, among their neighbours. */
+static void add_rows(text_table *table, const model *profile, subtotals *lines, uint32_t first_line,
+                     char **source) {
+    uint64_t length = source ? g_strv_length(source) : 0, done = 0;
+    g_ptr_array_sort(lines->rows, earlier_first);
+    for (guint i = first_line ? 0 : 1; i <= lines->rows->len; i++) {
+        uint64_t centre = i ? ((subtotal *)lines->rows->pdata[i - 1])->key.line : first_line;
+        uint64_t context = centre <= length ? CONTEXT_LINES : 0;
+        uint64_t from = MAX(i ? centre - MIN(centre, context) : centre, done + 1);
+        uint64_t to = context ? MIN(centre + context, length) : centre;
+        if (done && from > done + 1 && length)
+            add_row(table, profile, 0, NULL, "");
+        for (uint64_t line = from; line <= to; done = line++)
+            add_row(table, profile, line, subtotals_find(lines, (subtotal_key){.line = line}),
+                    line <= length ? source[line - 1] : "");
+    }
+}
+
+static int print_function(const report *request, uint32_t function) {
+    const model *profile = request->profile;
+    const model_function *subject = &profile->functions[function];
+    g_autofree char *name = phrase_function(profile, function, 0);
+    g_auto(subtotals) lines = costs_by_line(profile, function);
+    g_auto(GStrv) source = read_lines(subject->path);
+
+    g_autoptr(text_table) table = table_new();
+    table_column(table, "self%", COLUMN_SHARE, COLUMN_IF_KNOWN);
+    for (int i = 0; i < SUM_COUNT; i++)
+        table_column(table, columns[i].name, columns[i].format, columns[i].flags | COLUMN_IF_KNOWN);
+    table_column(table, "line", COLUMN_ID, 0);
+    table_column(table, "source", COLUMN_TEXT, COLUMN_IF_KNOWN);
+    if (lines.rows->len)
+        add_rows(table, profile, &lines, subject->line, source);
+    g_autofree char *caption = g_strdup_printf("Lines of %s.", name);
+    int status = report_table(request, table, caption, NULL);
+    if (status == EXIT_SUCCESS && !source && subject->file)
+        report_hint(request, "The source cannot be read from %s.",
+                    subject->path ? subject->path : subject->file);
+    if (status == EXIT_SUCCESS && !(profile->features & VMS_RECORD_SAMPLES))
+        report_hint(request, "Time by line needs: vmscope run --record samples");
+    return status;
+}
+
+static int print(const report *request) { return report_each_function(request, print_function); }
+
+const view source_view = {"source", "The lines of --function, with their costs", print, 200,
+                          .topics = VMS_RECORD_SAMPLES};

@@ -1,0 +1,50 @@
+/* Adds up records by key, as GROUP BY does. */
+#ifndef VMSCOPE_CLI_VIEWS_SUBTOTALS_H
+#define VMSCOPE_CLI_VIEWS_SUBTOTALS_H
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct subtotal_key {
+    uint32_t function;
+    uint32_t line;
+    uint32_t kind;
+    const char *text; /* Or NULL. It is not copied. */
+    uint32_t cause_function;
+    uint32_t cause_line;
+} subtotal_key;
+
+enum { SUBTOTAL_SUMS = 8 };
+
+typedef struct subtotal {
+    subtotal_key key;
+    double sums[SUBTOTAL_SUMS]; /* Each view names its own. */
+    bool estimated;
+} subtotal;
+
+typedef struct subtotals {
+    GHashTable *index;
+    GPtrArray *rows; /* In order of first appearance. */
+} subtotals;
+
+subtotals subtotals_new(void);
+void subtotals_clear(subtotals *self);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(subtotals, subtotals_clear)
+
+/* The key's row, which starts with zeros. */
+subtotal *subtotals_at(subtotals *self, subtotal_key key);
+
+/* The key's row, or NULL. */
+const subtotal *subtotals_find(const subtotals *self, subtotal_key key);
+
+/* Puts the rows with the largest such sum first. Ties keep their order. */
+void subtotals_sort(subtotals *self, int sum);
+
+#define EACH_SUBTOTAL(row, self)                                                                   \
+    for (subtotal **row##_at = (subtotal **)(self)->rows->pdata, *row;                             \
+         row##_at && row##_at < (subtotal **)(self)->rows->pdata + (self)->rows->len &&            \
+         (row = *row##_at);                                                                        \
+         row##_at++)
+
+#endif

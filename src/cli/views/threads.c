@@ -1,0 +1,92 @@
+#include <stdlib.h>
+
+#include "cli/views/cells.h"
+#include "cli/views/subtotals.h"
+
+static const char *busiest_function(const report *request, uint32_t root) {
+    const model *profile = request->profile;
+    const uint64_t *costs = report_metric(request)->node_self;
+    g_auto(subtotals) functions = subtotals_new();
+    for (uint32_t node = root; node < profile->nodes[root].end; node++) {
+        uint32_t function = profile->nodes[node].function;
+        if (costs[node] && function != MODEL_FN_PROFILER)
+            subtotals_at(&functions, (subtotal_key){.function = function})->sums[0] +=
+                (double)costs[node];
+    }
+    subtotals_sort(&functions, 0);
+    const subtotal *top = functions.rows->len ? functions.rows->pdata[0] : NULL;
+    return top ? profile->functions[top->key.function].name : NULL;
+}
+
+static void cell_id(text_table *table, uint32_t index) {
+    if (index == MODEL_NONE)
+        table_blank(table);
+    else
+        table_number(table, SHOWN_ID(index));
+}
+
+static text_table *process_table(const model *profile) {
+    text_table *table = table_new();
+    table_column(table, "process", COLUMN_ID, 0);
+    table_column(table, "parent", COLUMN_ID, COLUMN_IF_KNOWN);
+    table_column(table, "pid", COLUMN_ID, 0);
+    table_column(table, "start", COLUMN_TIME, COLUMN_OPTIONAL);
+    table_column(table, "wall", COLUMN_TIME, 0);
+    table_column(table, "cpu", COLUMN_TIME, COLUMN_OPTIONAL);
+    table_column(table, "ended", COLUMN_TEXT, 0);
+    table_column(table, "runtime", COLUMN_TEXT, COLUMN_OPTIONAL);
+    table_column(table, "command", COLUMN_TEXT, 0);
+    for (uint32_t id = 0; id < profile->process_count; id++) {
+        const model_process *process = &profile->processes[id];
+        cell_id(table, id);
+        cell_id(table, process->parent);
+        table_number(table, (double)process->pid);
+        table_number(table, (double)process->start_ns);
+        table_number(table, (double)process->duration_ns);
+        table_number(table, (double)process->cpu_ns);
+        table_text(table, process->ended_cleanly ? "cleanly" : "no");
+        table_text(table, process->runtime);
+        table_text(table, process->command);
+    }
+    return table;
+}
+
+static int print(const report *request) {
+    const model *profile = request->profile;
+    bool raw = request->metric == METRIC_RAW_WALL || request->metric == METRIC_RAW_CPU;
+    const model_metric_id figures[] = {raw ? METRIC_RAW_WALL : METRIC_WALL,
+                                       raw ? METRIC_RAW_CPU : METRIC_CPU, METRIC_CALLS,
+                                       METRIC_LOCK_TIME};
+    g_autoptr(text_table) table = table_new();
+    table_column(table, "thread", COLUMN_ID, 0);
+    table_column(table, "parent", COLUMN_ID, COLUMN_IF_KNOWN | COLUMN_OPTIONAL);
+    table_column(table, "process", COLUMN_ID, 0);
+    table_column(table, "wall", COLUMN_TIME, 0);
+    table_column(table, "cpu", COLUMN_TIME, 0);
+    table_column(table, "calls", COLUMN_COUNT, COLUMN_IF_KNOWN | COLUMN_OPTIONAL);
+    table_column(table, "waited", COLUMN_TIME, COLUMN_IF_KNOWN);
+    table_column(table, "name", COLUMN_TEXT, 0);
+    table_column(table, "busiest", COLUMN_TEXT, COLUMN_OPTIONAL);
+    for (uint32_t id = 0; id < profile->thread_count; id++) {
+        const model_thread *thread = &profile->threads[id];
+        if (thread->root == MODEL_NONE)
+            continue;
+        cell_id(table, id);
+        cell_id(table, thread->parent);
+        cell_id(table, thread->process);
+        for (size_t i = 0; i < G_N_ELEMENTS(figures); i++)
+            table_number(table,
+                         model_measures(profile->processes[thread->process].measured, figures[i])
+                             ? (double)thread_total(profile, figures[i], thread->root)
+                             : TABLE_UNAVAILABLE);
+        table_text(table, thread->name);
+        table_text(table, busiest_function(request, thread->root));
+    }
+    int status = report_table(request, table, NULL, request->metric == figures[1] ? "cpu" : "wall");
+    g_autoptr(text_table) processes = process_table(profile);
+    if (status == EXIT_SUCCESS)
+        report_side_table(request, processes, NULL, NULL);
+    return status;
+}
+
+const view threads_view = {"threads", "Threads and processes", print, 30, .needs = 0};

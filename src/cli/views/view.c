@@ -1,0 +1,164 @@
+#include "cli/views/view.h"
+
+#include <stdlib.h>
+
+enum { MOST_FUNCTIONS = 10 };
+
+/* Each row names a `const view NAME_view`. */
+// clang-format off
+#define VIEWS(ROW) \
+    ROW(summary) ROW(findings) \
+    ROW(flat) ROW(tree) ROW(callers) ROW(callees) ROW(source) ROW(threads) ROW(timeline) \
+    ROW(phases) ROW(locks) \
+    ROW(alloc) ROW(live) ROW(growth) ROW(frees) ROW(gc) \
+    ROW(jit) ROW(tiers) ROW(deopts) ROW(types) ROW(counters)
+// clang-format on
+
+#define DECLARE(name) extern const view name##_view;
+#define ADDRESS(name) &name##_view,
+VIEWS(DECLARE)
+const view *const views[] = {VIEWS(ADDRESS) NULL};
+
+static vms_features feature_behind(model_metric_id metric) {
+    static const vms_features features[METRIC_COUNT] = {
+        [METRIC_CALLS] = VMS_RECORD_CALLS,      [METRIC_SAMPLES] = VMS_RECORD_SAMPLES,
+        [METRIC_ALLOCS] = VMS_RECORD_ALLOC,     [METRIC_ALLOC_BYTES] = VMS_RECORD_ALLOC,
+        [METRIC_LIVE] = VMS_RECORD_LIVE,        [METRIC_LIVE_BYTES] = VMS_RECORD_LIVE,
+        [METRIC_LOCK_WAITS] = VMS_RECORD_LOCKS, [METRIC_LOCK_TIME] = VMS_RECORD_LOCKS,
+        [METRIC_DEOPTS] = VMS_RECORD_JIT};
+    return features[metric];
+}
+
+static void explain_missing(const report *request, const char *subject, vms_features needs) {
+    const model *profile = request->profile;
+    vms_features supported = 0;
+    for (uint32_t i = 0; i < profile->process_count; i++)
+        supported |= profile->processes[i].supported;
+    vms_features possible = needs & supported & ~profile->features;
+    char names[80];
+    if (possible)
+        report_say(request, "This profile has no %s. Record it with: vmscope run --record %s",
+                   subject, model_feature_name(possible & -possible));
+    else if (needs && supported && !(needs & supported))
+        report_say(request, "Unavailable: %s needs --record %s, and %s can record only %s.",
+                   subject, model_feature_name(needs & -needs), profile->processes[0].runtime,
+                   vms_features_text(supported, names, sizeof names));
+    else
+        report_say(request, "Unavailable: this profile has no %s.", subject);
+}
+
+static void print_caveats(const report *request, vms_features topics) {
+    const model *profile = request->profile;
+    for (const model_note *note = profile->notes; note < profile->notes + profile->note_count;
+         note++) {
+        if (topics != VMS_RECORD_ALL && !(note->topic & topics))
+            continue;
+        terminal_paragraph(request->out, note->is_error ? STYLE_BAD : STYLE_DIM,
+                           note->is_error ? "Error: " : "Note: ", "%s", note->text);
+    }
+    for (uint32_t i = 0; i < profile->loss_count; i++) {
+        g_autofree char *count = text_count((double)profile->losses[i].count);
+        terminal_paragraph(request->out, STYLE_BAD, "Lost: ", "%s %s", count,
+                           profile->losses[i].what);
+    }
+}
+
+int view_show(const view *chosen, const report *request) {
+    vms_features topics = chosen->topics | chosen->needs;
+    int status = EXIT_SUCCESS;
+    if (chosen->needs && !(chosen->needs & request->profile->features)) {
+        g_autofree char *subject = g_strconcat(chosen->name, " data", NULL);
+        explain_missing(request, subject, chosen->needs);
+    } else if (chosen->uses_metric && !report_metric(request)->available) {
+        explain_missing(request, report_metric(request)->title, feature_behind(request->metric));
+    } else {
+        status = chosen->print(request);
+    }
+    if (chosen->uses_metric)
+        topics |= report_metric(request)->unit == UNIT_NANOSECONDS
+                      ? VMS_RECORD_CALLS | VMS_RECORD_SAMPLES | feature_behind(request->metric)
+                      : feature_behind(request->metric);
+    if (status == EXIT_SUCCESS)
+        print_caveats(request, topics);
+    return status;
+}
+
+static void print_table(const report *request, const text_table *table, const char *caption) {
+    if (caption)
+        report_say(request, "%s", caption);
+    if (!table_rows(table)) {
+        report_say(request, "Nothing to show.");
+        return;
+    }
+    size_t left_out = table_print(table, request->out, request->limit);
+    if (left_out) {
+        g_autofree char *count = text_count((double)left_out);
+        report_hint(request, "%s more; --limit 0 shows all.", count);
+    }
+}
+
+int report_sort(const report *request, text_table *table) {
+    if (!request->sort || table_sort(table, request->sort))
+        return EXIT_SUCCESS;
+    g_autofree char *names = table_column_names(table);
+    return cli_usage_error("cannot sort by '%s'; this view has: %s", request->sort, names);
+}
+
+int report_table(const report *request, text_table *table, const char *caption,
+                 const char *column) {
+    if (column)
+        table_sort(table, column);
+    int status = report_sort(request, table);
+    if (status == EXIT_SUCCESS)
+        print_table(request, table, caption);
+    return status;
+}
+
+void report_side_table(const report *request, text_table *table, const char *caption,
+                       const char *column) {
+    if (!table_rows(table))
+        return;
+    if (column)
+        table_sort(table, column);
+    fputc('\n', request->out);
+    print_table(request, table, caption);
+}
+
+static int costlier_first(const void *left, const void *right, void *costs) {
+    uint64_t a = ((uint64_t *)costs)[*(const uint32_t *)left];
+    uint64_t b = ((uint64_t *)costs)[*(const uint32_t *)right];
+    return (a < b) - (a > b);
+}
+
+int report_each_function(const report *request, int (*print)(const report *, uint32_t function)) {
+    const model *profile = request->profile;
+    const char *pattern = request->function;
+    g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    for (uint32_t id = 0; id < profile->function_count; id++) {
+        const model_function *each = &profile->functions[id];
+        if (pattern ? filter_matches(pattern, each->name, each->file, each->line)
+                    : each->in_tree && each->kind == VMS_KIND_SCRIPT)
+            g_array_append_val(found, id);
+    }
+    if (!found->len && pattern)
+        return cli_fail("no function matches '%s'; '--view flat --limit 0' lists them", pattern);
+    if (!found->len)
+        report_say(request, "No script function was recorded.");
+    const model_metric *metric = report_metric(request);
+    g_array_sort_with_data(found, costlier_first,
+                           pattern ? metric->function_total : metric->function_self);
+
+    guint shown = MIN(found->len, pattern ? MOST_FUNCTIONS : 1);
+    for (guint i = 0; i < shown; i++) {
+        if (i)
+            fputc('\n', request->out);
+        int status = print(request, g_array_index(found, uint32_t, i));
+        if (status != EXIT_SUCCESS)
+            return status;
+    }
+    if (found->len > shown && pattern)
+        report_hint(request, "%u more functions match; FILE:LINE picks one.", found->len - shown);
+    else if (found->len > shown)
+        report_hint(request, "This is the costliest function; --function PATTERN picks another.");
+    return EXIT_SUCCESS;
+}

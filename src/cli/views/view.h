@@ -1,0 +1,65 @@
+/* The views of `vmscope report`, and what they share. */
+#ifndef VMSCOPE_CLI_VIEWS_VIEW_H
+#define VMSCOPE_CLI_VIEWS_VIEW_H
+
+#include "cli/command.h"
+#include "cli/table.h"
+#include "cli/text.h"
+#include "read/model.h"
+
+typedef enum report_grouping { BY_LINE, BY_FUNCTION, BY_TYPE } report_grouping;
+
+/* What the user asked for. A text is NULL when its option was not given. */
+typedef struct report {
+    const model *profile;
+    FILE *out;
+    model_metric_id metric;
+    size_t limit; /* Rows; 0 for all. */
+    char *sort;
+    char *function;
+    char *from;
+    char *to;
+    report_grouping grouping;
+    gboolean only_mutable;
+    gboolean unfold;
+} report;
+
+typedef struct view {
+    const char *name;
+    const char *summary;
+    int (*print)(const report *request); /* Returns the exit status. */
+    size_t default_limit;
+    vms_features needs;  /* Any one of these will do; 0 for none. */
+    vms_features topics; /* Notes on these, or on `needs`, are printed under it. */
+    bool uses_metric;
+} view;
+
+/* Ends with NULL. The first is the summary. */
+extern const view *const views[];
+
+/* Prints the view with its notes and the losses, or else says how to record what it needs. */
+int view_show(const view *chosen, const report *request);
+
+/* Sorts by --sort, if it was given. Returns the exit status. */
+int report_sort(const report *request, text_table *table);
+
+/* Sorts by --sort, or else by `column` unless that is NULL, and prints up to the limit under a
+ * caption, which may be NULL. Returns the exit status. */
+int report_table(const report *request, text_table *table, const char *caption, const char *column);
+
+/* The same for a further table, which --sort does not concern. An empty one is left out. */
+void report_side_table(const report *request, text_table *table, const char *caption,
+                       const char *column);
+
+#define report_say(request, ...) terminal_paragraph((request)->out, STYLE_PLAIN, "", __VA_ARGS__)
+#define report_hint(request, ...) terminal_paragraph((request)->out, STYLE_DIM, "", __VA_ARGS__)
+
+static inline const model_metric *report_metric(const report *request) {
+    return &request->profile->metrics[request->metric];
+}
+
+/* Calls `print` for the costliest functions that --function matches. Without that option, it
+ * takes the script function with the most self cost. Returns the exit status. */
+int report_each_function(const report *request, int (*print)(const report *, uint32_t function));
+
+#endif
