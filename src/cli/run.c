@@ -1,21 +1,27 @@
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "cli/command.h"
+#include "cli/input.h"
 #include "cli/launch/child.h"
 #include "cli/launch/environment.h"
 #include "cli/launch/outcome.h"
 #include "cli/launch/recorder_options.h"
 #include "cli/launch/runtimes.h"
+#include "cli/output.h"
+#include "cli/views/view.h"
+#include "html/html.h"
 
 /* As a shell has them. */
 enum { EXIT_CANNOT_EXECUTE = 126, EXIT_NOT_FOUND = 127 };
 
-static char *output_name;
+static char *output_name, *html_name;
 static gboolean quiet;
 
 static const GOptionEntry options[] = {
     {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output_name, "The profile (vmscope.vms)", "FILE"},
+    {"html", 0, 0, G_OPTION_ARG_FILENAME, &html_name, "Also write the HTML report", "FILE"},
     {"quiet", 'q', 0, G_OPTION_ARG_NONE, &quiet, "Print no summary", NULL},
     {0}};
 
@@ -29,7 +35,8 @@ static child_result record(char *const *command, const destination *profile) {
 }
 
 static void explain_trouble(char *const *command, const outcome *joined, bool still_running) {
-    for (guint i = 0; i < joined->errors->len; i++)
+    bool in_summary = joined->recorded && !quiet;
+    for (guint i = 0; !in_summary && i < joined->errors->len; i++)
         cli_warn("%s", (const char *)joined->errors->pdata[i]);
     g_autofree char *bypass = runtime_find_bypass(command);
     if (bypass)
@@ -40,6 +47,53 @@ static void explain_trouble(char *const *command, const outcome *joined, bool st
         cli_warn("'%s' never started a supported runtime (Lua, LuaJIT, Ruby, Python, or a VM that "
                  "links vmscope); 'vmscope doctor' lists those found",
                  command[0]);
+}
+
+static void print_summary(const model *recorded, const destination *profile,
+                          const outcome *joined) {
+    const view *summary = views[0];
+    fputc('\n', stderr);
+    view_show(summary, &(report){.profile = recorded,
+                                 .out = stderr,
+                                 .metric = METRIC_WALL,
+                                 .limit = summary->default_limit});
+    g_autofree char *asked = recorder_option_value("record");
+    char picked[80], possible[80];
+    if (!asked)
+        terminal_paragraph(stderr, STYLE_DIM, "", "Picked %s. --record takes any of: %s.",
+                           vms_features_text(joined->recorded, picked, sizeof picked),
+                           vms_features_text(joined->supported, possible, sizeof possible));
+    terminal_paragraph(stderr, STYLE_PLAIN, "",
+                       "Wrote %s%s%s. For more, see 'vmscope report --help'.", profile->name,
+                       html_name ? " and " : "", html_name ? html_name : "");
+}
+
+static bool open_page(output_file *page, const destination *profile) {
+    return output_open(page, html_name, (char *[]){profile->path, NULL});
+}
+
+/* Finds a wrong --html before a long run, and not after it. */
+static bool can_write_page(const destination *profile) {
+    output_file page;
+    if (strcmp(html_name, "-") == 0) {
+        cli_fail("--html needs a file, because standard output is the command's");
+        return false;
+    }
+    bool writable = open_page(&page, profile);
+    output_discard(&page);
+    return writable;
+}
+
+static void present(const destination *profile, const outcome *joined) {
+    g_autoptr(model) recorded = input_load(profile->name);
+    output_file page;
+    if (recorded && html_name && open_page(&page, profile)) {
+        html_write(recorded, true, page.stream);
+        if (!output_commit(&page))
+            html_name = NULL;
+    }
+    if (recorded && !quiet)
+        print_summary(recorded, profile, joined);
 }
 
 static void conclude(char *const *command, destination *profile, bool still_running) {
@@ -57,6 +111,8 @@ static void conclude(char *const *command, destination *profile, bool still_runn
         cli_warn("nothing was recorded, so %s %s", profile->name,
                  profile->replaced ? "is as it was" : "was not written");
     }
+    if (joined.recorded && (html_name || !quiet))
+        present(profile, &joined);
 }
 
 static int run(char **arguments) {
@@ -76,6 +132,10 @@ static int run(char **arguments) {
     g_auto(destination) profile = {0};
     if (!destination_open(&profile, output_name ? output_name : "vmscope.vms", command, append))
         return EXIT_BAD_INPUT;
+    if (html_name && !can_write_page(&profile)) {
+        destination_undo(&profile);
+        return EXIT_BAD_INPUT;
+    }
     child_result child = record(command, &profile);
     if (child.start_error) {
         destination_undo(&profile);

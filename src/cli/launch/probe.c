@@ -1,0 +1,53 @@
+#include "cli/launch/probe.h"
+
+#include <unistd.h>
+
+#include "cli/command.h"
+#include "cli/launch/environment.h"
+
+char *probe_resolve(const char *name) {
+    g_autofree char *path = g_find_program_in_path(name);
+    if (!path)
+        cli_fail("cannot run '%s': command not found", name);
+    else if (!runtime_of(path))
+        cli_fail("'%s' is not named like a Lua, LuaJIT, Ruby or Python executable", name);
+    else
+        return g_canonicalize_filename(path, NULL);
+    return NULL;
+}
+
+static outcome failure(const char *message) {
+    outcome result = {.errors = g_ptr_array_new_with_free_func(g_free)};
+    g_ptr_array_add(result.errors, g_strdup(message));
+    return result;
+}
+
+static outcome run_empty_program(const char *executable, const char *profile_path) {
+    char *command[] = {(char *)executable, (char *)runtime_of(executable)->evaluate_option, "",
+                       NULL};
+    g_auto(destination) profile = {0};
+    if (!destination_open(&profile, profile_path, command, false))
+        return failure("cannot write a temporary profile");
+    g_auto(GStrv) environment = environment_for_run(profile.run_id, profile.path);
+    g_autofree char *complaint = NULL;
+    g_autoptr(GError) error = NULL;
+    if (!g_spawn_sync(NULL, command, environment, G_SPAWN_STDOUT_TO_DEV_NULL, NULL, NULL, NULL,
+                      &complaint, NULL, &error))
+        return failure(error->message);
+    outcome result = outcome_read(&profile);
+    if (!result.recorded && *g_strstrip(complaint))
+        g_ptr_array_add(result.errors, g_steal_pointer(&complaint));
+    return result;
+}
+
+outcome probe_runtime(const char *executable) {
+    g_autofree char *path = NULL;
+    g_autoptr(GError) error = NULL;
+    int descriptor = g_file_open_tmp("vmscope-XXXXXX.vms", &path, &error);
+    if (descriptor < 0)
+        return failure(error->message);
+    close(descriptor);
+    outcome result = run_empty_program(executable, path);
+    unlink(path);
+    return result;
+}

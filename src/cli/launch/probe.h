@@ -1,0 +1,14 @@
+/* Learns what a runtime can record, by profiling an empty program on it. */
+#ifndef VMSCOPE_CLI_LAUNCH_PROBE_H
+#define VMSCOPE_CLI_LAUNCH_PROBE_H
+
+#include "cli/launch/outcome.h"
+#include "cli/launch/runtimes.h"
+
+/* The path of the runtime that a user named, for g_free. After NULL it has told the user why. */
+char *probe_resolve(const char *name);
+
+/* `recorded` is 0 unless the adapter works, and `errors` then has what the runtime printed. */
+outcome probe_runtime(const char *executable);
+
+#endif
