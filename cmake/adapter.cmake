@@ -1,6 +1,8 @@
 # Adapters go in lib/vmscope/RUNTIME/ABI/, and their start-up scripts in lib/vmscope/RUNTIME/.
 
-set(VMSCOPE_ADAPTER_ROOT ${CMAKE_BINARY_DIR}/lib/vmscope)
+if(NOT VMSCOPE_ADAPTER_ROOT)
+  set(VMSCOPE_ADAPTER_ROOT ${CMAKE_BINARY_DIR}/lib/vmscope)
+endif()
 
 # vmscope_add_adapter(TARGET RUNTIME/ABI FILE_NAME SOURCE...)
 function(vmscope_add_adapter target folder file_name)

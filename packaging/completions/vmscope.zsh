@@ -1,0 +1,17 @@
+#compdef vmscope
+# Completion for vmscope. Commands and options are read from its --help.
+
+local program=$words[1] separator=${words[(i)--]}
+if ((CURRENT == 2)); then
+    compadd -- $($program --help | awk '/^  [a-z]/ { print $1 }')
+elif ((separator < CURRENT)); then
+    shift separator words
+    ((CURRENT -= separator))
+    _normal
+elif [[ $words[CURRENT-1] == (--view|-v) ]]; then
+    compadd -- $($program report --help | awk '/^Views:/ { on = 1 } on && /^  / { print $1 }')
+elif [[ $PREFIX == -* ]]; then
+    compadd -- $($program $words[2] --help 2>/dev/null | grep -oE -- '--[a-z][a-z-]*')
+else
+    _files
+fi
