@@ -11,6 +11,8 @@ add_library(vmscope_command STATIC ${command_sources})
 target_include_directories(vmscope_command PUBLIC src)
 target_link_libraries(vmscope_command PUBLIC vmscope::static PkgConfig::plumbing m)
 
+include(${CMAKE_CURRENT_LIST_DIR}/web.cmake)
+
 add_executable(vmscope src/cli/main.c)
 target_link_libraries(vmscope PRIVATE vmscope_command)
 

@@ -70,8 +70,9 @@ void find_stays_interpreted(inquiry *in) {
                  profile->functions[tier->function].kind == VMS_KIND_SCRIPT)
             tally_add(interpreted, (tally_key){.function = tier->function}, 1, tier->self_ns);
     }
-    for (int found = 0; found < MOST_PER_RULE;) {
-        tally_entry top = tally_pop(interpreted);
+    g_autoptr(GArray) ranked = tally_ranked(interpreted);
+    for (guint i = 0, found = 0; i < ranked->len && found < MOST_PER_RULE; i++) {
+        tally_entry top = g_array_index(ranked, tally_entry, i);
         if (model_share(in->wall, top.weight) < INTERPRETED_SHARE)
             return;
         uint32_t function = top.key.function;
@@ -134,8 +135,9 @@ void find_megamorphic_site(inquiry *in) {
         tally_add(hot, (tally_key){.function = site->function}, 1,
                   in->busy->function_self[site->function]);
     }
-    for (int found = 0; found < MOST_PER_RULE; found++) {
-        tally_entry top = tally_pop(hot);
+    g_autoptr(GArray) ranked = tally_ranked(hot);
+    for (guint i = 0; i < MIN(ranked->len, MOST_PER_RULE); i++) {
+        tally_entry top = g_array_index(ranked, tally_entry, i);
         if (model_share(in->busy, top.weight) < MEGAMORPHIC_SHARE)
             return;
         add_megamorphic(in, first[top.key.function]);

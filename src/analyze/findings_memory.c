@@ -137,11 +137,12 @@ static bool is_periodic(const model_census *census, uint32_t process) {
 static bool find_growing_line(inquiry *in, uint32_t process, uint32_t last) {
     const model *profile = in->profile;
     g_autoptr(tally) holders = holders_in(profile, last);
-    for (int candidate = 0; candidate < GROWTH_CANDIDATES; candidate++) {
-        tally_entry top = tally_pop(holders);
+    g_autoptr(GArray) ranked = tally_ranked(holders);
+    for (guint candidate = 0; candidate < MIN(ranked->len, GROWTH_CANDIDATES); candidate++) {
+        tally_entry top = g_array_index(ranked, tally_entry, candidate);
         g_autofree uint64_t *live = live_bytes_at(profile, top.key);
         g_autoptr(GArray) sizes = g_array_new(FALSE, FALSE, sizeof(uint64_t));
-        for (uint32_t i = 0; top.weight && i <= last; i++)
+        for (uint32_t i = 0; i <= last; i++)
             if (is_periodic(&profile->censuses[i], process))
                 g_array_append_val(sizes, live[i]);
         uint64_t from = 0, to = 0;

@@ -25,9 +25,8 @@ double findings_observations(const model *profile) {
 }
 
 void find_too_little_data(inquiry *in) {
-    double observations = round(findings_observations(in->profile));
-    if (!in->profile->features ||
-        findings_observations(in->profile) >= FINDINGS_ENOUGH_OBSERVATIONS)
+    double observations = floor(findings_observations(in->profile));
+    if (!in->profile->features || observations >= FINDINGS_ENOUGH_OBSERVATIONS)
         return;
     /* The half-width of the 95% interval of a share, where it is widest. */
     double error = MIN(1, 0.98 / sqrt(MAX(observations, 1)));
@@ -237,10 +236,11 @@ void find_lock_contention(inquiry *in) {
         tally_add(waits, (tally_key){.label = lock->lock}, lock->waits, lock->wait_ns);
     }
     /* A few long waits are threads that join or signal each other. */
-    tally_entry top;
-    do
-        top = tally_pop(waits);
-    while (top.key.label && top.count < FEWEST_WAITS);
+    g_autoptr(GArray) locks = tally_ranked(waits);
+    tally_entry top = {0};
+    for (guint i = 0; i < locks->len && !top.count; i++)
+        if (g_array_index(locks, tally_entry, i).count >= FEWEST_WAITS)
+            top = g_array_index(locks, tally_entry, i);
     double share = model_share(in->wall, top.weight);
     if (share < LOCK_SHARE || top.weight < SHORTEST_CONTENTION_NS)
         return;

@@ -28,21 +28,25 @@ void tally_add(tally *sums, tally_key key, uint64_t count, uint64_t weight) {
     entry->weight += weight;
 }
 
-tally_entry tally_top(tally *sums) {
-    const tally_entry *top = NULL;
-    GHashTableIter entries;
-    g_hash_table_iter_init(&entries, sums);
-    for (void *next; g_hash_table_iter_next(&entries, &next, NULL);) {
-        const tally_entry *entry = next;
-        if (!top || entry->weight > top->weight ||
-            (entry->weight == top->weight && compare_keys(&entry->key, &top->key) < 0))
-            top = entry;
-    }
-    return top ? *top : (tally_entry){.key.function = MODEL_NONE};
+static int heavier_first(const void *left, const void *right) {
+    const tally_entry *a = left, *b = right;
+    if (a->weight != b->weight)
+        return a->weight > b->weight ? -1 : 1;
+    return compare_keys(&a->key, &b->key);
 }
 
-tally_entry tally_pop(tally *sums) {
-    tally_entry top = tally_top(sums);
-    g_hash_table_remove(sums, &top.key);
-    return top;
+GArray *tally_ranked(tally *sums) {
+    GArray *ranked = g_array_new(FALSE, FALSE, sizeof(tally_entry));
+    GHashTableIter entries;
+    g_hash_table_iter_init(&entries, sums);
+    for (void *entry; g_hash_table_iter_next(&entries, &entry, NULL);)
+        g_array_append_vals(ranked, entry, 1);
+    g_array_sort(ranked, heavier_first);
+    return ranked;
+}
+
+tally_entry tally_top(tally *sums) {
+    g_autoptr(GArray) ranked = tally_ranked(sums);
+    return ranked->len ? g_array_index(ranked, tally_entry, 0)
+                       : (tally_entry){.key.function = MODEL_NONE};
 }

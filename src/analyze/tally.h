@@ -25,7 +25,7 @@ void tally_add(tally *sums, tally_key key, uint64_t count, uint64_t weight);
 /* The heaviest entry. An empty tally gives zeros, with MODEL_NONE as the function. */
 tally_entry tally_top(tally *sums);
 
-/* Removes the heaviest entry, and returns it likewise. */
-tally_entry tally_pop(tally *sums);
+/* A new array of every tally_entry, the heaviest first. */
+GArray *tally_ranked(tally *sums);
 
 #endif

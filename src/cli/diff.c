@@ -125,12 +125,12 @@ static void warn_if_unlike(const model *old, const model *new) {
                      profiles[i]->losses[loss].count, profiles[i]->losses[loss].what);
 }
 
-static bool write_page(const model *old, const model *new, model_metric_id metric,
+static bool write_page(const model *old, const model *new, const diff_plan *plan,
                        char *const *inputs) {
     output_file output;
     if (!output_open(&output, html_name, inputs))
         return false;
-    html_write_diff(old, new, metric, output.stream);
+    html_write_diff(old, new, plan->metrics[0], &plan->options, output.stream);
     return output_commit(&output);
 }
 
@@ -187,7 +187,7 @@ static int run(char **arguments) {
     if (!new || !complete_plan(&plan, old, new))
         return EXIT_BAD_INPUT;
     warn_if_unlike(old, new);
-    if (html_name && !write_page(old, new, plan.metrics[0], paths))
+    if (html_name && !write_page(old, new, &plan, paths))
         return EXIT_BAD_INPUT;
     return compare(&plan, old, new) ? EXIT_SUCCESS : EXIT_BAD_INPUT;
 }

@@ -4,12 +4,13 @@
 
 #include <stdio.h>
 
-#include "read/model.h"
+#include "analyze/diff.h"
 
 /* `with_source` reads the program's source files, and puts them in the page. */
-void html_write(const model *profile, bool with_source, FILE *out);
+bool html_write(const model *profile, bool with_source, FILE *out, GError **error);
 
 /* The differential flame graph. The page opens on `metric`. */
-void html_write_diff(const model *old, const model *new, model_metric_id metric, FILE *out);
+void html_write_diff(const model *old, const model *new, model_metric_id metric,
+                     const diff_options *options, FILE *out);
 
 #endif

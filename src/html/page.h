@@ -1,0 +1,58 @@
+/* The data of a page, while it is put together. web/src/data.ts describes the result. */
+#ifndef VMSCOPE_HTML_PAGE_H
+#define VMSCOPE_HTML_PAGE_H
+
+#include <jansson.h>
+#include <stdio.h>
+
+#include "read/model.h"
+
+typedef struct page_metric {
+    model_metric_id id;
+    const model_metric *figures;
+    json_t *json;
+} page_metric;
+
+typedef struct page {
+    const model *profile;
+    json_t *json;
+    bool *named; /* For each function, whether some part of the page refers to it. */
+    page_metric metrics[2 * METRIC_COUNT];
+    size_t metric_count;
+} page;
+
+void page_begin(page *out, const model *profile);
+
+void page_write(const page *out, FILE *stream);
+void page_clear(page *out);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(page, page_clear)
+
+/* Lists the available ones of METRIC_COUNT metrics under `key`. Call it before the others. */
+void page_add_metrics(page *out, const char *key, const model_metric *metrics);
+
+void page_add_tree(page *out);
+void page_add_edges(page *out);
+bool page_add_tables(page *out, GError **error);
+
+/* Both cover the functions named so far, so they come last. */
+void page_add_functions(page *out);
+void page_add_sources(page *out);
+
+/* Tells the reader about something that is in the profile and not in the page. */
+void page_omit(page *out, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Says that the page holds only `shown` of `total` things, if that is so. */
+void page_omit_rest(page *out, uint64_t shown, uint64_t total, const char *what);
+
+/* Each adds a new member to `parent`, and returns it. */
+json_t *page_array(json_t *parent, const char *key);
+json_t *page_object(json_t *parent, const char *key);
+
+json_t *page_text(const char *bytes);                /* One printable line, or null for NULL. */
+json_t *page_figure(uint64_t value);                 /* Null for MODEL_UNKNOWN. */
+json_t *page_function(page *out, uint32_t function); /* Names it. Null for MODEL_NONE. */
+
+/* A new array that marks the `limit` largest weights above 0. Of equal ones, the first win. */
+bool *page_choose(const float *weights, uint32_t count, uint32_t limit);
+
+#endif

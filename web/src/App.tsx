@@ -1,0 +1,89 @@
+import { useEffect, useLayoutEffect } from "preact/hooks";
+import { Unrecorded } from "./components/Unrecorded";
+import { pagesOf, type Page } from "./pages";
+import { ProfileContext, type Profile } from "./profile";
+import { link, RouteContext, useAddress } from "./route";
+import { ThemeContext, useThemeChoice } from "./theme";
+
+function useShortcuts(addresses: string[], toggleTheme: () => void) {
+  useEffect(() => {
+    const obey = (event: KeyboardEvent) => {
+      const target = event.target as HTMLElement;
+      if (event.ctrlKey || event.metaKey || event.altKey) return;
+      if (target.matches("input, select")) {
+        if (event.key === "Escape") target.blur();
+        return;
+      }
+      const address = addresses[Number(event.key) - 1];
+      if (address) location.hash = address;
+      else if (event.key === "t") toggleTheme();
+      else if (event.key === "/") document.querySelector("input")?.focus();
+      else return;
+      event.preventDefault();
+    };
+    addEventListener("keydown", obey);
+    return () => removeEventListener("keydown", obey);
+  });
+}
+
+function Logo() {
+  return (
+    <svg width="20" height="20" viewBox="0 0 20 20" aria-hidden="true">
+      <rect width="20" height="6" rx="2" fill="var(--accent)" />
+      <rect y="7" width="13" height="6" rx="2" fill="var(--second)" />
+      <rect y="14" width="7" height="6" rx="2" fill="var(--worse)" />
+    </svg>
+  );
+}
+
+export function App({ profile }: { profile: Profile }) {
+  const route = useAddress();
+  const [theme, toggleTheme] = useThemeChoice();
+  const { data, tables } = profile;
+  const pages = pagesOf(data);
+  const page = pages.find(({ name }) => name === route.page) ?? pages[0];
+  const subject = "run" in data ? data.run.command : `${data.oldPath} → ${data.newPath}`;
+  const isEmpty = ({ hasData }: Page) => Boolean(tables && hasData && !hasData(tables));
+  const addressOf = ({ name }: Page) => link(name, { metric: route.get("metric") });
+
+  useShortcuts(pages.map(addressOf), toggleTheme);
+  useLayoutEffect(() => {
+    document.title = `${page.title} · ${subject} · vmscope`;
+    scrollTo(0, 0);
+  }, [page, route.get("fn")]);
+
+  return (
+    <ProfileContext.Provider value={profile}>
+      <RouteContext.Provider value={{ ...route, page: page.name }}>
+        <ThemeContext.Provider value={theme}>
+          <header>
+            <div class="masthead">
+              <h1>
+                <Logo /> vmscope
+              </h1>
+              <code title={subject}>{subject}</code>
+              <button class="button" id="theme" title="Key: t" onClick={toggleTheme}>
+                {theme === "dark" ? "Light" : "Dark"}
+              </button>
+            </div>
+            <nav>
+              {pages.map((each, index) => (
+                <a
+                  href={addressOf(each)}
+                  title={`Key: ${index + 1}`}
+                  class={isEmpty(each) ? "empty" : ""}
+                  aria-current={each === page ? "page" : undefined}
+                >
+                  {each.title}
+                </a>
+              ))}
+            </nav>
+          </header>
+          <main key={page.name} data-page={page.name}>
+            {isEmpty(page) ? <Unrecorded features={page.features ?? []} /> : <page.View />}
+          </main>
+        </ThemeContext.Provider>
+      </RouteContext.Provider>
+    </ProfileContext.Provider>
+  );
+}

@@ -1,0 +1,143 @@
+import type { ComponentChildren } from "preact";
+import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import { Place } from "../components/Place";
+import { percent } from "../format";
+import { matches, useProfile, type Fn } from "../profile";
+import { useRoute } from "../route";
+import { neutral } from "./colours";
+import { everything, follow, leftOut, pathOf, width, type Frame, type Graph } from "./frames";
+import { layOut, neighbour, type Box } from "./layout";
+
+interface Props {
+  graph: Graph;
+  /** Must keep its identity between renders, or every frame is drawn again. */
+  colour: (fn: Fn, frame: Frame) => string;
+  figures: (frame: Frame) => ComponentChildren;
+}
+
+const rowHeight = 20;
+const narrowestPixels = 2;
+const labelPixels = 26;
+
+function usePixelWidth() {
+  const element = useRef<HTMLDivElement>(null);
+  const [pixels, setPixels] = useState(innerWidth);
+  useLayoutEffect(() => {
+    const observer = new ResizeObserver(([entry]) => setPixels(entry?.contentRect.width || 1));
+    if (element.current) observer.observe(element.current);
+    return () => observer.disconnect();
+  }, []);
+  return [element, pixels] as const;
+}
+
+export function Flame({ graph, colour, figures }: Props) {
+  const { data, functions } = useProfile();
+  const route = useRoute();
+  const [element, pixels] = usePixelWidth();
+  const [pointed, setPointed] = useState<Frame | null>(null);
+  const search = route.get("search");
+  const zoomed = follow(graph.root, route.get("zoom"));
+  const { boxes, cut } = useMemo(() => layOut(zoomed, narrowestPixels / pixels), [zoomed, pixels]);
+  const current = boxes.find((box) => box.frame === pointed) ?? boxes.find((box) => !box.above);
+
+  const found = useMemo(() => {
+    const all = search ? [...functions.values()] : [];
+    const ids = new Set(all.filter((fn) => matches(fn, search)).map(({ id }) => id));
+    return { ids, total: ids.size > 0 ? graph.totalUnder(ids) : 0 };
+  }, [graph, search]);
+
+  const nameOf = ({ fn }: Frame) =>
+    fn === everything ? "all" : fn === leftOut ? "(left out)" : functions.get(fn)?.name;
+
+  const frames = useMemo(
+    () =>
+      boxes.map(({ frame, row, left, span, above }, index) => {
+        const fn = functions.get(frame.fn);
+        const matched = found.ids.has(frame.fn);
+        return (
+          <div
+            class={`frame ${above ? "above" : ""} ${matched ? "matched" : search ? "muted" : ""}`}
+            data-index={index}
+            data-name={nameOf(frame)}
+            data-value={width(frame)}
+            style={{
+              top: `${row * rowHeight}px`,
+              left: `${100 * left}%`,
+              width: `${100 * span}%`,
+              background: matched ? "var(--match)" : fn ? colour(fn, frame) : neutral,
+            }}
+          >
+            {span * pixels >= labelPixels && nameOf(frame)}
+          </div>
+        );
+      }),
+    [boxes, found, colour],
+  );
+
+  const boxAt = ({ target }: Event) => boxes[Number((target as HTMLElement).dataset.index)];
+  const zoomTo = (box?: Box) => {
+    if (box && box.frame !== zoomed) route.set({ zoom: pathOf(box.frame) }, "step");
+  };
+  const obey = (event: KeyboardEvent) => {
+    const next = current && neighbour(boxes, current, event.key);
+    if (next) {
+      setPointed(next.frame);
+      element.current?.children[boxes.indexOf(next)]?.scrollIntoView({ block: "nearest" });
+    } else if (event.key === "Enter") zoomTo(current);
+    else if (event.key === "Escape") zoomTo(boxes[0]);
+    else if (!event.key.startsWith("Arrow")) return;
+    event.preventDefault();
+  };
+
+  const isPartial = data.omissions.some((sentence) => sentence.includes("call paths"));
+  return (
+    <>
+      {search && (
+        <p id="matches" data-value={found.total}>
+          Matching frames cover {isPartial && "at least "}
+          <strong>{percent(found.total, width(graph.root))}</strong> of the whole.
+        </p>
+      )}
+      {current && (
+        <div class="readout" aria-live="polite">
+          <span>
+            {current.frame.fn < 0 ? (
+              nameOf(current.frame)
+            ) : (
+              <Place fn={current.frame.fn} line={null} />
+            )}
+          </span>
+          <span>{figures(current.frame)}</span>
+        </div>
+      )}
+      <div
+        class="flame"
+        ref={element}
+        tabIndex={0}
+        role="application"
+        aria-label="Flame graph. Arrow keys move, Enter zooms in, and Escape zooms out."
+        style={{ height: `${((boxes.at(-1)?.row ?? 0) + 1) * rowHeight}px` }}
+        onMouseMove={(event) => setPointed(boxAt(event)?.frame ?? null)}
+        onMouseLeave={() => setPointed(null)}
+        onClick={(event) => zoomTo(boxAt(event))}
+        onKeyDown={obey}
+      >
+        {frames}
+        {current && (
+          <div
+            class="cursor"
+            style={{
+              top: `${current.row * rowHeight}px`,
+              left: `${100 * current.left}%`,
+              width: `${100 * current.span}%`,
+            }}
+          />
+        )}
+      </div>
+      <p class="faint">
+        {cut && "The stacks go deeper: zoom in on the last row to see more. "}
+        Click a frame to zoom in, or use the arrow keys, Enter and Escape.
+      </p>
+    </>
+  );
+}

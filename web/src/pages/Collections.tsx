@@ -1,0 +1,68 @@
+import { Chart } from "../components/Chart";
+import { useProcessChoice } from "../components/controls";
+import { Card, Stats } from "../components/figures";
+import { Notes, Omissions } from "../components/Notes";
+import { field, Table } from "../components/Table";
+import { useReport } from "../profile";
+
+export function Collections() {
+  const { gcTotals, gcSeries, gcs, run } = useReport();
+  const [process, processSelect] = useProcessChoice(gcSeries);
+  const [totals] = gcTotals;
+  const estimated = Boolean(totals?.estimated);
+  const points = gcSeries.filter((row) => row.process === process);
+  const axis = { times: points.map(({ start_ns }) => start_ns), end: run.durationNs };
+  const pauses = points.map(({ max_pause_ns }) => max_pause_ns);
+  const sizes = points.map(({ heap_bytes }) => heap_bytes);
+  return (
+    <>
+      <Stats
+        stats={[
+          ["Collections", totals?.count, "count"],
+          ["Full collections", totals?.full, "count"],
+          ["Time collecting", totals?.duration_ns, "ns", estimated],
+          ["Longest pause", totals?.max_pause_ns, "ns", estimated],
+          ["Cleared", totals?.cleared_bytes, "bytes", estimated],
+        ]}
+      />
+      <div class="toolbar">{processSelect}</div>
+      <div class="columns">
+        <Card title="Pauses" hint="The longest time that each collection stopped the program.">
+          <Chart
+            {...axis}
+            unit="ns"
+            series={[{ label: "Pause", colour: "worse", values: pauses, shape: "bars" }]}
+          />
+        </Card>
+        <Card title="Heap size" hint="After each collection.">
+          <Chart
+            {...axis}
+            unit="bytes"
+            series={[{ label: "Heap", colour: "accent", values: sizes }]}
+          />
+        </Card>
+      </div>
+      <Card title="Collections">
+        <Table
+          id="gcs"
+          rows={gcs.filter((row) => row.process === process)}
+          sort="duration_ns"
+          columns={[
+            field("seq", "Number", { unit: "count" }),
+            field("kind", "Kind"),
+            field("cause", "Cause", { minor: true }),
+            field("start_ns", "At", { unit: "ns" }),
+            field("duration_ns", "Duration", { unit: "ns", estimated }),
+            field("max_pause_ns", "Longest pause", { unit: "ns", estimated, minor: true }),
+            field("cleared_objects", "Objects cleared", { unit: "count", minor: true }),
+            field("cleared_bytes", "Cleared", { unit: "bytes", minor: true }),
+            field("promoted_bytes", "Promoted", { unit: "bytes", minor: true }),
+            field("heap_bytes", "Heap after", { unit: "bytes", minor: true }),
+          ]}
+        />
+      </Card>
+      <Notes topics={["gc"]} />
+      <Omissions about={/collections/} />
+    </>
+  );
+}

@@ -1,0 +1,154 @@
+import { useCallback, useMemo } from "preact/hooks";
+import { MetricSelect, Search, Switch } from "../components/controls";
+import { Stats, Swatch } from "../components/figures";
+import { Omissions } from "../components/Notes";
+import { placeColumn } from "../components/Place";
+import { field, Table } from "../components/Table";
+import type { DiffData, Metric } from "../data";
+import { byChange } from "../flame/colours";
+import { Direction, useInverted } from "../flame/Direction";
+import { Flame } from "../flame/Flame";
+import { graphOf, type Frame } from "../flame/frames";
+import { amount, change, percent, type Unit } from "../format";
+import { matches, metricNamed, useMetric, useProfile, type Fn } from "../profile";
+import { useRoute } from "../route";
+
+function useComparison(): { data: DiffData; before: Metric; after: Metric } {
+  const { data } = useProfile();
+  const after = useMetric();
+  if ("run" in data || !after) throw new Error("The page compares nothing");
+  return { data, after, before: metricNamed({ metrics: data.oldMetrics }, after.name) ?? after };
+}
+
+function relative(before: number, after: number): string {
+  if (before === after) return "same";
+  if (!before || !after) return before ? "gone" : "new";
+  return (after > before ? "+" : "−") + percent(Math.abs(after - before), before);
+}
+
+function Totals({ before, after }: { before: Metric; after: Metric }) {
+  const { unit, title, estimated } = after;
+  const difference = after.sum - before.sum;
+  return (
+    <Stats
+      stats={[
+        [`Old ${title}`, before.sum, unit, before.estimated],
+        [`New ${title}`, after.sum, unit, estimated],
+        [`Change (${relative(before.sum, after.sum)})`, difference, unit, estimated],
+      ]}
+    />
+  );
+}
+
+function describe([before, after]: [number, number], unit: Unit) {
+  return (
+    <>
+      {amount(before, unit)} → {amount(after, unit)}{" "}
+      <strong class={after > before ? "worse" : after < before ? "better" : ""}>
+        {change(after - before, unit)} ({relative(before, after)})
+      </strong>
+    </>
+  );
+}
+
+export function DiffFlame() {
+  const { functions } = useProfile();
+  const { data, before, after } = useComparison();
+  const inverted = useInverted();
+  const oldWidths = useRoute().get("widths") === "old";
+  const graph = useMemo(() => {
+    const metrics = oldWidths ? [before, after] : [after, before];
+    return graphOf({ tree: data.tree, functions, metrics, inverted, thread: null });
+  }, [after, inverted, oldWidths]);
+  const pair = ({ totals: [first = 0, second = 0] }: Frame): [number, number] =>
+    oldWidths ? [first, second] : [second, first];
+  const colour = useCallback((_: Fn, frame: Frame) => byChange(...pair(frame)), [oldWidths]);
+  return (
+    <>
+      <Totals before={before} after={after} />
+      <section class="card">
+        <div class="toolbar">
+          <MetricSelect metric={after} />
+          <Direction />
+          <Switch
+            label="Widths"
+            setting="widths"
+            value={oldWidths ? "old" : ""}
+            options={[
+              ["", "New widths"],
+              ["old", "Old widths"],
+            ]}
+          />
+          <Search />
+        </div>
+        <ul class="legend faint">
+          <li>
+            <Swatch colour="more" />
+            More than before
+          </li>
+          <li>
+            <Swatch colour="less" />
+            Less than before
+          </li>
+          <li>Old widths show the paths that are gone.</li>
+        </ul>
+        <Flame
+          graph={graph}
+          colour={colour}
+          figures={(frame) => describe(pair(frame), after.unit)}
+        />
+        <Omissions about={/call paths|Stacks/} />
+      </section>
+    </>
+  );
+}
+
+export function Changes() {
+  const { functions } = useProfile();
+  const { data, before, after } = useComparison();
+  const search = useRoute().get("search");
+  const { unit } = after;
+  const rows = (data.changes[after.name] ?? [])
+    .filter((row) => {
+      const fn = functions.get(row.fn);
+      return fn && matches(fn, search);
+    })
+    .map((row) => ({ ...row, change: row.new - row.old }));
+  return (
+    <>
+      <Totals before={before} after={after} />
+      <section class="card">
+        <div class="toolbar">
+          <MetricSelect metric={after} />
+          <Search />
+        </div>
+        <Table
+          id="changes"
+          rows={rows}
+          pageSize={50}
+          empty="No function changed."
+          columns={[
+            placeColumn(functions, "Function"),
+            {
+              key: "verdict",
+              title: "",
+              minor: true,
+              value: ({ significant }) => (significant ? "" : "within noise"),
+            },
+            field("old", "Old self", { unit, minor: true }),
+            field("new", "New self", { unit, minor: true }),
+            field("change", "Change", { unit, signed: true }),
+            {
+              key: "relative",
+              title: "Relative",
+              unit: "count",
+              value: (row) => row.change / Math.max(row.old, 1),
+              render: (row) => relative(row.old, row.new),
+            },
+          ]}
+        />
+        <Omissions about={/changed functions/} />
+      </section>
+    </>
+  );
+}

@@ -1,0 +1,96 @@
+import { useMemo } from "preact/hooks";
+import { MetricSelect, Search, Select } from "../components/controls";
+import { Swatch } from "../components/figures";
+import { Omissions } from "../components/Notes";
+import { Unrecorded } from "../components/Unrecorded";
+import type { Metric } from "../data";
+import { byFile, byTier } from "../flame/colours";
+import { Direction, useInverted } from "../flame/Direction";
+import { Flame } from "../flame/Flame";
+import { graphOf, width, type Frame } from "../flame/frames";
+import { amount, percent } from "../format";
+import { parts, partTitles } from "../parts";
+import { useMetric, useReport } from "../profile";
+import { useRoute } from "../route";
+
+function Graph({ metric }: { metric: Metric }) {
+  const { tree, byId: functions, threads, processes, breakdown } = useReport();
+  const route = useRoute();
+  const inverted = useInverted();
+  const thread = threads.find(({ id }) => String(id) === route.get("thread"))?.id ?? null;
+  const colour = route.get("colour") || (breakdown.compiled > 0 ? "tier" : "file");
+  const graph = useMemo(
+    () => graphOf({ tree, functions, metrics: [metric], inverted, thread }),
+    [metric, inverted, thread],
+  );
+
+  const pids = new Map(processes.map(({ id, pid }) => [id, pid]));
+  const threadChoices = threads.map(
+    ({ id, name, process }) =>
+      [String(id), pids.size > 1 ? `${name} (pid ${pids.get(process) ?? "?"})` : name] as const,
+  );
+  const present = new Set([...functions.values()].map(({ part }) => part));
+  const figure = (value: number) => (
+    <>
+      <strong>
+        {metric.estimated && "~"}
+        {amount(value, metric.unit)}
+      </strong>{" "}
+      {percent(value, width(graph.root))}
+    </>
+  );
+  const figures = (frame: Frame) =>
+    inverted ? (
+      figure(width(frame))
+    ) : (
+      <>
+        Total {figure(width(frame))} · Self {figure(frame.selves[0] ?? 0)}
+      </>
+    );
+
+  return (
+    <section class="card">
+      <div class="toolbar">
+        <MetricSelect metric={metric} />
+        <Direction />
+        {threads.length > 1 && (
+          <Select
+            label="Thread"
+            setting="thread"
+            value={String(thread ?? "")}
+            options={[["", "all together"], ...threadChoices]}
+          />
+        )}
+        <Select
+          label="Colour"
+          setting="colour"
+          value={colour}
+          options={[
+            ["file", "by file"],
+            ["tier", "by tier"],
+          ]}
+        />
+        <Search />
+      </div>
+      {colour === "tier" && (
+        <ul class="legend faint">
+          {parts.map((part) =>
+            present.has(part) ? (
+              <li>
+                <Swatch colour={part} />
+                {partTitles[part]}
+              </li>
+            ) : null,
+          )}
+        </ul>
+      )}
+      <Flame graph={graph} colour={colour === "tier" ? byTier : byFile} figures={figures} />
+      <Omissions about={/call paths|Stacks/} />
+    </section>
+  );
+}
+
+export function FlameGraph() {
+  const metric = useMetric();
+  return metric ? <Graph metric={metric} /> : <Unrecorded features={["calls", "samples"]} />;
+}

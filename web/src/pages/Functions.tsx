@@ -1,0 +1,74 @@
+import { MetricSelect, Search } from "../components/controls";
+import { Omissions } from "../components/Notes";
+import { placeColumn } from "../components/Place";
+import { Table, type Column } from "../components/Table";
+import { Unrecorded } from "../components/Unrecorded";
+import type { Metric } from "../data";
+import {
+  matches,
+  metricNamed,
+  profilerFn,
+  selfOf,
+  threadFn,
+  totalOf,
+  useMetric,
+  useReport,
+} from "../profile";
+import { useRoute } from "../route";
+import { FunctionDetail } from "./FunctionDetail";
+
+interface Props {
+  id: string;
+  metric: Metric;
+  pageSize: number;
+  /** Leaves out what needs a wide table. */
+  brief?: boolean;
+}
+
+export function FunctionTable({ id, metric, pageSize, brief }: Props) {
+  const report = useReport();
+  const search = useRoute().get("search");
+  const calls = metricNamed(report, "calls");
+  const rows = [...report.byId.values()]
+    .filter((fn) => fn.id !== profilerFn && (fn.id !== threadFn || selfOf(metric, fn)))
+    .filter((fn) => (totalOf(metric, fn) || selfOf(calls, fn)) && matches(fn, search))
+    .map((entry) => ({ fn: entry.id, entry }));
+
+  type Row = (typeof rows)[number];
+  const figure = {
+    unit: metric.unit,
+    shareOf: metric.sum,
+    estimated: ({ entry }: Row) => metric.estimated || (entry.estimated && metric.unit === "ns"),
+  };
+  const columns: Column<Row>[] = [
+    placeColumn(report.byId, "Function"),
+    { key: "self", title: "Self", value: ({ entry }) => selfOf(metric, entry), ...figure },
+  ];
+  if (!brief) {
+    const total = ({ entry }: Row) => totalOf(metric, entry);
+    columns.push({ key: "total", title: "Total", value: total, minor: true, ...figure });
+  }
+  if (calls && calls !== metric) {
+    const value = ({ entry }: Row) => selfOf(calls, entry);
+    columns.push({ key: "calls", title: "Calls", unit: "count", value, minor: true });
+  }
+  return <Table id={id} rows={rows} columns={columns} sort="self" pageSize={pageSize} />;
+}
+
+export function Functions() {
+  const metric = useMetric();
+  const chosen = useRoute().get("fn");
+  const fn = useReport().byId.get(chosen ? Number(chosen) : NaN);
+  if (!metric) return <Unrecorded features={["calls", "samples"]} />;
+  if (fn) return <FunctionDetail key={fn.id} fn={fn} metric={metric} />;
+  return (
+    <section class="card">
+      <div class="toolbar">
+        <MetricSelect metric={metric} />
+        <Search />
+      </div>
+      <FunctionTable id="functions" metric={metric} pageSize={50} />
+      <Omissions about={/functions:/} />
+    </section>
+  );
+}

@@ -1,0 +1,98 @@
+import { Search } from "../components/controls";
+import { Card, Split } from "../components/figures";
+import { Notes, Omissions } from "../components/Notes";
+import { placeColumn } from "../components/Place";
+import { field, Table } from "../components/Table";
+import { percent } from "../format";
+import { groupBy, sum } from "../numbers";
+import { matches, metricNamed, selfOf, useReport } from "../profile";
+import { useRoute } from "../route";
+import type { Rows } from "../tables";
+
+const stateColours: Record<string, string> = {
+  monomorphic: "compiled",
+  "skewed-polymorphic": "specialised",
+  polymorphic: "script",
+  "skewed-megamorphic": "interpreter",
+  megamorphic: "collector",
+};
+
+function Seen({ seen, observations }: { seen: Rows["seen"][]; observations: number }) {
+  const others = observations - sum(seen, ({ count }) => count);
+  const shares = others > 0 ? [...seen, { name: "others", count: others }] : seen;
+  return (
+    <span class="seen">
+      {shares.map(({ name, count }) => (
+        <span>
+          {name} <span class="place">{percent(count, observations)}</span>
+        </span>
+      ))}
+    </span>
+  );
+}
+
+export function Types() {
+  const report = useReport();
+  const search = useRoute().get("search");
+  const wall = metricNamed(report, "wall");
+  const seenAt = groupBy(report.seen, ({ site }) => site);
+  const rows = report.sites.flatMap((site) => {
+    const fn = report.byId.get(site.fn ?? NaN);
+    return fn && matches(fn, search) ? [{ ...site, self_ns: selfOf(wall, fn) }] : [];
+  });
+  const slices = Object.entries(stateColours).map(([title, colour]) => ({
+    title,
+    colour,
+    value: report.siteStates.find(({ state }) => state === title)?.count ?? 0,
+  }));
+  return (
+    <>
+      <Card
+        title="Sites by state"
+        hint="Megamorphic is more than four types. Skewed means that one type has at least 75%."
+      >
+        <Split slices={slices} unit="count" />
+      </Card>
+      <section class="card">
+        <div class="toolbar">
+          <h2>Sites, the unstable and hot first</h2>
+          <Search />
+        </div>
+        <Table
+          id="sites"
+          rows={rows}
+          pageSize={25}
+          columns={[
+            placeColumn(report.byId),
+            field("operand", "Operand"),
+            {
+              key: "state",
+              title: "State",
+              value: ({ state }) => state,
+              render: ({ state }) => (
+                <span
+                  class="tag"
+                  style={{ background: `var(--${stateColours[state] ?? "hover"})` }}
+                >
+                  {state}
+                </span>
+              ),
+            },
+            {
+              key: "seen",
+              title: "Seen",
+              value: ({ id }) => seenAt.get(id)?.[0].name ?? "",
+              render: ({ id, observations }) => (
+                <Seen seen={seenAt.get(id) ?? []} observations={observations} />
+              ),
+            },
+            field("observations", "Observations", { unit: "count", minor: true }),
+            field("self_ns", "Function's time", { unit: "ns", minor: true }),
+          ]}
+        />
+      </section>
+      <Notes topics={["types"]} />
+      <Omissions about={/type sites/} />
+    </>
+  );
+}

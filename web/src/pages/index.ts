@@ -1,0 +1,76 @@
+import type { FunctionComponent } from "preact";
+import type { Data } from "../data";
+import type { Tables } from "../tables";
+import { Changes, DiffFlame } from "./Diff";
+import { Collections } from "./Collections";
+import { FlameGraph } from "./FlameGraph";
+import { Functions } from "./Functions";
+import { Jit } from "./Jit";
+import { Locks } from "./Locks";
+import { Memory } from "./Memory";
+import { Overview } from "./Overview";
+import { Timeline } from "./Timeline";
+import { Types } from "./Types";
+
+export interface Page {
+  name: string;
+  title: string;
+  View: FunctionComponent;
+  /** The values of `--record` that fill it. */
+  features?: string[];
+  hasData?: (tables: Tables) => boolean;
+}
+
+const any = (...lists: unknown[][]) => lists.some((list) => list.length > 0);
+
+const report: [Page, ...Page[]] = [
+  { name: "overview", title: "Overview", View: Overview },
+  { name: "flame", title: "Flame graph", View: FlameGraph },
+  { name: "functions", title: "Functions", View: Functions },
+  {
+    name: "memory",
+    title: "Memory",
+    View: Memory,
+    features: ["alloc", "live"],
+    hasData: ({ allocations, censuses }) => any(allocations, censuses),
+  },
+  {
+    name: "collections",
+    title: "Collections",
+    View: Collections,
+    features: ["gc"],
+    hasData: ({ gcs }) => any(gcs),
+  },
+  {
+    name: "jit",
+    title: "JIT",
+    View: Jit,
+    features: ["jit"],
+    hasData: ({ jitEvents, counters, histograms, tiers }) =>
+      any(jitEvents, counters, histograms) || tiers.some(({ tier }) => tier.startsWith("jit")),
+  },
+  {
+    name: "types",
+    title: "Types",
+    View: Types,
+    features: ["types"],
+    hasData: ({ sites }) => any(sites),
+  },
+  {
+    name: "locks",
+    title: "Locks",
+    View: Locks,
+    features: ["locks"],
+    hasData: ({ locks }) => any(locks),
+  },
+  { name: "timeline", title: "Timeline", View: Timeline },
+];
+
+const comparison: [Page, ...Page[]] = [
+  { name: "flame", title: "Flame graph", View: DiffFlame },
+  { name: "functions", title: "Functions", View: Changes },
+];
+
+export function pagesOf(data: Data): [Page, ...Page[]] {
+  return "run" in data ? report : comparison;
+}
