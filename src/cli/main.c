@@ -13,6 +13,7 @@
     /* Converting */ \
     /* Comparing */ \
     /* Combining and querying */ \
+    ROW(query) \
     /* Setting up */
 // clang-format on
 

@@ -20,6 +20,9 @@ typedef struct model_filter {
     gboolean hide_library;
 } model_filter;
 
+/* True if `pattern` is `text`, or a glob for it. */
+bool filter_glob(const char *pattern, const char *text);
+
 /* True if `pattern` is, or is a glob for, the function's name, its file or file:line. The file's
  * base name will do, and `file` may be NULL. */
 bool filter_matches(const char *pattern, const char *name, const char *file, unsigned line);

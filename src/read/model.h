@@ -173,6 +173,7 @@ typedef struct model_options {
     model_filter filter;
     void (*progress)(void *context, double fraction); /* Called often, from 0 up to 1. */
     void *context;
+    uint64_t memory_cap; /* In bytes. 0 is what the system allows. */
 } model_options;
 
 /* Reads a profile, or as much of it as is whole. `options` may be NULL. An error is one line that

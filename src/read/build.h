@@ -1,0 +1,43 @@
+/* The steps that turn a draft into a model, in the order in which they run. */
+#ifndef VMSCOPE_READ_BUILD_H
+#define VMSCOPE_READ_BUILD_H
+
+#include "read/draft.h"
+
+/* What became of a node of the draft. */
+typedef struct node_fate {
+    uint32_t node;   /* Where its figures go, or MODEL_NONE. */
+    uint32_t script; /* The function of its innermost script frame that is shown, or MODEL_NONE. */
+    bool hidden;     /* Its frame was dropped, so `node` is a caller's. */
+    bool script_hidden; /* A script frame further in was dropped, so lines mean nothing. */
+} node_fate;
+
+typedef struct selection {
+    node_fate *fates;
+    uint32_t *threads; /* For each thread of the draft, its id in the model, or MODEL_NONE. */
+    bool narrowed;     /* Only some threads or subtrees are kept. */
+    bool hide_library;
+} selection;
+
+void selection_clear(selection *chosen);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(selection, selection_clear)
+
+/* Applies all of `filter` but its process. Replaces the draft's tree with what is kept, and gives
+ * the model its threads and censuses. Details keep their old nodes, which index `fates`. */
+bool draft_select(draft_profile *draft, const model_filter *filter, selection *chosen,
+                  GError **error);
+
+/* Gives the model its nodes with their calls and times, and makes the fates refer to them. */
+void build_tree(draft_profile *draft, selection *chosen, uint32_t fate_count);
+
+/* Gives the model its records and functions, and the self values that come from records. */
+void build_records(draft_profile *draft, const selection *chosen);
+void build_sites(draft_profile *draft, const selection *chosen);
+
+/* Adds all that follows from the self values: totals, sums and phases. */
+void build_totals(model *profile);
+
+/* Needs the totals, and takes the details from the draft. */
+void build_tiers(draft_profile *draft, const selection *chosen);
+
+#endif

@@ -1,0 +1,201 @@
+/* Sorts the draft's details into the model's records, and hands over the records that are ready. */
+#include <string.h>
+
+#include "read/build.h"
+
+typedef struct record_sets {
+    draft_profile *draft;
+    bool hide_library;
+    row_set lines, allocations, live, locks, jit_events;
+} record_sets;
+
+/* Where a detail happened, in the model's ids. */
+typedef struct origin {
+    uint32_t node;
+    uint32_t function;
+    uint32_t line;
+} origin;
+
+/* The innermost script frame. */
+static origin script_origin(record_sets *sets, const draft_detail *detail, const node_fate *fate) {
+    if (fate->script == MODEL_NONE)
+        return (origin){fate->node, sets->draft->profile->nodes[fate->node].function,
+                        fate->script_hidden ? 0 : detail->line};
+    return (origin){fate->node, draft_keep_function(sets->draft, fate->script),
+                    fate->script_hidden ? 0 : detail->line};
+}
+
+/* The function that the detail names, or else the running one. */
+static origin named_origin(record_sets *sets, const draft_detail *detail, const node_fate *fate) {
+    draft_profile *draft = sets->draft;
+    if (detail->function == MODEL_NONE)
+        return (origin){fate->node, draft->profile->nodes[fate->node].function,
+                        fate->hidden ? 0 : detail->line};
+    if (sets->hide_library && fate->hidden && draft_function_at(draft, detail->function)->library)
+        return (origin){fate->node, script_origin(sets, detail, fate).function, 0};
+    return (origin){fate->node, draft_keep_function(draft, detail->function), detail->line};
+}
+
+static void add_self(record_sets *sets, model_metric_id metric, uint32_t node, uint64_t value) {
+    sets->draft->profile->metrics[metric].node_self[node] += value;
+}
+
+static void add_sample(record_sets *sets, const draft_detail *detail, origin at) {
+    add_self(sets, METRIC_SAMPLES, at.node, detail->count);
+    if (sets->draft->profile->nodes[at.node].function == MODEL_FN_PROFILER)
+        return;
+    model_line *line =
+        rows_add(&sets->lines, &(model_line){.function = at.function, .line = at.line});
+    line->samples += detail->count;
+    line->self_ns += detail->amount;
+}
+
+static void add_allocation(record_sets *sets, const draft_detail *detail, origin at) {
+    const model_process *process = model_process_of(sets->draft->profile, at.node);
+    bool reports_replaced = process->host_flags & VMS_HOST_REPLACED;
+    model_allocation *sums = rows_add(
+        &sets->allocations, &(model_allocation){.type = detail->label,
+                                                .tier = detail->tier,
+                                                .node = at.node,
+                                                .function = at.function,
+                                                .line = at.line,
+                                                .estimated = process->alloc_rate > 0,
+                                                .replaced = reports_replaced ? 0 : MODEL_UNKNOWN});
+    if (detail->flags) {
+        sums->replaced = detail->count + (sums->replaced == MODEL_UNKNOWN ? 0 : sums->replaced);
+        return;
+    }
+    sums->count += detail->count;
+    sums->bytes += detail->amount;
+    add_self(sets, METRIC_ALLOCS, at.node, detail->count);
+    add_self(sets, METRIC_ALLOC_BYTES, at.node, detail->amount);
+}
+
+static void add_live(record_sets *sets, const draft_detail *detail, origin at) {
+    model *profile = sets->draft->profile;
+    model_census *census = &profile->censuses[detail->census];
+    bool knows_mutability = profile->processes[census->process].host_flags & VMS_HOST_MUTABILITY;
+    model_live key = {.type = detail->label,
+                      .census = detail->census,
+                      .node = at.node,
+                      .function = at.function,
+                      .line = at.line,
+                      .mutability = detail->flags & VMS__LIVE_MUTABLE ? MODEL_MUTABLE
+                                    : knows_mutability                ? MODEL_IMMUTABLE
+                                                                      : MODEL_MAYBE_MUTABLE,
+                      .inherited = (detail->flags & VMS__LIVE_INHERITED) != 0};
+    model_live *sums = rows_add(&sets->live, &key);
+    sums->count += detail->count;
+    sums->bytes += detail->amount;
+    census->count += detail->count;
+    census->bytes += detail->amount;
+    if (census->in_metrics && at.node != MODEL_NONE) {
+        add_self(sets, METRIC_LIVE, at.node, detail->count);
+        add_self(sets, METRIC_LIVE_BYTES, at.node, detail->amount);
+    }
+}
+
+static void add_lock(record_sets *sets, const draft_detail *detail, origin at) {
+    model_lock *sums =
+        rows_add(&sets->locks,
+                 &(model_lock){.lock = detail->label, .node = at.node, .function = at.function});
+    sums->waits += detail->count;
+    sums->wait_ns += detail->amount;
+    add_self(sets, METRIC_LOCK_WAITS, at.node, detail->count);
+    add_self(sets, METRIC_LOCK_TIME, at.node, detail->amount);
+}
+
+static void add_jit_event(record_sets *sets, const draft_detail *detail, origin at) {
+    model_jit_event key = {.reason = detail->label,
+                           .tier = detail->tier,
+                           .kind = (vms_jit_kind)(detail->kind - VMS__DETAIL_JIT),
+                           .node = at.node,
+                           .function = at.function,
+                           .line = at.line,
+                           .cause_function =
+                               draft_keep_function(sets->draft, detail->cause_function),
+                           .cause_line = detail->cause_line};
+    model_jit_event *sums = rows_add(&sets->jit_events, &key);
+    sums->count += detail->count;
+    sums->time_ns += detail->amount;
+    if (key.kind == VMS_JIT_DEOPT_ONE || key.kind == VMS_JIT_DEOPT_ALL)
+        add_self(sets, METRIC_DEOPTS, at.node, detail->count);
+}
+
+static void add_record(record_sets *sets, const draft_detail *detail, const node_fate *fate) {
+    if (detail->kind == VMS__DETAIL_SAMPLE)
+        add_sample(sets, detail, named_origin(sets, detail, fate));
+    else if (detail->kind == VMS__DETAIL_ALLOC)
+        add_allocation(sets, detail, script_origin(sets, detail, fate));
+    else if (detail->kind == DETAIL_LIVE)
+        add_live(sets, detail, script_origin(sets, detail, fate));
+    else if (detail->kind == VMS__DETAIL_LOCK)
+        add_lock(sets, detail, script_origin(sets, detail, fate));
+    else if (detail->kind >= VMS__DETAIL_JIT)
+        add_jit_event(sets, detail, named_origin(sets, detail, fate));
+}
+
+static void sort_out_details(draft_profile *draft, const selection *chosen) {
+    model *profile = draft->profile;
+    record_sets sets = {.draft = draft,
+                        .hide_library = chosen->hide_library,
+                        .lines = KEYED_ROWS(model_line, line, NULL),
+                        .allocations = KEYED_ROWS(model_allocation, line, NULL),
+                        .live = KEYED_ROWS(model_live, inherited, NULL),
+                        .locks = KEYED_ROWS(model_lock, function, NULL),
+                        .jit_events = KEYED_ROWS(model_jit_event, cause_line, NULL)};
+    ROWS_EACH(const draft_detail, detail, &draft->details) {
+        if (detail->node == MODEL_NONE && !chosen->narrowed)
+            add_live(&sets, detail, (origin){MODEL_NONE, MODEL_NONE, 0});
+        if (detail->node != MODEL_NONE && chosen->fates[detail->node].node != MODEL_NONE)
+            add_record(&sets, detail, &chosen->fates[detail->node]);
+    }
+    profile->lines = rows_steal(&sets.lines, &profile->line_count);
+    profile->allocations = rows_steal(&sets.allocations, &profile->allocation_count);
+    profile->live = rows_steal(&sets.live, &profile->live_count);
+    profile->locks = rows_steal(&sets.locks, &profile->lock_count);
+    profile->jit_events = rows_steal(&sets.jit_events, &profile->jit_event_count);
+}
+
+static void keep_threads_records(draft_profile *draft, const selection *chosen) {
+    model *profile = draft->profile;
+    uint32_t count;
+    profile->gcs = rows_steal(&draft->gcs, &count);
+    for (uint32_t i = 0; i < count; i++) {
+        model_gc gc = profile->gcs[i];
+        gc.thread = chosen->threads[gc.thread];
+        if (gc.thread != MODEL_NONE)
+            profile->gcs[profile->gc_count++] = gc;
+    }
+    profile->activities = rows_steal(&draft->activities, &count);
+    for (uint32_t i = 0; i < count; i++) {
+        model_activity activity = profile->activities[i];
+        activity.thread = chosen->threads[activity.thread];
+        if (activity.thread == MODEL_NONE)
+            continue;
+        activity.function = draft_keep_function(draft, activity.function);
+        profile->activities[profile->activity_count++] = activity;
+    }
+}
+
+static int by_histogram_then_bucket(const void *a, const void *b, G_GNUC_UNUSED void *context) {
+    const model_bucket *left = a, *right = b;
+    int order = strcmp(left->histogram, right->histogram);
+    return order ? order : order_of(left->bucket, right->bucket);
+}
+
+void build_records(draft_profile *draft, const selection *chosen) {
+    model *profile = draft->profile;
+    sort_out_details(draft, chosen);
+    keep_threads_records(draft, chosen);
+    build_sites(draft, chosen);
+    rows_sort(&draft->buckets, by_histogram_then_bucket);
+    profile->buckets = rows_steal(&draft->buckets, &profile->bucket_count);
+    profile->intervals = rows_steal(&draft->intervals, &profile->interval_count);
+    profile->frees = rows_steal(&draft->frees, &profile->free_count);
+    profile->counters = rows_steal(&draft->counters, &profile->counter_count);
+    profile->meta = rows_steal(&draft->meta, &profile->meta_count);
+    profile->notes = rows_steal(&draft->notes, &profile->note_count);
+    profile->losses = rows_steal(&draft->losses, &profile->loss_count);
+    profile->functions = rows_steal(&draft->model_functions, &profile->function_count);
+}

@@ -1,0 +1,112 @@
+/* Prunes the draft's tree and lays it out depth first. Parents come before their children in the
+ * draft, so a pass backwards gives each subtree's size, and a pass forwards its place. */
+#include "read/build.h"
+
+static bool has_figures(const draft_node *node) {
+    return node->calls || node->raw[WALL] || node->raw[CPU] || node->time[WALL] || node->time[CPU];
+}
+
+/* 0 for a subtree that is empty. */
+static uint32_t *subtree_sizes(const draft_profile *draft, const selection *chosen) {
+    uint32_t *sizes = g_new0(uint32_t, draft->tree.nodes.count + 1);
+    g_autofree bool *has_record = g_new0(bool, draft->tree.nodes.count + 1);
+    ROWS_EACH(const draft_detail, detail, &draft->details)
+    if (detail->node != MODEL_NONE && chosen->fates[detail->node].node != MODEL_NONE)
+        has_record[chosen->fates[detail->node].node] = true;
+    for (uint32_t n = draft->tree.nodes.count; n-- > 0;) {
+        const draft_node *node = tree_at(&draft->tree, n);
+        if (sizes[n] || has_record[n] || has_figures(node) || node->parent == MODEL_NONE)
+            sizes[n]++;
+        if (node->parent != MODEL_NONE)
+            sizes[node->parent] += sizes[n];
+    }
+    return sizes;
+}
+
+static void prepare_metrics(model *profile) {
+    uint32_t measured = 0;
+    bool sampled_allocations = false;
+    for (uint32_t i = 0; i < profile->process_count; i++) {
+        measured |= profile->processes[i].measured;
+        sampled_allocations |= profile->processes[i].alloc_rate > 0;
+    }
+    for (model_metric_id id = 0; id < METRIC_COUNT; id++) {
+        model_metric *metric = &profile->metrics[id];
+        *metric = *model_metric_describe(id);
+        metric->available = model_measures(measured, id);
+        metric->estimated = metric->available && sampled_allocations && id >= METRIC_ALLOCS &&
+                            id <= METRIC_LIVE_BYTES;
+        metric->node_self = g_new0(uint64_t, profile->node_count + 1);
+    }
+}
+
+static void copy_figures(model *profile, uint32_t place, const draft_node *node) {
+    const uint64_t figures[] = {[METRIC_CALLS] = node->calls,
+                                [METRIC_WALL] = node->time[WALL],
+                                [METRIC_CPU] = node->time[CPU],
+                                [METRIC_RAW_WALL] = node->raw[WALL],
+                                [METRIC_RAW_CPU] = node->raw[CPU]};
+    for (size_t id = 0; id < G_N_ELEMENTS(figures); id++)
+        if (figures[id])
+            profile->metrics[id].node_self[place] = figures[id];
+}
+
+/* Until the last of its children is placed, a node's `end` is where the next one goes. */
+static uint32_t place_node(draft_profile *draft, const draft_node *node, uint32_t parent,
+                           uint32_t size, uint32_t *next_root) {
+    model *profile = draft->profile;
+    uint32_t *next = parent == MODEL_NONE ? next_root : &profile->nodes[parent].end;
+    uint32_t place = *next;
+    *next += size;
+    profile->nodes[place] =
+        (model_node){.parent = parent,
+                     .end = place + 1,
+                     .function = draft_keep_function(draft, node->function),
+                     .thread = node->thread,
+                     .depth = parent == MODEL_NONE ? 0 : profile->nodes[parent].depth + 1,
+                     .first_ns = node->first_ns};
+    if (parent == MODEL_NONE)
+        profile->threads[node->thread].root = place;
+    copy_figures(profile, place, node);
+    return place;
+}
+
+static void link_nodes(draft_profile *draft) {
+    model *profile = draft->profile;
+    model_function *functions = draft->model_functions.data;
+    /* For each function, the end of the outermost of its nodes that was entered last. */
+    g_autofree uint32_t *open_until = g_new0(uint32_t, draft->model_functions.count);
+    for (uint32_t n = 0; n < profile->node_count; n++) {
+        model_node *node = &profile->nodes[n];
+        bool is_last = node->parent == MODEL_NONE || node->end == profile->nodes[node->parent].end;
+        node->first_child = node->end > n + 1 ? n + 1 : MODEL_NONE;
+        node->next_sibling = is_last ? MODEL_NONE : node->end;
+        node->recursive = n < open_until[node->function];
+        if (!node->recursive)
+            open_until[node->function] = node->end;
+        functions[node->function].in_tree = true;
+        functions[node->function].measured |= model_process_of(profile, n)->measured;
+    }
+}
+
+void build_tree(draft_profile *draft, selection *chosen, uint32_t fate_count) {
+    model *profile = draft->profile;
+    /* Each size gives way to the node's place, or to MODEL_NONE. */
+    g_autofree uint32_t *places = subtree_sizes(draft, chosen);
+    for (uint32_t i = 0; i < profile->thread_count; i++)
+        profile->node_count += places[profile->threads[i].root];
+    profile->nodes = g_new(model_node, profile->node_count + 1);
+    prepare_metrics(profile);
+
+    uint32_t next_root = 0;
+    for (uint32_t n = 0; n < draft->tree.nodes.count; n++) {
+        const draft_node *node = tree_at(&draft->tree, n);
+        uint32_t parent = node->parent == MODEL_NONE ? MODEL_NONE : places[node->parent];
+        places[n] = places[n] ? place_node(draft, node, parent, places[n], &next_root) : MODEL_NONE;
+    }
+    tree_clear(&draft->tree);
+    for (uint32_t n = 0; n < fate_count; n++)
+        if (chosen->fates[n].node != MODEL_NONE)
+            chosen->fates[n].node = places[chosen->fates[n].node];
+    link_nodes(draft);
+}

@@ -1,0 +1,135 @@
+/* A profile between the file and the model. The ids of all streams have become shared ones, but
+ * nothing is filtered, pruned or in its final order. Private to the loader, which goes:
+ *
+ *   read_process, for each stream -> draft_select -> build_tree -> build_records -> build_totals
+ */
+#ifndef VMSCOPE_READ_DRAFT_H
+#define VMSCOPE_READ_DRAFT_H
+
+#include "read/model.h"
+#include "read/streams.h"
+
+enum { WALL, CPU, CLOCKS };
+
+typedef struct draft_function {
+    const char *name;
+    const char *file;
+    uint32_t line;
+    vms_kind kind;
+    const char *path;
+    bool library;
+    bool estimated;
+    uint32_t in_model; /* Its id there, or MODEL_NONE while nothing needs it. */
+    uint32_t activity; /* The one that `active_ns` is for. */
+    uint64_t active_ns;
+} draft_function;
+
+/* A parent comes before its children. */
+typedef struct draft_node {
+    uint32_t parent;
+    uint32_t function;
+    uint32_t thread;
+    uint32_t listed; /* How many children the list has. Any others are in the tree's `wide`. */
+    uint32_t last_child;
+    uint32_t previous_sibling;
+    uint64_t first_ns;
+    uint64_t calls;
+    uint64_t raw[CLOCKS];
+    uint64_t time[CLOCKS];
+    double call_cost; /* Of entering it, which it shares with its parent. */
+    double cost;      /* All of the profiler's work that fell in this node. */
+} draft_node;
+
+typedef struct draft_tree {
+    row_set nodes;
+    row_set wide;
+} draft_tree;
+
+/* Two kinds of detail beside those of vms__detail_kind. */
+enum { DETAIL_TIER = 0, DETAIL_LIVE = 15 };
+
+/* Any record that belongs to a node. `count` and `amount` are as docs/format.md has them for its
+ * kind; for a tier they are calls and raw wall time, and for live data objects and bytes. */
+typedef struct draft_detail {
+    const char *label;
+    const char *tier;
+    uint32_t kind;
+    uint32_t node; /* MODEL_NONE for live data of unknown origin. */
+    uint32_t function;
+    uint32_t line;
+    uint32_t cause_function;
+    uint32_t cause_line;
+    uint32_t census;
+    uint32_t flags; /* VMS__LIVE_ flags, or 1 for a replaced allocation. */
+    uint64_t count;
+    uint64_t amount;
+} draft_detail;
+
+/* One type or target of a site. */
+typedef struct draft_seen {
+    const char *name;
+    uint32_t site;
+    uint32_t target;
+    uint32_t shape;
+    uint32_t flags;
+    uint32_t namesake; /* Tells apart classes of one process that look the same. */
+    uint64_t count;
+} draft_seen;
+
+typedef struct draft_profile {
+    model *profile;
+    stream_index *index;
+    draft_tree tree;
+    row_set functions, details, seen;
+    /* These hold the model's own types, with the draft's ids. */
+    row_set threads, intervals, activities, gcs, frees, censuses, counters, buckets, sites, meta,
+        notes, losses;
+    row_set model_functions;
+} draft_profile;
+
+void draft_init(draft_profile *draft, model *profile, stream_index *index);
+void draft_clear(draft_profile *draft);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(draft_profile, draft_clear)
+
+/* Both intern a text, so that equal ones have one address. A text ends at a NUL, or at `limit`. */
+const char *draft_intern(draft_profile *draft, const char *text);
+const char *draft_text(draft_profile *draft, vms__span bytes, size_t limit);
+
+#define LOST_NAME "(lost)"
+#define UNSAMPLED_NAME "(unsampled)"
+
+/* The id of the function with the name, file, line and kind of `function`. */
+uint32_t draft_function_id(draft_profile *draft, draft_function function);
+uint32_t draft_phase_id(draft_profile *draft, const char *name);
+
+static inline draft_function *draft_function_at(const draft_profile *draft, uint32_t function) {
+    return (draft_function *)draft->functions.data + function;
+}
+
+/* The model's id for a function of the draft, which this adds to the model. MODEL_NONE stays. */
+uint32_t draft_keep_function(draft_profile *draft, uint32_t function);
+
+void draft_add_loss(draft_profile *draft, const char *what, uint64_t count);
+
+draft_tree tree_new(uint64_t *spent);
+void tree_clear(draft_tree *tree);
+uint32_t tree_add_root(draft_tree *tree, uint32_t thread, uint64_t first_ns);
+
+/* Finds or adds a child. */
+uint32_t tree_child(draft_tree *tree, uint32_t parent, uint32_t function);
+
+static inline draft_node *tree_at(const draft_tree *tree, uint32_t node) {
+    return (draft_node *)tree->nodes.data + node;
+}
+
+/* Rounds a figure that a damaged file may have put out of range. */
+static inline uint64_t whole_number(double value) {
+    return value > 0 ? (uint64_t)(MIN(value, 0x1p63) + 0.5) : 0;
+}
+
+/* The part of `value` that `part` is of `whole`. */
+static inline uint64_t in_proportion(uint64_t value, uint64_t part, uint64_t whole) {
+    return whole ? whole_number((double)value * ((double)part / (double)whole)) : 0;
+}
+
+#endif

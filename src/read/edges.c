@@ -1,0 +1,30 @@
+#include "read/model.h"
+#include "read/rows.h"
+
+typedef struct open_edge {
+    model_edge edge;
+    uint32_t open_until; /* The end of the outermost of its nodes that was entered last. */
+} open_edge;
+
+GArray *model_edges(const model *profile, model_metric_id metric) {
+    const model_metric *values = &profile->metrics[metric];
+    g_auto(row_set) found = KEYED_ROWS(open_edge, edge.callee, NULL);
+    for (uint32_t n = 0; n < profile->node_count; n++) {
+        const model_node *node = &profile->nodes[n];
+        if (node->parent == MODEL_NONE)
+            continue;
+        model_edge key = {.caller = profile->nodes[node->parent].function,
+                          .callee = node->function};
+        open_edge *sums = rows_add(&found, &(open_edge){.edge = key});
+        sums->edge.calls += profile->metrics[METRIC_CALLS].node_self[n];
+        sums->edge.self += values->node_self[n];
+        if (n >= sums->open_until) {
+            sums->edge.total += values->node_total[n];
+            sums->open_until = node->end;
+        }
+    }
+    GArray *edges = g_array_sized_new(FALSE, FALSE, sizeof(model_edge), found.count);
+    ROWS_EACH(const open_edge, sums, &found)
+    g_array_append_val(edges, sums->edge);
+    return edges;
+}

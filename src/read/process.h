@@ -1,0 +1,114 @@
+/* Reads one stream into the draft. Each read_ function takes the payload of one type of chunk. */
+#ifndef VMSCOPE_READ_PROCESS_H
+#define VMSCOPE_READ_PROCESS_H
+
+#include "read/draft.h"
+#include "read/limits.h"
+
+typedef struct local_node {
+    uint32_t node; /* In the draft. */
+    uint32_t tier;
+} local_node;
+
+/* Consecutive ids of one thread's nodes. A lost chunk leaves a gap between two stretches. */
+typedef struct node_stretch {
+    uint64_t first_id;
+    uint32_t first_index;
+    uint32_t count;
+} node_stretch;
+
+typedef struct local_thread {
+    uint64_t id;
+    uint64_t parent;
+    uint32_t thread; /* In the draft. */
+    uint32_t root;
+    row_set nodes;     /* local_node */
+    row_set stretches; /* node_stretch, in order. */
+    uint64_t unsampled[CLOCKS];
+    uint64_t samples;
+    uint64_t sampled_ns;
+} local_thread;
+
+enum { COST_KINDS = VMS_COST_ALLOCATION + 1 };
+
+typedef struct process_reader {
+    draft_profile *draft;
+    model_process *process;
+    uint32_t id;
+    /* Where this process's part of the draft begins. */
+    uint32_t first_node, first_detail, first_interval, first_census;
+
+    row_set definitions;   /* Of functions, labels, tiers and observations. */
+    row_set namesakes;     /* How many observations look alike. */
+    row_set threads;       /* local_thread */
+    row_set censuses;      /* The heads of the census chunks. */
+    row_set slots;         /* The state of each site. */
+    GHashTable *libraries; /* The folders that hold library code. */
+    double cost_ns[COST_KINDS];
+} process_reader;
+
+/* Finds the processes that `filter` keeps, and gives their file_stream pointers in the same order.
+ */
+GPtrArray *list_processes(draft_profile *draft, const char *filter);
+
+void read_process(draft_profile *draft, uint32_t process, const file_stream *stream,
+                  void (*after_chunk)(void *context, const vms__chunk *chunk), void *context);
+
+/* Ends early when memory is short, which makes the whole load fail. */
+static inline bool next_row(const process_reader *reader, vms__span *payload, vms__span *row) {
+    return limits_fit(reader->draft->index) && vms__take_row(payload, row);
+}
+
+static inline const char *take_name(const process_reader *reader, vms__span *row) {
+    return draft_text(reader->draft, vms__take_span(row), LIMIT_NAME_BYTES);
+}
+
+/* read_names.c. An id whose definition is missing gives (lost). */
+void names_begin(process_reader *reader);
+void names_end(process_reader *reader);
+void read_definitions(process_reader *reader, vms__chunk_type type, vms__span payload);
+void read_meta(process_reader *reader, vms__span payload);
+void read_notes(process_reader *reader, vms__span payload);
+uint32_t function_of(process_reader *reader, uint64_t fn);
+const char *label_of(process_reader *reader, uint64_t label); /* NULL for 0. */
+const char *type_of(process_reader *reader, uint64_t label);  /* "(unknown)" for 0. */
+const char *tier_of(process_reader *reader, uint64_t tier);   /* NULL if the VM has no tiers. */
+draft_seen observation_of(process_reader *reader, uint64_t observation);
+
+/* read_tree.c */
+void read_threads(process_reader *reader, vms__span payload);
+void read_nodes(process_reader *reader, vms__span payload);
+local_thread *thread_of(process_reader *reader, uint64_t id); /* Until the next call. */
+local_node node_of(process_reader *reader, const local_thread *thread, uint64_t id);
+uint32_t child_of(process_reader *reader, uint32_t parent, uint32_t function);
+void threads_end(process_reader *reader);
+
+/* read_figures.c */
+void read_first_costs(process_reader *reader, vms__span payload);
+void read_intervals(process_reader *reader, vms__span payload);
+void read_metrics(process_reader *reader, vms__span payload);
+void read_details(process_reader *reader, vms__span payload);
+void add_detail(process_reader *reader, draft_detail detail);
+
+/* read_memory.c */
+void memory_begin(process_reader *reader);
+void read_census_head(process_reader *reader, vms__span payload);
+void list_censuses(process_reader *reader);
+void read_census(process_reader *reader, vms__span payload);
+void read_collections(process_reader *reader, vms__span payload);
+void read_frees(process_reader *reader, vms__span payload);
+
+/* read_counters.c */
+void read_counters(process_reader *reader, vms__span payload);
+void read_histogram(process_reader *reader, vms__span payload);
+void read_losses(process_reader *reader, vms__span payload);
+
+/* read_sites.c */
+void sites_begin(process_reader *reader);
+void read_sites(process_reader *reader, vms__span payload);
+void sites_end(process_reader *reader);
+
+/* cost.c: sets `time` from `raw` in the process's nodes, and gives the difference to (profiler). */
+void take_out_cost(process_reader *reader, uint64_t tick_ns);
+
+#endif

@@ -1,0 +1,161 @@
+/* The runs and processes of a profile, from the headers of its streams. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "read/process.h"
+
+typedef struct listed_run {
+    uint64_t id;
+    uint64_t first_monotonic_ns;
+} listed_run;
+
+typedef struct listed_process {
+    model_process process;
+    const file_stream *stream;
+    uint32_t run; /* In order of appearance. */
+    uint64_t parent_pid;
+    uint64_t parent_stream;
+    uint64_t monotonic_ns; /* MODEL_UNKNOWN if the header was lost. */
+} listed_process;
+
+/* Finds a process of a run by its pid or by its stream. */
+typedef struct process_key {
+    uint64_t id;
+    uint32_t run;
+    uint32_t process;
+} process_key;
+
+static bool needs_quotes(const char *word) {
+    for (const char *at = word; *at; at++)
+        if (!g_ascii_isalnum(*at) && !strchr("%+,-./:=@_", *at) && !(*at & 0x80))
+            return true;
+    return !*word;
+}
+
+static const char *take_command(draft_profile *draft, vms__span *row) {
+    vms__span words = vms__take_span(row);
+    g_autoptr(GString) command = g_string_new(NULL);
+    while (words.at != words.end && command->len < LIMIT_TEXT_BYTES) {
+        size_t left = (size_t)(words.end - words.at);
+        size_t length = strnlen((const char *)words.at, left);
+        g_autofree char *word = g_strndup((const char *)words.at, MIN(length, LIMIT_TEXT_BYTES));
+        g_autofree char *quoted = needs_quotes(word) ? g_shell_quote(word) : NULL;
+        g_string_append_printf(command, "%s%s", command->len ? " " : "", quoted ? quoted : word);
+        words.at += MIN(length + 1, left);
+    }
+    return draft_intern(draft, command->str);
+}
+
+static listed_process read_header(draft_profile *draft, const file_stream *stream) {
+    const vms__chunk *header = stream_chunk(stream, VMS__CHUNK_STREAM);
+    vms__span row = chunk_first_row(header);
+    listed_process listed = {.stream = stream, .process = {.stream = stream->id}};
+    model_process *process = &listed.process;
+    process->run = vms__take_number(&row);
+    process->pid = vms__take_number(&row);
+    listed.parent_pid = vms__take_number(&row);
+    listed.parent_stream = vms__take_number(&row);
+    process->realtime_ns = vms__take_number(&row);
+    listed.monotonic_ns = vms__take_number(&row);
+    process->features = take_small(&row);
+    process->supported = take_small(&row);
+    uint32_t flags = take_small(&row);
+    process->host_flags = flags & ~(uint32_t)VMS__STREAM_EXACT_CLOCK;
+    process->exact_clock = flags & VMS__STREAM_EXACT_CLOCK;
+    process->rate = vms__take_number(&row);
+    process->alloc_rate = vms__take_number(&row);
+    vms__take_number(&row); /* The flush interval. */
+    process->runtime = draft_text(draft, vms__take_span(&row), LIMIT_NAME_BYTES);
+    process->command = take_command(draft, &row);
+    process->directory = draft_text(draft, vms__take_span(&row), LIMIT_NAME_BYTES);
+    process->version = draft_text(draft, vms__take_span(&row), LIMIT_NAME_BYTES);
+    if (!header) {
+        process->run = stream->run_before;
+        process->runtime = process->command = LOST_NAME;
+        listed.monotonic_ns = MODEL_UNKNOWN;
+    }
+    return listed;
+}
+
+static void read_run(draft_profile *draft, const vms__chunk *chunk, row_set *runs) {
+    vms__span row = chunk_first_row(chunk);
+    rows_put(runs, &(listed_run){vms__take_number(&row), MODEL_UNKNOWN});
+    if (!draft->profile->command) {
+        draft->profile->realtime_ns = vms__take_number(&row);
+        draft->profile->command = take_command(draft, &row);
+    }
+}
+
+static int by_run_then_start(const void *a, const void *b, G_GNUC_UNUSED void *context) {
+    const listed_process *left = a, *right = b;
+    return left->run != right->run ? order_of(left->run, right->run)
+                                   : order_of(left->monotonic_ns, right->monotonic_ns);
+}
+
+static void read_headers(draft_profile *draft, row_set *listed) {
+    g_auto(row_set) runs = KEYED_ROWS(listed_run, id, NULL);
+    ROWS_EACH(const file_stream, stream, &draft->index->streams) {
+        const vms__chunk *run_chunk = stream_chunk(stream, VMS__CHUNK_RUN);
+        if (run_chunk)
+            read_run(draft, run_chunk, &runs);
+        if (!stream->is_process || !limits_fit(draft->index))
+            continue;
+        listed_process one = read_header(draft, stream);
+        listed_run *run = rows_add(&runs, &(listed_run){one.process.run, MODEL_UNKNOWN});
+        run->first_monotonic_ns = MIN(run->first_monotonic_ns, one.monotonic_ns);
+        one.run = rows_index(&runs, run);
+        rows_put(listed, &one);
+    }
+    rows_sort(listed, by_run_then_start);
+    ROWS_EACH(listed_process, one, listed) {
+        const listed_run *run = rows_at(&runs, one->run);
+        if (one->monotonic_ns != MODEL_UNKNOWN)
+            one->process.start_ns = one->monotonic_ns - run->first_monotonic_ns;
+    }
+    draft->profile->run_count = runs.count;
+}
+
+static bool filter_keeps(const char *filter, const listed_process *one, uint32_t id,
+                         uint32_t count) {
+    guint64 number;
+    if (!filter)
+        return true;
+    if (g_ascii_string_to_unsigned(filter, 10, 0, G_MAXUINT64, &number, NULL))
+        return number == (number < count ? id : one->process.pid);
+    return filter_glob(filter, one->process.command);
+}
+
+static void remember(row_set *keys, uint64_t id, uint32_t run, uint32_t process) {
+    process_key *key = rows_add(keys, &(process_key){id, run, process});
+    key->process = process;
+}
+
+GPtrArray *list_processes(draft_profile *draft, const char *filter) {
+    model *profile = draft->profile;
+    g_auto(row_set) listed = ROWS(listed_process, &draft->index->spent);
+    g_auto(row_set) by_pid = KEYED_ROWS(process_key, run, NULL);
+    g_auto(row_set) by_stream = KEYED_ROWS(process_key, run, NULL);
+    read_headers(draft, &listed);
+
+    GPtrArray *streams = g_ptr_array_new();
+    profile->processes = g_new(model_process, listed.count + 1);
+    ROWS_EACH(listed_process, one, &listed) {
+        if (!filter_keeps(filter, one, rows_index(&listed, one), listed.count))
+            continue;
+        /* Only earlier processes are known here, so parents cannot form a cycle. */
+        const process_key *parent =
+            rows_find(&by_stream, &(process_key){.id = one->parent_stream, .run = one->run});
+        if (!parent && one->parent_pid)
+            parent = rows_find(&by_pid, &(process_key){.id = one->parent_pid, .run = one->run});
+        one->process.parent = parent ? parent->process : MODEL_NONE;
+        remember(&by_pid, one->process.pid, one->run, profile->process_count);
+        remember(&by_stream, one->process.stream, one->run, profile->process_count);
+        profile->processes[profile->process_count++] = one->process;
+        g_ptr_array_add(streams, (void *)one->stream);
+    }
+    if (!profile->command) {
+        profile->command = profile->process_count ? profile->processes[0].command : "";
+        profile->realtime_ns = profile->process_count ? profile->processes[0].realtime_ns : 0;
+    }
+    return streams;
+}

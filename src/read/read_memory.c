@@ -1,0 +1,110 @@
+/* A stream's collections, frees and censuses. */
+#include "read/process.h"
+
+typedef struct census_head {
+    uint64_t id;
+    uint64_t time_ns;
+    vms__census_reason reason;
+    uint32_t census; /* In the draft; MODEL_NONE for a peak that a later one replaced. */
+} census_head;
+
+void memory_begin(process_reader *reader) {
+    reader->censuses = KEYED_ROWS(census_head, reason, &reader->draft->index->spent);
+}
+
+static census_head take_head(vms__span *payload) {
+    vms__span row = vms__take_span(payload);
+    census_head head = {.id = vms__take_number(&row), .census = MODEL_NONE};
+    uint64_t reason = vms__take_number(&row);
+    head.reason = (vms__census_reason)MIN(reason, VMS__CENSUS_REQUEST);
+    head.time_ns = vms__take_number(&row);
+    return head;
+}
+
+void read_census_head(process_reader *reader, vms__span payload) {
+    census_head head = take_head(&payload);
+    rows_put(&reader->censuses, &head);
+}
+
+static int by_time(const void *a, const void *b, G_GNUC_UNUSED void *context) {
+    return order_of(((const census_head *)a)->time_ns, ((const census_head *)b)->time_ns);
+}
+
+void list_censuses(process_reader *reader) {
+    const census_head *peak = NULL;
+    ROWS_EACH(const census_head, head, &reader->censuses)
+    if (head->reason == VMS__CENSUS_PEAK)
+        peak = head;
+    g_auto(row_set) kept = ROWS(census_head, NULL);
+    ROWS_EACH(const census_head, head, &reader->censuses)
+    if (head->reason != VMS__CENSUS_PEAK || head == peak)
+        rows_put(&kept, head);
+    rows_sort(&kept, by_time);
+
+    ROWS_EACH(const census_head, head, &kept) {
+        ((census_head *)rows_find(&reader->censuses, head))->census = reader->draft->censuses.count;
+        rows_put(&reader->draft->censuses,
+                 &(model_census){.process = reader->id,
+                                 .reason = head->reason,
+                                 .estimated = reader->process->alloc_rate > 0,
+                                 .time_ns = reader->process->start_ns + head->time_ns});
+    }
+}
+
+void read_census(process_reader *reader, vms__span payload) {
+    census_head key = take_head(&payload);
+    const census_head *head = rows_find(&reader->censuses, &key);
+    if (!head || head->census == MODEL_NONE)
+        return;
+    for (vms__span row; next_row(reader, &payload, &row);) {
+        uint64_t thread = vms__take_number(&row), node = vms__take_number(&row);
+        draft_detail detail = {.kind = DETAIL_LIVE, .census = head->census, .node = MODEL_NONE};
+        if (thread)
+            detail.node = node_of(reader, thread_of(reader, thread), node).node;
+        detail.line = take_small(&row);
+        detail.label = type_of(reader, vms__take_number(&row));
+        detail.flags = take_small(&row);
+        detail.count = vms__take_number(&row);
+        detail.amount = vms__take_number(&row);
+        add_detail(reader, detail);
+    }
+}
+
+void read_collections(process_reader *reader, vms__span payload) {
+    for (vms__span row; next_row(reader, &payload, &row);) {
+        model_gc gc = {.seq = vms__take_number(&row), .process = reader->id};
+        gc.thread = thread_of(reader, vms__take_number(&row))->thread;
+        gc.flags = take_small(&row);
+        gc.cause = label_of(reader, vms__take_number(&row));
+        gc.start_ns = reader->process->start_ns + vms__take_number(&row);
+        uint64_t *figures[] = {&gc.duration_ns,
+                               &gc.max_pause_ns,
+                               &gc.generation,
+                               &gc.cleared_bytes,
+                               &gc.retained_bytes,
+                               &gc.promoted_bytes,
+                               &gc.promoted_outside_bytes,
+                               &gc.old_roots,
+                               &gc.stolen_roots,
+                               &gc.cleared_objects,
+                               &gc.retained_objects,
+                               &gc.promoted_objects,
+                               &gc.heap_bytes};
+        for (size_t i = 0; i < G_N_ELEMENTS(figures); i++)
+            *figures[i] = take_optional(&row);
+        rows_put(&reader->draft->gcs, &gc);
+    }
+}
+
+void read_frees(process_reader *reader, vms__span payload) {
+    bool has_ages = !(reader->process->host_flags & VMS_HOST_NO_AGES);
+    for (vms__span row; next_row(reader, &payload, &row);) {
+        model_free key = {.gc = vms__take_number(&row), .process = reader->id};
+        key.type = type_of(reader, vms__take_number(&row));
+        uint64_t age = vms__take_number(&row);
+        key.age = has_ages && age <= VMS__AGE_OLD ? (vms__age)age : VMS__AGE_UNKNOWN;
+        model_free *sums = rows_add(&reader->draft->frees, &key);
+        sums->count += vms__take_number(&row);
+        sums->bytes += vms__take_number(&row);
+    }
+}

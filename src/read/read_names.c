@@ -1,0 +1,165 @@
+/* What a stream's ids stand for, and its other texts. */
+#include <string.h>
+
+#include "read/process.h"
+
+/* Only the last definition holds, and most are never used, so a row is decoded on first use. */
+typedef struct definition {
+    uint64_t id;
+    uint32_t type;
+    uint32_t number; /* A function of the draft, or an observation's namesake; or MODEL_NONE. */
+    const char *text;
+    vms__span row;
+} definition;
+
+void names_begin(process_reader *reader) {
+    uint64_t *spent = &reader->draft->index->spent;
+    reader->definitions = KEYED_ROWS(definition, type, spent);
+    reader->namesakes = KEYED_ROWS(draft_seen, namesake, spent);
+    reader->libraries = g_hash_table_new(g_str_hash, g_str_equal);
+}
+
+void names_end(process_reader *reader) {
+    rows_clear(&reader->definitions);
+    rows_clear(&reader->namesakes);
+    g_hash_table_unref(reader->libraries);
+}
+
+void read_definitions(process_reader *reader, vms__chunk_type type, vms__span payload) {
+    for (vms__span row; next_row(reader, &payload, &row);) {
+        definition key = {.id = vms__take_number(&row), .type = type, .number = MODEL_NONE};
+        definition *entry = rows_add(&reader->definitions, &key);
+        entry->row = row;
+    }
+}
+
+static definition *find(const process_reader *reader, vms__chunk_type type, uint64_t id) {
+    return rows_find(&reader->definitions, &(definition){.id = id, .type = type});
+}
+
+static const char *absolute_path(const process_reader *reader, const char *file) {
+    const char *directory = reader->process->directory;
+    if (!g_path_is_absolute(file) && !g_path_is_absolute(directory))
+        return NULL;
+    g_autofree char *path =
+        g_canonicalize_filename(file, g_path_is_absolute(file) ? "/" : directory);
+    /* One long directory could be repeated in any number of paths. */
+    reader->draft->index->spent += strlen(path) / MEMORY_PER_RECORD_BYTE;
+    return draft_intern(reader->draft, path);
+}
+
+static bool is_in_library(const process_reader *reader, const char *path) {
+    if (!path || !g_hash_table_size(reader->libraries))
+        return false;
+    g_autofree char *folder = g_strdup(path);
+    for (char *slash; (slash = strrchr(folder, '/'));) {
+        *slash = '\0';
+        if (g_hash_table_contains(reader->libraries, folder))
+            return true;
+    }
+    return false;
+}
+
+void read_meta(process_reader *reader, vms__span payload) {
+    for (vms__span row; next_row(reader, &payload, &row);) {
+        model_meta meta = {.key = take_name(reader, &row), .process = reader->id};
+        meta.value = draft_text(reader->draft, vms__take_span(&row), LIMIT_TEXT_BYTES);
+        rows_put(&reader->draft->meta, &meta);
+        bool names_library = strcmp(meta.key, "library") == 0 && *meta.value;
+        const char *folder = names_library ? absolute_path(reader, meta.value) : NULL;
+        if (folder)
+            g_hash_table_add(reader->libraries, (void *)folder);
+    }
+}
+
+void read_notes(process_reader *reader, vms__span payload) {
+    for (vms__span row; next_row(reader, &payload, &row);) {
+        model_note note = {.topic = take_small(&row), .process = reader->id};
+        note.is_error = vms__take_number(&row) != 0;
+        note.text = draft_text(reader->draft, vms__take_span(&row), LIMIT_TEXT_BYTES);
+        rows_put(&reader->draft->notes, &note);
+    }
+}
+
+/* The id keeps things that were never named apart. */
+static const char *unnamed(const process_reader *reader, uint64_t id) {
+    g_autofree char *name = g_strdup_printf("(unnamed %" G_GUINT64_FORMAT ")", id);
+    return draft_intern(reader->draft, name);
+}
+
+static uint32_t decode_function(process_reader *reader, uint64_t id, vms__span row) {
+    uint64_t kind = vms__take_number(&row);
+    draft_function function = {.kind = kind <= VMS_KIND_REGION ? (vms_kind)kind : VMS_KIND_SCRIPT};
+    function.line = take_small(&row);
+    function.name = take_name(reader, &row);
+    const char *file = take_name(reader, &row);
+    if (*file)
+        function.file = file;
+    if (!*function.name)
+        function.name = *file ? draft_intern(reader->draft, "(unnamed)") : unnamed(reader, id);
+
+    uint32_t known = reader->draft->functions.count;
+    uint32_t number = draft_function_id(reader->draft, function);
+    /* (thread) is the root's alone. */
+    if (number == MODEL_FN_THREAD)
+        return draft_phase_id(reader->draft, "(unknown)");
+    if (number == known) {
+        draft_function *added = draft_function_at(reader->draft, number);
+        added->path = *file ? absolute_path(reader, file) : NULL;
+        added->library = added->kind == VMS_KIND_NATIVE || is_in_library(reader, added->path);
+    }
+    return number;
+}
+
+uint32_t function_of(process_reader *reader, uint64_t fn) {
+    definition *entry = find(reader, VMS__CHUNK_FUNCTIONS, fn);
+    if (!entry)
+        return fn == VMS_FN_PROFILER ? MODEL_FN_PROFILER : draft_phase_id(reader->draft, LOST_NAME);
+    if (entry->number == MODEL_NONE)
+        entry->number = decode_function(reader, fn, entry->row);
+    return entry->number;
+}
+
+static const char *text_of(process_reader *reader, vms__chunk_type type, uint64_t id) {
+    definition *entry = find(reader, type, id);
+    if (!entry)
+        return draft_intern(reader->draft, LOST_NAME);
+    if (!entry->text) {
+        const char *text = take_name(reader, &entry->row);
+        entry->text = *text ? text : unnamed(reader, id);
+    }
+    return entry->text;
+}
+
+const char *label_of(process_reader *reader, uint64_t label) {
+    return label ? text_of(reader, VMS__CHUNK_LABELS, label) : NULL;
+}
+
+const char *type_of(process_reader *reader, uint64_t label) {
+    return label ? label_of(reader, label) : draft_intern(reader->draft, "(unknown)");
+}
+
+const char *tier_of(process_reader *reader, uint64_t tier) {
+    bool has_tiers = reader->process->host_flags & VMS_HOST_TIERS;
+    return has_tiers ? text_of(reader, VMS__CHUNK_TIERS, tier) : NULL;
+}
+
+draft_seen observation_of(process_reader *reader, uint64_t observation) {
+    definition *entry = find(reader, VMS__CHUNK_OBSERVATIONS, observation);
+    draft_seen seen = {.target = MODEL_NONE};
+    if (!entry) {
+        seen.name = draft_intern(reader->draft, LOST_NAME);
+        seen.namesake = (uint32_t)observation;
+        return seen;
+    }
+    vms__span row = entry->row;
+    seen.name = type_of(reader, vms__take_number(&row));
+    seen.shape = take_small(&row);
+    seen.flags = take_small(&row);
+    if (entry->number == MODEL_NONE) {
+        draft_seen *alike = rows_add(&reader->namesakes, &seen);
+        entry->number = (uint32_t)alike->count++;
+    }
+    seen.namesake = entry->number;
+    return seen;
+}

@@ -1,0 +1,117 @@
+/* A stream's threads, and the shape of their trees. */
+#include "read/process.h"
+
+static model_thread *model_thread_of(const process_reader *reader, const local_thread *local) {
+    return rows_at(&reader->draft->threads, local->thread);
+}
+
+local_thread *thread_of(process_reader *reader, uint64_t id) {
+    draft_profile *draft = reader->draft;
+    local_thread *local = rows_add(&reader->threads, &(local_thread){.id = id, .root = MODEL_NONE});
+    if (local->root != MODEL_NONE)
+        return local;
+    local->thread = draft->threads.count;
+    local->root = tree_add_root(&draft->tree, local->thread, MODEL_UNKNOWN);
+    local->nodes = ROWS(local_node, &draft->index->spent);
+    local->stretches = ROWS(node_stretch, &draft->index->spent);
+    rows_put(&draft->threads, &(model_thread){.process = reader->id,
+                                              .parent = MODEL_NONE,
+                                              .root = local->root,
+                                              .local_id = id,
+                                              .name = LOST_NAME,
+                                              .start_ns = reader->process->start_ns,
+                                              .end_ns = MODEL_UNKNOWN});
+    return local;
+}
+
+void read_threads(process_reader *reader, vms__span payload) {
+    uint64_t origin = reader->process->start_ns;
+    for (vms__span row; next_row(reader, &payload, &row);) {
+        local_thread *local = thread_of(reader, vms__take_number(&row));
+        model_thread *thread = model_thread_of(reader, local);
+        local->parent = vms__take_number(&row);
+        thread->os_thread = vms__take_number(&row);
+        thread->start_ns = origin + vms__take_number(&row);
+        uint64_t end_ns = take_optional(&row);
+        thread->end_ns = end_ns == MODEL_UNKNOWN ? end_ns : MAX(origin + end_ns, thread->start_ns);
+        thread->name = take_name(reader, &row);
+        tree_at(&reader->draft->tree, local->root)->first_ns = thread->start_ns;
+    }
+}
+
+/* The profiler's own frames gather in one leaf under the root, with whatever they ran. */
+uint32_t child_of(process_reader *reader, uint32_t parent, uint32_t function) {
+    draft_tree *tree = &reader->draft->tree;
+    const draft_node *above = tree_at(tree, parent);
+    if (above->function == MODEL_FN_PROFILER)
+        return parent;
+    if (function == MODEL_FN_PROFILER)
+        parent = ((model_thread *)rows_at(&reader->draft->threads, above->thread))->root;
+    return tree_child(tree, parent, function);
+}
+
+local_node node_of(process_reader *reader, const local_thread *thread, uint64_t id) {
+    if (!id)
+        return (local_node){.node = thread->root};
+    const node_stretch *stretches = thread->stretches.data;
+    for (uint32_t low = 0, high = thread->stretches.count; low < high;) {
+        uint32_t middle = low + (high - low) / 2;
+        const node_stretch *stretch = &stretches[middle];
+        if (id < stretch->first_id)
+            high = middle;
+        else if (id - stretch->first_id >= stretch->count)
+            low = middle + 1;
+        else
+            return (
+                (local_node *)thread->nodes.data)[stretch->first_index + id - stretch->first_id];
+    }
+    return (local_node){
+        .node = child_of(reader, thread->root, draft_phase_id(reader->draft, LOST_NAME))};
+}
+
+/* Nodes are defined in order, so an id that is not past the last is a repeat, and is ignored. */
+static void define_node(local_thread *thread, uint64_t id, local_node node) {
+    row_set *stretches = &thread->stretches;
+    node_stretch *last = stretches->count ? rows_at(stretches, stretches->count - 1) : NULL;
+    uint64_t last_id = last ? last->first_id + last->count - 1 : 0;
+    if (id <= last_id)
+        return;
+    if (last && id == last_id + 1)
+        last->count++;
+    else
+        rows_put(stretches, &(node_stretch){id, thread->nodes.count, 1});
+    rows_put(&thread->nodes, &node);
+}
+
+void read_nodes(process_reader *reader, vms__span payload) {
+    vms__span row = vms__take_span(&payload);
+    local_thread *thread = thread_of(reader, vms__take_number(&row));
+    uint64_t first_ns = reader->process->start_ns;
+    for (uint64_t id = vms__take_number(&row); next_row(reader, &payload, &row); id++) {
+        uint32_t parent = node_of(reader, thread, id - vms__take_number(&row)).node;
+        uint32_t child = child_of(reader, parent, function_of(reader, vms__take_number(&row)));
+        define_node(thread, id, (local_node){child, take_small(&row)});
+        first_ns += vms__unzigzag(vms__take_number(&row));
+        draft_node *node = tree_at(&reader->draft->tree, child);
+        node->first_ns = MIN(node->first_ns, first_ns);
+    }
+}
+
+void threads_end(process_reader *reader) {
+    draft_profile *draft = reader->draft;
+    ROWS_EACH(local_thread, local, &reader->threads) {
+        /* A parent is the older of the two, which rules out cycles. */
+        const local_thread *parent =
+            rows_find(&reader->threads, &(local_thread){.id = local->parent});
+        if (parent && local->parent && parent->id < local->id)
+            model_thread_of(reader, local)->parent = parent->thread;
+
+        if (local->unsampled[WALL] || local->unsampled[CPU]) {
+            uint32_t node = child_of(reader, local->root, draft_phase_id(draft, UNSAMPLED_NAME));
+            for (int clock = 0; clock < CLOCKS; clock++)
+                tree_at(&draft->tree, node)->raw[clock] += local->unsampled[clock];
+        }
+        rows_clear(&local->nodes);
+        rows_clear(&local->stretches);
+    }
+}

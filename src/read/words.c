@@ -1,0 +1,69 @@
+/* The names that options, tables and views give to the model's constants. */
+#include <string.h>
+
+#include "read/model.h"
+
+#define METRIC(its_name, its_title, its_unit)                                                      \
+    { .name = (its_name), .title = (its_title), .unit = (its_unit) }
+
+static const model_metric metrics[METRIC_COUNT] = {
+    [METRIC_CALLS] = METRIC("calls", "calls", UNIT_COUNT),
+    [METRIC_WALL] = METRIC("wall", "wall time", UNIT_NANOSECONDS),
+    [METRIC_CPU] = METRIC("cpu", "CPU time", UNIT_NANOSECONDS),
+    [METRIC_RAW_WALL] = METRIC("raw-wall", "raw wall time", UNIT_NANOSECONDS),
+    [METRIC_RAW_CPU] = METRIC("raw-cpu", "raw CPU time", UNIT_NANOSECONDS),
+    [METRIC_SAMPLES] = METRIC("samples", "samples", UNIT_COUNT),
+    [METRIC_ALLOCS] = METRIC("allocs", "allocations", UNIT_COUNT),
+    [METRIC_ALLOC_BYTES] = METRIC("alloc-bytes", "allocated bytes", UNIT_BYTES),
+    [METRIC_LIVE] = METRIC("live", "live objects", UNIT_COUNT),
+    [METRIC_LIVE_BYTES] = METRIC("live-bytes", "live bytes", UNIT_BYTES),
+    [METRIC_LOCK_WAITS] = METRIC("lock-waits", "lock waits", UNIT_COUNT),
+    [METRIC_LOCK_TIME] = METRIC("lock-time", "time waited for locks", UNIT_NANOSECONDS),
+    [METRIC_DEOPTS] = METRIC("deopts", "deoptimisations", UNIT_COUNT)};
+
+const model_metric *model_metric_describe(model_metric_id metric) { return &metrics[metric]; }
+
+model_metric_id model_metric_find(const char *name) {
+    if (strcmp(name, "time") == 0)
+        return METRIC_WALL;
+    model_metric_id metric = 0;
+    while (metric < METRIC_COUNT && strcmp(metrics[metric].name, name) != 0)
+        metric++;
+    return metric;
+}
+
+const char *model_kind_name(vms_kind kind) {
+    return (const char *[]){"script", "native", "phase", "region"}[kind];
+}
+
+const char *model_jit_kind_name(vms_jit_kind kind) {
+    return (const char *[]){"osr",      "one",         "all",         "abort",  "trap",
+                            "compiled", "blacklisted", "specialised", "generic"}[kind];
+}
+
+const char *model_site_state_name(vms_site_state state) {
+    return (const char *[]){"empty",       "monomorphic",       "polymorphic", "skewed-polymorphic",
+                            "megamorphic", "skewed-megamorphic"}[state];
+}
+
+const char *model_age_name(vms__age age) {
+    return (const char *[]){NULL, "young", "survivor", "old"}[age];
+}
+
+const char *model_census_reason_name(vms__census_reason reason) {
+    return (const char *[]){"exit", "peak", "timer", "request"}[reason];
+}
+
+const char *model_feature_name(vms_features feature) {
+    static const struct {
+        vms_features flag;
+        const char *name;
+    } features[] = {
+        {VMS_RECORD_CALLS, "calls"}, {VMS_RECORD_SAMPLES, "samples"}, {VMS_RECORD_ALLOC, "alloc"},
+        {VMS_RECORD_LIVE, "live"},   {VMS_RECORD_GC, "gc"},           {VMS_RECORD_JIT, "jit"},
+        {VMS_RECORD_TYPES, "types"}, {VMS_RECORD_LOCKS, "locks"},     {VMS_RECORD_TRACE, "trace"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(features); i++)
+        if (features[i].flag == feature)
+            return features[i].name;
+    return NULL;
+}

@@ -1,0 +1,158 @@
+/* The tables about the run as a whole. */
+#include "tables/writer.h"
+
+static void put_features(row_writer *out, vms_features features) {
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (vms_features flag = 1; flag; flag <<= 1)
+        if ((features & flag) && model_feature_name(flag))
+            g_string_append_printf(names, "%s%s", names->len ? "," : "", model_feature_name(flag));
+    put_text(out, names->str);
+}
+
+static void put_pair(row_writer *out, const char *key, const char *value) {
+    put_text(out, key);
+    put_text(out, value);
+}
+
+static void fill_meta(row_writer *out, const model *profile) {
+    g_autoptr(GDateTime) start =
+        g_date_time_new_from_unix_utc((gint64)(profile->realtime_ns / 1000000000));
+    g_autofree char *started = profile->realtime_ns ? g_date_time_format_iso8601(start) : NULL;
+    put_pair(out, "command", profile->command);
+    put_pair(out, "started", started);
+    put_text(out, "duration_ns");
+    put_number(out, profile->duration_ns);
+    put_text(out, "runs");
+    put_number(out, profile->run_count);
+    put_text(out, "recorded");
+    put_features(out, profile->features);
+    for (uint32_t i = 0; i < profile->meta_count; i++)
+        put_pair(out, profile->meta[i].key, profile->meta[i].value);
+}
+
+static void fill_processes(row_writer *out, const model *profile) {
+    for (uint32_t i = 0; i < profile->process_count; i++) {
+        const model_process *process = &profile->processes[i];
+        put_id(out, i);
+        put_number(out, process->pid ? process->pid : MODEL_UNKNOWN);
+        put_id(out, process->parent);
+        put_text(out, process->command);
+        put_text(out, process->runtime);
+        put_number(out, process->start_ns);
+        put_number(out, process->ended_cleanly);
+        put_number(out, process->duration_ns);
+        put_number(out, process->paused_ns);
+        put_number(out, process->cpu_ns);
+        put_features(out, process->features);
+        put_features(out, process->supported);
+        put_text(out, process->exact_clock ? "exact" : "ticks");
+        put_number(out, process->rate);
+        put_number(out, process->ticks);
+        put_number(out, process->alloc_rate ? process->alloc_rate : MODEL_UNKNOWN);
+        put_text(out, process->directory);
+    }
+}
+
+static void fill_threads(row_writer *out, const model *profile) {
+    for (uint32_t i = 0; i < profile->thread_count; i++) {
+        const model_thread *thread = &profile->threads[i];
+        put_id(out, i);
+        put_id(out, thread->process);
+        put_text(out, thread->name);
+        put_id(out, thread->parent);
+        put_number(out, thread->start_ns);
+        put_number(out, thread->end_ns);
+        put_number(out, thread->os_thread ? thread->os_thread : MODEL_UNKNOWN);
+        put_id(out, thread->root);
+    }
+}
+
+static void fill_timeline(row_writer *out, const model *profile) {
+    for (uint32_t i = 0; i < profile->interval_count; i++) {
+        const model_interval *interval = &profile->intervals[i];
+        put_id(out, interval->process);
+        put_number(out, interval->start_ns);
+        put_number(out, interval->duration_ns);
+        put_number(out, interval->cpu_ns);
+        put_number(out, interval->rss_bytes);
+        put_number(out, interval->heap_bytes);
+        put_number(out, interval->paused_ns);
+    }
+}
+
+static void fill_activities(row_writer *out, const model *profile) {
+    for (uint32_t i = 0; i < profile->activity_count; i++) {
+        const model_activity *activity = &profile->activities[i];
+        put_id(out, activity->thread);
+        put_number(out, profile->intervals[activity->interval].start_ns);
+        put_number(out, profile->intervals[activity->interval].duration_ns);
+        put_number(out, activity->wall_ns);
+        put_number(out, activity->cpu_ns);
+        put_function(out, activity->function);
+        put_id(out, activity->function);
+    }
+}
+
+static void fill_counters(row_writer *out, const model *profile) {
+    for (uint32_t i = 0; i < profile->counter_count; i++) {
+        const model_counter *counter = &profile->counters[i];
+        put_pair(out, counter->group, counter->name);
+        put_pair(out, counter->description, counter->unit);
+        put_number(out, counter->value);
+    }
+}
+
+static void fill_histograms(row_writer *out, const model *profile) {
+    for (uint32_t i = 0; i < profile->bucket_count; i++) {
+        const model_bucket *bucket = &profile->buckets[i];
+        put_text(out, bucket->histogram);
+        put_number(out, bucket->bucket);
+        put_number(out, bucket->count);
+        put_number(out, bucket->low);
+        put_number(out, bucket->high);
+    }
+}
+
+static void fill_notes(row_writer *out, const model *profile) {
+    for (uint32_t i = 0; i < profile->note_count; i++) {
+        const model_note *note = &profile->notes[i];
+        put_id(out, note->process);
+        put_text(out, model_feature_name(note->topic));
+        put_number(out, note->is_error);
+        put_text(out, note->text);
+    }
+}
+
+static void fill_losses(row_writer *out, const model *profile) {
+    for (uint32_t i = 0; i < profile->loss_count; i++) {
+        put_text(out, profile->losses[i].what);
+        put_number(out, profile->losses[i].count);
+    }
+}
+
+const table_definition run_tables[] = {
+    {"meta", "key TEXT, value TEXT", fill_meta},
+    {"processes",
+     "id INTEGER PRIMARY KEY, pid INTEGER, parent INTEGER, command TEXT, runtime TEXT, "
+     "start_ns INTEGER, ended_cleanly INTEGER, duration_ns INTEGER, paused_ns INTEGER, "
+     "cpu_ns INTEGER, recorded TEXT, supported TEXT, clock TEXT, rate INTEGER, ticks INTEGER, "
+     "alloc_rate INTEGER, directory TEXT",
+     fill_processes},
+    {"threads",
+     "id INTEGER PRIMARY KEY, process INTEGER, name TEXT, parent INTEGER, start_ns INTEGER, "
+     "end_ns INTEGER, os_thread INTEGER, root INTEGER",
+     fill_threads},
+    {"timeline",
+     "process INTEGER, start_ns INTEGER, duration_ns INTEGER, cpu_ns INTEGER, rss_bytes INTEGER, "
+     "heap_bytes INTEGER, paused_ns INTEGER",
+     fill_timeline},
+    {"activities",
+     "thread INTEGER, start_ns INTEGER, duration_ns INTEGER, wall_ns INTEGER, "
+     "cpu_ns INTEGER, " FUNCTION_COLUMNS ", function_id INTEGER",
+     fill_activities},
+    {"counters", "grp TEXT, name TEXT, description TEXT, unit TEXT, value INTEGER", fill_counters},
+    {"histograms", "name TEXT, bucket INTEGER, count INTEGER, low INTEGER, high INTEGER",
+     fill_histograms},
+    {"notes", "process INTEGER, topic TEXT, is_error INTEGER, text TEXT", fill_notes},
+    {"losses", "what TEXT, count INTEGER", fill_losses},
+    {0}};

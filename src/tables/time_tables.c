@@ -1,0 +1,138 @@
+/* The tables of calls and time. */
+#include "tables/writer.h"
+
+#define FIGURE_COLUMNS                                                                             \
+    "calls INTEGER, self_ns INTEGER, total_ns INTEGER, self_cpu_ns INTEGER, "                      \
+    "total_cpu_ns INTEGER, raw_self_ns INTEGER, samples INTEGER"
+
+static void put_figures(row_writer *out, uint32_t measured, bool of_node, uint32_t id) {
+    static const struct {
+        model_metric_id metric;
+        bool is_total;
+    } columns[] = {{METRIC_CALLS, false},  {METRIC_WALL, false}, {METRIC_WALL, true},
+                   {METRIC_CPU, false},    {METRIC_CPU, true},   {METRIC_RAW_WALL, false},
+                   {METRIC_SAMPLES, false}};
+    for (size_t i = 0; i < G_N_ELEMENTS(columns); i++) {
+        const model_metric *metric = &out->profile->metrics[columns[i].metric];
+        const uint64_t *self = of_node ? metric->node_self : metric->function_self;
+        const uint64_t *total = of_node ? metric->node_total : metric->function_total;
+        put_measured(out, measured, columns[i].metric, (columns[i].is_total ? total : self)[id]);
+    }
+}
+
+static void fill_functions(row_writer *out, const model *profile) {
+    for (uint32_t i = 0; i < profile->function_count; i++) {
+        const model_function *function = &profile->functions[i];
+        if (!function->in_tree)
+            continue;
+        put_id(out, i);
+        put_function(out, i);
+        put_text(out, model_kind_name(function->kind));
+        put_figures(out, function->measured, false, i);
+        put_number(out, function->library);
+        put_number(out, function->estimated);
+        put_text(out, function->path);
+    }
+}
+
+static void fill_nodes(row_writer *out, const model *profile) {
+    for (uint32_t n = 0; n < profile->node_count; n++) {
+        const model_node *node = &profile->nodes[n];
+        uint32_t measured = model_process_of(profile, n)->measured;
+        put_id(out, n);
+        put_id(out, node->parent);
+        put_id(out, node->thread);
+        put_id(out, node->function);
+        put_number(out, node->depth);
+        put_figures(out, measured & profile->functions[node->function].measured, true, n);
+        put_number(out, node->first_ns);
+    }
+}
+
+static void fill_edges(row_writer *out, const model *profile) {
+    g_autoptr(GArray) edges = model_edges(profile, METRIC_WALL);
+    for (guint i = 0; i < edges->len; i++) {
+        const model_edge *edge = &g_array_index(edges, model_edge, i);
+        uint32_t measured = profile->functions[edge->callee].measured;
+        put_id(out, edge->caller);
+        put_id(out, edge->callee);
+        put_measured(out, measured, METRIC_CALLS, edge->calls);
+        put_measured(out, measured, METRIC_WALL, edge->total);
+    }
+}
+
+static void fill_lines(row_writer *out, const model *profile) {
+    for (uint32_t i = 0; i < profile->line_count; i++) {
+        const model_line *line = &profile->lines[i];
+        put_function(out, line->function);
+        put_line(out, line->line);
+        put_number(out, line->self_ns);
+        put_number(out, line->samples);
+        put_id(out, line->function);
+    }
+}
+
+static void fill_tiers(row_writer *out, const model *profile) {
+    for (uint32_t i = 0; i < profile->tier_count; i++) {
+        const model_tier *tier = &profile->tiers[i];
+        put_function(out, tier->function);
+        put_text(out, tier->tier);
+        put_number(out, tier->entries);
+        put_number(out, tier->self_ns);
+        put_id(out, tier->function);
+    }
+}
+
+static void fill_phases(row_writer *out, const model *profile) {
+    for (uint32_t i = 0; i < profile->phase_count; i++) {
+        const model_phase *phase = &profile->phases[i];
+        const model_phase *parent =
+            phase->parent == MODEL_NONE ? NULL : &profile->phases[phase->parent];
+        put_text(out, profile->functions[phase->function].name);
+        put_text(out, parent ? profile->functions[parent->function].name : NULL);
+        put_number(out, phase->count);
+        put_number(out, phase->self_ns);
+        put_number(out, phase->total_ns);
+        put_number(out, profile->functions[phase->function].estimated);
+        put_id(out, i);
+        put_id(out, phase->parent);
+        put_id(out, phase->function);
+    }
+}
+
+static void fill_locks(row_writer *out, const model *profile) {
+    for (uint32_t i = 0; i < profile->lock_count; i++) {
+        const model_lock *lock = &profile->locks[i];
+        put_id(out, lock->node);
+        put_function(out, lock->function);
+        put_text(out, lock->lock);
+        put_number(out, lock->waits);
+        put_number(out, lock->wait_ns);
+        put_id(out, lock->function);
+    }
+}
+
+const table_definition time_tables[] = {
+    {"functions",
+     "id INTEGER PRIMARY KEY, " FUNCTION_COLUMNS ", kind TEXT, " FIGURE_COLUMNS
+     ", library INTEGER, estimated INTEGER, path TEXT",
+     fill_functions},
+    {"nodes",
+     "id INTEGER PRIMARY KEY, parent INTEGER, thread INTEGER, function_id INTEGER, "
+     "depth INTEGER, " FIGURE_COLUMNS ", first_ns INTEGER",
+     fill_nodes},
+    {"edges", "caller_id INTEGER, callee_id INTEGER, calls INTEGER, total_ns INTEGER", fill_edges},
+    {"lines",
+     FUNCTION_COLUMNS ", site_line INTEGER, self_ns INTEGER, samples INTEGER, function_id INTEGER",
+     fill_lines},
+    {"tiers", FUNCTION_COLUMNS ", tier TEXT, entries INTEGER, self_ns INTEGER, function_id INTEGER",
+     fill_tiers},
+    {"phases",
+     "name TEXT, parent TEXT, count INTEGER, self_ns INTEGER, total_ns INTEGER, "
+     "estimated INTEGER, id INTEGER PRIMARY KEY, parent_id INTEGER, function_id INTEGER",
+     fill_phases},
+    {"locks",
+     "node INTEGER, " FUNCTION_COLUMNS
+     ", lock TEXT, waits INTEGER, wait_ns INTEGER, function_id INTEGER",
+     fill_locks},
+    {0}};
