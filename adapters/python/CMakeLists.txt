@@ -1,0 +1,43 @@
+# One extension module for each minor version of CPython found. It serves every build of that
+# version, because it relies on no layout that changes between patch releases.
+
+set(VMSCOPE_PYTHON_EXECUTABLES "" CACHE STRING "Pythons to build for, in place of those found")
+
+set(pythons ${VMSCOPE_PYTHON_EXECUTABLES})
+if(NOT pythons)
+  file(GLOB pythons /usr/bin/python3 /usr/bin/python3.1[1-4] ${VMSCOPE_DEPS}/python-*/bin/python)
+  find_program(python_on_path python3 NO_CACHE)
+  if(python_on_path)
+    list(APPEND pythons ${python_on_path})
+  endif()
+endif()
+
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+set(describe [[
+import sys, sysconfig
+print("%s;%d.%d%s;%s" % (sys.implementation.name, *sys.version_info[:2], sys.abiflags,
+                         sysconfig.get_path("include")), end="")
+]])
+
+foreach(python IN LISTS pythons)
+  execute_process(COMMAND ${python} -I -c "${describe}" OUTPUT_VARIABLE description ERROR_QUIET)
+  set(problem "")
+  if(NOT description MATCHES "^cpython;(3\\.1[1-4]);(.*)$")
+    set(problem "is not CPython 3.11 to 3.14 in its default build, with the global lock")
+  elseif(NOT EXISTS "${CMAKE_MATCH_2}/Python.h")
+    set(problem "has no headers in ${CMAKE_MATCH_2}; on Debian, install python3-dev")
+  endif()
+
+  if(problem AND VMSCOPE_PYTHON_EXECUTABLES)
+    message(FATAL_ERROR "${python} ${problem}")
+  elseif(problem)
+    message(STATUS "No adapter for ${python}, which ${problem}")
+  elseif(NOT TARGET python_${CMAKE_MATCH_1})
+    vmscope_add_adapter(python_${CMAKE_MATCH_1} python/${CMAKE_MATCH_1} _vmscope.so ${sources})
+    target_include_directories(python_${CMAKE_MATCH_1} SYSTEM PRIVATE "${CMAKE_MATCH_2}")
+  endif()
+endforeach()
+
+foreach(file boot/sitecustomize.py vmscope/__init__.py vmscope/_vmscope.pyi vmscope/py.typed)
+  vmscope_add_adapter_file(${file} python/${file})
+endforeach()

@@ -1,0 +1,67 @@
+#include "calls.h"
+
+#include "arguments.h"
+#include "generators.h"
+#include "session.h"
+#include "stack.h"
+
+bool calls_detour;
+
+void calls_update_detour(void) {
+    calls_detour = recording(VMS_RECORD_TYPES | VMS_RECORD_TRACE) || generators_any_saved();
+}
+
+static bool is_generator(const py_frame *frame) { return frame->owner == FRAME_OWNED_BY_GENERATOR; }
+
+bool calls_enter_slowly(py_thread *thread, py_frame *frame, code_record *record,
+                        frame_event event) {
+    /* A signal handler or a finaliser can run inside a calibration loop. */
+    if (record->role == ROLE_PROGRAM && thread->calibrating)
+        threads_leave_calibration(thread);
+    if (record->role != thread->role)
+        return record->role != ROLE_UNHOOKED;
+
+    bool observing = event == FRAME_STARTS && record->role == ROLE_PROGRAM &&
+                     recording(VMS_RECORD_TYPES) && arguments_observe(record, frame);
+    if (!recording(VMS_RECORD_CALLS))
+        return observing;
+
+    if (event == FRAME_STARTS) {
+        if (is_generator(frame))
+            generators_start(thread, frame);
+        if (recording(VMS_RECORD_TRACE))
+            vms_trace_arguments(thread->probe, arguments_count(frame));
+        vms_enter(thread->probe, record->fn, VMS_TIER_INTERP, (uintptr_t)frame);
+    } else if (!generators_resume(thread, frame)) {
+        vms_reenter(thread->probe, record->fn, VMS_TIER_INTERP, (uintptr_t)frame);
+    }
+    return true;
+}
+
+/* Libraries such as greenlet exchange a thread's frames without telling any hook. */
+static void make_innermost(py_thread *thread, py_frame *frame) {
+    if (vms_unwind_to(thread->probe, (uintptr_t)frame) || thread->calibrating)
+        return;
+    vms_loss(session.recording, "switches of stack that Python did not announce", 1);
+    stack_rebuild(thread);
+}
+
+bool calls_leave_slowly(py_thread *thread, py_frame *frame, frame_event event) {
+    code_role role = codes_of(frame_code(frame))->role;
+    if (role != thread->role || !recording(VMS_RECORD_CALLS))
+        return role != ROLE_UNHOOKED;
+    make_innermost(thread, frame);
+    if (!is_generator(frame) || !generators_leave(thread, frame, event == FRAME_YIELDS))
+        vms_exit(thread->probe, (uintptr_t)frame);
+    return true;
+}
+
+bool calls_native_slowly(py_thread *thread, py_frame *frame, vms_fn fn) {
+    code_role role = codes_of(frame_code(frame))->role;
+    if (role != thread->role || !recording(VMS_RECORD_CALLS))
+        return role != ROLE_UNHOOKED;
+    make_innermost(thread, frame);
+    if (fn)
+        vms_enter(thread->probe, fn, VMS_TIER_NATIVE, (uintptr_t)frame + 1);
+    return true;
+}

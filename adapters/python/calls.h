@@ -1,0 +1,56 @@
+/* Turns the interpreter's call events into the recorder's. A frame's token is its address, and that
+ * of the native call that it is making is the address plus one.
+ *
+ * The functions that return a bool say whether the place is worth hearing from again. */
+#ifndef VMSCOPE_PYTHON_CALLS_H
+#define VMSCOPE_PYTHON_CALLS_H
+
+#include "natives.h"
+#include "threads.h"
+
+/* True when more is to be done than counting: for types, the trace, or regions in generators. */
+MODULE_WIDE bool calls_detour;
+
+void calls_update_detour(void);
+
+typedef enum { FRAME_STARTS, FRAME_RESUMES, FRAME_YIELDS, FRAME_ENDS } frame_event;
+
+bool calls_enter_slowly(py_thread *thread, py_frame *frame, code_record *record, frame_event event);
+bool calls_leave_slowly(py_thread *thread, py_frame *frame, frame_event event);
+bool calls_native_slowly(py_thread *thread, py_frame *frame, vms_fn fn);
+
+static inline bool calls_enter(py_thread *thread, py_frame *frame, frame_event event) {
+    code_record *record = codes_of(frame_code(frame));
+    if (VMS_UNLIKELY(record->role != thread->role || calls_detour))
+        return calls_enter_slowly(thread, frame, record, event);
+    if (event == FRAME_STARTS)
+        vms_enter(thread->probe, record->fn, VMS_TIER_INTERP, (uintptr_t)frame);
+    else
+        vms_reenter(thread->probe, record->fn, VMS_TIER_INTERP, (uintptr_t)frame);
+    return true;
+}
+
+static inline bool calls_leave(py_thread *thread, py_frame *frame, frame_event event) {
+    if (VMS_UNLIKELY(vms_top_frame(thread->probe) != (uintptr_t)frame || calls_detour))
+        return calls_leave_slowly(thread, frame, event);
+    vms_exit(thread->probe, (uintptr_t)frame);
+    return true;
+}
+
+/* `frame` is about to call `callable`, which may be written in Python. */
+static inline bool calls_native(py_thread *thread, py_frame *frame, PyObject *callable) {
+    vms_fn fn = PyFunction_Check(callable) ? 0 : natives_of(callable);
+    if (VMS_UNLIKELY(vms_top_frame(thread->probe) != (uintptr_t)frame))
+        return calls_native_slowly(thread, frame, fn);
+    if (fn)
+        vms_enter(thread->probe, fn, VMS_TIER_NATIVE, (uintptr_t)frame + 1);
+    return true;
+}
+
+/* Python also announces the end of calls that got no frame, or began before the recording. */
+static inline void calls_native_end(py_thread *thread, py_frame *frame) {
+    if (vms_top_frame(thread->probe) == (uintptr_t)frame + 1)
+        vms_exit(thread->probe, (uintptr_t)frame + 1);
+}
+
+#endif

@@ -1,0 +1,62 @@
+/* What the adapter knows about each code object. A record goes when its code object does. */
+#ifndef VMSCOPE_PYTHON_CODES_H
+#define VMSCOPE_PYTHON_CODES_H
+
+#include "cpython.h"
+
+typedef enum {
+    ROLE_PROGRAM,
+    ROLE_OWN,     /* The vmscope package, which profiles leave out. */
+    ROLE_HOOKED,  /* The calibration loops that run with the hooks, */
+    ROLE_UNHOOKED /* and their copies that run without. */
+} code_role;
+
+#define HOOKED_FILE "<vmscope calibration>"
+#define UNHOOKED_FILE "<vmscope calibration, unhooked>"
+
+typedef struct {
+    vms_fn fn;
+    code_role role;
+    uint32_t length;         /* In code units. */
+    uint32_t first_resume;   /* Until this instruction, a frame is still being set up. */
+    uint32_t ticks;          /* Times seen innermost. Under codes_lock. */
+    uint32_t argument_count; /* Of `arguments`. */
+    bool observed_enough;
+    vms_site **arguments; /* Under the global lock; NULL until `types` observes a call. */
+    uint32_t lines[];
+} code_record;
+
+/* Records by code object, for threads that hold the global lock. */
+MODULE_WIDE vms_map codes_cache;
+
+/* Must come before any look-up. `own_file` is the source file of the vmscope package. */
+void codes_install(PyObject *own_file);
+
+code_record *codes_add(PyCodeObject *code);
+
+/* Needs the global lock. Never fails, and never allocates in the interpreter. */
+static inline code_record *codes_of(PyCodeObject *code) {
+    code_record *record = (code_record *)vms_map_get(&codes_cache, (uintptr_t)code, 0);
+    return VMS_LIKELY(record) ? record : codes_add(code);
+}
+
+/* While this lock is held, no code object can finish dying. */
+void codes_lock(void);
+void codes_unlock(void);
+
+/* The record of what may be a code object, or NULL. Needs codes_lock, and not the global lock. */
+code_record *codes_peek(const PyCodeObject *code);
+
+/* Needs the global lock. `visit` runs under codes_lock, so it must not free or look up code. */
+void codes_visit(void (*visit)(PyCodeObject *code, code_record *record));
+
+static inline uint32_t code_line(const code_record *record, ptrdiff_t position) {
+    return (size_t)position < record->length ? record->lines[position] : 0;
+}
+
+/* False while a frame is being set up, when neither tracebacks nor hooks know of it. */
+static inline bool code_has_begun(const code_record *record, ptrdiff_t position) {
+    return position >= (ptrdiff_t)record->first_resume;
+}
+
+#endif

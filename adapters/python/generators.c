@@ -1,0 +1,90 @@
+#include "generators.h"
+
+#include "calls.h"
+#include "session.h"
+
+/* By frame. Python can drop a suspended generator without an event. Its entry then stays until a
+ * new generator starts at the same address, so the heap's size bounds this map. */
+static vms_map stacks;
+static size_t stack_count;
+
+bool generators_any_saved(void) { return stack_count > 0; }
+
+static vms_stack *stack_of(const py_frame *frame) {
+    return (vms_stack *)vms_map_get(&stacks, (uintptr_t)frame, 0);
+}
+
+static void forget(const py_frame *frame) {
+    vms_stack *stack = (vms_stack *)vms_map_remove(&stacks, (uintptr_t)frame, 0);
+    if (!stack)
+        return;
+    vms_stack_free(stack);
+    stack_count--;
+    calls_update_detour();
+}
+
+static vms_stack *add(const py_frame *frame) {
+    vms_stack *stack = vms_stack_new();
+    if (!stack || !vms_map_put(&stacks, (uintptr_t)frame, 0, (uintptr_t)stack)) {
+        vms_stack_free(stack);
+        return NULL;
+    }
+    stack_count++;
+    calls_update_detour();
+    return stack;
+}
+
+void generators_start(py_thread *thread, const py_frame *frame) {
+    forget(frame);
+    vms_stack *stack = recording(VMS_RECORD_TRACE) ? add(frame) : NULL;
+    if (stack)
+        vms_stack_resume(thread->probe, stack);
+}
+
+void generators_keep_regions(py_thread *thread) {
+    const py_frame *frame = current_frame(thread->state);
+    if (!frame || frame->owner != FRAME_OWNED_BY_GENERATOR || stack_of(frame) ||
+        vms_top_frame(thread->own) != (uintptr_t)frame)
+        return;
+    vms_stack *stack = add(frame);
+    if (!stack)
+        return;
+    vms_exit(thread->own, (uintptr_t)frame);
+    vms_stack_resume(thread->own, stack);
+    vms_reenter(thread->own, codes_of(frame_code(frame))->fn, VMS_TIER_INTERP, (uintptr_t)frame);
+}
+
+bool generators_resume(py_thread *thread, const py_frame *frame) {
+    /* An exception thrown into a generator that never started finds a dead one's entry. */
+    if (!code_has_begun(codes_of(frame_code(frame)), frame_position(frame)))
+        forget(frame);
+    const vms_stack *stack = stack_of(frame);
+    if (stack)
+        vms_stack_resume(thread->probe, stack);
+    return stack != NULL;
+}
+
+bool generators_leave(py_thread *thread, const py_frame *frame, bool yields) {
+    vms_stack *stack = stack_of(frame);
+    if (!stack)
+        return false;
+    if (yields) {
+        vms_stack_suspend(thread->probe, stack);
+    } else {
+        vms_exit(thread->probe, (uintptr_t)frame);
+        vms_stack_suspend(thread->probe, NULL);
+        forget(frame);
+    }
+    return true;
+}
+
+static bool free_entry(void *unused, vms_map_entry *entry) {
+    (void)unused;
+    vms_stack_free((vms_stack *)entry->value);
+    return false;
+}
+
+void generators_forget_all(void) {
+    vms_map_visit(&stacks, free_entry, NULL);
+    stack_count = 0;
+}

@@ -1,0 +1,235 @@
+/* Call hooks for Python 3.12 and later. */
+#include "hooks.h"
+
+#if PYTHON_FROM(12)
+
+#include "calibration.h"
+#include "calls.h"
+#include "classes.h"
+#include "memory.h"
+#include "patch.h"
+#include "session.h"
+#include "stack.h"
+
+enum { TOOL_IDS = 6, NO_TOOL = -1 };
+
+static PyObject *monitoring, *disable;
+static int tool = NO_TOOL;
+static bool disabled_program_code;
+
+/* Every event's arguments start with the code and the instruction's offset. None is immortal,
+ * so it is returned without a new reference. */
+#define CALLBACK(name)                                                                             \
+    static PyObject *name(PyObject *self __attribute__((unused)), PyObject *const *arguments,      \
+                          size_t count __attribute__((unused)),                                    \
+                          PyObject *keywords __attribute__((unused)))
+
+static inline py_thread *thread_of_event(PyThreadState *state, PyObject *const *arguments) {
+    memory_settle_except(arguments[1]);
+    return threads_current(state);
+}
+
+static PyObject *stop_reporting(void) {
+    disabled_program_code |= !recording(VMS_RECORD_CALLS);
+    return Py_NewRef(disable);
+}
+
+CALLBACK(on_start) {
+    PyThreadState *state = current_state();
+    py_thread *thread = thread_of_event(state, arguments);
+    if (VMS_UNLIKELY(!thread))
+        return Py_None;
+    if (VMS_UNLIKELY(!calls_enter(thread, current_frame(state), FRAME_STARTS)))
+        return stop_reporting();
+    return calibrate_if_due(thread) ? Py_None : NULL;
+}
+
+CALLBACK(on_resume) {
+    PyThreadState *state = current_state();
+    py_thread *thread = thread_of_event(state, arguments);
+    if (VMS_UNLIKELY(!thread))
+        return Py_None;
+    calls_enter(thread, current_frame(state), FRAME_RESUMES);
+    return Py_None;
+}
+
+static inline bool leave(PyObject *const *arguments, frame_event event) {
+    PyThreadState *state = current_state();
+    py_thread *thread = thread_of_event(state, arguments);
+    return VMS_UNLIKELY(!thread) || calls_leave(thread, current_frame(state), event);
+}
+
+CALLBACK(on_return) { return leave(arguments, FRAME_ENDS) ? Py_None : stop_reporting(); }
+
+CALLBACK(on_yield) {
+    leave(arguments, FRAME_YIELDS);
+    return Py_None;
+}
+
+CALLBACK(on_unwind) {
+    leave(arguments, FRAME_ENDS);
+    return Py_None;
+}
+
+CALLBACK(on_call) {
+    PyThreadState *state = current_state();
+    py_thread *thread = thread_of_event(state, arguments);
+    if (VMS_UNLIKELY(!thread))
+        return Py_None;
+    if (VMS_UNLIKELY(vms_calibration_due(thread->probe))) {
+        if (!calibrate(thread))
+            return NULL;
+        if (!(thread = threads_known(state)))
+            return Py_None;
+    }
+    return calls_native(thread, current_frame(state), arguments[2]) ? Py_None : stop_reporting();
+}
+
+CALLBACK(on_native_end) {
+    PyThreadState *state = current_state();
+    py_thread *thread = thread_of_event(state, arguments);
+    if (VMS_LIKELY(thread))
+        calls_native_end(thread, current_frame(state));
+    return Py_None;
+}
+
+/* Python announces an exception again in each frame that it passes, where it has a traceback. */
+CALLBACK(on_raise) {
+    py_thread *thread = thread_of_event(current_state(), arguments);
+    PyObject *exception = arguments[2];
+    if (!thread || !PyExceptionInstance_Check(exception))
+        return Py_None;
+    PyObject *traceback = ((PyBaseExceptionObject *)exception)->traceback;
+    if (!traceback || !PyTraceBack_Check(traceback) || !((PyTracebackObject *)traceback)->tb_next)
+        vms_trace_failure(thread->probe, classes_label(Py_TYPE(exception)));
+    return Py_None;
+}
+
+CALLBACK(on_jump) {
+    py_thread *thread = thread_of_event(current_state(), arguments);
+    const code_record *record = codes_of((PyCodeObject *)arguments[0]);
+    if (record->role != ROLE_PROGRAM)
+        return stop_reporting();
+    long from = PyLong_AsLong(arguments[1]), to = PyLong_AsLong(arguments[2]);
+    if (thread)
+        vms_trace_jump(thread->probe, code_line(record, to / 2), to <= from);
+    return Py_None;
+}
+
+/* A built-in function would add a level of dispatch and a recursion check to every event. */
+typedef struct {
+    PyObject_HEAD
+    vectorcallfunc call;
+} callback;
+
+static PyTypeObject callback_type = {
+    PyVarObject_HEAD_INIT(NULL, 0).tp_name = "vmscope.callback",
+    .tp_basicsize = sizeof(callback),
+    .tp_flags = Py_TPFLAGS_HAVE_VECTORCALL | Py_TPFLAGS_DISALLOW_INSTANTIATION,
+    .tp_vectorcall_offset = offsetof(callback, call),
+    .tp_call = PyVectorcall_Call,
+};
+
+static struct {
+    const char *name;
+    vms_features needed_by;
+    vectorcallfunc call;
+} const events[] = {
+    {"PY_START", VMS_RECORD_CALLS | VMS_RECORD_TYPES, on_start},
+    {"PY_RESUME", VMS_RECORD_CALLS, on_resume},
+    {"PY_THROW", VMS_RECORD_CALLS, on_resume},
+    {"PY_RETURN", VMS_RECORD_CALLS, on_return},
+    {"PY_YIELD", VMS_RECORD_CALLS, on_yield},
+    {"PY_UNWIND", VMS_RECORD_CALLS, on_unwind},
+    {"CALL", VMS_RECORD_CALLS, on_call},
+    {"C_RETURN", VMS_RECORD_CALLS, on_native_end},
+    {"C_RAISE", VMS_RECORD_CALLS, on_native_end},
+    {"RAISE", VMS_RECORD_TRACE, on_raise},
+    {"JUMP", VMS_RECORD_TRACE, on_jump},
+};
+
+static bool succeeded(PyObject *result) {
+    Py_XDECREF(result);
+    return result != NULL;
+}
+
+/* Returns the event's flag, or -1 with an exception set. */
+static long register_callback(const char *name, vectorcallfunc call) {
+    PyObject *flags = PyObject_GetAttrString(monitoring, "events");
+    PyObject *flag = flags ? PyObject_GetAttrString(flags, name) : NULL;
+    callback *object = flag ? PyObject_New(callback, &callback_type) : NULL;
+    long value = -1;
+    if (object) {
+        object->call = call;
+        if (succeeded(
+                PyObject_CallMethod(monitoring, "register_callback", "iOO", tool, flag, object)))
+            value = PyLong_AsLong(flag);
+    }
+    Py_XDECREF(object);
+    Py_XDECREF(flag);
+    Py_XDECREF(flags);
+    return value;
+}
+
+/* The other ids are those of debuggers, coverage tools, cProfile and optimisers. */
+static bool claim_tool(void) {
+    for (tool = 4; tool >= 3; tool--) {
+        if (succeeded(PyObject_CallMethod(monitoring, "use_tool_id", "is", tool, "vmscope")))
+            return true;
+        PyErr_Clear();
+    }
+    tool = NO_TOOL;
+    PyErr_SetString(PyExc_RuntimeError, "other tools hold the sys.monitoring ids 3 and 4");
+    return false;
+}
+
+bool hooks_install(void) {
+    calls_update_detour();
+    if (!recording(VMS_RECORD_CALLS | VMS_RECORD_TYPES))
+        return true;
+    monitoring = import_from("sys", "monitoring");
+    disable = monitoring ? PyObject_GetAttrString(monitoring, "DISABLE") : NULL;
+    if (!disable || PyType_Ready(&callback_type) || !claim_tool())
+        return false;
+
+    long wanted = 0;
+    for (size_t i = 0; i < Py_ARRAY_LENGTH(events) && wanted >= 0; i++)
+        if (recording(events[i].needed_by))
+            wanted |= register_callback(events[i].name, events[i].call);
+    if (wanted < 0 || (disabled_program_code &&
+                       !succeeded(PyObject_CallMethod(monitoring, "restart_events", NULL))))
+        return false;
+    disabled_program_code = false;
+    return succeeded(PyObject_CallMethod(monitoring, "set_events", "il", tool, wanted));
+}
+
+void hooks_uninstall(void) {
+    if (tool == NO_TOOL)
+        return;
+    if (!succeeded(PyObject_CallMethod(monitoring, "set_events", "ii", tool, 0)) ||
+        !succeeded(PyObject_CallMethod(monitoring, "free_tool_id", "i", tool))) {
+        PyErr_Clear();
+        vms_note(session.recording, VMS_RECORD_CALLS,
+                 "The program freed vmscope's sys.monitoring id, so calls may be missing.");
+    }
+    tool = NO_TOOL;
+}
+
+void hooks_attach(py_thread *thread, bool is_new) {
+    if (is_new && recording(VMS_RECORD_CALLS))
+        stack_rebuild(thread);
+}
+
+void hooks_watch(const PyThreadState *state) { (void)state; }
+
+bool hooks_are_shared(const PyThreadState *state) {
+    bool shared = state->c_tracefunc || state->c_profilefunc;
+    for (int other = 0; other < TOOL_IDS && !shared; other++) {
+        PyObject *name = PyObject_CallMethod(monitoring, "get_tool", "i", other);
+        shared = other != tool && name != Py_None;
+        Py_XDECREF(name);
+    }
+    return shared;
+}
+
+#endif

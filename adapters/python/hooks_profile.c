@@ -1,0 +1,123 @@
+/* Call hooks for Python 3.11. Each thread has one profile function, which the program can take. */
+#include "hooks.h"
+
+#if !PYTHON_FROM(12)
+
+#include "calibration.h"
+#include "calls.h"
+#include "classes.h"
+#include "memory.h"
+#include "patch.h"
+#include "session.h"
+#include "stack.h"
+
+static builtin setprofile;
+
+static bool needed(void) { return recording(VMS_RECORD_CALLS | VMS_RECORD_TYPES); }
+
+/* The exception is hidden from the hook, so a failure has no name. */
+static void note_failure(py_thread *thread) {
+    if (recording(VMS_RECORD_TRACE))
+        vms_trace_failure(thread->probe, 0);
+}
+
+static int on_event(PyObject *unused, PyFrameObject *object, int what, PyObject *argument) {
+    (void)unused;
+    /* Python makes a bound method just to show it to this hook. */
+    memory_settle_except(what == PyTrace_C_CALL && Py_REFCNT(argument) == 1 ? argument : NULL);
+    py_thread *thread = threads_known(current_state());
+    if (VMS_UNLIKELY(!thread))
+        return 0;
+    py_frame *frame = object->f_frame;
+    switch (what) {
+    case PyTrace_CALL:
+        if (frame_position(frame) == frame_code(frame)->_co_firsttraceable)
+            calls_enter(thread, frame, FRAME_STARTS);
+        else
+            calls_enter(thread, frame, FRAME_RESUMES);
+        break;
+    case PyTrace_RETURN:
+        if (VMS_UNLIKELY(!argument))
+            note_failure(thread);
+        calls_leave(thread, frame,
+                    argument && frame_opcode(frame) == YIELD_VALUE ? FRAME_YIELDS : FRAME_ENDS);
+        return 0;
+    case PyTrace_C_CALL:
+        calls_native(thread, frame, argument);
+        return 0;
+    case PyTrace_C_EXCEPTION:
+        note_failure(thread);
+        calls_native_end(thread, frame);
+        return 0;
+    default:
+        calls_native_end(thread, frame);
+        break;
+    }
+    return calibrate_if_due(thread) ? 0 : -1;
+}
+
+static void report_conflict(void) {
+    vms_note(session.recording, VMS_RECORD_CALLS,
+             "The program set a profile function of its own, as cProfile does, and Python 3.11 has "
+             "one for each thread. Calls made meanwhile are missing.");
+}
+
+void hooks_attach(py_thread *thread, bool is_new) {
+    (void)is_new;
+    PyThreadState *state = thread->state;
+    if (!needed() || state->c_profilefunc == on_event)
+        return;
+    if (state->c_profilefunc) {
+        report_conflict();
+        return;
+    }
+    /* PyEval_SetProfile would run the program's audit hooks, in the middle of a scan. Leaving the
+     * tracing state makes the thread's interpreter loop notice the change. */
+    state->c_profilefunc = on_event;
+    PyThreadState_EnterTracing(state);
+    PyThreadState_LeaveTracing(state);
+    if (recording(VMS_RECORD_CALLS))
+        stack_rebuild(thread);
+}
+
+void hooks_watch(const PyThreadState *state) {
+    if (!needed() || state->c_profilefunc == on_event)
+        return;
+    if (state->c_profilefunc)
+        report_conflict();
+    else
+        threads_request_scan();
+}
+
+static PyObject *on_setprofile(PyObject *module, PyObject *function) {
+    PyObject *result = setprofile.plain(module, function);
+    if (in_main_interpreter(current_state()))
+        threads_scan();
+    return result;
+}
+
+bool hooks_install(void) {
+    static const patch replacement = {"sys",           NULL,       "setprofile", METH_O,
+                                      {on_setprofile}, &setprofile};
+    calls_update_detour();
+    if (needed())
+        patch_apply(&replacement, 1);
+    return true;
+}
+
+void hooks_uninstall(void) {
+    for (PyThreadState *state = PyInterpreterState_ThreadHead(session.interpreter);
+         state && needed(); state = PyThreadState_Next(state)) {
+        if (state->c_profilefunc == on_event) {
+            state->c_profilefunc = NULL;
+            PyThreadState_EnterTracing(state);
+            PyThreadState_LeaveTracing(state);
+        } else if (threads_find(state)) {
+            report_conflict();
+        }
+    }
+}
+
+bool hooks_are_shared(const PyThreadState *state) { return state->c_tracefunc != NULL; }
+
+#endif

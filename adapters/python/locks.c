@@ -1,0 +1,172 @@
+#include "locks.h"
+
+#include "patch.h"
+#include "session.h"
+#include "stack.h"
+
+static builtin acquire_lock, acquire_rlock, restore_rlock;
+static PyTypeObject *lock_type;
+static PyObject *without_blocking; /* The arguments (False,). */
+
+/* By lock. An entry outlives its lock, until another is made at that address. */
+static vms_map names;
+/* By the function that made a lock, and by the line and the function of threading that it called.
+ */
+static vms_map names_by_place;
+
+/* Taking a free lock is a thousand times quicker than this. */
+enum { SURELY_WAITED_NS = 50000 };
+
+static const char *base_name(const char *file) {
+    const char *slash = file ? strrchr(file, '/') : NULL;
+    return slash ? slash + 1 : file ? file : "";
+}
+
+static bool builds_on_locks(vms_fn fn) {
+    const char *file = base_name(vms_fn_get(fn).file);
+    return !strcmp(file, "threading.py") || !strcmp(file, "queue.py");
+}
+
+static vms_label describe_place(const char *kind, vms_fn maker, vms_fn user, uint32_t line) {
+    char text[512];
+    const char *what = maker ? vms_fn_get(maker).name : kind;
+    const char *constructor = strstr(what, ".__init__");
+    int length = (int)(constructor ? (size_t)(constructor - what) : strlen(what));
+    if (user)
+        PyOS_snprintf(text, sizeof text, "%.*s at %s:%u", length, what,
+                      base_name(vms_fn_get(user).file), line);
+    else
+        PyOS_snprintf(text, sizeof text, "%.*s", length, what);
+    return vms_label_intern(text);
+}
+
+/* Locks have no names, so one is known by where it was made: "Lock at app.py:7", or
+ * "Queue.get at app.py:20" for the lock that this call waits on. */
+static vms_label name_new_lock(const PyThreadState *state, bool reentrant) {
+    vms_fn maker = 0;
+    const code_record *record;
+    py_frame *frame = current_frame(state);
+    for (; (frame = stack_next_begun(frame, &record)) && builds_on_locks(record->fn);
+         frame = frame->previous)
+        maker = record->fn;
+    vms_fn user = frame ? record->fn : 0;
+    uint32_t line = frame ? code_line(record, frame_position(frame)) : 0;
+
+    uintptr_t key = ((uintptr_t)user + 1) << 1 | reentrant, subkey = (uintptr_t)line << 32 | maker;
+    vms_label name = vms_map_get(&names_by_place, key, subkey);
+    if (!name) {
+        name = describe_place(reentrant ? "RLock" : "Lock", maker, user, line);
+        vms_map_put(&names_by_place, key, subkey, name);
+    }
+    return name;
+}
+
+static PyObject *on_new_lock(PyTypeObject *type, Py_ssize_t items) {
+    PyObject *lock = PyType_GenericAlloc(type, items);
+    const PyThreadState *state = current_state();
+    if (!lock || !in_main_interpreter(state))
+        return lock;
+    if (recording(VMS_RECORD_LOCKS))
+        vms_map_put(&names, (uintptr_t)lock, 0, name_new_lock(state, type != lock_type));
+    else
+        vms_map_remove(&names, (uintptr_t)lock, 0);
+    return lock;
+}
+
+static void report_wait(PyObject *lock, uint64_t wait_ns) {
+    py_thread *thread = recording(VMS_RECORD_LOCKS) ? threads_current(current_state()) : NULL;
+    if (!thread)
+        return;
+    vms_label name =
+        Py_TYPE(lock)->tp_alloc == on_new_lock ? vms_map_get(&names, (uintptr_t)lock, 0) : 0;
+    stack_locate(thread);
+    vms_lock_wait(thread->own, name ? name : vms_label_intern(Py_TYPE(lock)->tp_name), wait_ns);
+}
+
+static bool timeout_allows_wait(PyObject *timeout) {
+    const double longest = 1e9;
+    double seconds =
+        PyFloat_CheckExact(timeout) || PyLong_CheckExact(timeout) ? PyFloat_AsDouble(timeout) : 0;
+    return !PyErr_Occurred() && (seconds == -1 || (seconds > 0 && seconds < longest));
+}
+
+/* False also for arguments that Python might refuse, so that it gets to refuse them. */
+static bool would_wait(PyObject *arguments, PyObject *keywords) {
+    static char *parameters[] = {"blocking", "timeout", NULL};
+    if (!keywords && !PyTuple_GET_SIZE(arguments))
+        return true;
+    PyObject *blocking = Py_True, *timeout = NULL;
+    bool waits =
+        PyArg_ParseTupleAndKeywords(arguments, keywords, "|OO", parameters, &blocking, &timeout) &&
+        (blocking == Py_True || (PyLong_CheckExact(blocking) && PyLong_AsLong(blocking) == 1)) &&
+        (!timeout || timeout_allows_wait(timeout));
+    PyErr_Clear();
+    return waits;
+}
+
+static bool is_watched(void) {
+    return recording(VMS_RECORD_LOCKS) && in_main_interpreter(current_state());
+}
+
+static PyObject *acquire(builtin original, PyObject *lock, PyObject *arguments,
+                         PyObject *keywords) {
+    if (!is_watched() || !would_wait(arguments, keywords))
+        return original.keywords(lock, arguments, keywords);
+    PyObject *result = original.keywords(lock, without_blocking, NULL);
+    if (result != Py_False)
+        return result;
+    Py_DECREF(result);
+    uint64_t start = vms_now_ns();
+    result = original.keywords(lock, arguments, keywords);
+    report_wait(lock, vms_now_ns() - start);
+    return result;
+}
+
+static PyObject *on_acquire_lock(PyObject *lock, PyObject *arguments, PyObject *keywords) {
+    return acquire(acquire_lock, lock, arguments, keywords);
+}
+
+static PyObject *on_acquire_rlock(PyObject *lock, PyObject *arguments, PyObject *keywords) {
+    return acquire(acquire_rlock, lock, arguments, keywords);
+}
+
+/* A Condition takes its lock back this way, which has no form that does not block. */
+static PyObject *on_restore_rlock(PyObject *lock, PyObject *arguments) {
+    uint64_t start = vms_now_ns();
+    PyObject *result = restore_rlock.plain(lock, arguments);
+    uint64_t wait_ns = vms_now_ns() - start;
+    if (wait_ns >= SURELY_WAITED_NS && is_watched())
+        report_wait(lock, wait_ns);
+    return result;
+}
+
+static PyTypeObject *watch_creation(const char *name) {
+    PyTypeObject *type = (PyTypeObject *)import_from("_thread", name);
+    if (type && PyType_Check(type) && type->tp_alloc == PyType_GenericAlloc)
+        type->tp_alloc = on_new_lock;
+    Py_XDECREF(type);
+    PyErr_Clear();
+    return type;
+}
+
+#define ACQUIRE(type, name, replacement, original)                                                 \
+    { "_thread", type, name, METH_TUPLE_KEYWORDS, {.keywords = (replacement)}, &(original) }
+
+void locks_install(void) {
+    static const patch patches[] = {
+        ACQUIRE("LockType", "acquire", on_acquire_lock, acquire_lock),
+        ACQUIRE("LockType", "__enter__", on_acquire_lock, acquire_lock),
+        ACQUIRE("RLock", "acquire", on_acquire_rlock, acquire_rlock),
+        ACQUIRE("RLock", "__enter__", on_acquire_rlock, acquire_rlock),
+        {"_thread", "RLock", "_acquire_restore", METH_VARARGS, {on_restore_rlock}, &restore_rlock},
+    };
+    if (!recording(VMS_RECORD_LOCKS))
+        return;
+    if (!without_blocking && !(without_blocking = PyTuple_Pack(1, Py_False))) {
+        PyErr_Clear();
+        return;
+    }
+    lock_type = watch_creation("LockType");
+    watch_creation("RLock");
+    patch_apply(patches, Py_ARRAY_LENGTH(patches));
+}

@@ -1,0 +1,39 @@
+/* Allocations and frees, seen through Python's object and memory allocators. Needs the global lock.
+ *
+ * An object is reported one event late. Its class is not known until it has been initialised, and
+ * it may turn out to be one that Python made only to pass to a hook. */
+#ifndef VMSCOPE_PYTHON_MEMORY_H
+#define VMSCOPE_PYTHON_MEMORY_H
+
+#include "threads.h"
+
+typedef struct {
+    py_thread *thread; /* NULL when nothing is waiting to be reported. */
+    uintptr_t address;
+    size_t bytes;
+    uint32_t line;
+    vms_label type;
+    bool initialised; /* Python has announced an object in it. */
+} newest_block;
+
+MODULE_WIDE newest_block memory_newest;
+
+/* Who frees objects now. The collector sets it. */
+MODULE_WIDE vms_death memory_death;
+
+/* Does nothing unless allocations are recorded. */
+void memory_install(void);
+void memory_uninstall(void);
+
+void memory_report_newest(const PyObject *unless);
+
+/* Reports the waiting allocation, unless it is the object `made_for_hook`. This must come before
+ * anything that changes where the recorder takes a thread to be. */
+static inline void memory_settle_except(const PyObject *made_for_hook) {
+    if (VMS_UNLIKELY(memory_newest.thread))
+        memory_report_newest(made_for_hook);
+}
+
+static inline void memory_settle(void) { memory_settle_except(NULL); }
+
+#endif

@@ -1,0 +1,36 @@
+/* Puts a function in front of one of the interpreter's built-in functions.
+ *
+ * The C pointer in the method's definition is replaced, so the program sees the same objects, and
+ * references that it already holds are covered. A patch stays for the life of the process. */
+#ifndef VMSCOPE_PYTHON_PATCH_H
+#define VMSCOPE_PYTHON_PATCH_H
+
+#include "cpython.h"
+
+/* One for each calling convention. */
+typedef union {
+    PyCFunction plain; /* METH_NOARGS, METH_O and METH_VARARGS */
+    PyCFunctionWithKeywords keywords;
+    _PyCFunctionFast fast;
+    _PyCFunctionFastWithKeywords fast_keywords;
+} builtin;
+
+#define METH_TUPLE_KEYWORDS (METH_VARARGS | METH_KEYWORDS)
+#define METH_FAST_KEYWORDS (METH_FASTCALL | METH_KEYWORDS)
+
+typedef struct {
+    const char *module;
+    const char *type; /* NULL for a function of the module. */
+    const char *name;
+    int convention;
+    builtin replacement;
+    builtin *original;
+} patch;
+
+/* Passes over a function that this version lacks, or that has another calling convention. */
+void patch_apply(const patch *patches, size_t count);
+
+/* An attribute of a module, or NULL with an exception set. */
+PyObject *import_from(const char *module, const char *name);
+
+#endif

@@ -1,0 +1,175 @@
+#include "session.h"
+
+#include <dlfcn.h>
+
+#include "arguments.h"
+#include "calibration.h"
+#include "classes.h"
+#include "collector.h"
+#include "generators.h"
+#include "hooks.h"
+#include "locks.h"
+#include "memory.h"
+#include "patch.h"
+#include "process.h"
+#include "sampler.h"
+#include "specialisation.h"
+
+session_state session;
+
+static bool jit_is_enabled(void) {
+    PyObject *answer = NULL;
+#if PYTHON_FROM(14)
+    PyObject *jit = PySys_GetObject("_jit");
+    answer = jit ? PyObject_CallMethod(jit, "is_enabled", NULL) : NULL;
+    PyErr_Clear();
+#elif PYTHON_FROM(13)
+    /* Only builds with the compiler have this function. */
+    PyObject *(*get_optimizer)(void) = dlsym(RTLD_DEFAULT, "_Py_GetOptimizer");
+    answer = get_optimizer ? get_optimizer() : NULL;
+#endif
+    bool enabled = answer && answer != Py_False;
+    Py_XDECREF(answer);
+    return enabled;
+}
+
+static bool layout_is_known(void) {
+    PyFrameObject *object = PyEval_GetFrame();
+    if (!object)
+        return true;
+    const py_frame *frame = current_frame(current_state());
+    PyCodeObject *code = PyFrame_GetCode(object);
+    Py_DECREF(code);
+    return frame && frame_code(frame) == code &&
+           2 * frame_position(frame) == PyFrame_GetLasti(object);
+}
+
+static vms_status start_recorder(const vms_options *options, vms_recording **started) {
+    char runtime[64];
+    const char *version = Py_GetVersion();
+    PyOS_snprintf(runtime, sizeof runtime, "Python %.*s", (int)strcspn(version, " "), version);
+
+    bool jit = jit_is_enabled();
+    vms_features sampled = peek_works() ? VMS_RECORD_SAMPLES | VMS_RECORD_JIT : 0;
+    vms_features supported = (VMS_RECORD_ALL & ~(VMS_RECORD_SAMPLES | VMS_RECORD_JIT)) | sampled;
+    vms_features defaults = VMS_RECORD_SAMPLES | VMS_RECORD_GC | VMS_RECORD_LOCKS;
+    if (!jit || !sampled)
+        defaults |= VMS_RECORD_CALLS;
+
+    vms_host host = {
+        .size = sizeof host,
+        .runtime = runtime,
+        .supported = supported,
+        .defaults = defaults & supported,
+        .flags = (options ? 0 : VMS_HOST_INJECTED) | (jit && PYTHON_FROM(14) ? VMS_HOST_TIERS : 0),
+        .on_tick = sampler_tick,
+        .on_pause = sampler_on_pause,
+        .calibration_loop = calibration_loop,
+    };
+    vms_status status = vms_start(&host, options, started);
+    if (status == VMS_OK)
+        session.jit_enabled = jit;
+    return status;
+}
+
+static void describe(PyObject *libraries) {
+    static char folder[TEXT_SIZE];
+    for (Py_ssize_t i = 0; i < PyList_GET_SIZE(libraries); i++) {
+        PyObject *item = PyList_GET_ITEM(libraries, i);
+        if (PyUnicode_Check(item) && text_read(folder, item, read_directly))
+            vms_meta(session.recording, "library", folder);
+    }
+    if (session.jit_enabled && recording(VMS_RECORD_CALLS))
+        vms_note(session.recording, VMS_RECORD_CALLS,
+                 "Python's JIT compiler cannot compile across the call hooks. Record samples "
+                 "without calls to see the program as it normally runs.");
+    if (session.jit_enabled && !PYTHON_FROM(14) && recording(VMS_RECORD_SAMPLES))
+        vms_note(session.recording, VMS_RECORD_SAMPLES,
+                 "The JIT compiler is on, but Python 3.13 does not show when compiled code runs.");
+}
+
+static PyObject *stop_at_exit(PyObject *self, PyObject *unused) {
+    (void)self, (void)unused;
+    if (session.features)
+        session_stop();
+    Py_RETURN_NONE;
+}
+
+/* The last census has to come before the modules are torn down. Handlers run newest first, so
+ * those that the program registers later are recorded. */
+static bool register_exit_handler(void) {
+    static PyMethodDef definition = {"stop_vmscope", stop_at_exit, METH_NOARGS, NULL};
+    static PyObject *handler;
+    if (!handler && !(handler = PyCFunction_New(&definition, NULL)))
+        return false;
+    PyObject *atexit = PyImport_ImportModule("atexit");
+    PyObject *removed = atexit ? PyObject_CallMethod(atexit, "unregister", "O", handler) : NULL;
+    PyObject *added = removed ? PyObject_CallMethod(atexit, "register", "O", handler) : NULL;
+    bool registered = added != NULL;
+    Py_XDECREF(added);
+    Py_XDECREF(removed);
+    Py_XDECREF(atexit);
+    return registered;
+}
+
+/* Whatever runs Python code comes before the threads are attached, so that it is not recorded. */
+static bool install(const session_request *request) {
+    codes_install(request->own_file);
+    classes_install();
+    process_install();
+    locks_install();
+    if (!register_exit_handler() || !specialisation_install(request->opcodes) ||
+        !calibration_install() || !collector_install() || !hooks_install())
+        return false;
+    threads_install();
+    memory_install();
+    return true;
+}
+
+vms_status session_start(const session_request *request) {
+    if (!layout_is_known()) {
+        PyErr_SetString(PyExc_RuntimeError,
+                        "this Python's frames differ from those that the adapter was built for. "
+                        "Build one for it with vmscope build-adapter");
+        return VMS_UNSUPPORTED;
+    }
+    vms_recording *started;
+    vms_status status = start_recorder(request->options, &started);
+    if (status != VMS_OK)
+        return status;
+
+    vms_release(session.recording);
+    session.recording = started;
+    session.features = vms_setting_of(started, VMS_SETTING_FEATURES);
+    session.interpreter = PyInterpreterState_Main();
+    describe(request->libraries);
+    if (install(request))
+        return VMS_OK;
+
+    PyObject *type, *value, *traceback;
+    PyErr_Fetch(&type, &value, &traceback);
+    session_stop();
+    PyErr_Restore(type, value, traceback);
+    return VMS_UNSUPPORTED;
+}
+
+static void release_code(PyCodeObject *code, code_record *record) {
+    (void)code;
+    record->ticks = 0;
+    arguments_release(record);
+}
+
+vms_status session_stop(void) {
+    if (!session.features)
+        return vms_stop(session.recording);
+    memory_uninstall();
+    hooks_uninstall();
+    collector_uninstall();
+    codes_visit(specialisation_report);
+    vms_status status = vms_stop(session.recording);
+    session.features = 0;
+    threads_uninstall();
+    generators_forget_all();
+    codes_visit(release_code);
+    return status;
+}

@@ -1,0 +1,35 @@
+/* The recording, and putting in and taking out the hooks that it needs. */
+#ifndef VMSCOPE_PYTHON_SESSION_H
+#define VMSCOPE_PYTHON_SESSION_H
+
+#include "cpython.h"
+
+/* Written under the global lock, while the service thread is not sampling. */
+typedef struct {
+    vms_recording *recording; /* The last one, which is kept after it stops for its results. */
+    vms_features features;    /* 0 unless it is active. */
+    PyInterpreterState *interpreter;
+    bool jit_enabled;
+} session_state;
+
+MODULE_WIDE session_state session;
+
+typedef struct {
+    const vms_options *options; /* NULL for those of `vmscope run`. */
+    PyObject *own_file;
+    PyObject *libraries; /* A list of folders. */
+    PyObject *opcodes;   /* A function; see specialisation_install. */
+} session_request;
+
+/* On failure a Python exception is set, or else vms_error has the reason. */
+vms_status session_start(const session_request *request);
+vms_status session_stop(void);
+
+static inline bool recording(vms_features features) { return (session.features & features) != 0; }
+
+/* Patches and allocator hooks also run in subinterpreters, which may not share the global lock. */
+static inline bool in_main_interpreter(const PyThreadState *state) {
+    return state && state->interp == session.interpreter;
+}
+
+#endif

@@ -1,0 +1,14 @@
+/* What the adaptive interpreter made of each hot function. Needs the global lock. */
+#ifndef VMSCOPE_PYTHON_SPECIALISATION_H
+#define VMSCOPE_PYTHON_SPECIALISATION_H
+
+#include "codes.h"
+
+/* `opcodes` is a function that lists each opcode's name and whether it can be specialised. It is
+ * called only if `jit` is recorded. False with an exception set. */
+bool specialisation_install(PyObject *opcodes);
+
+/* Reports the instructions of `code` if it is hot. For when it dies, or the recording ends. */
+void specialisation_report(PyCodeObject *code, code_record *record);
+
+#endif

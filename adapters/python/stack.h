@@ -1,0 +1,25 @@
+/* Walks a thread's frames from inside the interpreter, under the global lock. */
+#ifndef VMSCOPE_PYTHON_STACK_H
+#define VMSCOPE_PYTHON_STACK_H
+
+#include "threads.h"
+
+/* The first frame from `frame` outwards that has begun, with its record; or NULL. */
+static inline py_frame *stack_next_begun(py_frame *frame, const code_record **record) {
+    for (; frame; frame = frame->previous) {
+        if (frame_is_shim(frame))
+            continue;
+        *record = codes_of(frame_code(frame));
+        if (VMS_LIKELY(code_has_begun(*record, frame_position(frame))))
+            break;
+    }
+    return frame;
+}
+
+/* Tells the recorder where the thread's next event happens, unless the call hooks already have. */
+void stack_locate(py_thread *thread);
+
+/* Makes the recorder's stack that of the thread, without counting calls. */
+void stack_rebuild(py_thread *thread);
+
+#endif

@@ -1,0 +1,18 @@
+/* Sees Python start threads, and tells where a thread came from. Needs the global lock. */
+#ifndef VMSCOPE_PYTHON_THREAD_STARTS_H
+#define VMSCOPE_PYTHON_THREAD_STARTS_H
+
+#include "cpython.h"
+
+typedef struct {
+    const char *name; /* NULL if it has none. Valid until the next call. */
+    uint32_t parent;
+    bool from_python;
+} thread_origin;
+
+void thread_starts_install(void);
+
+/* Call it as own_work. */
+thread_origin thread_starts_origin(const PyThreadState *state);
+
+#endif

@@ -1,0 +1,80 @@
+/* A vms_thread for each of the interpreter's thread states. Needs the global lock throughout. */
+#ifndef VMSCOPE_PYTHON_THREADS_H
+#define VMSCOPE_PYTHON_THREADS_H
+
+#include "codes.h"
+
+/* The stack of a thread's last sample. It belongs to the service thread. */
+typedef struct {
+    vms_location *frames;
+    size_t depth;
+    size_t capacity;
+    bool is_current;  /* The thread has not run since. */
+    unsigned pauses;  /* How many there had been. */
+    uint64_t next_ns; /* No sample before this time. */
+} last_sample;
+
+typedef struct {
+    vms_thread *probe;  /* Where the hooks report: `own`, except during calibration. */
+    code_role role;     /* The code that they report. */
+    bool muted;         /* What it allocates now is the profiler's. */
+    bool calibrating;   /* vms_calibrate is on its stack, so the thread cannot be ended yet, */
+    bool end_requested; /* and is ended when that returns. */
+    bool from_python;   /* Python started the OS thread, which ends with the state. */
+    bool bound;         /* Either thread sets it (relaxed) once the OS thread is known. */
+    bool locating;      /* Written by the owner, read by the sampler (relaxed). */
+    vms_thread *own;
+    vms_recording *recording;
+    PyThreadState *state; /* Read by the sampler (relaxed). NULL between a C thread's visits. */
+    last_sample sample;
+} py_thread;
+
+/* The thread that last asked for itself. With one global lock, it is nearly always the next. */
+typedef struct {
+    PyThreadState *state;
+    py_thread *thread;
+} running_thread;
+
+MODULE_WIDE running_thread threads_running;
+
+/* Attaches every thread, and each that Python starts from now on. */
+void threads_install(void);
+void threads_uninstall(void);
+
+/* Attaches the threads that have appeared since the last scan. */
+void threads_scan(void);
+
+/* Asks the main thread for a scan if C code has brought a new thread. For the service thread. */
+void threads_watch(void);
+void threads_request_scan(void);
+
+py_thread *threads_switch(PyThreadState *state, bool may_attach);
+
+/* The calling thread, whose state is `state`; NULL if it is not being recorded. */
+static inline py_thread *threads_current(PyThreadState *state) {
+    return VMS_LIKELY(state == threads_running.state) ? threads_running.thread
+                                                      : threads_switch(state, true);
+}
+
+/* The same for places where Python objects cannot be made, so that no thread can be attached. */
+static inline py_thread *threads_known(PyThreadState *state) {
+    return VMS_LIKELY(state == threads_running.state) ? threads_running.thread
+                                                      : threads_switch(state, false);
+}
+
+/* Some attached thread, or NULL. */
+py_thread *threads_any(void);
+
+/* Any thread by its state, or NULL. */
+py_thread *threads_find(const PyThreadState *state);
+
+void threads_end(py_thread *thread);
+
+/* Sends the thread's events to its own tree, should the program's code cut into a calibration. */
+static inline void threads_leave_calibration(py_thread *thread) {
+    thread->probe = thread->own;
+    thread->role = ROLE_PROGRAM;
+    thread->muted = false;
+}
+
+#endif

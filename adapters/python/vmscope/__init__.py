@@ -1,0 +1,127 @@
+"""Controls the vmscope profiler from inside a Python program.
+
+    with vmscope.profile("app.vms", record="calls,alloc"):
+        with vmscope.region("load"):
+            load()
+
+Under `vmscope run` a recording is active from the start, and everything but `start` and `profile`
+applies to it.
+"""
+
+# This file runs before every profiled program, so it imports only what Python has already loaded.
+import os
+import sys
+
+_VERSION = f"{sys.version_info.major}.{sys.version_info.minor}{sys.abiflags}"
+
+
+def _find_adapter() -> str:
+    here = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+    roots = filter(None, os.environ.get("VMSCOPE_ADAPTERS", "").split(":"))
+    for folder in [os.path.join(root, "python") for root in roots] + [here]:
+        adapter = os.path.join(folder, _VERSION)
+        if sys.implementation.name == "cpython" and os.path.exists(f"{adapter}/_vmscope.so"):
+            return adapter
+    import shlex
+
+    raise ImportError(
+        f"no adapter was built for Python {_VERSION}. "
+        f"Build one with: vmscope build-adapter {shlex.quote(sys.executable)}"
+    )
+
+
+__path__.append(_find_adapter())
+
+from . import _vmscope  # noqa: E402
+from ._vmscope import (  # noqa: E402
+    Error,
+    Result,
+    census,
+    is_recording,
+    mark,
+    pause,
+    region,
+    results,
+    resume,
+    save,
+    stop,
+    trace,
+)
+
+__all__ = [
+    "Error",
+    "Result",
+    "census",
+    "is_recording",
+    "mark",
+    "pause",
+    "profile",
+    "region",
+    "results",
+    "resume",
+    "save",
+    "start",
+    "stop",
+    "trace",
+]
+
+_Path = str | os.PathLike[str]
+_Option = _Path | int | float | list[str] | tuple[str, ...] | None
+
+
+def _opcodes() -> list[tuple[str, bool]]:
+    """Each opcode's name, and whether the interpreter tries to specialise it by its operands."""
+    import dis
+    import opcode
+
+    families = set(vars(opcode)["_specializations"]) - {
+        "EXTENDED_ARG",
+        "JUMP_BACKWARD",
+        "LOAD_CONST",
+        "LOAD_FAST",
+        "RESUME",
+        "STORE_FAST",
+    }
+    return [(name, name in families) for name in vars(dis)["_all_opname"][:256]]
+
+
+def _start(options: list[tuple[str, str]] | None) -> None:
+    packages = [path for path in sys.path if path.endswith(("site-packages", "dist-packages"))]
+    libraries = [os.path.dirname(getattr(os, "__file__", "")), *packages]
+    _vmscope.start(options, __file__, [path for path in libraries if path], _opcodes)
+
+
+def _start_under_command() -> None:
+    _start(None)
+
+
+def start(output: _Path | None = None, **options: _Option) -> None:
+    """Starts recording every thread, into the file `output` or else in memory.
+
+    The options are those of `vmscope run`, such as record="calls,alloc", rate=500 or only=["f*"].
+    Raises Error if a recording is active, and ValueError for a wrong option.
+    """
+    pairs = []
+    for name, value in ({"output": output} | options).items():
+        if isinstance(value, list | tuple):
+            pairs += [(name, text) for text in ([",".join(value)] if name == "record" else value)]
+        elif isinstance(value, int | float):
+            pairs.append((name, str(int(value) if isinstance(value, bool) else value)))
+        elif value is not None:
+            pairs.append((name, os.fspath(value)))
+    _start(pairs)
+
+
+class profile:
+    """Records the body of a `with` statement. The arguments are those of `start`."""
+
+    def __init__(self, output: _Path | None = None, **options: _Option) -> None:
+        self._output = output
+        self._options = options
+
+    def __enter__(self) -> None:
+        start(self._output, **self._options)
+
+    def __exit__(self, *exception: object) -> None:
+        if is_recording():
+            stop()
