@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "cli/command.h"
+#include "cli/html.h"
 #include "cli/input.h"
 #include "cli/launch/child.h"
 #include "cli/launch/environment.h"
@@ -11,17 +12,17 @@
 #include "cli/launch/runtimes.h"
 #include "cli/output.h"
 #include "cli/views/view.h"
-#include "html/html.h"
 
 /* As a shell has them. */
 enum { EXIT_CANNOT_EXECUTE = 126, EXIT_NOT_FOUND = 127 };
 
 static char *output_name, *html_name;
-static gboolean quiet;
+static gboolean quiet, no_source;
 
 static const GOptionEntry options[] = {
     {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output_name, "The profile (vmscope.vms)", "FILE"},
     {"html", 0, 0, G_OPTION_ARG_FILENAME, &html_name, "Also write the HTML report", "FILE"},
+    {"no-source", 0, 0, G_OPTION_ARG_NONE, &no_source, "Leave source code out of it", NULL},
     {"quiet", 'q', 0, G_OPTION_ARG_NONE, &quiet, "Print no summary", NULL},
     {0}};
 
@@ -68,30 +69,26 @@ static void print_summary(const model *recorded, const destination *profile,
                        html_name ? " and " : "", html_name ? html_name : "");
 }
 
-static bool open_page(output_file *page, const destination *profile) {
-    return output_open(page, html_name, (char *[]){profile->path, NULL});
-}
-
 /* Finds a wrong --html before a long run, and not after it. */
-static bool can_write_page(const destination *profile) {
-    output_file page;
+static bool can_write_page(char *const *command, const destination *profile) {
     if (strcmp(html_name, "-") == 0) {
         cli_fail("--html needs a file, because standard output is the command's");
         return false;
     }
-    bool writable = open_page(&page, profile);
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    g_strv_builder_addv(builder, (const char **)command);
+    g_strv_builder_add(builder, profile->path);
+    g_auto(GStrv) inputs = g_strv_builder_end(builder);
+    output_file page;
+    bool writable = output_open(&page, html_name, inputs);
     output_discard(&page);
     return writable;
 }
 
 static void present(const destination *profile, const outcome *joined) {
     g_autoptr(model) recorded = input_load(profile->name);
-    output_file page;
-    if (recorded && html_name && open_page(&page, profile)) {
-        html_write(recorded, true, page.stream);
-        if (!output_commit(&page))
-            html_name = NULL;
-    }
+    if (recorded && html_name && !html_save(recorded, html_name, !no_source))
+        html_name = NULL;
     if (recorded && !quiet)
         print_summary(recorded, profile, joined);
 }
@@ -132,7 +129,7 @@ static int run(char **arguments) {
     g_auto(destination) profile = {0};
     if (!destination_open(&profile, output_name ? output_name : "vmscope.vms", command, append))
         return EXIT_BAD_INPUT;
-    if (html_name && !can_write_page(&profile)) {
+    if (html_name && !can_write_page(command, &profile)) {
         destination_undo(&profile);
         return EXIT_BAD_INPUT;
     }

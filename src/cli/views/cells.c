@@ -77,7 +77,7 @@ char *phrase_thread(const model *profile, uint32_t thread) {
     if (*subject->name)
         g_string_printf(phrase, "thread %s", subject->name);
     else
-        g_string_printf(phrase, "thread %u", SHOWN_ID(thread));
+        g_string_printf(phrase, "thread %u", thread);
     if (profile->process_count > 1)
         g_string_append_printf(phrase, " of pid %" G_GUINT64_FORMAT,
                                profile->processes[subject->process].pid);

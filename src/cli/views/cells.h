@@ -4,9 +4,6 @@
 
 #include "cli/views/view.h"
 
-/* An index into the model as the SQL tables show it. */
-#define SHOWN_ID(index) (index)
-
 static inline double figure_of(uint64_t value) {
     return value == MODEL_UNKNOWN ? TABLE_UNAVAILABLE : (double)value;
 }

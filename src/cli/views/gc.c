@@ -83,7 +83,7 @@ static int print(const report *request) {
     for (const model_gc *gc = profile->gcs; gc < profile->gcs + profile->gc_count; gc++) {
         table_number(table, (double)gc->seq);
         table_number(table, profile->thread_count > 1 && gc->thread != MODEL_NONE
-                                ? SHOWN_ID(gc->thread)
+                                ? gc->thread
                                 : TABLE_UNAVAILABLE);
         table_number(table, (double)gc->start_ns);
         table_textf(table, "%s%s", gc->flags & VMS_GC_FULL ? "full" : "minor",

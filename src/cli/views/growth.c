@@ -14,7 +14,7 @@ typedef struct comparison {
 } comparison;
 
 static bool is_named(const model *profile, uint32_t census, const char *name) {
-    g_autofree char *id = g_strdup_printf("%u", SHOWN_ID(census));
+    g_autofree char *id = g_strdup_printf("%u", census);
     return strcmp(name, id) == 0 ||
            strcmp(name, model_census_reason_name(profile->censuses[census].reason)) == 0;
 }

@@ -12,9 +12,8 @@ static text_table *census_table(const model *profile) {
     table_column(table, "reason", COLUMN_TEXT, 0);
     for (uint32_t id = 0; id < profile->census_count; id++) {
         const model_census *census = &profile->censuses[id];
-        table_number(table, SHOWN_ID(id));
-        table_number(table,
-                     profile->process_count > 1 ? SHOWN_ID(census->process) : TABLE_UNAVAILABLE);
+        table_number(table, id);
+        table_number(table, profile->process_count > 1 ? census->process : TABLE_UNAVAILABLE);
         table_number(table, (double)census->time_ns);
         cell_estimate(table, (double)census->bytes, census->estimated);
         cell_estimate(table, (double)census->count, census->estimated);

@@ -56,6 +56,6 @@ char *phrase_objects(double count, double bytes, bool estimated) {
 
 char *phrase_census(const model *profile, uint32_t census) {
     g_autofree char *moment = text_duration((double)profile->censuses[census].time_ns);
-    return g_strdup_printf("census %u (%s, at %s)", SHOWN_ID(census),
+    return g_strdup_printf("census %u (%s, at %s)", census,
                            model_census_reason_name(profile->censuses[census].reason), moment);
 }

@@ -88,22 +88,13 @@ static void print_runtime_activity(const report *request) {
     }
 }
 
-static void print_gaps(const report *request) {
-    const model *profile = request->profile;
-    uint32_t unfinished = 0;
+static void print_pauses(const report *request) {
     uint64_t paused = 0;
-    for (uint32_t i = 0; i < profile->process_count; i++) {
-        unfinished += profile->processes[i].features && !profile->processes[i].ended_cleanly;
-        paused = MAX(paused, profile->processes[i].paused_ns);
-    }
+    for (uint32_t i = 0; i < request->profile->process_count; i++)
+        paused = MAX(paused, request->profile->processes[i].paused_ns);
     g_autofree char *time = text_duration((double)paused);
     if (paused)
         terminal_paragraph(request->out, STYLE_DIM, "Note: ", "Recording was paused for %s.", time);
-    if (unfinished)
-        terminal_paragraph(request->out, STYLE_DIM, "Note: ",
-                           "%u of %u processes did not end cleanly, or still run. What they did "
-                           "after their last update is missing.",
-                           unfinished, profile->process_count);
 }
 
 static int print(const report *request) {
@@ -131,7 +122,7 @@ static int print(const report *request) {
     }
     findings_print(request, MOST_FINDINGS, false);
     fputc('\n', request->out);
-    print_gaps(request);
+    print_pauses(request);
     return EXIT_SUCCESS;
 }
 

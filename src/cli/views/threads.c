@@ -22,7 +22,7 @@ static void cell_id(text_table *table, uint32_t index) {
     if (index == MODEL_NONE)
         table_blank(table);
     else
-        table_number(table, SHOWN_ID(index));
+        table_number(table, index);
 }
 
 static text_table *process_table(const model *profile) {

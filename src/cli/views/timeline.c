@@ -37,7 +37,7 @@ static void add_row(text_table *table, const model *profile, stretch span, uint3
         sum.rss_bytes = higher(sum.rss_bytes, next->rss_bytes);
         sum.heap_bytes = higher(sum.heap_bytes, next->heap_bytes);
     }
-    table_number(table, profile->process_count > 1 ? SHOWN_ID(sum.process) : TABLE_UNAVAILABLE);
+    table_number(table, profile->process_count > 1 ? sum.process : TABLE_UNAVAILABLE);
     table_number(table, (double)sum.start_ns);
     table_number(table, (double)sum.duration_ns);
     table_number(table, share_of((double)sum.cpu_ns, (double)sum.duration_ns));
