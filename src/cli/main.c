@@ -10,6 +10,7 @@
 #define COMMANDS(ROW) \
     /* Recording */ \
     /* Reading */ \
+    ROW(html) \
     /* Converting */ \
     /* Comparing */ \
     /* Combining and querying */ \

@@ -24,6 +24,8 @@ typedef struct page_table {
     " where reason in ('peak', 'exit') or position >= total - 3 or position % (1 + total / 10) = " \
     "0"
 
+#define JIT_EVENTS "(select * from deopts union all select * from compilations)"
+
 #define CHOSEN_SITES                                                                               \
     "select s.* from sites s left join functions f on f.id = s.function_id"                        \
     " where observations > 0 order by state = 'monomorphic', state like 'skewed%',"                \
@@ -35,12 +37,13 @@ static const page_table tables[] = {
      "select id, pid, command, runtime, start_ns, duration_ns, cpu_ns, ended_cleanly"
      " from processes"},
     {"threads", 1000, "threads: the busiest",
-     "select id, process, name, start_ns, end_ns, wall_ns, cpu_ns from threads"
-     " order by cpu_ns desc"},
+     "select id, process, name, start_ns, end_ns, wall_ns, cpu_ns from threads left join"
+     " (select thread, sum(wall_ns) as wall_ns, sum(cpu_ns) as cpu_ns from activities group by 1)"
+     " on thread = id order by cpu_ns desc"},
     {"activity", 30000, "slices of the threads' activity",
      "select thread, min(start_ns) as start_ns, sum(duration_ns) as duration_ns, fn,"
      " sum(wall_ns) as wall_ns, sum(cpu_ns) as cpu_ns from (select *, first_value(function_id)"
-     " over (partition by thread, " SLICE(150) " order by wall_ns desc) as fn from activity)"
+     " over (partition by thread, " SLICE(150) " order by wall_ns desc) as fn from activities)"
      " group by thread, " SLICE(150)},
     {"timeline", 20000, "slices of the processes' timelines",
      "select process, min(start_ns) as start_ns, sum(duration_ns) as duration_ns,"
@@ -84,11 +87,11 @@ static const page_table tables[] = {
      "select seq, process, iif(is_full, 'full', 'minor') as kind, cause, start_ns, duration_ns,"
      " max_pause_ns, cleared_bytes, cleared_objects, promoted_bytes, heap_bytes from gcs"
      " order by duration_ns desc"},
-    {"jitTotals", 100, NULL, "select kind, sum(count) as count from deopts group by 1"},
+    {"jitTotals", 100, NULL, "select kind, sum(count) as count from " JIT_EVENTS " group by 1"},
     /* The kinds take turns, so that a frequent one does not crowd the others out. */
     {"jitEvents", 10000, "places with JIT events: the most frequent of each kind",
      "select function_id as fn, site_line as line, kind, reason, cause_function_id as cause_fn,"
-     " cause_line, sum(count) as count from deopts group by 1, 2, 3, 4, 5, 6"
+     " cause_line, sum(count) as count from " JIT_EVENTS " group by 1, 2, 3, 4, 5, 6"
      " order by row_number() over (partition by kind order by sum(count) desc)"},
     {"counters", 2000, "counters", "select grp, name, description, unit, value from counters"},
     {"histograms", 5000, "buckets of histograms", "select name, low, high, count from histograms"},
