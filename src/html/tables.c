@@ -51,7 +51,7 @@ static const page_table tables[] = {
      " from timeline group by process, " SLICE(1000)},
     {"notes", 200, "notes", "select topic, text from notes"},
     {"losses", 200, "kinds of loss", "select what, count from losses"},
-    {"phases", 200, "phases", "select name, parent, count, self_ns, total_ns from phases"},
+    {"phases", 200, "phases", "select name, parent, count, self_ns, total_ns from phases" " where name != '(profiler)'"},
     {"lines", 20000, "sampled lines: the costliest",
      "select function_id as fn, site_line as line, self_ns from lines order by self_ns desc"},
     {"tiers", 10000, "rows of time by tier: the largest",

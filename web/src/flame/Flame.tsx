@@ -6,7 +6,7 @@ import { matches, useProfile, type Fn } from "../profile";
 import { useRoute } from "../route";
 import { neutral } from "./colours";
 import { everything, follow, leftOut, pathOf, width, type Frame, type Graph } from "./frames";
-import { layOut, neighbour, type Box } from "./layout";
+import { layOut, neighbour, type Area, type Box } from "./layout";
 
 interface Props {
   graph: Graph;
@@ -18,6 +18,10 @@ interface Props {
 const rowHeight = 20;
 const narrowestPixels = 2;
 const labelPixels = 26;
+
+function placed({ row, left, span }: Area) {
+  return { top: `${row * rowHeight}px`, left: `${100 * left}%`, width: `${100 * span}%` };
+}
 
 function usePixelWidth() {
   const element = useRef<HTMLDivElement>(null);
@@ -37,7 +41,10 @@ export function Flame({ graph, colour, figures }: Props) {
   const [pointed, setPointed] = useState<Frame | null>(null);
   const search = route.get("search");
   const zoomed = follow(graph.root, route.get("zoom"));
-  const { boxes, cut } = useMemo(() => layOut(zoomed, narrowestPixels / pixels), [zoomed, pixels]);
+  const { boxes, crowds, cut } = useMemo(
+    () => layOut(zoomed, narrowestPixels / pixels),
+    [zoomed, pixels],
+  );
   const current = boxes.find((box) => box.frame === pointed) ?? boxes.find((box) => !box.above);
 
   const found = useMemo(() => {
@@ -51,7 +58,8 @@ export function Flame({ graph, colour, figures }: Props) {
 
   const frames = useMemo(
     () =>
-      boxes.map(({ frame, row, left, span, above }, index) => {
+      boxes.map((box, index) => {
+        const { frame, span, above } = box;
         const fn = functions.get(frame.fn);
         const matched = found.ids.has(frame.fn);
         return (
@@ -61,9 +69,7 @@ export function Flame({ graph, colour, figures }: Props) {
             data-name={nameOf(frame)}
             data-value={width(frame)}
             style={{
-              top: `${row * rowHeight}px`,
-              left: `${100 * left}%`,
-              width: `${100 * span}%`,
+              ...placed(box),
               background: matched ? "var(--match)" : fn ? colour(fn, frame) : neutral,
             }}
           >
@@ -116,23 +122,19 @@ export function Flame({ graph, colour, figures }: Props) {
         tabIndex={0}
         role="application"
         aria-label="Flame graph. Arrow keys move, Enter zooms in, and Escape zooms out."
-        style={{ height: `${((boxes.at(-1)?.row ?? 0) + 1) * rowHeight}px` }}
+        style={{
+          height: `${(Math.max(boxes.at(-1)?.row ?? 0, crowds.at(-1)?.row ?? 0) + 1) * rowHeight}px`,
+        }}
         onMouseMove={(event) => setPointed(boxAt(event)?.frame ?? null)}
         onMouseLeave={() => setPointed(null)}
         onClick={(event) => zoomTo(boxAt(event))}
         onKeyDown={obey}
       >
         {frames}
-        {current && (
-          <div
-            class="cursor"
-            style={{
-              top: `${current.row * rowHeight}px`,
-              left: `${100 * current.left}%`,
-              width: `${100 * current.span}%`,
-            }}
-          />
-        )}
+        {crowds.map((crowd) => (
+          <div class="crowd" title="Frames too narrow to draw" style={placed(crowd)} />
+        ))}
+        {current && <div class="cursor" style={placed(current)} />}
       </div>
       <p class="faint">
         {cut && "The stacks go deeper: zoom in on the last row to see more. "}

@@ -1,11 +1,14 @@
 import { ancestry, width, type Frame } from "./frames";
 
 /** `left` and `span` are parts of the graph's width. */
-export interface Box {
-  frame: Frame;
+export interface Area {
   row: number;
   left: number;
   span: number;
+}
+
+export interface Box extends Area {
+  frame: Frame;
   /** It is above the frame that is zoomed to. */
   above: boolean;
 }
@@ -13,8 +16,16 @@ export interface Box {
 const mostRows = 150;
 const mostAncestors = 6;
 
-/** The frames to draw around `zoomed`, row by row, and whether deeper rows were cut off. */
-export function layOut(zoomed: Frame, narrowest: number): { boxes: Box[]; cut: boolean } {
+export interface Layout {
+  /** Row by row. */
+  boxes: Box[];
+  /** Runs of frames too narrow to draw, which would otherwise pass for their caller's own cost. */
+  crowds: Area[];
+  /** Whether deeper rows were cut off. */
+  cut: boolean;
+}
+
+export function layOut(zoomed: Frame, narrowest: number): Layout {
   const path = ancestry(zoomed).filter(
     (_, depth, { length }) => depth === 0 || depth >= length - mostAncestors,
   );
@@ -25,20 +36,26 @@ export function layOut(zoomed: Frame, narrowest: number): { boxes: Box[]; cut: b
     span: 1,
     above: frame !== zoomed,
   }));
-  let cut = false;
+  const layout: Layout = { boxes, crowds: [], cut: false };
   // The loop also visits the boxes that it adds.
   for (const { frame, row, left, above } of boxes) {
-    let next = left;
-    for (const child of above ? [] : frame.children()) {
-      const span = width(child) / width(zoomed);
-      if (span >= narrowest && row >= mostRows) cut = true;
-      else if (span >= narrowest) {
-        boxes.push({ frame: child, row: row + 1, left: next, span, above: false });
-      }
-      next += span;
+    if (above) continue;
+    if (row >= mostRows) {
+      layout.cut ||= frame.children().length > 0;
+      continue;
     }
+    const crowd = { row: row + 1, left, span: 0 };
+    for (const child of frame.children()) {
+      const span = width(child) / width(zoomed);
+      if (span < narrowest) crowd.span += span;
+      else {
+        boxes.push({ frame: child, row: crowd.row, left: crowd.left, span, above: false });
+        crowd.left += span;
+      }
+    }
+    if (crowd.span >= narrowest) layout.crowds.push(crowd);
   }
-  return { boxes, cut };
+  return layout;
 }
 
 /** Where an arrow key leads from `from`, if anywhere. */

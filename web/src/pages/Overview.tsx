@@ -98,38 +98,38 @@ export function Overview() {
           <Split slices={slices} unit="ns" />
         </Card>
       )}
+      <Card title="Findings">
+        {report.findings.map((finding) => (
+          <FindingRow finding={finding} />
+        ))}
+        {report.findings.length === 0 && (
+          <p class="faint">Nothing stands out in what was recorded.</p>
+        )}
+      </Card>
       <div class="columns">
-        <Card title="Findings">
-          {report.findings.map((finding) => (
-            <FindingRow finding={finding} />
-          ))}
-          {report.findings.length === 0 && (
-            <p class="faint">Nothing stands out in what was recorded.</p>
-          )}
-        </Card>
         {wall && (
           <Card title="Hottest functions">
             <FunctionTable id="hottest" metric={wall} pageSize={10} brief />
           </Card>
         )}
-      </div>
-      <div class="columns">
-        <About />
-        {report.phases.length > 0 && (
-          <Card title="Runtime phases">
-            <Table
-              id="phases"
-              rows={report.phases}
-              columns={[
-                field("name", "Phase"),
-                field("parent", "Inside", { minor: true }),
-                field("count", "Count", { unit: "count" }),
-                field("self_ns", "Self", { unit: "ns" }),
-                field("total_ns", "Total", { unit: "ns" }),
-              ]}
-            />
-          </Card>
-        )}
+        <div class="stack">
+          {report.phases.length > 0 && (
+            <Card title="Runtime phases">
+              <Table
+                id="phases"
+                rows={report.phases}
+                columns={[
+                  field("name", "Phase"),
+                  field("parent", "Inside", { minor: true }),
+                  field("count", "Count", { unit: "count" }),
+                  field("self_ns", "Self", { unit: "ns" }),
+                  field("total_ns", "Total", { unit: "ns" }),
+                ]}
+              />
+            </Card>
+          )}
+          <About />
+        </div>
       </div>
     </>
   );
