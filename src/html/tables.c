@@ -10,7 +10,9 @@ typedef struct page_table {
     const char *name;
     uint32_t limit;
     const char *rows; /* What they are, for the sentence that says that some are left out. */
-    const char *sql;  /* Columns whose names end in "fn" hold functions. */
+    /* Columns whose names end in "fn" hold functions. A last column named "position" stands for
+     * the row's number, so that rows which belong together are kept or left out together. */
+    const char *sql;
 } page_table;
 
 /* A long run is drawn in so many slices of time. */
@@ -67,9 +69,10 @@ static const page_table tables[] = {
      "select id, process, time_ns, reason, count, bytes from censuses order by time_ns"},
     /* A place stays in every census or in none, or else it would seem to have grown from 0. */
     {"live", 15000, "rows of live data: those of the largest places",
-     "select * from (select census, function_id as fn, site_line as line, type,"
+     "select *, count(*) over (order by size desc, fn, line, type) as position"
+     " from (select *, max(bytes) over (partition by fn, line, type) as size from (select census, function_id as fn, site_line as line, type,"
      " sum(count) as count, sum(bytes) as bytes from live where census in (" CHOSEN_CENSUSES ")"
-     " group by 1, 2, 3, 4) order by max(bytes) over (partition by fn, line, type) desc, 2, 3, 4"},
+     " group by 1, 2, 3, 4)) order by position"},
     {"ages", 1000, "freed types: the most frequent",
      "select type, sum(count * (age = 'young')) as young,"
      " sum(count * (age = 'survivor')) as survivor, sum(count * (age = 'old')) as old,"
@@ -113,6 +116,7 @@ typedef struct filling {
     page *out;
     size_t table; /* The one after the current. */
     json_t *rows;
+    uint64_t kept[G_N_ELEMENTS(tables)];
     uint64_t totals[G_N_ELEMENTS(tables)];
 } filling;
 
@@ -142,12 +146,19 @@ static void take_row(void *context, sqlite3_stmt *row, bool is_header) {
     filling *fill = context;
     if (is_header) {
         begin_table(fill, row);
-    } else if (fill->totals[fill->table - 1]++ < tables[fill->table - 1].limit) {
-        json_t *cells = json_array();
-        for (int i = 0; i < sqlite3_column_count(row); i++)
-            json_array_append_new(cells, cell_of(fill->out, row, i));
-        json_array_append_new(fill->rows, cells);
+        return;
     }
+    int last = sqlite3_column_count(row) - 1;
+    uint64_t position = ++fill->totals[fill->table - 1];
+    if (strcmp(sqlite3_column_name(row, last), "position") == 0)
+        position = (uint64_t)sqlite3_column_int64(row, last);
+    if (position > tables[fill->table - 1].limit)
+        return;
+    json_t *cells = json_array();
+    for (int i = 0; i <= last; i++)
+        json_array_append_new(cells, cell_of(fill->out, row, i));
+    json_array_append_new(fill->rows, cells);
+    fill->kept[fill->table - 1]++;
 }
 
 bool page_add_tables(page *out, GError **error) {
@@ -160,6 +171,6 @@ bool page_add_tables(page *out, GError **error) {
         return false;
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         if (tables[i].rows)
-            page_omit_rest(out, tables[i].limit, fill.totals[i], tables[i].rows);
+            page_omit_rest(out, fill.kept[i], fill.totals[i], tables[i].rows);
     return true;
 }
