@@ -4,7 +4,7 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(plumbing REQUIRED IMPORTED_TARGET glib-2.0 sqlite3 zlib jansson libprotobuf-c)
 
 file(GLOB_RECURSE command_sources CONFIGURE_DEPENDS
-  src/read/*.c src/tables/*.c src/analyze/*.c src/export/*.c src/html/*.c src/cli/*.c)
+  src/read/*.c src/tables/*.c src/merge/*.c src/analyze/*.c src/export/*.c src/html/*.c src/cli/*.c)
 list(FILTER command_sources EXCLUDE REGEX "/main\\.c$")
 
 add_library(vmscope_command STATIC ${command_sources})

@@ -14,6 +14,7 @@
     /* Converting */ \
     /* Comparing */ \
     /* Combining and querying */ \
+    ROW(merge) \
     ROW(query) \
     /* Setting up */
 // clang-format on

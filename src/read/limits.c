@@ -28,7 +28,7 @@ uint64_t limits_system_memory(void) {
     return memory;
 }
 
-bool limits_check_memory(const stream_index *index, const char *name, GError **error) {
+bool limits_check_memory(stream_index *index, const char *name, GError **error) {
     if (limits_fit(index))
         return true;
     g_set_error(error, MODEL_ERROR, MODEL_ERROR_LIMIT,

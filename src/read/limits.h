@@ -20,11 +20,12 @@ enum {
 uint64_t limits_system_memory(void);
 
 /* Whatever makes records from the file's rows asks this after each row, and stops when it fails. */
-static inline bool limits_fit(const stream_index *index) {
-    return index->spent <= index->memory_cap / MEMORY_PER_RECORD_BYTE;
+static inline bool limits_fit(stream_index *index) {
+    index->exhausted |= index->spent > index->memory_cap / MEMORY_PER_RECORD_BYTE;
+    return !index->exhausted;
 }
 
-bool limits_check_memory(const stream_index *index, const char *name, GError **error);
+bool limits_check_memory(stream_index *index, const char *name, GError **error);
 
 /* Only counts rows, so it is quick and needs no memory. */
 bool limits_check_counts(const stream_index *index, const char *name, GError **error);

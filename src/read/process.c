@@ -21,7 +21,6 @@ static const chunk_reader readers[PASSES][VMS__CHUNK_END + 1] = {
     [PASS_NAMES] = {[VMS__CHUNK_META] = read_meta,
                     [VMS__CHUNK_NOTES] = read_notes,
                     [VMS__CHUNK_THREADS] = read_threads,
-                    [VMS__CHUNK_INTERVAL] = read_first_costs,
                     [VMS__CHUNK_CENSUS] = read_census_head,
                     [VMS__CHUNK_RING] = read_ring,
                     [VMS__CHUNK_END] = read_end},
@@ -183,7 +182,7 @@ void read_process(draft_profile *draft, uint32_t process, const file_stream *str
                              .first_node = draft->tree.nodes.count,
                              .first_detail = draft->details.count,
                              .first_interval = draft->intervals.count,
-                             .first_census = draft->censuses.count,
+                             .costs = costs_at_start(stream),
                              .threads = KEYED_ROWS(local_thread, id, &draft->index->spent)};
     names_begin(&reader);
     memory_begin(&reader);
@@ -198,14 +197,10 @@ void read_process(draft_profile *draft, uint32_t process, const file_stream *str
                 after_chunk(context, chunk);
         }
     }
-    /* Freeing this reader's tables must not make a load that was cut short look whole. */
-    bool whole = limits_fit(draft->index);
     sites_end(&reader);
     threads_end(&reader);
-    if (whole)
+    if (limits_fit(draft->index))
         finish_process(&reader, stream_chunk(stream, VMS__CHUNK_STREAM));
-    else
-        draft->index->spent += draft->index->memory_cap;
     names_end(&reader);
     rows_clear(&reader.censuses);
     rows_clear(&reader.threads);

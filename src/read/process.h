@@ -3,6 +3,7 @@
 #define VMSCOPE_READ_PROCESS_H
 
 #include "read/draft.h"
+#include "read/event_costs.h"
 #include "read/limits.h"
 
 typedef struct local_node {
@@ -29,14 +30,12 @@ typedef struct local_thread {
     uint64_t sampled_ns;
 } local_thread;
 
-enum { COST_KINDS = VMS_COST_ALLOCATION + 1 };
-
 typedef struct process_reader {
     draft_profile *draft;
     model_process *process;
     uint32_t id;
     /* Where this process's part of the draft begins. */
-    uint32_t first_node, first_detail, first_interval, first_census;
+    uint32_t first_node, first_detail, first_interval;
 
     row_set definitions;   /* Of functions, labels, tiers and observations. */
     row_set namesakes;     /* How many observations look alike. */
@@ -44,7 +43,7 @@ typedef struct process_reader {
     row_set censuses;      /* The heads of the census chunks. */
     row_set slots;         /* The state of each site. */
     GHashTable *libraries; /* The folders that hold library code. */
-    double cost_ns[COST_KINDS];
+    event_costs costs;
 } process_reader;
 
 /* Finds the processes that `filter` keeps, and gives their file_stream pointers in the same order.
@@ -84,7 +83,6 @@ uint32_t child_of(process_reader *reader, uint32_t parent, uint32_t function);
 void threads_end(process_reader *reader);
 
 /* read_figures.c */
-void read_first_costs(process_reader *reader, vms__span payload);
 void read_intervals(process_reader *reader, vms__span payload);
 void read_metrics(process_reader *reader, vms__span payload);
 void read_details(process_reader *reader, vms__span payload);

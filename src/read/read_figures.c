@@ -1,24 +1,10 @@
 /* The intervals of a stream, and what each adds to its nodes. */
 #include "read/process.h"
 
-enum { FIELDS_BEFORE_COSTS = 7 };
-
-/* The first measurement of a cost also stands for the intervals before it. */
-void read_first_costs(process_reader *reader, vms__span payload) {
-    for (vms__span row; next_row(reader, &payload, &row);) {
-        for (int field = 0; field < FIELDS_BEFORE_COSTS; field++)
-            vms__take_number(&row);
-        for (int kind = 0; kind < COST_KINDS; kind++) {
-            uint64_t picoseconds = take_optional(&row);
-            if (picoseconds != MODEL_UNKNOWN && reader->cost_ns[kind] == 0)
-                reader->cost_ns[kind] = (double)picoseconds / 1000;
-        }
-    }
-}
-
 void read_intervals(process_reader *reader, vms__span payload) {
     model_process *process = reader->process;
     for (vms__span row; next_row(reader, &payload, &row);) {
+        costs_follow_interval(&reader->costs, row);
         uint64_t start_ns = vms__take_number(&row), end_ns = vms__take_number(&row);
         model_interval interval = {.process = reader->id,
                                    .start_ns = process->start_ns + start_ns,
@@ -28,11 +14,6 @@ void read_intervals(process_reader *reader, vms__span payload) {
         interval.heap_bytes = take_optional(&row);
         process->ticks += vms__take_number(&row);
         interval.paused_ns = vms__take_number(&row);
-        for (int kind = 0; kind < COST_KINDS; kind++) {
-            uint64_t picoseconds = take_optional(&row);
-            if (picoseconds != MODEL_UNKNOWN)
-                reader->cost_ns[kind] = (double)picoseconds / 1000;
-        }
         rows_put(&reader->draft->intervals, &interval);
         process->duration_ns = MAX(process->duration_ns, end_ns);
         process->paused_ns += interval.paused_ns;
@@ -67,10 +48,13 @@ static void add_activity(process_reader *reader, const draft_node *node, const u
         activity->function = node->function;
 }
 
-static double cost_of_call(const process_reader *reader, vms_kind kind) {
-    if (kind == VMS_KIND_NATIVE && reader->cost_ns[VMS_COST_NATIVE_CALL] > 0)
-        return reader->cost_ns[VMS_COST_NATIVE_CALL];
-    return kind <= VMS_KIND_NATIVE ? reader->cost_ns[VMS_COST_SCRIPT_CALL] : 0;
+/* A VM that cannot measure its native calls apart still pays for them. */
+static double take_call_cost_ns(const process_reader *reader, vms__span *row, vms_kind kind) {
+    uint64_t script_ps = take_cost(row, &reader->costs, VMS_COST_SCRIPT_CALL);
+    uint64_t native_ps = take_cost(row, &reader->costs, VMS_COST_NATIVE_CALL);
+    if (kind > VMS_KIND_NATIVE)
+        return 0;
+    return (double)(kind == VMS_KIND_NATIVE && native_ps ? native_ps : script_ps) / 1000;
 }
 
 void read_metrics(process_reader *reader, vms__span payload) {
@@ -95,7 +79,7 @@ void read_metrics(process_reader *reader, vms__span payload) {
         vms_kind kind = draft_function_at(reader->draft, node->function)->kind;
         double entries = (double)calls + (double)vms__take_number(&row);
         node->calls += calls;
-        node->call_cost += entries * cost_of_call(reader, kind);
+        node->call_cost += entries * take_call_cost_ns(reader, &row, kind);
         const char *tier = kind <= VMS_KIND_NATIVE ? tier_of(reader, local.tier) : NULL;
         if (tier && (calls || time[WALL]))
             add_detail(reader, (draft_detail){.kind = DETAIL_TIER,
@@ -111,10 +95,12 @@ static uint32_t function_or_none(process_reader *reader, uint64_t fn) {
 }
 
 /* Fills in the fields whose meaning depends on the kind. False for a kind that is not known. */
-static bool decode_detail(process_reader *reader, vms__span row, uint32_t node_tier,
+static bool decode_detail(process_reader *reader, vms__span *row, uint32_t node_tier,
                           draft_detail *detail) {
-    uint64_t label = vms__take_number(&row), variant = vms__take_number(&row);
-    detail->function = function_or_none(reader, vms__take_number(&row));
+    uint64_t label = vms__take_number(row), variant = vms__take_number(row);
+    detail->function = function_or_none(reader, vms__take_number(row));
+    detail->cause_function = function_or_none(reader, vms__take_number(row));
+    detail->cause_line = take_small(row);
     switch (detail->kind) {
     case VMS__DETAIL_SAMPLE:
         detail->tier = tier_of(reader, variant);
@@ -131,8 +117,6 @@ static bool decode_detail(process_reader *reader, vms__span row, uint32_t node_t
         return detail->function != MODEL_NONE;
     default:
         detail->label = label_of(reader, label);
-        detail->cause_function = function_or_none(reader, vms__take_number(&row));
-        detail->cause_line = take_small(&row);
         if (detail->kind - VMS__DETAIL_JIT <= VMS_JIT_DEOPT_ALL)
             detail->tier = tier_of(reader, variant);
         return detail->kind - VMS__DETAIL_JIT <= VMS_JIT_GENERIC;
@@ -150,7 +134,7 @@ void read_details(process_reader *reader, vms__span payload) {
         detail.count = vms__take_number(&row);
         detail.amount = vms__take_number(&row);
         detail.line = take_small(&row);
-        if (!decode_detail(reader, row, local.tier, &detail))
+        if (!decode_detail(reader, &row, local.tier, &detail))
             continue;
         add_detail(reader, detail);
 
@@ -158,8 +142,8 @@ void read_details(process_reader *reader, vms__span payload) {
             thread->samples += detail.count;
             thread->sampled_ns += detail.amount;
         } else if (detail.kind == VMS__DETAIL_ALLOC && !reader->process->alloc_rate) {
-            tree_at(&reader->draft->tree, detail.node)->cost +=
-                (double)detail.count * reader->cost_ns[VMS_COST_ALLOCATION];
+            double each_ns = (double)take_cost(&row, &reader->costs, VMS_COST_ALLOCATION) / 1000;
+            tree_at(&reader->draft->tree, detail.node)->cost += (double)detail.count * each_ns;
         }
     }
 }

@@ -94,7 +94,7 @@ void read_sites(process_reader *reader, vms__span payload) {
 
 void sites_end(process_reader *reader) {
     ROWS_EACH(site_slot, slot, &reader->slots)
-    if (slot->has_state)
+    if (slot->has_state && limits_fit(reader->draft->index))
         close_slot(reader, slot);
     rows_clear(&reader->slots);
 }

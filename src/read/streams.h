@@ -18,6 +18,7 @@ typedef struct stream_index {
     uint64_t missing_chunks;
     uint64_t memory_cap;
     uint64_t spent; /* Bytes of records so far, which limits.h holds against the cap. */
+    bool exhausted; /* The cap was reached at some point, so something was left out. */
 } stream_index;
 
 /* The contents of a file or a pipe. Errors are in the MODEL_ERROR domain, here and below. */
