@@ -62,9 +62,13 @@ static inline bool vms_unwind_to(vms_thread *thread, uintptr_t frame) {
 /* For vms_unwind_to: below the running coroutine's first frame, or else the thread's. */
 #define VMS_FRAME_BASE UINTPTR_MAX
 
-/* The token of the innermost frame, or a reserved value if that is a region, a phase or the base. */
+/* What the base really holds, so that no call of vms_exit can pop it. */
+#define VMS__TOKEN_FLOOR (UINTPTR_MAX - 1)
+
+/* The innermost frame's token: a reserved value for a span, and VMS_FRAME_BASE if there is none. */
 static inline uintptr_t vms_top_frame(vms_thread *thread) {
-    return VMS_ENABLED && thread ? VMS__HEAD(thread)->top->token : VMS_FRAME_BASE;
+    uintptr_t token = VMS_ENABLED && thread ? VMS__HEAD(thread)->top->token : VMS__TOKEN_FLOOR;
+    return token == VMS__TOKEN_FLOOR ? VMS_FRAME_BASE : token;
 }
 
 /* Records a call that takes the place of the innermost frame. The callee appears under the caller

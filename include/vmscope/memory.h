@@ -74,6 +74,13 @@ VMS_API void vms_visit_pointers(vms_recording *recording, uint32_t roles,
                                                    vms_pointer_role role),
                                 void *context) VMS_OR_NOTHING
 
+/* Asks for the present size of every tracked object, for a VM whose objects grow after they are
+ * made. Censuses and frees use these sizes from then on. `size_of` returns 0 to keep a size; it runs
+ * under a lock and must not call vmscope. */
+VMS_API void vms_live_measure(vms_recording *recording,
+                              size_t (*size_of)(void *context, uintptr_t address), void *context)
+    VMS_OR_NOTHING
+
 /* Takes a census of live objects now. The recorder takes its own near the peak, on the `census`
  * timer and in vms_stop. VMS_UNSUPPORTED unless `live` is recorded. */
 VMS_API vms_status vms_census(vms_recording *recording) VMS_OR(VMS_OFF)

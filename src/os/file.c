@@ -1,0 +1,110 @@
+#include "os/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+/* Programs count on getting the lowest free descriptor, so ours stay far above theirs. */
+enum { HIGH_DESCRIPTOR = 900 };
+
+static int open_high(vms__file *file, int flags) {
+    int low = open(file->path, flags | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, 0666);
+    if (low < 0)
+        return errno;
+    int high = fcntl(low, F_DUPFD_CLOEXEC, HIGH_DESCRIPTOR);
+    if (high >= 0)
+        close(low);
+    file->descriptor = high >= 0 ? high : low;
+    struct stat status = {0};
+    fstat(file->descriptor, &status);
+    file->device = status.st_dev;
+    file->inode = status.st_ino;
+    file->regular = S_ISREG(status.st_mode);
+    return 0;
+}
+
+int vms__file_open(vms__file *file, const char *path, int flags) {
+    char directory[PATH_MAX] = "";
+    if (path[0] != '/' && !getcwd(directory, sizeof directory))
+        return errno;
+    size_t size = strlen(directory) + strlen(path) + 2;
+    vms__file opened = {.path = malloc(size), .flags = flags & ~(O_CREAT | O_EXCL | O_TRUNC)};
+    if (!opened.path)
+        return ENOMEM;
+    snprintf(opened.path, size, "%s%s%s", directory, directory[0] ? "/" : "", path);
+    int error = open_high(&opened, flags);
+    if (error)
+        free(opened.path);
+    else
+        *file = opened;
+    return error;
+}
+
+bool vms__file_is_ours(const vms__file *file) {
+    struct stat status;
+    return fstat(file->descriptor, &status) == 0 && status.st_dev == file->device &&
+           status.st_ino == file->inode;
+}
+
+void vms__file_close(vms__file *file) {
+    if (file->path && vms__file_is_ours(file))
+        close(file->descriptor);
+    free(file->path);
+    *file = (vms__file){0};
+}
+
+int vms__file_check(vms__file *file, bool *reopened) {
+    if (!file->path)
+        return EBADF;
+    bool ours = vms__file_is_ours(file);
+    if (reopened)
+        *reopened = !ours;
+    return ours ? 0 : open_high(file, file->flags);
+}
+
+/* A file size limit or a closed pipe raises a signal that would end the program. */
+static int write_quietly(int descriptor, const char *bytes, size_t size, off_t offset,
+                         size_t *written) {
+    sigset_t fatal, previous;
+    sigemptyset(&fatal);
+    sigaddset(&fatal, SIGXFSZ);
+    sigaddset(&fatal, SIGPIPE);
+    pthread_sigmask(SIG_BLOCK, &fatal, &previous);
+    int error = 0;
+    for (*written = 0; *written < size && !error;) {
+        size_t left = size - *written;
+        ssize_t count = offset < 0
+                            ? write(descriptor, bytes + *written, left)
+                            : pwrite(descriptor, bytes + *written, left, offset + (off_t)*written);
+        if (count > 0)
+            *written += (size_t)count;
+        else if (count == 0 || errno != EINTR)
+            error = count ? errno : EIO;
+    }
+    if (error == EFBIG || error == EPIPE)
+        sigtimedwait(&fatal, NULL, &(struct timespec){0, 0});
+    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    return error;
+}
+
+int vms__file_write(vms__file *file, const void *bytes, size_t size, off_t offset,
+                    size_t *written) {
+    return write_quietly(file->descriptor, bytes, size, offset, written);
+}
+
+void vms__complain(const char *text) {
+    char line[1024];
+    size_t written;
+    snprintf(line, sizeof line, "vmscope: %.1000s\n", text);
+    for (char *at = line; at[1]; at++)
+        if ((unsigned char)*at < ' ')
+            *at = '?';
+    write_quietly(STDERR_FILENO, line, strlen(line), -1, &written);
+}

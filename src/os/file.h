@@ -1,0 +1,36 @@
+/* A file kept open inside a program that may close any descriptor, reuse its number, or change
+ * directory. Functions that return an int give 0 or an errno value. */
+#ifndef VMSCOPE_OS_FILE_H
+#define VMSCOPE_OS_FILE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <sys/types.h>
+
+/* All zero is a closed file. */
+typedef struct vms__file {
+    char *path; /* Absolute. */
+    int descriptor;
+    int flags;
+    dev_t device;
+    ino_t inode;
+    bool regular;
+} vms__file;
+
+int vms__file_open(vms__file *file, const char *path, int flags);
+void vms__file_close(vms__file *file);
+
+bool vms__file_is_ours(const vms__file *file);
+
+/* Opens the path again if the descriptor is no longer ours, and says so in `reopened`, which may be
+ * NULL. Call it before each use. */
+int vms__file_check(vms__file *file, bool *reopened);
+
+/* Writes at `offset`, or at the end if that is negative, and raises no signal. `*written` may be
+ * above 0 after a failure. */
+int vms__file_write(vms__file *file, const void *bytes, size_t size, off_t offset, size_t *written);
+
+/* Writes "vmscope: " and a line on standard error, without stdio, whose locks are the program's. */
+void vms__complain(const char *text);
+
+#endif

@@ -1,0 +1,55 @@
+#include "os/threads.h"
+
+#include <linux/futex.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "os/clock.h"
+#include "os/errno_guard.h"
+
+int vms__os_thread(void) { return (int)syscall(SYS_gettid); }
+
+bool vms__spawn(pthread_t *thread, void *(*run)(void *), void *argument) {
+    sigset_t all, previous;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &previous);
+    bool started = pthread_create(thread, NULL, run, argument) == 0;
+    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    if (started)
+        pthread_setname_np(*thread, "vmscope");
+    return started;
+}
+
+void vms__await_thread_gone(int os_thread) {
+    for (int tries = 0; tries < 2000 && syscall(SYS_tgkill, getpid(), os_thread, 0) == 0; tries++)
+        nanosleep(&(struct timespec){0, 20000}, NULL);
+}
+
+void vms__bell_wait(uint32_t *bell, uint32_t seen, uint64_t deadline_ns) {
+    struct timespec deadline = {(time_t)(deadline_ns / VMS__SECOND),
+                                (long)(deadline_ns % VMS__SECOND)};
+    syscall(SYS_futex, bell, FUTEX_WAIT_BITSET_PRIVATE, seen, &deadline, NULL,
+            FUTEX_BITSET_MATCH_ANY);
+}
+
+void vms__bell_ring(uint32_t *bell) {
+    VMS__KEEP_ERRNO;
+    __atomic_fetch_add(bell, 1, __ATOMIC_RELEASE);
+    syscall(SYS_futex, bell, FUTEX_WAKE_PRIVATE, 1, NULL, NULL, 0);
+}
+
+/* Sleeping, where yielding would not, lets a holder of lower priority run. */
+void vms__spin_wait(vms__spinlock *lock) {
+    VMS__KEEP_ERRNO;
+    for (unsigned tries = 0;
+         __atomic_load_n(lock, __ATOMIC_RELAXED) || __atomic_exchange_n(lock, 1, __ATOMIC_ACQUIRE);
+         tries++) {
+        if (tries > 1000)
+            nanosleep(&(struct timespec){0, 50000}, NULL);
+        else if (tries > 990)
+            sched_yield();
+    }
+}

@@ -1,0 +1,37 @@
+#ifndef VMSCOPE_OS_THREADS_H
+#define VMSCOPE_OS_THREADS_H
+
+#include <pthread.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* The kernel's id of the calling thread. */
+int vms__os_thread(void);
+
+/* Starts a thread that none of the program's signals can land on. */
+bool vms__spawn(pthread_t *thread, void *(*run)(void *), void *argument);
+
+/* pthread_join returns while the kernel still counts the thread. This waits a moment for that. */
+void vms__await_thread_gone(int os_thread);
+
+/* Sleeps until `deadline_ns`, or until `*bell` is no longer `seen`. It may return early. */
+void vms__bell_wait(uint32_t *bell, uint32_t seen, uint64_t deadline_ns);
+
+/* Safe in signal handlers. */
+void vms__bell_ring(uint32_t *bell);
+
+/* A lock for stretches of a few nanoseconds that are seldom contended. Zero is unlocked. */
+typedef uint32_t vms__spinlock;
+
+void vms__spin_wait(vms__spinlock *lock);
+
+static inline void vms__spin_lock(vms__spinlock *lock) {
+    if (__builtin_expect(__atomic_exchange_n(lock, 1, __ATOMIC_ACQUIRE), 0))
+        vms__spin_wait(lock);
+}
+
+static inline void vms__spin_unlock(vms__spinlock *lock) {
+    __atomic_store_n(lock, 0, __ATOMIC_RELEASE);
+}
+
+#endif

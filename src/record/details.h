@@ -1,0 +1,84 @@
+/* Figures that belong to a node and to more: a line, a type, a lock, a reason. One thread at a time
+ * adds to a table, while another writes it out. */
+#ifndef VMSCOPE_RECORD_DETAILS_H
+#define VMSCOPE_RECORD_DETAILS_H
+
+#include <vmscope/thread.h>
+
+#include "format/format.h"
+#include "record/arena.h"
+
+enum { VMS__PAGE_DETAILS = 63, VMS__VARIANT_REPLACED = 1, VMS__VARIANT_MUTABLE = 2 };
+
+/* Sampled allocations stand for fractions of objects, so their counts have this many extra bits. */
+enum { VMS__COUNT_FRACTION_BITS = 10 };
+
+static inline uint64_t vms__whole_objects(uint64_t count) {
+    return (count + (1 << VMS__COUNT_FRACTION_BITS) / 2) >> VMS__COUNT_FRACTION_BITS;
+}
+
+typedef struct vms__detail {
+    const vms__node *node;
+    uint32_t line;
+    uint32_t label_and_variant; /* Packed as VMS__KEY does. */
+    uint32_t fn_and_kind;       /* Likewise. */
+    uint32_t cause_fn;
+    uint32_t cause_line;
+    uint32_t origin; /* For allocations: their place in the table of live objects, or 0. */
+    uint64_t count;
+    uint64_t amount;
+    uint64_t written_count;
+    uint64_t written_amount;
+} vms__detail;
+
+typedef struct vms__detail_page {
+    struct vms__detail_page *next;
+    _Alignas(sizeof(vms__detail)) vms__detail details[VMS__PAGE_DETAILS];
+} vms__detail_page;
+
+/* All zero is an empty table. */
+typedef struct vms__details {
+    vms__detail **slots;
+    uint32_t mask;
+    uint32_t count; /* Published once the entry is whole. */
+    vms__detail_page *first_page;
+    vms__detail_page *last_page;
+    vms__arena arena;
+} vms__details;
+
+/* `key` has no figures, and is not in the table yet. NULL without memory or past the limit. */
+vms__detail *vms__details_add(vms__details *table, const vms__detail *key);
+void vms__details_free(vms__details *table);
+
+static inline uint32_t vms__detail_hash(const vms__detail *key) {
+    uint64_t mixed = (uintptr_t)key->node + key->line * UINT64_C(0x100000001b3) +
+                     (key->label_and_variant + key->fn_and_kind * 31U + key->cause_line * 961U) *
+                         UINT64_C(0x2545f4914f6cdd1d);
+    return (uint32_t)((mixed ^ mixed >> 29) * UINT64_C(0x9e3779b97f4a7c15) >> 32);
+}
+
+static inline vms__detail *vms__details_get(vms__details *table, const vms__detail *key) {
+    for (uint32_t at = vms__detail_hash(key); VMS_LIKELY(table->slots); at++) {
+        vms__detail *found = table->slots[at & table->mask];
+        if (!found)
+            break;
+        if (found->node == key->node && found->line == key->line &&
+            found->label_and_variant == key->label_and_variant &&
+            found->fn_and_kind == key->fn_and_kind && found->cause_fn == key->cause_fn &&
+            found->cause_line == key->cause_line)
+            return found;
+    }
+    return vms__details_add(table, key);
+}
+
+/* Walks the first `left` entries of a table, in the order they were added. */
+typedef struct vms__detail_walk {
+    vms__detail_page *const *link;
+    uint32_t left;
+    uint32_t index;
+} vms__detail_walk;
+
+vms__detail_walk vms__details_walk(const vms__details *table);
+vms__detail *vms__details_next(vms__detail_walk *walk);
+
+#endif

@@ -1,0 +1,19 @@
+#ifndef VMSCOPE_RECORD_NAMES_H
+#define VMSCOPE_RECORD_NAMES_H
+
+#include <vmscope/names.h>
+
+#include "format/encode.h"
+
+enum { VMS__MAX_NAMES = 1 << 21, VMS__MAX_TIERS = 64 };
+
+/* Makes every name due to be written, for a new stream. */
+void vms__names_begin(void);
+
+/* Writes the functions, labels and tiers that are new or have changed. */
+void vms__names_write(vms__encoder *encoder);
+
+/* Changes whenever a function is described. */
+uint32_t vms__names_revision(void);
+
+#endif

@@ -1,0 +1,38 @@
+#ifndef VMSCOPE_RECORD_OPTIONS_H
+#define VMSCOPE_RECORD_OPTIONS_H
+
+#include <vmscope/recording.h>
+
+/* The fields that hold text. A list of patterns has one on each line. */
+enum { VMS__OUTPUT, VMS__ONLY, VMS__SKIP, VMS__FILTER_LOG, VMS__THREAD_PATTERN, VMS__TEXT_OPTIONS };
+
+struct vms_options {
+    char *texts[VMS__TEXT_OPTIONS];
+    uint64_t features; /* 0 leaves the choice to the VM. */
+    uint64_t append;
+    uint64_t exact_clock;
+    uint64_t rate; /* 0 is the default. */
+    uint64_t flush_ns;
+    uint64_t paused;
+    uint64_t signal;
+    uint64_t alloc_rate;
+    uint64_t census_ns;
+    uint64_t type_limit;
+    uint64_t trace_limit;
+    uint64_t trace_ring;
+    uint64_t max_nodes;
+    uint64_t max_depth;
+    vms_filter filter;
+};
+
+/* NULL without memory. */
+vms_options *vms__options_copy(const vms_options *options);
+
+/* Sets the options that `vmscope run` put in the environment. */
+vms_status vms__options_from_environment(vms_options *options);
+
+/* What `options` come to on this VM. `*missing` gets what they ask for and it cannot give. */
+vms_features vms__options_features(const vms_options *options, const vms_host *host,
+                                   vms_features *missing);
+
+#endif

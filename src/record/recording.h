@@ -1,0 +1,152 @@
+/* The state of a recording.
+ *
+ * Locks are taken in this order: the control lock, the list of recordings, `writer.lock`, `roster`,
+ * a thread's lock, `live.lock`, and last the registry. */
+#ifndef VMSCOPE_RECORD_RECORDING_H
+#define VMSCOPE_RECORD_RECORDING_H
+
+#include <pthread.h>
+#include <signal.h>
+#include <vmscope/vmscope.h>
+
+#include "os/clock.h"
+#include "record/filter.h"
+#include "record/live.h"
+#include "record/notes.h"
+#include "record/options.h"
+#include "record/shared.h"
+#include "record/sink.h"
+#include "record/support.h"
+
+/* The reasons for probes to leave the inline path. Each thread has a copy in its head. */
+enum {
+    VMS__MODE_STOPPED = 1 << 0,
+    VMS__MODE_FORKED = 1 << 1, /* This is a child, and the state is still the parent's. */
+    VMS__MODE_NO_CALLS = 1 << 2,
+    VMS__MODE_PAUSED = 1 << 3,
+    VMS__MODE_EXACT = 1 << 4,
+    VMS__MODE_TRACING = 1 << 5,
+    VMS__MODE_OVERFLOW = 1 << 6, /* Of one thread: its stack has frames that did not fit. */
+    VMS__MODE_ABANDONED = 1 << 7 /* Of one thread: its figures are still the parent process's. */
+};
+
+enum { VMS__COST_KINDS = VMS_COST_ALLOCATION + 1, VMS__COST_SAMPLES = 64 };
+
+typedef struct vms__calibration {
+    uint32_t busy; /* A lock that is only ever tried. It guards the next three. */
+    vms_thread *probe;
+    vms__live live; /* The probe's objects stay out of the real table. */
+    uint32_t rounds;
+    uint64_t due_ns;
+    /* Under the registry lock. */
+    uint32_t counts[VMS__COST_KINDS];
+    uint32_t samples_ps[VMS__COST_KINDS][VMS__COST_SAMPLES];
+} vms__calibration;
+
+typedef struct vms__service {
+    bool running; /* Under the control lock. */
+    pthread_t thread;
+    int os_thread;
+    uint64_t next_update_ns; /* These two keep the schedule while the thread is stopped. */
+    uint64_t next_census_ns;
+    uint32_t quit;
+    uint32_t flush_wanted;
+    uint32_t trace_waiting;
+    struct sigaction displaced_action;
+} vms__service;
+
+typedef struct vms__totals {
+    uint64_t calls;
+    uint64_t samples;
+    uint64_t self_ns;
+    uint64_t allocations;
+    uint64_t allocated_bytes;
+} vms__totals;
+
+typedef struct vms__writer {
+    pthread_mutex_t lock;
+    vms__sink sink;
+    bool ended; /* The stream has its last chunk, or was never begun and never will be. */
+    vms__file memory_source;
+    uint64_t interval_start_ns;
+    uint64_t process_cpu_ns;
+    uint64_t last_census;
+    uint64_t costs_ps[VMS__COST_KINDS]; /* Plus one. They hold until they are measured again. */
+    vms__totals *totals;                /* By function, for vms_results. */
+    size_t total_capacity;
+    vms__file ring;
+    vms__encoder ring_encoder;
+    uint64_t ring_offset;
+} vms__writer;
+
+struct vms_recording {
+    /* These change only before the first probe, or in a forked child before its first. */
+    vms_host host;
+    vms_options *options;
+    vms_features features;
+    bool exact_clock;
+    bool under_command;
+    vms__fast_clock fast_clock;
+    vms__filter filter;
+    uint64_t start_ns;
+    uint64_t start_moment; /* By vms__moment. */
+
+    uint32_t mode; /* Changed under `roster`, and also read without it. */
+    uint32_t references;
+    vms_recording *next; /* In the list of all that exist. */
+
+    pthread_mutex_t roster;
+    vms_thread *threads; /* Only a holder of `writer.lock` as well takes one out. */
+    uint32_t last_thread_id;
+    uint32_t ended_threads;
+    uint64_t ticks;
+    uint64_t paused_ns; /* In this interval, up to `paused_since`. */
+    uint64_t paused_since;
+
+    /* Any thread, without a lock. */
+    uint64_t node_count;
+    uint64_t heap_bytes;
+    uint64_t trace_bytes;
+    uint64_t trace_stop_moment;
+    uint32_t trace_buffers;
+    uint8_t frees_by_address[256]; /* Tells a repeated report from a new object. */
+
+    /* Under the registry lock. */
+    struct vms__collection *collections;
+    size_t collection_count;
+    size_t collection_capacity;
+
+    vms__notes notes;
+    vms__live live;
+    vms__calibration calibration;
+    vms__service service;
+    vms__writer writer;
+};
+
+/* The time that threads are charged by. Only differences mean anything. */
+static inline uint64_t vms__moment(const vms_recording *recording) {
+    return recording->exact_clock ? vms__fast_clock_read(&recording->fast_clock) : vms_now_ns();
+}
+
+/* Serialises starting, stopping, and starting again after a fork. */
+extern pthread_mutex_t vms__control_lock;
+
+/* Gives a forked child its own stream. Takes the control lock. */
+void vms__recording_revive(vms_recording *recording);
+
+/* False if the recording is NULL or has stopped. */
+static inline bool vms__recording_ready(vms_recording *recording) {
+    if (!recording)
+        return false;
+    if (VMS_UNLIKELY(VMS__ACQUIRE(recording->mode) & VMS__MODE_FORKED))
+        vms__recording_revive(recording);
+    return !(VMS__PEEK(recording->mode) & VMS__MODE_STOPPED);
+}
+
+/* The same, as the result of a public function. */
+vms_status vms__recording_check(vms_recording *recording);
+
+/* Changes the mode of the recording and of all its threads. Needs `roster`. */
+void vms__recording_set_mode(vms_recording *recording, uint32_t flag, bool on);
+
+#endif

@@ -1,0 +1,17 @@
+/* The recorder's one thread. It ticks, updates the file, and acts on the `signal` option. */
+#ifndef VMSCOPE_RECORD_SERVICE_H
+#define VMSCOPE_RECORD_SERVICE_H
+
+#include "record/recording.h"
+
+/* Both need the control lock, and do nothing the second time. */
+void vms__service_start(vms_recording *recording);
+void vms__service_stop(vms_recording *recording);
+
+/* Wakes the service, after setting one of its flags unless that is NULL. */
+void vms__service_ask(uint32_t *flag);
+
+/* Takes over the signal of the `signal` option, or gives it back. */
+void vms__service_handle_signal(vms_recording *recording, bool handle);
+
+#endif

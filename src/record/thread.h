@@ -1,0 +1,133 @@
+/* The state of a thread of the VM. */
+#ifndef VMSCOPE_RECORD_THREAD_H
+#define VMSCOPE_RECORD_THREAD_H
+
+#include "record/details.h"
+#include "record/recording.h"
+#include "record/tree.h"
+
+typedef struct vms__saved_frame {
+    uintptr_t token;
+    uint32_t key;
+    bool accepted; /* The entry filter began recording at it. */
+} vms__saved_frame;
+
+struct vms_stack {
+    uint64_t id;
+    vms__saved_frame *frames; /* Outermost first. */
+    size_t count;
+    size_t capacity;
+};
+
+typedef struct vms__thread_trace {
+    /* Owner only. */
+    uint8_t *at;
+    uint8_t *limit; /* An event that starts before it fits. */
+    struct vms__trace_buffer *buffer;
+    uint64_t last_moment;
+    uintptr_t last_address;
+    uint32_t tier;
+    uint32_t arguments; /* Of the next call, plus one. */
+    uint32_t next_index;
+    bool on;
+
+    struct vms__trace_buffer *oldest; /* Published once by the owner, and then the writer's. */
+} vms__thread_trace;
+
+struct vms_thread {
+    vms__thread_head head;
+
+    /* Owner only. */
+    uint32_t mode;   /* `head.detour`, as the running probe found it. */
+    uint64_t moment; /* Of the running probe, with the exact clock. */
+    vms__frame *frames;
+    size_t overflow; /* Frames above the top that there was no memory for. */
+    vms__thread_trace trace;
+    vms__details events;
+    vms__live *live; /* NULL unless live objects are recorded. */
+    vms__node *located;
+    vms_fn located_fn;
+    uint64_t random;
+    uintptr_t last_object;
+    uint64_t last_object_stamp;
+    vms_stack scratch;
+    /* The owner's alone when calls are recorded, and otherwise under `lock`. */
+    vms__tree tree;
+
+    vms_recording *recording;
+    void *data;
+    uint32_t id; /* 0 for the probe that calibration uses. */
+    uint32_t parent;
+    vms_thread *next;                 /* Under the roster. */
+    bool released;                    /* The VM has ended it. Under the roster. */
+    bool survived_fork;               /* It ran on the OS thread that forked. */
+    uint32_t timed;                   /* Its name matches the `thread` option. */
+    uint64_t charged_until;           /* Whoever swaps in a later moment charges the difference. */
+    uint32_t sampled_key;             /* From vms_sample_address, until the next tick. */
+    struct vms__interrupt *interrupt; /* Under the roster. */
+
+    pthread_mutex_t lock; /* Guards the rest. */
+    char *name;
+    int os_thread;
+    uint64_t start_ns;
+    uint64_t end_ns; /* 0 while it runs. */
+    bool described;  /* The profile has the four above. */
+    uint64_t cpu_reading;
+    uint64_t settled_at;
+    vms_duration since_tick;
+    vms_duration unsampled; /* Waiting for a sample. */
+    vms_duration written_unsampled;
+    vms__node *sample_base; /* Without calls: what sampled stacks stand on. */
+    vms__node *timed_phase; /* Without calls: the open phase, or NULL. */
+    vms__details samples;
+
+    uint32_t written_nodes; /* The writer's. */
+};
+
+/* A thread that is on no roster yet, or NULL. */
+vms_thread *vms__thread_new(vms_recording *recording, const char *name, void *data);
+void vms__thread_free(vms_thread *thread);
+
+/* Gives a thread in a forked child a new tree with the same stack. Needs the control lock. */
+void vms__thread_restart(vms_thread *thread);
+void vms__thread_revive(vms_thread *thread);
+
+/* The mode, once the effects of a fork are over. Any thread may ask. */
+static inline uint32_t vms__thread_mode(vms_thread *thread) {
+    if (VMS_UNLIKELY(VMS__ACQUIRE(thread->head.detour) & VMS__MODE_FORKED))
+        vms__thread_revive(thread);
+    return VMS__PEEK(thread->head.detour);
+}
+
+/* False for a thread whose figures are those of the parent process. */
+static inline bool vms__thread_is_in_stream(const vms_thread *thread) {
+    return !(VMS__ACQUIRE(thread->head.detour) & (VMS__MODE_FORKED | VMS__MODE_ABANDONED));
+}
+
+static inline void vms__thread_set_mode(vms_thread *thread, uint32_t flag, bool on) {
+    if (on)
+        __atomic_fetch_or(&thread->head.detour, flag, __ATOMIC_RELEASE);
+    else
+        __atomic_fetch_and(&thread->head.detour, ~flag, __ATOMIC_RELEASE);
+}
+
+static inline void vms__thread_lose(vms_thread *thread, vms__loss what, uint64_t count) {
+    if (thread->id)
+        vms__lose(&thread->recording->notes, what, count);
+}
+
+/* Adds to an entry of one of the thread's tables. NULL if that had to be dropped. */
+static inline vms__detail *vms__thread_add_detail(vms_thread *thread, vms__details *table,
+                                                  const vms__detail *key, uint64_t count,
+                                                  uint64_t amount) {
+    vms__detail *detail = vms__details_get(table, key);
+    if (VMS_UNLIKELY(!detail)) {
+        vms__thread_lose(thread, VMS__LOSS_DETAILS, 1);
+        return NULL;
+    }
+    VMS__BUMP(detail->count, count);
+    VMS__BUMP(detail->amount, amount);
+    return detail;
+}
+
+#endif
