@@ -9,14 +9,18 @@
 // clang-format off
 #define COMMANDS(ROW) \
     /* Recording */ \
+    ROW(run) \
     /* Reading */ \
+    ROW(report) \
     ROW(html) \
     /* Converting */ \
     /* Comparing */ \
     /* Combining and querying */ \
     ROW(merge) \
     ROW(query) \
-    /* Setting up */
+    /* Setting up */ \
+    ROW(doctor) \
+    ROW(build_adapter)
 // clang-format on
 
 #define DECLARE(name) extern const cli_command name##_command;
