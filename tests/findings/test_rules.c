@@ -97,6 +97,8 @@ TEST(the_breakdown_splits_tiers_and_counts_subphases_as_the_collector) {
     TREE(file, 1, {0, FN_A, 1, 100 * MS}, {0, FN_A, 1, 300 * MS, VMS_TIER_JIT},
          {1, FN_NATIVE, 1, 50 * MS}, {1, VMS_FN_GC, 1, 10 * MS}, {4, FN_MARK, 1, 60 * MS},
          {1, VMS_FN_COMPILE, 1, 20 * MS});
+    begin_chunk(file, VMS__CHUNK_FUNCTIONS);
+    ROW_WITH(file, TEXTS("(compile)"), VMS_FN_COMPILE, VMS_KIND_PHASE, 0);
     HEADED(file, VMS__CHUNK_METRICS, 1, 0, 0);
     VMS__ROW(file, 3, 0, 400 * MS, 0);
     end_process(file);
