@@ -13,7 +13,7 @@ vms_map codes_cache;
 static vms_map records;
 static pthread_mutex_t records_lock = PTHREAD_MUTEX_INITIALIZER;
 static code_record without_memory = {.fn = VMS_FN_UNKNOWN};
-static char package_file[TEXT_SIZE];
+static char package_file[TEXT_SIZE], standard_library[TEXT_SIZE];
 static destructor original_dealloc;
 
 /* Larger than any real code object or line table, so that garbage cannot ask for all memory. */
@@ -27,6 +27,17 @@ static code_role role_of(const char *file) {
            : !strcmp(file, HOOKED_FILE)   ? ROLE_HOOKED
            : !strcmp(file, UNHOOKED_FILE) ? ROLE_UNHOOKED
                                           : ROLE_PROGRAM;
+}
+
+/* Modules that are built into the executable go by names such as "<frozen importlib.util>". Their
+ * source is in the standard library all the same. */
+static void locate_frozen(char file[TEXT_SIZE]) {
+    char module[128];
+    if (!*standard_library || sscanf(file, "<frozen %127[^>]>", module) != 1)
+        return;
+    for (char *dot; (dot = strchr(module, '.'));)
+        *dot = '/';
+    snprintf(file, TEXT_SIZE, "%.3900s/%s.py", standard_library, module);
 }
 
 static bool read_lines(code_record *record, const PyCodeObject *header, memory_reader *read) {
@@ -61,6 +72,7 @@ static code_record *add_record(const PyCodeObject *code, const PyCodeObject *hea
         free(record);
         return NULL;
     }
+    locate_frozen(file);
     record->fn = vms_fn_intern(VMS_KIND_SCRIPT, name, file, header->co_firstlineno);
     return record;
 }
@@ -116,10 +128,11 @@ static void code_dealloc(PyObject *code) {
     original_dealloc(code);
 }
 
-void codes_install(PyObject *own_file) {
+void codes_install(PyObject *own_file, PyObject *library) {
     if (original_dealloc)
         return;
     text_read(package_file, own_file, read_directly);
+    text_read(standard_library, library, read_directly);
     original_dealloc = PyCode_Type.tp_dealloc;
     PyCode_Type.tp_dealloc = code_dealloc;
 }

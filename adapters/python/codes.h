@@ -29,8 +29,9 @@ typedef struct {
 /* Records by code object, for threads that hold the global lock. */
 MODULE_WIDE vms_map codes_cache;
 
-/* Must come before any look-up. `own_file` is the source file of the vmscope package. */
-void codes_install(PyObject *own_file);
+/* Must come before any look-up. `own_file` is the source file of the vmscope package, and
+ * `library` the folder of the standard library, or empty. */
+void codes_install(PyObject *own_file, PyObject *library);
 
 code_record *codes_add(PyCodeObject *code);
 

@@ -48,7 +48,7 @@ static PyObject *start(PyObject *module, PyObject *arguments) {
     (void)module;
     session_request request = {0};
     PyObject *pairs;
-    if (!PyArg_ParseTuple(arguments, "OUO!O", &pairs, &request.own_file, &PyList_Type,
+    if (!PyArg_ParseTuple(arguments, "OUUO!O", &pairs, &request.own_file, &request.standard_library, &PyList_Type,
                           &request.libraries, &request.opcodes))
         return NULL;
     if (pairs == Py_None) {

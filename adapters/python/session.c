@@ -114,7 +114,7 @@ static bool register_exit_handler(void) {
 
 /* Whatever runs Python code comes before the threads are attached, so that it is not recorded. */
 static bool install(const session_request *request) {
-    codes_install(request->own_file);
+    codes_install(request->own_file, request->standard_library);
     classes_install();
     process_install();
     locks_install();

@@ -17,7 +17,8 @@ MODULE_WIDE session_state session;
 typedef struct {
     const vms_options *options; /* NULL for those of `vmscope run`. */
     PyObject *own_file;
-    PyObject *libraries; /* A list of folders. */
+    PyObject *standard_library;
+    PyObject *libraries; /* A list of folders, that one included. */
     PyObject *opcodes;   /* A function; see specialisation_install. */
 } session_request;
 

@@ -87,8 +87,8 @@ def _opcodes() -> list[tuple[str, bool]]:
 
 def _start(options: list[tuple[str, str]] | None) -> None:
     packages = [path for path in sys.path if path.endswith(("site-packages", "dist-packages"))]
-    libraries = [os.path.dirname(getattr(os, "__file__", "")), *packages]
-    _vmscope.start(options, __file__, [path for path in libraries if path], _opcodes)
+    standard = os.path.dirname(getattr(os, "__file__", ""))
+    _vmscope.start(options, __file__, standard, [standard, *packages], _opcodes)
 
 
 def _start_under_command() -> None:

@@ -24,6 +24,7 @@ class region:
 def start(
     options: list[tuple[str, str]] | None,
     own_file: str,
+    standard_library: str,
     libraries: list[str],
     opcodes: Callable[[], list[tuple[str, bool]]],
     /,

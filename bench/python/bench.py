@@ -1,0 +1,75 @@
+"""The Python adapter against cProfile, memray and an empty hook."""
+
+import tempfile
+from pathlib import Path
+
+from measure import BUILD, DEPS, ROUNDS, Variant, interleave, profiled, show, timed
+
+WORKLOADS = Path(__file__).with_name("workloads.py")
+PYTHONS = {"3.11": Path("/usr/bin/python3")} | {
+    version: DEPS / f"python-{version}/bin/python" for version in ("3.12", "3.13", "3.14")
+}
+MEMRAY = """
+import memray, runpy, sys
+output = memray.FileDestination(sys.argv.pop(1), overwrite=True, compress_on_exit=False)
+with memray.Tracker(destination=output, trace_python_allocators=True):
+    runpy.run_path(sys.argv.pop(1), run_name="__main__")
+"""
+
+
+def variants(version: str, workload: str, scratch: Path) -> dict[str, Variant]:
+    python = PYTHONS[version]
+    program: list[str | Path] = [WORKLOADS, workload]
+
+    def recording(features: str) -> Variant:
+        return timed(profiled(scratch / "out.vms", [python, *program], "--record", features))
+
+    chosen = {
+        "plain": timed([python, *program]),
+        "calls": recording("calls"),
+        "cProfile": timed([python, "-m", "cProfile", "-o", scratch / "out.prof", *program]),
+        "an empty C hook": timed(
+            [python, *program, "empty_hook"], {"PYTHONPATH": str(BUILD / "bench/python" / version)}
+        ),
+    }
+    if version == "3.13":
+        chosen |= {
+            "samples": recording("samples"),
+            "calls,live": recording("calls,live"),
+            "memray": timed([python, "-c", MEMRAY, scratch / "out.bin", *program]),
+            "importing memray": timed([python, *program, "memray"]),
+        }
+    return chosen
+
+
+def compare(version: str, workload: str, scratch: Path) -> None:
+    has_goals = version == "3.13"
+    runs = variants(version, workload, scratch)
+    rounds = interleave(runs, ROUNDS if has_goals else max(3, ROUNDS // 5))
+    title = f"Python {version}, {workload}"
+    for name in runs:
+        if name not in ("plain", "importing memray"):
+            goal = 1.05 if name == "samples" else None
+            show(f"{title}: {name} / unprofiled", rounds.ratio(name, "plain"), goal)
+    show(
+        f"{title}: time added by calls / by cProfile",
+        rounds.added_ratio("calls", "plain", "cProfile", "plain"),
+        0.5 if has_goals else None,
+    )
+    if has_goals:
+        show(
+            f"{title}: time added by alloc and live / by memray",
+            rounds.added_ratio("calls,live", "calls", "memray", "importing memray"),
+            0.25,
+        )
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        for version in ("3.13", "3.11", "3.12", "3.14"):
+            for workload in ("ast", "pydoc"):
+                compare(version, workload, Path(scratch))
+
+
+if __name__ == "__main__":
+    main()

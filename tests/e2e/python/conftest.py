@@ -1,0 +1,105 @@
+import json
+import os
+import textwrap
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from harness import BUILD, PYTHONS, Profile, execute, record
+
+# Programs can `from support import ...`.
+PROGRAMS = Path(__file__).parent / "programs"
+
+
+class PythonProfile(Profile):
+    @property
+    def printed(self):
+        """What the program passed to support.tell."""
+        return json.loads(self.run.stdout.splitlines()[-1])
+
+    @property
+    def notes(self):
+        return "\n".join(text for (text,) in self.rows("select text from notes"))
+
+    @property
+    def losses(self):
+        return self.rows("select what, count from losses")
+
+    def callers(self, function):
+        return dict(
+            self.rows(
+                "select caller.function, sum(edges.calls) from edges"
+                " join functions caller on caller.id = caller_id"
+                " join functions callee on callee.id = callee_id"
+                f" where callee.function = '{function}' group by 1"
+            )
+        )
+
+    def calls(self):
+        return dict(self.rows("select function, sum(calls) from functions group by 1"))
+
+
+@dataclass
+class Python:
+    version: str
+    folder: Path
+
+    @property
+    def executable(self):
+        return PYTHONS[self.version]
+
+    def since(self, version):
+        return self.version >= version
+
+    def script(self, source, name="app.py"):
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(textwrap.dedent(source).lstrip("\n"))
+        return path
+
+    def line_of(self, text):
+        lines = (self.folder / "app.py").read_text().splitlines()
+        [number] = [n for n, line in enumerate(lines, 1) if text in line]
+        return number
+
+    def environment(self, env=None):
+        return {"PYTHONPATH": str(PROGRAMS), "PYTHONDONTWRITEBYTECODE": "1"} | (env or {})
+
+    def record(self, arguments, *run_options, env=None, **options):
+        made = record(
+            self.folder,
+            [self.executable, *arguments],
+            "--quiet",
+            *run_options,
+            env=self.environment(env),
+            **options,
+        )
+        return PythonProfile(made.path, made.run)
+
+    def profile(self, source, features=None, *run_options, **options):
+        chosen = ["--record", features] if features else []
+        return self.record([self.script(source)], *chosen, *run_options, **options)
+
+    def run(self, *arguments, env=None, **options):
+        """Runs Python without the command."""
+        return execute(
+            self.executable, *arguments, env=self.environment(env), cwd=self.folder, **options
+        )
+
+    def with_module(self, source):
+        """Runs a program that records itself, if at all, into self.vms."""
+        path = os.pathsep.join([str(PROGRAMS), str(BUILD / "lib/vmscope/python")])
+        result = self.run(self.script(source), env={"PYTHONPATH": path})
+        return PythonProfile(self.folder / "self.vms", result)
+
+
+def pytest_generate_tests(metafunc):
+    """A test runs on every version, unless it is marked with those that it applies to."""
+    if "python" in metafunc.fixturenames:
+        mark = metafunc.definition.get_closest_marker("pythons")
+        metafunc.parametrize("python", mark.args if mark else PYTHONS, indirect=True)
+
+
+@pytest.fixture
+def python(request, tmp_path):
+    return Python(request.param, tmp_path)

@@ -1,0 +1,208 @@
+import pytest
+
+EXIT_CENSUS = "census = (select id from censuses where reason = 'exit')"
+
+
+def test_live_bytes_by_line_agree_with_tracemalloc(python):
+    script = python.script("""
+        import gc, sys, tracemalloc, library_work
+        from support import tell
+        library_work.work()
+        gc.collect()
+        if sys.argv[1:]:
+            tracemalloc.start()
+        else:
+            import vmscope
+            vmscope.resume()
+        kept = [library_work.work() for _ in range(2)]
+        gc.collect()
+        if sys.argv[1:]:
+            lines = tracemalloc.take_snapshot().statistics("lineno")
+            tell(lines=[[s.traceback[0].filename, s.traceback[0].lineno, s.size] for s in lines])
+        else:
+            vmscope.stop()
+    """)
+    profile = python.record([script], "--record", "calls,live", "--paused")
+    ours = {
+        (file, line): size
+        for file, line, size in profile.rows(
+            f"select file, site_line, sum(bytes) from live where {EXIT_CENSUS} group by 1, 2"
+        )
+    }
+    profile.run = python.run(script, "tracemalloc")
+    theirs = {(file, line): size for file, line, size in profile.printed["lines"]}
+    large = {place: size for place, size in theirs.items() if size > 15_000}
+    assert len(large) >= 8
+    assert {place: ours.get(place, 0) for place in large} == pytest.approx(large, rel=0.05)
+    assert sum(ours.values()) == pytest.approx(sum(theirs.values()), rel=0.05)
+
+
+@pytest.mark.parametrize("features", ["calls,alloc", "samples,alloc", "trace,alloc,types"])
+def test_a_loop_reports_exactly_what_it_allocates(python, features):
+    profile = python.profile(
+        f"""
+        from itertools import repeat
+        class Point: __slots__ = ("x",)
+        def nothing(): pass
+        def build(turns, items):
+            {"x = 1; " * 100}
+            for _ in turns:
+                Point()
+                nothing(); items.clear()
+        build(repeat(None, 5000), [])
+        """,
+        features,
+    )
+    assert profile.rows(
+        "select function, site_line, type, sum(count), sum(bytes) / sum(count) from allocations"
+        " where function in ('build', 'nothing', 'list.clear') group by 1, 2, 3"
+    ) == [("build", 7, "Point" if python.since("3.13") else None, 5000, 40)]
+    assert "malloc" in profile.notes
+    assert ("is not counted" in profile.notes) != python.since("3.13")
+
+
+@pytest.mark.pythons("3.13", "3.14")
+def test_objects_from_free_lists_are_counted_by_type(python):
+    profile = python.profile(
+        """
+        from itertools import repeat
+        def build(turns, x):
+            for _ in turns:
+                made = (x, x); made = [x]; made = {}
+        build(repeat(None, 3000), 1)
+        """,
+        "calls,live",
+    )
+    counts = "select type, sum(count) from {} where function = 'build' and {} group by 1"
+    assert dict(profile.rows(counts.format("allocations", "1"))) == {
+        "tuple": 3000,
+        "list": 3000,
+        "dict": 3000,
+        "(buffer)": 3000,
+    }
+    assert profile.rows(counts.format("live", EXIT_CENSUS)) == []
+
+
+def test_censuses_show_a_leak_and_the_peak(python):
+    profile = python.profile(
+        """
+        import threading, time, vmscope
+        leaked = []
+        def leak(): leaked.append(bytes(1000))
+        def spike(): return bytearray(20_000_000)
+        vmscope.census()
+        thread = threading.Thread(target=lambda: [leak() for _ in range(500)])
+        thread.start(), thread.join()
+        held = spike()
+        time.sleep(0.1)
+        del held
+        """,
+        "samples,live",
+    )
+    live = (
+        "select coalesce(sum(live.bytes), 0) from live join censuses on censuses.id = census"
+        " where reason = '{}' and function = '{}'"
+    )
+    assert profile.value(live.format("request", "leak")) == 0
+    assert profile.value(live.format("exit", "leak")) == pytest.approx(500 * 1033, rel=0.02)
+    assert profile.value(live.format("peak", "spike")) > 20_000_000
+    assert profile.value(live.format("exit", "spike")) == 0
+
+
+def test_sampled_allocations_estimate_the_total(python):
+    profile = python.profile(
+        """
+        def build(half):
+            for _ in [None] * 200_000: half + half
+        build(b"x" * 50)
+        """,
+        "calls,alloc",
+        "--alloc-rate",
+        "16K",
+    )
+    [(size, estimated)] = profile.rows(
+        "select sum(bytes), max(estimated) from allocations where function = 'build'"
+    )
+    assert size == pytest.approx(200_000 * (133 + 8), rel=0.15) and estimated
+
+
+def test_profiling_keeps_nothing_alive(python):
+    profile = python.profile(
+        """
+        import gc, threading, weakref
+        from support import tell
+        def use(value): return value
+        space = {}
+        exec("def temporary(): yield", space)
+        class Temporary: pass
+        things = [Temporary, use(Temporary()), space["temporary"].__code__, space["temporary"]()]
+        things += [threading.Lock(), threading.Thread(target=int)]
+        next(things[3]), things[-1].start(), things[-1].join()
+        references = [weakref.ref(thing) for thing in things]
+        del things, Temporary, space
+        gc.collect()
+        tell(alive=[reference() is not None for reference in references])
+        """,
+        "calls,samples,live,gc,jit,types,locks,trace",
+    )
+    assert profile.printed["alive"] == [False] * 6
+
+
+def test_tracemalloc_works_alongside(python):
+    profile = python.profile(
+        """
+        import tracemalloc
+        from support import tell
+        class Point: __slots__ = ()
+        def during(): return [Point() for _ in [None] * 1000]
+        def after(): return [Point() for _ in [None] * 1000]
+        tracemalloc.start()
+        kept = during()
+        tell(traced=tracemalloc.get_traced_memory()[0])
+        tracemalloc.stop()
+        kept = after()
+        """,
+        "calls,alloc",
+    )
+    assert profile.printed["traced"] > 32_000
+    chosen = "type = 'Point'" if python.since("3.13") else "site_line in (4, 5) and file like '%app.py'"
+    count = profile.value(f"select sum(count) from allocations where {chosen}")
+    assert count == pytest.approx(2000, rel=0.05)
+
+
+def test_losing_the_allocator_hooks_is_reported(python):
+    script = python.script("import tracemalloc; tracemalloc.stop()")
+    profile = python.record(["-X", "tracemalloc", script], "--record", "alloc")
+    assert "removed the allocator hooks" in profile.notes
+
+
+def test_each_collection_has_its_generation_duration_and_yield(python):
+    profile = python.profile(
+        """
+        import gc, vmscope
+        from support import tell
+        class Node: __slots__ = ("next",)
+        def cycles(count):
+            for _ in range(count):
+                node = Node()
+                node.next = node
+        gc.disable(), gc.collect(), vmscope.resume()
+        cycles(300)
+        young = gc.collect(0)
+        cycles(700)
+        tell(collected=[young, gc.collect()])
+        """,
+        "calls,gc,live",
+        "--paused",
+    )
+    assert profile.printed["collected"] == [300, 700]
+    assert profile.rows(
+        "select generation, is_full, cleared_objects, duration_ns > 0, cleared_bytes is null"
+        " from gcs order by seq"
+    ) == [(0, 0, 300, 1, 1), (2, 1, 700, 1, 1)]
+    freed = profile.rows("select sum(count) from frees where gc is not null group by gc order by gc")
+    assert [count for (count,) in freed] == pytest.approx([300, 700], abs=30)
+
+
+def test_clearing_the_collectors_callbacks_is_reported(python):
+    assert "gc.callbacks" in python.profile("import gc; gc.callbacks.clear()", "gc").notes

@@ -1,0 +1,116 @@
+import shutil
+
+import pytest
+from harness import BUILD, record
+
+SELF_PORTRAIT = """
+    import sys
+    print(sys.argv, __name__, __file__, sys.path[:1], len(sys.path), sys.flags)
+    print(getattr(sys.modules.get("sitecustomize"), "__file__", None))
+    print(sys.getprofile(), sys.gettrace(), sorted(set(sys.modules) - {"atexit", "gc"}
+          - {"vmscope", "vmscope._vmscope"}))
+"""
+
+
+@pytest.mark.parametrize("how", [["app.py"], ["-m", "app"]])
+def test_the_program_sees_its_own_arguments_path_and_modules(python, how):
+    python.script(SELF_PORTRAIT)
+    arguments = [*how, "a b", "--record"]
+    assert python.record(arguments).run.stdout == python.run(*arguments).stdout
+
+
+@pytest.mark.parametrize("last_line", ["", "raise KeyError('broken')", "import absent_module"])
+def test_the_users_own_sitecustomize_still_runs(python, last_line):
+    python.script(f"print('customised')\n{last_line}", "site é/sitecustomize.py")
+    script = python.script(SELF_PORTRAIT + "    def f(): pass\n    f()")
+    env = {"PYTHONPATH": str(python.folder / "site é")}
+    plain, profile = python.run(script, env=env), python.record([script], env=env)
+    assert plain.stdout.startswith("customised")
+    assert (profile.run.stdout, profile.run.stderr) == (plain.stdout, plain.stderr)
+    assert profile.of("f") == 1
+
+
+def test_a_console_script_in_a_virtual_environment_is_recorded(python):
+    python.run("-m", "venv", "--without-pip", "env")
+    packages = f"env/lib/python{python.version}/site-packages"
+    python.script("def main(): pass", f"{packages}/tool.py")
+    launcher = python.script(f"#!{python.folder}/env/bin/python\nimport tool\ntool.main()", "env/bin/t")
+    launcher.chmod(0o755)
+    profile = record(python.folder, [launcher])
+    assert profile.rows("select calls, library from functions where function = 'main'") == [(1, 1)]
+
+
+def test_a_python_without_an_adapter_runs_unprofiled_and_says_how_to_build_one(python):
+    root = python.folder / "root"
+    for part in ("boot", "vmscope"):
+        shutil.copytree(BUILD / "lib/vmscope/python" / part, root / "python" / part)
+    env = {"VMSCOPE_RUN": "1", "VMSCOPE_ADAPTERS": str(root), "PYTHONPATH": f"{root}/python/boot"}
+    result = python.run("-c", "print('ran')", env=env)
+    assert result.stdout == "ran\n"
+    [line] = result.stderr.splitlines()
+    assert line.endswith(f"vmscope build-adapter {python.executable}")
+
+
+def test_a_debuggers_trace_function_sees_what_it_would_have_seen(python):
+    script = python.script("""
+        import sys
+        seen = {}
+        def tracer(frame, event, argument):
+            key = frame.f_code.co_name, event
+            seen[key] = seen.get(key, 0) + 1
+            return tracer
+        def traced(): return 1
+        sys.settrace(tracer)
+        for _ in range(30_000): traced()
+        sys.settrace(None)
+        print(seen)
+    """)
+    profile = python.record([script], "--record", "calls")
+    assert profile.run.stdout == python.run(script).stdout
+    assert profile.of("traced") == 30_000
+
+
+def test_another_profiler_keeps_working_and_any_conflict_is_reported(python):
+    profile = python.profile(
+        """
+        import cProfile, sys, time
+        from support import tell
+        def shared(): pass
+        def later(): pass
+        with cProfile.Profile() as other:
+            shared()
+            time.sleep(0.1)
+        events = []
+        sys.setprofile(lambda frame, event, argument: events.append(event))
+        shared()
+        sys.setprofile(None)
+        later()
+        tell(theirs=[e.callcount for e in other.getstats() if e.code is shared.__code__],
+             events=events[:2])
+        """,
+        "calls",
+    )
+    assert profile.printed == {"theirs": [1], "events": ["call", "return"]}
+    assert profile.callers("later") == {"<module>": 1}
+    if python.since("3.12"):
+        assert profile.of("shared") == 2
+    else:
+        assert "profile function of its own" in profile.notes
+
+
+def test_subinterpreters_run_unprofiled_and_the_profile_says_so(python):
+    profile = python.profile(
+        """
+        try: import _interpreters as interpreters
+        except ImportError: import _xxsubinterpreters as interpreters
+        other = interpreters.create()
+        interpreters.run_string(other, "print(len([str(n) for n in range(9999)]), flush=True)")
+        interpreters.destroy(other)
+        def after(): pass
+        after()
+        """,
+        "calls,samples,live,gc,locks",
+    )
+    assert (profile.run.stdout, profile.run.stderr) == ("9999\n", "")
+    assert profile.callers("after") == {"<module>": 1}
+    assert "subinterpreters" in profile.notes

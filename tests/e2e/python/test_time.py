@@ -1,0 +1,212 @@
+import pytest
+
+both_ways = pytest.mark.parametrize("features", ["calls", "samples"])
+
+
+@both_ways
+def test_a_sleeping_thread_gains_wall_time_and_takes_nothing_from_a_busy_one(python, features):
+    profile = python.profile(
+        """
+        import threading, time
+        from support import spin, tell, timed
+        times = {}
+        def sleeper(): times["slept"] = timed(time.sleep, 0.3)
+        def worker(): times["worked"] = spin(0.2)
+        threads = [threading.Thread(target=f, name=f.__name__) for f in (sleeper, worker)]
+        for thread in threads: thread.start()
+        for thread in threads: thread.join()
+        tell(**times)
+        """,
+        features,
+    )
+    assert profile.of("sleeper", "total_ns") == pytest.approx(profile.printed["slept"], rel=0.2)
+    assert profile.of("sleeper", "total_cpu_ns") < 10e6
+    assert profile.of("worker", "total_cpu_ns") == pytest.approx(0.2e9, rel=0.25)
+    assert profile.rows(
+        "select child.name, parent.name from threads child"
+        " join threads parent on parent.id = child.parent order by 1"
+    ) == [("sleeper", "MainThread"), ("worker", "MainThread")]
+
+
+@both_ways
+def test_a_long_native_call_that_holds_the_lock_keeps_its_time(python, features):
+    profile = python.profile(
+        """
+        import time
+        from support import spin, tell
+        def native(): return sum(range(10_000_000))
+        def operator(): return 7 ** 600_000
+        def following(): spin(0.02)
+        used = {}
+        for function in (native, following, operator, following):
+            start = time.thread_time_ns()
+            function()
+            used[function.__name__] = time.thread_time_ns() - start
+        tell(**used)
+        """,
+        features,
+    )
+    for name in ("native", "operator"):
+        expected = pytest.approx(profile.printed[name], rel=0.2, abs=10e6)
+        assert profile.of(name, "total_cpu_ns") == expected
+    assert profile.of("following", "total_cpu_ns") < 65e6
+
+
+@pytest.mark.parametrize("features", ["samples", "calls,samples"])
+def test_samples_split_a_function_by_line(python, features):
+    profile = python.profile(
+        """
+        import time
+        from support import tell
+        def work():
+            start = time.monotonic_ns()
+            for n in range(3_000_000): pass
+            middle = time.monotonic_ns()
+
+            time.sleep(
+                0.15)
+            tell(loop=middle - start, sleep=time.monotonic_ns() - middle)
+        work()
+        """,
+        features,
+    )
+    samples = dict(profile.rows("select site_line, samples from lines where function = 'work'"))
+    assert set(sorted(samples, key=samples.get)[-2:]) == {5, 8}
+    if features == "samples":
+        slept = profile.value("select self_ns from lines where function = 'work' and site_line = 8")
+        assert slept == pytest.approx(profile.printed["sleep"], rel=0.25)
+
+
+def test_samples_land_in_functions_that_have_no_loop_or_call(python):
+    profile = python.profile(
+        f"""
+        def straight(x):
+            {"x = x * 3 % 1001; " * 300}
+        def generator():
+            while True:
+                x = 1; {"x = x * 3 % 1001; " * 300}
+                yield
+        def driver():
+            running = generator()
+            for _ in range(12_000): straight(1), next(running)
+        driver()
+        """,
+        "samples",
+    )
+    total = profile.of("driver", "samples")
+    assert profile.of("straight", "samples") > 5 * total < profile.of("generator", "samples")
+    assert set(profile.callers("straight")) == {"driver"}
+
+
+def test_the_hooks_cost_is_taken_out_of_small_functions(python):
+    profile = python.profile(
+        """
+        def tiny(): pass
+        def chatty():
+            for _ in range(1_500_000): tiny()
+        chatty()
+        """,
+        "calls",
+    )
+    raw = profile.of("chatty", "raw_self_ns") + profile.of("tiny", "raw_self_ns")
+    assert profile.of("tiny") == 1_500_000
+    assert profile.of("chatty", "total_cpu_ns") < 0.8 * raw
+    assert profile.of("(profiler)", "self_ns") > 0
+
+
+def test_weights_stay_right_when_a_sample_takes_longer_than_the_interval(python):
+    profile = python.profile(
+        """
+        import sys
+        from support import spin, tell
+        sys.setrecursionlimit(20_000)
+        def dive(n): return dive(n - 1) if n else spin(0.25)
+        dive(15_000)
+        """,
+        "samples",
+        "--rate",
+        "10000",
+    )
+    assert profile.of("spin", "total_cpu_ns") == pytest.approx(0.25e9, rel=0.3)
+
+
+@both_ways
+def test_time_in_a_collection_and_its_finalisers_leaves_the_running_function(python, features):
+    profile = python.profile(
+        """
+        import gc
+        from support import spin
+        class Slow:
+            def __del__(self): spin(0.1)
+        def innocent():
+            cycle = Slow()
+            cycle.self = cycle
+            del cycle
+            gc.collect()
+        innocent()
+        """,
+        features + ",gc",
+    )
+    assert profile.of("(gc)", "total_ns") > 0.08e9
+    assert profile.of("innocent", "self_ns") < 0.3 * profile.of("(gc)", "total_ns")
+
+
+def test_sampling_survives_threads_generators_and_code_that_come_and_go(python):
+    profile = python.profile(
+        """
+        import threading, time
+        def churn():
+            for n in range(20):
+                space = {}
+                exec(f"def deep{n}(n): return sum(deep{n}(n - 1) for _ in [0]) if n else 0", space)
+                space[f"deep{n}"](100)
+                space.clear()
+        end = time.process_time() + 0.5
+        while time.process_time() < end:
+            threads = [threading.Thread(target=churn) for _ in range(3)]
+            for thread in threads: thread.start()
+            for thread in threads: thread.join()
+        """,
+        "samples",
+        "--rate",
+        "10000",
+    )
+    names = profile.rows("select function from functions where file = '<string>'")
+    real = {"<module>"} | {f"deep{n}{end}" for n in range(20) for end in ("", ".<locals>.<genexpr>")}
+    assert names and {name for (name,) in names} <= real
+
+
+def test_no_system_call_is_cut_short(python):
+    profile = python.profile("""
+        import ctypes
+        from support import spin, tell
+        libc = ctypes.CDLL(None)
+        results = set()
+        for _ in range(20):
+            spin(0.002)
+            results |= {libc.usleep(4000), libc.poll(None, 0, 4)}
+        tell(results=list(results))
+    """)
+    assert profile.printed["results"] == [0]
+
+
+@both_ways
+def test_a_thread_started_from_c_is_one_thread(python, features):
+    profile = python.profile(
+        """
+        import ctypes, time
+        libc, thread = ctypes.CDLL(None), ctypes.c_ulong()
+        done = []
+        def visited(): time.sleep(0.001)
+        @ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_void_p)
+        def foreign(_):
+            for _ in range(200): visited()
+            done.append(True)
+        libc.pthread_create(ctypes.byref(thread), None, foreign, None)
+        while not done: time.sleep(0.001)
+        libc.pthread_join(thread, None)
+        """,
+        features,
+    )
+    assert profile.value("select count(*) from threads") == 2
+    assert profile.of("visited", "total_ns") > 0.05e9

@@ -1,0 +1,49 @@
+from collections import Counter
+
+PROGRAM = """
+    import gc, threading, vmscope
+    class Point: __slots__ = ()
+    def leaf(a, *rest, **named): return Point()
+    def numbers():
+        for n in range(3): yield n
+    def fail(): raise KeyError
+    def main():
+        for n in numbers(): leaf(n, 1, 2, x=3)
+        try: fail()
+        except KeyError: vmscope.mark("caught")
+        vmscope.trace(False)
+        leaf(0)
+        vmscope.trace(True)
+        gc.collect()
+        thread = threading.Thread(target=leaf, args=[1])
+        thread.start(), thread.join()
+    vmscope.resume()
+    main()
+    vmscope.pause()
+"""
+
+
+def test_the_trace_holds_each_kind_of_event_that_python_gives(python):
+    profile = python.profile(PROGRAM, "trace,alloc", "--paused")
+    events = profile.rows("select kind, function, detail from events order by time_ns")
+    kinds = Counter((kind, function) for kind, function, _ in events)
+    assert (kinds["call", "leaf"], profile.of("leaf")) == (4, 5)
+    assert kinds["call", "numbers"] == 1
+    assert ("mark", "main", "caught") in events
+    assert profile.losses == []
+
+
+def test_replaying_the_trace_gives_the_recorded_calls(python):
+    profile = python.profile(
+        """
+        import library_work, vmscope
+        vmscope.resume()
+        library_work.work()
+        vmscope.pause()
+        """,
+        "trace",
+        "--paused",
+    )
+    traced = profile.rows("select function, count(*) from events where kind = 'call' group by 1")
+    assert dict(traced) == {name: calls for name, calls in profile.calls().items() if calls}
+    assert profile.losses == []
