@@ -230,7 +230,9 @@ def test_new_code_and_classes_at_an_old_address_keep_their_own_names(python):
     assert profile.printed["addresses"] < 50
     calls = profile.calls()
     assert [calls[f"f{n:02}"] for n in range(100)] == list(range(1, 101))
-    assert profile.rows("select state, observations from sites where function = 'take'")[0][1] == 100
+    assert (
+        profile.rows("select state, observations from sites where function = 'take'")[0][1] == 100
+    )
 
 
 def test_methods_made_at_run_time_and_source_run_again_add_up(python):
@@ -295,9 +297,9 @@ def test_100000_distinct_functions_are_recorded(python):
         """,
         "calls",
     )
-    assert profile.value("select sum(calls = 1) from functions where function like 'generated%'") == (
-        100_000
-    )
+    assert profile.value(
+        "select sum(calls = 1) from functions where function like 'generated%'"
+    ) == (100_000)
 
 
 def test_only_limits_recording_to_a_subtree(python):

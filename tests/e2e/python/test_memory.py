@@ -165,7 +165,9 @@ def test_tracemalloc_works_alongside(python):
         "calls,alloc",
     )
     assert profile.printed["traced"] > 32_000
-    chosen = "type = 'Point'" if python.since("3.13") else "site_line in (4, 5) and file like '%app.py'"
+    chosen = (
+        "type = 'Point'" if python.since("3.13") else "site_line in (4, 5) and file like '%app.py'"
+    )
     count = profile.value(f"select sum(count) from allocations where {chosen}")
     assert count == pytest.approx(2000, rel=0.05)
 
@@ -200,7 +202,9 @@ def test_each_collection_has_its_generation_duration_and_yield(python):
         "select generation, is_full, cleared_objects, duration_ns > 0, cleared_bytes is null"
         " from gcs order by seq"
     ) == [(0, 0, 300, 1, 1), (2, 1, 700, 1, 1)]
-    freed = profile.rows("select sum(count) from frees where gc is not null group by gc order by gc")
+    freed = profile.rows(
+        "select sum(count) from frees where gc is not null group by gc order by gc"
+    )
     assert [count for (count,) in freed] == pytest.approx([300, 700], abs=30)
 
 

@@ -78,8 +78,12 @@ def test_a_subprocess_is_a_child_in_the_profile(python):
         subprocess.run(["true"], check=True, preexec_fn=lambda: None)
     """)
     assert profile.of("child") == 1
-    assert profile.value("select count(*) from processes where command like '%child()%'"
-                         " and parent is not null") == 1
+    assert (
+        profile.value(
+            "select count(*) from processes where command like '%child()%' and parent is not null"
+        )
+        == 1
+    )
 
 
 def test_fork_gives_no_warning_about_threads_and_the_child_is_sampled(python):

@@ -34,7 +34,9 @@ def test_a_console_script_in_a_virtual_environment_is_recorded(python):
     python.run("-m", "venv", "--without-pip", "env")
     packages = f"env/lib/python{python.version}/site-packages"
     python.script("def main(): pass", f"{packages}/tool.py")
-    launcher = python.script(f"#!{python.folder}/env/bin/python\nimport tool\ntool.main()", "env/bin/t")
+    launcher = python.script(
+        f"#!{python.folder}/env/bin/python\nimport tool\ntool.main()", "env/bin/t"
+    )
     launcher.chmod(0o755)
     profile = record(python.folder, [launcher])
     assert profile.rows("select calls, library from functions where function = 'main'") == [(1, 1)]

@@ -172,7 +172,9 @@ def test_sampling_survives_threads_generators_and_code_that_come_and_go(python):
         "10000",
     )
     names = profile.rows("select function from functions where file = '<string>'")
-    real = {"<module>"} | {f"deep{n}{end}" for n in range(20) for end in ("", ".<locals>.<genexpr>")}
+    real = {"<module>"} | {
+        f"deep{n}{end}" for n in range(20) for end in ("", ".<locals>.<genexpr>")
+    }
     assert names and {name for (name,) in names} <= real
 
 
