@@ -21,7 +21,7 @@ def _import_vmscope():  # type: () -> object
 
 def _start():  # type: () -> None
     # Any Python may run this file, however old, so it avoids f-strings and annotations.
-    if sys.version_info[:2] < (3, 11):
+    if sys.version_info[:2] < (3, 11):  # noqa: UP036
         problem = "Python is supported from 3.11"
     else:
         try:

@@ -337,7 +337,8 @@ def test_signal_handlers_that_interrupt_calibration_are_counted_and_can_raise(py
                 armed = True
                 while True: small()
             except TimeoutError as error:
-                files.update(f.f_code.co_filename for f, _ in traceback.walk_tb(error.__traceback__))
+                for frame, _ in traceback.walk_tb(error.__traceback__):
+                    files.add(frame.f_code.co_filename)
         signal.setitimer(signal.ITIMER_REAL, 0)
         tell(handled=handled, files=len(files))
         """,
