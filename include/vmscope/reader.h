@@ -55,7 +55,7 @@ typedef enum vms_event_kind {
 
 /* Fields that the kind does not set are 0. Later versions may add fields and kinds. */
 typedef struct vms_event {
-    uint64_t time_ns; /* Since the profile's first process started. */
+    uint64_t time_ns; /* Since the first process of its run started. */
     vms_event_kind kind;
     uint32_t process; /* From 0. Threads, functions, labels and tiers have their ids within it. */
     uint32_t thread;

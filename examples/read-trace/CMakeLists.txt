@@ -1,0 +1,2 @@
+add_executable(read-trace read_trace.c)
+target_link_libraries(read-trace PRIVATE vmscope::static)
