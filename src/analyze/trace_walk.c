@@ -7,6 +7,7 @@ enum { GATE_REGION, GATE_FOCUS, GATES };
 
 typedef struct known_function {
     trace_function shown;
+    char stand_in[24]; /* The name that the model gives a function with none. */
     bool hidden;
     bool opens[GATES];
 } known_function;
@@ -48,11 +49,13 @@ static const known_function *function_of(walk_state *walk, const vms_event *even
         return (const known_function *)(uintptr_t)found;
     vms_fn_info info = vms_reader_fn(walk->reader, event->process, event->fn);
     known_function *function = g_new0(known_function, 1);
-    if (walk->in_tree && info.name) {
+    g_snprintf(function->stand_in, sizeof function->stand_in, "(unnamed %u)", event->fn);
+    if (!info.name)
+        info.name = info.file ? "(unnamed)" : function->stand_in;
+    if (walk->in_tree) {
         g_autofree char *key = identity(info.kind, info.name, info.file, info.line);
         function->hidden = !g_hash_table_contains(walk->in_tree, key);
     }
-    info.name = info.name ? info.name : "(unnamed)";
     function->shown = (trace_function){info, walk->functions->len};
     for (int gate = 0; gate < GATES; gate++)
         function->opens[gate] =

@@ -19,6 +19,7 @@ typedef struct report {
     char *function;
     char *from;
     char *to;
+    char *kinds;
     report_grouping grouping;
     gboolean only_mutable;
     gboolean unfold;

@@ -1,0 +1,128 @@
+/* Rows are printed as they are read, so that a trace of any length takes no memory. */
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "analyze/trace_walk.h"
+#include "cli/input.h"
+#include "cli/progress.h"
+#include "cli/views/view.h"
+
+enum { DEEPEST_INDENT = 24, NS_PER_SECOND = 1000000000 };
+
+typedef struct event_list {
+    const report *request;
+    uint64_t from_ns;
+    uint64_t to_ns;
+    bool kinds[VMS_EVENT_KINDS];
+    size_t shown;
+    bool cut_short;
+    GString *row;
+} event_list;
+
+static bool parse_moment(const char *option, const char *text, uint64_t *ns) {
+    static const struct {
+        const char *name;
+        double ns;
+    } units[] = {{"", 1e9}, {"s", 1e9}, {"ms", 1e6}, {"us", 1e3}, {"ns", 1}};
+    if (!text)
+        return true;
+    char *unit;
+    double number = g_ascii_strtod(text, &unit);
+    for (size_t i = 0; unit != text && number >= 0 && i < G_N_ELEMENTS(units); i++)
+        if (g_str_equal(unit, units[i].name)) {
+            *ns = (uint64_t)round(MIN(number * units[i].ns, 0x1p63));
+            return true;
+        }
+    cli_usage_error("%s takes a time such as 1.5s, 200ms or 30us, and not '%s'", option, text);
+    return false;
+}
+
+static bool parse_kinds(const char *text, bool *wanted) {
+    const char *names[VMS_EVENT_KINDS + 1] = {NULL};
+    g_auto(GStrv) chosen = g_strsplit(text ? text : "", ",", -1);
+    for (char **name = chosen; *name; name++)
+        g_strstrip(*name);
+    for (vms_event_kind kind = 0; kind < VMS_EVENT_KINDS; kind++) {
+        names[kind] = vms_event_kind_name(kind);
+        wanted[kind] = !*chosen || g_strv_contains((const char *const *)chosen, names[kind]);
+    }
+    for (char **name = chosen; *name; name++)
+        if (!g_strv_contains(names, *name)) {
+            g_autofree char *all = g_strjoinv(", ", (char **)names);
+            cli_usage_error("unknown kind of event '%s'; choose from: %s", *name, all);
+            return false;
+        }
+    return true;
+}
+
+static void print_event(event_list *list, const trace_event *event) {
+    const vms_event *raw = event->raw;
+    bool is_frame = trace_pushes(raw->kind) || trace_pops(raw->kind);
+    int indent = (int)MIN(event->depth - is_frame, DEEPEST_INDENT);
+    g_string_printf(list->row, "%4" PRIu64 ".%09" PRIu64 "  %6u  %5u  %-13s  %*s",
+                    raw->time_ns / NS_PER_SECOND, raw->time_ns % NS_PER_SECOND, event->thread,
+                    event->depth, vms_event_kind_name(raw->kind), indent, "");
+    const vms_fn_info *function = event->function ? &event->function->info : NULL;
+    if (function)
+        text_append(list->row, function->name, -1, TEXT_LINE);
+    if (function && function->file && trace_pushes(raw->kind)) {
+        text_append(g_string_append(list->row, " ("), function->file, -1, TEXT_LINE);
+        g_string_append_printf(list->row, ":%u)", function->line);
+    }
+    char detail[VMS_EVENT_DETAIL_SIZE];
+    if (*vms_event_detail(event->reader, raw, detail, sizeof detail))
+        text_append(g_string_append(list->row, function ? ": " : ""), detail, -1, TEXT_LINE);
+    fprintf(list->request->out, "%s\n", g_strchomp(list->row->str));
+}
+
+static bool take_event(void *context, const trace_event *event) {
+    event_list *list = context;
+    const report *request = list->request;
+    uint64_t time_ns = event->raw->time_ns;
+    if (time_ns > list->to_ns)
+        return false;
+    if (time_ns < list->from_ns || !list->kinds[event->raw->kind]) {
+        progress_set((double)time_ns / (double)(request->profile->duration_ns + 1));
+        return true;
+    }
+    list->cut_short = request->limit && list->shown == request->limit;
+    if (list->cut_short)
+        return false;
+    if (!list->shown++) {
+        progress_end();
+        terminal_write(request->out, STYLE_BOLD,
+                       "       seconds  thread  depth  kind           function");
+        fputc('\n', request->out);
+    }
+    print_event(list, event);
+    return !ferror(request->out);
+}
+
+static int print(const report *request) {
+    g_autoptr(GString) row = g_string_new(NULL);
+    event_list list = {.request = request, .to_ns = UINT64_MAX, .row = row};
+    if (!parse_moment("--from", request->from, &list.from_ns) ||
+        !parse_moment("--to", request->to, &list.to_ns) || !parse_kinds(request->kinds, list.kinds))
+        return EXIT_USAGE;
+    if (list.from_ns > list.to_ns)
+        return cli_usage_error("--from %s is later than --to %s", request->from, request->to);
+    if (request->sort)
+        return cli_usage_error("events are in order of time; 'vmscope query' can sort them");
+
+    g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GError) error = NULL;
+    if (!trace_walk(request->profile, &input_filter, take_event, &list, warnings, &error))
+        return cli_fail("%s", error->message);
+    for (guint i = 0; i < warnings->len; i++)
+        cli_warn("warning: %s", (const char *)warnings->pdata[i]);
+    if (!list.shown)
+        report_say(request, "No event matches.");
+    if (list.cut_short)
+        report_hint(request,
+                    "More follow; --limit 0 shows all, and --from, --to and --kind choose.");
+    return EXIT_SUCCESS;
+}
+
+const view events_view = {"events", "The trace, event by event", print, 100,
+                          .needs = VMS_RECORD_TRACE};
