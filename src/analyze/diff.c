@@ -72,7 +72,7 @@ static double common_drift(const diff_result *result) {
 /* The part of a change that remains whether or not the drift was the machine's. */
 static double own_change(const diff_result *result, const diff_row *row) {
     double plain = row->new_self - row->old_self;
-    double adjusted = plain - result->drift * row->old_self;
+    double adjusted = row->new_self / (1 + result->drift) - row->old_self;
     return plain > 0 ? MAX(0, MIN(plain, adjusted)) : MIN(0, MAX(plain, adjusted));
 }
 

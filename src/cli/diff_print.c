@@ -1,8 +1,6 @@
 #include "cli/diff_print.h"
 
-#include "cli/command.h"
-#include "cli/table.h"
-#include "cli/text.h"
+#include "cli/views/cells.h"
 
 enum { MOST_FAILURES_NAMED = 10 };
 
@@ -35,11 +33,10 @@ static char *change_text(const diff_result *result, const diff_row *row) {
                            100 * (row->new_self / row->old_self - 1));
 }
 
-static char *place_text(const model_function *function) {
-    if (!function->file)
-        return g_strdup("");
-    return function->line ? g_strdup_printf("%s:%u", function->file, function->line)
-                          : g_strdup(function->file);
+static char *place_text(const diff_result *result, const diff_row *row) {
+    if (row->pair.new_function != MODEL_NONE)
+        return phrase_place(result->new_profile, row->pair.new_function, 0);
+    return phrase_place(result->old_profile, row->pair.old_function, 0);
 }
 
 static text_table *new_table(const diff_result *result) {
@@ -88,7 +85,7 @@ static void add_row(text_table *table, const diff_result *result, const diff_row
     else
         table_blank(table);
     const model_function *function = diff_function(result, row);
-    g_autofree char *place = place_text(function);
+    g_autofree char *place = place_text(result, row);
     table_text(table, function->name);
     table_text(table, place);
     add_note(table, result, row);
@@ -127,7 +124,7 @@ bool diff_print(const diff_result *result, bool all, size_t limit) {
 static void name_failure(const diff_result *result, const diff_row *row, double limit) {
     const model_function *function = row == &result->whole ? NULL : diff_function(result, row);
     g_autofree char *change = change_text(result, row);
-    g_autofree char *place = function ? place_text(function) : g_strdup("");
+    g_autofree char *place = function ? place_text(result, row) : g_strdup("");
     cli_fail("over the limit of %g%%: %s of %s%s%s went %s", 100 * limit, metric_of(result)->title,
              function ? function->name : "the whole program", *place ? " at " : "", place, change);
 }

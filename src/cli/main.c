@@ -14,7 +14,9 @@
     ROW(report) \
     ROW(html) \
     /* Converting */ \
+    ROW(export) \
     /* Comparing */ \
+    ROW(diff) \
     /* Combining and querying */ \
     ROW(merge) \
     ROW(query) \

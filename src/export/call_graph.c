@@ -11,7 +11,7 @@ typedef struct call_graph_link {
 static void sort_links(call_graph *graph, call_graph_order end) {
     g_autofree uint32_t *starts = g_new0(uint32_t, graph->profile->function_count + 1);
     g_autofree call_graph_link *unsorted = graph->links;
-    graph->links = g_new(call_graph_link, graph->link_count);
+    graph->links = g_new0(call_graph_link, graph->link_count);
     for (uint32_t i = 0; i < graph->link_count; i++)
         starts[unsorted[i].ends[end] + 1]++;
     for (uint32_t function = 0; function < graph->profile->function_count; function++)
@@ -25,7 +25,7 @@ call_graph call_graph_begin(const model *profile, const model_metric_id *metrics
     call_graph graph = {.profile = profile,
                         .metrics = metrics,
                         .metric_count = metric_count,
-                        .links = g_new(call_graph_link, profile->node_count),
+                        .links = g_new0(call_graph_link, profile->node_count),
                         .order = order};
     for (uint32_t node = 0; node < profile->node_count; node++) {
         const model_node *at = &profile->nodes[node];

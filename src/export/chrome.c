@@ -83,12 +83,10 @@ static void write_memory(chrome_writer *writer, const model_interval *interval, 
 static bool write_trace_event(void *context, const trace_event *event) {
     chrome_writer *writer = context;
     const vms_event *raw = event->raw;
-    if (trace_pushes(raw->kind)) {
-        begin_thread_event(writer, 'B', event->thread, raw->time_ns);
+    if (trace_pushes(raw->kind) || trace_pops(raw->kind)) {
+        /* The format lets an end go without a name, but some viewers match ends by it. */
+        begin_thread_event(writer, trace_pops(raw->kind) ? 'E' : 'B', event->thread, raw->time_ns);
         end_slice(writer, event->function->number, &event->function->info);
-    } else if (trace_pops(raw->kind)) {
-        begin_thread_event(writer, 'E', event->thread, raw->time_ns);
-        fputc('}', writer->job->out);
     } else {
         char detail[VMS_EVENT_DETAIL_SIZE];
         begin_thread_event(writer, 'i', event->thread, raw->time_ns);
