@@ -107,7 +107,9 @@ static void conclude(char *const *command, destination *profile, bool still_runn
         destination_undo(profile);
         cli_warn("nothing was recorded, so %s %s", profile->name,
                  profile->replaced ? "is as it was" : "was not written");
+        return;
     }
+    destination_keep(profile);
     if (joined.recorded && (html_name || !quiet))
         present(profile, &joined);
 }

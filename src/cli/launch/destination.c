@@ -1,6 +1,7 @@
 #include "cli/launch/destination.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -86,6 +87,21 @@ void destination_undo(destination *profile) {
     else if (!profile->appending)
         write_whole(profile->path, g_mapped_file_get_contents(profile->replaced),
                     g_mapped_file_get_length(profile->replaced), NULL);
+}
+
+void destination_keep(const destination *profile) {
+    if (!profile->replaced || profile->appending)
+        return;
+    vms__scanner scanner = vms__scan_begin(g_mapped_file_get_contents(profile->replaced),
+                                           g_mapped_file_get_length(profile->replaced));
+    for (vms__chunk chunk; vms__scan_next(&scanner, &chunk);) {
+        if (chunk.header.type != VMS__CHUNK_RING)
+            continue;
+        /* The name is made here and not read, so that a profile cannot pick what is removed. */
+        g_autofree char *ring =
+            g_strdup_printf("%s.%016" PRIx64 ".ring", profile->path, chunk.header.stream);
+        unlink(ring);
+    }
 }
 
 void destination_clear(destination *profile) {

@@ -23,6 +23,9 @@ bool destination_open(destination *profile, const char *name, char *const *comma
 /* Puts back what was at the path before. */
 void destination_undo(destination *profile);
 
+/* Removes the ring files of the profile that was replaced. */
+void destination_keep(const destination *profile);
+
 void destination_clear(destination *profile);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(destination, destination_clear)
 

@@ -16,7 +16,7 @@ text_table *flat_table(const report *request) {
             (id == MODEL_FN_THREAD && !metric->function_self[id]))
             continue;
         cells_cost(table, request, id, metric->function_self[id]);
-        cells_cost(table, request, id, metric->function_total[id]);
+        cells_cost(table, request, id, MIN(metric->function_total[id], metric->sum));
         cell_measured(table, profile, id, METRIC_CALLS,
                       profile->metrics[METRIC_CALLS].function_self[id]);
         cell_measured(table, profile, id, METRIC_SAMPLES,

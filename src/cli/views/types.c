@@ -34,8 +34,12 @@ static char *list_seen(const model_site *site) {
         g_string_append_printf(list, "%s%s", i ? ", " : "", seen->name);
         if (seen->shape)
             g_string_append_printf(list, " (shape %u)", seen->shape);
-        g_string_append_printf(list, " %s%.0f%%", site->other ? ">=" : "",
-                               100 * share_of((double)seen->count, (double)site->observations));
+        double percent = 100 * share_of((double)seen->count, (double)site->observations);
+        /* Past four types a count is a lower bound, and a tiny one says nothing. */
+        if (!site->other)
+            g_string_append_printf(list, " %.3g%%", percent);
+        else if (percent >= 1)
+            g_string_append_printf(list, " %.0f%% or more", floor(percent));
     }
     if (site->other)
         g_string_append(list, ", and others");
