@@ -1,0 +1,86 @@
+"""The command's caller sees what it would see without `vmscope run`."""
+
+import os
+import signal
+import subprocess
+
+import pytest
+from harness import LUAS, PYTHONS, VMSCOPE, execute, record
+
+# A real-time signal is queued once for each time that it is sent, so a repeat cannot hide.
+COUNTED, LAST = signal.SIGRTMIN + 1, signal.SIGRTMIN + 2
+COUNT_SIGNALS = f"""
+import signal
+signal.pthread_sigmask(signal.SIG_BLOCK, [{COUNTED}, {LAST}])
+print("ready", flush=True)
+count = 0
+while signal.sigwait([{COUNTED}, {LAST}]) == {COUNTED}:
+    count += 1
+print(count)
+"""
+
+
+@pytest.fixture
+def start(tmp_path):
+    started = []
+
+    def run(*command):
+        process = subprocess.Popen(
+            [VMSCOPE, "run", "--quiet", "--", *command],
+            cwd=tmp_path,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            start_new_session=True,
+        )
+        started.append(process)
+        assert process.stdout.readline() == b"ready\n"
+        return process
+
+    yield run
+    for process in started:
+        process.kill()
+        process.wait()
+
+
+def test_input_output_and_status_pass_through(tmp_path):
+    program = "io.write(io.read('a'):upper()) io.stderr:write('oops') os.exit(42)"
+    run = record(tmp_path, [LUAS["5.4"], "-e", program], "--quiet", input="abc", status=42).run
+    assert (run.stdout, run.stderr) == ("ABC", "oops")
+
+
+@pytest.mark.parametrize("name", ["TERM", "INT", "KILL", "SEGV"])
+def test_death_by_a_signal_is_passed_on(tmp_path, name):
+    command = ["sh", "-c", f"ulimit -c 0; kill -{name} $$"]
+    record(tmp_path, command, status=-signal.Signals[f"SIG{name}"])
+
+
+@pytest.mark.parametrize("send", [os.kill, os.killpg])
+def test_a_signal_arrives_exactly_once(start, send):
+    process = start(PYTHONS["3.11"], "-c", COUNT_SIGNALS)
+    for _ in range(3):
+        send(process.pid, COUNTED)
+    process.send_signal(LAST)
+    assert process.communicate(timeout=60)[0] == b"3\n"
+    assert process.returncode == 0
+
+
+def test_killing_vmscope_kills_the_command(start):
+    process = start("sh", "-c", "echo ready; exec sleep 600")
+    process.kill()
+    assert process.communicate(timeout=60)[0] == b""
+
+
+def test_a_pipe_closes_when_the_command_closes_it(start):
+    process = start("sh", "-c", "echo ready; exec >&-; read line; exit 3")
+    assert process.stdout.read() == b""
+    process.stdin.close()
+    assert process.wait(timeout=60) == 3
+
+
+@pytest.mark.parametrize(
+    "command", [["grep", "-E", "Sig(Blk|Ign)", "/proc/self/status"], ["ls", "/proc/self/fd"]]
+)
+def test_the_command_inherits_our_callers_signals_and_descriptors(tmp_path, command):
+    caller = ["env", "--ignore-signal=CHLD,HUP", "--block-signal=USR1"]
+    profiled = execute(*caller, VMSCOPE, "run", "--", *command, cwd=tmp_path)
+    assert profiled.stdout == execute(*caller, *command).stdout

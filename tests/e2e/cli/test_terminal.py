@@ -1,0 +1,69 @@
+"""What holds for every view: width, colour, safe text, and size."""
+
+import re
+
+import pytest
+from harness import vmscope
+
+COLOUR = re.compile(r"\x1b\[\d*m")
+
+
+@pytest.mark.parametrize("columns", [60, 80])
+def test_every_view_fits_the_terminal(record_known, view_names, on_terminal, columns):
+    profile = record_known("all", "_long" * 6)
+    for view in view_names:
+        text = COLOUR.sub("", on_terminal("report", profile.path, "--view", view, columns=columns))
+        # A path on a line of its own stays whole, so that it can be copied.
+        too_wide = [line for line in text.splitlines() if len(line) > columns and " " in line]
+        assert too_wide == [], view
+
+
+def test_colour_needs_a_willing_terminal(known, on_terminal):
+    assert COLOUR.search(on_terminal("report", known.path))
+    assert "\x1b" not in on_terminal("report", known.path, env={"NO_COLOR": "1"})
+    assert "\x1b" not in on_terminal("report", known.path, env={"TERM": "dumb"})
+    assert "\x1b" not in known.report()
+
+
+def test_names_stay_text_in_every_view(record_known, view_names):
+    profile = record_known("all", "\x1b[2J\n\t\r%s%n\udcff\u202e</script>")
+    shown = ""
+    for view in view_names:
+        text = profile.report("--view", view)
+        assert all(line.isprintable() for line in text.split("\n")), view
+        assert not re.search("^%s", text, re.MULTILINE), view
+        shown += text
+    assert r"busy\x1b[2J\n\t\r%s%n\xff" in shown
+
+
+def test_views_work_on_a_very_deep_stack_of_distinct_functions(record_known, view_names):
+    profile = record_known("deep", options=("--record", "calls,live,gc"))
+    for view in view_names:
+        assert len(profile.report("--view", view)) < 20_000, view
+    tree = profile.report("--view", "tree", "--limit", "0")
+    assert re.search(r"\[100000\] f100000 ", tree)
+    assert "f99999" in profile.report("--view", "callers", "--function", "f100000")
+
+
+def test_a_wide_tree_says_that_it_was_cut(record_known):
+    profile = record_known("wide", options=("--record", "calls"))
+    assert "Cheaper branches are left out" in profile.report("--view", "tree")
+    assert re.search(r"99,9\d\d more", profile.report("--view", "flat"))
+
+
+def test_a_cut_file_gives_every_view_with_a_warning(known, view_names, tmp_path):
+    cut = tmp_path / "cut.vms"
+    whole = known.path.read_bytes()
+    for size in (len(whole) // 10, len(whole) // 2, len(whole) - 1):
+        cut.write_bytes(whole[:size])
+        for view in view_names:
+            assert "warning" in vmscope("report", cut, "--view", view).stderr
+
+
+@pytest.mark.parametrize("content", [None, b"", b"print('hello')\n"])
+def test_a_file_that_is_no_profile_gets_one_line(tmp_path, content):
+    path = tmp_path / "wrong.vms"
+    if content is not None:
+        path.write_bytes(content)
+    [line] = vmscope("report", path, status=1).stderr.splitlines()
+    assert "wrong.vms" in line
