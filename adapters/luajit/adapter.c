@@ -1,0 +1,169 @@
+/* Starts and stops the parts of the adapter, for the `vmscope` module that Lua and LuaJIT share. */
+#include "adapter.h"
+
+#include "calibration.h"
+#include "calls.h"
+#include "cycles.h"
+#include "events.h"
+#include "heap.h"
+#include "runtime.h"
+#include "sampler.h"
+#include "words.h"
+
+#include <lualib.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+
+enum {
+    HOOKED = VMS_RECORD_CALLS | VMS_RECORD_TYPES,
+    WATCHING_MEMORY = VMS_RECORD_ALLOC | VMS_RECORD_GC
+};
+
+struct vmj_adapter vmj;
+
+static bool layout_known, words_known;
+
+vmj_stack vmj_scratch_stack(uint32_t capacity) {
+    static vmj_frame frames[VMJ_MAX_FRAMES];
+    return (vmj_stack){.frames = frames, .capacity = capacity, .access = VMJ_AT_REST};
+}
+
+void vmj_locate(const vmj_stack *stack, vms_tier tier) {
+    static vms_location locations[VMJ_MAX_FRAMES + 1];
+    if (!(vmj.features & VMS_RECORD_CALLS))
+        vms_locate(vmj.thread, locations, vmj_name_stack(&vmj.namer, stack, tier, locations));
+}
+
+/* Pushes a field of a loaded module, and gives it if it is a string. */
+static const char *push_text(lua_State *L, const char *module, const char *field) {
+    vml_push_module(L, module);
+    bool is_text = vml_raw_field(L, -1, field) == LUA_TSTRING;
+    lua_remove(L, -2);
+    return is_text ? lua_tostring(L, -1) : NULL;
+}
+
+static void inspect_runtime(const char *module_path) {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&lock);
+    lua_State *scratch = layout_known ? NULL : luaL_newstate();
+    if (scratch) {
+        lua_pushboolean(scratch, 1);
+        lua_setfield(scratch, LUA_REGISTRYINDEX, "LUA_NOENV");
+        luaL_openlibs(scratch);
+        layout_known = vmj_layout_probe(scratch);
+        words_known = layout_known && vmj_words_load(scratch, module_path);
+        lua_close(scratch);
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+static void on_tick(void *context, vms_thread *thread, vms_duration elapsed) {
+    (void)context;
+    const vmj_global *global = vms_thread_data(thread);
+    vms_heap_size(vmj.recording, __atomic_load_n(&global->heap_bytes, __ATOMIC_RELAXED));
+    if (__atomic_load_n(&global->activity, __ATOMIC_RELAXED) == VMJ_COLLECTING) {
+        vmj_cycles_add_time(elapsed.cpu_ns);
+        if (vmj.features & VMS_RECORD_CALLS)
+            vms_phase_estimate(thread, VMS_FN_GC, elapsed);
+    }
+    if (vmj.features & VMS_RECORD_SAMPLES)
+        vmj_sampler_tick(thread, elapsed);
+}
+
+static vms_status start_recording(lua_State *L, const vml_start *start, vms_recording **recording) {
+    inspect_runtime(push_text(L, "package", "path"));
+    const char *version = push_text(L, "jit", "version");
+    char runtime[160];
+    snprintf(runtime, sizeof runtime, "%s%s", version ? version : "LuaJIT",
+             layout_known ? "" : " (without 64-bit references, or barred from process_vm_readv)");
+    lua_pop(L, 2);
+    vms_host host = {.size = sizeof host,
+                     .runtime = runtime,
+                     .supported = layout_known ? VMS_RECORD_ALL & ~VMS_RECORD_LOCKS : 0,
+                     .defaults = VMS_RECORD_SAMPLES | VMS_RECORD_JIT,
+                     .flags = VMS_HOST_TIERS | VMS_HOST_GC_ESTIMATED | VMS_HOST_MUTABILITY |
+                              (start->injected ? VMS_HOST_INJECTED : 0),
+                     .on_tick = on_tick,
+                     .calibration_loop = vmj_calibration_loop};
+    return vms_start(&host, start->options, recording);
+}
+
+/* Modules are looked for in the part of each template that comes before its "?". */
+static void declare_libraries(lua_State *L) {
+    const char *path = push_text(L, "package", "path");
+    for (const char *at = path; at && *at; at += strspn(at, ";")) {
+        char folder[4096];
+        snprintf(folder, sizeof folder, "%.*s", (int)strcspn(at, "?;"), at);
+        if (strstr(folder, "/share/lua"))
+            vms_meta(vmj.recording, "library", folder);
+        at += strcspn(at, ";");
+    }
+    lua_pop(L, 1);
+}
+
+void vml_runtime_open(lua_State *L) { (void)L; }
+
+void vml_runtime_running(lua_State *L) { (void)L; }
+
+vms_status vml_runtime_start(lua_State *L, const vml_start *start, vms_recording **recording) {
+    vms_status status = start_recording(L, start, recording);
+    if (status != VMS_OK)
+        return status;
+    vmj.global = vmj_coroutine_of(L)->global;
+    vmj.recording = *recording;
+    vmj.features = (vms_features)vms_setting_of(*recording, VMS_SETTING_FEATURES);
+    vmj_namer_open(&vmj.namer);
+    vmj_name_exports(&vmj.namer, L);
+    declare_libraries(L);
+    if (!words_known)
+        vms_note(*recording, 0,
+                 "LuaJIT's module jit.vmdef was not found, so reasons and built-ins have numbers "
+                 "in place of names. Add its folder to LUA_PATH.");
+
+    vmj_sampler_open();
+    vmj.thread = vms_thread_begin(*recording, start->thread_name, 0, vmj.global);
+    if (vmj.features & HOOKED)
+        vmj_calls_start(L, start->injected);
+    if (vmj.features & VMS_RECORD_JIT)
+        vmj_events_start(L);
+    if (vmj.features & WATCHING_MEMORY)
+        vmj_heap_start(L);
+    if (vmj.features & VMS_RECORD_SAMPLES)
+        vmj_sampler_start();
+    return VMS_OK;
+}
+
+void vml_runtime_settle(lua_State *L, bool exiting) {
+    vmj_name_exports(&vmj.namer, L);
+    vmj_heap_settle();
+    vmj_sampler_settle();
+    if (exiting)
+        vmj_cycles_stop();
+}
+
+vms_status vml_runtime_stop(lua_State *L) {
+    vmj_sampler_stop();
+    vml_runtime_settle(L, true);
+    if (vmj.features & WATCHING_MEMORY)
+        vmj_heap_stop(L);
+    if (vmj.features & VMS_RECORD_JIT)
+        vmj_events_stop(L);
+    if (vmj.features & HOOKED)
+        vmj_calls_stop(L);
+    vms_status status = vms_stop(vmj.recording);
+    vms_thread_end(vmj.thread);
+    vmj_sampler_close();
+    vmj_calibration_close();
+    vmj_namer_close(&vmj.namer);
+    vmj = (struct vmj_adapter){0};
+    return status;
+}
+
+vms_thread *vml_runtime_thread(lua_State *L) {
+    if (!vmj_is_recorded(L))
+        return NULL;
+    vmj_heap_settle();
+    vmj_sampler_settle();
+    return vmj.thread;
+}

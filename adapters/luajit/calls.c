@@ -1,0 +1,125 @@
+#include "calls.h"
+
+#include "adapter.h"
+#include "arguments.h"
+#include "heap.h"
+#include "safepoint.h"
+#include "tracker.h"
+
+#include <luajit.h>
+
+enum { DISPATCH_JIT_ON = 0x10 };
+
+static vmj_tracker tracker;
+static vml_arguments arguments;
+static bool active, jit_was_on;
+static _Atomic(lua_CFunction) original_sethook, original_gethook;
+
+static void observe_arguments(lua_State *L, lua_Debug *event) {
+    vmj_frame frame = vmj_frame_of(vmj_pointer(vmj_coroutine_of(L)->base[-2]));
+    if (!frame.parameters || frame.first_line < 0 || vms_is_paused(vmj.recording))
+        return;
+    vmj.busy++;
+    vml_arguments_observe(&arguments, L, event, vmj_name(&vmj.namer, &frame));
+    vmj.busy--;
+}
+
+static void on_hook(lua_State *L, lua_Debug *event) {
+    if (vmj.features & VMS_RECORD_CALLS) {
+        vmj_heap_settle();
+        vmj_track(&tracker, L, event);
+        if (vms_calibration_due(vmj.thread))
+            vms_calibrate(vmj.thread);
+    }
+    if ((vmj.features & VMS_RECORD_TYPES) && event->event == LUA_HOOKCALL)
+        observe_arguments(L, event);
+}
+
+static void install_hook(lua_State *L) {
+    tracker.stepping = false;
+    lua_sethook(L, on_hook, vmj.features & VMS_RECORD_CALLS ? VMJ_TRACKED_EVENTS : LUA_MASKCALL, 0);
+}
+
+/* A state has one hook, and the program's comes first. */
+static bool claim_hook(lua_State *L) {
+    if (vmj.features & VMS_RECORD_CALLS)
+        vmj_tracker_clear(&tracker);
+    if (!lua_gethook(L)) {
+        install_hook(L);
+        return true;
+    }
+    vms_note(vmj.recording, vmj.features & VMS_RECORD_CALLS ? VMS_RECORD_CALLS : VMS_RECORD_TYPES,
+             "The program set a hook of its own, as debuggers and coverage tools do. Calls made "
+             "while it was set are missing. A recording of samples works beside such a hook.");
+    return false;
+}
+
+static int sethook(lua_State *L) {
+    if (!vmj_is_recorded(L))
+        return original_sethook(L);
+    vmj_safepoint_cancel();
+    int results = original_sethook(L);
+    if (active && claim_hook(L) && (vmj.features & VMS_RECORD_CALLS))
+        vmj_tracker_catch_up(&tracker, L);
+    return results;
+}
+
+static int gethook(lua_State *L) {
+    if (vmj_is_recorded(L))
+        vmj_safepoint_cancel();
+    if (lua_gethook(L) != on_hook)
+        return original_gethook(L);
+    int mask = lua_gethookmask(L), count = lua_gethookcount(L);
+    lua_sethook(L, NULL, 0, 0);
+    int results = original_gethook(L);
+    lua_sethook(L, on_hook, mask, count);
+    return results;
+}
+
+static void wrap_debug_library(lua_State *L) {
+    lua_CFunction wrapped = vml_wrap(L, "debug", "sethook", sethook);
+    if (wrapped)
+        original_sethook = wrapped;
+    wrapped = vml_wrap(L, "debug", "gethook", gethook);
+    if (wrapped)
+        original_gethook = wrapped;
+}
+
+/* In a finaliser, luaJIT_setmode raises an error. */
+static void set_compiler(lua_State *L, int mode) {
+    if (!(vmj.global->hook_flags & VMJ_HOOK_FINALISING))
+        luaJIT_setmode(L, 0, LUAJIT_MODE_ENGINE | mode);
+}
+
+void vmj_calls_start(lua_State *L, bool injected) {
+    bool calls = vmj.features & VMS_RECORD_CALLS;
+    jit_was_on = vmj.global->dispatch_flags & DISPATCH_JIT_ON;
+    set_compiler(L, LUAJIT_MODE_OFF);
+    set_compiler(L, LUAJIT_MODE_FLUSH);
+    vms_note(vmj.recording, calls ? VMS_RECORD_CALLS : VMS_RECORD_TYPES,
+             "The JIT was turned off, because compiled code reports no calls. Times are those of "
+             "the interpreter. Finalisers run without hooks, so their calls are not seen.");
+    if (vmj.features & VMS_RECORD_TYPES)
+        vml_arguments_open(&arguments, L,
+                           (uint32_t)vms_setting_of(vmj.recording, VMS_SETTING_TYPE_LIMIT));
+    tracker = (vmj_tracker){.thread = vmj.thread,
+                            .namer = &vmj.namer,
+                            .hook = on_hook,
+                            .tracing = vmj.features & VMS_RECORD_TRACE};
+    wrap_debug_library(L);
+    active = true;
+    if (claim_hook(L) && calls && !injected)
+        vmj_tracker_catch_up(&tracker, L);
+}
+
+void vmj_calls_stop(lua_State *L) {
+    active = false;
+    if (lua_gethook(L) == on_hook)
+        lua_sethook(L, NULL, 0, 0);
+    if (vmj.features & VMS_RECORD_CALLS)
+        vmj_tracker_clear(&tracker);
+    if (vmj.features & VMS_RECORD_TYPES)
+        vml_arguments_close(&arguments, L);
+    if (jit_was_on)
+        set_compiler(L, LUAJIT_MODE_ON);
+}

@@ -1,0 +1,12 @@
+/* The hook behind `calls` and `types`. Compiled code runs no hooks, so the JIT is off meanwhile. */
+#ifndef VMJ_CALLS_H
+#define VMJ_CALLS_H
+
+#include <lua.h>
+#include <stdbool.h>
+
+/* With `injected`, no frame on the stack is the program's. */
+void vmj_calls_start(lua_State *L, bool injected);
+void vmj_calls_stop(lua_State *L);
+
+#endif

@@ -1,0 +1,178 @@
+#include "compiler.h"
+
+#include "adapter.h"
+#include "snapshots.h"
+#include "words.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum { MAX_EVENT_FRAMES = 256, REASON_SIZE = 256 };
+enum { WHAT = 1, NUMBER, FUNCTION, POSITION, PARENT = 5, ERROR = 5, DETAIL };
+enum { ENDS_IN_INTERPRETER = 6, ENDS_IN_STITCH = 8 };
+
+/* The trace that is being recorded. */
+static struct {
+    vms_fn fn; /* 0 if there is none. */
+    uint32_t line;
+    uint64_t start_ns;
+    const vmj_instruction *root; /* Its first instruction, unless it continues another trace. */
+    unsigned root_op;
+} attempt;
+
+static bool out_of_code_space;
+
+void vmj_compiler_start(void) {
+    attempt.fn = 0;
+    vms_note(vmj.recording, VMS_RECORD_JIT,
+             "LuaJIT reports an exit only when it leads to the interpreter. After about ten, the "
+             "exit gets a side trace and is no longer counted, so many exits at one line mean many "
+             "side traces. Entries into traces are not reported.");
+}
+
+void vmj_compiler_report(vms_jit_event *event) {
+    vmj_stack stack = vmj_scratch_stack(MAX_EVENT_FRAMES);
+    vmj_stack_walk(&stack, vmj.global, 0);
+    vmj_locate(&stack, VMS_TIER_INTERP);
+    event->size = sizeof *event;
+    vms_jit(vmj.thread, event);
+}
+
+static vms_fn function_at(lua_State *L, int index) {
+    vmj_frame frame = vmj_frame_of(lua_topointer(L, index));
+    return vmj_name(&vmj.namer, &frame);
+}
+
+/* The instruction that the event names, or NULL if it is not in a Lua function. */
+static const vmj_instruction *event_position(lua_State *L, uint32_t *line) {
+    const vmj_function *function = lua_topointer(L, FUNCTION);
+    if (function->builtin)
+        return NULL;
+    const vmj_instruction *instruction = function->code + lua_tointeger(L, POSITION);
+    *line = vmj_line_at(vmj_prototype_of(function), instruction);
+    return instruction;
+}
+
+static void on_start(lua_State *L) {
+    attempt.line = 0;
+    attempt.fn = function_at(L, FUNCTION);
+    const vmj_instruction *position = event_position(L, &attempt.line);
+    attempt.root = lua_isnoneornil(L, PARENT) ? position : NULL;
+    attempt.root_op = attempt.root ? vmj_op(*attempt.root) : 0;
+    attempt.start_ns = vms_now_ns();
+}
+
+static vms_jit_event end_attempt(vms_jit_kind kind) {
+    vms_jit_event event = {.kind = kind,
+                           .fn = attempt.fn,
+                           .line = attempt.line,
+                           .time_ns = vms_now_ns() - attempt.start_ns};
+    attempt.fn = 0;
+    return event;
+}
+
+/* The last snapshot of a stitched trace is inside the call that ended it. */
+static void blame_stitch(lua_State *L, const vmj_trace *trace, vms_jit_event *event) {
+    vmj_stack stack = vmj_scratch_stack(MAX_EVENT_FRAMES);
+    vmj_snapshot_push_frames(&stack, trace, trace->snapshots + trace->snapshot_count - 1);
+    event->cause_fn = stack.line ? vmj_name(&vmj.namer, &stack.frames[stack.line_frame]) : 0;
+    event->cause_line = stack.line;
+    char reason[REASON_SIZE];
+    const char *callee = vms_fn_get(function_at(L, FUNCTION)).name;
+    snprintf(reason, sizeof reason, "stitched: %s is not compiled", callee ? callee : "vmscope");
+    event->reason = vms_label_intern(reason);
+}
+
+static void on_stop(lua_State *L) {
+    bool root = attempt.root != NULL;
+    vms_jit_event event = end_attempt(VMS_JIT_COMPILED);
+    const vmj_trace *trace = vmj_trace_numbered(vmj.global, lua_tointeger(L, NUMBER));
+    if (trace && trace->ending == ENDS_IN_STITCH)
+        blame_stitch(L, trace, &event);
+    else if (trace && trace->ending == ENDS_IN_INTERPRETER)
+        event.reason = vms_label_intern("fallback to interpreter");
+    else
+        event.reason = vms_label_intern(root ? "root trace" : "side trace");
+    vmj_compiler_report(&event);
+}
+
+static void describe_bytecode(unsigned op, char *text, size_t size) {
+    static const char *const meanings[][2] = {
+        {"FNEW", "creating a closure"}, {"UCLO", "leaving a scope whose locals a closure uses"},
+        {"VARG", "this use of ..."},    {"TSETM", "a table constructor that ends in a call or ..."},
+        {"ITERN", "this pairs loop"},   {"ISNEXT", "this pairs loop"},
+    };
+    const char *name = vmj_word(VMJ_BYTECODE_NAMES, op);
+    snprintf(text, size, name[0] ? "%s" : "%s%u", name, op);
+    for (size_t i = 0; i < sizeof meanings / sizeof *meanings; i++)
+        if (strcmp(name, meanings[i][0]) == 0)
+            snprintf(text, size, "%s (%s)", name, meanings[i][1]);
+}
+
+static void describe_abort(lua_State *L, char reason[REASON_SIZE]) {
+    int code = lua_type(L, ERROR) == LUA_TNUMBER ? (int)lua_tointeger(L, ERROR) : 0;
+    const char *pattern = vmj_word(VMJ_ABORT_REASONS, code);
+    char detail[REASON_SIZE / 2] = "";
+    size_t plain = strcspn(pattern, "%");
+    if (pattern[plain] && lua_isfunction(L, DETAIL))
+        snprintf(detail, sizeof detail, "%s", vms_fn_get(function_at(L, DETAIL)).name);
+    else if (pattern[plain] && strstr(pattern, "bytecode"))
+        describe_bytecode((unsigned)lua_tointeger(L, DETAIL), detail, sizeof detail);
+    else if (pattern[plain])
+        snprintf(detail, sizeof detail, "%s", vmj_word(VMJ_IR_NAMES, lua_tointeger(L, DETAIL)));
+    if (pattern[0])
+        snprintf(reason, REASON_SIZE, "%.*s%s", (int)plain, pattern, detail);
+    else
+        snprintf(reason, REASON_SIZE, "trace error %d", code);
+}
+
+static void on_abort(lua_State *L) {
+    vms_jit_event event = end_attempt(VMS_JIT_ABORT);
+    char reason[REASON_SIZE];
+    describe_abort(L, reason);
+    out_of_code_space = strstr(reason, "allocate mcode") != NULL;
+    event.reason = vms_label_intern(reason);
+    event.cause_fn = function_at(L, FUNCTION);
+    event_position(L, &event.cause_line);
+    if (event.cause_fn == event.fn && event.cause_line == event.line)
+        event.cause_fn = event.cause_line = 0;
+    vmj_compiler_report(&event);
+
+    /* Blacklisting has no event. It replaces the instruction with one that counts nothing. */
+    if (attempt.root && vmj_op(*attempt.root) != attempt.root_op) {
+        event.kind = VMS_JIT_BLACKLISTED;
+        event.time_ns = 0;
+        vmj_compiler_report(&event);
+    }
+}
+
+static void on_flush(void) {
+    vmj_stack stack = vmj_scratch_stack(MAX_EVENT_FRAMES);
+    vmj_stack_walk(&stack, vmj.global, 0);
+    vms_jit_event event = {.kind = VMS_JIT_DEOPT_ALL, .tier = VMS_TIER_INTERP};
+    bool requested = false;
+    for (uint32_t i = 0; i < stack.depth && !event.fn; i++) {
+        vms_fn fn = vmj_name(&vmj.namer, &stack.frames[i]);
+        requested |= fn && !stack.frames[i].source;
+        event.fn = stack.frames[i].source ? fn : 0;
+        event.line = i == stack.line_frame ? stack.line : 0;
+    }
+    event.reason = vms_label_intern(
+        out_of_code_space ? "all traces flushed: no room for machine code (raise -Omaxmcode)"
+        : requested       ? "all traces flushed: the program asked for it"
+                          : "all traces flushed: too many traces (raise -Omaxtrace)");
+    out_of_code_space = false;
+    vmj_compiler_report(&event);
+}
+
+void vmj_compiler_event(lua_State *L) {
+    const char *what = lua_tostring(L, WHAT);
+    if (strcmp(what, "start") == 0)
+        on_start(L);
+    else if (strcmp(what, "flush") == 0)
+        on_flush();
+    else if (attempt.fn && strcmp(what, "stop") == 0)
+        on_stop(L);
+    else if (attempt.fn && strcmp(what, "abort") == 0)
+        on_abort(L);
+}

@@ -1,0 +1,21 @@
+/* LuaJIT announces no collection, so cycles are inferred from the collector's state, as the
+ * allocator finds it, and their time from the ticks that land in the collector. */
+#ifndef VMJ_CYCLES_H
+#define VMJ_CYCLES_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+void vmj_cycles_start(void);
+
+/* Ends a cycle that is still open. */
+void vmj_cycles_stop(void);
+
+/* For each call of the allocator. True if the collector is what frees `freed_bytes`. */
+bool vmj_cycles_watch(size_t freed_bytes);
+
+/* Any thread may call this. */
+void vmj_cycles_add_time(uint64_t ns);
+
+#endif

@@ -1,0 +1,160 @@
+#include "layout.h"
+
+#include <errno.h>
+#include <lauxlib.h>
+#include <string.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+enum { SEARCHED_WORDS = 512, C_FRAME_WORDS = 32 };
+
+struct vmj_layout vmj_layout;
+
+bool vmj_copy_safely(void *to, const void *from, size_t size) {
+    int saved_errno = errno;
+    struct iovec local = {to, size}, remote = {(void *)from, size};
+    bool copied = process_vm_readv(getpid(), &local, 1, &remote, 1, 0) == (ssize_t)size;
+    if (!copied)
+        memset(to, 0, size);
+    errno = saved_errno;
+    return copied;
+}
+
+static uintptr_t word_at(const void *start, size_t index) {
+    uintptr_t word;
+    vmj_copy_safely(&word, (const uintptr_t *)start + index, sizeof word);
+    return word;
+}
+
+static void idle_hook(lua_State *L, lua_Debug *event) { (void)L, (void)event; }
+
+static bool global_fits(lua_State *L) {
+    const vmj_coroutine *main = vmj_coroutine_of(L);
+    vmj_global global;
+    if (main->type != VMJ_COROUTINE || !vmj_copy_safely(&global, main->global, sizeof global))
+        return false;
+    uint64_t heap_bytes = (uint64_t)lua_gc(L, LUA_GCCOUNT, 0) * 1024 + lua_gc(L, LUA_GCCOUNTB, 0);
+    return global.main == main && global.heap_bytes == heap_bytes &&
+           global.empty_string.type == VMJ_STRING && main->top - main->base == lua_gettop(L);
+}
+
+static bool find_execution(lua_State *L) {
+    enum { MARKER = 0x5eed };
+    const vmj_coroutine *running = vmj_coroutine_of(L);
+    uintptr_t *words = (uintptr_t *)running->global;
+    lua_sethook(L, idle_hook, LUA_MASKCOUNT, MARKER);
+    size_t at = sizeof(vmj_global) / sizeof *words;
+    while (at < SEARCHED_WORDS && words[at] != (uintptr_t)idle_hook)
+        at++;
+    vmj_layout.execution_offset = at * sizeof *words - offsetof(vmj_execution, hook);
+    const vmj_execution *execution = vmj_execution_of(running->global);
+    bool fits = at < SEARCHED_WORDS && execution->hook_count == MARKER &&
+                execution->running == running && !execution->trace_base &&
+                running->global->hook_flags == LUA_MASKCOUNT &&
+                running->global->activity == VMJ_IN_C;
+    lua_sethook(L, NULL, 0, 0);
+    return fits;
+}
+
+static bool function_fits(lua_State *L, int index) {
+    const vmj_function *function = lua_topointer(L, index);
+    const vmj_prototype *prototype = vmj_prototype_of(function);
+    lua_Debug info;
+    lua_pushvalue(L, index);
+    lua_getinfo(L, ">S", &info);
+    return function->builtin == VMJ_LUA_FUNCTION && prototype->type == VMJ_PROTOTYPE &&
+           (const char *)(prototype->source + 1) == info.source &&
+           prototype->source->length == strlen(info.source) &&
+           prototype->first_line == info.linedefined &&
+           prototype->first_line + prototype->line_count == info.lastlinedefined;
+}
+
+/* Called from the function that is its first argument. The C frame holds the last position in
+ * bytecode at which the interpreter needed help, such as to make a table. */
+static bool find_saved_pc(lua_State *L) {
+    const vmj_coroutine *running = vmj_coroutine_of(L);
+    const vmj_prototype *caller = vmj_prototype_of(lua_topointer(L, 1));
+    const vmj_instruction *link = vmj_pointer(running->base[-1]);
+    if (!vmj_holds(running->base[-2], VMJ_FUNCTION) || link <= vmj_code_of(caller) ||
+        link >= vmj_code_of(caller) + caller->code_size)
+        return false;
+    const uintptr_t *c_frame = (const uintptr_t *)(running->c_frame & ~(uintptr_t)3);
+    for (size_t i = 0; i < C_FRAME_WORDS; i++) {
+        uintptr_t word = word_at(c_frame, i);
+        if (word > (uintptr_t)vmj_code_of(caller) && word < (uintptr_t)link) {
+            vmj_layout.saved_pc_index = i;
+            return true;
+        }
+    }
+    return false;
+}
+
+/* `loop` has been run for long enough to be compiled, if anything can be. */
+static bool find_traces(const vmj_global *global, const vmj_prototype *loop) {
+    const vmj_object *object = global->objects;
+    while (object && object->type != VMJ_TRACE)
+        object = object->next;
+    const vmj_trace *trace = (const vmj_trace *)object;
+    if (!trace)
+        return true;
+    if (trace->prototype != loop || trace->number != 1 || trace->link != 1)
+        return false;
+    for (size_t at = vmj_layout.execution_offset / sizeof(void *); at < SEARCHED_WORDS; at++) {
+        const void *array = (const void *)((const uintptr_t *)global)[at];
+        if ((uintptr_t)array >> 16 && !word_at(array, 0) && word_at(array, 1) == (uintptr_t)trace) {
+            vmj_layout.traces_offset = at * sizeof(void *);
+            vmj_layout.op_for_loop = vmj_op(trace->start_instruction);
+            return true;
+        }
+    }
+    return false;
+}
+
+static uint8_t builtin_at(lua_State *L, int index) {
+    return ((const vmj_function *)lua_topointer(L, index))->builtin;
+}
+
+static int inspect(lua_State *L) {
+    enum {
+        CALLER = 1,
+        LOOP,
+        FRESH,
+        PCALL,
+        XPCALL,
+        RESUME,
+        WRAPPED,
+        FOR_LOOP_TO_JUMP = 9,
+        C_HEADER = 6
+    };
+    bool fits = find_execution(L) && function_fits(L, CALLER) && find_saved_pc(L) &&
+                find_traces(vmj_coroutine_of(L)->global, vmj_prototype_of(lua_topointer(L, LOOP)));
+    if (fits) {
+        vmj_layout.op_function = vmj_op(*((const vmj_function *)lua_topointer(L, FRESH))->code);
+        vmj_layout.op_c_function = vmj_layout.op_function + C_HEADER;
+        vmj_layout.op_jump = vmj_layout.op_for_loop + FOR_LOOP_TO_JUMP;
+        vmj_layout.builtin_pcall = builtin_at(L, PCALL);
+        vmj_layout.builtin_xpcall = builtin_at(L, XPCALL);
+        vmj_layout.builtin_resume = builtin_at(L, RESUME);
+        vmj_layout.builtin_wrapped = builtin_at(L, WRAPPED);
+    }
+    lua_pushboolean(L, fits);
+    return 1;
+}
+
+bool vmj_layout_probe(lua_State *scratch) {
+    static const char program[] =
+        "local inspect = ...\n"
+        "local function loop() for _ = 1, 100 do end end\n"
+        "local function caller(wrapped)\n"
+        "    local _ = {}\n"
+        "    return (inspect(caller, loop, function() end, pcall, xpcall,\n"
+        "                    coroutine.resume, wrapped))\n"
+        "end\n"
+        "loop()\n"
+        "return caller(coroutine.wrap(loop))\n";
+    if (sizeof(void *) != sizeof(vmj_value) || !global_fits(scratch) ||
+        luaL_loadstring(scratch, program) != 0)
+        return false;
+    lua_pushcfunction(scratch, inspect);
+    return lua_pcall(scratch, 1, 1, 0) == 0 && lua_toboolean(scratch, -1);
+}

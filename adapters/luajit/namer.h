@@ -1,0 +1,33 @@
+/* Turns frames into the profile's function ids. */
+#ifndef VMJ_NAMER_H
+#define VMJ_NAMER_H
+
+#include "scripts.h"
+#include "stack.h"
+
+#include <vmscope/samples.h>
+
+/* One thread at a time. Two namers give the same function the same id. */
+typedef struct vmj_namer {
+    vms_map ids;
+    vml_scripts scripts;
+} vmj_namer;
+
+void vmj_namer_open(vmj_namer *namer);
+void vmj_namer_close(vmj_namer *namer);
+
+/* The frame's objects need not be alive. 0 for the profiler's own functions. */
+vms_fn vmj_name(vmj_namer *namer, const vmj_frame *frame);
+
+/* Fills `locations`, which has room for one more than the stack's depth, and gives their number.
+ * The innermost function is in `tier` unless it is native. */
+size_t vmj_name_stack(vmj_namer *namer, const vmj_stack *stack, vms_tier tier,
+                      vms_location *locations);
+
+/* The C function around `address`, or 0 if that is in LuaJIT itself or in no library. */
+vms_fn vmj_name_foreign(uintptr_t address);
+
+/* Gives functions that have no source the names under which modules export them. */
+void vmj_name_exports(vmj_namer *namer, lua_State *L);
+
+#endif

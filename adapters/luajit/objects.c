@@ -1,0 +1,85 @@
+#include "objects.h"
+
+enum { OTHER, TABLE_PART, STACK, BLOCK_TYPES = VMJ_USERDATA + 1 };
+enum { SMALLEST_OBJECT = 16, NODE_BYTES = 24, INLINE_SLOT_MASK = 0x7f };
+
+static const struct {
+    const char *name;
+    bool mutable;
+} block_kinds[BLOCK_TYPES] = {[OTHER] = {"internal", true},
+                              [TABLE_PART] = {"table contents", true},
+                              [STACK] = {"stack", true},
+                              [VMJ_STRING] = {"string", false},
+                              [VMJ_UPVALUE] = {"upvalue", true},
+                              [VMJ_COROUTINE] = {"thread", true},
+                              [VMJ_PROTOTYPE] = {"prototype", false},
+                              [VMJ_FUNCTION] = {"function", false},
+                              [VMJ_TRACE] = {"trace", false},
+                              [VMJ_CDATA] = {"cdata", true},
+                              [VMJ_TABLE] = {"table", true},
+                              [VMJ_USERDATA] = {"userdata", true}};
+
+static vmj_block_type block_types[BLOCK_TYPES];
+
+void vmj_objects_start(void) {
+    for (int i = 0; i < BLOCK_TYPES; i++)
+        if (block_kinds[i].name)
+            block_types[i] = (vmj_block_type){vms_label_intern(block_kinds[i].name),
+                                              block_kinds[i].mutable ? VMS_OBJECT_MUTABLE : 0};
+}
+
+void vmj_block_prepare(void *block, size_t size) {
+    if (size >= SMALLEST_OBJECT)
+        *(vmj_object *)block = (vmj_object){.next = NULL, .type = OTHER};
+}
+
+/* An object starts with a pointer and is white when new. Arrays of values start with a tag or a
+ * number, and in arrays of pointers alignment leaves the colour's bits clear. */
+vmj_block_type vmj_block_classify(const void *block, size_t size, bool resized) {
+    const vmj_object *object = block;
+    if (size < SMALLEST_OBJECT)
+        return block_types[OTHER];
+    vmj_value first = (uintptr_t)object->next;
+    if (vmj_pointer(first) != object->next) {
+        bool is_text = (first & UINT64_C(0x8080808080808080)) == 0 && (first & 0xff);
+        return block_types[is_text ? OTHER : vmj_holds(first, VMJ_COROUTINE) ? STACK : TABLE_PART];
+    }
+    bool is_object = !resized && object->type >= VMJ_STRING && object->type < BLOCK_TYPES &&
+                     ((object->marks & VMJ_WHITES) || object->type == VMJ_TRACE);
+    return block_types[is_object ? object->type : OTHER];
+}
+
+static void adopt(vms_recording *recording, const void *block, size_t size, int type) {
+    vms_live_adopt(recording, (uintptr_t)block, size, block_types[type].label,
+                   block_types[type].flags);
+}
+
+static void adopt_table(vms_recording *recording, const vmj_table *table) {
+    size_t inline_slots = table->inline_slots & INLINE_SLOT_MASK;
+    adopt(recording, table, sizeof *table + inline_slots * sizeof(vmj_value), VMJ_TABLE);
+    if (table->array_size && table->inline_slots <= 0)
+        adopt(recording, table->array, table->array_size * sizeof(vmj_value), TABLE_PART);
+    if (table->node_mask)
+        adopt(recording, table->nodes, (table->node_mask + (size_t)1) * NODE_BYTES, TABLE_PART);
+}
+
+static size_t function_size(const vmj_function *function) {
+    size_t head = function->builtin ? sizeof *function : offsetof(vmj_function, address);
+    return head + function->upvalue_count * sizeof(vmj_value);
+}
+
+void vmj_objects_adopt(vms_recording *recording, const vmj_global *global) {
+    for (const vmj_object *object = global->objects; object; object = object->next) {
+        if (object->type == VMJ_TABLE)
+            adopt_table(recording, (const vmj_table *)object);
+        else if (object->type == VMJ_FUNCTION)
+            adopt(recording, object, function_size((const vmj_function *)object), VMJ_FUNCTION);
+        else if (object->type == VMJ_PROTOTYPE)
+            adopt(recording, object, ((const vmj_prototype *)object)->bytes, VMJ_PROTOTYPE);
+    }
+    for (size_t i = 0; i <= global->string_mask; i++) {
+        const vmj_string *string = (const vmj_string *)(global->strings[i] & ~(uintptr_t)1);
+        for (; string; string = (const vmj_string *)string->next)
+            adopt(recording, string, sizeof *string + ((string->length + 4) & ~3U), VMJ_STRING);
+    }
+}

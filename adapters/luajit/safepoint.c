@@ -1,0 +1,58 @@
+#include "safepoint.h"
+
+#include "adapter.h"
+
+static struct {
+    void (*callback)(void);
+    lua_Hook hook;
+    int mask, count, countdown;
+} lent;
+
+static void on_hook(lua_State *L, lua_Debug *event);
+
+static lua_State *main_state(void) { return (lua_State *)vmj.global->main; }
+
+static bool is_requested(void) { return vmj_execution_of(vmj.global)->hook == on_hook; }
+
+void vmj_safepoint_cancel(void) {
+    if (!is_requested())
+        return;
+    lua_sethook(main_state(), lent.hook, lent.mask, lent.count);
+    vmj_execution_of(vmj.global)->hook_countdown = lent.countdown;
+}
+
+void vmj_safepoint_cancel_quietly(void) {
+    if (!is_requested())
+        return;
+    vmj_execution *execution = vmj_execution_of(vmj.global);
+    execution->hook = lent.hook;
+    execution->hook_count = lent.count;
+    execution->hook_countdown = lent.countdown;
+    vmj.global->hook_flags &= ~LUA_MASKCOUNT | lent.mask;
+}
+
+static void on_hook(lua_State *L, lua_Debug *event) {
+    vmj.busy++;
+    vmj_safepoint_cancel();
+    lent.callback();
+    vmj.busy--;
+    if (event->event == LUA_HOOKCOUNT) {
+        int32_t *countdown = &vmj_execution_of(vmj.global)->hook_countdown;
+        if (!(lent.mask & LUA_MASKCOUNT) || --*countdown > 0)
+            return;
+        *countdown = lent.count;
+    }
+    if (lent.hook)
+        lent.hook(L, event);
+}
+
+void vmj_safepoint_request(void (*callback)(void)) {
+    vmj_safepoint_cancel();
+    lua_State *L = main_state();
+    lent.callback = callback;
+    lent.hook = lua_gethook(L);
+    lent.mask = lua_gethookmask(L);
+    lent.count = lua_gethookcount(L);
+    lent.countdown = vmj_execution_of(vmj.global)->hook_countdown;
+    lua_sethook(L, on_hook, lent.mask | LUA_MASKCOUNT, 1);
+}

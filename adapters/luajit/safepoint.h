@@ -1,0 +1,14 @@
+/* Runs a callback before the interpreter's next instruction, by borrowing the state's hook. The
+ * hook that was there misses nothing. For the state's thread, signal handlers included. */
+#ifndef VMJ_SAFEPOINT_H
+#define VMJ_SAFEPOINT_H
+
+#include <lua.h>
+
+void vmj_safepoint_request(void (*callback)(void));
+void vmj_safepoint_cancel(void);
+
+/* Cancels from one of the compiler's events, where lua_sethook would abort the trace. */
+void vmj_safepoint_cancel_quietly(void);
+
+#endif

@@ -1,0 +1,33 @@
+/* Keeps the recorder's stack equal to LuaJIT's, from the events of a hook. A frame's token is the
+ * slot of its link. LuaJIT reports no return from a C function, so after one the hook also asks for
+ * the next instruction. */
+#ifndef VMJ_TRACKER_H
+#define VMJ_TRACKER_H
+
+#include "namer.h"
+
+#include <vmscope/vmscope.h>
+
+typedef struct vmj_tracker {
+    vms_thread *thread;
+    vmj_namer *namer;
+    lua_Hook hook;
+    bool tracing;
+
+    const vmj_coroutine *running;
+    vmj_chain chain;
+    vms_map suspended; /* From a coroutine to its vms_stack. */
+    bool stepping;     /* The hook is waiting for an instruction. */
+} vmj_tracker;
+
+enum { VMJ_TRACKED_EVENTS = LUA_MASKCALL | LUA_MASKRET };
+
+void vmj_track(vmj_tracker *tracker, lua_State *L, const lua_Debug *event);
+
+/* Catches up with the caller of the running C function, after events were missed. */
+void vmj_tracker_catch_up(vmj_tracker *tracker, lua_State *L);
+
+/* Drops all frames and saved stacks. */
+void vmj_tracker_clear(vmj_tracker *tracker);
+
+#endif
