@@ -4,61 +4,56 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "os/errno_guard.h"
 #include "record/error.h"
-#include "stream/scan.h"
+#include "stream/file_scan.h"
 #include "stream/tick_clock.h"
 #include "stream/trace_index.h"
-
-enum { RESIDENT_BYTES = 1 << 20 };
 
 vms_status vms__reader_no_memory(const vms_reader *reader) {
     return vms__fail(VMS_NO_MEMORY, "out of memory while reading %s", reader->path);
 }
 
-/* Maps a file and gives each sound chunk to vms__reader_index. `ring_of` is NULL for the profile.
- */
+/* `ring_of` is NULL for the profile itself. */
+static vms_status index_chunks(vms_reader *reader, vms__file_scanner *scanner,
+                               const vms__process *ring_of) {
+    for (vms__chunk chunk; vms__file_scan_next(scanner, &chunk);) {
+        const vms__chunk_header *header = &chunk.header;
+        if (header->version > VMS__FORMAT_VERSION)
+            return vms__fail(VMS_INVALID,
+                             "%s has format version %u, and this library reads up to %d",
+                             reader->path, header->version, VMS__FORMAT_VERSION);
+        if (ring_of && (header->type != VMS__CHUNK_TRACE || header->stream != ring_of->info.stream))
+            continue;
+        if (!vms__reader_index(reader, &chunk, scanner->file, scanner->position))
+            return vms__reader_no_memory(reader);
+    }
+    if (scanner->error == ENOMEM)
+        return vms__reader_no_memory(reader);
+    if (scanner->error)
+        return vms__fail(VMS_IO_ERROR, "cannot read %s: %s", reader->path,
+                         strerror(scanner->error));
+    if (ring_of)
+        return VMS_OK;
+    reader->damaged_bytes = scanner->size - scanner->sound_bytes;
+    if (!scanner->sound_bytes)
+        return vms__fail(VMS_INVALID, "%s is %s", reader->path,
+                         scanner->size ? "not a vmscope profile" : "empty");
+    return VMS_OK;
+}
+
 static vms_status index_file(vms_reader *reader, int file, const vms__process *ring_of) {
     struct stat about;
     if (fstat(file, &about) != 0 || !S_ISREG(about.st_mode))
         return vms__fail(VMS_IO_ERROR, "cannot read the trace of %s: not a regular file",
                          reader->path);
-    size_t size = (size_t)about.st_size;
-    if (!size)
-        return ring_of ? VMS_OK : vms__fail(VMS_INVALID, "%s is empty", reader->path);
-    uint8_t *bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE, file, 0);
-    if (bytes == MAP_FAILED)
-        return vms__fail(VMS_IO_ERROR, "cannot read %s: %s", reader->path, strerror(errno));
-
-    vms__scanner scanner = vms__scan_begin(bytes, size);
-    vms__chunk chunk;
-    bool enough_memory = true;
-    for (size_t released = 0; enough_memory && vms__scan_next(&scanner, &chunk);) {
-        size_t position = (size_t)(chunk.payload.at - bytes) - VMS__CHUNK_HEADER_SIZE;
-        /* A ring may have been reused by a later run. */
-        if (!ring_of ||
-            (chunk.header.type == VMS__CHUNK_TRACE && chunk.header.stream == ring_of->info.stream))
-            enough_memory = vms__reader_index(reader, &chunk, file, position);
-        for (; position - released >= RESIDENT_BYTES; released += RESIDENT_BYTES)
-            madvise(bytes + released, RESIDENT_BYTES, MADV_DONTNEED);
-    }
-    munmap(bytes, size);
-
-    if (!enough_memory)
-        return vms__reader_no_memory(reader);
-    if (ring_of)
-        return VMS_OK;
-    if (scanner.newer_version)
-        return vms__fail(VMS_INVALID, "%s has format version %u, and this library reads up to %d",
-                         reader->path, scanner.newer_version, VMS__FORMAT_VERSION);
-    if (scanner.damaged_bytes == size)
-        return vms__fail(VMS_INVALID, "%s is not a vmscope profile", reader->path);
-    reader->damaged_bytes = scanner.damaged_bytes;
-    return VMS_OK;
+    vms__file_scanner scanner = vms__file_scan_begin(file, (uint64_t)about.st_size);
+    vms_status status = index_chunks(reader, &scanner, ring_of);
+    free(scanner.window);
+    return status;
 }
 
 /* The name comes from the file, so it may not lead out of the profile's folder, nor to a pipe that

@@ -126,6 +126,26 @@ static void callers_that_a_ring_lost_are_marked_as_cut(void **state G_GNUC_UNUSE
     assert_int_equal(event_at(run.events->len - 1)->depth, 1);
 }
 
+static void *trace_until_done(void *done) {
+    while (!g_atomic_int_get((int *)done))
+        call_many_times(script("f"));
+    return NULL;
+}
+
+static void a_ring_can_be_read_while_it_is_overwritten(void **state G_GNUC_UNUSED) {
+    int done = false;
+    start_tracing("trace-ring", "128K", NULL);
+    call_many_times(script("f"));
+    GThread *program = g_thread_new("program", trace_until_done, &done);
+    for (int i = 0; i < 20; i++) {
+        read_events();
+        for (guint at = 0; at < run.events->len; at++)
+            assert_true(event_at(at)->depth <= 1);
+    }
+    g_atomic_int_set(&done, true);
+    g_thread_join(program);
+}
+
 static void a_missing_ring_is_named(void **state G_GNUC_UNUSED) {
     start_tracing("trace-ring", "256K", NULL);
     call(script("f"));
@@ -149,6 +169,7 @@ int main(void) {
         TRACE_TEST(the_limit_ends_the_trace_and_not_the_counts),
         TRACE_TEST(a_ring_keeps_the_end_of_the_run_under_its_callers),
         TRACE_TEST(callers_that_a_ring_lost_are_marked_as_cut),
+        TRACE_TEST(a_ring_can_be_read_while_it_is_overwritten),
         TRACE_TEST(a_missing_ring_is_named),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
