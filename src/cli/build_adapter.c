@@ -62,7 +62,8 @@ static int run(char **arguments) {
     progress_begin("building the adapter");
     bool built = build(executable, folder, root, log);
     nftw(folder, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
-    g_auto(outcome) result = probe_runtime(executable);
+    bool runs;
+    g_auto(outcome) result = probe_runtime(executable, &runs);
     progress_end();
     if (!built || !result.recorded) {
         fputs(log->str, stderr);

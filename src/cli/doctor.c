@@ -5,6 +5,7 @@
 #include "cli/launch/probe.h"
 #include "cli/progress.h"
 #include "cli/terminal.h"
+#include "read/text.h"
 
 static int by_name(const void *left, const void *right) {
     return strcmp(*(char *const *)left, *(char *const *)right);
@@ -40,9 +41,12 @@ static void search_path(GPtrArray *found) {
 
 static bool examine(const char *path) {
     progress_begin("trying the runtimes");
-    g_auto(outcome) result = probe_runtime(path);
+    bool runs;
+    g_auto(outcome) result = probe_runtime(path, &runs);
     terminal_paragraph(stdout, STYLE_BOLD, "", "%s: %s", path,
-                       result.runtime ? result.runtime : runtime_of(path)->title);
+                       result.recorded ? result.runtime
+                       : runs          ? "no adapter"
+                                       : "does not run");
     char names[80];
     if (result.recorded) {
         terminal_paragraph(stdout, STYLE_PLAIN, "  can record: ", "%s",
@@ -54,8 +58,9 @@ static bool examine(const char *path) {
     for (guint i = 0; i < result.errors->len; i++)
         terminal_paragraph(stdout, STYLE_DIM, "  ", "%s", (const char *)result.errors->pdata[i]);
     g_autofree char *word = strchr(path, ' ') ? g_shell_quote(path) : g_strdup(path);
-    terminal_paragraph(stdout, STYLE_BAD, "  ",
-                       "no working adapter; build one with: vmscope build-adapter %s", word);
+    g_autofree char *safe = text_line(word);
+    if (runs)
+        printf("  build one with: vmscope build-adapter %s\n", safe);
     return false;
 }
 

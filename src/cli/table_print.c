@@ -1,17 +1,22 @@
+#include <string.h>
+
 #include "cli/progress.h"
 #include "cli/table_cells.h"
 #include "cli/text.h"
 
 enum {
     GAP = 2,
+    WIDEST_ELLIPSIS = 2,
     COMFORTABLE_TEXT = 20, /* Optional columns go before text is cut to less than this. */
+    COMFORTABLE_WIDE_TEXT = 50,
     NARROWEST_TEXT = 6,
     WIDEST_PADDING = 72 /* With no limit on width, one huge name must not widen every row. */
 };
 
 typedef struct column_layout {
     table_heading heading;
-    int width; /* 0 leaves the column out. */
+    int width;     /* 0 leaves the column out. */
+    int essential; /* The width of a path with no folders. */
 } column_layout;
 
 static bool holds_text(const column_layout *column) {
@@ -46,13 +51,16 @@ static char *format_cell(const table_heading *heading, const table_cell *cell) {
 static column_layout measure(const text_table *table, size_t index, size_t rows) {
     column_layout column = {.heading = g_array_index(table->headings, table_heading, index)};
     bool known = !(column.heading.flags & COLUMN_IF_KNOWN);
-    column.width = MAX(text_width(column.heading.name), 1);
+    column.width = column.essential = MAX(text_width(column.heading.name), 1);
     for (size_t i = 0; i < rows; i++) {
         const table_cell *cell =
             table_cell_at(table, &g_array_index(table->rows, table_row, i), index);
         g_autofree char *text = format_cell(&column.heading, cell);
         int width = text_width(text);
         column.width = MAX(column.width, width);
+        const char *slash = column.heading.format == COLUMN_PATH ? strrchr(text, '/') : NULL;
+        int essential = slash ? MIN(width, text_width(slash) + WIDEST_ELLIPSIS) : width;
+        column.essential = MAX(column.essential, essential);
         known |= cell->is_text ? width > 0 : !isnan(cell->number);
     }
     column.width *= known;
@@ -67,13 +75,26 @@ static int total_width(const column_layout *columns, size_t count, int text_limi
     return total;
 }
 
+static void drop_optional_columns(column_layout *columns, size_t count, int room) {
+    int comfortable = COMFORTABLE_TEXT;
+    for (size_t i = 0; i < count; i++)
+        if (columns[i].heading.flags & COLUMN_WIDE)
+            comfortable = COMFORTABLE_WIDE_TEXT;
+    for (size_t i = count; i-- > 0 && total_width(columns, count, comfortable) > room;)
+        if (columns[i].heading.flags & COLUMN_OPTIONAL)
+            columns[i].width = 0;
+}
+
+/* Gives up optional columns, then the folders of paths, then the ends of the widest texts. */
 static void fit(column_layout *columns, size_t count, int room) {
-    int text_limit = WIDEST_PADDING;
+    int text_limit = room ? room : WIDEST_PADDING;
     if (room) {
-        for (size_t i = count; i-- > 0 && total_width(columns, count, COMFORTABLE_TEXT) > room;)
-            if (columns[i].heading.flags & COLUMN_OPTIONAL)
-                columns[i].width = 0;
-        text_limit = room;
+        drop_optional_columns(columns, count, room);
+        for (size_t i = 0; i < count; i++) {
+            int excess = total_width(columns, count, G_MAXINT) - room;
+            if (excess > 0 && columns[i].width)
+                columns[i].width = MAX(columns[i].width - excess, columns[i].essential);
+        }
         while (text_limit > NARROWEST_TEXT && total_width(columns, count, text_limit) > room)
             text_limit--;
     }

@@ -34,6 +34,8 @@ char *text_shorten(const char *text, int width, bool keep_end) {
             excess -= cells_of(end);
         }
     }
+    if (keep_end && strchr(start, '/'))
+        start = strchr(start, '/');
     return keep_end ? g_strconcat(ellipsis, start, NULL)
                     : g_strdup_printf("%.*s%s", (int)(end - text), text, ellipsis);
 }

@@ -8,6 +8,7 @@
 
 /* These two take the result of text_line, and count terminal cells. */
 int text_width(const char *text);
+/* `keep_end` is for a path, which is cut between folders if it can be. */
 char *text_shorten(const char *text, int width, bool keep_end);
 
 char *text_duration(double ns); /* 1.25 s, 340 ms */

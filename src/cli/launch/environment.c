@@ -49,6 +49,28 @@ static char **inject(char **environment, const injection *how, const char *root)
     return (how->method == INJECT_REPLACE ? replace : add_to_list)(environment, how, value->str);
 }
 
+/* NULL if none has it. The runtime must then be left alone, or it would refuse to start. */
+static const char *root_with_boot_script(const runtime *subject, const char *const *roots) {
+    for (; *roots; roots++) {
+        g_autofree char *script = g_build_filename(*roots, subject->boot_script, NULL);
+        if (g_file_test(script, G_FILE_TEST_EXISTS))
+            break;
+    }
+    return *roots;
+}
+
+static char **inject_all(char **environment, const char *const *roots) {
+    /* Runtimes may share a variable, and a second injection would save the first as the user's. */
+    g_autoptr(GHashTable) done = g_hash_table_new(g_str_hash, g_str_equal);
+    for (const runtime *each = runtimes; each->name; each++) {
+        const char *root = root_with_boot_script(each, roots);
+        for (const injection *how = each->injections; root && how->variable; how++)
+            if (g_hash_table_add(done, (char *)how->variable))
+                environment = inject(environment, how, root);
+    }
+    return environment;
+}
+
 char **environment_for_run(uint64_t run_id, const char *profile) {
     char **environment = g_get_environ();
     for (const recorder_option *option = recorder_options; option->name; option++)
@@ -63,12 +85,6 @@ char **environment_for_run(uint64_t run_id, const char *profile) {
         environment = add_to_list(environment, &search_path, user_root);
     environment = add_to_list(environment, &search_path, root);
 
-    /* Runtimes may share a variable, and its second injection would save the first as the user's.
-     */
-    g_autoptr(GHashTable) done = g_hash_table_new(g_str_hash, g_str_equal);
-    for (const runtime *each = runtimes; each->name; each++)
-        for (const injection *how = each->injections; how->variable; how++)
-            if (g_hash_table_add(done, (char *)how->variable))
-                environment = inject(environment, how, root);
+    environment = inject_all(environment, (const char *[]){root, user_root, NULL});
     return environment_with_option(environment, "run", id);
 }

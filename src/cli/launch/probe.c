@@ -1,5 +1,6 @@
 #include "cli/launch/probe.h"
 
+#include <string.h>
 #include <unistd.h>
 
 #include "cli/command.h"
@@ -22,32 +23,35 @@ static outcome failure(const char *message) {
     return result;
 }
 
-static outcome run_empty_program(const char *executable, const char *profile_path) {
+static outcome run_empty_program(const char *executable, const char *profile_path, bool *runs) {
     char *command[] = {(char *)executable, (char *)runtime_of(executable)->evaluate_option, "",
                        NULL};
     g_auto(destination) profile = {0};
     if (!destination_open(&profile, profile_path, command, false))
         return failure("cannot write a temporary profile");
     g_auto(GStrv) environment = environment_for_run(profile.run_id, profile.path);
+    int status;
     g_autofree char *complaint = NULL;
     g_autoptr(GError) error = NULL;
     if (!g_spawn_sync(NULL, command, environment, G_SPAWN_STDOUT_TO_DEV_NULL, NULL, NULL, NULL,
-                      &complaint, NULL, &error))
+                      &complaint, &status, &error))
         return failure(error->message);
+    *runs = status == 0;
     outcome result = outcome_read(&profile);
     if (!result.recorded && *g_strstrip(complaint))
-        g_ptr_array_add(result.errors, g_steal_pointer(&complaint));
+        g_ptr_array_add(result.errors, g_strndup(complaint, strcspn(complaint, "\n")));
     return result;
 }
 
-outcome probe_runtime(const char *executable) {
+outcome probe_runtime(const char *executable, bool *runs) {
+    *runs = false;
     g_autofree char *path = NULL;
     g_autoptr(GError) error = NULL;
     int descriptor = g_file_open_tmp("vmscope-XXXXXX.vms", &path, &error);
     if (descriptor < 0)
         return failure(error->message);
     close(descriptor);
-    outcome result = run_empty_program(executable, path);
+    outcome result = run_empty_program(executable, path, runs);
     unlink(path);
     return result;
 }

@@ -8,7 +8,8 @@
 /* The path of the runtime that a user named, for g_free. After NULL it has told the user why. */
 char *probe_resolve(const char *name);
 
-/* `recorded` is 0 unless the adapter works, and `errors` then has what the runtime printed. */
-outcome probe_runtime(const char *executable);
+/* `recorded` is 0 unless the adapter works, and `errors` then has the first line that the runtime
+ * printed. `*runs` is set to whether the runtime ran the program at all. */
+outcome probe_runtime(const char *executable, bool *runs);
 
 #endif

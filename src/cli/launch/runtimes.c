@@ -19,12 +19,14 @@ static const injection python_injections[] = {{"PYTHONPATH", "ROOT/python/boot",
                                               {0}};
 
 const runtime runtimes[] = {
-    {"lua", "Lua", "lua(-?5\\.?\\d)?", "-e", "-[el]", "--?", "-E", lua_injections},
-    {"luajit", "LuaJIT", "luajit(-?2[-.\\w]*)?", "-e", "-[elj]", "--?", "-E", luajit_injections},
-    {"ruby", "Ruby", "ruby[\\d.]*", "-e", "-[a-z]*[eIrCE]|--(disable|enable|encoding)", "--?",
-     "--disable[-=](.*,)?(rubyopt|all)(,.*)?", ruby_injections},
-    {"python", "Python", "python(3[\\d.]*t?)?", "-c", "-[WX]", "--?|-[bBdEiIOPqsSuvx]*[cm].*",
-     "-[bBdiOPqsuvx]*[EIS].*", python_injections},
+    {"lua", "lua/boot.lua", "lua(-?5\\.?\\d)?", "-e", "-[el]", "--?", "-E", lua_injections},
+    {"luajit", "lua/boot.lua", "luajit(-?2[-.\\w]*)?", "-e", "-[elj]", "--?", "-E",
+     luajit_injections},
+    {"ruby", "ruby/vmscope/boot.rb", "ruby[\\d.]*", "-e",
+     "-[a-z]*[eIrCE]|--(disable|enable|encoding)", "--?", "--disable[-=](.*,)?(rubyopt|all)(,.*)?",
+     ruby_injections},
+    {"python", "python/boot/sitecustomize.py", "python(3[\\d.]*t?)?", "-c", "-[WX]",
+     "--?|-[bBdEiIOPqsSuvx]*[cm].*", "-[bBdiOPqsuvx]*[EIS].*", python_injections},
     {0}};
 
 static bool matches(const char *pattern, const char *word) {

@@ -12,15 +12,15 @@ typedef enum injection_method {
 
 typedef struct injection {
     const char *variable;
-    const char *value; /* ROOT stands for the folder of the command's own adapters. */
+    const char *value; /* ROOT stands for the adapter root that has the boot script. */
     injection_method method;
     const char *separator;
 } injection;
 
 /* The patterns are regular expressions for a whole word. */
 typedef struct runtime {
-    const char *name; /* Its folder under adapters/. */
-    const char *title;
+    const char *name;        /* Its folder under adapters/. */
+    const char *boot_script; /* Under an adapter root. The injections make the runtime load it. */
     const char *executable_pattern;
     const char *evaluate_option;   /* Runs the next argument as a program. */
     const char *option_with_value; /* Takes the next argument. */

@@ -127,7 +127,7 @@ static int print_function(const report *request, uint32_t function) {
     for (int i = 0; i < SUM_COUNT; i++)
         table_column(table, columns[i].name, columns[i].format, columns[i].flags | COLUMN_IF_KNOWN);
     table_column(table, "line", COLUMN_ID, 0);
-    table_column(table, "source", COLUMN_TEXT, COLUMN_IF_KNOWN);
+    table_column(table, "source", COLUMN_TEXT, COLUMN_IF_KNOWN | COLUMN_WIDE);
     if (lines.rows->len)
         add_rows(table, profile, &lines, subject->line, source);
     g_autofree char *caption = g_strdup_printf("Lines of %s.", name);

@@ -34,6 +34,11 @@ static void print_heading(const report *request) {
     g_autofree char *duration = text_duration((double)profile->duration_ns);
     g_autoptr(GString) text = g_string_new(NULL);
     g_string_printf(text, "%s ran for %s", runtimes, duration);
+    double cpu = 0;
+    for (uint32_t i = 0; i < profile->process_count; i++)
+        cpu += (double)profile->processes[i].cpu_ns;
+    g_autofree char *cpu_time = text_duration(cpu);
+    g_string_append_printf(text, " (%s of CPU)", cpu_time);
     if (profile->process_count > 1)
         g_string_append_printf(text, ", in %u processes", profile->process_count);
     if (profile->thread_count > profile->process_count)

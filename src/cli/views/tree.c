@@ -6,7 +6,8 @@
 #include "cli/views/cells.h"
 #include "cli/views/flat.h"
 
-enum { INDENT = 2, INDENTED_LEVELS = 20 };
+/* A shallow tree is indented by two. Past the widest indent, rows start again with their depth. */
+enum { SHALLOW = 10, WIDEST_INDENT = 25 };
 
 /* One row. With recursion folded it stands for several nodes of one function. */
 typedef struct branch {
@@ -26,6 +27,7 @@ typedef struct pruning {
     const report *request;
     GPtrArray *all;
     GSequence *frontier; /* Branches whose parent is shown, best first. */
+    uint32_t deepest;    /* Of those that are shown. */
 } pruning;
 
 static uint32_t first_node(const branch *self) { return g_array_index(self->nodes, uint32_t, 0); }
@@ -113,6 +115,7 @@ static branch *prune(pruning *state) {
         branch *best = g_sequence_get(first);
         g_sequence_remove(first);
         g_ptr_array_add(best->parent->children, best);
+        state->deepest = MAX(state->deepest, best->depth);
         open_branch(state, best);
     }
     return top;
@@ -131,12 +134,12 @@ static int sibling_order(const void *left, const void *right, void *context) {
     return 0;
 }
 
-static char *label_of(const model *profile, const branch *self) {
+static char *label_of(const model *profile, const branch *self, uint32_t indent) {
     GString *label = g_string_new(NULL);
     uint32_t level = self->depth - 1;
-    if (level >= INDENTED_LEVELS)
+    if (level >= WIDEST_INDENT)
         g_string_printf(label, "[%u] ", level);
-    g_string_append_printf(label, "%*s", (int)(level % INDENTED_LEVELS * INDENT), "");
+    g_string_append_printf(label, "%*s", (int)(level % WIDEST_INDENT * indent), "");
     if (level == 0) {
         g_autofree char *thread = phrase_thread(profile, profile->nodes[first_node(self)].thread);
         return g_string_free(g_string_append(label, thread), FALSE);
@@ -152,14 +155,14 @@ static char *label_of(const model *profile, const branch *self) {
     return g_string_free(label, FALSE);
 }
 
-static void add_row(const report *request, text_table *table, const branch *self) {
+static void add_row(const report *request, text_table *table, const branch *self, uint32_t indent) {
     cells_cost(table, request, self->function, self->total);
     cells_cost(table, request, self->function, self->self);
     if (self->function == MODEL_FN_THREAD)
         table_blank(table);
     else
         cell_measured(table, request->profile, self->function, METRIC_CALLS, self->calls);
-    g_autofree char *label = label_of(request->profile, self);
+    g_autofree char *label = label_of(request->profile, self, indent);
     table_text(table, label);
     table_style(table, self->function == MODEL_FN_THREAD ? STYLE_BOLD : STYLE_PLAIN);
 }
@@ -172,19 +175,20 @@ static int print(const report *request) {
                                request->sort);
     g_autoptr(GPtrArray) all = g_ptr_array_new_with_free_func(free_branch);
     g_autoptr(GSequence) frontier = g_sequence_new(NULL);
-    branch *top = prune(&(pruning){request, all, frontier});
+    pruning state = {.request = request, .all = all, .frontier = frontier};
+    branch *top = prune(&state);
 
     g_autoptr(text_table) table = table_new();
     columns_cost(table, request, "total", 0);
     columns_cost(table, request, "self", COLUMN_OPTIONAL);
     table_column(table, "calls", COLUMN_COUNT, COLUMN_IF_KNOWN);
-    table_column(table, "function", COLUMN_TEXT, 0);
+    table_column(table, "function", COLUMN_TEXT, COLUMN_WIDE);
     g_autoptr(GPtrArray) stack = g_ptr_array_new();
     g_ptr_array_add(stack, top);
     while (stack->len) {
         branch *self = g_ptr_array_remove_index(stack, stack->len - 1);
         if (self != top)
-            add_row(request, table, self);
+            add_row(request, table, self, state.deepest > SHALLOW ? 1 : 2);
         if (request->sort)
             g_ptr_array_sort_with_data(self->children, sibling_order, (void *)request);
         for (guint i = self->children->len; i-- > 0;)

@@ -37,9 +37,9 @@ static char *list_seen(const model_site *site) {
         double percent = 100 * share_of((double)seen->count, (double)site->observations);
         /* Past four types a count is a lower bound, and a tiny one says nothing. */
         if (!site->other)
-            g_string_append_printf(list, " %.3g%%", percent);
+            g_string_append_printf(list, " %.1f%%", percent);
         else if (percent >= 1)
-            g_string_append_printf(list, " %.0f%% or more", floor(percent));
+            g_string_append_printf(list, " %.0f%%+", floor(percent));
     }
     if (site->other)
         g_string_append(list, ", and others");
