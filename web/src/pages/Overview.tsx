@@ -96,6 +96,12 @@ export function Overview() {
           hint="Wall time of all threads, without the profiler's own cost. Waiting is time off the CPU."
         >
           <Split slices={slices} unit="ns" />
+          {report.breakdown.waiting * 2 > wall.sum && (
+            <div class="on-cpu">
+              <p class="faint">The time on the CPU alone:</p>
+              <Split slices={slices.filter(({ colour }) => colour !== "waiting")} unit="ns" />
+            </div>
+          )}
         </Card>
       )}
       <Card title="Findings">

@@ -80,16 +80,25 @@ export function Timeline() {
       <Card
         title="Threads"
         hint={
-          <>
-            Each block names the busiest function. <Swatch colour="compiled" />
-            On the CPU <Swatch colour="waiting" />
-            Waiting
-          </>
+          <span class="legend">
+            <span>
+              <Swatch colour="compiled" />
+              On the CPU
+            </span>
+            <span>
+              <Swatch colour="waiting" />
+              Waiting
+            </span>
+            <span>
+              Each block names the function with the most time. Times include the profiler.
+            </span>
+          </span>
         }
       >
         <Table
           id="threads"
           rows={threads}
+          sort="start_ns"
           pageSize={25}
           columns={[
             {

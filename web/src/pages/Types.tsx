@@ -18,15 +18,22 @@ const stateColours: Record<string, string> = {
 };
 
 function Seen({ seen, observations }: { seen: Rows["seen"][]; observations: number }) {
-  const others = observations - sum(seen, ({ count }) => count);
-  const shares = others > 0 ? [...seen, { name: "others", count: others }] : seen;
+  // Past four types a count is only a lower bound, and a tiny one says nothing.
+  const exact = sum(seen, ({ count }) => count) === observations;
   return (
     <span class="seen">
-      {shares.map(({ name, count }) => (
+      {seen.map(({ name, count }) => (
         <span>
-          {name} <span class="place">{percent(count, observations)}</span>
+          {name}{" "}
+          {(exact || count * 100 >= observations) && (
+            <span class="place">
+              {exact ? "" : "≥ "}
+              {percent(count, observations)}
+            </span>
+          )}
         </span>
       ))}
+      {!exact && <span class="faint">and others</span>}
     </span>
   );
 }
