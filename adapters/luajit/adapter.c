@@ -5,6 +5,7 @@
 #include "calls.h"
 #include "cycles.h"
 #include "events.h"
+#include "exits.h"
 #include "heap.h"
 #include "runtime.h"
 #include "sampler.h"
@@ -61,6 +62,7 @@ static void inspect_runtime(const char *module_path) {
 static void on_tick(void *context, vms_thread *thread, vms_duration elapsed) {
     (void)context;
     const vmj_global *global = vms_thread_data(thread);
+    vmj.elapsed_ns += elapsed.wall_ns;
     vms_heap_size(vmj.recording, __atomic_load_n(&global->heap_bytes, __ATOMIC_RELAXED));
     if (__atomic_load_n(&global->activity, __ATOMIC_RELAXED) == VMJ_COLLECTING) {
         vmj_cycles_add_time(elapsed.cpu_ns);
@@ -138,6 +140,8 @@ void vml_runtime_settle(lua_State *L, bool exiting) {
     vmj_name_exports(&vmj.namer, L);
     vmj_heap_settle();
     vmj_sampler_settle();
+    if (vmj.features & VMS_RECORD_JIT)
+        vmj_exits_settle();
     if (exiting)
         vmj_cycles_stop();
 }

@@ -5,17 +5,19 @@
 #include "namer.h"
 
 #include <signal.h>
+#include <stdatomic.h>
 #include <vmscope/vmscope.h>
 
 /* Enough for the deepest stack that LuaJIT allows in one coroutine. */
 enum { VMJ_MAX_FRAMES = 1 << 15 };
 
-/* The first four fields are constant while recording. The rest belong to the state's thread. */
+/* The first four fields are constant while recording. The last two belong to the state's thread. */
 extern struct vmj_adapter {
     vmj_global *global; /* NULL when nothing is being recorded. */
     vms_recording *recording;
     vms_features features;
     vms_thread *thread;
+    _Atomic uint64_t elapsed_ns; /* A coarse clock, which each tick moves on. */
 
     vmj_namer namer;
     volatile sig_atomic_t busy; /* Tells the signal handler that the adapter's own code runs. */

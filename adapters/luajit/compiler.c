@@ -1,6 +1,8 @@
 #include "compiler.h"
 
 #include "adapter.h"
+#include "exits.h"
+#include "places.h"
 #include "snapshots.h"
 #include "words.h"
 
@@ -20,23 +22,22 @@ static struct {
     unsigned root_op;
 } attempt;
 
-static bool out_of_code_space;
+static vms_label root_reason, side_reason, fallback_reason, no_room_reason, last_abort_reason;
+static vms_map abort_reasons; /* From an error and its detail to a label. */
 
 void vmj_compiler_start(void) {
     attempt.fn = 0;
+    root_reason = vms_label_intern("root trace");
+    side_reason = vms_label_intern("side trace");
+    fallback_reason = vms_label_intern("fallback to interpreter");
+    no_room_reason = vms_label_intern("failed to allocate mcode memory");
     vms_note(vmj.recording, VMS_RECORD_JIT,
              "LuaJIT reports an exit only when it leads to the interpreter. After about ten, the "
              "exit gets a side trace and is no longer counted, so many exits at one line mean many "
              "side traces. Entries into traces are not reported.");
 }
 
-void vmj_compiler_report(vms_jit_event *event) {
-    vmj_stack stack = vmj_scratch_stack(MAX_EVENT_FRAMES);
-    vmj_stack_walk(&stack, vmj.global, 0);
-    vmj_locate(&stack, VMS_TIER_INTERP);
-    event->size = sizeof *event;
-    vms_jit(vmj.thread, event);
-}
+static void report(vms_jit_event *event) { vmj_places_report(event, vmj_places_allow()); }
 
 static vms_fn function_at(lua_State *L, int index) {
     vmj_frame frame = vmj_frame_of(lua_topointer(L, index));
@@ -90,10 +91,10 @@ static void on_stop(lua_State *L) {
     if (trace && trace->ending == ENDS_IN_STITCH)
         blame_stitch(L, trace, &event);
     else if (trace && trace->ending == ENDS_IN_INTERPRETER)
-        event.reason = vms_label_intern("fallback to interpreter");
+        event.reason = fallback_reason;
     else
-        event.reason = vms_label_intern(root ? "root trace" : "side trace");
-    vmj_compiler_report(&event);
+        event.reason = root ? root_reason : side_reason;
+    report(&event);
 }
 
 static void describe_bytecode(unsigned op, char *text, size_t size) {
@@ -109,10 +110,9 @@ static void describe_bytecode(unsigned op, char *text, size_t size) {
             snprintf(text, size, "%s (%s)", name, meanings[i][1]);
 }
 
-static void describe_abort(lua_State *L, char reason[REASON_SIZE]) {
-    int code = lua_type(L, ERROR) == LUA_TNUMBER ? (int)lua_tointeger(L, ERROR) : 0;
+static vms_label describe_abort(lua_State *L, int code) {
     const char *pattern = vmj_word(VMJ_ABORT_REASONS, code);
-    char detail[REASON_SIZE / 2] = "";
+    char reason[REASON_SIZE], detail[REASON_SIZE / 2] = "";
     size_t plain = strcspn(pattern, "%");
     if (pattern[plain] && lua_isfunction(L, DETAIL))
         snprintf(detail, sizeof detail, "%s", vms_fn_get(function_at(L, DETAIL)).name);
@@ -124,25 +124,36 @@ static void describe_abort(lua_State *L, char reason[REASON_SIZE]) {
         snprintf(reason, REASON_SIZE, "%.*s%s", (int)plain, pattern, detail);
     else
         snprintf(reason, REASON_SIZE, "trace error %d", code);
+    return vms_label_intern(reason);
+}
+
+static vms_label abort_reason(lua_State *L) {
+    int code = lua_type(L, ERROR) == LUA_TNUMBER ? (int)lua_tointeger(L, ERROR) : 0;
+    uintptr_t detail = 0; /* An error that has none is given that of an earlier error. */
+    if (strchr(vmj_word(VMJ_ABORT_REASONS, code), '%'))
+        detail = lua_isfunction(L, DETAIL) ? function_at(L, DETAIL) : lua_tointeger(L, DETAIL);
+    vms_label reason = (vms_label)vms_map_get(&abort_reasons, code + 1, detail);
+    if (!reason) {
+        reason = describe_abort(L, code);
+        vms_map_put(&abort_reasons, code + 1, detail, reason);
+    }
+    return reason;
 }
 
 static void on_abort(lua_State *L) {
     vms_jit_event event = end_attempt(VMS_JIT_ABORT);
-    char reason[REASON_SIZE];
-    describe_abort(L, reason);
-    out_of_code_space = strstr(reason, "allocate mcode") != NULL;
-    event.reason = vms_label_intern(reason);
+    event.reason = last_abort_reason = abort_reason(L);
     event.cause_fn = function_at(L, FUNCTION);
     event_position(L, &event.cause_line);
     if (event.cause_fn == event.fn && event.cause_line == event.line)
         event.cause_fn = event.cause_line = 0;
-    vmj_compiler_report(&event);
+    report(&event);
 
     /* Blacklisting has no event. It replaces the instruction with one that counts nothing. */
     if (attempt.root && vmj_op(*attempt.root) != attempt.root_op) {
         event.kind = VMS_JIT_BLACKLISTED;
         event.time_ns = 0;
-        vmj_compiler_report(&event);
+        report(&event);
     }
 }
 
@@ -157,12 +168,14 @@ static void on_flush(void) {
         event.fn = stack.frames[i].source ? fn : 0;
         event.line = i == stack.line_frame ? stack.line : 0;
     }
-    event.reason = vms_label_intern(
-        out_of_code_space ? "all traces flushed: no room for machine code (raise -Omaxmcode)"
-        : requested       ? "all traces flushed: the program asked for it"
-                          : "all traces flushed: too many traces (raise -Omaxtrace)");
-    out_of_code_space = false;
-    vmj_compiler_report(&event);
+    event.reason =
+        vms_label_intern(last_abort_reason == no_room_reason
+                             ? "all traces flushed: no room for machine code (raise -Omaxmcode)"
+                         : requested ? "all traces flushed: the program asked for it"
+                                     : "all traces flushed: too many traces (raise -Omaxtrace)");
+    last_abort_reason = 0;
+    vmj_places_report(&event, true);
+    vmj_exits_settle();
 }
 
 void vmj_compiler_event(lua_State *L) {

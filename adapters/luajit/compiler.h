@@ -3,14 +3,10 @@
 #define VMJ_COMPILER_H
 
 #include <lua.h>
-#include <vmscope/jit.h>
 
 void vmj_compiler_start(void);
 
 /* Records a "trace" event, whose arguments are on the stack. */
 void vmj_compiler_event(lua_State *L);
-
-/* Records `event` under the running call path. */
-void vmj_compiler_report(vms_jit_event *event);
 
 #endif

@@ -4,6 +4,8 @@
 #include "compat.h"
 #include "compiler.h"
 #include "exits.h"
+#include "guards.h"
+#include "places.h"
 #include "safepoint.h"
 
 typedef struct subscription {
@@ -120,7 +122,9 @@ void vmj_events_start(lua_State *L) {
     find_key(L, &subscriptions[TRACE]);
     find_key(L, &subscriptions[EXIT]);
     vmj_compiler_start();
-    vmj_exits_start();
+    vmj_guards_start();
+    vmj_places_start();
+    vmj_exits_settle();
     take_over(L);
 }
 

@@ -1,130 +1,75 @@
 #include "exits.h"
 
 #include "adapter.h"
-#include "compiler.h"
-#include "snapshots.h"
-#include "words.h"
+#include "guards.h"
+#include "places.h"
 
-#include <stdio.h>
+enum { BATCH_BITS = 11, LONGEST_WAIT_NS = 100000000 };
 
-enum { IR_GUARD = 0x80, IR_TYPE = 0x1f, IR_EQUAL = 8, IR_NOT_EQUAL = 9, REGISTER_SUNK = 253 };
-enum { IR_TYPE_PROTOTYPE = 7, IR_TYPE_FUNCTION = 8, LOOP_OPS = 6 };
+typedef struct batch {
+    uintptr_t key; /* The trace's machine code and the exit's number, or 0. */
+    vms_fn fn;
+    uint32_t line;
+    vms_label reason;
+    uint32_t count;
+    vmj_restored restored;
+} batch;
 
-/* One exit serves all guards up to the next snapshot, and LuaJIT does not say which one failed. */
-typedef enum guard { NONE, CALLEE, TYPE, FIELD, BOUNDS, VALUE, OVERFLOW, CALLER, GUARDS } guard;
+static batch batches[1 << BATCH_BITS];
+static uint64_t restored_totals[VMS_DEOPT_OBJECTS + 1];
+static uint64_t settle_at_ns;
 
-static const char *const guard_names[GUARDS] = {
-    [CALLEE] = "called function", [TYPE] = "type",   [FIELD] = "table layout",
-    [BOUNDS] = "array bounds",    [VALUE] = "value", [OVERFLOW] = "integer overflow",
-    [CALLER] = "caller"};
-
-static uint8_t guard_of_op[256];
-static vms_label guard_reasons[1 << GUARDS], branch_reason, loop_reason;
-
-void vmj_exits_start(void) {
-    for (unsigned op = 0; op < sizeof guard_of_op; op++) {
-        const char *name = vmj_word(VMJ_IR_NAMES, op);
-        guard_of_op[op] = op <= IR_NOT_EQUAL           ? VALUE
-                          : strcmp(name, "ABC") == 0   ? BOUNDS
-                          : strcmp(name, "RETF") == 0  ? CALLER
-                          : strcmp(name, "HREFK") == 0 ? FIELD
-                          : strcmp(name, "LOOP") == 0  ? NONE
-                          : strstr(name, "OV")         ? OVERFLOW
-                                                       : TYPE;
-    }
-    branch_reason = vms_label_intern("a branch went the other way");
-    loop_reason = vms_label_intern("a loop ended");
+static void report(batch *exits, bool with_path) {
+    if (!exits->count)
+        return;
+    vms_jit_event event = {.kind = VMS_JIT_DEOPT_ONE,
+                           .tier = VMS_TIER_INTERP,
+                           .fn = exits->fn,
+                           .line = exits->line,
+                           .reason = exits->reason,
+                           .count = exits->count};
+    vmj_places_report(&event, with_path);
+    for (int counter = 0; counter <= VMS_DEOPT_OBJECTS; counter++)
+        restored_totals[counter] += event.count * exits->restored.counts[counter];
+    exits->count = 0;
 }
 
-static unsigned guards_of(const vmj_trace *trace, const vmj_snapshot *snapshot) {
-    bool last = snapshot + 1 == trace->snapshots + trace->snapshot_count;
-    unsigned guards = 0;
-    for (unsigned at = snapshot->first_ir; at < (last ? trace->ir_end : snapshot[1].first_ir);
-         at++) {
-        const vmj_ir *ir = &trace->ir[at];
-        if (!(ir->type & IR_GUARD))
-            continue;
-        unsigned compared = ir->op == IR_EQUAL ? ir->type & IR_TYPE : 0;
-        bool callee = compared == IR_TYPE_FUNCTION ||
-                      (compared && (trace->ir[ir->right].type & IR_TYPE) == IR_TYPE_PROTOTYPE);
-        guards |= 1U << (callee ? CALLEE : guard_of_op[ir->op]);
-    }
-    return guards & ~(1U << NONE);
-}
-
-static vms_label describe_guards(unsigned guards) {
-    char text[160] = "a guard failed";
-    size_t length = strlen(text);
-    const char *separator = ": ";
-    for (unsigned left = guards; left; separator = left & (left - 1) ? ", " : " or ") {
-        length += (size_t)snprintf(text + length, sizeof text - length, "%s%s", separator,
-                                   guard_names[__builtin_ctz(left)]);
-        left &= left - 1;
-    }
-    return vms_label_intern(guards ? text : "the collector or the stack needed attention");
-}
-
-static bool ends_loop(vmj_instruction instruction) {
-    return vmj_op(instruction) - vmj_layout.op_for_loop < LOOP_OPS;
-}
-
-static void explain(const vmj_trace *trace, const vmj_snapshot *snapshot, vms_jit_event *event) {
-    const vmj_instruction *position = vmj_snapshot_position(trace, snapshot);
-    const vmj_instruction *origin = vmj_snapshot_origin(trace, snapshot);
-    const vmj_prototype *prototype = vmj_prototype_around(origin);
-    unsigned guards = guards_of(trace, snapshot);
-    if (!prototype) {
-        prototype = trace->prototype;
-        origin = position = trace->start;
-    }
-    if (origin != position) {
-        event->reason = branch_reason;
-    } else if (origin > vmj_code_of(prototype) && ends_loop(origin[-1]) &&
-               !(guards & ~(1U << VALUE | 1U << BOUNDS))) {
-        event->reason = loop_reason;
-        origin--;
-    } else {
-        if (!guard_reasons[guards])
-            guard_reasons[guards] = describe_guards(guards);
-        event->reason = guard_reasons[guards];
-    }
-    vmj_frame frame = vmj_frame_of_prototype(prototype);
-    event->fn = vmj_name(&vmj.namer, &frame);
-    event->line = vmj_line_at(prototype, origin);
-}
-
-/* An object that is in several slots is made once. */
-static bool is_first_use(const uint32_t *entries, unsigned index) {
-    for (unsigned i = 0; i < index; i++)
-        if (vmj_entry_ir(entries[i]) == vmj_entry_ir(entries[index]))
-            return false;
-    return true;
-}
-
-static void count_restored(const vmj_trace *trace, const vmj_snapshot *snapshot) {
-    const uint32_t *entries = trace->entries + snapshot->first_entry;
-    uint64_t counts[VMS_DEOPT_OBJECTS + 1] = {[VMS_DEOPT_COUNT] = 1};
-    for (unsigned i = 0; i < snapshot->entry_count; i++) {
-        unsigned ir = vmj_entry_ir(entries[i]);
-        if (entries[i] & (VMJ_ENTRY_FRAME | VMJ_ENTRY_CONTINUATION | VMJ_ENTRY_UNCHANGED))
-            counts[VMS_DEOPT_FRAMES] += vmj_entry_link(trace, entries[i]) != 0;
-        else if (ir < VMJ_FIRST_IR)
-            counts[VMS_DEOPT_CONSTANTS]++;
-        else if (trace->ir[ir].reg == REGISTER_SUNK)
-            counts[VMS_DEOPT_OBJECTS] += is_first_use(entries, i);
-        else
-            counts[VMS_DEOPT_VALUES]++;
-    }
+static void add_to_counters(void) {
+    if (!restored_totals[VMS_DEOPT_COUNT])
+        return;
     for (vms_deopt_counter counter = 0; counter <= VMS_DEOPT_OBJECTS; counter++)
-        vms_deopt_add(counter, counts[counter]);
+        vms_deopt_add(counter, restored_totals[counter]);
+    memset(restored_totals, 0, sizeof restored_totals);
+}
+
+void vmj_exits_settle(void) {
+    for (batch *exits = batches; exits < batches + (1 << BATCH_BITS); exits++) {
+        report(exits, false);
+        exits->key = 0;
+    }
+    add_to_counters();
+    vmj_places_settle();
+    settle_at_ns = vmj.elapsed_ns + LONGEST_WAIT_NS;
 }
 
 void vmj_exit_taken(ptrdiff_t trace_number, ptrdiff_t exit_number) {
     const vmj_trace *trace = vmj_trace_numbered(vmj.global, trace_number);
     if (!trace || exit_number >= trace->snapshot_count || vms_is_paused(vmj.recording))
         return;
-    vms_jit_event event = {.kind = VMS_JIT_DEOPT_ONE, .tier = VMS_TIER_INTERP};
-    explain(trace, &trace->snapshots[exit_number], &event);
-    count_restored(trace, &trace->snapshots[exit_number]);
-    vmj_compiler_report(&event);
+    if (vmj.elapsed_ns >= settle_at_ns)
+        vmj_exits_settle();
+    uintptr_t key = trace->code << 16 | (uintptr_t)exit_number;
+    batch *exits = &batches[key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - BATCH_BITS)];
+    if (exits->key != key) {
+        report(exits, false);
+        const vmj_snapshot *snapshot = &trace->snapshots[exit_number];
+        vms_jit_event event;
+        vmj_guard_explain(trace, snapshot, &event);
+        *exits = (batch){key, event.fn, event.line, event.reason,
+                         .restored = vmj_guard_restored(trace, snapshot)};
+    }
+    if (exits->count++ == 0 && vmj_places_allow()) {
+        report(exits, true);
+        add_to_counters();
+    }
 }

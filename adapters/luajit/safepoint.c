@@ -3,9 +3,10 @@
 #include "adapter.h"
 
 static struct {
-    void (*callback)(void);
+    vmj_safepoint_callback *callback;
     lua_Hook hook;
     int mask, count, countdown;
+    bool stepping; /* The count hook is borrowed too. */
 } lent;
 
 static void on_hook(lua_State *L, lua_Debug *event);
@@ -17,8 +18,12 @@ static bool is_requested(void) { return vmj_execution_of(vmj.global)->hook == on
 void vmj_safepoint_cancel(void) {
     if (!is_requested())
         return;
-    lua_sethook(main_state(), lent.hook, lent.mask, lent.count);
-    vmj_execution_of(vmj.global)->hook_countdown = lent.countdown;
+    vmj_execution *execution = vmj_execution_of(vmj.global);
+    execution->hook = lent.hook;
+    if (lent.stepping) {
+        lua_sethook(main_state(), lent.hook, lent.mask, lent.count);
+        execution->hook_countdown = lent.countdown;
+    }
 }
 
 void vmj_safepoint_cancel_quietly(void) {
@@ -34,9 +39,9 @@ void vmj_safepoint_cancel_quietly(void) {
 static void on_hook(lua_State *L, lua_Debug *event) {
     vmj.busy++;
     vmj_safepoint_cancel();
-    lent.callback();
+    lent.callback(event->event == LUA_HOOKCALL);
     vmj.busy--;
-    if (event->event == LUA_HOOKCOUNT) {
+    if (lent.stepping && event->event == LUA_HOOKCOUNT) {
         int32_t *countdown = &vmj_execution_of(vmj.global)->hook_countdown;
         if (!(lent.mask & LUA_MASKCOUNT) || --*countdown > 0)
             return;
@@ -46,7 +51,7 @@ static void on_hook(lua_State *L, lua_Debug *event) {
         lent.hook(L, event);
 }
 
-void vmj_safepoint_request(void (*callback)(void)) {
+void vmj_safepoint_request(vmj_safepoint_callback *callback) {
     vmj_safepoint_cancel();
     lua_State *L = main_state();
     lent.callback = callback;
@@ -54,5 +59,11 @@ void vmj_safepoint_request(void (*callback)(void)) {
     lent.mask = lua_gethookmask(L);
     lent.count = lua_gethookcount(L);
     lent.countdown = vmj_execution_of(vmj.global)->hook_countdown;
-    lua_sethook(L, on_hook, lent.mask | LUA_MASKCOUNT, 1);
+    /* If the VM overwrites the new mask as it enters a hook, it skips return events until the next
+     * call. The adapter's own hook copes with that. The program's is left its mask. */
+    lent.stepping = !(lent.mask & LUA_MASKRET) || (vmj.features & VMS_RECORD_CALLS);
+    if (lent.stepping)
+        lua_sethook(L, on_hook, lent.mask | LUA_MASKCOUNT, 1);
+    else
+        vmj_execution_of(vmj.global)->hook = on_hook;
 }

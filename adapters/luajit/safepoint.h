@@ -3,9 +3,12 @@
 #ifndef VMJ_SAFEPOINT_H
 #define VMJ_SAFEPOINT_H
 
-#include <lua.h>
+#include <stdbool.h>
 
-void vmj_safepoint_request(void (*callback)(void));
+/* With `in_call`, the innermost frame has only just been made. */
+typedef void vmj_safepoint_callback(bool in_call);
+
+void vmj_safepoint_request(vmj_safepoint_callback *callback);
 void vmj_safepoint_cancel(void);
 
 /* Cancels from one of the compiler's events, where lua_sethook would abort the trace. */

@@ -34,6 +34,7 @@ static struct {
 } reader = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static volatile sig_atomic_t sampling;
+static volatile sig_atomic_t filling; /* Keeps the signal handler out of the queue. */
 static pthread_t sampled_thread;
 static vms_fn exit_phase;
 
@@ -49,12 +50,15 @@ static sample *new_sample(vmj_access access) {
     return taken;
 }
 
-static void sample_interpreter(void) {
+static void sample_interpreter(bool in_call) {
+    filling = true;
+    atomic_signal_fence(memory_order_seq_cst);
     sample *taken = new_sample(VMJ_AT_REST);
     if (taken) {
-        vmj_stack_walk(&taken->stack, vmj.global, 0);
+        vmj_stack_walk(&taken->stack, vmj.global, in_call);
         queued++;
     }
+    filling = false;
 }
 
 static void read_compiled(sample *taken, int32_t number, uintptr_t address) {
@@ -100,7 +104,7 @@ static bool read_interrupted(sample *taken, uintptr_t address) {
 
 static void on_interrupt(void *context, vms_thread *thread, uintptr_t address) {
     (void)context, (void)thread;
-    sample *taken = sampling ? new_sample(VMJ_INTERRUPTED) : NULL;
+    sample *taken = sampling && !filling ? new_sample(VMJ_INTERRUPTED) : NULL;
     if (!taken)
         return;
     /* A recording of calls measures what its hook costs, and wants only lines from samples. */
@@ -157,7 +161,8 @@ void vmj_sampler_settle(void) {
     pthread_mutex_unlock(&reader.lock);
 }
 
-static void start_interrupts(void) {
+static void start_interrupts(bool in_call) {
+    (void)in_call;
     vmj_blocked_watch_this_thread();
     vms_service_start(vmj.recording);
     if (vms_interrupts_start(vmj.thread, on_interrupt, NULL) != VMS_OK)
@@ -188,7 +193,7 @@ void vmj_sampler_start(void) {
     exit_phase = vms_fn_intern(VMS_KIND_PHASE, "(trace exit)", NULL, 0);
     sampled_thread = pthread_self();
     sampling = true;
-    start_interrupts();
+    start_interrupts(false);
     if (!(vmj.features & (VMS_RECORD_CALLS | VMS_RECORD_TYPES)))
         vms_note(vmj.recording, VMS_RECORD_SAMPLES,
                  "Compiled code is placed by the nearest trace exit, so a small function that was "

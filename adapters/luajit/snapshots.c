@@ -1,6 +1,6 @@
 #include "snapshots.h"
 
-enum { LAST_TEST_OP = 15, LAST_COMPARISON_IR = 9, JUMP_BIAS = 0x8000, SEARCHED_WORDS = 32 };
+enum { LAST_TEST_OP = 15, JUMP_BIAS = 0x8000, SEARCHED_WORDS = 32 };
 
 vmj_value vmj_entry_link(const vmj_trace *trace, uint32_t entry) {
     if (!(entry & VMJ_ENTRY_FRAME) || vmj_entry_slot(entry) <= 1)
@@ -9,11 +9,14 @@ vmj_value vmj_entry_link(const vmj_trace *trace, uint32_t entry) {
     return vmj_link_kind(link) == VMJ_LINK_VARARG ? 0 : link;
 }
 
-/* A comparison in the source gets a snapshot to itself, and a guard that compares. */
+/* A comparison in the source gets a snapshot to itself. */
 static bool guards_one_comparison(const vmj_trace *trace, const vmj_snapshot *snapshot) {
-    bool last = snapshot + 1 == trace->snapshots + trace->snapshot_count;
-    return !last && snapshot[1].first_ir > snapshot->first_ir &&
-           trace->ir[snapshot[1].first_ir - 1].op <= LAST_COMPARISON_IR;
+    unsigned guards = 0, comparisons = 0;
+    for (unsigned at = snapshot->first_ir; at < vmj_snapshot_end(trace, snapshot); at++) {
+        guards += (trace->ir[at].type & VMJ_IR_GUARD) != 0;
+        comparisons += trace->ir[at].op <= VMJ_IR_NOT_EQUAL;
+    }
+    return guards == 1 && comparisons == 1;
 }
 
 const vmj_instruction *vmj_snapshot_origin(const vmj_trace *trace, const vmj_snapshot *snapshot) {

@@ -14,8 +14,16 @@ enum {
     VMJ_FIRST_IR = 0x8000 /* Constants are below. */
 };
 
+enum { VMJ_IR_GUARD = 0x80, VMJ_IR_EQUAL = 8, VMJ_IR_NOT_EQUAL /* The last comparison. */ };
+
 static inline unsigned vmj_entry_slot(uint32_t entry) { return entry >> 24; }
 static inline unsigned vmj_entry_ir(uint32_t entry) { return entry & 0xffff; }
+
+/* The end of the IR instructions whose guards leave by this snapshot. */
+static inline unsigned vmj_snapshot_end(const vmj_trace *trace, const vmj_snapshot *snapshot) {
+    bool last = snapshot + 1 == trace->snapshots + trace->snapshot_count;
+    return last ? trace->ir_end : snapshot[1].first_ir;
+}
 
 /* Where the interpreter goes on. */
 static inline const vmj_instruction *vmj_snapshot_position(const vmj_trace *trace,

@@ -1,0 +1,20 @@
+/* What an exit from a trace means: which guard failed, and what had to be restored. */
+#ifndef VMJ_GUARDS_H
+#define VMJ_GUARDS_H
+
+#include "snapshots.h"
+
+#include <vmscope/jit.h>
+
+typedef struct vmj_restored {
+    uint8_t counts[VMS_DEOPT_OBJECTS + 1]; /* By vms_deopt_counter. */
+} vmj_restored;
+
+void vmj_guards_start(void);
+
+/* Sets the event's function, line and reason. */
+void vmj_guard_explain(const vmj_trace *trace, const vmj_snapshot *snapshot, vms_jit_event *event);
+
+vmj_restored vmj_guard_restored(const vmj_trace *trace, const vmj_snapshot *snapshot);
+
+#endif
