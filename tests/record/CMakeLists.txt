@@ -1,0 +1,8 @@
+add_library(record_test_support STATIC session.c)
+target_link_libraries(record_test_support PUBLIC vmscope_command PkgConfig::cmocka)
+vmscope_add_unit_tests(record_test_support)
+
+foreach(call malloc calloc realloc strdup strndup mmap write pthread_create)
+  target_link_options(record_test_faults PRIVATE -Wl,--wrap=${call})
+endforeach()
+set_target_properties(record_test_names PROPERTIES ENABLE_EXPORTS ON)

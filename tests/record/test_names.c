@@ -1,0 +1,69 @@
+#include <string.h>
+
+#include "session.h"
+
+__attribute__((visibility("default"), noinline)) int exported_native(int value);
+int exported_native(int value) { return value + 1; }
+
+TEST_CASE(a_function_is_its_kind_name_file_and_line) {
+    vms_fn fn = vms_fn_intern(VMS_KIND_SCRIPT, "f", "a.vm", 1);
+    assert_int_equal(vms_fn_intern(VMS_KIND_SCRIPT, "f", "a.vm", 1), fn);
+    assert_int_not_equal(vms_fn_intern(VMS_KIND_NATIVE, "f", "a.vm", 1), fn);
+    assert_int_not_equal(vms_fn_intern(VMS_KIND_SCRIPT, "g", "a.vm", 1), fn);
+    assert_int_not_equal(vms_fn_intern(VMS_KIND_SCRIPT, "f", "b.vm", 1), fn);
+    assert_int_not_equal(vms_fn_intern(VMS_KIND_SCRIPT, "f", "a.vm", 2), fn);
+    assert_int_equal(phase("(gc)"), VMS_FN_GC);
+    assert_int_equal(vms_label_intern("mutable words"), VMS_LABEL_MUTABLE_WORDS);
+    assert_null(vms_fn_get(1 << 23).name);
+}
+
+TEST_CASE(the_last_name_applies_to_the_whole_profile) {
+    start("record=alloc");
+    vms_fn fn = script("first_name");
+    vms_label type = vms_label_reserve();
+    enter("first_name", 0);
+    vms_alloc(thread, 0, 8, type, 0, 0);
+    vms_flush(recording);
+    vms_fn_describe(fn, "last_name", "moved.vm", 9);
+    vms_label_describe(type, "Point");
+    assert_int_equal(script("first_name"), fn);
+    finish();
+    assert_rows("select function, file, line, type from allocations", "last_name|moved.vm|9|Point");
+}
+
+TEST_CASE(native_functions_are_named_by_their_symbol) {
+    assert_string_equal(vms_fn_get(vms_fn_from_symbol((const void *)exported_native)).name,
+                        "exported_native");
+    assert_true(g_str_has_prefix(vms_fn_get(vms_fn_from_symbol((const void *)doze)).name,
+                                 "record_test_names+0x"));
+}
+
+TEST_CASE(long_text_is_cut) {
+    g_autofree char *name = g_strnfill(10000, 'x');
+    assert_int_equal(strlen(vms_fn_get(script(name)).name), 4096);
+    assert_int_equal(script(name), script(name + 1));
+}
+
+TEST_CASE(a_vm_names_its_own_tiers_up_to_the_limit) {
+    start("");
+    assert_int_equal(vms_tier_intern("jit"), VMS_TIER_JIT);
+    vms_enter(thread, script("hot"), vms_tier_intern("baseline"), 0);
+    vms_tier last = 0;
+    for (char name[] = "0"; name[0] < '0' + 64; name[0]++)
+        last = vms_tier_intern(name);
+    assert_int_equal(last, VMS_TIER_UNKNOWN);
+    finish();
+    assert_rows("select tier, entries from tiers where function = 'hot'", "baseline|1");
+    assert_true(lost("names*") > 0);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        TEST(a_function_is_its_kind_name_file_and_line),
+        TEST(the_last_name_applies_to_the_whole_profile),
+        TEST(native_functions_are_named_by_their_symbol),
+        TEST(long_text_is_cut),
+        TEST(a_vm_names_its_own_tiers_up_to_the_limit),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
