@@ -11,3 +11,6 @@ export VMSCOPE_DEPS="${VMSCOPE_DEPS:-${XDG_CACHE_HOME:-$HOME/.cache}/vmscope}"
 export SYSTEM_PYTHON=/usr/bin/python3
 
 say() { printf '== %s\n' "$*" >&2; }
+
+# Passes on all of a build's output but its progress lines.
+without_progress() { sed -E '/^\[[0-9]+\/[0-9]+\] /d'; }

@@ -120,11 +120,11 @@ int64_t lost(const char *pattern) {
 }
 
 const char *paths(void) {
-    return rows("with recursive p(id, path) as (select id, '' from nodes where parent is null"
-                " union all select n.id, path || '/' || function from p"
+    return rows("with recursive p(id, route) as (select id, '' from nodes where parent is null"
+                " union all select n.id, route || '/' || function from p"
                 " join nodes n on n.parent = p.id join functions f on f.id = function_id)"
-                " select substr(path, 2), sum(calls) from p join nodes using (id)"
-                " where calls > 0 group by path order by path");
+                " select substr(route, 2), sum(calls) from p join nodes using (id)"
+                " where calls > 0 group by route order by route");
 }
 
 vms_fn script(const char *name) { return vms_fn_intern(VMS_KIND_SCRIPT, name, "test.vm", 1); }
