@@ -8,13 +8,15 @@
 #include "cli/progress.h"
 #include "cli/views/view.h"
 
-enum { DEEPEST_INDENT = 24, NS_PER_SECOND = 1000000000 };
+enum { DEEPEST_INDENT = 24, WIDEST_THREAD_NAME = 24, NS_PER_SECOND = 1000000000 };
 
 typedef struct event_list {
     const report *request;
     uint64_t from_ns;
     uint64_t to_ns;
     bool kinds[VMS_EVENT_KINDS];
+    GStrv threads;
+    int thread_width;
     size_t shown;
     bool cut_short;
     GString *row;
@@ -56,13 +58,36 @@ static bool parse_kinds(const char *text, bool *wanted) {
     return true;
 }
 
+/* Threads that share a name also show the kernel's id, which for a main thread is the pid. */
+static GStrv label_threads(const model *profile, int *width) {
+    g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
+    for (uint32_t i = 0; i < profile->thread_count; i++) {
+        char *name = (char *)profile->threads[i].name;
+        g_hash_table_insert(names, name, GINT_TO_POINTER(g_hash_table_contains(names, name)));
+    }
+    GStrv labels = g_new0(char *, profile->thread_count + 1);
+    *width = text_width("thread");
+    for (uint32_t i = 0; i < profile->thread_count; i++) {
+        const model_thread *thread = &profile->threads[i];
+        g_autofree char *safe = text_line(thread->name);
+        g_autofree char *name = text_shorten(safe, WIDEST_THREAD_NAME, false);
+        labels[i] = g_hash_table_lookup(names, thread->name)
+                        ? g_strdup_printf("%s/%" PRIu64, name, thread->os_thread)
+                        : g_steal_pointer(&name);
+        *width = MAX(*width, text_width(labels[i]));
+    }
+    return labels;
+}
+
 static void print_event(event_list *list, const trace_event *event) {
     const vms_event *raw = event->raw;
     bool is_frame = trace_pushes(raw->kind) || trace_pops(raw->kind);
     int indent = (int)MIN(event->depth - is_frame, DEEPEST_INDENT);
-    g_string_printf(list->row, "%4" PRIu64 ".%09" PRIu64 "  %6u  %5u  %-13s  %*s",
-                    raw->time_ns / NS_PER_SECOND, raw->time_ns % NS_PER_SECOND, event->thread,
-                    event->depth, vms_event_kind_name(raw->kind), indent, "");
+    const char *thread = list->threads[event->thread];
+    g_string_printf(list->row, "%4" PRIu64 ".%09" PRIu64 "  %s%*s  %5u  %-13s  %*s",
+                    raw->time_ns / NS_PER_SECOND, raw->time_ns % NS_PER_SECOND, thread,
+                    list->thread_width - text_width(thread), "", event->depth,
+                    vms_event_kind_name(raw->kind), indent, "");
     const vms_fn_info *function = event->function ? &event->function->info : NULL;
     if (function)
         text_append(list->row, function->name, -1, TEXT_LINE);
@@ -91,8 +116,9 @@ static bool take_event(void *context, const trace_event *event) {
         return false;
     if (!list->shown++) {
         progress_end();
-        terminal_write(request->out, STYLE_BOLD,
-                       "       seconds  thread  depth  kind           function");
+        g_string_printf(list->row, "       seconds  %-*s  depth  kind           function",
+                        list->thread_width, "thread");
+        terminal_write(request->out, STYLE_BOLD, list->row->str);
         fputc('\n', request->out);
     }
     print_event(list, event);
@@ -110,6 +136,7 @@ static int print(const report *request) {
     if (request->sort)
         return cli_usage_error("events are in order of time; 'vmscope query' can sort them");
 
+    g_auto(GStrv) threads = list.threads = label_threads(request->profile, &list.thread_width);
     g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GError) error = NULL;
     if (!trace_walk(request->profile, &input_filter, take_event, &list, warnings, &error))
