@@ -99,6 +99,15 @@ static bool fill_model(model *profile, stream_index *index, load_progress *progr
     return true;
 }
 
+static void copy_filter(model *profile, const model_filter *filter) {
+    model_filter *copy = &profile->filter;
+    *copy = *filter;
+    char **texts[] = {&copy->focus, &copy->region, &copy->thread, &copy->process, &copy->census};
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
+        if (*texts[i])
+            *texts[i] = g_string_chunk_insert(profile->texts, *texts[i]);
+}
+
 model *model_load_bytes(const void *bytes, size_t size, const char *name,
                         const model_options *options, GError **error) {
     static const model_options defaults;
@@ -109,6 +118,7 @@ model *model_load_bytes(const void *bytes, size_t size, const char *name,
     g_autoptr(model) profile = g_new0(model, 1);
     profile->texts = g_string_chunk_new(1 << 14);
     profile->path = g_string_chunk_insert(profile->texts, name);
+    copy_filter(profile, &progress.options->filter);
     return fill_model(profile, &index, &progress, error) ? g_steal_pointer(&profile) : NULL;
 }
 

@@ -130,6 +130,7 @@ typedef struct model {
     vms_features features; /* What any process recorded. */
     uint32_t host_flags;   /* The VMS_HOST_ flags of any process. */
     bool filtered;
+    model_filter filter; /* A copy of the one that it was loaded with. */
 
     model_metric metrics[METRIC_COUNT];
     MODEL_ARRAY(model_process, processes, process_count); /* By run, then by start. */

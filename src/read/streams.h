@@ -36,8 +36,9 @@ const vms__chunk *stream_chunk(const file_stream *stream, vms__chunk_type type);
 
 /* The first row of a chunk, which may be NULL. */
 static inline vms__span chunk_first_row(const vms__chunk *chunk) {
-    vms__span payload = chunk ? chunk->payload : (vms__span){0};
-    return chunk ? vms__take_span(&payload) : payload;
+    static const uint8_t nothing;
+    vms__span payload = chunk ? chunk->payload : (vms__span){&nothing, &nothing};
+    return vms__take_span(&payload);
 }
 
 /* A field that may be unavailable, which gives UINT64_MAX. */

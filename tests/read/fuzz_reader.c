@@ -1,0 +1,89 @@
+/* The libFuzzer target that scripts/fuzz runs. An input is a profile whose lengths and checksums
+ * need not hold: they are put right first, so that mutations reach the code behind them. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "format/crc32.h"
+#include "merge/merge.h"
+#include "profile_builder.h"
+
+enum { MEMORY_CAP = 256 << 20, TYPE_OFFSET = 4, STREAM_OFFSET = 8, SEQUENCE_OFFSET = 16 };
+
+/* A chunk runs from one marker to the next, so inserting bytes does not shift the rest. */
+static void repair_chunks(uint8_t *bytes, size_t size) {
+    const size_t marker_size = strlen(VMS__CHUNK_MARKER);
+    uint8_t *end = bytes + size;
+    uint8_t *at = memmem(bytes, size, VMS__CHUNK_MARKER, marker_size);
+    while (at && end - at >= VMS__CHUNK_HEADER_SIZE) {
+        uint8_t *payload = at + VMS__CHUNK_HEADER_SIZE;
+        uint8_t *next = memmem(payload, (size_t)(end - payload), VMS__CHUNK_MARKER, marker_size);
+        vms__chunk_header header = {.type = at[TYPE_OFFSET],
+                                    .version = VMS__FORMAT_VERSION,
+                                    .length = (uint32_t)((next ? next : end) - payload)};
+        memcpy(&header.stream, at + STREAM_OFFSET, sizeof header.stream);
+        memcpy(&header.sequence, at + SEQUENCE_OFFSET, sizeof header.sequence);
+        header.checksum = vms__crc32(payload, header.length);
+        vms__chunk_header_put(at, &header);
+        at = next;
+    }
+}
+
+static model *try_load(const void *bytes, size_t size, model_filter filter) {
+    model_options options = {.filter = filter, .memory_cap = MEMORY_CAP};
+    model *profile = model_load_bytes(bytes, size, "fuzz", &options, NULL);
+    if (profile)
+        check_invariants(profile);
+    return profile;
+}
+
+static void check_merge_keeps_counts(const void *bytes, size_t size, const model *original) {
+    g_auto(stream_index) index = {0};
+    g_auto(profile_builder) merged = {0};
+    FILE *out = open_memstream((char **)&merged.bytes, &merged.size);
+    g_assert_true(streams_open(&index, bytes, size, "fuzz", 0, NULL));
+    g_assert_true(merge_append(out, &index, "fuzz", NULL));
+    fclose(out);
+    g_autoptr(model) copy = try_load(merged.bytes, merged.size, (model_filter){0});
+    const model_metric_id kept[] = {METRIC_SAMPLES, METRIC_ALLOC_BYTES, METRIC_LOCK_TIME};
+    for (size_t i = 0; copy && i < G_N_ELEMENTS(kept); i++)
+        g_assert_cmpuint(copy->metrics[kept[i]].sum, ==, original->metrics[kept[i]].sum);
+}
+
+/* Adds the profile that has every type of chunk to the corpus, which is the last argument. */
+int LLVMFuzzerInitialize(const int *count, char ***arguments) {
+    g_auto(profile_builder) file = {0};
+    build_full_profile(&file);
+    g_autofree char *path = g_build_filename((*arguments)[*count - 1], "full.vms", NULL);
+    g_file_set_contents(path, (const char *)file.bytes, (gssize)file.size, NULL);
+    return 0;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    static const model_filter filters[] = {{.focus = "*a*", .census = "exit"},
+                                           {.hide_library = TRUE},
+                                           {.thread = "0", .hide_library = TRUE},
+                                           {.region = "*"},
+                                           {.process = "1"}};
+    vms__scanner scanner = vms__scan_begin(data, size);
+    for (vms__chunk chunk; vms__scan_next(&scanner, &chunk);)
+        g_assert_true(chunk.payload.end <= data + size);
+    if (!size)
+        return 0;
+
+    g_autofree uint8_t *bytes = g_memdup2(data, size);
+    repair_chunks(bytes, size);
+    g_autoptr(model) profile = try_load(bytes, size, (model_filter){0});
+    if (!profile)
+        return 0;
+    /* Each input takes one of the slower paths, and always the same one. */
+    uint32_t choice = vms__crc32(data, size) % 16;
+    if (choice < G_N_ELEMENTS(filters)) {
+        model_destroy(try_load(bytes, size, filters[choice]));
+    } else if (choice < 10) {
+        check_merge_keeps_counts(bytes, size, profile);
+    } else if (choice == 10) {
+        g_free(describe_profile(profile));
+        query(profile, "SELECT count(*) FROM nodes, edges, phases, activities, findings WHERE 0");
+    }
+    return 0;
+}
