@@ -16,7 +16,7 @@ static void build_named(profile_builder *file, const char *name) {
 /* A tree in which each node has four children, over a thousand functions, all of them costly. */
 static void build_large(profile_builder *file, uint64_t count) {
     enum { FUNCTIONS = 1000, FIRST_FN = 100, BATCH = 50000 };
-    PROCESS(file, .features = VMS_RECORD_CALLS);
+    PROCESS(file, .features = VMS_RECORD_CALLS, .flags = VMS_HOST_TIERS);
     begin_chunk(file, VMS__CHUNK_FUNCTIONS);
     for (uint64_t i = 0; i < FUNCTIONS; i++)
         VMS__ROW(file, FIRST_FN + i);
