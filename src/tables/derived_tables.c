@@ -1,5 +1,6 @@
 /* The tables that are worked out, or read from the file, only when they are asked for. */
 #include "analyze/findings.h"
+#include "analyze/trace_walk.h"
 #include "tables/writer.h"
 
 static void fill_findings(row_writer *out, const model *profile) {
@@ -16,7 +17,46 @@ static void fill_findings(row_writer *out, const model *profile) {
     }
 }
 
+static bool put_event(void *context, const trace_event *event) {
+    static const trace_function none;
+    row_writer *out = context;
+    const vms_fn_info *function = &(event->function ? event->function : &none)->info;
+    char detail[VMS_EVENT_DETAIL_SIZE];
+    vms_event_detail(event->reader, event->raw, detail, sizeof detail);
+    /* The reader counts from the first process of the file, and the model from that of a run. */
+    uint64_t elapsed_ns =
+        event->raw->time_ns - vms_reader_process(event->reader, event->raw->process)->start_ns;
+    uint32_t process = out->profile->threads[event->thread].process;
+    put_number(out, out->profile->processes[process].start_ns + elapsed_ns);
+    put_id(out, event->thread);
+    put_text(out, vms_event_kind_name(event->raw->kind));
+    put_text(out, function->name);
+    put_text(out, *detail ? detail : NULL);
+    put_text(out, function->file);
+    put_line(out, function->line);
+    put_number(out, event->depth);
+    return !out->failure;
+}
+
+static void fill_events(row_writer *out, const model *profile) {
+    if (!(profile->features & VMS_RECORD_TRACE))
+        return;
+    g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GError) error = NULL;
+    if (!trace_walk(profile, &profile->filter, put_event, out, warnings, &error) && !out->failure)
+        out->failure = g_strdup(error->message);
+    for (guint i = 0; i < warnings->len; i++) {
+        const char *row[] = {NULL, NULL, "warning", NULL, warnings->pdata[i], NULL, NULL, NULL};
+        for (size_t column = 0; column < G_N_ELEMENTS(row); column++)
+            put_text(out, row[column]);
+    }
+}
+
 const table_definition derived_tables[] = {
+    {"events",
+     "time_ns INTEGER, thread INTEGER, kind TEXT, function TEXT, detail TEXT, file TEXT, "
+     "line INTEGER, depth INTEGER",
+     fill_events},
     {"findings",
      "rule TEXT, " FUNCTION_COLUMNS
      ", site_line INTEGER, share REAL, what TEXT, advice TEXT, function_id INTEGER",

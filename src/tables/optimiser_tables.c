@@ -63,8 +63,10 @@ static void fill_site_targets(row_writer *out, const model *profile) {
         const model_site *site = &profile->sites[i];
         for (uint32_t rank = 0; site->is_target && rank < site->seen_count; rank++) {
             put_id(out, i);
-            put_function(out, site->seen[rank].target);
+            put_text(out, site->seen[rank].name);
             put_number(out, site->seen[rank].count);
+            put_text(out, profile->functions[site->seen[rank].target].file);
+            put_line(out, profile->functions[site->seen[rank].target].line);
             put_id(out, site->seen[rank].target);
         }
     }
@@ -86,7 +88,7 @@ const table_definition optimiser_tables[] = {
     {"site_types", "site INTEGER, type TEXT, shape INTEGER, flags INTEGER, count INTEGER",
      fill_site_types},
     {"site_targets",
-     "site INTEGER, target TEXT, target_file TEXT, target_line INTEGER, count INTEGER, "
+     "site INTEGER, target TEXT, count INTEGER, target_file TEXT, target_line INTEGER, "
      "target_id INTEGER",
      fill_site_targets},
     {0}};

@@ -3,11 +3,16 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analyze/trace_walk.h"
 #include "format/crc32.h"
 #include "merge/merge.h"
 #include "profile_builder.h"
 
+enum { MOST_EVENTS = 100000 };
 enum { MEMORY_CAP = 256 << 20, TYPE_OFFSET = 4, STREAM_OFFSET = 8, SEQUENCE_OFFSET = 16 };
+
+/* The trace reader takes only files. */
+static char *input_path;
 
 /* A chunk runs from one marker to the next, so inserting bytes does not shift the rest. */
 static void repair_chunks(uint8_t *bytes, size_t size) {
@@ -30,7 +35,7 @@ static void repair_chunks(uint8_t *bytes, size_t size) {
 
 static model *try_load(const void *bytes, size_t size, model_filter filter) {
     model_options options = {.filter = filter, .memory_cap = MEMORY_CAP};
-    model *profile = model_load_bytes(bytes, size, "fuzz", &options, NULL);
+    model *profile = model_load_bytes(bytes, size, input_path, &options, NULL);
     if (profile)
         check_invariants(profile);
     return profile;
@@ -40,13 +45,28 @@ static void check_merge_keeps_counts(const void *bytes, size_t size, const model
     g_auto(stream_index) index = {0};
     g_auto(profile_builder) merged = {0};
     FILE *out = open_memstream((char **)&merged.bytes, &merged.size);
-    g_assert_true(streams_open(&index, bytes, size, "fuzz", 0, NULL));
-    g_assert_true(merge_append(out, &index, "fuzz", NULL));
+    g_assert_true(streams_open(&index, bytes, size, input_path, MEMORY_CAP, NULL));
+    g_assert_true(merge_append(out, &index, input_path, NULL));
     fclose(out);
     g_autoptr(model) copy = try_load(merged.bytes, merged.size, (model_filter){0});
     const model_metric_id kept[] = {METRIC_SAMPLES, METRIC_ALLOC_BYTES, METRIC_LOCK_TIME};
     for (size_t i = 0; copy && i < G_N_ELEMENTS(kept); i++)
         g_assert_cmpuint(copy->metrics[kept[i]].sum, ==, original->metrics[kept[i]].sum);
+}
+
+static bool check_event(void *context, const trace_event *event) {
+    char detail[VMS_EVENT_DETAIL_SIZE];
+    g_assert_nonnull(vms_event_detail(event->reader, event->raw, detail, sizeof detail));
+    g_assert_nonnull(vms_event_kind_name(event->raw->kind));
+    return ++*(int *)context < MOST_EVENTS;
+}
+
+static void walk_trace(const void *bytes, size_t size, const model *profile) {
+    g_assert_true(g_file_set_contents_full(input_path, bytes, (gssize)size,
+                                           G_FILE_SET_CONTENTS_NONE, 0600, NULL));
+    g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
+    int events = 0;
+    trace_walk(profile, &profile->filter, check_event, &events, warnings, NULL);
 }
 
 /* Adds the profile that has every type of chunk to the corpus, which is the last argument. */
@@ -55,6 +75,7 @@ int LLVMFuzzerInitialize(const int *count, char ***arguments) {
     build_full_profile(&file);
     g_autofree char *path = g_build_filename((*arguments)[*count - 1], "full.vms", NULL);
     g_file_set_contents(path, (const char *)file.bytes, (gssize)file.size, NULL);
+    input_path = g_strconcat((*arguments)[0], "-input.vms", NULL);
     return 0;
 }
 
@@ -75,13 +96,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     g_autoptr(model) profile = try_load(bytes, size, (model_filter){0});
     if (!profile)
         return 0;
+    if (profile->features & VMS_RECORD_TRACE)
+        walk_trace(bytes, size, profile);
     /* Each input takes one of the slower paths, and always the same one. */
-    uint32_t choice = vms__crc32(data, size) % 16;
+    uint32_t choice = vms__crc32(data, size) % 32;
     if (choice < G_N_ELEMENTS(filters)) {
         model_destroy(try_load(bytes, size, filters[choice]));
-    } else if (choice < 10) {
+    } else if (choice < 16) {
         check_merge_keeps_counts(bytes, size, profile);
-    } else if (choice == 10) {
+    } else if (choice == 16) {
         g_free(describe_profile(profile));
         query(profile, "SELECT count(*) FROM nodes, edges, phases, activities, findings WHERE 0");
     }
