@@ -43,6 +43,11 @@ def timed(
     return run
 
 
+def last_number(*command: str | Path) -> Variant:
+    """A variant for a program that times itself."""
+    return lambda: float(subprocess.check_output(command).split()[-1])
+
+
 def profiled(output: Path, command: Sequence[str | Path], *options: str) -> list[str | Path]:
     return [VMSCOPE, "run", "--quiet", "-o", output, *options, "--", *command]
 

@@ -5,17 +5,12 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from measure import BUILD, ROUNDS, VMSCOPE, Variant, interleave, show, timed
+from measure import BUILD, ROUNDS, VMSCOPE, interleave, last_number, show, timed
 
 PROGRAMS = BUILD / "bench/trace"
 CALLS = 2_000_000
 SMALL, LARGE = 100_000, 1_000_000
 FORMATS = ["pprof", "speedscope", "callgrind", "folded", "chrome", "pstats", "sqlite"]
-
-
-def last_number(*command: str | Path) -> Variant:
-    """A variant for a program that times itself."""
-    return lambda: float(subprocess.check_output(command).split()[-1])
 
 
 def peak_bytes(*command: str | Path) -> int:

@@ -37,10 +37,11 @@
 
 #ifdef VMS_DISABLE
 #define VMS_API static inline
+/* The struct takes up the declaration's semicolon. */
 #define VMS_OR(result)                                                                             \
-    { return result; }
-#define VMS_OR_NOTHING                                                                             \
-    {}
+    { return result; }                                                                             \
+    struct vms__disabled
+#define VMS_OR_NOTHING VMS_OR()
 #define VMS_ENABLED 0
 #define VMS_BEGIN_API                                                                              \
     VMS_BEGIN_DECLS _Pragma("GCC diagnostic push")                                                 \
@@ -48,8 +49,8 @@
 #define VMS_END_API _Pragma("GCC diagnostic pop") VMS_END_DECLS
 #else
 #define VMS_API VMS_EXPORT
-#define VMS_OR(result) ;
-#define VMS_OR_NOTHING ;
+#define VMS_OR(result)
+#define VMS_OR_NOTHING
 #define VMS_ENABLED 1
 #define VMS_BEGIN_API VMS_BEGIN_DECLS
 #define VMS_END_API VMS_END_DECLS
@@ -81,10 +82,10 @@ typedef enum vms_status {
 } vms_status;
 
 /* Why this thread's last call that returned a status failed, as a sentence for the user. */
-VMS_API const char *vms_error(void) VMS_OR("vmscope was compiled out")
+VMS_API const char *vms_error(void) VMS_OR("vmscope was compiled out");
 
 /* The clock of every `_ns` argument: CLOCK_MONOTONIC. Safe in signal handlers. */
-VMS_API uint64_t vms_now_ns(void) VMS_OR(0)
+VMS_API uint64_t vms_now_ns(void) VMS_OR(0);
 
 VMS_END_API
 

@@ -12,9 +12,9 @@
 
 VMS_BEGIN_API
 
-VMS_API void vms__enter(vms_thread *thread, uint32_t key, uintptr_t frame) VMS_OR_NOTHING
-VMS_API void vms__exit(vms_thread *thread, uintptr_t frame) VMS_OR_NOTHING
-VMS_API bool vms__unwind_to(vms_thread *thread, uintptr_t frame) VMS_OR(true)
+VMS_API void vms__enter(vms_thread *thread, uint32_t key, uintptr_t frame) VMS_OR_NOTHING;
+VMS_API void vms__exit(vms_thread *thread, uintptr_t frame) VMS_OR_NOTHING;
+VMS_API bool vms__unwind_to(vms_thread *thread, uintptr_t frame) VMS_OR(true);
 
 /* Records a call of `fn`. */
 static inline void vms_enter(vms_thread *thread, vms_fn fn, vms_tier tier, uintptr_t frame) {
@@ -73,26 +73,26 @@ static inline uintptr_t vms_top_frame(vms_thread *thread) {
 
 /* Records a call that takes the place of the innermost frame. The callee appears under the caller
  * of the frame it replaced, so depth stays bounded. */
-VMS_API void vms_tail_call(vms_thread *thread, vms_fn fn, vms_tier tier, uintptr_t frame)
-    VMS_OR_NOTHING
+VMS_API void vms_tail_call(vms_thread *thread, vms_fn fn, vms_tier tier,
+                           uintptr_t frame) VMS_OR_NOTHING;
 
 /* Pushes a frame without counting a call: one that was running before the recording started, or a
  * generator's frame when it resumes. */
-VMS_API void vms_reenter(vms_thread *thread, vms_fn fn, vms_tier tier, uintptr_t frame)
-    VMS_OR_NOTHING
+VMS_API void vms_reenter(vms_thread *thread, vms_fn fn, vms_tier tier,
+                         uintptr_t frame) VMS_OR_NOTHING;
 
 /* The function of the innermost frame that is not a region or a phase, or 0. Never allocates. */
-VMS_API vms_fn vms_current_fn(vms_thread *thread) VMS_OR(0)
+VMS_API vms_fn vms_current_fn(vms_thread *thread) VMS_OR(0);
 
 /* Begins a phase or a region: a function of kind VMS_KIND_PHASE or VMS_KIND_REGION. Spans nest,
  * and work with or without `calls`. Their time leaves the running function. A span also ends with
  * the frame that began it. In a recording of samples alone, a region stands above whole sampled
  * stacks, and a phase is timed exactly and stands under the place given to vms_locate. */
-VMS_API void vms_span_begin(vms_thread *thread, vms_fn span) VMS_OR_NOTHING
+VMS_API void vms_span_begin(vms_thread *thread, vms_fn span) VMS_OR_NOTHING;
 
 /* Ends the innermost open span with this id. Frames entered since it began go on outside it. With
  * no such span, this does nothing and the result is false. */
-VMS_API bool vms_span_end(vms_thread *thread, vms_fn span) VMS_OR(false)
+VMS_API bool vms_span_end(vms_thread *thread, vms_fn span) VMS_OR(false);
 
 VMS_END_API
 

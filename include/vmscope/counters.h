@@ -16,10 +16,10 @@ typedef struct vms_counter {
 /* The counter of that group and name, made on first use; NULL without memory. A unit is a word
  * such as "count", "bytes" or "ns". A new group is switched on. */
 VMS_API vms_counter *vms_counter_intern(const char *group, const char *name,
-                                        const char *description, const char *unit) VMS_OR(NULL)
+                                        const char *description, const char *unit) VMS_OR(NULL);
 
 /* Switches all counters of a group on or off, those made later included. */
-VMS_API void vms_group_enable(const char *group, bool enabled) VMS_OR_NOTHING
+VMS_API void vms_group_enable(const char *group, bool enabled) VMS_OR_NOTHING;
 
 /* Adds to a counter. Loses nothing across threads. Safe in signal handlers. */
 static inline void vms_count(vms_counter *counter, uint64_t amount) {
@@ -42,15 +42,15 @@ typedef enum vms_scale {
 /* The histogram of that name, made on first use with 1 to 4,096 buckets; or NULL. The last bucket
  * also holds all larger values. */
 VMS_API vms_histogram *vms_histogram_intern(const char *name, vms_scale scale, uint32_t buckets)
-    VMS_OR(NULL)
+    VMS_OR(NULL);
 
 /* Loses nothing across threads. Safe in signal handlers. */
-VMS_API void vms_histogram_add(vms_histogram *histogram, uint64_t value) VMS_OR_NOTHING
+VMS_API void vms_histogram_add(vms_histogram *histogram, uint64_t value) VMS_OR_NOTHING;
 
 /* Copies up to `capacity` buckets, and returns how many there are. With `reset`, later reads count
  * from now; no value is missed or seen twice, and the profile is not affected. */
 VMS_API uint32_t vms_histogram_read(vms_histogram *histogram, uint64_t *counts, uint32_t capacity,
-                                    bool reset) VMS_OR(0)
+                                    bool reset) VMS_OR(0);
 
 VMS_END_API
 

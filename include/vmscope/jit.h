@@ -38,7 +38,7 @@ typedef struct vms_jit_event {
 
 /* Records an event under the current call path. With `fn` 0, the first three kinds also change the
  * tier of running frames. */
-VMS_API void vms_jit(vms_thread *thread, const vms_jit_event *event) VMS_OR_NOTHING
+VMS_API void vms_jit(vms_thread *thread, const vms_jit_event *event) VMS_OR_NOTHING;
 
 /* The counters of the ready-made `deopt` group. One that is never added to stays unavailable. */
 typedef enum vms_deopt_counter {
@@ -50,7 +50,7 @@ typedef enum vms_deopt_counter {
     VMS_DEOPT_TIME_NS
 } vms_deopt_counter;
 
-VMS_API void vms_deopt_add(vms_deopt_counter counter, uint64_t amount) VMS_OR_NOTHING
+VMS_API void vms_deopt_add(vms_deopt_counter counter, uint64_t amount) VMS_OR_NOTHING;
 
 VMS_END_API
 

@@ -19,18 +19,18 @@ struct lua_State;
  * and give VMS_OFF outside it. Further states join that recording, and their options are not used.
  * vms_active gives the recording to C code, and `require "vmscope"` to Lua code. */
 VMS_API vms_status vms_lua_attach(struct lua_State *L, const char *name, const vms_options *options)
-    VMS_OR(VMS_OFF)
+    VMS_OR(VMS_OFF);
 
-    /* Stops recording `L`. The last state to leave stops the recording. */
-    VMS_API vms_status vms_lua_detach(struct lua_State *L) VMS_OR(VMS_OFF)
+/* Stops recording `L`. The last state to leave stops the recording. */
+VMS_API vms_status vms_lua_detach(struct lua_State *L) VMS_OR(VMS_OFF);
 
-    /* Says which coroutine runs from now on. A host that calls lua_resume itself calls this before
-     * it, with the coroutine, and after it, with the resumer. Only samples need it. */
-    VMS_API void vms_lua_running(struct lua_State *L) VMS_OR_NOTHING
+/* Says which coroutine runs from now on. A host that calls lua_resume itself calls this before
+ * it, with the coroutine, and after it, with the resumer. Only samples need it. */
+VMS_API void vms_lua_running(struct lua_State *L) VMS_OR_NOTHING;
 
 /* Opens the `vmscope` module, for hosts that want it without attaching first. */
-VMS_API int luaopen_vmscope(struct lua_State *L) VMS_OR(0)
+VMS_API int luaopen_vmscope(struct lua_State *L) VMS_OR(0);
 
-    VMS_END_API
+VMS_END_API
 
 #endif

@@ -40,18 +40,18 @@ static inline uint64_t vms_map_get(const vms_map *map, uintptr_t key, uintptr_t 
 
 /* Sets a key's value. False when there is no memory, and the map is then unchanged. */
 VMS_API bool vms_map_put(vms_map *map, uintptr_t key, uintptr_t subkey, uint64_t value)
-    VMS_OR(false)
+    VMS_OR(false);
 
 /* Removes a key, and returns the value it had or 0. Never allocates. */
-VMS_API uint64_t vms_map_remove(vms_map *map, uintptr_t key, uintptr_t subkey) VMS_OR(0)
+VMS_API uint64_t vms_map_remove(vms_map *map, uintptr_t key, uintptr_t subkey) VMS_OR(0);
 
 /* Calls `visit` once for each entry. It may change the entry, as after a collection that moved
  * objects, and removes it by returning false. Never allocates. */
 VMS_API void vms_map_visit(vms_map *map, bool (*visit)(void *context, vms_map_entry *entry),
-                           void *context) VMS_OR_NOTHING
+                           void *context) VMS_OR_NOTHING;
 
 /* Frees the entries and leaves an empty map. */
-VMS_API void vms_map_clear(vms_map *map) VMS_OR_NOTHING
+VMS_API void vms_map_clear(vms_map *map) VMS_OR_NOTHING;
 
 VMS_END_API
 

@@ -33,7 +33,7 @@ static inline bool vms_alloc_wanted(vms_thread *thread, size_t bytes) {
  * `line` is in the innermost script frame, or 0. `type` may be 0, and `address` too if the object
  * cannot be followed. `flags` are VMS_OBJECT_ flags. Owner only. */
 VMS_API void vms_alloc(vms_thread *thread, uintptr_t address, size_t bytes, vms_label type,
-                       uint32_t line, uint32_t flags) VMS_OR_NOTHING
+                       uint32_t line, uint32_t flags) VMS_OR_NOTHING;
 
 typedef enum vms_death {
     VMS_FREED_BY_COLLECTOR, /* It belongs to the collection that began last. */
@@ -48,17 +48,17 @@ typedef enum vms_death {
 /* Records that the object at `address` is gone. Report every free, also while paused: an object
  * that is not tracked is passed over quickly. When every allocation is recorded, such an object
  * counts as "(untracked)" if `bytes` is not 0. Owner only; the object may be any thread's. */
-VMS_API void vms_free(vms_thread *thread, uintptr_t address, size_t bytes, vms_death death)
-    VMS_OR_NOTHING
+VMS_API void vms_free(vms_thread *thread, uintptr_t address, size_t bytes,
+                      vms_death death) VMS_OR_NOTHING;
 
 /* Tracks an object of unknown origin, such as one older than the recording, so that censuses
  * include it. It is not an allocation. `type` may be one of the VMS_LABEL_ categories. */
 VMS_API void vms_live_adopt(vms_recording *recording, uintptr_t address, size_t bytes,
-                            vms_label type, uint32_t flags) VMS_OR_NOTHING
+                            vms_label type, uint32_t flags) VMS_OR_NOTHING;
 
 /* Records that an object moved. If its new address may still be another object's old one, use
  * vms_visit_pointers instead. */
-VMS_API void vms_live_move(vms_recording *recording, uintptr_t from, uintptr_t to) VMS_OR_NOTHING
+VMS_API void vms_live_move(vms_recording *recording, uintptr_t from, uintptr_t to) VMS_OR_NOTHING;
 
 typedef enum vms_pointer_role {
     VMS_POINTER_OBJECT = 1 << 0, /* A tracked live object. */
@@ -72,21 +72,21 @@ typedef enum vms_pointer_role {
 VMS_API void vms_visit_pointers(vms_recording *recording, uint32_t roles,
                                 uintptr_t (*visit)(void *context, uintptr_t pointer,
                                                    vms_pointer_role role),
-                                void *context) VMS_OR_NOTHING
+                                void *context) VMS_OR_NOTHING;
 
 /* Asks for the present size of every tracked object, for a VM whose objects grow after they are
- * made. Censuses and frees use these sizes from then on. `size_of` returns 0 to keep a size; it runs
- * under a lock and must not call vmscope. */
+ * made. Censuses and frees use these sizes from then on. `size_of` returns 0 to keep a size; it
+ * runs under a lock and must not call vmscope. */
 VMS_API void vms_live_measure(vms_recording *recording,
-                              size_t (*size_of)(void *context, uintptr_t address), void *context)
-    VMS_OR_NOTHING
+                              size_t (*size_of)(void *context, uintptr_t address),
+                              void *context) VMS_OR_NOTHING;
 
 /* Takes a census of live objects now. The recorder takes its own near the peak, on the `census`
  * timer and in vms_stop. VMS_UNSUPPORTED unless `live` is recorded. */
-VMS_API vms_status vms_census(vms_recording *recording) VMS_OR(VMS_OFF)
+VMS_API vms_status vms_census(vms_recording *recording) VMS_OR(VMS_OFF);
 
 /* Sets the heap size that the timeline shows from now on. Safe in signal handlers. */
-VMS_API void vms_heap_size(vms_recording *recording, uint64_t bytes) VMS_OR_NOTHING
+VMS_API void vms_heap_size(vms_recording *recording, uint64_t bytes) VMS_OR_NOTHING;
 
 enum {
     VMS_GC_FULL = 1 << 0,
@@ -123,8 +123,8 @@ typedef struct vms_gc {
 
 /* Bracket a collection. Set `gc->size` first. Ages depend on these, so call them whenever `gc` or
  * `live` is recorded. Owner only. */
-VMS_API void vms_gc_begin(vms_thread *thread, vms_gc *gc, uint32_t flags) VMS_OR_NOTHING
-VMS_API void vms_gc_end(vms_thread *thread, const vms_gc *gc) VMS_OR_NOTHING
+VMS_API void vms_gc_begin(vms_thread *thread, vms_gc *gc, uint32_t flags) VMS_OR_NOTHING;
+VMS_API void vms_gc_end(vms_thread *thread, const vms_gc *gc) VMS_OR_NOTHING;
 
 VMS_END_API
 

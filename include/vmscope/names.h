@@ -56,18 +56,18 @@ enum {
  * be NULL and `line` 0. Past 2,097,152 functions, or without memory, gives VMS_FN_UNKNOWN and
  * counts the loss. */
 VMS_API vms_fn vms_fn_intern(vms_kind kind, const char *name, const char *file, uint32_t line)
-    VMS_OR(0)
+    VMS_OR(0);
 
 /* A native function named by the symbol at `address`, or else by its library and offset. */
-VMS_API vms_fn vms_fn_from_symbol(const void *address) VMS_OR(0)
+VMS_API vms_fn vms_fn_from_symbol(const void *address) VMS_OR(0);
 
 /* A fresh id for a function that cannot be named yet. */
-VMS_API vms_fn vms_fn_reserve(vms_kind kind) VMS_OR(0)
+VMS_API vms_fn vms_fn_reserve(vms_kind kind) VMS_OR(0);
 
 /* Names a function, or renames it. The last name applies to the whole profile, and functions that
  * end up alike are shown as one. vms_fn_intern keeps finding an id by its first description. */
-VMS_API void vms_fn_describe(vms_fn fn, const char *name, const char *file, uint32_t line)
-    VMS_OR_NOTHING
+VMS_API void vms_fn_describe(vms_fn fn, const char *name, const char *file,
+                             uint32_t line) VMS_OR_NOTHING;
 
 typedef struct vms_fn_info {
     const char *name; /* NULL until described. The texts last as long as the process. */
@@ -76,19 +76,21 @@ typedef struct vms_fn_info {
     vms_kind kind;
 } vms_fn_info;
 
-/* The current description of `fn`; all zero for an id that was never given out. */
-VMS_API vms_fn_info vms_fn_get(vms_fn fn) VMS_OR(__extension__({
+static inline vms_fn_info vms__no_fn_info(void) {
     vms_fn_info none = {NULL, NULL, 0, VMS_KIND_SCRIPT};
-    none;
-}))
+    return none;
+}
+
+/* The current description of `fn`; all zero for an id that was never given out. */
+VMS_API vms_fn_info vms_fn_get(vms_fn fn) VMS_OR(vms__no_fn_info());
 
 /* The same three for labels. Past 2,097,152 labels they give VMS_LABEL_UNKNOWN. */
-VMS_API vms_label vms_label_intern(const char *text) VMS_OR(0)
-VMS_API vms_label vms_label_reserve(void) VMS_OR(0)
-VMS_API void vms_label_describe(vms_label label, const char *text) VMS_OR_NOTHING
+VMS_API vms_label vms_label_intern(const char *text) VMS_OR(0);
+VMS_API vms_label vms_label_reserve(void) VMS_OR(0);
+VMS_API void vms_label_describe(vms_label label, const char *text) VMS_OR_NOTHING;
 
 /* A tier of the VM's own, or the built-in one of that name. Past 64 gives VMS_TIER_UNKNOWN. */
-VMS_API vms_tier vms_tier_intern(const char *name) VMS_OR(0)
+VMS_API vms_tier vms_tier_intern(const char *name) VMS_OR(0);
 
 VMS_END_API
 

@@ -45,18 +45,18 @@ enum {
 };
 
 /* Writes the names of `features` as "calls, alloc" and returns `buffer`. 80 bytes hold them all. */
-VMS_API const char *vms_features_text(vms_features features, char *buffer, size_t size) VMS_OR("")
+VMS_API const char *vms_features_text(vms_features features, char *buffer, size_t size) VMS_OR("");
 
 /* Options are not safe to change from two threads at once. */
 typedef struct vms_options vms_options;
 
 /* Options with every default, or NULL without memory. */
-VMS_API vms_options *vms_options_new(void) VMS_OR(NULL)
-VMS_API void vms_options_free(vms_options *options) VMS_OR_NOTHING
+VMS_API vms_options *vms_options_new(void) VMS_OR(NULL);
+VMS_API void vms_options_free(vms_options *options) VMS_OR_NOTHING;
 
 /* Sets one option from the list above. On VMS_INVALID, vms_error names the mistake. */
 VMS_API vms_status vms_options_set(vms_options *options, const char *name, const char *value)
-    VMS_OR(VMS_OFF)
+    VMS_OR(VMS_OFF);
 
 /* The entry filter decides where recording starts. It is asked only outside accepted subtrees:
  * once an entry is accepted, all that it calls is recorded. */
@@ -81,7 +81,7 @@ typedef struct vms_filter {
 } vms_filter;
 
 /* Copies `filter`. It is asked about the functions that `only` and `skip` let through. */
-VMS_API void vms_options_set_filter(vms_options *options, const vms_filter *filter) VMS_OR_NOTHING
+VMS_API void vms_options_set_filter(vms_options *options, const vms_filter *filter) VMS_OR_NOTHING;
 
 VMS_END_API
 

@@ -12,16 +12,13 @@ typedef struct vms_duration {
 } vms_duration;
 
 /* Events whose cost is measured during the run and taken out of the reported times. */
-typedef enum vms_cost {
-    VMS_COST_SCRIPT_CALL,
-    VMS_COST_NATIVE_CALL,
-    VMS_COST_ALLOCATION
-} vms_cost;
+typedef enum vms_cost { VMS_COST_SCRIPT_CALL, VMS_COST_NATIVE_CALL, VMS_COST_ALLOCATION } vms_cost;
 
 enum {
     /* The code was put into the runtime by `vmscope run`, before the program's first line. If the
      * process is the command that the user typed, asking for an unsupported feature then ends it
-     * with status 2. Its descendants record what they can. Either way the command tells the user. */
+     * with status 2. Its descendants record what they can. Either way the command tells the user.
+     */
     VMS_HOST_INJECTED = 1 << 0,
     /* Frames carry real tiers. Without this, the profile shows tiers as unavailable. */
     VMS_HOST_TIERS = 1 << 1,
@@ -47,7 +44,8 @@ typedef struct vms_host {
     /* Called for each timed thread at each tick while recording is not paused, with the time since
      * that thread's last tick. This is where a sampler asks for a sample, or takes one. It runs on
      * the recorder's service thread, and vms_thread_begin, vms_thread_end, vms_stop and fork wait
-     * for it: it must not call them, nor wait for a lock of the VM. */
+     * for it. So it must not wait for a lock of the VM, and of vmscope it may use only names,
+     * notes, losses, counters, samples and vms_thread_bind. */
     void (*on_tick)(void *context, vms_thread *thread, vms_duration elapsed);
 
     /* Called after each pause and resume, on the thread that asked for it. For the `signal`
@@ -65,7 +63,7 @@ typedef struct vms_host {
 } vms_host;
 
 VMS_API vms_status vms__start(int abi, const vms_host *host, const vms_options *options,
-                              vms_recording **recording) VMS_OR(VMS_OFF)
+                              vms_recording **recording) VMS_OR(VMS_OFF);
 
 /* Starts recording. NULL options mean those of `vmscope run`, and the result is VMS_OFF when the
  * process is not under that command. `*recording` is NULL unless the result is VMS_OK; give it to
@@ -81,43 +79,43 @@ static inline vms_status vms_start(const vms_host *host, const vms_options *opti
 /* Takes the last census, writes the rest of the profile and ends the service thread. Call it before
  * the VM is torn down. Threads stay valid until vms_thread_end, and their probes do nothing.
  * VMS_STOPPED the second time, VMS_IO_ERROR if part of the profile could not be written. */
-VMS_API vms_status vms_stop(vms_recording *recording) VMS_OR(VMS_OFF)
+VMS_API vms_status vms_stop(vms_recording *recording) VMS_OR(VMS_OFF);
 
 /* The active recording, or NULL. Give it to vms_release. */
-VMS_API vms_recording *vms_active(void) VMS_OR(NULL)
+VMS_API vms_recording *vms_active(void) VMS_OR(NULL);
 
 /* Drops a reference. This does not stop the recording. */
-VMS_API void vms_release(vms_recording *recording) VMS_OR_NOTHING
+VMS_API void vms_release(vms_recording *recording) VMS_OR_NOTHING;
 
 /* While paused, nothing is counted and no time is charged, on any thread. The VM should keep
  * reporting calls, which keeps stacks right, or else rebuild them after the resume. Tracked objects
  * are still followed. */
-VMS_API vms_status vms_pause(vms_recording *recording) VMS_OR(VMS_OFF)
-VMS_API vms_status vms_resume(vms_recording *recording) VMS_OR(VMS_OFF)
+VMS_API vms_status vms_pause(vms_recording *recording) VMS_OR(VMS_OFF);
+VMS_API vms_status vms_resume(vms_recording *recording) VMS_OR(VMS_OFF);
 
 /* True between vms_pause and vms_resume. Safe in signal handlers. */
-VMS_API bool vms_is_paused(const vms_recording *recording) VMS_OR(false)
+VMS_API bool vms_is_paused(const vms_recording *recording) VMS_OR(false);
 
 /* Brings the file up to date now, as before exec or _exit. */
-VMS_API vms_status vms_flush(vms_recording *recording) VMS_OR(VMS_OFF)
+VMS_API vms_status vms_flush(vms_recording *recording) VMS_OR(VMS_OFF);
 
 /* Writes the profile so far to `path`, also after vms_stop. A recording that had no output goes on
  * writing there. */
-VMS_API vms_status vms_save(vms_recording *recording, const char *path) VMS_OR(VMS_OFF)
+VMS_API vms_status vms_save(vms_recording *recording, const char *path) VMS_OR(VMS_OFF);
 
 /* What the options came to, once defaults were applied. */
 typedef enum vms_setting {
     VMS_SETTING_FEATURES,
-    VMS_SETTING_EXACT_CLOCK,  /* 0 or 1 */
-    VMS_SETTING_RATE,         /* Ticks per second. */
-    VMS_SETTING_RATE_CHOSEN,  /* 1 if the user set the rate. */
-    VMS_SETTING_ALLOC_RATE,   /* 0 when every allocation is recorded. */
+    VMS_SETTING_EXACT_CLOCK, /* 0 or 1 */
+    VMS_SETTING_RATE,        /* Ticks per second. */
+    VMS_SETTING_RATE_CHOSEN, /* 1 if the user set the rate. */
+    VMS_SETTING_ALLOC_RATE,  /* 0 when every allocation is recorded. */
     VMS_SETTING_TYPE_LIMIT,
     VMS_SETTING_UNDER_COMMAND /* 1 if the options are those of `vmscope run`. */
 } vms_setting;
 
 /* Safe in signal handlers. */
-VMS_API uint64_t vms_setting_of(const vms_recording *recording, vms_setting setting) VMS_OR(0)
+VMS_API uint64_t vms_setting_of(const vms_recording *recording, vms_setting setting) VMS_OR(0);
 
 /* True if any of `features` is being recorded. Safe in signal handlers. */
 static inline bool vms_records(const vms_recording *recording, vms_features features) {
@@ -126,14 +124,15 @@ static inline bool vms_records(const vms_recording *recording, vms_features feat
 
 /* Adds a row to the profile's `meta` table. The key "library" may repeat: it names a folder whose
  * code counts as library code. */
-VMS_API void vms_meta(vms_recording *recording, const char *key, const char *value) VMS_OR_NOTHING
+VMS_API void vms_meta(vms_recording *recording, const char *key, const char *value) VMS_OR_NOTHING;
 
 /* Tells the profile's reader something about `topic`, such as what this VM cannot see. The topic
  * is a single VMS_RECORD_ flag, or 0 for the whole profile. A repeated note is kept once. */
-VMS_API void vms_note(vms_recording *recording, vms_features topic, const char *text) VMS_OR_NOTHING
+VMS_API void vms_note(vms_recording *recording, vms_features topic,
+                      const char *text) VMS_OR_NOTHING;
 
 /* Reports events that the VM had to drop. `what` is a plural phrase: "samples in Ractors". */
-VMS_API void vms_loss(vms_recording *recording, const char *what, uint64_t count) VMS_OR_NOTHING
+VMS_API void vms_loss(vms_recording *recording, const char *what, uint64_t count) VMS_OR_NOTHING;
 
 /* The service thread ticks and writes the file. Some runtimes warn when they fork with a second
  * thread alive, so it can be ended for the moment and started again.
@@ -141,8 +140,8 @@ VMS_API void vms_loss(vms_recording *recording, const char *what, uint64_t count
  * A forked child has no service thread until its first probe, or vms_service_start, and leaves no
  * trace in the profile if it calls exec before that. It then records a stream of its own, with the
  * same stacks and zero counts. A VM that only samples must call vms_service_start in the child. */
-VMS_API void vms_service_stop(vms_recording *recording) VMS_OR_NOTHING
-VMS_API void vms_service_start(vms_recording *recording) VMS_OR_NOTHING
+VMS_API void vms_service_stop(vms_recording *recording) VMS_OR_NOTHING;
+VMS_API void vms_service_start(vms_recording *recording) VMS_OR_NOTHING;
 
 /* One function's figures, over all threads. Times include the profiler's own cost. */
 typedef struct vms_result {
@@ -159,8 +158,8 @@ typedef struct vms_result {
  * No lock is held meanwhile, so it may run the VM, but it must return. With `reset`, later results
  * count from now; the profile is not affected. */
 VMS_API vms_status vms_results(vms_recording *recording, bool reset,
-                               void (*each)(void *context, const vms_result *result),
-                               void *context) VMS_OR(VMS_OFF)
+                               void (*each)(void *context, const vms_result *result), void *context)
+    VMS_OR(VMS_OFF);
 
 VMS_END_API
 

@@ -24,17 +24,17 @@ typedef struct vms_location {
  *
  * Any thread may call this for any other, on_tick included. It takes a short lock. */
 VMS_API void vms_sample(vms_thread *thread, const vms_location *stack, size_t depth,
-                        const vms_duration *limit) VMS_OR_NOTHING
+                        const vms_duration *limit) VMS_OR_NOTHING;
 
 /* Says where the thread is, for the next allocation, lock wait, JIT event, collection or phase
  * only. It does nothing when calls are recorded, since the place is known then. An event with no
  * place belongs to the thread itself. Owner only. */
-VMS_API void vms_locate(vms_thread *thread, const vms_location *stack, size_t depth) VMS_OR_NOTHING
+VMS_API void vms_locate(vms_thread *thread, const vms_location *stack, size_t depth) VMS_OR_NOTHING;
 
 /* For work that the VM hides, such as collection steps: says that this much of the running call's
  * time really belongs to `phase`. Only for recordings of calls; with samples alone, make the phase
  * the innermost frame. Any thread may call this, on_tick included. */
-VMS_API void vms_phase_estimate(vms_thread *thread, vms_fn phase, vms_duration time) VMS_OR_NOTHING
+VMS_API void vms_phase_estimate(vms_thread *thread, vms_fn phase, vms_duration time) VMS_OR_NOTHING;
 
 /* Calls `handler` in a signal handler on the calling OS thread, while that thread uses the CPU.
  * `address` is the interrupted instruction. The signal is SIGURG, and other uses of it go on.
@@ -46,26 +46,26 @@ VMS_API void vms_phase_estimate(vms_thread *thread, vms_fn phase, vms_duration t
 VMS_API vms_status vms_interrupts_start(vms_thread *thread,
                                         void (*handler)(void *context, vms_thread *thread,
                                                         uintptr_t address),
-                                        void *context) VMS_OR(VMS_OFF)
+                                        void *context) VMS_OR(VMS_OFF);
 
 /* Samples a machine address: looks it up in the code map now, and charges the thread's CPU time to
  * that function, or to (unknown), at the next tick. Time off the CPU goes to (unsampled). For the
  * handler above; never allocates or waits. */
-VMS_API void vms_sample_address(vms_thread *thread, uintptr_t address) VMS_OR_NOTHING
+VMS_API void vms_sample_address(vms_thread *thread, uintptr_t address) VMS_OR_NOTHING;
 
 /* The code map says which function owns a machine address. It belongs to the process. New code
  * displaces any that it overlaps. Adding and moving are false without memory, and moving also when
  * no code starts at `from`. */
-VMS_API bool vms_code_add(uintptr_t start, size_t size, vms_fn fn, vms_tier tier) VMS_OR(false)
-VMS_API bool vms_code_move(uintptr_t from, uintptr_t to) VMS_OR(false)
-VMS_API void vms_code_remove(uintptr_t start) VMS_OR_NOTHING
+VMS_API bool vms_code_add(uintptr_t start, size_t size, vms_fn fn, vms_tier tier) VMS_OR(false);
+VMS_API bool vms_code_move(uintptr_t from, uintptr_t to) VMS_OR(false);
+VMS_API void vms_code_remove(uintptr_t start) VMS_OR_NOTHING;
 
 /* Sets `found` to the code at `address`, if there is any. Safe in signal handlers, also while the
  * map is being changed; never allocates or waits. */
-VMS_API bool vms_code_find(uintptr_t address, vms_location *found) VMS_OR(false)
+VMS_API bool vms_code_find(uintptr_t address, vms_location *found) VMS_OR(false);
 
 /* Records one contended acquisition of `lock` by the current call path. Owner only. */
-VMS_API void vms_lock_wait(vms_thread *thread, vms_label lock, uint64_t wait_ns) VMS_OR_NOTHING
+VMS_API void vms_lock_wait(vms_thread *thread, vms_label lock, uint64_t wait_ns) VMS_OR_NOTHING;
 
 VMS_END_API
 

@@ -13,25 +13,25 @@ VMS_BEGIN_API
 typedef struct vms_stack vms_stack;
 
 /* An empty stack with an id of its own for the trace, or NULL without memory. */
-VMS_API vms_stack *vms_stack_new(void) VMS_OR(NULL)
-VMS_API void vms_stack_free(vms_stack *stack) VMS_OR_NOTHING
+VMS_API vms_stack *vms_stack_new(void) VMS_OR(NULL);
+VMS_API void vms_stack_free(vms_stack *stack) VMS_OR_NOTHING;
 
 /* Starts running a coroutine under the current frame, and puts back the frames of `stack`, which
  * may be empty or NULL. Until the matching vms_stack_suspend, frame tokens are looked for among the
  * coroutine's frames alone. */
-VMS_API void vms_stack_resume(vms_thread *thread, const vms_stack *stack) VMS_OR_NOTHING
+VMS_API void vms_stack_resume(vms_thread *thread, const vms_stack *stack) VMS_OR_NOTHING;
 
 /* Returns to the resumer of the running coroutine, whose frames replace those in `into`. NULL
  * discards them, as when it has finished. */
-VMS_API void vms_stack_suspend(vms_thread *thread, vms_stack *into) VMS_OR_NOTHING
+VMS_API void vms_stack_suspend(vms_thread *thread, vms_stack *into) VMS_OR_NOTHING;
 
 /* Copies the thread's whole stack to `into`, and leaves it running. */
-VMS_API void vms_stack_capture(vms_thread *thread, vms_stack *into) VMS_OR_NOTHING
+VMS_API void vms_stack_capture(vms_thread *thread, vms_stack *into) VMS_OR_NOTHING;
 
 /* Replaces the thread's whole stack with `to`, for a switch that has no resumer. The old stack is
  * saved in `from`. Either may be NULL. */
-VMS_API void vms_stack_switch(vms_thread *thread, vms_stack *from, const vms_stack *to)
-    VMS_OR_NOTHING
+VMS_API void vms_stack_switch(vms_thread *thread, vms_stack *from,
+                              const vms_stack *to) VMS_OR_NOTHING;
 
 VMS_END_API
 

@@ -10,16 +10,16 @@ VMS_BEGIN_API
  * the vms_thread_id of the thread that started it, or 0. `data` is for the VM's own use. The result
  * is NULL if the recording is NULL or stopped, or without memory. */
 VMS_API vms_thread *vms_thread_begin(vms_recording *recording, const char *name, uint32_t parent,
-                                     void *data) VMS_OR(NULL)
+                                     void *data) VMS_OR(NULL);
 
 /* Ends a thread. No callback sees it once this returns. Owner only. */
-VMS_API void vms_thread_end(vms_thread *thread) VMS_OR_NOTHING
+VMS_API void vms_thread_end(vms_thread *thread) VMS_OR_NOTHING;
 
 /* Both are safe in signal handlers. */
-VMS_API uint32_t vms_thread_id(const vms_thread *thread) VMS_OR(0)
-VMS_API void *vms_thread_data(const vms_thread *thread) VMS_OR(NULL)
+VMS_API uint32_t vms_thread_id(const vms_thread *thread) VMS_OR(0);
+VMS_API void *vms_thread_data(const vms_thread *thread) VMS_OR(NULL);
 
-VMS_API void vms_thread_rename(vms_thread *thread, const char *name) VMS_OR_NOTHING
+VMS_API void vms_thread_rename(vms_thread *thread, const char *name) VMS_OR_NOTHING;
 
 enum {
     VMS_OS_THREAD_SELF = 0, /* The calling OS thread. */
@@ -28,12 +28,12 @@ enum {
 
 /* Says which OS thread runs `thread` from now on, by its kernel thread id. Its CPU clock is the one
  * that the thread is charged by. */
-VMS_API void vms_thread_bind(vms_thread *thread, int os_thread) VMS_OR_NOTHING
+VMS_API void vms_thread_bind(vms_thread *thread, int os_thread) VMS_OR_NOTHING;
 
 /* Measures the cost of the VM's hooks with the host's calibration_loop, and keeps the time out of
  * the profile. Call it when vms_calibration_due says so, at a point where the VM can run that
  * loop. It takes about a hundredth of the run. Owner only. */
-VMS_API void vms_calibrate(vms_thread *thread) VMS_OR_NOTHING
+VMS_API void vms_calibrate(vms_thread *thread) VMS_OR_NOTHING;
 
 /* The rest of this file is private. It is here because inline probes compile against it, and it
  * cannot change without a new VMS_ABI. */

@@ -33,10 +33,10 @@ typedef uint32_t vms_observation;
  * `*needs_barrier`, which may be NULL, is set to whether the recorder has just stored
  * `class_pointer`. A VM that holds classes strongly through vms_visit_pointers must then run its
  * write barrier. */
-VMS_API vms_observation vms_observation_intern(const vms_type *type, bool *needs_barrier) VMS_OR(0)
+VMS_API vms_observation vms_observation_intern(const vms_type *type, bool *needs_barrier) VMS_OR(0);
 
 /* Sets `type` to what an id stands for now. False for an id that was never given out. */
-VMS_API bool vms_observation_get(vms_observation observation, vms_type *type) VMS_OR(false)
+VMS_API bool vms_observation_get(vms_observation observation, vms_type *type) VMS_OR(false);
 
 #define VMS_SITE_WIDTH 4
 
@@ -54,14 +54,14 @@ typedef struct vms_site {
 /* A site that stops after `limit` observations; NULL without memory. `operand` is its name for
  * users, such as "receiver". A target site observes vms_fn ids in place of observations. */
 VMS_API vms_site *vms_site_new(vms_fn fn, uint32_t line, vms_label operand, uint32_t limit)
-    VMS_OR(NULL)
+    VMS_OR(NULL);
 VMS_API vms_site *vms_target_site_new(vms_fn fn, uint32_t line, vms_label operand, uint32_t limit)
-    VMS_OR(NULL)
+    VMS_OR(NULL);
 
 /* Ends a site, as when its code is freed. The profile keeps what it saw. */
-VMS_API void vms_site_free(vms_site *site) VMS_OR_NOTHING
+VMS_API void vms_site_free(vms_site *site) VMS_OR_NOTHING;
 
-VMS_API bool vms__observe(vms_site *site, uint32_t seen) VMS_OR(false)
+VMS_API bool vms__observe(vms_site *site, uint32_t seen) VMS_OR(false);
 
 /* Counts one observation, or one call target. Returns whether the site wants more: once it is
  * false, the VM can remove its probe. One thread at a time for each site; never allocates. */
@@ -78,7 +78,7 @@ static inline bool vms_observe(vms_site *site, uint32_t seen) {
 
 /* Lets a site take `limit` more observations, up to 2^32 - 1 in all. It keeps what it has seen
  * unless `forget` is set. Counts as an observing call. */
-VMS_API void vms_site_rearm(vms_site *site, uint32_t limit, bool forget) VMS_OR_NOTHING
+VMS_API void vms_site_rearm(vms_site *site, uint32_t limit, bool forget) VMS_OR_NOTHING;
 
 /* Skewed means that one type is known to have at least 75% of the observations. */
 typedef enum vms_site_state {
@@ -100,16 +100,16 @@ typedef struct vms_site_summary {
 } vms_site_summary;
 
 /* Reads a site, also while another thread observes. Never allocates or takes a lock. */
-VMS_API void vms_site_read(const vms_site *site, vms_site_summary *summary) VMS_OR_NOTHING
+VMS_API void vms_site_read(const vms_site *site, vms_site_summary *summary) VMS_OR_NOTHING;
 
 /* True if the site has seen something, has lost nothing, and `predicate` holds for all of it. */
 VMS_API bool vms_site_all(const vms_site *site,
                           bool (*predicate)(void *context, const vms_type *type), void *context)
-    VMS_OR(false)
+    VMS_OR(false);
 
 /* The time that vms_observe has taken in this process, estimated from a measured cost per call.
  * Profiles hold it as the counter types.observe_time. */
-VMS_API uint64_t vms_observe_time_ns(void) VMS_OR(0)
+VMS_API uint64_t vms_observe_time_ns(void) VMS_OR(0);
 
 VMS_END_API
 
