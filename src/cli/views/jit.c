@@ -3,9 +3,10 @@
 
 #include "cli/views/jit_events.h"
 
-enum { REMARKS_PER_FUNCTION = 3, MOST_REASONS = 8 };
+enum { REMARKS_PER_FUNCTION = 3, MOST_REASONS = 8, REPEATED_INVALIDATIONS = 3 };
+static const double COSTLY_COMPILING = 0.1;
 
-enum { INTERPRETED, COMPILED, IN_C, COMPILING, ABORTS, EXITS, SPECIALISED, GENERIC };
+enum { INTERPRETED, COMPILED, IN_C, COLLECTING, COMPILING, ABORTS, EXITS, SPECIALISED, GENERIC };
 
 /* Which sum a tier's time goes to, or -1. A tier that the VM named itself counts as compiled. */
 static int sum_of_tier(const char *tier) {
@@ -40,6 +41,34 @@ static void add(subtotals *functions, double *totals, uint32_t function, int sum
     }
 }
 
+static int sum_of_callee(const model_function *callee) {
+    if (callee->kind == VMS_KIND_NATIVE)
+        return IN_C;
+    if (callee->kind != VMS_KIND_PHASE)
+        return -1;
+    return strcmp(callee->name, "(gc)") == 0        ? COLLECTING
+           : strcmp(callee->name, "(compile)") == 0 ? COMPILING
+                                                    : -1;
+}
+
+/* Gives the time of native code, the collector and the compiler to the script that set them off. */
+static void add_callees(const model *profile, subtotals *functions, double *totals) {
+    g_autofree uint32_t *scripts = g_new(uint32_t, profile->node_count);
+    for (uint32_t id = 0; id < profile->node_count; id++) {
+        const model_node *node = &profile->nodes[id];
+        const model_function *function = &profile->functions[node->function];
+        scripts[id] = function->kind == VMS_KIND_SCRIPT ? node->function
+                      : node->parent == MODEL_NONE      ? MODEL_NONE
+                                                        : scripts[node->parent];
+        double time = (double)profile->metrics[METRIC_WALL].node_self[id];
+        int sum = time > 0 ? sum_of_callee(function) : -1;
+        if (sum >= 0 && scripts[id] != MODEL_NONE)
+            add(functions, totals, scripts[id], sum, time);
+        else if (sum >= 0)
+            totals[sum] += time;
+    }
+}
+
 static void add_up(const model *profile, const subtotals *events, subtotals *functions,
                    double *totals) {
     for (uint32_t id = 0; id < profile->function_count; id++)
@@ -51,21 +80,25 @@ static void add_up(const model *profile, const subtotals *events, subtotals *fun
         vms_kind kind = profile->functions[each->function].kind;
         if (kind == VMS_KIND_SCRIPT)
             add(functions, totals, each->function, sum_of_tier(each->tier), (double)each->self_ns);
-        else if (kind == VMS_KIND_NATIVE)
-            totals[IN_C] += (double)each->self_ns;
     }
+    add_callees(profile, functions, totals);
+    bool has_compile_phase = totals[COMPILING] > 0;
     EACH_SUBTOTAL(row, events) {
         vms_jit_kind kind = row->key.kind;
         add(functions, totals, row->key.function, sum_of_event(kind), row->sums[EVENT_COUNT]);
-        if (kind == VMS_JIT_ABORT || kind == VMS_JIT_COMPILED)
+        if (!has_compile_phase && (kind == VMS_JIT_ABORT || kind == VMS_JIT_COMPILED))
             add(functions, totals, row->key.function, COMPILING, row->sums[EVENT_TIME]);
     }
 }
 
 /* Lower ranks explain better why code is not compiled. -1 explains nothing. */
 static int rank_of(const subtotal *event) {
-    static const vms_jit_kind kinds[] = {VMS_JIT_ABORT,     VMS_JIT_BLACKLISTED, VMS_JIT_DEOPT_ALL,
-                                         VMS_JIT_DEOPT_ONE, VMS_JIT_TRAP,        VMS_JIT_GENERIC};
+    static const vms_jit_kind kinds[] = {VMS_JIT_ABORT,     VMS_JIT_BLACKLISTED, VMS_JIT_COMPILED,
+                                         VMS_JIT_DEOPT_ALL, VMS_JIT_DEOPT_ONE,   VMS_JIT_TRAP,
+                                         VMS_JIT_GENERIC};
+    /* A compilation has a cause only if something cut it short. */
+    if (event->key.kind == VMS_JIT_COMPILED && event->key.cause_function == MODEL_NONE)
+        return -1;
     for (int rank = 0; rank < (int)G_N_ELEMENTS(kinds); rank++)
         if (kinds[rank] == event->key.kind)
             return rank;
@@ -138,6 +171,7 @@ static text_table *function_table(const model *profile, const subtotals *functio
     } columns[] = {[INTERPRETED] = {"interp", COLUMN_TIME, 0},
                    [COMPILED] = {"compiled", COLUMN_TIME, 0},
                    [IN_C] = {"native", COLUMN_TIME, COLUMN_OPTIONAL},
+                   [COLLECTING] = {"gc", COLUMN_TIME, COLUMN_OPTIONAL},
                    [COMPILING] = {"compiling", COLUMN_TIME, COLUMN_OPTIONAL},
                    [ABORTS] = {"aborts", COLUMN_COUNT, 0},
                    [EXITS] = {"exits", COLUMN_COUNT, COLUMN_OPTIONAL},
@@ -211,6 +245,29 @@ static char *overview(const model *profile, const double *totals) {
     return g_string_free(caption, FALSE);
 }
 
+/* Code that is thrown away again and again is compiled again and again. That outweighs any one
+ * function's trouble, so it is said first. */
+static void warn_of_recompiling(const report *request, const double *totals) {
+    const model *profile = request->profile;
+    double share = share_of(totals[COMPILING], (double)profile->metrics[METRIC_WALL].sum);
+    g_auto(subtotals) reasons = subtotals_new();
+    for (uint32_t i = 0; i < profile->jit_event_count; i++) {
+        const model_jit_event *event = &profile->jit_events[i];
+        if (event->kind == VMS_JIT_DEOPT_ALL && event->reason)
+            subtotals_at(&reasons, (subtotal_key){.text = event->reason})->sums[EVENT_COUNT] +=
+                (double)event->count;
+    }
+    subtotals_sort(&reasons, EVENT_COUNT);
+    const subtotal *top = reasons.rows->len ? reasons.rows->pdata[0] : NULL;
+    if (!top || top->sums[EVENT_COUNT] < REPEATED_INVALIDATIONS || share < COSTLY_COMPILING)
+        return;
+    g_autofree char *times = phrase_count(top->sums[EVENT_COUNT], "time");
+    report_say(request,
+               "Start here: compiling takes %.0f%% of the time, and its work was thrown away %s: "
+               "%s.",
+               100 * share, times, top->key.text);
+}
+
 static int print(const report *request) {
     const model *profile = request->profile;
     g_auto(subtotals) events = jit_events_by_place(profile);
@@ -218,6 +275,7 @@ static int print(const report *request) {
     double totals[SUBTOTAL_SUMS] = {0};
     add_up(profile, &events, &functions, totals);
 
+    warn_of_recompiling(request, totals);
     g_autoptr(text_table) table = function_table(profile, &functions, totals, &events);
     g_autofree char *caption = overview(profile, totals);
     int status = report_table(request, table, caption, "interp");

@@ -15,7 +15,7 @@ typedef struct subtotal_key {
     uint32_t cause_line;
 } subtotal_key;
 
-enum { SUBTOTAL_SUMS = 8 };
+enum { SUBTOTAL_SUMS = 9 };
 
 typedef struct subtotal {
     subtotal_key key;
