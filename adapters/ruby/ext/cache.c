@@ -1,0 +1,41 @@
+#include "cache.h"
+
+#include <pthread.h>
+
+/* Saves reading an object's flags again at every minor collection. */
+#define KNOWN_OLD (UINT64_C(1) << 32)
+
+vms_map cache_entries;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static bool has_young;
+
+void cache_lock(void) { pthread_mutex_lock(&lock); }
+void cache_unlock(void) { pthread_mutex_unlock(&lock); }
+
+void cache_reset_lock(void) { lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER; }
+
+void cache_put(VALUE object, uintptr_t subkey, uint32_t value) {
+    cache_lock();
+    vms_map_put(&cache_entries, object, subkey, value);
+    has_young = true;
+    cache_unlock();
+}
+
+static bool is_old(void *unused, vms_map_entry *entry) {
+    (void)unused;
+    if (!(entry->value & KNOWN_OLD) && RB_OBJ_PROMOTED(entry->key))
+        entry->value |= KNOWN_OLD;
+    return entry->value & KNOWN_OLD;
+}
+
+/* Only a full collection frees old objects, or moves any. */
+void cache_forget_mortal_objects(bool full_collection) {
+    cache_lock();
+    if (full_collection)
+        vms_map_clear(&cache_entries);
+    else if (has_young)
+        vms_map_visit(&cache_entries, is_old, NULL);
+    has_young = false;
+    cache_unlock();
+}

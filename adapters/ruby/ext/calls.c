@@ -1,0 +1,198 @@
+#include "calls.h"
+
+#include "fibers.h"
+#include "functions.h"
+#include "global_lock.h"
+
+#define ENTRIES (RUBY_EVENT_CALL | RUBY_EVENT_B_CALL | RUBY_EVENT_C_CALL | RUBY_EVENT_CLASS)
+#define EXITS (RUBY_EVENT_RETURN | RUBY_EVENT_B_RETURN | RUBY_EVENT_C_RETURN | RUBY_EVENT_END)
+
+/* Where the last event came from. One comparison finds a switch of thread or of fiber. */
+static struct {
+    const vm_context *context; /* NULL sends the next event the slow way. */
+    vms_thread *probe;         /* Not NULL while `context` is set. */
+    thread *state;
+} last;
+
+static bool hooked;
+
+/* Drops the frames from `frame` inwards. The recorder's own tokens are above every address. */
+static void leave_from(vms_thread *probe, const vm_frame *frame) {
+    for (uintptr_t top; (top = vms_top_frame(probe)) <= (uintptr_t)frame;)
+        vms_exit(probe, top);
+}
+
+/* Makes `innermost` the top of the recorder's stack. The frames that this adds began with no event:
+ * before the recording, or as top-level code. */
+static void synchronise(vms_thread *probe, const vm_context *context, const vm_frame *innermost) {
+    leave_from(probe, innermost - 1);
+    uintptr_t top = vms_top_frame(probe), bottom = (uintptr_t)vm_bottom(context);
+    for (const vm_frame *frame = (const vm_frame *)(top < bottom ? top : bottom) - 1;
+         frame >= innermost; frame--) {
+        function found = function_of_frame(frame);
+        vms_fn fn = function_role_of(found) == ROLE_REGION ? function_region(frame->self)
+                                                           : function_id(found);
+        if (fn)
+            vms_reenter(probe, fn, function_tier(found), (uintptr_t)frame);
+    }
+}
+
+static bool follow(vm_context *context) {
+    thread *state = threads_current(), *previous = last.state;
+    last.context = NULL;
+    if (previous && previous != state) {
+        global_lock_handed_over(previous, state);
+        threads_end_if_dead(previous);
+    }
+    last.state = state;
+    if (!state || !state->probe)
+        return false;
+    fibers_follow(state, context);
+    last.probe = state->probe;
+    last.context = state->jumping ? NULL : context;
+    return true;
+}
+
+static void enter(const vm_event *event) {
+    /* A C method's event comes before its frame. */
+    const vm_frame *frame = event->frame - (event->flag == RUBY_EVENT_C_CALL);
+    if (event->flag == RUBY_EVENT_B_CALL && frame->env[VM_ENV_FLAGS] & VM_FLAG_DEFINE_METHOD)
+        return;
+    function callee = function_of_event(event);
+    if (!function_id(callee))
+        return;
+    synchronise(last.probe, event->context, frame + 1);
+    vms_enter(last.probe, function_id(callee), function_tier(callee), (uintptr_t)frame);
+    if (function_role_of(callee) == ROLE_RESUMES) {
+        last.state->resuming = (uintptr_t)frame;
+    } else if (function_role_of(callee) == ROLE_JUMPS) {
+        last.state->jumping = (uintptr_t)frame;
+        last.context = NULL;
+    } else if (function_role_of(callee) == ROLE_EXECS) {
+        session_catch_up();
+        vms_flush(session.recording);
+    }
+}
+
+static void leave_c_method(const vm_event *event) {
+    const vm_frame *frame = event->frame;
+    uintptr_t top = vms_top_frame(last.probe);
+    if (last.state->jumping && event->id == rb_intern("callcc")) {
+        /* The stack is now the one that the continuation saved, and may have nothing in common. */
+        last.state->jumping = 0;
+        leave_from(last.probe, vm_bottom(event->context));
+        synchronise(last.probe, event->context, frame);
+        return;
+    }
+    /* The event comes after the frame has gone, unless an exception is passing through. */
+    bool unwinding = top == (uintptr_t)frame &&
+                     vm_kind_of(frame->env[VM_ENV_FLAGS]) == VM_FRAME_C &&
+                     ((const vm_method *)frame->env[VM_ENV_ENTRY])->called_id == event->called_id;
+    leave_from(last.probe, unwinding ? frame : frame - 1);
+    if (vms_top_frame(last.probe) > last.state->jumping)
+        last.state->jumping = 0;
+}
+
+__attribute__((noinline)) static void on_unusual_event(const vm_event *event) {
+    if (event->context != last.context && !follow(event->context))
+        return;
+    if (event->flag & ENTRIES)
+        enter(event);
+    else if (event->flag == RUBY_EVENT_C_RETURN)
+        leave_c_method(event);
+    else if (event->flag & EXITS)
+        leave_from(last.probe, event->frame);
+}
+
+static void on_event(VALUE unused, const vm_event *event) {
+    (void)unused;
+    rb_event_flag_t flag = event->flag;
+    const vm_frame *frame = event->frame;
+    vms_thread *probe = last.probe;
+    if (VMS_UNLIKELY(event->context != last.context) || !probe) {
+        on_unusual_event(event);
+        return;
+    }
+    uintptr_t top = vms_top_frame(probe);
+    if (flag & EXITS) {
+        if (VMS_LIKELY(top == (uintptr_t)(frame - (flag == RUBY_EVENT_C_RETURN))))
+            vms_exit(probe, top);
+        else
+            on_unusual_event(event);
+        return;
+    }
+    function callee;
+    if (flag == RUBY_EVENT_C_CALL) {
+        callee = cache_get(event->owner, event->id);
+        frame--;
+    } else if (flag == RUBY_EVENT_CALL) {
+        callee = function_known(VM_FRAME_METHOD, frame->iseq, frame->env[VM_ENV_ENTRY]);
+    } else {
+        callee = flag == RUBY_EVENT_B_CALL ? function_known(VM_FRAME_BLOCK, frame->iseq, 0) : 0;
+    }
+    if (VMS_LIKELY(callee && !function_role_of(callee) && top == (uintptr_t)(frame + 1)))
+        vms_enter(probe, function_id(callee), function_tier(callee), (uintptr_t)frame);
+    else
+        on_unusual_event(event);
+}
+
+bool calls_enabled(void) { return hooked; }
+
+void calls_enable(bool enabled) {
+    if (enabled == hooked)
+        return;
+    hooked = enabled;
+    last.context = NULL;
+    last.state = NULL;
+    if (enabled)
+        vm_hook_add(on_event, ENTRIES | EXITS | RUBY_EVENT_FIBER_SWITCH);
+    else
+        vm_hook_remove(on_event);
+    fibers_forget();
+    /* A blocked thread has no events for now, and its time must still go to the call it is in. */
+    for (thread *state = threads_all; enabled && state; state = state->next) {
+        vm_context *context = thread_context(state);
+        state->jumping = 0;
+        vms_stack_switch(state->probe, NULL, NULL);
+        if (state->probe && context->frame) {
+            fibers_follow(state, context);
+            synchronise(state->probe, context, context->frame);
+        }
+    }
+}
+
+void calls_synchronise(thread *state, vm_context *context) {
+    if (VMS_LIKELY(vms_top_frame(state->probe) == (uintptr_t)context->frame) || !hooked ||
+        !state->probe || !context->frame)
+        return;
+    fibers_follow(state, context);
+    /* A C method that has been announced and has no frame yet stays. */
+    if (vms_top_frame(state->probe) != (uintptr_t)(context->frame - 1))
+        synchronise(state->probe, context, context->frame);
+}
+
+void calls_forget(const thread *state) {
+    if (last.state == state) {
+        last.context = NULL;
+        last.state = NULL;
+    }
+}
+
+void calls_enter_region(vms_fn region) {
+    vm_context *context = vm_current_context();
+    if (!hooked || !session_in_main_ractor() || !follow(context))
+        return;
+    synchronise(last.probe, context, context->frame + 1);
+    vms_enter(last.probe, region, VMS_TIER_INTERP, (uintptr_t)context->frame);
+}
+
+void calls_divert(vms_thread *probe) {
+    last.context = vm_current_context();
+    last.probe = probe;
+    vms_reenter(probe, VMS_FN_UNKNOWN, VMS_TIER_INTERP, (uintptr_t)last.context->frame);
+}
+
+void calls_restore(void) {
+    leave_from(last.probe, vm_current_context()->frame);
+    last.context = NULL;
+}

@@ -1,0 +1,26 @@
+/* Calls and returns. A frame's token is its address on Ruby's stack, so deeper frames have smaller
+ * tokens, and the recorder's stack can always be put right from the real one. */
+#ifndef VMSCOPE_RUBY_CALLS_H
+#define VMSCOPE_RUBY_CALLS_H
+
+#include "threads.h"
+
+/* Adds or removes the hooks. Once added, they keep a JIT from running for good. */
+void calls_enable(bool enabled);
+bool calls_enabled(void);
+
+/* Brings the recorder's stack in line with the running fiber's. Top-level code, which has no
+ * events, may be missing from it. */
+void calls_synchronise(thread *state, vm_context *context);
+
+/* Drops any pointer to a thread that is ending. */
+void calls_forget(const thread *state);
+
+/* Enters a region, as the frame of the C method that is running. */
+void calls_enter_region(vms_fn region);
+
+/* Sends the running fiber's events to `probe`, until calls_restore. */
+void calls_divert(vms_thread *probe);
+void calls_restore(void);
+
+#endif

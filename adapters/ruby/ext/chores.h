@@ -1,0 +1,27 @@
+/* Work that the service thread wants done under the global lock. It runs as a postponed job, at
+ * the next point where some thread checks for interrupts. */
+#ifndef VMSCOPE_RUBY_CHORES_H
+#define VMSCOPE_RUBY_CHORES_H
+
+#include <stdbool.h>
+
+enum {
+    CHORE_FORKED = 1 << 0,
+    CHORE_HOOKS = 1 << 1, /* Add or remove the call hooks, after a resume or a long pause. */
+    CHORE_SAMPLES = 1 << 2,
+    CHORE_THREADS = 1 << 3,
+    CHORE_JIT = 1 << 4,
+    CHORE_CALIBRATE = 1 << 5,
+    CHORE_SIZES = 1 << 6
+};
+
+/* `perform` is given the chores that were asked for. */
+void chores_init(void (*perform)(unsigned chores));
+
+/* Both work on any thread. The second waits for the next chores_request. */
+void chores_request(unsigned chores);
+void chores_request_soon(unsigned chores);
+
+bool chores_pending(unsigned chores);
+
+#endif

@@ -1,0 +1,18 @@
+/* Collections, and their mark and sweep phases. Ruby does both in steps between pieces of the
+ * program, on whichever thread needs memory. */
+#ifndef VMSCOPE_RUBY_COLLECTIONS_H
+#define VMSCOPE_RUBY_COLLECTIONS_H
+
+#include "threads.h"
+
+void collections_init(void);
+void collections_start(void);
+void collections_stop(void);
+
+/* True during a major collection. */
+bool collections_is_full(void);
+
+/* The recorder's thread for the step that is running, in whatever Ractor. */
+vms_thread *collections_probe(void);
+
+#endif

@@ -1,0 +1,131 @@
+#include "functions.h"
+
+#include "names.h"
+#include "wrap.h"
+
+#include <fnmatch.h>
+#include <stdio.h>
+#include <string.h>
+
+#define HIDDEN ((function)ROLE_HIDDEN << FUNCTION_ROLE_SHIFT)
+
+static const struct {
+    const char *name;
+    function_role role;
+} native_roles[] = {
+    {"Fiber#resume", ROLE_RESUMES},
+    {"Fiber#raise", ROLE_RESUMES},
+    {"Fiber#kill", ROLE_RESUMES},
+    {"Enumerator#next", ROLE_RESUMES},
+    {"Enumerator#next_values", ROLE_RESUMES},
+    {"Enumerator#peek", ROLE_RESUMES},
+    {"Enumerator#peek_values", ROLE_RESUMES},
+    {"Continuation#call", ROLE_JUMPS},
+    {"Continuation#[]", ROLE_JUMPS},
+    {"Kernel#exec", ROLE_EXECS},
+    {"Kernel.exec", ROLE_EXECS},
+    {"Process.exec", ROLE_EXECS},
+    {"VMScope::Native.inside_region", ROLE_REGION},
+};
+
+static bool is_hidden(const char *name) {
+    const char *own = strstr(name, "VMScope");
+    if (own && (own == name || own[-1] == ' '))
+        return fnmatch("VMScope[.:]*", own, 0) == 0 && !strstr(own, "::Calibration#");
+    return strstr(name, "#core#") != NULL;
+}
+
+static function native_function(const char *name) {
+    function_role role = ROLE_NONE;
+    for (size_t at = 0; at < sizeof native_roles / sizeof *native_roles; at++)
+        if (name[0] == native_roles[at].name[0] && strcmp(name, native_roles[at].name) == 0)
+            role = native_roles[at].role;
+    if (role == ROLE_REGION)
+        return FUNCTION_NATIVE | role << FUNCTION_ROLE_SHIFT;
+    if (is_hidden(name))
+        return HIDDEN;
+    return vms_fn_intern(VMS_KIND_NATIVE, name, NULL, 0) | FUNCTION_NATIVE |
+           role << FUNCTION_ROLE_SHIFT;
+}
+
+/* Core methods move between C and Ruby from version to version. Those in Ruby count as native too,
+ * as in backtraces, so that their lines and allocations go to the code that called them. */
+static function ruby_function(const char *name, VALUE iseq) {
+    static char file[4097];
+    VALUE path = rb_profile_frame_path(iseq);
+    snprintf(file, sizeof file, "%.*s", (int)RSTRING_LEN(path), RSTRING_PTR(path));
+    if (strncmp(file, "<internal:", strlen("<internal:")) == 0)
+        return native_function(name);
+    if (is_hidden(name))
+        return HIDDEN;
+    long line = FIX2LONG(rb_profile_frame_first_lineno(iseq));
+    return vms_fn_intern(VMS_KIND_SCRIPT, name, file, line > 0 ? line : 0);
+}
+
+static function describe(const frame_copy *frame, VALUE method) {
+    const vm_method *entry = (const vm_method *)method;
+    if (frame->kind == VM_FRAME_RESCUE || (method && wrap_is_original(entry->called_id)))
+        return HIDDEN;
+    if (frame->kind == VM_FRAME_C)
+        return native_function(names_of_method(entry->owner, rb_profile_frame_method_name(method)));
+    if (frame->kind != VM_FRAME_METHOD)
+        return ruby_function(names_of_code(frame->iseq, method, frame->kind == VM_FRAME_EVAL),
+                             frame->iseq);
+    /* The code of define_method is a block, whose label says nothing of the method. */
+    VALUE name = rb_profile_frame_method_name(method);
+    return ruby_function(
+        names_of_method(entry->owner, NIL_P(name) ? rb_id2str(entry->called_id) : name),
+        frame->iseq);
+}
+
+function function_of_copy(const frame_copy *frame) {
+    VALUE method = vm_method_in(frame->entry);
+    bool by_method = frame->kind == VM_FRAME_METHOD || frame->kind == VM_FRAME_C;
+    if (frame->kind == VM_FRAME_OTHER || (by_method && !method))
+        return HIDDEN;
+    function found = function_known(frame->kind, frame->iseq, method);
+    if (!found) {
+        found = describe(frame, method);
+        cache_put(by_method ? method : frame->iseq,
+                  frame->kind == VM_FRAME_METHOD ? frame->iseq : 0, found);
+    }
+    return found;
+}
+
+function function_of_frame(const vm_frame *frame) {
+    const VALUE *env = frame->env;
+    vm_frame_kind kind = vm_kind_of(env[VM_ENV_FLAGS]);
+    if (kind == VM_FRAME_OTHER || (kind != VM_FRAME_C && !frame->pc))
+        return HIDDEN;
+    function found = function_known(kind, frame->iseq, env[VM_ENV_ENTRY]);
+    if (found)
+        return found;
+    while (kind != VM_FRAME_METHOD && !(env[VM_ENV_FLAGS] & VM_FLAG_LOCAL))
+        env = (const VALUE *)(env[VM_ENV_OUTER] & ~(VALUE)3);
+    return function_of_copy(
+        &(frame_copy){.iseq = frame->iseq, .entry = env[VM_ENV_ENTRY], .kind = kind});
+}
+
+function function_of_event(const vm_event *call) {
+    if (call->flag != RUBY_EVENT_C_CALL)
+        return function_of_frame(call->frame);
+    if (!call->owner)
+        return HIDDEN;
+    function found = cache_get(call->owner, call->id);
+    if (!found) {
+        found = native_function(names_of_method(call->owner, rb_id2str(call->id)));
+        cache_put(call->owner, call->id, found);
+    }
+    return found;
+}
+
+vms_fn function_region(VALUE self) { return FIXNUM_P(self) ? FIX2ULONG(self) : 0; }
+
+vms_label class_label(VALUE klass) {
+    vms_label label = cache_get(klass, 0);
+    if (!label) {
+        label = vms_label_intern(names_of_class(klass));
+        cache_put(klass, 0, label);
+    }
+    return label;
+}

@@ -1,0 +1,59 @@
+/* From frames and call events to the recorder's functions. Nothing here allocates a Ruby object. */
+#ifndef VMSCOPE_RUBY_FUNCTIONS_H
+#define VMSCOPE_RUBY_FUNCTIONS_H
+
+#include "cache.h"
+
+#include <vmscope/names.h>
+
+/* What sets a function apart from those that are simply entered and left. */
+typedef enum function_role {
+    ROLE_NONE,
+    ROLE_HIDDEN,  /* Part of VMScope, or of the VM's plumbing. */
+    ROLE_REGION,  /* Its frame holds the id of a region in place of `self`. */
+    ROLE_RESUMES, /* A fiber that it switches to runs under it. */
+    ROLE_JUMPS,   /* Calls a continuation. */
+    ROLE_EXECS
+} function_role;
+
+/* A vms_fn, a bit for native code and a role in one word. 0 is a function not met yet. */
+typedef uint32_t function;
+
+enum { FUNCTION_NATIVE = 1 << 24, FUNCTION_ROLE_SHIFT = 25 };
+
+static inline vms_fn function_id(function f) { return f & (FUNCTION_NATIVE - 1); }
+static inline function_role function_role_of(function f) { return f >> FUNCTION_ROLE_SHIFT; }
+static inline bool function_is_native(function f) { return f & FUNCTION_NATIVE; }
+
+static inline vms_tier function_tier(function f) {
+    return function_is_native(f) ? VMS_TIER_NATIVE : VMS_TIER_INTERP;
+}
+
+/* What is needed of a frame after it has gone. */
+typedef struct frame_copy {
+    VALUE iseq;  /* For a C frame, `self`. */
+    VALUE entry; /* The VM_ENV_ENTRY of the frame; for a block or an eval, that of its method. */
+    const VALUE *pc;
+    vm_frame_kind kind;
+    bool compiled;
+} frame_copy;
+
+/* The function of a frame if it is in the cache, or 0. Reads no object. */
+static inline function function_known(vm_frame_kind kind, VALUE iseq, VALUE entry) {
+    if (kind == VM_FRAME_METHOD || kind == VM_FRAME_C)
+        return cache_get(entry, kind == VM_FRAME_METHOD ? iseq : 0);
+    return cache_get(iseq, 0);
+}
+
+/* These name a function if need be. The objects that they are given must be alive. */
+function function_of_copy(const frame_copy *frame);
+function function_of_frame(const vm_frame *frame);
+function function_of_event(const vm_event *call);
+
+/* The region that a frame with ROLE_REGION stands for, given its `self`; or 0. */
+vms_fn function_region(VALUE self);
+
+/* The name of a class, which may be a singleton class. */
+vms_label class_label(VALUE klass);
+
+#endif

@@ -1,0 +1,107 @@
+#include "global_lock.h"
+
+#include "place.h"
+
+#include <ruby/thread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+#if RUBY_SINCE(3, 3)
+
+static rb_internal_thread_specific_key_t key = -1;
+static rb_internal_thread_event_hook_t *hook;
+static _Atomic(const thread *) holder;
+static atomic_uint turns;
+static vms_label lock_name;
+static bool migrating;
+
+static void acquired(thread *state) {
+    /* The lock was taken when this thread asked for it, or went to another thread first. */
+    uint64_t since_ns = state->contended || state->turns_when_ready != turns ? state->ready_ns : 0;
+    state->ready_ns = 0;
+    holder = state;
+    turns++;
+    if (migrating)
+        vms_thread_bind(state->probe, VMS_OS_THREAD_SELF);
+    vms_trace_running(state->probe, true);
+    if (!since_ns)
+        return;
+    /* With Ractors, naming a frame takes the VM's own lock, and the scheduler's is held here. */
+    if (!session.ractors && !session_records(VMS_RECORD_CALLS))
+        place_next_event(state, thread_context(state));
+    vms_lock_wait(state->probe, lock_name, vms_now_ns() - since_ns);
+}
+
+/* Runs for the threads of every Ractor, and not always on the thread concerned. */
+static void on_event(rb_event_flag_t event, const rb_internal_thread_event_data_t *data,
+                     void *unused) {
+    (void)unused;
+    if (event == RUBY_INTERNAL_THREAD_EVENT_STARTED) {
+        if (ruby_native_thread_p() && ruby_thread_has_gvl_p())
+            threads_note_parent(data->thread);
+        return;
+    }
+    thread *state = rb_internal_thread_specific_get(data->thread, key);
+    const thread *expected = state, *other = holder;
+    if (!state)
+        return;
+    if (event == RUBY_INTERNAL_THREAD_EVENT_RESUMED) {
+        acquired(state);
+    } else if (event == RUBY_INTERNAL_THREAD_EVENT_READY) {
+        if (session_records(VMS_RECORD_LOCKS)) {
+            state->contended = other && other != state;
+            state->turns_when_ready = turns;
+            state->ready_ns = vms_now_ns();
+        }
+    } else if (atomic_compare_exchange_strong(&holder, &expected, NULL)) {
+        vms_trace_running(state->probe, false);
+        if (migrating)
+            vms_thread_bind(state->probe, VMS_OS_THREAD_NONE);
+    }
+}
+
+void global_lock_start(void) {
+    const char *scheduler = getenv("RUBY_MN_THREADS");
+    migrating = scheduler && atoi(scheduler) > 0;
+    lock_name = vms_label_intern("global VM lock");
+    if (key < 0)
+        key = rb_internal_thread_specific_key_create();
+    rb_event_flag_t events = RUBY_INTERNAL_THREAD_EVENT_STARTED;
+    if (migrating || session_records(VMS_RECORD_LOCKS | VMS_RECORD_TRACE))
+        events |= RUBY_INTERNAL_THREAD_EVENT_READY | RUBY_INTERNAL_THREAD_EVENT_RESUMED |
+                  RUBY_INTERNAL_THREAD_EVENT_SUSPENDED;
+    hook = rb_internal_thread_add_event_hook(on_event, events, NULL);
+}
+
+void global_lock_stop(void) { rb_internal_thread_remove_event_hook(hook); }
+
+void global_lock_watch(thread *state, bool watched) {
+    rb_internal_thread_specific_set(state->value, key, watched ? state : NULL);
+    if (state->value == rb_thread_current())
+        holder = watched ? state : NULL;
+}
+
+void global_lock_handed_over(thread *from, thread *to) { (void)from, (void)to; }
+
+bool global_lock_threads_migrate(void) { return migrating; }
+
+#else
+
+void global_lock_start(void) {
+    if (session_records(VMS_RECORD_LOCKS))
+        vms_note(session.recording, VMS_RECORD_LOCKS,
+                 "Waits for the global VM lock are unavailable before Ruby 3.3.");
+}
+
+void global_lock_stop(void) {}
+
+void global_lock_watch(thread *state, bool watched) { (void)state, (void)watched; }
+
+void global_lock_handed_over(thread *from, thread *to) {
+    vms_trace_running(from->probe, false);
+    vms_trace_running(to ? to->probe : NULL, true);
+}
+
+bool global_lock_threads_migrate(void) { return false; }
+
+#endif

@@ -1,0 +1,144 @@
+#include "objects.h"
+
+#include "collections.h"
+#include "functions.h"
+#include "place.h"
+
+#include <stdatomic.h>
+
+static bool watching, tracking;
+static uint64_t freed_bytes;
+static atomic_ulong missed_in_ractors;
+static vms_label internal_label, module_label, class_object_label;
+
+/* At birth only an object's flags and class are set. */
+static vms_label type_of(VALUE object) {
+    switch (RB_BUILTIN_TYPE(object)) {
+    case RUBY_T_IMEMO:
+    case RUBY_T_ICLASS:
+        return internal_label;
+    case RUBY_T_CLASS:
+        return class_object_label;
+    case RUBY_T_MODULE:
+        return module_label;
+    default:
+        break;
+    }
+    VALUE klass = RBASIC(object)->klass;
+    vms_label known = klass ? cache_get(klass, 1) : internal_label;
+    if (VMS_LIKELY(known))
+        return known;
+    VALUE real = rb_class_real(klass);
+    known = real ? class_label(real) : internal_label;
+    cache_put(klass, 1, known);
+    return known;
+}
+
+static void on_allocation(VALUE unused, const vm_event *event) {
+    (void)unused;
+    thread *state = threads_current();
+    if (VMS_UNLIKELY(!state)) {
+        missed_in_ractors += !vms_is_paused(session.recording);
+        return;
+    }
+    size_t bytes = vm_slot_size(event->data);
+    if (session.own_work || !vms_alloc_wanted(state->probe, bytes))
+        return;
+    vms_label type = type_of(event->data);
+    uint32_t line = place_allocating_line(event->context);
+    place_next_event(state, event->context);
+    vms_alloc(state->probe, event->data, bytes, type, line, 0);
+}
+
+static void on_free(VALUE unused, const vm_event *event) {
+    (void)unused;
+    freed_bytes += vm_slot_size(event->data);
+    vms_free(collections_probe(), event->data, 0, VMS_FREED_BY_COLLECTOR);
+}
+
+static bool is_object(VALUE slot) {
+    int type = RB_BUILTIN_TYPE(slot);
+    return type != RUBY_T_NONE && type != RUBY_T_ZOMBIE && type != RUBY_T_MOVED;
+}
+
+static int adopt_page(void *start, void *end, size_t stride, void *unused) {
+    (void)unused;
+    for (VALUE slot = (VALUE)start; slot < (VALUE)end; slot += stride)
+        if (is_object(slot))
+            vms_live_adopt(session.recording, slot, rb_obj_memsize_of(slot), type_of(slot), 0);
+    return 0;
+}
+
+void objects_start(void) {
+    internal_label = vms_label_intern("(internal)");
+    module_label = vms_label_intern("Module");
+    class_object_label = vms_label_intern("Class");
+    watching = true;
+    tracking = session_records(VMS_RECORD_LIVE);
+    vms_note(session.recording, VMS_RECORD_ALLOC,
+             "The bytes of an allocation are those of its heap slot. What a String, an Array or a "
+             "Hash takes from malloc is counted only in the censuses of live objects.");
+    vm_hook_add(on_allocation, RUBY_INTERNAL_EVENT_NEWOBJ);
+    if (!tracking)
+        return;
+    vm_hook_add(on_free, RUBY_INTERNAL_EVENT_FREEOBJ);
+    /* Sampled allocations stand for many objects each, and are not mixed with exact ones. */
+    if (!vms_setting_of(session.recording, VMS_SETTING_ALLOC_RATE))
+        rb_objspace_each_objects(adopt_page, NULL);
+}
+
+void objects_stop(void) {
+    if (!watching)
+        return;
+    objects_measure();
+    watching = tracking = false;
+    vm_hook_remove(on_allocation);
+    vm_hook_remove(on_free);
+    uint64_t missed = atomic_exchange(&missed_in_ractors, 0);
+    if (missed)
+        vms_loss(session.recording, "allocations in other Ractors", missed);
+}
+
+uint64_t objects_freed_bytes(void) { return tracking ? freed_bytes : VMS_UNKNOWN; }
+
+/* A dead object's class may be swept already, and its size function would read it. */
+static size_t size_of(void *unused, uintptr_t object) {
+    (void)unused;
+    return is_object(object) && !vm_is_garbage(object) ? rb_obj_memsize_of(object) : 0;
+}
+
+void objects_measure(void) {
+    /* Another Ractor may be changing an object, or sweeping it. */
+    if (tracking && !session.ractors)
+        vms_live_measure(session.recording, size_of, NULL);
+}
+
+void objects_prepare_census(void) {
+    if (!tracking)
+        return;
+    bool disabled = RTEST(rb_gc_enable());
+    rb_gc();
+    if (disabled)
+        rb_gc_disable();
+    objects_measure();
+}
+
+static uintptr_t new_address(void *unused, uintptr_t object, vms_pointer_role role) {
+    (void)unused, (void)role;
+    return rb_gc_location(object);
+}
+
+void objects_follow_moves(void) {
+    if (tracking)
+        vms_visit_pointers(session.recording, VMS_POINTER_OBJECT, new_address, NULL);
+}
+
+void objects_rehearse(vms_thread *probe, uint32_t count) {
+    VALUE object = rb_thread_current();
+    const vm_context *context = vm_current_context();
+    for (uint32_t done = 0; probe && done < count; done++) {
+        size_t bytes = vm_slot_size(object);
+        if (vms_alloc_wanted(probe, bytes))
+            vms_alloc(probe, 0, bytes, type_of(object), place_allocating_line(context), 0);
+    }
+}

@@ -1,0 +1,22 @@
+/* Sampling. A thread that is running is sampled by a signal from its CPU clock, which sees a whole
+ * stack. One that is blocked is read from the service thread, and is never woken. */
+#ifndef VMSCOPE_RUBY_SAMPLES_H
+#define VMSCOPE_RUBY_SAMPLES_H
+
+#include "threads.h"
+
+/* A thread's life, in order. Only samples_thread_running must be called on that thread, and a
+ * thread that misses it is always read from outside. A forked child calls it again. */
+void samples_thread_begin(thread *state);
+void samples_thread_running(thread *state);
+void samples_thread_ending(thread *state);
+void samples_thread_ended(thread *state);
+
+/* Brackets time that the recorder charges to a phase, and that samples must leave alone. */
+void samples_enter_phase(thread *state);
+void samples_leave_phase(thread *state);
+
+/* For the service thread, with cache_lock. */
+void samples_tick(thread *state, vms_thread *probe, vms_duration elapsed);
+
+#endif

@@ -1,0 +1,46 @@
+/* The recording of this process, and the order in which the adapter's parts start and stop.
+ * Unless a comment says otherwise, everything in the adapter needs the main Ractor's global lock.
+ */
+#ifndef VMSCOPE_RUBY_SESSION_H
+#define VMSCOPE_RUBY_SESSION_H
+
+#include "vm.h"
+
+#include <vmscope/vmscope.h>
+
+typedef struct session_state {
+    vms_recording *recording; /* The latest one. It stays for its results after it has stopped. */
+    vms_features features;    /* 0 unless it is active. */
+    /* The fiber that is running Ruby code for the adapter, or NULL. Samplers read it. */
+    _Atomic(const vm_context *) own_work;
+    bool ractors; /* The program has started a Ractor. */
+    bool zjit;    /* ZJIT was on at the start. */
+} session_state;
+
+extern session_state session;
+
+static inline bool session_records(vms_features features) { return session.features & features; }
+
+void session_init(void);
+
+/* NULL options are those of `vmscope run`. */
+vms_status session_start(const vms_options *options);
+vms_status session_stop(void);
+
+/* Hands the recorder whatever the adapter still holds, before a pause, a save or an exec. */
+void session_catch_up(void);
+
+/* Puts back the hooks that a pause has removed. */
+void session_resumed(void);
+
+/* Needs no lock. */
+bool session_in_main_ractor(void);
+
+/* Runs Ruby code for the adapter, unseen by the profile and by the program's tracers. Gives Qundef
+ * if it raises, and says so in the profile. */
+VALUE session_run(VALUE (*body)(VALUE), VALUE argument);
+
+/* The same for a method of VMScope::Runtime. */
+VALUE session_ask(const char *method);
+
+#endif

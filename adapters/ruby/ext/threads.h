@@ -1,0 +1,75 @@
+/* The Ruby threads of the main Ractor, each with its thread in the recorder. */
+#ifndef VMSCOPE_RUBY_THREADS_H
+#define VMSCOPE_RUBY_THREADS_H
+
+#include "session.h"
+
+typedef struct thread {
+    VALUE value;       /* Pinned until the thread has ended. */
+    vms_thread *probe; /* NULL once it has left its block. */
+    vm_context *const *context;
+    struct thread *next, **link;
+    vms_label name;
+
+    /* The running fiber last, after those that resumed it. See fibers.h. */
+    vm_context **fibers;
+    size_t fiber_count, fiber_capacity;
+    uintptr_t resuming; /* The token of the last call with ROLE_RESUMES. */
+    uintptr_t jumping;  /* The token of a call with ROLE_JUMPS that has not landed yet. */
+
+    struct sampler *sampler; /* Read by the service thread. */
+    bool ending;             /* No more samples are wanted. Guarded by cache_lock. */
+
+    /* When it asked for the global lock. Ruby's scheduler orders the accesses. */
+    uint64_t ready_ns;
+    unsigned turns_when_ready;
+    bool contended;
+} thread;
+
+extern thread *threads_all;
+
+/* The fiber that a thread is running now. Needs no lock. */
+static inline vm_context *thread_context(const thread *state) {
+    return __atomic_load_n(state->context, __ATOMIC_RELAXED);
+}
+
+/* Other Ractors read `value` too, and never find their own thread in it. */
+extern struct threads_recent {
+    VALUE value;
+    thread *state;
+} threads_recent;
+
+thread *threads_find_current(void);
+
+/* NULL in other Ractors, and without memory. Works in every hook. */
+static inline thread *threads_current(void) {
+    if (VMS_LIKELY(rb_thread_current() == __atomic_load_n(&threads_recent.value, __ATOMIC_RELAXED)))
+        return threads_recent.state;
+    return threads_find_current();
+}
+
+/* The recorder's thread for the running one, or NULL. */
+static inline vms_thread *threads_probe(void) {
+    thread *current = session.features ? threads_current() : NULL;
+    return current ? current->probe : NULL;
+}
+
+void threads_start(void);
+void threads_stop(void);
+
+/* Notes that the running thread is starting `child`, or one not yet known if that is nil. */
+void threads_note_parent(VALUE child);
+
+/* Ends `state` if its thread has died. Ruby 3.1 announces only threads that end normally. */
+void threads_end_if_dead(thread *state);
+
+/* Does that for every thread, and reads their names again. */
+void threads_review(void);
+
+/* True if there is more than one. Needs no lock. */
+bool threads_are_many(void);
+
+void threads_after_fork(void);
+void threads_mark(void);
+
+#endif

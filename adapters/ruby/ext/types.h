@@ -1,0 +1,13 @@
+/* The classes of receivers and arguments, and the methods reached, for each line that calls. */
+#ifndef VMSCOPE_RUBY_TYPES_H
+#define VMSCOPE_RUBY_TYPES_H
+
+#include <stdbool.h>
+
+/* Adds or removes the hook, which keeps a JIT from running as the call hooks do. */
+void types_enable(bool enabled);
+
+/* Ends every site. */
+void types_forget(void);
+
+#endif

@@ -1,0 +1,216 @@
+#include "vm.h"
+
+/* The starts of rb_iseq_t and of its body. */
+typedef struct iseq_head {
+    VALUE flags;
+    VALUE wrapper;
+    const struct {
+        int type;
+        unsigned size;
+        const VALUE *code;
+    } * body;
+} iseq_head;
+
+/* The starts of rb_event_hook_t, rb_ractor_t and rb_thread_t. */
+typedef struct hook_head {
+    int flags;
+    rb_event_flag_t events;
+    vm_hook function;
+    VALUE data;
+    const struct hook_head *next;
+} hook_head;
+
+typedef struct ractor_head {
+    VALUE self;
+    uint32_t id;
+    const hook_head *hooks;
+    rb_event_flag_t events;
+} ractor_head;
+
+typedef struct thread_head {
+    void *links[2];
+    VALUE self;
+    const ractor_head *ractor;
+} thread_head;
+
+/* Given as the data of the adapter's hooks, to tell them from the program's. */
+#define OUR_HOOK INT2FIX(0x766d73)
+
+enum { THREAD_WORDS = 10, CONTEXT_WORDS = 20, CHECKED_FRAMES = 8 };
+
+/* Two fields move between versions, so vm_check looks for them. Both count words. */
+static size_t context_in_thread, event_in_context;
+
+VALUE vm_method_in(VALUE entry) {
+    if (!RB_SPECIAL_CONST_P(entry) && vm_is_memo(RBASIC(entry)->flags, VM_MEMO_SVAR))
+        entry = ((const VALUE *)entry)[1];
+    bool found = !RB_SPECIAL_CONST_P(entry) && vm_is_memo(RBASIC(entry)->flags, VM_MEMO_METHOD);
+    return found ? entry : 0;
+}
+
+static size_t position_of(VALUE iseq, const VALUE *pc) {
+    return ((uintptr_t)pc - (uintptr_t)((const iseq_head *)iseq)->body->code) / sizeof(VALUE);
+}
+
+uint32_t vm_line(VALUE iseq, const VALUE *pc) {
+    size_t position = position_of(iseq, pc);
+    if (position > ((const iseq_head *)iseq)->body->size)
+        return 0;
+    int line = (int)rb_iseq_line_no(iseq, position ? position - 1 : 0);
+    return line > 0 ? line : 0;
+}
+
+#if RUBY_SINCE(3, 2)
+uint32_t vm_allocating_line(VALUE iseq, const VALUE *pc) { return vm_line(iseq, pc); }
+#else
+rb_event_flag_t rb_iseq_event_flags(VALUE iseq, size_t position);
+
+/* 3.1 adds one to `pc` for the hook. That is right for instructions that have not advanced it yet,
+ * and puts the others on the next instruction, which at a method's end is on the `end` line. */
+uint32_t vm_allocating_line(VALUE iseq, const VALUE *pc) {
+    size_t position = position_of(iseq, pc);
+    bool at_return = position > 1 && position <= ((const iseq_head *)iseq)->body->size &&
+                     rb_iseq_event_flags(iseq, position - 1) &
+                         (RUBY_EVENT_RETURN | RUBY_EVENT_B_RETURN | RUBY_EVENT_END);
+    return vm_line(iseq, pc - at_return);
+}
+#endif
+
+vm_context *const *vm_context_slot(VALUE thread) {
+    return (vm_context **)RTYPEDDATA_DATA(thread) + context_in_thread;
+}
+
+static const vm_event **running_event(vm_context *context) {
+    return (const vm_event **)context + event_in_context;
+}
+
+void vm_hook_add(vm_hook hook, rb_event_flag_t events) {
+    rb_add_event_hook2((rb_event_hook_func_t)(void (*)(void))hook, events, OUR_HOOK,
+                       RUBY_EVENT_HOOK_FLAG_SAFE | RUBY_EVENT_HOOK_FLAG_RAW_ARG);
+}
+
+void vm_hook_remove(vm_hook hook) {
+    rb_remove_event_hook((rb_event_hook_func_t)(void (*)(void))hook);
+}
+
+bool vm_hooks_are_ours(void) {
+    const rb_event_flag_t calls = RUBY_EVENT_CALL | RUBY_EVENT_C_CALL;
+    const rb_event_flag_t visible =
+        calls | RUBY_EVENT_RETURN | RUBY_EVENT_C_RETURN | RUBY_EVENT_LINE;
+    const ractor_head *ractor = ((thread_head *)RTYPEDDATA_DATA(rb_thread_current()))->ractor;
+    if (*running_event(vm_current_context()) || (ractor->events & calls) != calls)
+        return false;
+    for (const hook_head *hook = ractor->hooks; hook; hook = hook->next)
+        if (hook->data != OUR_HOOK && hook->events & visible)
+            return false;
+    return true;
+}
+
+static VALUE trace_again(VALUE context) {
+    *running_event((vm_context *)context) = NULL;
+    return Qnil;
+}
+
+/* Ruby fires no event while it believes that a hook is running. */
+VALUE vm_untraced(VALUE (*body)(VALUE), VALUE argument) {
+    static const struct {
+        vm_event event;
+        VALUE rest[4];
+    } placeholder;
+    vm_context *context = vm_current_context();
+    if (*running_event(context))
+        return body(argument);
+    *running_event(context) = &placeholder.event;
+    return rb_ensure(body, argument, trace_again, (VALUE)context);
+}
+
+VALUE vm_uninterrupted(VALUE (*body)(VALUE), VALUE argument, VALUE *failure) {
+    vm_context *context = vm_current_context();
+    unsigned mask = context->interrupt_mask;
+    VALUE error = rb_errinfo();
+    int raised;
+    context->interrupt_mask = ~0U;
+    VALUE result = rb_protect(body, argument, &raised);
+    context->interrupt_mask = mask;
+    if (!raised)
+        return result;
+    *failure = rb_errinfo();
+    rb_set_errinfo(RB_TYPE_P(error, T_OBJECT) ? error : Qnil);
+    return Qundef;
+}
+
+#if RUBY_SINCE(3, 4)
+int rb_objspace_garbage_object_p(VALUE object);
+bool vm_is_garbage(VALUE object) { return rb_objspace_garbage_object_p(object) & 0xff; }
+#else
+int rb_objspace_markable_object_p(VALUE object);
+bool vm_is_garbage(VALUE object) { return !rb_objspace_markable_object_p(object); }
+#endif
+
+#if RUBY_SINCE(3, 2)
+size_t rb_gc_obj_slot_size(VALUE object);
+size_t vm_slot_size(VALUE object) { return rb_gc_obj_slot_size(object); }
+#else
+size_t vm_slot_size(VALUE object) {
+    (void)object;
+    return 5 * sizeof(VALUE);
+}
+#endif
+
+/* The index of `wanted` among the first `count` words at `record`, or 0. */
+static size_t find_word(const void *record, size_t count, const void *wanted) {
+    for (size_t at = 1; at < count; at++)
+        if (((const void *const *)record)[at] == wanted)
+            return at;
+    return 0;
+}
+
+static void find_fields(VALUE unused, const vm_event *event) {
+    (void)unused;
+    const thread_head *thread = RTYPEDDATA_DATA(rb_thread_current());
+    if (thread->self != rb_thread_current() ||
+        event->data != rb_tracearg_object((rb_trace_arg_t *)event))
+        return;
+    size_t context = find_word(thread, THREAD_WORDS, event->context);
+    if (context && event->context->frame == event->frame) {
+        context_in_thread = context;
+        event_in_context = find_word(event->context, CONTEXT_WORDS, event);
+    }
+}
+
+static bool frames_match_the_public_api(const vm_context *context) {
+    VALUE expected[CHECKED_FRAMES];
+    int lines[CHECKED_FRAMES];
+    int count = rb_profile_frames(0, CHECKED_FRAMES, expected, lines), matched = 0;
+    const vm_frame *frame = context->frame;
+    if (((uintptr_t)vm_bottom(context) - (uintptr_t)frame) % sizeof *frame || count < 2)
+        return false;
+    VALUE owner;
+    rb_frame_method_id_and_class(NULL, &owner);
+    if (frame->env[VM_ENV_ENTRY] != expected[0] || ((vm_method *)expected[0])->owner != owner ||
+        vm_kind_of(frame->env[VM_ENV_FLAGS]) != VM_FRAME_C)
+        return false;
+    frame++;
+    for (int at = 1; at < count && vm_kind_of(frame->env[VM_ENV_FLAGS]) == VM_FRAME_METHOD; at++) {
+        if (!vm_is_memo(RBASIC(frame->iseq)->flags, VM_MEMO_ISEQ) ||
+            !vm_method_in(frame->env[VM_ENV_ENTRY]) ||
+            rb_profile_frame_label(frame->iseq) != rb_profile_frame_label(expected[at]) ||
+            (int)vm_line(frame->iseq, frame->pc) != (lines[at] > 0 ? lines[at] : 0))
+            return false;
+        matched++;
+        frame++;
+    }
+    return matched > 0;
+}
+
+bool vm_check(void) {
+    /* An allocation is the one event that can be watched without switching a JIT off. */
+    vm_hook_add(find_fields, RUBY_INTERNAL_EVENT_NEWOBJ);
+    rb_ary_new();
+    vm_hook_remove(find_fields);
+    if (!event_in_context)
+        return false;
+    const thread_head *thread = RTYPEDDATA_DATA(rb_thread_current());
+    return thread->ractor->self == rb_funcall(rb_cRactor, rb_intern("current"), 0) &&
+           frames_match_the_public_api(vm_current_context());
+}
