@@ -1,0 +1,97 @@
+"""YJIT and ZJIT stay on, and say what they did."""
+
+import pytest
+
+HOT = """
+    def add(n) = n + 1
+    def count(to) = (i = 0; i = add(i) while i < to; i)
+    200.times { count(100) }
+    stop = cpu + 150_000_000
+    count(2_000_000) while cpu < stop
+    """
+
+EXITS = """
+    def add(n)
+      n + 1 # overflows
+    end
+    500.times { add(1) }
+    3000.times { add(2**62 - 1) }
+    """
+
+
+@pytest.fixture(params=["yjit", "zjit"])
+def jit(request):
+    return request.param
+
+
+def compiled_share(profile):
+    return profile.value("""
+        select 1.0 * sum(self_ns * (tier = 'jit')) / sum(self_ns) from tiers
+        where function in ('Object#count', 'Object#add')""")
+
+
+def test_the_default_with_a_jit_is_samples_and_code_stays_compiled(new_ruby, jit):
+    profile = new_ruby.record(HOT, None, flags=[f"--{jit}"])
+    assert profile.of("Object#count") is None
+    # ZJIT's code is recognised only by a signal, which a thread that waits for a core does not get.
+    assert compiled_share(profile) > {"yjit": 0.7, "zjit": 0}[jit]
+    counters = dict(profile.rows(f"select name, value from counters where grp = '{jit}'"))
+    assert counters["compile_time_ns"] > 0
+    assert counters["compiled_iseq_count"] >= 2
+    assert f"--{jit}-stats" in profile.notes()
+
+
+def test_the_first_yjit_stays_on_and_says_what_it_cannot_report(old_ruby):
+    profile = old_ruby.record(HOT, None, flags=["--yjit"])
+    assert compiled_share(profile) > 0.7
+    assert "reports no compile time" in profile.notes()
+
+
+def test_the_default_without_a_jit_is_calls(ruby):
+    assert ruby.record("def work = nil\nwork\n", None).of("Object#work") == 1
+
+
+def test_recording_calls_says_that_it_stops_the_jit(ruby):
+    profile = ruby.record(EXITS, "calls", flags=["--yjit"])
+    assert profile.of("Object#add") == 3500
+    assert "YJIT was on, but" in profile.notes()
+
+
+def test_side_exits_are_counted_by_reason(new_ruby, jit):
+    flags = [f"--{jit}", {"yjit": "--yjit-stats=quiet", "zjit": "--zjit-stats-quiet"}[jit]]
+    profile = new_ruby.record(EXITS, "samples,jit", flags=flags)
+    reason = {"yjit": "opt_plus", "zjit": "fixnum_add_overflow"}[jit]
+    assert profile.value(f"select sum(count) from deopts where reason = '{reason}'") == 3000
+
+
+def test_traced_side_exits_have_their_line(new_ruby, jit):
+    profile = new_ruby.record(EXITS, "samples,jit", flags=[f"--{jit}", f"--{jit}-trace-exits"])
+    worst = (
+        "select function, site_line, kind, reason, count from deopts order by count desc limit 1"
+    )
+    assert profile.rows(worst) == [
+        ("Object#add", profile.line("# overflows"), "one", "opt_plus", 3000)
+    ]
+
+
+def test_invalidations_are_counted_by_cause(new_ruby):
+    profile = new_ruby.record(
+        """
+        def callee = 1
+        def calling = callee
+        100.times { calling }
+        def callee = 2
+        report(count: RubyVM::YJIT.runtime_stats[:invalidate_method_lookup])
+        """,
+        "samples,jit",
+        flags=["--yjit"],
+    )
+    by_method = "select sum(count) from deopts where kind = 'all' and reason like 'a method was%'"
+    assert 0 < profile.value(by_method) <= profile.facts["count"]
+
+
+def test_allocations_are_exact_in_compiled_code(ruby):
+    program = "class Point; end\ndef make = Point.new\n50_000.times { make }\n"
+    profile = ruby.record(program, "samples,alloc", flags=["--yjit"])
+    by_line = "select site_line, sum(count) from allocations where type = 'Point' group by 1"
+    assert profile.rows(by_line) == [(2, 50_000)]

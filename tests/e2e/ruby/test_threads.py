@@ -1,0 +1,154 @@
+"""Threads, locks and Ractors."""
+
+import pytest
+
+
+def test_threads_have_their_names_and_parents(ruby, mode):
+    profile = ruby.record(
+        """
+        def named(name) = Thread.current.name = name
+        Thread.new do
+          named("child")
+          Thread.start { named("grandchild") }.join
+          Class.new(Thread).new { named("subclassed") }.join
+        end.join
+        """,
+        mode,
+    )
+    family = "select t.name, p.name from threads t left join threads p on p.id = t.parent"
+    assert dict(profile.rows(family)) == {
+        "main": None,
+        "child": "main",
+        "grandchild": "child",
+        "subclassed": "child",
+    }
+
+
+def test_a_thread_that_is_killed_or_fails_stops_gaining_time(ruby, mode):
+    profile = ruby.record(
+        """
+        Thread.report_on_exception = false
+        lived = timed do
+          killed = Thread.new { sleep }
+          Thread.pass until killed.stop?
+          killed.kill.join
+          Thread.new { raise "failed" }.join rescue nil
+        end
+        report(lived:, later: timed { spin(300) })
+        """,
+        mode,
+    )
+    longest = """select coalesce(max(total), 0) from (select sum(self_ns) total from nodes
+        where thread in (select id from threads where parent is not null) group by thread)"""
+    assert profile.value("select count(*) from threads") == 3
+    assert profile.value(longest) < profile.facts["lived"] + profile.facts["later"] / 2
+
+
+def test_calls_on_many_threads_are_exact(ruby):
+    profile = ruby.record(
+        """
+        def step = Thread.pass
+        def worker = 200.times { step }
+        10.times { Array.new(20) { Thread.new { worker } }.each(&:join) }
+        """,
+        "calls,samples,alloc,live,locks",
+    )
+    assert profile.callers("Object#step") == {"block in Object#worker": 40_000}
+    assert profile.value("select count(*) from threads") == 201
+
+
+@pytest.mark.parametrize("kind", ["Thread::Mutex", "Monitor"])
+def test_lock_waits_are_reported_within_a_tenth(ruby, mode, kind):
+    profile = ruby.record(
+        f"""
+        require "monitor"
+        def contend(lock) = timed {{ lock.synchronize {{ nil }} }}
+        lock = {kind}.new
+        waited = Array.new(2) do
+          holder = Thread.new {{ lock.synchronize {{ sleep 0.1 }} }}
+          Thread.pass until holder.stop?
+          contend(lock).tap {{ holder.join }}
+        end
+        100.times {{ contend(lock) }}
+        report(waited: waited.sum)
+        """,
+        f"{mode},locks",
+    )
+    [(lock, waits, wait_ns)] = profile.rows(
+        "select lock, sum(waits), sum(wait_ns) from locks where lock != 'global VM lock' group by 1"
+    )
+    assert (lock, waits) == (f"{kind} #1", 2)
+    assert wait_ns == pytest.approx(profile.facts["waited"], rel=0.1)
+    if mode == "calls":
+        assert profile.of(f"{kind}#synchronize") == 104
+
+
+def test_wrapped_locks_behave_as_before(ruby):
+    program = """
+        require "monitor"
+        def attempt = (yield rescue "#{$!.class}: #{$!.message}")
+        mutex, monitor = Mutex.new, Monitor.new
+        p mutex.synchronize { 1 }, monitor.synchronize { monitor.mon_synchronize { 2 } }
+        p attempt { mutex.synchronize }, attempt { mutex.lock.lock }, attempt { mutex.lock(1) }
+        p attempt { monitor.synchronize { raise "inside" } }, monitor.mon_locked?, monitor.enter
+        trap("USR1") { p attempt { Mutex.new.lock } }
+        Process.kill("USR1", $$)
+        p mutex.instance_variables, Mutex.instance_methods(false).sort
+        """
+    plain = ruby.with_module(program).run
+    wrapped = ruby.record(program, "samples,locks", flags=["-w"]).run
+    assert (wrapped.stdout, wrapped.stderr) == (plain.stdout, plain.stderr)
+
+
+def test_waits_for_the_global_lock_are_reported(new_ruby, mode):
+    profile = new_ruby.record(
+        """
+        def napping = sleep(0.01)
+        done = false
+        hog = Thread.new { spin(1) until done }
+        Thread.pass
+        report(waited: timed { 3.times { napping } } - 30_000_000)
+        done = true
+        """,
+        f"{mode},locks",
+    )
+    waits = """select sum(wait_ns) from locks
+               where lock = 'global VM lock' and function = 'Object#napping'"""
+    assert profile.value(waits) == pytest.approx(profile.facts["waited"], rel=0.1)
+
+
+def test_old_versions_say_that_the_global_lock_is_hidden(old_ruby):
+    assert "global VM lock are unavailable" in old_ruby.record("", "locks").notes()
+
+
+def test_threads_that_share_os_threads_are_sampled(new_ruby):
+    profile = new_ruby.record(
+        "report(spent: Array.new(3) { Thread.new { timed(:cpu) { spin(50) } } }.sum(&:value))\n",
+        "samples",
+        env={"RUBY_MN_THREADS": "1"},
+    )
+    assert profile.of("Object#spin", "total_cpu_ns") == pytest.approx(
+        profile.facts["spent"], rel=0.3
+    )
+
+
+@pytest.mark.parametrize("features", ["calls,live,gc,locks,types", "samples,live,gc,locks"])
+def test_ractors_run_and_what_is_missing_is_reported(ruby, features):
+    profile = ruby.record(
+        """
+        Warning[:experimental] = false
+        def work = Array.new(30_000) { _1.to_s }.size
+        ractors = Array.new(3) do
+          Ractor.new { Thread.new { Mutex.new.synchronize { GC.start; work } }.value }
+        end
+        own = work
+        report(total: own + ractors.sum { _1.respond_to?(:value) ? _1.value : _1.take })
+        """,
+        features,
+    )
+    assert profile.facts == {"total": 120_000}
+    assert "Only the main Ractor" in profile.notes()
+    if ruby.version == "3.1":
+        assert "only until the first Ractor" in profile.notes()
+    else:
+        assert profile.losses()["allocations in other Ractors"] >= 90_000
