@@ -52,7 +52,7 @@ typedef struct summed_row {
 
 static int order_of_spans(vms__span a, vms__span b) {
     int order = order_of((uint64_t)(a.end - a.at), (uint64_t)(b.end - b.at));
-    return order || a.at == a.end ? order : memcmp(a.at, b.at, (size_t)(a.end - a.at));
+    return order || !a.at || !b.at ? order : memcmp(a.at, b.at, (size_t)(a.end - a.at));
 }
 
 static int by_key(const void *a, const void *b, G_GNUC_UNUSED void *context) {

@@ -1,10 +1,12 @@
 /* Sums a stream's metrics and details over its intervals. The profiler's cost differs between
  * intervals, so each row keeps the mean cost of its own events, and corrected times stay put. */
+#include <math.h>
+
 #include "merge/compact.h"
 #include "read/event_costs.h"
 #include "read/limits.h"
 
-/* Node 0 of each thread is always there, and holds the head's figures. */
+/* Each thread has node 0, so that its head is written even if it has no figures. */
 typedef struct node_sums {
     uint64_t thread;
     uint64_t node;
@@ -47,6 +49,7 @@ static void add_metrics(figures *all, vms__span payload) {
     head->unsampled_wall_ns = vms__take_number(&row);
     head->unsampled_cpu_ns = vms__take_number(&row);
     rows_put(&all->nodes, &key);
+    event_costs costs = all->costs;
     while (limits_fit(all->index) && vms__take_row(&payload, &row)) {
         key.node += vms__take_number(&row);
         node_sums *sums = rows_add(&all->nodes, &key);
@@ -57,14 +60,15 @@ static void add_metrics(figures *all, vms__span payload) {
         sums->calls += calls;
         sums->reentries += reentries;
         double entries = (double)(calls + reentries);
-        sums->script_ps += entries * (double)take_cost(&row, &all->costs, VMS_COST_SCRIPT_CALL);
-        sums->native_ps += entries * (double)take_cost(&row, &all->costs, VMS_COST_NATIVE_CALL);
+        sums->script_ps += entries * (double)take_cost(&row, &costs, VMS_COST_SCRIPT_CALL);
+        sums->native_ps += entries * (double)take_cost(&row, &costs, VMS_COST_NATIVE_CALL);
     }
 }
 
 static void add_details(figures *all, vms__span payload) {
     vms__span row = vms__take_span(&payload);
     detail_sums key = {.thread = vms__take_number(&row)};
+    event_costs costs = all->costs;
     while (limits_fit(all->index) && vms__take_row(&payload, &row)) {
         key.kind = vms__take_number(&row);
         key.node += vms__unzigzag(vms__take_number(&row));
@@ -74,18 +78,17 @@ static void add_details(figures *all, vms__span payload) {
         detail_sums *sums = rows_add(&all->details, &key);
         sums->count += count;
         sums->amount += amount;
-        if (key.kind == VMS__DETAIL_ALLOC)
-            sums->allocation_ps +=
-                (double)count * (double)take_cost(&row, &all->costs, VMS_COST_ALLOCATION);
+        sums->allocation_ps += (double)count * (double)take_cost(&row, &costs, VMS_COST_ALLOCATION);
     }
 }
 
-/* A field that is left out stands for the last interval's cost, so that one is never written. */
-static uint64_t mean_cost_field(const figures *all, vms_cost kind, double sum_ps, uint64_t events) {
-    if (!events)
-        return 0;
-    uint64_t mean = (uint64_t)(MIN(sum_ps / (double)events, 0x1p62) + 0.5);
-    return mean == all->costs.ps[kind] ? 0 : mean + 1;
+/* Neighbouring nodes mostly ran in the same intervals, so the difference is mostly 0. */
+static uint64_t mean_cost_field(event_costs *running, vms_cost kind, double sum_ps,
+                                uint64_t events) {
+    uint64_t before = running->ps[kind];
+    if (events)
+        running->ps[kind] = (uint64_t)llround(MIN(sum_ps / (double)events, 0x1p62));
+    return vms__zigzag(running->ps[kind] - before);
 }
 
 /* Both kinds of sums start with a thread and a node. */
@@ -106,16 +109,18 @@ static bool turn_chunk(vms__encoder *out, vms__chunk_type type, bool is_first, b
 
 static void write_metrics(vms__encoder *out, const figures *all) {
     uint64_t thread = 0, node = 0;
+    event_costs costs = all->costs;
     ROWS_EACH(const node_sums, sums, &all->nodes) {
         if (turn_chunk(out, VMS__CHUNK_METRICS, sums == all->nodes.data, sums->thread != thread)) {
             const thread_head *head = rows_find(&all->heads, &sums->thread);
             VMS__ROW(out, head->thread, head->unsampled_wall_ns, head->unsampled_cpu_ns, true);
             node = 0;
+            costs = all->costs;
         }
         uint64_t entries = sums->calls + sums->reentries;
         VMS__ROW(out, sums->node - node, sums->calls, sums->wall_ns, sums->cpu_ns, sums->reentries,
-                 mean_cost_field(all, VMS_COST_SCRIPT_CALL, sums->script_ps, entries),
-                 mean_cost_field(all, VMS_COST_NATIVE_CALL, sums->native_ps, entries));
+                 mean_cost_field(&costs, VMS_COST_SCRIPT_CALL, sums->script_ps, entries),
+                 mean_cost_field(&costs, VMS_COST_NATIVE_CALL, sums->native_ps, entries));
         thread = sums->thread;
         node = sums->node;
     }
@@ -125,18 +130,20 @@ static void write_metrics(vms__encoder *out, const figures *all) {
 
 static void write_details(vms__encoder *out, const figures *all) {
     uint64_t thread = 0, node = 0;
+    event_costs costs = all->costs;
     ROWS_EACH(const detail_sums, sums, &all->details) {
         if (turn_chunk(out, VMS__CHUNK_DETAILS, sums == all->details.data,
                        sums->thread != thread)) {
             VMS__ROW(out, sums->thread);
             node = 0;
+            costs = all->costs;
         }
         uint64_t allocations = sums->kind == VMS__DETAIL_ALLOC ? sums->count : 0;
         vms__row_begin(out);
         VMS__NUMBERS(out, sums->kind, vms__zigzag(sums->node - node), sums->count, sums->amount);
         vms__row_numbers(out, sums->fields, DETAIL_KEY_FIELDS);
-        VMS__NUMBERS(out,
-                     mean_cost_field(all, VMS_COST_ALLOCATION, sums->allocation_ps, allocations));
+        VMS__NUMBERS(
+            out, mean_cost_field(&costs, VMS_COST_ALLOCATION, sums->allocation_ps, allocations));
         vms__row_end(out);
         thread = sums->thread;
         node = sums->node;

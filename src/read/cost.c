@@ -11,6 +11,8 @@ enum {
     CARRY_ROUNDS = 3
 };
 
+static const double NOTABLE_SHARE = 0.25, NOTABLE_NS = 100e6;
+
 typedef struct account {
     uint32_t function;
     double cost;
@@ -189,6 +191,25 @@ static void spread_over_nodes(ledger *books, int clock, double stretch) {
     }
 }
 
+/* A function that kept the program busy must not vanish from a report without a word. */
+static void note_overdrawn_functions(process_reader *reader, const ledger *books) {
+    draft_profile *draft = reader->draft;
+    double all_ns = 0;
+    ROWS_EACH(const account, owner, &books->accounts)
+    all_ns += owner->raw[CPU];
+    double notable_ns = MAX(all_ns * NOTABLE_SHARE, NOTABLE_NS);
+    ROWS_EACH(const account, owner, &books->accounts) {
+        if (owner->now.debt <= 0 || owner->raw[CPU] < notable_ns)
+            continue;
+        g_autofree char *text = g_strdup_printf(
+            "The time of %s is too small to tell from the profiler's own cost in it. --raw shows "
+            "both together, and --record samples alone avoids that cost.",
+            draft_function_at(draft, owner->function)->name);
+        rows_put(&draft->notes,
+                 &(model_note){.text = draft_intern(draft, text), .process = reader->id});
+    }
+}
+
 static void give_to_profiler(process_reader *reader, const ledger *books) {
     for (uint32_t n = books->first; n < books->end; n++) {
         const draft_node *node = tree_at(books->tree, n);
@@ -222,6 +243,7 @@ void take_out_cost(process_reader *reader, uint64_t tick_ns) {
         even_out_luck(&books);
         spread_over_nodes(&books, clock, stretch);
     }
+    note_overdrawn_functions(reader, &books);
     give_to_profiler(reader, &books);
     rows_clear(&books.accounts);
 }

@@ -5,8 +5,11 @@ enum { FIELDS_BEFORE_COSTS = 7 };
 void costs_follow_interval(event_costs *costs, vms__span row) {
     for (int field = 0; field < FIELDS_BEFORE_COSTS; field++)
         vms__take_number(&row);
-    for (int kind = 0; kind < COST_KINDS; kind++)
-        costs->ps[kind] = take_cost(&row, costs, (vms_cost)kind);
+    for (int kind = 0; kind < COST_KINDS; kind++) {
+        uint64_t ps = take_optional(&row);
+        if (ps != UINT64_MAX)
+            costs->ps[kind] = ps;
+    }
 }
 
 event_costs costs_at_start(const file_stream *stream) {

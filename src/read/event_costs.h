@@ -18,10 +18,10 @@ event_costs costs_at_start(const file_stream *stream);
 /* Takes on the costs that a whole interval row gives. */
 void costs_follow_interval(event_costs *costs, vms__span row);
 
-/* Takes a row's own cost for a kind, which only a compacted row has, or else gives the current. */
-static inline uint64_t take_cost(vms__span *row, const event_costs *costs, vms_cost kind) {
-    uint64_t ps = take_optional(row);
-    return ps == UINT64_MAX ? costs->ps[kind] : ps;
+/* The cost for a row of metrics or details, which a compacted row may change. `running` starts
+ * each chunk as a copy of the interval's costs, and must see every row. */
+static inline uint64_t take_cost(vms__span *row, event_costs *running, vms_cost kind) {
+    return running->ps[kind] += vms__unzigzag(vms__take_number(row));
 }
 
 #endif

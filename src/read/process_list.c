@@ -138,7 +138,7 @@ GPtrArray *list_processes(draft_profile *draft, const char *filter) {
     read_headers(draft, &listed);
 
     GPtrArray *streams = g_ptr_array_new();
-    profile->processes = g_new(model_process, listed.count + 1);
+    profile->processes = g_new0(model_process, listed.count + 1);
     ROWS_EACH(listed_process, one, &listed) {
         if (!filter_keeps(filter, one, rows_index(&listed, one), listed.count))
             continue;

@@ -49,9 +49,9 @@ static void add_activity(process_reader *reader, const draft_node *node, const u
 }
 
 /* A VM that cannot measure its native calls apart still pays for them. */
-static double take_call_cost_ns(const process_reader *reader, vms__span *row, vms_kind kind) {
-    uint64_t script_ps = take_cost(row, &reader->costs, VMS_COST_SCRIPT_CALL);
-    uint64_t native_ps = take_cost(row, &reader->costs, VMS_COST_NATIVE_CALL);
+static double take_call_cost_ns(vms__span *row, event_costs *costs, vms_kind kind) {
+    uint64_t script_ps = take_cost(row, costs, VMS_COST_SCRIPT_CALL);
+    uint64_t native_ps = take_cost(row, costs, VMS_COST_NATIVE_CALL);
     if (kind > VMS_KIND_NATIVE)
         return 0;
     return (double)(kind == VMS_KIND_NATIVE && native_ps ? native_ps : script_ps) / 1000;
@@ -63,6 +63,7 @@ void read_metrics(process_reader *reader, vms__span payload) {
     for (int clock = 0; clock < CLOCKS; clock++)
         thread->unsampled[clock] = vms__take_number(&row);
     bool is_compacted = vms__take_number(&row);
+    event_costs costs = reader->costs;
 
     for (uint64_t id = 0; next_row(reader, &payload, &row);) {
         id += vms__take_number(&row);
@@ -73,13 +74,12 @@ void read_metrics(process_reader *reader, vms__span payload) {
             node->raw[clock] += time[clock] = vms__take_number(&row);
         if (!is_compacted)
             add_activity(reader, node, time);
-        if (node->function == MODEL_FN_THREAD || node->function == MODEL_FN_PROFILER)
-            continue;
 
         vms_kind kind = draft_function_at(reader->draft, node->function)->kind;
         double entries = (double)calls + (double)vms__take_number(&row);
-        node->calls += calls;
-        node->call_cost += entries * take_call_cost_ns(reader, &row, kind);
+        node->call_cost += entries * take_call_cost_ns(&row, &costs, kind);
+        if (node->function != MODEL_FN_THREAD && node->function != MODEL_FN_PROFILER)
+            node->calls += calls;
         const char *tier = kind <= VMS_KIND_NATIVE ? tier_of(reader, local.tier) : NULL;
         if (tier && (calls || time[WALL]))
             add_detail(reader, (draft_detail){.kind = DETAIL_TIER,
@@ -126,6 +126,7 @@ static bool decode_detail(process_reader *reader, vms__span *row, uint32_t node_
 void read_details(process_reader *reader, vms__span payload) {
     vms__span row = vms__take_span(&payload);
     local_thread *thread = thread_of(reader, vms__take_number(&row));
+    event_costs costs = reader->costs;
     for (uint64_t id = 0; next_row(reader, &payload, &row);) {
         draft_detail detail = {.kind = take_small(&row)};
         id += vms__unzigzag(vms__take_number(&row));
@@ -134,7 +135,9 @@ void read_details(process_reader *reader, vms__span payload) {
         detail.count = vms__take_number(&row);
         detail.amount = vms__take_number(&row);
         detail.line = take_small(&row);
-        if (!decode_detail(reader, &row, local.tier, &detail))
+        bool is_known = decode_detail(reader, &row, local.tier, &detail);
+        double each_ns = (double)take_cost(&row, &costs, VMS_COST_ALLOCATION) / 1000;
+        if (!is_known)
             continue;
         add_detail(reader, detail);
 
@@ -142,7 +145,6 @@ void read_details(process_reader *reader, vms__span payload) {
             thread->samples += detail.count;
             thread->sampled_ns += detail.amount;
         } else if (detail.kind == VMS__DETAIL_ALLOC && !reader->process->alloc_rate) {
-            double each_ns = (double)take_cost(&row, &reader->costs, VMS_COST_ALLOCATION) / 1000;
             tree_at(&reader->draft->tree, detail.node)->cost += (double)detail.count * each_ns;
         }
     }
