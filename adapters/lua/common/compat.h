@@ -4,6 +4,7 @@
 
 #include <lauxlib.h>
 #include <lua.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 
 static inline int vml_absolute(lua_State *L, int index) {
@@ -42,24 +43,25 @@ static inline void vml_registry_set(lua_State *L, const void *key) {
     lua_rawset(L, LUA_REGISTRYINDEX);
 }
 
-/* Puts `wrapper` in the place of a library's C function, and gives that function. The wrapper calls
- * it directly, in the same frame, so tracebacks and error messages do not change. NULL, with no
- * change, if the function is missing, is wrapped already, or cannot be called that way. */
-static inline lua_CFunction vml_wrap(lua_State *L, const char *module, const char *name,
-                                     lua_CFunction wrapper) {
+/* Puts `wrapper` in the place of a library's C function, and that function in `*original`. The
+ * wrapper calls it directly, in the same frame, so tracebacks and error messages do not change.
+ * False, with no change, if the function is missing or wrapped already, cannot be called that way,
+ * or differs from the one that another state gave. */
+static inline bool vml_wrap(_Atomic(lua_CFunction) *original, lua_State *L, const char *module,
+                            const char *name, lua_CFunction wrapper) {
     int top = lua_gettop(L);
     vml_push_module(L, module);
     vml_raw_field(L, -1, name);
-    lua_CFunction original = lua_tocfunction(L, -1);
-    if (original == wrapper || (original && lua_getupvalue(L, -1, 1)))
-        original = NULL;
-    if (original) {
+    lua_CFunction found = lua_tocfunction(L, -1), known = NULL;
+    bool wraps = found && found != wrapper && !lua_getupvalue(L, -1, 1) &&
+                 (atomic_compare_exchange_strong(original, &known, found) || known == found);
+    if (wraps) {
         lua_pushstring(L, name);
         lua_pushcfunction(L, wrapper);
         lua_rawset(L, top + 1);
     }
     lua_settop(L, top);
-    return original;
+    return wraps;
 }
 
 #endif

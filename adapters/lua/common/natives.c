@@ -56,6 +56,11 @@ void vml_native_name(vml_natives *natives, uintptr_t key, const char *name) {
     learn(natives, key, &(vml_path){"", "", name});
 }
 
+bool vml_native_is_nameless(vms_fn fn) {
+    const char *name = vms_fn_get(fn).name;
+    return name && strstr(name, "0x");
+}
+
 vms_fn vml_native_fn(vml_natives *natives, uintptr_t key, lua_State *L, lua_Debug *frame) {
     int saved_errno = errno;
     native *entry = entry_for(natives, key);
@@ -66,9 +71,7 @@ vms_fn vml_native_fn(vml_natives *natives, uintptr_t key, lua_State *L, lua_Debu
     } else if (entry && !entry->fn) {
         entry->fn = vms_fn_from_symbol((const void *)key);
         natives->wants_scan = true;
-        /* A real symbol says more than a call site, but a library and an offset do not. */
-        const char *symbol = vms_fn_get(entry->fn).name;
-        if (L && (!symbol || strstr(symbol, "0x")) && lua_getinfo(L, "n", frame) && frame->name &&
+        if (L && vml_native_is_nameless(entry->fn) && lua_getinfo(L, "n", frame) && frame->name &&
             !strchr("?(", frame->name[0]))
             vms_fn_describe(entry->fn, frame->name, NULL, 0);
     }

@@ -26,6 +26,9 @@ uintptr_t vml_native_key(lua_State *L, int index);
  * exports is named by its call site or its symbol, until a scan finds a better name. */
 vms_fn vml_native_fn(vml_natives *natives, uintptr_t key, lua_State *L, lua_Debug *frame);
 
+/* True if it is known only by a library and an offset. */
+bool vml_native_is_nameless(vms_fn fn);
+
 /* Names a function that no module exports. */
 void vml_native_name(vml_natives *natives, uintptr_t key, const char *name);
 

@@ -43,9 +43,7 @@ static vml_session *open_session(lua_State *L) {
     }
     lua_pop(L, 1);
 
-    lua_CFunction wrapped = vml_wrap(L, "os", "exit", settle_and_exit);
-    if (wrapped)
-        original_exit = wrapped;
+    vml_wrap(&original_exit, L, "os", "exit", settle_and_exit);
     vml_runtime_open(L);
     return session;
 }

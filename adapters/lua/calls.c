@@ -1,0 +1,162 @@
+#include "calls.h"
+
+#include "allocator.h"
+#include "hooks.h"
+
+#include <stdlib.h>
+
+#if LUA_VERSION_NUM == 501
+#define LUA_HOOKTAILCALL (-1)
+#endif
+
+static bool is_frame_token(uintptr_t token) { return token < VMS_FRAME_BASE - 15; }
+
+static void rebuild(vml_state *state, vml_frame innermost) {
+    size_t count = 0;
+    for (vml_frame frame = innermost; frame.token; frame = vml_caller(state, frame))
+        count++;
+    uintptr_t *tokens = malloc(count * sizeof *tokens);
+    if (!tokens) {
+        vms_loss(state->recording, "stacks that could not be rebuilt", 1);
+        return;
+    }
+    vml_frame frame = innermost;
+    for (size_t i = 0; i < count; i++, frame = vml_caller(state, frame))
+        tokens[i] = frame.token;
+    while (count--) {
+        frame.token = tokens[count];
+        vms_fn fn = vml_frame_fn(state, frame, VML_IN_HOOK);
+        if (fn)
+            vms_reenter(state->thread, fn, VMS_TIER_INTERP, frame.token);
+    }
+    free(tokens);
+}
+
+/* 5.1's public API does not announce a tail call. The callee is entered one level up, and has
+ * quietly taken its caller's place by the next event. */
+static void notice_replaced_frame(vml_state *state, vml_frame frame) {
+    vms_fn fn = vml_frame_fn(state, frame, VML_IN_HOOK);
+    if (vms_current_fn(state->thread) != fn) {
+        vms_exit(state->thread, frame.token);
+        vms_reenter(state->thread, fn, VMS_TIER_INTERP, frame.token);
+    }
+}
+
+void vml_calls_align(vml_state *state, vml_frame frame) {
+    uintptr_t top = vms_top_frame(state->thread);
+    if (top == frame.token)
+        return;
+    while (frame.token && !vml_frame_fn(state, frame, VML_IN_HOOK))
+        frame = vml_caller(state, frame);
+    bool unwinds = top != frame.token && is_frame_token(top);
+    bool sees_tail_calls = LUA_VERSION_NUM > 501 || state->global;
+    if (unwinds && state->traces && sees_tail_calls)
+        vms_trace_failure(state->thread, 0);
+    if (!frame.token)
+        vms_unwind_to(state->thread, VMS_FRAME_BASE);
+    else if (!vms_unwind_to(state->thread, frame.token))
+        rebuild(state, frame);
+    else if (unwinds && !sees_tail_calls)
+        notice_replaced_frame(state, frame);
+}
+
+/* The instruction at which the Lua function in `caller` is making a call, or 0. */
+static inline vm_instruction calling_instruction(lua_State *L, uintptr_t caller) {
+    const vm_call *call = vm_call_at(L, caller);
+    return caller && vm_is_script(call->function) ? call->pc[-1] : 0;
+}
+
+static inline bool is_tail_call_51(lua_State *L, uintptr_t token) {
+    return LUA_VERSION_NUM == 501 &&
+           vm_opcode(calling_instruction(L, vm_caller(token))) == VM_OP_TAILCALL &&
+           vm_is_script(vm_of(L)->call->function);
+}
+
+/* Lua has already padded or cut a Lua function's arguments, so only its caller's code can tell. */
+static void trace_arguments(vml_state *state, vml_frame frame, bool replaced_caller) {
+    if (!vml_frame_is_script(state, frame)) {
+        vms_trace_arguments(state->thread, (uint32_t)lua_gettop(frame.L));
+    } else if (state->global && !replaced_caller) {
+        vm_instruction call = calling_instruction(frame.L, vm_caller(frame.token));
+        if ((vm_opcode(call) == VM_OP_CALL || vm_opcode(call) == VM_OP_TAILCALL) &&
+            vm_operand_b(call))
+            vms_trace_arguments(state->thread, (uint32_t)vm_operand_b(call) - 1);
+    }
+}
+
+static void enter(vml_state *state, vml_frame frame, bool tail) {
+    /* Before 5.4, a tail call is announced in a frame of its own, which then moves down. */
+    bool in_place = tail && LUA_VERSION_NUM >= 504;
+    vml_frame below = in_place ? frame : vml_caller(state, frame);
+    vml_calls_align(state, below);
+    vms_fn fn = vml_frame_fn(state, frame, VML_IN_HOOK);
+    if (!fn)
+        return;
+    if (state->traces)
+        trace_arguments(state, frame, in_place);
+    if (tail)
+        vms_tail_call(state->thread, fn, VMS_TIER_INTERP, below.token);
+    else
+        vms_enter(state->thread, fn, VMS_TIER_INTERP, frame.token);
+}
+
+static void leave(vml_state *state, vml_frame frame) {
+    bool shown =
+        vms_top_frame(state->thread) == frame.token || vml_frame_fn(state, frame, VML_IN_HOOK);
+    vml_calls_align(state, frame);
+    if (shown)
+        vms_exit(state->thread, frame.token);
+}
+
+void vml_calls_event(vml_state *state, lua_State *L, lua_Debug *event) {
+    vml_frame frame = {L, (uintptr_t)event->i_ci, 0};
+    if (event->event == LUA_HOOKCALL)
+        enter(state, frame, state->global && is_tail_call_51(L, frame.token));
+    else if (event->event == LUA_HOOKTAILCALL)
+        enter(state, frame, true);
+    else if (event->event == LUA_HOOKRET)
+        leave(state, frame);
+}
+
+/* The caller's token, or for an outermost frame some value that is no frame's. */
+static inline uintptr_t token_below(uintptr_t token) {
+#if LUA_VERSION_NUM == 501
+    return token - 1;
+#else
+    return (uintptr_t)((const vm_call *)token)->previous;
+#endif
+}
+
+/* Everything out of line is a tail call, so this saves no registers. */
+void vml_direct_hook(lua_State *L, lua_Debug *event) {
+    const vm_global *global = vm_of(L)->global;
+    vml_state *state = global->allocator_data;
+    if (VMS_UNLIKELY(global->allocate != vml_allocate || VML_LOAD(state->fast) != L)) {
+        vml_general_hook(L, event);
+        return;
+    }
+    vms_thread *thread = state->thread;
+    if (!thread)
+        __builtin_unreachable();
+    uintptr_t token = (uintptr_t)event->i_ci, top = vms_top_frame(thread);
+    if (event->event == LUA_HOOKRET) {
+        if (VMS_LIKELY(top == token))
+            vms_exit(thread, token);
+        else
+            vml_general_hook(L, event);
+        return;
+    }
+    if (LUA_VERSION_NUM == 501 && event->event > LUA_HOOKCOUNT)
+        return; /* The extra return of a tail call. */
+
+    vms_fn fn =
+        (vms_fn)vms_map_get(&state->functions, (uintptr_t)vm_code(vm_of(L)->call->function), 0);
+    bool in_place = LUA_VERSION_NUM >= 504 && event->event == LUA_HOOKTAILCALL;
+    if (VMS_UNLIKELY(!fn || event->event == LUA_HOOKCOUNT || vms_calibration_due(thread) ||
+                     top != (in_place ? token : token_below(token))))
+        vml_general_hook(L, event);
+    else if (VMS_UNLIKELY(event->event == LUA_HOOKTAILCALL || is_tail_call_51(L, token)))
+        vms_tail_call(thread, fn, VMS_TIER_INTERP, top);
+    else
+        vms_enter(thread, fn, VMS_TIER_INTERP, token);
+}

@@ -1,0 +1,48 @@
+/* Finds Lua's collections, which no hook announces.
+ *
+ * The allocator sees a step fall due. The step is running once the collector's cursor has moved,
+ * and has ended once its threshold has. A cycle shows as a change of the colour that means dead. */
+#ifndef VML_COLLECTOR_H
+#define VML_COLLECTOR_H
+
+#include "state.h"
+
+/* Wraps collectgarbage, whose steps do not fall due. */
+void vml_collector_open(lua_State *L);
+
+void vml_collector_start(vml_state *state);
+
+/* Ends the cycle in progress, if it has freed anything. */
+void vml_collector_finish(vml_state *state);
+
+void vml__collector_growth(vml_state *state, ptrdiff_t bytes);
+void vml__collector_begin_cycle(vml_state *state);
+
+/* For the allocator, before the heap grows. */
+static inline void vml_collector_growth(vml_state *state, ptrdiff_t bytes) {
+    const vml_collector *c = &state->collector;
+    if (VMS_UNLIKELY(vm_gc_due(state->global, bytes) || vm_gc_epoch(state->global) != c->epoch))
+        vml__collector_growth(state, bytes);
+}
+
+/* For the allocator, before a block is freed. True if it is the collector that frees it. */
+static inline bool vml_collector_release(vml_state *state, size_t bytes) {
+    vml_collector *c = &state->collector;
+    const vm_global *g = state->global;
+    if (VMS_UNLIKELY(g->white != c->white))
+        vml__collector_begin_cycle(state);
+    if (!vm_gc_sweeping(g) || (!VML_LOAD(c->due) && vm_gc_epoch(g) == c->epoch))
+        return false;
+    c->cleared_bytes += bytes;
+    return true;
+}
+
+/* For the hook, which never runs during a step. */
+void vml_collector_between_steps(vml_state *state);
+
+/* Whether a step is running now. For any thread, and for signal handlers. */
+bool vml_collector_in_step(const vml_state *state);
+
+void vml_collector_tick(vml_state *state, vms_duration elapsed);
+
+#endif

@@ -1,0 +1,270 @@
+#include "hooks.h"
+
+#include "calls.h"
+#include "collector.h"
+#include "coroutines.h"
+#include "host.h"
+#include "sampler.h"
+
+enum {
+    CALL_AND_RETURN = LUA_MASKCALL | LUA_MASKRET,
+    ARMED = CALL_AND_RETURN | LUA_MASKCOUNT,
+    POLL_PERIOD = 1000, /* Instructions between looks for a sample, beside a guest. */
+    CONFLICT_TICKS = 3
+};
+
+/* The subkeys of vml_state.guests. */
+enum { GUEST_HOOK, GUEST_SETTINGS };
+
+static _Atomic(lua_CFunction) original_sethook, original_gethook;
+
+static void shared_hook(lua_State *L, lua_Debug *event);
+
+static bool is_exclusive(lua_Hook hook) {
+    return !hook || hook == vml_direct_hook || hook == vml_general_hook;
+}
+
+/* lua_sethook walks the whole stack in 5.4, which is too slow for every sample and collector step.
+ * Two frames are enough: the innermost may be about to return, and any other return is an event. */
+static void set_hook(const vml_state *state, lua_State *L, int mask) {
+    lua_Hook hook = mask ? state->hook : NULL;
+    if (!state->global) {
+        lua_sethook(L, hook, mask, 1);
+        return;
+    }
+    volatile vm_thread *thread = vm_of(L);
+    thread->hook_period = thread->hook_countdown = 1;
+    thread->hook = hook;
+    thread->hook_mask = mask;
+#if LUA_VERSION_NUM >= 504
+    vm_call *call = thread->call;
+    for (int i = 0; i < 2 && call && (mask & LUA_MASKCOUNT); i++, call = call->previous)
+        if (!(call->status & VM_CALL_IS_NATIVE))
+            call->trap = 1;
+#endif
+}
+
+void vml_hooks_arm(vml_state *state) {
+    lua_State *L = VML_LOAD(state->running);
+    VML_STORE(state->fast, NULL);
+    if (!VML_LOAD(state->hook_lent) && is_exclusive(lua_gethook(L)))
+        set_hook(state, L, ARMED);
+}
+
+void vml_hooks_arm_remotely(vml_state *state) {
+    if (!state->global || pthread_mutex_trylock(&state->coroutine_lock) != 0)
+        return;
+    vm_thread *thread = vm_of(VML_LOAD(state->running));
+    lua_Hook seen = NULL;
+    VML_STORE(state->fast, NULL);
+    if (!VML_LOAD(state->hook_lent) &&
+        (__atomic_compare_exchange_n(&thread->hook, &seen, state->hook, false, __ATOMIC_SEQ_CST,
+                                     __ATOMIC_SEQ_CST) ||
+         is_exclusive(seen)))
+        __atomic_fetch_or(&thread->hook_mask, CALL_AND_RETURN, __ATOMIC_SEQ_CST);
+    pthread_mutex_unlock(&state->coroutine_lock);
+}
+
+static void report_conflict(const vml_state *state) {
+    vms_note(state->recording, 0,
+             "C code replaced the profiler's hook with lua_sethook. While that hook was set, calls "
+             "and samples were missed, and their time is misplaced. Hooks set with debug.sethook, "
+             "or before recording starts, do not conflict.");
+}
+
+void vml_hooks_check(vml_state *state, vms_duration elapsed) {
+    if (VML_LOAD(state->hook_lent) || pthread_mutex_trylock(&state->coroutine_lock) != 0)
+        return;
+    lua_Hook hook = lua_gethook(VML_LOAD(state->running));
+    pthread_mutex_unlock(&state->coroutine_lock);
+    /* Ctrl-C sets a hook for a moment, which then removes itself and the adapter's with it. */
+    if (is_exclusive(hook) || hook == shared_hook)
+        state->foreign_ticks = 0;
+    else if (elapsed.cpu_ns && ++state->foreign_ticks == CONFLICT_TICKS)
+        report_conflict(state);
+    if (!hook && state->hook_mask) {
+        VML_STORE(state->hook_lost, true);
+        vml_hooks_arm_remotely(state);
+    }
+}
+
+/* A coroutine with no entry has inherited its creator's hook. */
+static vml_guest guest_of(const vml_state *state, lua_State *L) {
+    if (lua_gethook(L) != shared_hook)
+        return (vml_guest){0};
+    uint64_t hook = vms_map_get(&state->guests, (uintptr_t)L, GUEST_HOOK);
+    uint64_t settings = vms_map_get(&state->guests, (uintptr_t)L, GUEST_SETTINGS);
+    if (!hook)
+        return state->last_guest;
+    return (vml_guest){(lua_Hook)(uintptr_t)hook, (int)(settings >> 32), (int)(uint32_t)settings};
+}
+
+void vml_hooks_forget(vml_state *state, lua_State *L) {
+    vms_map_remove(&state->guests, (uintptr_t)L, GUEST_HOOK);
+    vms_map_remove(&state->guests, (uintptr_t)L, GUEST_SETTINGS);
+}
+
+/* Arming would upset a guest's count, so beside one the adapter takes every call and return. */
+static void share_with(vml_state *state, lua_State *L, vml_guest guest) {
+    uint64_t settings = (uint64_t)guest.mask << 32 | (uint32_t)guest.count;
+    if (!vms_map_put(&state->guests, (uintptr_t)L, GUEST_SETTINGS, settings) ||
+        !vms_map_put(&state->guests, (uintptr_t)L, GUEST_HOOK, (uintptr_t)guest.hook))
+        return;
+    state->last_guest = guest;
+    lua_sethook(L, shared_hook, guest.mask | (state->samples ? ARMED : CALL_AND_RETURN),
+                guest.mask & LUA_MASKCOUNT ? guest.count : POLL_PERIOD);
+}
+
+void vml_hooks_take(vml_state *state, lua_State *L) {
+    lua_Hook hook = lua_gethook(L);
+    if (is_exclusive(hook)) {
+        vml_hooks_forget(state, L);
+        lua_sethook(L, state->hook, state->hook_mask, 1);
+    } else if (hook != shared_hook) {
+        share_with(state, L, (vml_guest){hook, lua_gethookmask(L), lua_gethookcount(L)});
+    }
+}
+
+static void release(vml_state *state, lua_State *L) {
+    vml_guest guest = guest_of(state, L);
+    if (guest.hook || is_exclusive(lua_gethook(L)))
+        lua_sethook(L, guest.hook, guest.mask, guest.count);
+}
+
+/* Without the structs, other coroutines are taken when resumed, and drop the hook when they find no
+ * recording. */
+static void each_coroutine(vml_state *state, lua_State *L,
+                           void (*visit)(vml_state *, lua_State *)) {
+    for (vm_object *object = state->global ? state->global->objects : NULL; object;
+         object = object->next)
+        if (object->tag == LUA_TTHREAD)
+            visit(state, (lua_State *)(void *)object);
+    visit(state, state->chain[0]);
+    visit(state, L);
+}
+
+void vml_hooks_take_all(vml_state *state, lua_State *L) {
+    each_coroutine(state, L, vml_hooks_take);
+}
+
+static bool release_guest(void *state, vms_map_entry *entry) {
+    release(state, (lua_State *)entry->key);
+    return true;
+}
+
+void vml_hooks_release_all(vml_state *state, lua_State *L) {
+    if (!is_exclusive(lua_gethook(L)) && lua_gethook(L) != shared_hook)
+        report_conflict(state);
+    VML_STORE(state->hook_lent, true);
+    vms_map_visit(&state->guests, release_guest, state);
+    each_coroutine(state, L, release);
+}
+
+static bool is_call(const lua_Debug *event) {
+    return event->event == LUA_HOOKCALL || (LUA_VERSION_NUM > 501 && event->event > LUA_HOOKCOUNT);
+}
+
+static void observe_arguments(vml_state *state, lua_State *L, lua_Debug *event) {
+    vml_frame frame = {L, (uintptr_t)event->i_ci, 0};
+    vms_fn fn = vml_frame_is_script(state, frame) ? vml_frame_fn(state, frame, VML_IN_HOOK) : 0;
+    if (!fn)
+        return;
+    state->muted = true;
+    vml_arguments_observe(&state->arguments, L, event, fn);
+    state->muted = false;
+}
+
+static void restart_in_child(vml_state *state) {
+    VML_STORE(state->forked, false);
+    vms_service_start(state->recording);
+    if (state->samples)
+        vml_sampler_start(state);
+}
+
+/* Frames may have come and gone unseen, so their tokens prove nothing. */
+static void recover(vml_state *state) {
+    VML_STORE(state->hook_lost, false);
+    vms_loss(state->recording, "stretches in which the program had removed the profiler's hook", 1);
+    vms_unwind_to(state->thread, VMS_FRAME_BASE);
+}
+
+static void handle(vml_state *state, lua_State *L, lua_Debug *event) {
+    bool plain = state->calls && !state->types && !state->traces && state->thread;
+    VML_STORE(state->fast, plain ? L : NULL);
+    atomic_signal_fence(memory_order_seq_cst);
+    if (VML_LOAD(state->forked))
+        restart_in_child(state);
+    if (VML_LOAD(state->collector.due))
+        vml_collector_between_steps(state);
+    if (L != VML_LOAD(state->running))
+        vml_coroutines_switch(state, L);
+    if (VML_LOAD(state->hook_lost))
+        recover(state);
+    if (VML_LOAD(state->sampler.hits) || VML_LOAD(state->sampler.blocked_ns))
+        vml_sampler_take(state, L, is_call(event), event->event == LUA_HOOKRET);
+    if (state->calls)
+        vml_calls_event(state, L, event);
+    if (state->types && is_call(event))
+        observe_arguments(state, L, event);
+    if (vms_calibration_due(state->thread))
+        vml_host_calibrate(state);
+}
+
+void vml_general_hook(lua_State *L, lua_Debug *event) {
+    vml_state *state = vml_state_of(L);
+    if (!state) {
+        lua_sethook(L, NULL, 0, 0);
+        return;
+    }
+    if (lua_gethookmask(L) != state->hook_mask && is_exclusive(lua_gethook(L)))
+        set_hook(state, L, state->hook_mask);
+    handle(state, L, event);
+}
+
+/* The guest goes last, since it may raise an error or yield. */
+static void shared_hook(lua_State *L, lua_Debug *event) {
+    vml_state *state = vml_state_of(L);
+    if (!state) {
+        lua_sethook(L, NULL, 0, 0);
+        return;
+    }
+    vml_guest guest = guest_of(state, L);
+    int kind = is_call(event) ? LUA_HOOKCALL : event->event;
+    int mask = kind > LUA_HOOKCOUNT ? LUA_MASKRET : 1 << kind;
+    handle(state, L, event);
+    if (guest.mask & mask)
+        guest.hook(L, event);
+}
+
+static lua_State *target_of(lua_State *L) { return lua_isthread(L, 1) ? lua_tothread(L, 1) : L; }
+
+static int sethook_beside_adapter(lua_State *L) {
+    lua_State *target = target_of(L);
+    int results = original_sethook(L);
+    vml_state *state = vml_state_of(L);
+    if (state) {
+        vml_hooks_take(state, target);
+        VML_STORE(state->hook_lost, false);
+    }
+    return results;
+}
+
+static int gethook_without_adapter(lua_State *L) {
+    vml_state *state = vml_state_of(L);
+    lua_State *target = target_of(L);
+    if (!state)
+        return original_gethook(L);
+    pthread_mutex_lock(&state->coroutine_lock);
+    VML_STORE(state->hook_lent, true);
+    pthread_mutex_unlock(&state->coroutine_lock);
+    release(state, target);
+    int results = original_gethook(L);
+    vml_hooks_take(state, target);
+    VML_STORE(state->hook_lent, false);
+    return results;
+}
+
+void vml_hooks_open(lua_State *L) {
+    vml_wrap(&original_sethook, L, "debug", "sethook", sethook_beside_adapter);
+    vml_wrap(&original_gethook, L, "debug", "gethook", gethook_without_adapter);
+}

@@ -1,0 +1,35 @@
+/* Each coroutine has one hook, which the adapter shares with the program.
+ *
+ * Arming a coroutine makes it call the hook at its next instruction, call or return, once. That is
+ * how work which cannot be done in a signal handler, the allocator or another thread gets done. */
+#ifndef VML_HOOKS_H
+#define VML_HOOKS_H
+
+#include "state.h"
+
+/* Handles any event, and whatever is waiting for the hook. */
+void vml_general_hook(lua_State *L, lua_Debug *event);
+
+/* Wraps debug.sethook and debug.gethook, so that the program's hooks run beside the adapter's. */
+void vml_hooks_open(lua_State *L);
+
+/* Gives a coroutine the adapter's hook, and keeps any other that it has as a guest. */
+void vml_hooks_take(vml_state *state, lua_State *L);
+
+/* Take every coroutine that can be found, or give each its own hook back. */
+void vml_hooks_take_all(vml_state *state, lua_State *L);
+void vml_hooks_release_all(vml_state *state, lua_State *L);
+
+/* Arms the running coroutine. For its own OS thread, signal handlers included. */
+void vml_hooks_arm(vml_state *state);
+
+/* Arms it for its next call or return, from the service thread. It needs the structs. */
+void vml_hooks_arm_remotely(vml_state *state);
+
+/* For each tick: notices when C code has replaced or removed the hook. */
+void vml_hooks_check(vml_state *state, vms_duration elapsed);
+
+/* For the allocator: a coroutine is about to be freed. */
+void vml_hooks_forget(vml_state *state, lua_State *L);
+
+#endif

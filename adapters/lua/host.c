@@ -1,0 +1,167 @@
+#include "host.h"
+
+#include "allocator.h"
+#include "calibration.h"
+#include "collector.h"
+#include "hooks.h"
+#include "sampler.h"
+#include "trial.h"
+
+/* Guards the rest. The recorder's calls wait for on_tick, so on_tick must not wait for this. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static vms_recording *shared;
+static unsigned members;
+static vms_map states; /* By vms_thread. The host may have threads of its own in the recording. */
+static ptrdiff_t heap_bytes;
+
+static _Thread_local vml_state *calibrating;
+
+static void report_heap(vml_state *state, ptrdiff_t bytes) {
+    heap_bytes += bytes - state->reported_heap_bytes;
+    state->reported_heap_bytes = bytes;
+    if (heap_bytes > 0)
+        vms_heap_size(state->recording, (uint64_t)heap_bytes);
+}
+
+static ptrdiff_t heap_of(const vml_state *state) {
+    return state->global ? vm_heap_bytes(state->global) : VML_LOAD(state->heap_bytes);
+}
+
+static void on_tick(void *context, vms_thread *thread, vms_duration elapsed) {
+    (void)context;
+    if (pthread_mutex_trylock(&lock) != 0)
+        return;
+    vml_state *state = (vml_state *)(uintptr_t)vms_map_get(&states, (uintptr_t)thread, 0);
+    if (state) {
+        vml_collector_tick(state, elapsed);
+        vml_hooks_check(state, elapsed);
+        if (state->samples)
+            vml_sampler_tick(state, elapsed);
+        report_heap(state, heap_of(state));
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+static bool calibration_loop(void *context, vms_thread *probe, vms_cost cost, uint32_t count) {
+    (void)context;
+    return calibrating && vml_calibration_loop(calibrating, probe, cost, count);
+}
+
+void vml_host_calibrate(vml_state *state) {
+    calibrating = state;
+    vms_calibrate(state->thread);
+    calibrating = NULL;
+}
+
+static void before_fork(void) { pthread_mutex_lock(&lock); }
+static void after_fork(void) { pthread_mutex_unlock(&lock); }
+
+/* Threads and timers are started from the hook, so that a fork for exec starts none. */
+static bool wake_in_child(void *context, vms_map_entry *entry) {
+    (void)context;
+    vml_state *state = (vml_state *)(uintptr_t)entry->value;
+    if (!pthread_equal(state->owner, pthread_self()))
+        return false;
+    VML_STORE(state->forked, true);
+    vml_hooks_arm(state);
+    return true;
+}
+
+static void after_fork_in_child(void) {
+    vms_map_visit(&states, wake_in_child, NULL);
+    members = (unsigned)states.count;
+    after_fork();
+}
+
+/* This comes after the recorder's own registration, so that fork takes the locks in their order. */
+static void watch_forks(void) { pthread_atfork(before_fork, after_fork, after_fork_in_child); }
+
+static void describe_limits(vms_recording *recording) {
+    vms_meta(recording, "library", "/usr/share/lua");
+    vms_meta(recording, "library", "/usr/local/share/lua");
+    vms_meta(recording, "lua.route", vml_facts.direct ? "structs" : "public API");
+    if (!vml_facts.direct)
+        vms_note(recording, 0,
+                 "This Lua was recorded through its public API alone. Collection time stays in the "
+                 "running function, allocations have no lines, and with samples they have no "
+                 "stacks and blocked time is unsampled.");
+    if (!vms_records(recording, VMS_RECORD_ALLOC))
+        return;
+    if (vml_facts.direct && !vml_origins_give_lines(&vml_facts.origins))
+        vms_note(recording, VMS_RECORD_ALLOC,
+                 "In this build of Lua, a table or a closure may be shown at an earlier line of "
+                 "the function that made it.");
+    if (!vml_allocator_knows_types())
+        vms_note(recording, VMS_RECORD_ALLOC,
+                 "This Lua does not reveal the types of blocks, so counts are of blocks and not of "
+                 "objects.");
+    if (vms_records(recording, VMS_RECORD_LIVE))
+        vms_note(recording, VMS_RECORD_LIVE,
+                 "Objects from before the recording, such as the standard library's, are in no "
+                 "census. Garbage counts as live until Lua frees it.");
+}
+
+static vms_status start_recording(const vml_start *start, vms_recording **recording) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    vms_features collections = vml_facts.direct ? VMS_RECORD_GC : 0;
+    vms_host host = {
+        .size = sizeof host,
+        .runtime = LUA_RELEASE,
+        .supported = VMS_RECORD_CALLS | VMS_RECORD_SAMPLES | VMS_RECORD_ALLOC | VMS_RECORD_LIVE |
+                     VMS_RECORD_TYPES | VMS_RECORD_TRACE | collections,
+        .defaults = VMS_RECORD_CALLS | collections,
+        .flags = (start->injected ? VMS_HOST_INJECTED : 0) |
+                 (collections ? VMS_HOST_GC_ESTIMATED : VMS_HOST_NO_AGES) |
+                 (vml_allocator_knows_types() ? VMS_HOST_MUTABILITY : 0),
+        .on_tick = on_tick,
+        .calibration_loop = calibration_loop,
+    };
+    vms_status status = vms_start(&host, start->options, recording);
+    if (status == VMS_OK) {
+        pthread_once(&once, watch_forks);
+        describe_limits(*recording);
+        shared = *recording;
+        members = 0;
+    }
+    return status;
+}
+
+vms_status vml_host_join(const vml_start *start, vms_recording **recording) {
+    vml_trial_run();
+    pthread_mutex_lock(&lock);
+    vms_status status = VMS_OK;
+    *recording = start->may_join ? vms_active() : NULL;
+    if (!*recording || *recording != shared) {
+        vms_release(*recording);
+        status = start_recording(start, recording);
+    }
+    members += status == VMS_OK;
+    pthread_mutex_unlock(&lock);
+    return status;
+}
+
+vms_status vml_host_leave(vms_recording *recording) {
+    pthread_mutex_lock(&lock);
+    vms_status status = VMS_OK;
+    if (recording == shared && --members == 0) {
+        shared = NULL;
+        status = vms_stop(recording);
+    }
+    pthread_mutex_unlock(&lock);
+    return status;
+}
+
+void vml_host_add(vml_state *state) {
+    pthread_mutex_lock(&lock);
+    vms_map_put(&states, (uintptr_t)state->thread, 0, (uintptr_t)state);
+    report_heap(state, heap_of(state));
+    pthread_mutex_unlock(&lock);
+}
+
+void vml_host_remove(vml_state *state) {
+    pthread_mutex_lock(&lock);
+    vms_map_remove(&states, (uintptr_t)state->thread, 0);
+    report_heap(state, heap_of(state));
+    heap_bytes -= state->reported_heap_bytes;
+    pthread_mutex_unlock(&lock);
+}

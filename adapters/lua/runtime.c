@@ -1,0 +1,152 @@
+/* Puts the adapter into a state, and takes it out again. */
+#include "common/runtime.h"
+
+#include "allocator.h"
+#include "calibration.h"
+#include "calls.h"
+#include "collector.h"
+#include "coroutines.h"
+#include "hooks.h"
+#include "host.h"
+#include "sampler.h"
+
+#if LUA_VERSION_NUM == 501
+/* 5.1's API cannot find the main thread. If the module is opened in a coroutine, that one stands in
+ * for it. */
+static const char main_key;
+#endif
+
+void vml_runtime_open(lua_State *L) {
+#if LUA_VERSION_NUM == 501
+    lua_pushthread(L);
+    vml_registry_set(L, &main_key);
+#endif
+    vml_coroutines_open(L);
+    vml_hooks_open(L);
+    vml_collector_open(L);
+}
+
+static lua_State *main_thread(lua_State *L) {
+#if LUA_VERSION_NUM == 501
+    vml_registry_get(L, &main_key);
+#else
+    lua_rawgeti(L, LUA_REGISTRYINDEX, LUA_RIDX_MAINTHREAD);
+#endif
+    lua_State *main = lua_tothread(L, -1);
+    lua_pop(L, 1);
+    return main;
+}
+
+static void configure(vml_state *state, lua_State *L, vms_recording *recording) {
+    state->recording = recording;
+    state->calls = state->mirrors_coroutines = vms_records(recording, VMS_RECORD_CALLS);
+    state->samples = vms_records(recording, VMS_RECORD_SAMPLES);
+    state->types = vms_records(recording, VMS_RECORD_TYPES);
+    state->traces = vms_records(recording, VMS_RECORD_TRACE);
+    state->exact_clock = vms_setting_of(recording, VMS_SETTING_EXACT_CLOCK);
+    state->hook = state->global ? vml_direct_hook : vml_general_hook;
+    state->hook_mask = state->calls ? LUA_MASKCALL | LUA_MASKRET : state->types ? LUA_MASKCALL : 0;
+
+    vml_natives_open(&state->natives, L);
+    vml_coroutines_name(state);
+    if (state->types)
+        vml_arguments_open(&state->arguments, L,
+                           (uint32_t)vms_setting_of(recording, VMS_SETTING_TYPE_LIMIT));
+    state->heap_bytes = (ptrdiff_t)lua_gc(L, LUA_GCCOUNT, 0) * 1024 + lua_gc(L, LUA_GCCOUNTB, 0);
+}
+
+static void catch_up(vml_state *state, lua_State *L) {
+    vml_coroutines_switch(state, L);
+    if (state->calls)
+        vml_calls_align(state, vml_innermost(state, L));
+}
+
+/* The `lua` command runs the program from a C function of its own, and boot.lua is not the user's.
+ */
+static void hide_stack(vml_state *state, lua_State *L) {
+    for (vml_frame frame = vml_innermost(state, L); frame.token; frame = vml_caller(state, frame))
+        vml_frame_hide(state, frame);
+}
+
+/* That C function is also at the bottom of a program that starts recording itself. */
+static void hide_nameless_entry(vml_state *state) {
+    vml_frame outermost = vml_innermost(state, state->chain[0]);
+    for (vml_frame frame = outermost; frame.token; frame = vml_caller(state, frame))
+        outermost = frame;
+    if (outermost.token && !vml_frame_is_script(state, outermost) &&
+        vml_native_is_nameless(vml_frame_fn(state, outermost, VML_IN_HOOK)))
+        vml_frame_hide(state, outermost);
+}
+
+vms_status vml_runtime_start(lua_State *L, const vml_start *start, vms_recording **recording) {
+    vml_start request = *start;
+    request.may_join = start->may_join && !vml_state_of(L);
+    vms_status status = vml_host_join(&request, recording);
+    if (status != VMS_OK)
+        return status;
+    vml_state *state = vml_state_new(L, main_thread(L));
+    if (!state) {
+        vml_host_leave(*recording);
+        vms_release(*recording);
+        return VMS_NO_MEMORY;
+    }
+    configure(state, L, *recording);
+    if (start->injected)
+        hide_stack(state, L);
+    else
+        hide_nameless_entry(state);
+
+    state->thread = vms_thread_begin(*recording, start->thread_name, 0, NULL);
+    catch_up(state, state->chain[0]);
+    catch_up(state, L);
+    vml_hooks_take_all(state, L);
+    vml_collector_start(state);
+    vml_allocator_start(state, *recording);
+    if (state->samples)
+        vml_sampler_start(state);
+    if (state->thread)
+        vml_host_add(state);
+    return VMS_OK;
+}
+
+void vml_runtime_settle(lua_State *L, bool exiting) {
+    vml_state *state = vml_state_of(L);
+    if (!state)
+        return;
+    if (exiting)
+        vml_collector_finish(state);
+    if (state->natives.wants_scan)
+        vml_state_scan_natives(state, L);
+}
+
+vms_status vml_runtime_stop(lua_State *L) {
+    vml_state *state = vml_state_of(L);
+    if (!state)
+        return VMS_STOPPED;
+    vml_runtime_settle(L, true);
+    vml_host_remove(state);
+    vml_hooks_release_all(state, L);
+    state->follows_blocks = state->collector.watched = state->collector.cycles = false;
+    if (state->types)
+        vml_arguments_close(&state->arguments, L);
+    vms_thread_end(state->thread);
+    vms_status status = vml_host_leave(state->recording);
+    vml_calibration_close(state);
+    vml_state_free(state, L);
+    return status;
+}
+
+vms_thread *vml_runtime_thread(lua_State *L) {
+    vml_state *state = vml_state_of(L);
+    if (!state)
+        return NULL;
+    vml_coroutines_mirror(state);
+    catch_up(state, L);
+    return state->thread;
+}
+
+void vml_runtime_running(lua_State *L) {
+    vml_state *state = lua_checkstack(L, 1) ? vml_state_of(L) : NULL;
+    if (state && !state->calls)
+        vml_coroutines_switch(state, L);
+}

@@ -1,0 +1,127 @@
+#include "sampler.h"
+
+#include "collector.h"
+#include "frames.h"
+#include "hooks.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    MAX_DEPTH = 200000,
+    KERNEL_TICK_NS = 4000000,
+    SLOW_DEPTH = 1000,
+    REST_FACTOR = 9 /* After a slow sample, the program runs this many times as long. */
+};
+
+/* False if no sample is wanted now. */
+static bool count_hit(vml_state *state) {
+    vml_sampler *sampler = &state->sampler;
+    uint64_t rest_until = VML_LOAD(sampler->rest_until_ns);
+    VML_STORE(sampler->unsignalled_ns, 0);
+    if (vms_is_paused(state->recording) || (rest_until && vms_now_ns() < rest_until))
+        return false;
+    if (vml_collector_in_step(state))
+        atomic_fetch_add(&sampler->collector_hits, 1);
+    atomic_fetch_add(&sampler->hits, 1);
+    return true;
+}
+
+static void on_signal(void *state, vms_thread *thread, uintptr_t address) {
+    (void)thread;
+    (void)address;
+    if (count_hit(state))
+        vml_hooks_arm(state);
+}
+
+/* The kernel checks CPU timers only if its own tick finds the thread running, which on a busy
+ * machine may not happen for a long time. The program may also have blocked the signal. */
+static void stand_in_for_signal(vml_state *state, vms_duration elapsed) {
+    uint64_t interval = 1000000000 / vms_setting_of(state->recording, VMS_SETTING_RATE);
+    uint64_t waited = atomic_fetch_add(&state->sampler.unsignalled_ns, elapsed.cpu_ns);
+    if (state->global && waited > interval + KERNEL_TICK_NS && count_hit(state))
+        vml_hooks_arm_remotely(state);
+}
+
+void vml_sampler_start(vml_state *state) {
+    VML_STORE(state->sampler.os_thread, gettid());
+    VML_STORE(state->sampler.blocked_ns, 0);
+    state->sampler.last_ns = vms_now_ns();
+    if (vms_interrupts_start(state->thread, on_signal, state) != VMS_OK)
+        vms_note(state->recording, VMS_RECORD_SAMPLES, vms_error());
+}
+
+/* A thread that only waits for a core is still in the code that the next signal will find. */
+static bool is_asleep(int os_thread, vms_duration elapsed) {
+    char text[128];
+    snprintf(text, sizeof text, "/proc/self/task/%d/stat", os_thread);
+    int file = open(text, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return elapsed.cpu_ns < elapsed.wall_ns / 2;
+    ssize_t length = read(file, text, sizeof text);
+    close(file);
+    const char *name_end = length > 2 ? memrchr(text, ')', (size_t)length - 2) : NULL;
+    return name_end && name_end[2] != 'R';
+}
+
+/* The whole tick counts as blocked or not. That is right on average, however short the waits. */
+void vml_sampler_tick(vml_state *state, vms_duration elapsed) {
+    vml_sampler *sampler = &state->sampler;
+    if (elapsed.cpu_ns >= elapsed.wall_ns - elapsed.wall_ns / 16)
+        sampler->was_blocked = false;
+    else if (elapsed.cpu_ns || !sampler->was_blocked)
+        sampler->was_blocked = is_asleep(VML_LOAD(sampler->os_thread), elapsed);
+    if (sampler->was_blocked) {
+        atomic_fetch_add(&sampler->blocked_ns, elapsed.wall_ns);
+        vml_hooks_arm_remotely(state);
+    } else {
+        stand_in_for_signal(state, elapsed);
+    }
+}
+
+/* Blocked time belongs to the C function that is returning. At any other event that call has been
+ * missed, and the time must not go to whatever runs now. */
+static void charge_blocked(vml_state *state, size_t depth, bool call_is_known) {
+    vms_duration limit = {atomic_exchange(&state->sampler.blocked_ns, 0), 0};
+    if (limit.wall_ns && call_is_known)
+        vms_sample(state->thread, state->locations + 1, depth, &limit);
+    else if (limit.wall_ns)
+        vms_sample(state->thread, &(vms_location){.fn = VMS_FN_UNSAMPLED}, 1, &limit);
+}
+
+/* A long C call gives one sample for many signals, of which only some found the collector. */
+static void charge_running(vml_state *state, size_t depth, uint64_t elapsed_ns) {
+    unsigned hits = atomic_exchange(&state->sampler.hits, 0);
+    unsigned collecting = atomic_exchange(&state->sampler.collector_hits, 0);
+    if (hits && collecting && !state->calls) {
+        uint64_t share = elapsed_ns / hits * collecting;
+        state->locations[0] = (vms_location){.fn = VMS_FN_GC};
+        vms_sample(state->thread, state->locations, depth + 1,
+                   collecting < hits ? &(vms_duration){share, share} : NULL);
+    }
+    if (hits > collecting)
+        vms_sample(state->thread, state->locations + 1, depth, NULL);
+}
+
+void vml_sampler_take(vml_state *state, lua_State *L, bool entering, bool returning) {
+    vml_sampler *sampler = &state->sampler;
+    uint64_t start = vms_now_ns();
+    vml_frame frame = vml_innermost(state, L);
+    bool leaves_c = state->global && returning && frame.token && !vml_frame_is_script(state, frame);
+    if (entering)
+        frame = vml_caller(state, frame);
+    size_t depth = vml_frames_capture(state, frame, MAX_DEPTH, VML_IN_HOOK);
+    if (!state->locations)
+        return;
+    charge_blocked(state, depth, leaves_c);
+    charge_running(state, depth, start - sampler->last_ns);
+    if (state->natives.wants_scan)
+        vml_state_scan_natives(state, L);
+
+    sampler->last_ns = vms_now_ns();
+    uint64_t cost = sampler->last_ns - start;
+    bool slow = depth >= SLOW_DEPTH;
+    VML_STORE(sampler->rest_until_ns, slow ? sampler->last_ns + REST_FACTOR * cost : 0);
+}

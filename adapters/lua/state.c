@@ -1,0 +1,83 @@
+#include "state.h"
+
+#include "allocator.h"
+#include "coroutines.h"
+#include "trial.h"
+
+#include <stdlib.h>
+
+static const char state_key;
+
+/* States whose allocator may still be called. They only pass calls on. */
+static _Atomic(vml_state *) retired;
+
+vml_state *vml_state_new(lua_State *L, lua_State *main) {
+    vml_state *state = calloc(1, sizeof *state);
+    lua_State **chain = calloc(VML_MAX_RESUMERS, sizeof *chain);
+    if (!state || !chain) {
+        free(state);
+        free(chain);
+        return NULL;
+    }
+    chain[0] = main;
+    state->chain = chain;
+    state->chain_length = 1;
+    state->running = main;
+    state->owner = pthread_self();
+    state->global = vml_facts.direct ? vm_of(main)->global : NULL;
+    state->attached = true;
+    pthread_mutex_init(&state->coroutine_lock, NULL);
+    vml_scripts_open(&state->scripts);
+
+    lua_pushlightuserdata(L, state);
+    vml_registry_set(L, &state_key);
+    state->inner_allocate = lua_getallocf(main, &state->inner_data);
+    lua_setallocf(main, vml_allocate, state);
+    return state;
+}
+
+static void retire(vml_state *state) {
+    *state = (vml_state){.inner_allocate = state->inner_allocate, .inner_data = state->inner_data};
+    state->next_retired = atomic_exchange(&retired, state);
+}
+
+void vml_state_free(vml_state *state, lua_State *L) {
+    lua_pushnil(L);
+    vml_registry_set(L, &state_key);
+    vml_coroutines_close(state);
+    vml_scripts_close(&state->scripts);
+    vml_natives_close(&state->natives);
+    vms_map_clear(&state->functions);
+    vms_map_clear(&state->ordinals);
+    vms_map_clear(&state->guests);
+    pthread_mutex_destroy(&state->coroutine_lock);
+    free(state->chain);
+    free(state->locations);
+    free(state->lines);
+
+    void *data;
+    bool outermost = lua_getallocf(L, &data) == vml_allocate && data == state;
+    if (outermost)
+        lua_setallocf(L, state->inner_allocate, state->inner_data);
+    /* In 5.5, a long string made from a buffer remembers the allocator that it came from. */
+    if (outermost && LUA_VERSION_NUM < 505)
+        free(state);
+    else
+        retire(state);
+}
+
+vml_state *vml_state_of(lua_State *L) {
+    void *data;
+    if (lua_getallocf(L, &data) == vml_allocate && ((vml_state *)data)->attached)
+        return data;
+    vml_registry_get(L, &state_key);
+    data = lua_touserdata(L, -1);
+    lua_pop(L, 1);
+    return data;
+}
+
+void vml_state_scan_natives(vml_state *state, lua_State *L) {
+    state->muted = true;
+    vml_natives_scan(&state->natives, L);
+    state->muted = false;
+}

@@ -1,0 +1,123 @@
+/* All that the adapter keeps for one Lua state and its coroutines. The OS thread that runs the
+ * state owns it; fields that a signal handler or the service thread touches are atomic. */
+#ifndef VML_STATE_H
+#define VML_STATE_H
+
+#include "common/arguments.h"
+#include "common/natives.h"
+#include "common/scripts.h"
+#include "heap.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <vmscope/vmscope.h>
+
+#define VML_LOAD(field) atomic_load_explicit(&(field), memory_order_relaxed)
+#define VML_STORE(field, value) atomic_store_explicit(&(field), value, memory_order_relaxed)
+
+/* Lua nests at most 200 C calls, and each resume is one. */
+enum { VML_MAX_RESUMERS = 256 };
+
+typedef struct vml_guest {
+    lua_Hook hook;
+    int mask, count;
+} vml_guest;
+
+typedef struct vml_collector {
+    bool watched;    /* Steps are noticed at all. */
+    bool cycles;     /* Cycles are reported. */
+    bool timed;      /* Steps are timed. */
+    bool open;       /* `row` has begun. */
+    bool wants_full; /* The program has asked for a whole cycle. */
+    uint8_t white;
+    uint64_t epoch; /* At the program's last allocation. */
+
+    /* The collector as it was when a step fell due, or the program asked for one. */
+    atomic_bool due, requested;
+    _Atomic ptrdiff_t threshold;
+    _Atomic uint64_t cursor;
+    _Atomic uint64_t not_before_ns; /* The step had not begun by then. */
+    _Atomic uint64_t not_after_ns;  /* The service thread saw that it had ended; or 0. */
+
+    uint64_t first_step_ns, spent_ns, longest_ns, cleared_bytes;
+    vms_gc row;
+} vml_collector;
+
+typedef struct vml_sampler {
+    atomic_uint hits, collector_hits; /* Signals since the last sample. */
+    _Atomic uint64_t blocked_ns;      /* Added by the service thread, taken by the owner. */
+    _Atomic uint64_t rest_until_ns;
+    atomic_int os_thread;
+    uint64_t last_ns;
+    _Atomic uint64_t unsignalled_ns; /* CPU time since the last signal. */
+    bool was_blocked;                /* Service thread only. */
+} vml_sampler;
+
+typedef struct vml_cached_line {
+    const vm_instruction *pc;
+    uint32_t line, generation;
+} vml_cached_line;
+
+typedef struct vml_state {
+    /* The coroutine whose calls may take the fast path. Anyone may set it to NULL, to get
+     * attention. */
+    _Atomic(lua_State *) fast;
+    vms_thread *thread;
+    vms_map functions; /* See frames.h. */
+    lua_Alloc inner_allocate;
+    void *inner_data;
+    vm_global *global; /* NULL unless the structs are read. */
+    bool follows_blocks;
+    bool muted; /* Lua is allocating on the adapter's behalf. */
+    bool attached, calls, samples, types, traces, exact_clock, frees;
+    bool mirrors_coroutines; /* The recorder is told of switches. */
+    vml_collector collector;
+
+    _Atomic(lua_State *) running; /* The last of `chain`. */
+    lua_State **chain;            /* The main thread, then each coroutine that the last resumed. */
+    size_t chain_length;
+    vms_map stacks;
+    /* Held by the service thread while it touches `running`, and by the owner when it frees one. */
+    pthread_mutex_t coroutine_lock;
+
+    lua_Hook hook;
+    int hook_mask;
+    atomic_bool forked, hook_lent, hook_lost;
+    unsigned foreign_ticks; /* Service thread only. */
+    vms_map guests;
+    vml_guest last_guest;
+
+    vms_recording *recording;
+    pthread_t owner;
+    vml_sampler sampler;
+    vml_scripts scripts;
+    vml_natives natives;
+    vml_arguments arguments;
+    vms_map ordinals;
+    vms_location *locations;
+    size_t location_capacity;
+
+    const uintptr_t *c_stack; /* The allocator's frame, for the trial. */
+    vml_cached_line *lines;
+    uint32_t line_generation;
+    vms_label type_labels[VM_TAG_MASK + 1];
+    _Atomic ptrdiff_t heap_bytes; /* Kept only where `global` is NULL. */
+    ptrdiff_t reported_heap_bytes;
+
+    struct vml_state *calibration;
+    struct vml_state *next_retired;
+} vml_state;
+
+/* Puts a new state's allocator in place, with nothing switched on. NULL without memory. */
+vml_state *vml_state_new(lua_State *L, lua_State *main);
+
+/* Takes the allocator out again. `L` is any coroutine of the state. */
+void vml_state_free(vml_state *state, lua_State *L);
+
+/* The attached state that `L` belongs to, or NULL. It may use one slot of the stack. */
+vml_state *vml_state_of(lua_State *L);
+
+/* Names the C functions of modules that were loaded since the last scan. */
+void vml_state_scan_natives(vml_state *state, lua_State *L);
+
+#endif

@@ -1,0 +1,148 @@
+import pytest
+from lua_runtimes import by_function, on, printed_numbers, with_prelude
+
+both_ways = pytest.mark.parametrize("features", ["calls", "samples"])
+
+
+@both_ways
+def test_sleep_gains_wall_time_and_no_cpu_time(lua, features):
+    profile = lua.record(
+        with_prelude("""
+            local function sleeper() t.sleep(0.2) end
+            burn(0.03)
+            local start = t.wall()
+            coroutine.wrap(sleeper)()
+            print(t.wall() - start)
+            burn(0.03)
+        """),
+        features,
+    )
+    [slept] = printed_numbers(profile)
+    assert profile.of("sleeper", "total_ns") == pytest.approx(slept * 1e9, rel=0.2)
+    assert profile.of("testlib.sleep", "self_ns") > 150e6
+    cpu = by_function(profile, "total_cpu_ns")
+    assert cpu["sleeper"] < 15e6 and cpu["burn"] > 40e6
+
+
+@both_ways
+def test_a_long_native_call_keeps_its_time(lua, features):
+    profile = lua.record(
+        with_prelude("""
+            local function next_up() for _ = 1, 1000 do end end
+            t.spin(0.1)
+            next_up()
+        """),
+        features,
+    )
+    cpu = by_function(profile, "self_cpu_ns")
+    assert cpu["testlib.spin"] > 80e6
+    assert cpu.get("next_up", 0) < 15e6
+
+
+def test_sampled_shares_are_within_three_points_inside_coroutines_too(lua):
+    profile = lua.record(
+        with_prelude("""
+            local function small() burn(0.06) end
+            local function medium() burn(0.12) end
+            local function large() burn(0.11) coroutine.yield() burn(0.11) end
+            local outer = coroutine.create(function()
+              local inner = coroutine.wrap(large)
+              inner() medium() inner()
+            end)
+            small()
+            assert(coroutine.resume(outer))
+        """),
+        "samples",
+    )
+    cpu = by_function(profile, "total_cpu_ns")
+    shares = [cpu[name] / cpu["burn"] for name in ("small", "medium", "large")]
+    assert shares == pytest.approx([0.15, 0.30, 0.55], abs=0.03)
+    assert cpu["coroutine.resume"] >= cpu["medium"] + cpu["large"]
+
+
+@pytest.mark.parametrize("features", ["samples", "calls,samples"])
+def test_samples_find_the_hot_line(lua, features):
+    profile = lua.record("""
+        local function work()
+          local x = 0
+          for i = 1, 100000 do x = x + i % 7 end -- hot
+          return x
+        end
+        while os.clock() < 0.08 do work() end
+    """, features)  # fmt: skip
+    hottest = profile.rows("select function, site_line from lines order by samples desc limit 1")
+    assert hottest == [("work", lua.line_of("hot"))]
+
+
+@on("5.1-public", "5.4-public")
+def test_the_public_api_samples_too_and_keeps_blocked_time_from_what_runs_next(lua):
+    profile = lua.record(with_prelude("t.sleep(0.15) coroutine.wrap(burn)(0.05)"), "samples")
+    assert profile.of("burn", "total_cpu_ns") > 35e6
+    assert profile.of("(unsampled)", "self_ns") > 100e6
+
+
+@on("5.3", "5.4")
+def test_samples_that_outlast_their_interval_let_the_program_finish(lua):
+    profile = lua.record(
+        with_prelude("""
+            local function work() for _ = 1, 1e7 do end end
+            local function dive(n)
+              if n > 0 then dive(n - 1) return end
+              local start = t.cpu()
+              while t.cpu() < start + 0.3 do work() end
+              print(t.cpu() - start)
+            end
+            dive(50000)
+        """),
+        *("samples", "--rate", "10000"),
+    )
+    [spent] = printed_numbers(profile)
+    assert profile.of("work", "total_cpu_ns") == pytest.approx(spent * 1e9, rel=0.35)
+
+
+def test_samples_inside_collections_and_finalisers_go_to_the_collector(lua):
+    profile = lua.record(
+        with_prelude("""
+            local function slow() burn(0.02) end
+            local function after() for _ = 1, 1000 do end end
+            for _ = 1, 4 do
+              if newproxy then getmetatable(newproxy(true)).__gc = slow
+              else setmetatable({}, {__gc = slow}) end
+              collectgarbage()
+              after()
+            end
+        """),
+        "samples",
+    )
+    cpu = by_function(profile, "self_cpu_ns")
+    assert cpu["(gc)"] > 55e6
+    assert cpu.get("after", 0) < 15e6
+
+
+@on("5.4")
+def test_the_hooks_cost_is_taken_out(lua):
+    profile = lua.record("""
+        local function tiny() end
+        for _ = 1, 3000000 do tiny() end
+    """)
+    raw = profile.value("select sum(raw_self_ns) from functions where kind = 'script'")
+    assert 0 < profile.value("select sum(self_ns) from functions where kind = 'script'") < 0.8 * raw
+
+
+@on("5.1", "5.4")
+def test_a_signal_starts_and_pauses_a_waiting_sampler(lua):
+    profile = lua.record(
+        with_prelude("""
+            local vmscope = require "vmscope"
+            local function toggle(expected)
+              t.raise(12)
+              repeat t.sleep(0.002) until vmscope.status() == expected
+            end
+            local function outside() burn(0.03) end
+            local function inside() burn(0.05) end
+            outside() toggle("recording") inside() toggle("paused") outside()
+        """),
+        *("samples", "--paused", "--signal", "USR2"),
+    )
+    cpu = by_function(profile, "total_cpu_ns")
+    assert cpu["inside"] > 30e6 and "outside" not in cpu
