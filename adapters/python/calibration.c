@@ -79,9 +79,9 @@ bool calibration_loop(void *context, vms_thread *probe, vms_cost cost, uint32_t 
         thread->probe = probe;
         thread->muted = false;
     }
-    code_role role = thread->role = probe ? ROLE_HOOKED : ROLE_UNHOOKED;
+    thread->role = ROLE_HOOKED;
     bool ran = run(PyTuple_GET_ITEM(probe ? hooked_loops : unhooked_loops, cost), turns, probe);
-    bool undisturbed = ran && thread->role == role;
+    bool undisturbed = ran && thread->role == ROLE_HOOKED;
     memory_settle();
     if (!undisturbed)
         vms_unwind_to(probe, VMS_FRAME_BASE);

@@ -183,10 +183,35 @@ static bool claim_tool(void) {
     return false;
 }
 
+static builtin setprofile;
+static Py_tracefunc call_profile_function; /* The interpreter's own, the same on every thread. */
+
+static int skip_first_return(PyObject *function, PyFrameObject *frame, int what, PyObject *value) {
+    current_state()->c_profilefunc = call_profile_function;
+    return what == PyTrace_C_RETURN ? 0 : call_profile_function(function, frame, what, value);
+}
+
+/* With calls instrumented, a new profile function would be told of the return from sys.setprofile,
+ * whose call it never saw. The profile module fails an assertion on that. */
+static PyObject *on_setprofile(PyObject *module, PyObject *function) {
+    PyThreadState *state = current_state();
+    bool is_first = !state->c_profilefunc;
+    PyObject *result = setprofile.plain(module, function);
+    if (is_first && state->c_profilefunc && in_main_interpreter(state) &&
+        recording(VMS_RECORD_CALLS)) {
+        call_profile_function = state->c_profilefunc;
+        state->c_profilefunc = skip_first_return;
+    }
+    return result;
+}
+
 bool hooks_install(void) {
+    static const patch replacement = {"sys",           NULL,       "setprofile", METH_O,
+                                      {on_setprofile}, &setprofile};
     calls_update_detour();
     if (!recording(VMS_RECORD_CALLS | VMS_RECORD_TYPES))
         return true;
+    patch_apply(&replacement, 1);
     monitoring = import_from("sys", "monitoring");
     disable = monitoring ? PyObject_GetAttrString(monitoring, "DISABLE") : NULL;
     if (!disable || PyType_Ready(&callback_type) || !claim_tool())

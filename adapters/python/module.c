@@ -48,8 +48,9 @@ static PyObject *start(PyObject *module, PyObject *arguments) {
     (void)module;
     session_request request = {0};
     PyObject *pairs;
-    if (!PyArg_ParseTuple(arguments, "OUUO!O", &pairs, &request.own_file, &request.standard_library,
-                          &PyList_Type, &request.libraries, &request.opcodes))
+    if (!PyArg_ParseTuple(arguments, "OUUO!Op", &pairs, &request.own_file,
+                          &request.standard_library, &PyList_Type, &request.libraries,
+                          &request.opcodes, &request.jit_enabled))
         return NULL;
     if (pairs == Py_None) {
         /* The recorder has told the command of any refusal. */

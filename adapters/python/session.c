@@ -1,7 +1,5 @@
 #include "session.h"
 
-#include <dlfcn.h>
-
 #include "arguments.h"
 #include "calibration.h"
 #include "classes.h"
@@ -17,22 +15,6 @@
 
 session_state session;
 
-static bool jit_is_enabled(void) {
-    PyObject *answer = NULL;
-#if PYTHON_FROM(14)
-    PyObject *jit = PySys_GetObject("_jit");
-    answer = jit ? PyObject_CallMethod(jit, "is_enabled", NULL) : NULL;
-    PyErr_Clear();
-#elif PYTHON_FROM(13)
-    /* Only builds with the compiler have this function. */
-    PyObject *(*get_optimizer)(void) = dlsym(RTLD_DEFAULT, "_Py_GetOptimizer");
-    answer = get_optimizer ? get_optimizer() : NULL;
-#endif
-    bool enabled = answer && answer != Py_False;
-    Py_XDECREF(answer);
-    return enabled;
-}
-
 static bool layout_is_known(void) {
     PyFrameObject *object = PyEval_GetFrame();
     if (!object)
@@ -44,12 +26,13 @@ static bool layout_is_known(void) {
            2 * frame_position(frame) == PyFrame_GetLasti(object);
 }
 
-static vms_status start_recorder(const vms_options *options, vms_recording **started) {
+static vms_status start_recorder(const session_request *request, vms_recording **started) {
+    const vms_options *options = request->options;
     char runtime[64];
     const char *version = Py_GetVersion();
     PyOS_snprintf(runtime, sizeof runtime, "Python %.*s", (int)strcspn(version, " "), version);
 
-    bool jit = jit_is_enabled();
+    bool jit = request->jit_enabled;
     vms_features sampled = peek_works() ? VMS_RECORD_SAMPLES | VMS_RECORD_JIT : 0;
     vms_features supported = (VMS_RECORD_ALL & ~(VMS_RECORD_SAMPLES | VMS_RECORD_JIT)) | sampled;
     vms_features defaults = VMS_RECORD_SAMPLES | VMS_RECORD_GC | VMS_RECORD_LOCKS;
@@ -66,24 +49,22 @@ static vms_status start_recorder(const vms_options *options, vms_recording **sta
         .on_pause = sampler_on_pause,
         .calibration_loop = calibration_loop,
     };
-    vms_status status = vms_start(&host, options, started);
-    if (status == VMS_OK)
-        session.jit_enabled = jit;
-    return status;
+    return vms_start(&host, options, started);
 }
 
-static void describe(PyObject *libraries) {
+static void describe(const session_request *request) {
+    PyObject *libraries = request->libraries;
     static char folder[TEXT_SIZE];
     for (Py_ssize_t i = 0; i < PyList_GET_SIZE(libraries); i++) {
         PyObject *item = PyList_GET_ITEM(libraries, i);
         if (PyUnicode_Check(item) && text_read(folder, item, read_directly))
             vms_meta(session.recording, "library", folder);
     }
-    if (session.jit_enabled && recording(VMS_RECORD_CALLS))
+    if (request->jit_enabled && recording(VMS_RECORD_CALLS))
         vms_note(session.recording, VMS_RECORD_CALLS,
                  "Python's JIT compiler cannot compile across the call hooks. Record samples "
                  "without calls to see the program as it normally runs.");
-    if (session.jit_enabled && !PYTHON_FROM(14) && recording(VMS_RECORD_SAMPLES))
+    if (request->jit_enabled && !PYTHON_FROM(14) && recording(VMS_RECORD_SAMPLES))
         vms_note(session.recording, VMS_RECORD_SAMPLES,
                  "The JIT compiler is on, but Python 3.13 does not show when compiled code runs.");
 }
@@ -134,7 +115,7 @@ vms_status session_start(const session_request *request) {
         return VMS_UNSUPPORTED;
     }
     vms_recording *started;
-    vms_status status = start_recorder(request->options, &started);
+    vms_status status = start_recorder(request, &started);
     if (status != VMS_OK)
         return status;
 
@@ -142,7 +123,7 @@ vms_status session_start(const session_request *request) {
     session.recording = started;
     session.features = vms_setting_of(started, VMS_SETTING_FEATURES);
     session.interpreter = PyInterpreterState_Main();
-    describe(request->libraries);
+    describe(request);
     if (install(request))
         return VMS_OK;
 

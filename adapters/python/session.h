@@ -9,7 +9,6 @@ typedef struct {
     vms_recording *recording; /* The last one, which is kept after it stops for its results. */
     vms_features features;    /* 0 unless it is active. */
     PyInterpreterState *interpreter;
-    bool jit_enabled;
 } session_state;
 
 MODULE_WIDE session_state session;
@@ -20,6 +19,7 @@ typedef struct {
     PyObject *standard_library;
     PyObject *libraries; /* A list of folders, that one included. */
     PyObject *opcodes;   /* A function; see specialisation_install. */
+    int jit_enabled;
 } session_request;
 
 /* On failure a Python exception is set, or else vms_error has the reason. */

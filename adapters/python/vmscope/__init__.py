@@ -85,10 +85,29 @@ def _opcodes() -> list[tuple[str, bool]]:
     return [(name, name in families) for name in vars(dis)["_all_opname"][:256]]
 
 
+def _jit_enabled(standard_library: str) -> bool:
+    """Works out what Python will decide, for it turns the compiler on after sitecustomize has run.
+
+    The build's settings are searched as text, because importing sysconfig takes milliseconds.
+    """
+    if sys.version_info < (3, 13):
+        return False
+    platform = f"{sys.platform}_{getattr(sys.implementation, '_multiarch', '')}"
+    choice = "" if sys.flags.ignore_environment else os.environ.get("PYTHON_JIT", "")
+    try:
+        with open(f"{standard_library}/_sysconfigdata__{platform}.py", "rb") as settings:
+            mode = settings.read().partition(b"-D_Py_TIER2=")[2][:1]
+    except OSError:
+        mode = b"3"
+    on_by_default = mode in (b"1", b"4", b"5")
+    return bool(mode) and (not choice.startswith("0") if choice else on_by_default)
+
+
 def _start(options: list[tuple[str, str]] | None) -> None:
     packages = [path for path in sys.path if path.endswith(("site-packages", "dist-packages"))]
     standard = os.path.dirname(getattr(os, "__file__", ""))
-    _vmscope.start(options, __file__, standard, [standard, *packages], _opcodes)
+    libraries = [standard, *packages]
+    _vmscope.start(options, __file__, standard, libraries, _opcodes, _jit_enabled(standard))
 
 
 def _start_under_command() -> None:

@@ -27,6 +27,7 @@ def start(
     standard_library: str,
     libraries: list[str],
     opcodes: Callable[[], list[tuple[str, bool]]],
+    jit_enabled: bool,
     /,
 ) -> None: ...
 def stop() -> None: ...

@@ -15,7 +15,7 @@ def test_live_bytes_by_line_agree_with_tracemalloc(python):
             import vmscope
             vmscope.resume()
         kept = [library_work.work() for _ in range(2)]
-        gc.collect()
+        sys._clear_type_cache(), gc.collect()
         if sys.argv[1:]:
             lines = tracemalloc.take_snapshot().statistics("lineno")
             tell(lines=[[s.traceback[0].filename, s.traceback[0].lineno, s.size] for s in lines])

@@ -39,7 +39,9 @@ def test_a_console_script_in_a_virtual_environment_is_recorded(python):
     )
     launcher.chmod(0o755)
     profile = record(python.folder, [launcher])
-    assert profile.rows("select calls, library from functions where function = 'main'") == [(1, 1)]
+    assert profile.rows(
+        "select calls, library from functions where function = 'main' and file like '%/tool.py'"
+    ) == [(1, 1)]
 
 
 def test_a_python_without_an_adapter_runs_unprofiled_and_says_how_to_build_one(python):
@@ -98,6 +100,11 @@ def test_another_profiler_keeps_working_and_any_conflict_is_reported(python):
         assert profile.of("shared") == 2
     else:
         assert "profile function of its own" in profile.notes
+
+
+def test_the_profile_module_gets_balanced_events(python):
+    script = python.script("def counted(): len('')\ncounted()")
+    assert "(counted)" in python.record(["-m", "profile", script]).run.stdout
 
 
 def test_subinterpreters_run_unprofiled_and_the_profile_says_so(python):
