@@ -9,6 +9,7 @@
 #include "memory.h"
 #include "patch.h"
 #include "session.h"
+#include "setprofile.h"
 #include "stack.h"
 
 enum { TOOL_IDS = 6, NO_TOOL = -1 };
@@ -183,35 +184,20 @@ static bool claim_tool(void) {
     return false;
 }
 
-static builtin setprofile;
-static Py_tracefunc call_profile_function; /* The interpreter's own, the same on every thread. */
-
-static int skip_first_return(PyObject *function, PyFrameObject *frame, int what, PyObject *value) {
-    current_state()->c_profilefunc = call_profile_function;
-    return what == PyTrace_C_RETURN ? 0 : call_profile_function(function, frame, what, value);
-}
-
-/* With calls instrumented, a new profile function would be told of the return from sys.setprofile,
- * whose call it never saw. The profile module fails an assertion on that. */
-static PyObject *on_setprofile(PyObject *module, PyObject *function) {
-    PyThreadState *state = current_state();
-    bool is_first = !state->c_profilefunc;
-    PyObject *result = setprofile.plain(module, function);
-    if (is_first && state->c_profilefunc && in_main_interpreter(state) &&
-        recording(VMS_RECORD_CALLS)) {
-        call_profile_function = state->c_profilefunc;
-        state->c_profilefunc = skip_first_return;
-    }
-    return result;
+static bool can_trace_jumps(void) {
+    if (PYTHON_FROM(13) || !recording(VMS_RECORD_ALLOC))
+        return true;
+    vms_note(session.recording, VMS_RECORD_TRACE,
+             "Jumps are left out, because Python 3.12 allocates to announce them, and those "
+             "allocations could not be told from the program's.");
+    return false;
 }
 
 bool hooks_install(void) {
-    static const patch replacement = {"sys",           NULL,       "setprofile", METH_O,
-                                      {on_setprofile}, &setprofile};
     calls_update_detour();
     if (!recording(VMS_RECORD_CALLS | VMS_RECORD_TYPES))
         return true;
-    patch_apply(&replacement, 1);
+    setprofile_install(NULL);
     monitoring = import_from("sys", "monitoring");
     disable = monitoring ? PyObject_GetAttrString(monitoring, "DISABLE") : NULL;
     if (!disable || PyType_Ready(&callback_type) || !claim_tool())
@@ -219,7 +205,7 @@ bool hooks_install(void) {
 
     long wanted = 0;
     for (size_t i = 0; i < Py_ARRAY_LENGTH(events) && wanted >= 0; i++)
-        if (recording(events[i].needed_by))
+        if (recording(events[i].needed_by) && (events[i].call != on_jump || can_trace_jumps()))
             wanted |= register_callback(events[i].name, events[i].call);
     if (wanted < 0 || (disabled_program_code &&
                        !succeeded(PyObject_CallMethod(monitoring, "restart_events", NULL))))

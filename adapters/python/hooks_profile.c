@@ -7,11 +7,9 @@
 #include "calls.h"
 #include "classes.h"
 #include "memory.h"
-#include "patch.h"
 #include "session.h"
+#include "setprofile.h"
 #include "stack.h"
-
-static builtin setprofile;
 
 static bool needed(void) { return recording(VMS_RECORD_CALLS | VMS_RECORD_TYPES); }
 
@@ -89,19 +87,10 @@ void hooks_watch(const PyThreadState *state) {
         threads_request_scan();
 }
 
-static PyObject *on_setprofile(PyObject *module, PyObject *function) {
-    PyObject *result = setprofile.plain(module, function);
-    if (in_main_interpreter(current_state()))
-        threads_scan();
-    return result;
-}
-
 bool hooks_install(void) {
-    static const patch replacement = {"sys",           NULL,       "setprofile", METH_O,
-                                      {on_setprofile}, &setprofile};
     calls_update_detour();
     if (needed())
-        patch_apply(&replacement, 1);
+        setprofile_install(on_event);
     return true;
 }
 

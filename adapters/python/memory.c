@@ -1,6 +1,8 @@
 #include "memory.h"
 
 #include "classes.h"
+#include "free_lists.h"
+#include "own_work.h"
 #include "session.h"
 #include "stack.h"
 
@@ -39,7 +41,7 @@ void memory_report_newest(const PyObject *unless) {
 /* On a frame's first instruction Python instruments its code, or makes it a frame object for the
  * hook. On an instrumented jump it makes two integers. */
 static inline bool is_for_hooks(const py_frame *frame, const code_record *record) {
-#if PYTHON_FROM(12)
+#if PYTHON_FROM(13)
     int opcode = frame_opcode(frame);
     if (opcode == INSTRUMENTED_JUMP_BACKWARD || opcode == INSTRUMENTED_JUMP_FORWARD)
         return true;
@@ -246,8 +248,8 @@ void memory_install(void) {
              "NumPy's arrays, is not seen.");
     if (!PYTHON_FROM(13))
         vms_note(session.recording, VMS_RECORD_ALLOC,
-                 "Before Python 3.13 the types of objects are unavailable, and a tuple, list, dict "
-                 "or float that reuses the memory of a dead one is not counted.");
+                 "Before Python 3.13 the types of objects are unavailable, and a float that reuses "
+                 "the memory of a dead one is not counted.");
     buffer_label = PYTHON_FROM(13) ? vms_label_intern("(buffer)") : 0;
     enabled = true;
     if (!hooked || !hooks_are_reached()) {
@@ -256,6 +258,11 @@ void memory_install(void) {
     }
     hooked = true;
     keep_tracing_objects();
+    if (!PYTHON_FROM(13)) {
+        own_work work = own_work_begin();
+        free_lists_disable(is_newest);
+        own_work_end(work);
+    }
 }
 
 void memory_uninstall(void) {
@@ -271,6 +278,7 @@ void memory_uninstall(void) {
     unattributed = 0;
     enabled = false;
     stop_tracing_objects();
+    free_lists_restore();
     if (is_outermost(PYMEM_DOMAIN_OBJ) && is_outermost(PYMEM_DOMAIN_MEM)) {
         PyMem_SetAllocator(PYMEM_DOMAIN_OBJ, &object_allocator);
         PyMem_SetAllocator(PYMEM_DOMAIN_MEM, &buffer_allocator);

@@ -322,28 +322,22 @@ def test_signal_handlers_that_interrupt_calibration_are_counted_and_can_raise(py
         """
         import signal, traceback
         from support import tell
-        handled, armed, files = 0, False, set()
-        def handler(number, frame):
-            global handled, armed
-            handled += 1
-            if armed:
-                armed = False
-                raise TimeoutError
+        files = set()
+        def handler(number, frame): raise TimeoutError
         def small(): pass
         signal.signal(signal.SIGALRM, handler)
-        signal.setitimer(signal.ITIMER_REAL, 0.0002, 0.0002)
-        while handled < 1500:
+        for _ in range(1500):
             try:
-                armed = True
+                signal.setitimer(signal.ITIMER_REAL, 0.0001)
                 while True: small()
             except TimeoutError as error:
                 for frame, _ in traceback.walk_tb(error.__traceback__):
                     files.add(frame.f_code.co_filename)
-        signal.setitimer(signal.ITIMER_REAL, 0)
-        tell(handled=handled, files=len(files))
+        tell(files=len(files))
         """,
         "calls",
     )
     assert profile.printed["files"] == 1
-    assert profile.of("handler") == pytest.approx(profile.printed["handled"], rel=0.01)
+    # Python 3.11 cannot report a handler that runs during the unhooked half of a measurement.
+    assert (1500 if python.since("3.12") else 1400) <= profile.of("handler") <= 1500
     assert profile.value("select count(*) from functions where file like '<vmscope%'") == 0

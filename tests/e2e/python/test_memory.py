@@ -3,6 +3,12 @@ import pytest
 EXIT_CENSUS = "census = (select id from censuses where reason = 'exit')"
 
 
+def source_of(file, library):
+    if not file.startswith("<frozen "):
+        return file
+    return f"{library}/{file.removeprefix('<frozen ')[:-1].replace('.', '/')}.py"
+
+
 def test_live_bytes_by_line_agree_with_tracemalloc(python):
     script = python.script("""
         import gc, sys, tracemalloc, library_work
@@ -18,7 +24,8 @@ def test_live_bytes_by_line_agree_with_tracemalloc(python):
         sys._clear_type_cache(), gc.collect()
         if sys.argv[1:]:
             lines = tracemalloc.take_snapshot().statistics("lineno")
-            tell(lines=[[s.traceback[0].filename, s.traceback[0].lineno, s.size] for s in lines])
+            tell(lines=[[s.traceback[0].filename, s.traceback[0].lineno, s.size] for s in lines],
+                 library=sys._stdlib_dir)
         else:
             vmscope.stop()
     """)
@@ -30,7 +37,10 @@ def test_live_bytes_by_line_agree_with_tracemalloc(python):
         )
     }
     profile.run = python.run(script, "tracemalloc")
-    theirs = {(file, line): size for file, line, size in profile.printed["lines"]}
+    theirs = {
+        (source_of(file, profile.printed["library"]), line): size
+        for file, line, size in profile.printed["lines"]
+    }
     large = {place: size for place, size in theirs.items() if size > 15_000}
     assert len(large) >= 8
     assert {place: ours.get(place, 0) for place in large} == pytest.approx(large, rel=0.05)
@@ -56,13 +66,12 @@ def test_a_loop_reports_exactly_what_it_allocates(python, features):
     assert profile.rows(
         "select function, site_line, type, sum(count), sum(bytes) / sum(count) from allocations"
         " where function in ('build', 'nothing', 'list.clear') group by 1, 2, 3"
-    ) == [("build", 7, "Point" if python.since("3.13") else None, 5000, 40)]
+    ) == [("build", 7, "Point" if python.since("3.13") else "(unknown)", 5000, 40)]
     assert "malloc" in profile.notes
     assert ("is not counted" in profile.notes) != python.since("3.13")
 
 
-@pytest.mark.pythons("3.13", "3.14")
-def test_objects_from_free_lists_are_counted_by_type(python):
+def test_objects_that_python_would_reuse_are_counted(python):
     profile = python.profile(
         """
         from itertools import repeat
@@ -74,13 +83,22 @@ def test_objects_from_free_lists_are_counted_by_type(python):
         "calls,live",
     )
     counts = "select type, sum(count) from {} where function = 'build' and {} group by 1"
-    assert dict(profile.rows(counts.format("allocations", "1"))) == {
-        "tuple": 3000,
-        "list": 3000,
-        "dict": 3000,
-        "(buffer)": 3000,
-    }
+    by_type = dict.fromkeys(["tuple", "list", "dict", "(buffer)"], 3000)
+    expected = by_type if python.since("3.13") else {"(unknown)": 12000}
+    assert dict(profile.rows(counts.format("allocations", "1"))) == expected
     assert profile.rows(counts.format("live", EXIT_CENSUS)) == []
+
+
+def test_deeply_nested_containers_are_freed_without_overflowing_the_stack(python):
+    profile = python.profile(
+        """
+        nest = None
+        for _ in range(50_000): nest = ([{0: nest}],)
+        del nest
+        """,
+        "live",
+    )
+    assert profile.value(f"select coalesce(sum(bytes), 0) from live where {EXIT_CENSUS}") < 50_000
 
 
 def test_censuses_show_a_leak_and_the_peak(python):

@@ -1,0 +1,10 @@
+/* Keeps sys.setprofile behaving as it does when calls are not being recorded. */
+#ifndef VMSCOPE_PYTHON_SETPROFILE_H
+#define VMSCOPE_PYTHON_SETPROFILE_H
+
+#include "cpython.h"
+
+/* `own_function` is the adapter's profile function, or NULL. Needs the global lock. */
+void setprofile_install(Py_tracefunc own_function);
+
+#endif
