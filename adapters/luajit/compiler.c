@@ -80,7 +80,8 @@ static void blame_stitch(lua_State *L, const vmj_trace *trace, vms_jit_event *ev
     event->cause_line = stack.line;
     char reason[REASON_SIZE];
     const char *callee = vms_fn_get(function_at(L, FUNCTION)).name;
-    snprintf(reason, sizeof reason, "stitched: %s is not compiled", callee ? callee : "vmscope");
+    snprintf(reason, sizeof reason, "stitched: this use of %s is not compiled",
+             callee ? callee : "vmscope");
     event->reason = vms_label_intern(reason);
 }
 

@@ -25,7 +25,7 @@ typedef enum vmj_type {
     VMJ_USERDATA
 } vmj_type;
 
-enum { VMJ_POINTER_BITS = 47, VMJ_WHITES = 3 };
+enum { VMJ_POINTER_BITS = 47, VMJ_COLOURS = 7 };
 
 static inline bool vmj_holds(vmj_value value, vmj_type type) {
     return ~(int64_t)value >> VMJ_POINTER_BITS == type;

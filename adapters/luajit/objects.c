@@ -1,7 +1,12 @@
 #include "objects.h"
 
 enum { OTHER, TABLE_PART, STACK, BLOCK_TYPES = VMJ_USERDATA + 1 };
-enum { SMALLEST_OBJECT = 16, NODE_BYTES = 24, INLINE_SLOT_MASK = 0x7f };
+enum {
+    SMALLEST_OBJECT = 16,
+    SMALLEST_STRING_TABLE = 2048,
+    NODE_BYTES = 24,
+    INLINE_SLOT_MASK = 0x7f
+};
 
 static const struct {
     const char *name;
@@ -33,8 +38,21 @@ void vmj_block_prepare(void *block, size_t size) {
         *(vmj_object *)block = (vmj_object){.next = NULL, .type = OTHER};
 }
 
-/* An object starts with a pointer and is white when new. Arrays of values start with a tag or a
- * number, and in arrays of pointers alignment leaves the colour's bits clear. */
+static size_t string_size(const vmj_string *string) {
+    return sizeof *string + ((string->length + 4) & ~3U);
+}
+
+/* The table of strings also starts with two pointers. Alignment leaves no colour in the second, but
+ * an object has none either while the collector is marking it. */
+static bool has_object_head(const vmj_object *object, size_t size) {
+    if (object->type < VMJ_STRING || object->type >= BLOCK_TYPES)
+        return false;
+    return (object->marks & VMJ_COLOURS) || size < SMALLEST_STRING_TABLE ||
+           (size & (size - 1)) != 0 ||
+           (object->type == VMJ_STRING && string_size((const vmj_string *)object) == size);
+}
+
+/* An object starts with a pointer, and an array of values with a tag or a number. */
 vmj_block_type vmj_block_classify(const void *block, size_t size, bool resized) {
     const vmj_object *object = block;
     if (size < SMALLEST_OBJECT)
@@ -44,9 +62,7 @@ vmj_block_type vmj_block_classify(const void *block, size_t size, bool resized) 
         bool is_text = (first & UINT64_C(0x8080808080808080)) == 0 && (first & 0xff);
         return block_types[is_text ? OTHER : vmj_holds(first, VMJ_COROUTINE) ? STACK : TABLE_PART];
     }
-    bool is_object = !resized && object->type >= VMJ_STRING && object->type < BLOCK_TYPES &&
-                     ((object->marks & VMJ_WHITES) || object->type == VMJ_TRACE);
-    return block_types[is_object ? object->type : OTHER];
+    return block_types[!resized && has_object_head(object, size) ? object->type : OTHER];
 }
 
 static void adopt(vms_recording *recording, const void *block, size_t size, int type) {
@@ -80,6 +96,6 @@ void vmj_objects_adopt(vms_recording *recording, const vmj_global *global) {
     for (size_t i = 0; i <= global->string_mask; i++) {
         const vmj_string *string = (const vmj_string *)(global->strings[i] & ~(uintptr_t)1);
         for (; string; string = (const vmj_string *)string->next)
-            adopt(recording, string, sizeof *string + ((string->length + 4) & ~3U), VMJ_STRING);
+            adopt(recording, string, string_size(string), VMJ_STRING);
     }
 }

@@ -178,7 +178,7 @@ def test_a_function_that_is_stitched_around_is_named(luajit):
         clean(50000)
     """
     profile = luajit.record(program)
-    assert ("stitched: string.gsub is not compiled", luajit.line("fault")) in profile.rows(
+    assert ("stitched: this use of string.gsub is not compiled", luajit.line("fault")) in profile.rows(
         "select reason, cause_line from compilations"
     )
     assert "string.gsub is not compiled" in profile.report("--view", "jit")

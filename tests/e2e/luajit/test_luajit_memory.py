@@ -1,0 +1,91 @@
+"""Allocations, censuses and collections, which LuaJIT's allocator does not describe."""
+
+import pytest
+
+MAKER = """
+    local kept = require("table.new")(5000, 0)
+    local function make(i)
+        kept[i] = {} -- table
+    end
+    local function others(i)
+        kept[i] = function() end
+        kept[i] = "text " .. i
+        kept[i] = coroutine.create(make)
+        kept[i] = newproxy()
+        kept[i] = ffi.new("double[4]")
+    end
+    for i = 1, 5000 do make(i) end
+    for i = 1, 300 do others(i) end
+"""
+
+
+@pytest.mark.parametrize("features", ["samples,alloc", "calls,alloc"])
+def test_n_objects_are_reported_as_n_with_their_types(luajit, features):
+    profile = luajit.record(MAKER, "--record", features)
+    tables = profile.rows("""
+        select sum(count), sum(bytes) from allocations
+        where type = 'table' and function in ('make', '(main chunk)') and site_line > 18""")
+    assert tables == [(5001, 5001 * 64)]
+    assert luajit.line("table") == profile.value(
+        "select min(site_line) from allocations where function = 'make' and tier = 'interp'"
+    )
+    counts = dict(profile.rows("select type, sum(count) from allocations group by 1"))
+    for kind in ("function", "string", "thread", "stack", "userdata", "cdata"):
+        assert 300 <= counts[kind] < 600, kind
+    compiled = profile.value("select total(count) from allocations where tier like 'jit%'")
+    assert compiled > 4500 if "samples" in features else compiled == 0
+    assert profile.value("select sum(replaced) from allocations") is None
+
+
+def test_the_census_agrees_with_luajits_own_count_and_finds_the_leak(luajit):
+    program = """
+        local leaked = {}
+        local function leak(i) leaked[i] = ("x"):rep(1000) .. i end
+        for i = 1, 5000 do leak(i); local _ = {i, {}} end
+        collectgarbage()
+        require("vmscope").census()
+        print(collectgarbage("count") * 1024)
+    """
+    profile = luajit.record(program, "--record", "live", flags=["-joff"])
+    requested = "census = (select id from censuses where reason = 'request')"
+    live = profile.value(f"select sum(bytes) from live where {requested}")
+    assert live == pytest.approx(float(profile.run.stdout), rel=0.01)
+    assert profile.rows(
+        f"select function, type, mutable, count from live where {requested} order by bytes desc limit 1"
+    ) == [("leak", "string", 0, 5000)]
+
+
+def test_each_cycle_has_a_row_and_frees_have_ages(luajit):
+    program = """
+        jit.off()
+        collectgarbage(); collectgarbage("stop")
+        local function some(n) local list = {} for i = 1, n do list[i] = newproxy() end return list end
+        local old, survivors = some(100), some(200)
+        some(300)
+        for _, drop in ipairs {function() survivors = nil end, function() old = nil end, print} do
+            collectgarbage(); collectgarbage("stop")
+            some(0); drop()
+        end
+    """
+    profile = luajit.record(program, "--record", "live,gc")
+    ages = dict(profile.rows("select age, sum(count) from frees where type = 'userdata' group by 1"))
+    assert ages == {"young": 300, "survivor": 200, "old": 100}
+    assert profile.rows("select count(*), min(estimated), max(max_pause_ns) from gcs") == [(4, 1, None)]
+
+
+def test_incremental_cycles_agree_with_a_finaliser_that_counts_them(luajit):
+    program = """
+        local cycles, kept = 0, {}
+        local function watch()
+            getmetatable(newproxy(true)).__gc = function() cycles = cycles + 1; watch() end
+        end
+        for i = 1, 5000 do kept[i] = {} end
+        watch()
+        for i = 1, 5e5 do kept[i % 5000 + 1] = {} end
+        print(cycles)
+    """
+    profile = luajit.record(program, "--record", "gc")
+    [(cycles, cleared)] = profile.rows("select count(*), sum(cleared_bytes) from gcs")
+    assert cycles == pytest.approx(int(profile.run.stdout), abs=6)
+    assert cycles > 20
+    assert cleared == pytest.approx(5e5 * 64, rel=0.05)
