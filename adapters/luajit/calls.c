@@ -76,15 +76,6 @@ static int gethook(lua_State *L) {
     return results;
 }
 
-static void wrap_debug_library(lua_State *L) {
-    lua_CFunction wrapped = vml_wrap(L, "debug", "sethook", sethook);
-    if (wrapped)
-        original_sethook = wrapped;
-    wrapped = vml_wrap(L, "debug", "gethook", gethook);
-    if (wrapped)
-        original_gethook = wrapped;
-}
-
 /* In a finaliser, luaJIT_setmode raises an error. */
 static void set_compiler(lua_State *L, int mode) {
     if (!(vmj.global->hook_flags & VMJ_HOOK_FINALISING))
@@ -106,7 +97,8 @@ void vmj_calls_start(lua_State *L, bool injected) {
                             .namer = &vmj.namer,
                             .hook = on_hook,
                             .tracing = vmj.features & VMS_RECORD_TRACE};
-    wrap_debug_library(L);
+    vml_wrap(&original_sethook, L, "debug", "sethook", sethook);
+    vml_wrap(&original_gethook, L, "debug", "gethook", gethook);
     active = true;
     if (claim_hook(L) && calls && !injected)
         vmj_tracker_catch_up(&tracker, L);

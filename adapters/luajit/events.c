@@ -111,9 +111,7 @@ static int attach(lua_State *L) {
 }
 
 void vmj_events_start(lua_State *L) {
-    lua_CFunction wrapped = vml_wrap(L, "jit", "attach", attach);
-    if (wrapped)
-        original_attach = wrapped;
+    vml_wrap(&original_attach, L, "jit", "attach", attach);
     if (!original_attach) {
         vms_note(vmj.recording, VMS_RECORD_JIT,
                  "This state has no jit.attach, so no trace is seen.");
