@@ -88,7 +88,7 @@ static vms_status join_command(vms_recording *recording) {
 
 static bool is_the_users_command(const vms_recording *recording) {
     return recording->under_command && (recording->host.flags & VMS_HOST_INJECTED) &&
-           number_from_environment("VMSCOPE_RUN_PID", 10) == (uint64_t)getppid();
+           number_from_environment("VMSCOPE_RUN_PID", 10) == (uint64_t)getpid();
 }
 
 static vms_status choose_features(vms_recording *recording) {

@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from harness import vmscope
+from harness import PYTHONS, record, vmscope
 
 COLOUR = re.compile(r"\x1b\[\d*m")
 
@@ -67,3 +67,12 @@ def test_a_file_that_is_no_profile_gets_one_line(tmp_path, content):
         path.write_bytes(content)
     [line] = vmscope("report", path, status=1).stderr.splitlines()
     assert "wrong.vms" in line
+
+
+def test_a_path_loses_its_folders_before_a_name_is_cut(tmp_path, on_terminal):
+    script = tmp_path / ("folder" * 12) / "main.py"
+    script.parent.mkdir()
+    script.write_text("def a_function_with_a_long_name(): pass\na_function_with_a_long_name()")
+    profile = record(tmp_path, [PYTHONS["3.11"], script], "--record", "calls")
+    text = on_terminal("report", profile.path, "--view=flat", "--focus=a_function*", columns=90)
+    assert re.search("a_function_with_a_long_name +\u2026/main.py:1", COLOUR.sub("", text))
