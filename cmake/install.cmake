@@ -3,6 +3,12 @@
 include(CMakePackageConfigHelpers)
 
 install(TARGETS vmscope_static vmscope_shared EXPORT vmscope DESTINATION lib)
+foreach(runtime lua5.1 lua5.2 lua5.3 lua5.4 lua5.5 luajit)
+  if(TARGET vmscope_embed_${runtime})
+    set_target_properties(vmscope_embed_${runtime} PROPERTIES EXPORT_NAME ${runtime})
+    install(TARGETS vmscope_embed_${runtime} EXPORT vmscope DESTINATION lib)
+  endif()
+endforeach()
 install(DIRECTORY include/vmscope DESTINATION include)
 install(FILES LICENSE DESTINATION share/doc/vmscope)
 

@@ -32,6 +32,7 @@ target_link_libraries(luajit_objects PRIVATE vmscope::static)
 # LuaJIT's structs are read through types of the adapter's own.
 target_compile_options(luajit_objects PRIVATE -fno-plt -fno-strict-aliasing)
 
+vmscope_add_adapter_file(../lua/common/boot.lua lua/boot.lua)
 vmscope_add_adapter(vmscope_luajit luajit/2.1 vmscope.so $<TARGET_OBJECTS:luajit_objects>)
 
 add_library(vmscope_embed_luajit STATIC $<TARGET_OBJECTS:luajit_objects>)
