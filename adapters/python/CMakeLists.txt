@@ -12,6 +12,10 @@ if(NOT pythons)
   endif()
 endif()
 
+foreach(file boot/sitecustomize.py vmscope/__init__.py vmscope/_vmscope.pyi vmscope/py.typed)
+  vmscope_add_adapter_file(${file} python/${file})
+endforeach()
+
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 set(describe [[
 import sys, sysconfig
@@ -35,9 +39,8 @@ foreach(python IN LISTS pythons)
   elseif(NOT TARGET python_${CMAKE_MATCH_1})
     vmscope_add_adapter(python_${CMAKE_MATCH_1} python/${CMAKE_MATCH_1} _vmscope.so ${sources})
     target_include_directories(python_${CMAKE_MATCH_1} SYSTEM PRIVATE "${CMAKE_MATCH_2}")
+    # An installation is read-only, so Python would compile these at every start.
+    execute_process(COMMAND ${python} -I -m compileall -q -f --invalidation-mode checked-hash
+                            -s ${VMSCOPE_ADAPTER_ROOT} ${VMSCOPE_ADAPTER_ROOT}/python)
   endif()
-endforeach()
-
-foreach(file boot/sitecustomize.py vmscope/__init__.py vmscope/_vmscope.pyi vmscope/py.typed)
-  vmscope_add_adapter_file(${file} python/${file})
 endforeach()

@@ -25,6 +25,14 @@ MODULE_WIDE vms_death memory_death;
 void memory_install(void);
 void memory_uninstall(void);
 
+/* `type` is 0 for an object. */
+void memory_allocated(void *block, size_t bytes, vms_label type);
+void memory_freed(void *block);
+
+static inline bool memory_is_newest(const void *object) {
+    return (uintptr_t)object - memory_newest.address < memory_newest.bytes;
+}
+
 void memory_report_newest(const PyObject *unless);
 
 /* Reports the waiting allocation, unless it is the object `made_for_hook`. This must come before
@@ -35,5 +43,12 @@ static inline void memory_settle_except(const PyObject *made_for_hook) {
 }
 
 static inline void memory_settle(void) { memory_settle_except(NULL); }
+
+/* No hook's argument is this large, and a census should not have to wait for such a block. */
+static inline void memory_settle_if_large(void) {
+    const size_t large = 4096;
+    if (VMS_UNLIKELY(memory_newest.bytes >= large))
+        memory_settle();
+}
 
 #endif

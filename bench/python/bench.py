@@ -3,7 +3,7 @@
 import tempfile
 from pathlib import Path
 
-from measure import BUILD, DEPS, ROUNDS, Variant, interleave, profiled, show, timed
+from measure import BUILD, DEPS, ROUNDS, Variant, interleave, profiled, query, show, timed
 
 WORKLOADS = Path(__file__).with_name("workloads.py")
 PYTHONS = {"3.11": Path("/usr/bin/python3")} | {
@@ -19,7 +19,7 @@ with memray.Tracker(destination=output, trace_python_allocators=True):
 
 def variants(version: str, workload: str, scratch: Path) -> dict[str, Variant]:
     python = PYTHONS[version]
-    program: list[str | Path] = [WORKLOADS, workload]
+    program: list[str | Path] = [WORKLOADS, workload, "1"]
 
     def recording(features: str) -> Variant:
         return timed(profiled(scratch / "out.vms", [python, *program], "--record", features))
@@ -34,7 +34,6 @@ def variants(version: str, workload: str, scratch: Path) -> dict[str, Variant]:
     }
     if version == "3.13":
         chosen |= {
-            "samples": recording("samples"),
             "calls,live": recording("calls,live"),
             "memray": timed([python, "-c", MEMRAY, scratch / "out.bin", *program]),
             "importing memray": timed([python, *program, "memray"]),
@@ -49,8 +48,7 @@ def compare(version: str, workload: str, scratch: Path) -> None:
     title = f"Python {version}, {workload}"
     for name in runs:
         if name not in ("plain", "importing memray"):
-            goal = 1.05 if name == "samples" else None
-            show(f"{title}: {name} / unprofiled", rounds.ratio(name, "plain"), goal)
+            show(f"{title}: {name} / unprofiled", rounds.ratio(name, "plain"))
     show(
         f"{title}: time added by calls / by cProfile",
         rounds.added_ratio("calls", "plain", "cProfile", "plain"),
@@ -64,10 +62,23 @@ def compare(version: str, workload: str, scratch: Path) -> None:
         )
 
 
+def sampling(workload: str, scratch: Path) -> None:
+    """A longer run, since a cost this small would otherwise be all start-up."""
+    command: list[str | Path] = [PYTHONS["3.13"], WORKLOADS, workload, "4"]
+    output = scratch / "out.vms"
+    sampled = profiled(output, command, "--record", "samples", "--rate", "1000")
+    rounds = interleave({"plain": timed(command), "samples": timed(sampled)})
+    title = f"Python 3.13, {workload}"
+    show(f"{title}: samples at 1 kHz / unprofiled", rounds.ratio("samples", "plain"), 1.05)
+    [[rate]] = query(output, "select sum(samples) * 1e9 / sum(raw_self_ns) from functions")
+    show(f"{title}: samples a second", float(rate))
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        for version in ("3.13", "3.11", "3.12", "3.14"):
-            for workload in ("ast", "pydoc"):
+        for workload in ("ast", "pydoc"):
+            sampling(workload, Path(scratch))
+            for version in ("3.13", "3.11", "3.12", "3.14"):
                 compare(version, workload, Path(scratch))
 
 

@@ -29,7 +29,14 @@ def test_the_trace_holds_each_kind_of_event_that_python_gives(python):
     kinds = Counter((kind, function) for kind, function, _ in events)
     assert (kinds["call", "leaf"], profile.of("leaf")) == (4, 5)
     assert kinds["call", "numbers"] == 1
-    assert ("mark", "main", "caught") in events
+    assert kinds["capture", "numbers"] == kinds["reenter", "numbers"] == 3
+    assert kinds["backward-jump", "numbers"] == (3 if python.since("3.13") else 0)
+    assert {
+        ("call", "leaf", "4 arguments"),
+        ("failure", "fail", "KeyError" if python.since("3.12") else None),
+        ("mark", "main", "caught"),
+    } <= set(events)
+    assert {"alloc", "death", "gc-begin", "gc-end", "run-start", "run-end"} <= {kind for kind, _ in kinds}
     assert profile.losses == []
 
 
