@@ -2,12 +2,10 @@
 
 #include <math.h>
 
+#include "analyze/diff_drift.h"
 #include "analyze/diff_noise.h"
 
 #define STANDARD_DEVIATIONS 3
-
-/* The gate ignores a function whose growth is less than this part of the whole program. */
-#define SMALLEST_GATED_SHARE 0.01
 
 typedef struct diff_side {
     const model *profile;
@@ -36,44 +34,17 @@ static bool is_unmeasured(const diff_side *side, uint32_t function, model_metric
             !model_measures(side->profile->functions[function].measured, metric));
 }
 
-static int compare_doubles(const void *left, const void *right) {
-    double a = *(const double *)left;
-    double b = *(const double *)right;
-    return (a > b) - (a < b);
-}
+static int compare_doubles(double a, double b) { return (a > b) - (a < b); }
 
-/* The median change of the functions that are measured well enough to show one. Fewer than three
- * cannot outvote a function that really changed. More calls mean more work, and not a slow machine.
- */
-static double common_drift(const diff_result *result) {
-    const model_metric *old_calls = &result->old_profile->metrics[METRIC_CALLS];
-    const model_metric *new_calls = &result->new_profile->metrics[METRIC_CALLS];
-    bool counted = old_calls->available && new_calls->available &&
-                   result->old_profile->run_count == result->new_profile->run_count;
-    g_autoptr(GArray) changes = g_array_new(FALSE, FALSE, sizeof(double));
-    for (const diff_row *row = result->rows; row < result->rows + result->row_count; row++) {
-        if (MIN(row->old_self, row->new_self) <= row->noise ||
-            row->old_self < SMALLEST_GATED_SHARE * result->whole.old_self)
-            continue;
-        double before = (double)old_calls->function_self[row->pair.old_function];
-        double after = (double)new_calls->function_self[row->pair.new_function];
-        bool same_work = !counted || fabs(after - before) <= 0.02 * before;
-        double change = same_work ? row->new_self / row->old_self - 1 : 0;
-        g_array_append_val(changes, change);
-    }
-    if (changes->len < 3)
-        return 0;
-    g_array_sort(changes, compare_doubles);
-    return (g_array_index(changes, double, (changes->len - 1) / 2) +
-            g_array_index(changes, double, changes->len / 2)) /
-           2;
-}
-
-/* The part of a change that remains whether or not the drift was the machine's. */
-static double own_change(const diff_result *result, const diff_row *row) {
+/* Unless the drift is beyond doubt, only the change that remains with or without it counts. */
+static void judge(diff_row *row, diff_drift drift) {
     double plain = row->new_self - row->old_self;
-    double adjusted = row->new_self / (1 + result->drift) - row->old_self;
-    return plain > 0 ? MAX(0, MIN(plain, adjusted)) : MIN(0, MAX(plain, adjusted));
+    double adjusted = row->new_self / (1 + drift.change) - row->old_self;
+    if (drift.agreed && fabs(adjusted) > hypot(row->noise, drift.noise * row->old_self))
+        row->net_change = adjusted;
+    else
+        row->net_change = plain > 0 ? MAX(0, MIN(plain, adjusted)) : MIN(0, MAX(plain, adjusted));
+    row->significant = fabs(row->net_change) > row->noise;
 }
 
 static int by_importance(const void *left, const void *right) {
@@ -81,10 +52,10 @@ static int by_importance(const void *left, const void *right) {
     const diff_row *b = right;
     if (a->significant != b->significant)
         return b->significant - a->significant;
-    double a_size = fabs(a->new_self - a->old_self);
-    double b_size = fabs(b->new_self - b->old_self);
-    return a_size != b_size ? compare_doubles(&b_size, &a_size)
-                            : compare_doubles(&b->new_total, &a->new_total);
+    double a_size = fabs(a->significant ? a->net_change : a->new_self - a->old_self);
+    double b_size = fabs(b->significant ? b->net_change : b->new_self - b->old_self);
+    return a_size != b_size ? compare_doubles(b_size, a_size)
+                            : compare_doubles(b->new_total, a->new_total);
 }
 
 static GArray *paired_rows(const diff_side *old, const diff_side *new, const GArray *pairs,
@@ -115,6 +86,8 @@ diff_result *diff_compare(const model *old_profile, const model *new_profile, co
     *result = (diff_result){.old_profile = old_profile,
                             .new_profile = new_profile,
                             .metric = metric,
+                            .old_runs = old.runs,
+                            .new_runs = new.runs,
                             .whole = {.pair = {MODEL_NONE, MODEL_NONE}},
                             .rows = (diff_row *)(void *)rows->data,
                             .row_count = rows->len};
@@ -126,11 +99,12 @@ diff_result *diff_compare(const model *old_profile, const model *new_profile, co
     g_free(old.variances);
     g_free(new.variances);
 
-    double drift = diff_is_timed(metric) ? common_drift(result) : 0;
-    result->drift = CLAMP(drift, 1 / (1 + chosen.max_drift) - 1, chosen.max_drift);
-    whole->significant = fabs(own_change(result, whole)) > whole->noise;
+    diff_drift drift =
+        diff_is_timed(metric) ? diff_find_drift(result, chosen.max_drift) : (diff_drift){0};
+    result->drift = drift.change;
+    judge(whole, drift);
     for (diff_row *row = result->rows; row < result->rows + result->row_count; row++) {
-        row->significant = fabs(own_change(result, row)) > row->noise;
+        judge(row, drift);
         result->significant_count += row->significant;
     }
     g_array_sort(rows, by_importance);
@@ -144,12 +118,12 @@ void diff_free(diff_result *result) {
 }
 
 bool diff_exceeds(const diff_result *result, const diff_row *row, double limit) {
-    double growth = own_change(result, row);
+    double growth = row->net_change;
     if (!row->significant || growth <= 0)
         return false;
     /* Any growth from nothing is infinite, so a new or renamed function is held to the whole. */
     double whole = result->whole.old_self;
     if (row == &result->whole || row->pair.old_function == MODEL_NONE)
         return growth > limit * whole;
-    return growth > limit * row->old_self && growth >= MIN(limit, SMALLEST_GATED_SHARE) * whole;
+    return growth > limit * row->old_self && growth >= MIN(limit, DIFF_SMALLEST_SHARE) * whole;
 }

@@ -19,7 +19,8 @@ GArray *diff_match(const model *old_profile, const model *new_profile);
 typedef struct diff_options {
     /* The largest change in speed, common to all functions, that is put down to the machine. */
     double max_drift;
-    /* Compares the means of the runs that each profile holds, and adds their spread to the noise. */
+    /* Compares the means of the runs that each profile holds, and adds their spread to the noise.
+     */
     bool per_run;
 } diff_options;
 
@@ -29,14 +30,17 @@ typedef struct diff_row {
     double new_self;
     double old_total;
     double new_total;
-    double noise;     /* How far the self value can move by chance. 0 for an exact count. */
-    bool significant; /* It moved further than noise and drift explain. */
+    double noise;      /* How far the self value can move by chance. 0 for an exact count. */
+    double net_change; /* Of the self value, without the drift. */
+    bool significant;  /* The net change is beyond noise. */
 } diff_row;
 
 typedef struct diff_result {
     const model *old_profile;
     const model *new_profile;
     model_metric_id metric;
+    double old_runs; /* What values were divided by. */
+    double new_runs;
     double drift; /* 0.1 if every function took about a tenth longer; 0 for counts. */
     diff_row whole;
     /* Functions with a value on either side, but (profiler). Significant ones come first, and

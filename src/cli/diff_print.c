@@ -22,15 +22,25 @@ static char *figure_text(const diff_result *result, double value) {
     return unit == UNIT_BYTES ? text_bytes(value) : text_duration(value);
 }
 
+/* The change without the drift as a percentage, or NAN where that would add nothing. */
+static double net_percent(const diff_row *row) {
+    double drifted = fabs(row->new_self - row->old_self - row->net_change);
+    bool differs = row->significant && row->old_self > 0 && drifted >= 0.01 * row->old_self;
+    return differs ? 100 * row->net_change / row->old_self : NAN;
+}
+
 /* "from 1.00 s to 1.20 s (+20.0%)" */
 static char *change_text(const diff_result *result, const diff_row *row) {
     g_autofree char *old = figure_text(result, row->old_self);
     g_autofree char *new = figure_text(result, row->new_self);
     const char *about = is_estimated(result, row) ? "~" : "";
-    if (row->old_self <= 0)
-        return g_strdup_printf("from %s%s to %s%s", about, old, about, new);
-    return g_strdup_printf("from %s%s to %s%s (%+.1f%%)", about, old, about, new,
-                           100 * (row->new_self / row->old_self - 1));
+    GString *text = g_string_new(NULL);
+    g_string_printf(text, "from %s%s to %s%s", about, old, about, new);
+    if (row->old_self > 0)
+        g_string_append_printf(text, " (%+.1f%%)", 100 * (row->new_self / row->old_self - 1));
+    if (!isnan(net_percent(row)))
+        g_string_append_printf(text, ", or %+.1f%% without drift", net_percent(row));
+    return g_string_free(text, FALSE);
 }
 
 static char *place_text(const diff_result *result, const diff_row *row) {
@@ -60,6 +70,8 @@ static void add_note(text_table *table, const diff_result *result, const diff_ro
         table_text(table, "within noise");
     } else if (row->pair.old_function == MODEL_NONE || row->pair.new_function == MODEL_NONE) {
         table_text(table, row->pair.old_function == MODEL_NONE ? "new" : "gone");
+    } else if (!isnan(net_percent(row))) {
+        table_textf(table, "%+.1f%% without drift", net_percent(row));
     } else {
         const model_function *old = &result->old_profile->functions[row->pair.old_function];
         if (old->line != diff_function(result, row)->line)
@@ -73,7 +85,9 @@ static void add_row(text_table *table, const diff_result *result, const diff_row
     double change = row->new_self - row->old_self;
     table_number(table, change);
     table_estimated(table, is_estimated(result, row));
-    table_style(table, !row->significant ? STYLE_DIM : change > 0 ? STYLE_BAD : STYLE_GOOD);
+    table_style(table, !row->significant     ? STYLE_DIM
+                       : row->net_change > 0 ? STYLE_BAD
+                                             : STYLE_GOOD);
     if (row->old_self > 0)
         table_number(table, change / row->old_self);
     else
@@ -96,7 +110,7 @@ bool diff_print(const diff_result *result, bool all, size_t limit) {
     size_t changed = 0;
     size_t wanted = 0;
     for (const diff_row *row = result->rows; row < result->rows + result->row_count; row++) {
-        if (row->new_self == row->old_self)
+        if (row->new_self == row->old_self && !row->significant)
             continue;
         changed++;
         if ((all || row->significant) && (++wanted <= limit || !limit))

@@ -87,6 +87,18 @@ def test_a_slower_machine_is_not_a_regression_but_does_not_hide_one(diff):
     assert re.findall(r"time of (\w+)", result.stderr) == ["hot"]
 
 
+def test_a_faster_machine_does_not_hide_a_regression(diff):
+    fast_machine = {name: ms / 1.2 for name, ms in PROGRAM.items()} | {"hot": 1010}
+    old, new = ({name: 10 * ms for name, ms in run.items()} for run in (PROGRAM, fast_machine))
+    result = diff(timed(old), timed(new), "--fail-over", "cpu=10", status=1)
+    assert rows(result.stdout)[0][-3:] == ["hot", "app.lua:1", "+21.2% without drift"]
+
+
+def test_speeding_up_other_functions_does_not_blame_the_one_left_alone(diff):
+    old = {"untouched": 9000, "a": 8000, "b": 7000, "c": 6000}
+    diff(timed(old), timed(old | {"a": 7000, "b": 5000, "c": 1000}), "--fail-over", "cpu=5")
+
+
 def test_more_work_everywhere_is_not_put_down_to_the_machine(diff):
     longer = {name: ms * 1.2 for name, ms in PROGRAM.items()}
     result = diff(timed(PROGRAM, 100), timed(longer, 120), "--fail-over", "cpu=10", status=1)

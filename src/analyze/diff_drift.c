@@ -1,0 +1,69 @@
+#include "analyze/diff_drift.h"
+
+#include <math.h>
+
+/* Fewer cannot outvote a function that really changed. */
+enum { FEWEST_VOTES = 3 };
+
+/* How much noisier a median is than a mean. */
+#define MEDIAN_PENALTY 1.25
+
+/* Counts of calls that differ by less than this are the same work. */
+#define SAME_WORK 0.02
+
+typedef struct drift_vote {
+    double change;
+    double noise;
+} drift_vote;
+
+static int by_change(const void *left, const void *right) {
+    double a = ((const drift_vote *)left)->change;
+    double b = ((const drift_vote *)right)->change;
+    return (a > b) - (a < b);
+}
+
+/* More calls mean more work, and not a slower machine. */
+static bool did_same_work(const diff_result *result, diff_pair pair) {
+    const model_metric *old_calls = &result->old_profile->metrics[METRIC_CALLS];
+    const model_metric *new_calls = &result->new_profile->metrics[METRIC_CALLS];
+    if (!old_calls->available || !new_calls->available)
+        return true;
+    double before = (double)old_calls->function_self[pair.old_function] / result->old_runs;
+    double after = (double)new_calls->function_self[pair.new_function] / result->new_runs;
+    return fabs(after - before) <= SAME_WORK * before;
+}
+
+static GArray *collect_votes(const diff_result *result) {
+    GArray *votes = g_array_new(FALSE, FALSE, sizeof(drift_vote));
+    for (const diff_row *row = result->rows; row < result->rows + result->row_count; row++) {
+        if (MIN(row->old_self, row->new_self) <= row->noise ||
+            row->old_self < DIFF_SMALLEST_SHARE * result->whole.old_self)
+            continue;
+        double change = did_same_work(result, row->pair) ? row->new_self / row->old_self - 1 : 0;
+        g_array_append_vals(votes, &(drift_vote){change, row->noise / row->old_self}, 1);
+    }
+    return votes;
+}
+
+diff_drift diff_find_drift(const diff_result *result, double max_drift) {
+    g_autoptr(GArray) list = collect_votes(result);
+    guint count = list->len;
+    if (count < FEWEST_VOTES)
+        return (diff_drift){0};
+    g_array_sort(list, by_change);
+    const drift_vote *votes = &g_array_index(list, drift_vote, 0);
+    double median = (votes[(count - 1) / 2].change + votes[count / 2].change) / 2;
+    double change = CLAMP(median, 1 / (1 + max_drift) - 1, max_drift);
+
+    double precision = 0;
+    guint agreeing = 0;
+    for (guint i = 0; i < count; i++) {
+        precision += 1 / votes[i].noise;
+        agreeing += fabs(votes[i].change - change) <= votes[i].noise;
+    }
+    double noise = MEDIAN_PENALTY * sqrt(count) / precision;
+    /* Noise is three standard deviations, and a drift within one is no sign of any. */
+    if (fabs(median) <= noise / 3)
+        return (diff_drift){0};
+    return (diff_drift){change, noise, agreeing >= FEWEST_VOTES && 3 * agreeing >= 2 * count};
+}

@@ -1,0 +1,20 @@
+/* The change in a machine's speed between two runs, as their functions show it. */
+#ifndef VMSCOPE_ANALYZE_DIFF_DRIFT_H
+#define VMSCOPE_ANALYZE_DIFF_DRIFT_H
+
+#include "analyze/diff.h"
+
+/* A function below this part of the whole program neither votes on drift nor fails the gate. */
+#define DIFF_SMALLEST_SHARE 0.01
+
+typedef struct diff_drift {
+    double change; /* 0.1 for a tenth slower. */
+    double noise;
+    bool agreed; /* Most functions changed by just that, which no edit to a program is likely to do.
+                  */
+} diff_drift;
+
+/* Needs the rows of `result`, with their values and noise. */
+diff_drift diff_find_drift(const diff_result *result, double max_drift);
+
+#endif
