@@ -112,16 +112,23 @@ static bool ends_with_name(const char *full, const char *name) {
     return strcmp(tail, name) == 0 && (tail == full || tail[-1] == '.' || tail[-1] == ':');
 }
 
+/* Lua finds this by reading the caller's code from its start, so it is asked only when needed. */
+static const char *call_site_name(lua_State *L, lua_Debug *frame) {
+    bool named = L && lua_getinfo(L, "n", frame) && frame->name && !strchr("?(", frame->name[0]);
+    return named ? frame->name : NULL;
+}
+
 /* Several functions may start on one line. Without an ordinal, the likeliest is taken. */
 static const vml_definition *find_definition(const vml_outline *outline, const vml_script *script,
-                                             const char *called_as) {
+                                             lua_State *L, lua_Debug *frame) {
     if (script->ordinal && script->ordinal <= outline->count &&
         fits(&outline->definitions[script->ordinal - 1], script))
         return &outline->definitions[script->ordinal - 1];
     const vml_definition *best = NULL;
     int best_score = -1;
-    for (size_t i = first_from(outline, script->line);
-         i < outline->count && outline->definitions[i].line == script->line; i++) {
+    size_t first = first_from(outline, script->line), end = first_from(outline, script->line + 1);
+    const char *called_as = end - first > 1 ? call_site_name(L, frame) : NULL;
+    for (size_t i = first; i < end; i++) {
         const vml_definition *definition = &outline->definitions[i];
         int score = 2 * (definition->parameters == script->parameters) +
                     ends_with_name(definition->name, called_as);
@@ -144,13 +151,14 @@ static void name_definition(const vml_outline *outline, const vml_definition *de
 }
 
 static void name_from_state(vml_scripts *scripts, lua_State *L, lua_Debug *frame,
-                            const char *called_as, char name[VML_NAME_SIZE]) {
+                            char name[VML_NAME_SIZE]) {
     if (!lua_checkstack(L, 1))
         return;
     lua_getinfo(L, "f", frame);
     bool found = scripts->searches < MAX_SEARCHES && vml_find_export(L, -1, name);
     scripts->searches += scripts->searches < MAX_SEARCHES;
-    if (!found && called_as)
+    const char *called_as = found ? NULL : call_site_name(L, frame);
+    if (called_as)
         snprintf(name, VML_NAME_SIZE, "%s", called_as);
     else if (!found)
         vml_find_variable(L, -1, 0, name);
@@ -159,15 +167,12 @@ static void name_from_state(vml_scripts *scripts, lua_State *L, lua_Debug *frame
 
 static void name_function(vml_scripts *scripts, const vml_script *script, lua_State *L,
                           lua_Debug *frame, char name[VML_NAME_SIZE]) {
-    const char *called_as = NULL;
-    if (L && lua_getinfo(L, "n", frame) && frame->name && !strchr("?(", frame->name[0]))
-        called_as = frame->name;
     const vml_outline *outline = outline_of(scripts, script);
-    const vml_definition *definition = outline ? find_definition(outline, script, called_as) : NULL;
+    const vml_definition *definition = outline ? find_definition(outline, script, L, frame) : NULL;
     if (definition)
         name_definition(outline, definition, name);
     else if (L)
-        name_from_state(scripts, L, frame, called_as, name);
+        name_from_state(scripts, L, frame, name);
 }
 
 /* Source that is not a file is shown as Lua's own messages show it. */

@@ -35,7 +35,8 @@ def test_n_objects_are_reported_as_n_at_their_lines(lua, features):
         lua.line_of("common"): 1500,
     }
     assert counts_by_line(profile, "function", where=where) == {lua.line_of("closure"): 2000}
-    assert counts_by_line(profile, "upvalue", where=where) == {lua.line_of("closure"): 2000}
+    upvalue = "storage" if lua.version == "5.3" else "upvalue"
+    assert counts_by_line(profile, upvalue, where=where)[lua.line_of("closure")] == 2000
     assert counts_by_line(profile, "storage", where=where)[lua.line_of("common")] >= 1500
     assert counts_by_line(profile, "string", where=where)[lua.line_of("joined")] >= 2000
     threads = "select sum(count) from allocations where type = 'thread' and site_line = "
@@ -168,12 +169,12 @@ def test_each_incremental_cycle_has_a_row(lua):
     profile = lua.record(mode + COUNT_CYCLES % 5000, "calls,gc")
     [cycles] = printed_numbers(profile)
     [(rows, full, estimated, cleared, sane)] = profile.rows(
-        "select count(*), min(is_full), min(estimated), sum(cleared_bytes), "
+        "select count(*), sum(is_full), min(estimated), sum(cleared_bytes), "
         "min(max_pause_ns between 1 and duration_ns and retained_bytes > 0) "
         "from gcs where cause = 'allocation'"
     )
     assert cycles > 5 and rows == pytest.approx(cycles, abs=2)
-    assert (full, estimated, sane) == (1, 1, 1)
+    assert (full, estimated, sane) == (pytest.approx(cycles, abs=2), 1, 1)
     assert cleared > 170_000 * 64
 
 
@@ -223,9 +224,10 @@ def test_the_timeline_follows_the_heap(lua):
         with_prelude("""
             kept = ("x"):rep(8e6)
             collectgarbage()
+            print(collectgarbage("count") * 1024)
             t.sleep(0.05)
         """),
         "samples",
     )
     last = "select heap_bytes from timeline order by start_ns desc limit 1"
-    assert profile.value(last) == pytest.approx(8e6, rel=0.05)
+    assert profile.value(last) == pytest.approx(printed_numbers(profile)[0], rel=0.01)

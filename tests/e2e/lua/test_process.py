@@ -15,7 +15,7 @@ WORK = "local function work() end work() io.write('out') io.flush() "
         ("", 0),
         ("error('boom')", 1),
         ("os.exit(3)", 3),
-        ("coroutine.wrap(os.exit)(4, true)", 4),
+        ("coroutine.wrap(function() os.exit(4, true) end)()", 4),
         ("require('testlib').raise(2) while true do end", 1),
     ],
     ids=["return", "error", "exit", "exit-and-close", "ctrl-c"],

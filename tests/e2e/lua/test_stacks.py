@@ -233,7 +233,7 @@ def test_wrapped_coroutines_behave_as_without_the_profiler(lua, features):
         print(pcall(function() done() end))
         print(pcall(function() coroutine.wrap(1) end))
         print(pcall(function() coroutine.resume(1) end))
-        local own; own = coroutine.wrap(function() print(pcall(own)) end); own()
+        local own; own = coroutine.wrap(function() print(pcall(own, 1)) end); own()
         local closing = (loadstring or load)[[
           local _ <close> = setmetatable({}, {__close = function() print "closed" end})
           error("late")]]

@@ -37,7 +37,7 @@ def test_integers_and_floats_differ(lua):
 
 def test_a_site_stops_at_its_limit(any_lua):
     profile = any_lua.record(
-        "local function f(x) end for i = 1, 100 do f(i <= 50 and 'early') end",
+        "local function f(x) return x end for i = 1, 100 do f(i <= 50 and 'early') end",
         *("calls,types", "--type-limit", "50"),
     )
     assert site(profile, "f", "x") == ("monomorphic", {"string": 50})
@@ -48,8 +48,8 @@ def test_the_types_view_ranks_a_megamorphic_argument_first(lua):
     report = lua.record("""
         local objects = {}
         for i = 1, 8 do objects[i] = setmetatable({}, {}) end
-        local function steady(n) end
-        local function unsteady(object) end
+        local function steady(n) return n end
+        local function unsteady(object) return object end
         for i = 1, 1000 do steady(i) steady(i) unsteady(objects[i % 8 + 1]) end
     """, "types").report("--view", "types")  # fmt: skip
     assert f"main.lua:{lua.line_of('function unsteady')}" in report
@@ -77,7 +77,7 @@ def test_the_trace_replays_to_the_recorded_counts(any_lua):
     traced = profile.rows("select function, count(*) from events where kind = 'call' group by 1")
     counted = profile.rows("select function, sum(calls) from functions where calls > 0 group by 1")
     assert traced == counted
-    assert profile.value("select count(*) from events where kind = 'allocation'") == profile.value(
+    assert profile.value("select count(*) from events where kind = 'alloc'") == profile.value(
         "select sum(count) from allocations"
     )
 

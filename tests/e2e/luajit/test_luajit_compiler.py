@@ -162,7 +162,9 @@ def test_exits_count_the_frames_and_sunk_objects_that_they_rebuild(luajit):
         jit.opt.start("hotloop=40")
         for i = 1, 101 do keep_last({x = i}, i) end
     """
-    group = dict(luajit.record(program).rows("select name, value from counters where grp = 'deopt'"))
+    group = dict(
+        luajit.record(program).rows("select name, value from counters where grp = 'deopt'")
+    )
     assert group.pop("values") >= 1
     assert group.pop("constants") >= 1
     assert group == {"deoptimisations": 1, "frames": 1, "objects": 1}
@@ -178,9 +180,10 @@ def test_a_function_that_is_stitched_around_is_named(luajit):
         clean(50000)
     """
     profile = luajit.record(program)
-    assert ("stitched: this use of string.gsub is not compiled", luajit.line("fault")) in profile.rows(
-        "select reason, cause_line from compilations"
-    )
+    assert (
+        "stitched: this use of string.gsub is not compiled",
+        luajit.line("fault"),
+    ) in profile.rows("select reason, cause_line from compilations")
     assert "string.gsub is not compiled" in profile.report("--view", "jit")
 
 

@@ -68,9 +68,13 @@ def test_each_cycle_has_a_row_and_frees_have_ages(luajit):
         end
     """
     profile = luajit.record(program, "--record", "live,gc")
-    ages = dict(profile.rows("select age, sum(count) from frees where type = 'userdata' group by 1"))
+    ages = dict(
+        profile.rows("select age, sum(count) from frees where type = 'userdata' group by 1")
+    )
     assert ages == {"young": 300, "survivor": 200, "old": 100}
-    assert profile.rows("select count(*), min(estimated), max(max_pause_ns) from gcs") == [(4, 1, None)]
+    assert profile.rows("select count(*), min(estimated), max(max_pause_ns) from gcs") == [
+        (4, 1, None)
+    ]
 
 
 def test_incremental_cycles_agree_with_a_finaliser_that_counts_them(luajit):

@@ -101,7 +101,9 @@ def test_waiting_belongs_to_the_call_and_is_not_cut_short(luajit):
         end
     """
     profile = luajit.record(program)
-    for name, took in zip(("shell", "foreign", "compiled"), profile.run.stdout.split(), strict=True):
+    for name, took in zip(
+        ("shell", "foreign", "compiled"), profile.run.stdout.split(), strict=True
+    ):
         assert float(took) >= 3e8
         assert profile.of(name, "total_ns") == pytest.approx(float(took), rel=0.3)
         assert profile.of(name, "total_cpu_ns") < 3e7
