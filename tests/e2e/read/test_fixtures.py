@@ -1,0 +1,39 @@
+"""Profiles recorded by version 1.0.0, with the results that every later version must give."""
+
+import pytest
+from harness import ROOT, Profile, vmscope
+
+FIXTURES = ROOT / "tests/e2e/fixtures"
+RUNTIMES = ("lua", "luajit", "ruby", "python")
+
+
+def pinned(runtime):
+    """Pairs of a query and its output. In the file, a query is a line that starts with `-- `."""
+    sections = ("\n" + (FIXTURES / f"{runtime}.txt").read_text()).split("\n-- ")[1:]
+    return [(sql, rows.splitlines()) for sql, _, rows in (s.partition("\n") for s in sections)]
+
+
+@pytest.mark.parametrize("runtime", RUNTIMES)
+def test_a_released_profile_gives_its_pinned_results(runtime):
+    queries = pinned(runtime)
+    assert len(queries) >= 24
+    for sql, rows in queries:
+        result = vmscope("query", FIXTURES / f"{runtime}.vms", sql)
+        assert (result.stdout.splitlines(), result.stderr) == (rows, ""), sql
+
+
+@pytest.mark.parametrize("runtime", RUNTIMES)
+def test_a_released_profile_can_be_reported(runtime):
+    assert "make_points" in Profile(FIXTURES / f"{runtime}.vms").report("--view", "flat")
+
+
+def test_profiles_of_all_runtimes_merge_and_keep_their_own_figures(tmp_path):
+    paths = [FIXTURES / f"{runtime}.vms" for runtime in RUNTIMES]
+    merged = Profile(tmp_path / "all.vms")
+    vmscope("merge", "-o", merged.path, *paths)
+    sql = (
+        "select file, calls, samples, raw_self_ns from functions where function like '%make_points'"
+    )
+    apart = [row for path in paths for row in Profile(path).rows(sql)]
+    assert len(apart) == len(RUNTIMES)
+    assert merged.rows(sql) == apart
