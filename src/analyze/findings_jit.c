@@ -87,9 +87,9 @@ void find_stays_interpreted(inquiry *in) {
 static void add_deoptimisation(inquiry *in, tally_entry top, const char *what, const char *advice) {
     double share = model_share(&in->profile->metrics[METRIC_DEOPTS], top.count);
     findings_add(in, top.key, share,
-                 say(in, "%s %s times at %s, which is %s of all deoptimisations%s%s.", what,
+                 say(in, "%s %s times at %s, which is %s of all deoptimisations%s.", what,
                      say_count(in, top.count), say_place(in, top.key), say_share(in, share),
-                     top.key.label ? ": " : "", top.key.label ? top.key.label : ""),
+                     top.key.label ? say(in, " (%s)", top.key.label) : ""),
                  advice);
 }
 

@@ -84,7 +84,7 @@ static const page_table tables[] = {
      " sum(cleared_bytes) as cleared_bytes, max(estimated) as estimated from gcs"},
     {"gcSeries", 20000, "points in the charts of collections",
      "select process, min(start_ns) as start_ns, max(max_pause_ns) as max_pause_ns,"
-     " max(heap_bytes) as heap_bytes from gcs"
+     " max(duration_ns) as duration_ns, max(heap_bytes) as heap_bytes from gcs"
      " group by process, start_ns / (1 + (select max(start_ns) from gcs) / 2000)"},
     {"gcs", 2000, "collections in their table: the longest",
      "select seq, process, iif(is_full, 'full', 'minor') as kind, cause, start_ns, duration_ns,"

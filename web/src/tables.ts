@@ -55,7 +55,13 @@ export interface Rows {
     cleared_bytes: Amount;
     estimated: Amount;
   };
-  gcSeries: { process: number; start_ns: number; max_pause_ns: Amount; heap_bytes: Amount };
+  gcSeries: {
+    process: number;
+    start_ns: number;
+    duration_ns: Amount;
+    max_pause_ns: Amount;
+    heap_bytes: Amount;
+  };
   gcs: {
     seq: number;
     process: number;

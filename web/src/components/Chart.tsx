@@ -57,7 +57,7 @@ function options({ series, unit, end }: Props, element: HTMLElement): uPlot.Opti
       y: { range: (_, __, most) => [0, most * 1.1 || 1] },
     },
     axes: [
-      { ...axis(time), space: 90, size: 30 },
+      { ...axis(time), space: 70, size: 30 },
       { ...axis(text), size: 68 },
     ],
     series: [

@@ -6,14 +6,23 @@ export function byTier(fn: Fn): string {
   return `var(--${fn.part})`;
 }
 
-/** Warm and green hues for files, which leaves the blue of native code to it. */
+/** For a runtime that reports tiers, where plain script code is a function never seen running. */
+export function byKnownTier(fn: Fn): string {
+  return fn.part === "script" ? neutral : byTier(fn);
+}
+
+function hashOf(text: string): number {
+  let hash = 0;
+  for (let i = 0; i < text.length; i++) hash = Math.imul(hash ^ text.charCodeAt(i), 16777619);
+  return hash >>> 8;
+}
+
+/** A hue for each file, clear of the blue of native code, and a shade of it for each function. */
 export function byFile(fn: Fn): string {
   if (fn.kind !== "script" || !fn.file) return byTier(fn);
-  let hash = 0;
-  for (const character of fn.file) hash = Math.imul(hash ^ character.charCodeAt(0), 16777619);
-  const hue = 14 + ((hash >>> 8) % 150);
-  const calmer = hue > 55 ? "0.62" : "1";
-  return `hsl(${hue} calc(var(--frame-saturation) * ${calmer}) var(--frame-lightness))`;
+  const hue = 16 + Math.round(155 * ((hashOf(fn.file) % 101) / 100) ** 1.7);
+  const saturation = `calc(var(--frame-saturation) * ${hue > 55 ? 0.62 : 1})`;
+  return `hsl(${hue} ${saturation} calc(var(--frame-lightness) - ${hashOf(fn.name) % 9}% + 3%))`;
 }
 
 /** Red for more and blue for less, at full strength for what appeared or vanished. */

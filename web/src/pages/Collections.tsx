@@ -12,7 +12,8 @@ export function Collections() {
   const estimated = Boolean(totals?.estimated);
   const points = gcSeries.filter((row) => row.process === process);
   const axis = { times: points.map(({ start_ns }) => start_ns), end: run.durationNs };
-  const pauses = points.map(({ max_pause_ns }) => max_pause_ns);
+  const hasPauses = points.some(({ max_pause_ns }) => max_pause_ns !== null);
+  const pauses = points.map((row) => (hasPauses ? row.max_pause_ns : row.duration_ns));
   const sizes = points.map(({ heap_bytes }) => heap_bytes);
   return (
     <>
@@ -27,11 +28,25 @@ export function Collections() {
       />
       <div class="toolbar">{processSelect}</div>
       <div class="columns">
-        <Card title="Pauses" hint="The longest time that each collection stopped the program.">
+        <Card
+          title={hasPauses ? "Pauses" : "Time collecting"}
+          hint={
+            hasPauses
+              ? "The longest time that each collection stopped the program."
+              : "For each collection. This runtime does not report single pauses."
+          }
+        >
           <Chart
             {...axis}
             unit="ns"
-            series={[{ label: "Pause", colour: "worse", values: pauses, shape: "bars" }]}
+            series={[
+              {
+                label: hasPauses ? "Pause" : "Time",
+                colour: "worse",
+                values: pauses,
+                shape: "bars",
+              },
+            ]}
           />
         </Card>
         <Card title="Heap size" hint="After each collection.">
@@ -48,7 +63,7 @@ export function Collections() {
           rows={gcs.filter((row) => row.process === process)}
           sort="duration_ns"
           columns={[
-            field("seq", "Number", { unit: "count" }),
+            field("seq", "Number"),
             field("kind", "Kind"),
             field("cause", "Cause", { minor: true }),
             field("start_ns", "At", { unit: "ns" }),

@@ -4,7 +4,7 @@ import { Swatch } from "../components/figures";
 import { Omissions } from "../components/Notes";
 import { Unrecorded } from "../components/Unrecorded";
 import type { Metric } from "../data";
-import { byFile, byTier } from "../flame/colours";
+import { byFile, byKnownTier, byTier } from "../flame/colours";
 import { Direction, useInverted } from "../flame/Direction";
 import { Flame } from "../flame/Flame";
 import { graphOf, width, type Frame } from "../flame/frames";
@@ -14,7 +14,7 @@ import { useMetric, useReport } from "../profile";
 import { useRoute } from "../route";
 
 function Graph({ metric }: { metric: Metric }) {
-  const { tree, byId: functions, threads, processes, breakdown } = useReport();
+  const { tree, byId: functions, threads, processes, breakdown, tiers } = useReport();
   const route = useRoute();
   const inverted = useInverted();
   const thread = threads.find(({ id }) => String(id) === route.get("thread"))?.id ?? null;
@@ -30,6 +30,7 @@ function Graph({ metric }: { metric: Metric }) {
       [String(id), pids.size > 1 ? `${name} (pid ${pids.get(process) ?? "?"})` : name] as const,
   );
   const present = new Set([...functions.values()].map(({ part }) => part));
+  const hasTiers = tiers.length > 0;
   const figure = (value: number) => (
     <>
       <strong>
@@ -77,14 +78,18 @@ function Graph({ metric }: { metric: Metric }) {
           {parts.map((part) =>
             present.has(part) ? (
               <li>
-                <Swatch colour={part} />
-                {partTitles[part]}
+                <Swatch colour={hasTiers && part === "script" ? "unknown" : part} />
+                {hasTiers && part === "script" ? "Tier not known" : partTitles[part]}
               </li>
             ) : null,
           )}
         </ul>
       )}
-      <Flame graph={graph} colour={colour === "tier" ? byTier : byFile} figures={figures} />
+      <Flame
+        graph={graph}
+        colour={colour !== "tier" ? byFile : hasTiers ? byKnownTier : byTier}
+        figures={figures}
+      />
       <Omissions about={/call paths|Stacks/} />
     </section>
   );

@@ -94,7 +94,7 @@ export function Jit() {
     <>
       <Stats
         stats={[
-          ["Time compiling", breakdown.compiler || null, "ns"],
+          ["CPU time compiling", breakdown.compiler || null, "ns"],
           ...kinds.map(([kind, title]): Stat => [title, totals.get(kind), "count"]),
         ]}
       />

@@ -79,7 +79,7 @@ export function Types() {
               render: ({ state }) => (
                 <span
                   class="tag"
-                  style={{ background: `var(--${stateColours[state] ?? "hover"})` }}
+                  style={{ background: `var(--${stateColours[state] ?? "unknown"})` }}
                 >
                   {state}
                 </span>
