@@ -10,12 +10,27 @@
 /* The exact clock has no ticks, but one interrupt or page fault lands in whatever is running. */
 #define SHORTEST_TICK_NS 100e3
 
+/* On a busy machine a function waits for a CPU, in stretches of about this length. Time off the CPU
+ * beyond some multiple of the time on it is taken for sleep, which repeats well. */
+#define SCHEDULER_SLICE_NS 10e6
+#define MOST_WAITING_PER_CPU_TIME 4
+
 static double square(double value) { return value * value; }
 
 static model_metric_id uncorrected(model_metric_id metric) {
     if (metric == METRIC_WALL)
         return METRIC_RAW_WALL;
     return metric == METRIC_CPU ? METRIC_RAW_CPU : metric;
+}
+
+static double tick_length(const model *profile, model_metric_id metric, uint32_t node) {
+    const model_process *process = model_process_of(profile, node);
+    double tick_ns = (double)profile->threads[profile->nodes[node].thread].tick_ns;
+    /* CPU time comes from ticks even with the exact clock. */
+    if (process->exact_clock && process->ticks && uncorrected(metric) == METRIC_RAW_CPU)
+        tick_ns =
+            ((double)process->duration_ns - (double)process->paused_ns) / (double)process->ticks;
+    return MAX(tick_ns, SHORTEST_TICK_NS);
 }
 
 /* A value that rests on n observations of weight w has the variance n·w·w. */
@@ -35,15 +50,20 @@ static double sampling_variance(const model *profile, model_metric_id metric, ui
                MAX(1.0, (double)profile->metrics[sizes].node_self[node]);
     }
     default:
-        if (!diff_is_timed(metric))
-            return 0;
-        double tick_ns = (double)profile->threads[profile->nodes[node].thread].tick_ns;
-        return value * MAX(tick_ns, SHORTEST_TICK_NS);
+        return diff_is_timed(metric) ? value * tick_length(profile, metric, node) : 0;
     }
 }
 
 static double time_variance(double value, double raw) {
     return square(TIME_JITTER * value) + square(CORRECTION_ERROR * (raw - value));
+}
+
+static double waiting_variance(const model *profile, model_metric_id metric, uint32_t function) {
+    if (uncorrected(metric) != METRIC_RAW_WALL)
+        return 0;
+    double wall = (double)profile->metrics[METRIC_RAW_WALL].function_self[function];
+    double cpu = (double)profile->metrics[METRIC_RAW_CPU].function_self[function];
+    return CLAMP(wall - cpu, 0, MOST_WAITING_PER_CPU_TIME * cpu) * SCHEDULER_SLICE_NS;
 }
 
 /* Ticks that miss one function land in another, so the sum is known better than its parts. */
@@ -52,13 +72,15 @@ static void adjust_for_time(const model *profile, model_metric_id metric, double
     const model_metric *raw = &profile->metrics[uncorrected(metric)];
     double *whole = &variances[profile->function_count];
     double tick_variance = raw->sum ? square(*whole / (double)raw->sum) : 0;
+    *whole = tick_variance + time_variance((double)values->sum, (double)raw->sum);
     for (uint32_t id = 0; id < profile->function_count; id++) {
         uint64_t raw_self = raw->function_self[id];
+        double waiting = waiting_variance(profile, metric, id);
         variances[id] *= 1 - model_share(raw, raw_self);
-        variances[id] +=
-            tick_variance + time_variance((double)values->function_self[id], (double)raw_self);
+        variances[id] += tick_variance + waiting +
+                         time_variance((double)values->function_self[id], (double)raw_self);
+        *whole += waiting;
     }
-    *whole = tick_variance + time_variance((double)values->sum, (double)raw->sum);
 }
 
 /* Nodes are in order of run, so each run's values are complete when the next begins. */

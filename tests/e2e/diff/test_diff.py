@@ -184,18 +184,27 @@ def test_rows_beyond_the_limit_are_counted(diff):
     assert "28 more changed" in output
 
 
-def test_real_runs_pass_the_gate_until_one_function_does_a_fifth_more(tmp_path):
-    """The functions take turns, so that a change in the machine's speed meets them all."""
-    loop = "local function {}(n) local x = 0 for i = 1, n do x = x + i % 7 end return x end\n"
-    program = "".join(map(loop.format, ["hot", "a", "b", "c"])) + (
-        "for _ = 1, 300 do hot(tonumber(arg[1])) a(60000) b(60000) c(60000) end"
-    )
+def test_waiting_for_a_cpu_is_noise_and_sleep_is_not(diff):
+    def spent(wall, cpu):
+        return [Node(1, Function("f"), 1, wall * MS, cpu * MS)]
+
+    diff(spent(1000, 500), spent(1200, 500), "--fail-over", "wall=10")
+    diff(spent(1000, 1), spent(1200, 1), "--fail-over", "wall=10", status=1)
+
+
+def test_real_runs_pass_the_gate_until_one_function_takes_a_fifth_longer(tmp_path):
+    """Each function works for a set CPU time, which a busy machine does not change."""
+    burn = """local function {}(seconds)
+        local deadline = os.clock() + seconds
+        while os.clock() < deadline do for _ = 1, 200000 do end end
+    end
+    """
+    program = burn.format("hot") + burn.format("cool") + "cool(0.04) hot(tonumber(arg[1]))"
     (tmp_path / "work.lua").write_text(program)
-    options = ["--record", "calls", "--clock", "exact"]
     first, second, slower = (
-        record(tmp_path, [LUAS["5.4"], "work.lua", size], *options, name=f"{n}.vms").path
-        for n, size in enumerate([150_000, 150_000, 180_000])
+        record(tmp_path, [LUAS["5.4"], "work.lua", seconds], "--record", "calls", name=f"{n}.vms")
+        for n, seconds in enumerate([0.8, 0.8, 0.96])
     )
-    gate = ["--fail-over", "cpu=10", "--drift", "200"]
-    vmscope("diff", first, second, *gate)
-    assert "hot" in rows(vmscope("diff", first, slower, *gate, status=1).stdout)[0]
+    gate = ["--fail-over", "cpu=10"]
+    vmscope("diff", first.path, second.path, *gate)
+    assert "hot" in rows(vmscope("diff", first.path, slower.path, *gate, status=1).stdout)[0]
