@@ -33,7 +33,7 @@ static bool plant_tree(vms_thread *thread) {
     if (!vms__tree_init(&thread->tree, thread->start_ns))
         return false;
     vms__node *base =
-        thread->recording->filter.options ? &thread->tree.outside_root : thread->tree.root;
+        thread->recording->filter.options ? thread->tree.outside_root : thread->tree.root;
     thread->frames[0] = (vms__frame){base, VMS__TOKEN_FLOOR};
     thread->head.top = thread->frames;
     thread->head.current = thread->sample_base = base;

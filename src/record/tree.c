@@ -6,8 +6,7 @@ _Static_assert(sizeof(vms__block) == 3 * VMS__PAGE, "a node finds its figures by
 
 enum { FEWEST_SLOTS = 4 };
 
-static vms__node absent_node = {.key = VMS__NO_KEY, .slots = &vms__outside_slot};
-vms__node *vms__outside_slot = &absent_node;
+static vms__node absent_node = {.key = VMS__NO_KEY};
 
 /* `size` is a power of two. */
 static void *cut_from_pages(vms__tree *tree, size_t size) {
@@ -95,21 +94,26 @@ vms__node *vms__tree_add(vms__tree *tree, vms__node *parent, uint32_t key, uint6
     return child;
 }
 
-vms__node *vms__tree_outside(vms__tree *tree, uint32_t key) {
-    vms__node *node = (vms__node *)(uintptr_t)vms_map_get(&tree->outside_nodes, 1, key);
-    if (node)
-        return node;
-    node = cut_from_pages(tree, sizeof *node);
-    if (!node || !vms_map_put(&tree->outside_nodes, 1, key, (uintptr_t)node))
-        return &tree->outside_root;
-    *node = (vms__node){.key = key, .slots = &vms__outside_slot};
+static vms__node *new_outside_node(vms__tree *tree, uint32_t key) {
+    char *room = cut_from_pages(tree, 2 * sizeof(vms__node));
+    if (!room)
+        return NULL;
+    vms__node *node = (vms__node *)(room + sizeof(vms__node) / 2);
+    *node = (vms__node){.key = key, .slots = &node->only, .only = &absent_node};
     return node;
 }
 
+vms__node *vms__tree_outside(vms__tree *tree, uint32_t key) {
+    vms__node *node = (vms__node *)(uintptr_t)vms_map_get(&tree->outside_nodes, 1, key);
+    if (!node && (node = new_outside_node(tree, key)))
+        vms_map_put(&tree->outside_nodes, 1, key, (uintptr_t)node);
+    return node ? node : tree->outside_root;
+}
+
 bool vms__tree_init(vms__tree *tree, uint64_t now) {
-    tree->outside_root = (vms__node){.key = VMS_FN_UNKNOWN, .slots = &vms__outside_slot};
+    tree->outside_root = new_outside_node(tree, VMS_FN_UNKNOWN);
     tree->root = new_node(tree, 0, (vms__figures){.first_ns = now});
-    if (!tree->root)
+    if (!tree->root || !tree->outside_root)
         return false;
     tree->profiler = vms__tree_add(tree, tree->root, VMS_FN_PROFILER, now);
     tree->truncated = vms__tree_add(tree, tree->root, VMS_FN_TRUNCATED, now);

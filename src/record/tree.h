@@ -47,14 +47,11 @@ typedef struct vms__tree {
     char *spare; /* What is left of the page that slots are being cut from. */
     size_t spare_size;
     void *free_slots[VMS__SLOT_CLASSES];
-    vms__node outside_root;
+    vms__node *outside_root;
     vms_map outside_nodes;
 } vms__tree;
 
-/* The one slot of every outside node. */
-extern vms__node *vms__outside_slot;
-
-/* `tree` starts as all zero, and must not move afterwards. False without memory. */
+/* `tree` starts as all zero. False without memory. */
 bool vms__tree_init(vms__tree *tree, uint64_t now);
 void vms__tree_free(vms__tree *tree);
 
@@ -65,8 +62,9 @@ vms__node *vms__tree_add(vms__tree *tree, vms__node *parent, uint32_t key, uint6
  * It never has children, so every call under it leaves the inline path and reaches the filter. */
 vms__node *vms__tree_outside(vms__tree *tree, uint32_t key);
 
+/* Outside nodes lie half a node off the tree's alignment, so any thread can tell without a read. */
 static inline bool vms__is_outside(const vms__node *node) {
-    return node->slots == &vms__outside_slot;
+    return (uintptr_t)node & sizeof(vms__node) / 2;
 }
 
 #define VMS__NO_KEY UINT32_MAX
