@@ -77,6 +77,10 @@ static void tell_what_is_missing(const export_format *format, const export_job *
     if (job->profile->metrics[job->metric].estimated)
         cli_warn("%s: these are estimates, scaled up from samples",
                  job->profile->metrics[job->metric].title);
+    bool timed = job->profile->metrics[job->metric].unit == UNIT_NANOSECONDS;
+    for (uint32_t i = 0; timed && i < job->profile->function_count; i++)
+        if (job->profile->functions[i].estimated && job->profile->functions[i].in_tree)
+            cli_warn("the time of %s is an estimate", job->profile->functions[i].name);
     for (uint32_t i = 0; i < job->profile->loss_count; i++)
         cli_warn("the profile lacks %" G_GUINT64_FORMAT " %s", job->profile->losses[i].count,
                  job->profile->losses[i].what);

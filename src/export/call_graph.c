@@ -1,6 +1,6 @@
 #include "export/call_graph.h"
 
-/* What a node gives its edge. It is copied out in tree order, where memory is read in sequence. */
+/* A node as one part of an edge. */
 typedef struct call_graph_link {
     uint32_t ends[2]; /* Indexed by call_graph_order. */
     uint32_t node;
@@ -38,6 +38,18 @@ call_graph call_graph_begin(const model *profile, const model_metric_id *metrics
     return graph;
 }
 
+/* Sorted links visit nodes in no order, and a large tree's figures are not in the cache. */
+__attribute__((always_inline)) static inline void fetch_ahead(const call_graph *graph,
+                                                              uint32_t at) {
+    enum { LINKS_AHEAD = 8 };
+    const model_metric *metrics = graph->profile->metrics;
+    uint32_t node = graph->links[MIN(at + LINKS_AHEAD, graph->link_count - 1)].node;
+    __builtin_prefetch(&metrics[METRIC_CALLS].node_self[node]);
+    __builtin_prefetch(&metrics[graph->metrics[0]].node_self[node]);
+    for (size_t i = 0; i < graph->metric_count; i++)
+        __builtin_prefetch(&metrics[graph->metrics[i]].node_total[node]);
+}
+
 bool call_graph_next(call_graph *graph, uint32_t function, call_graph_edge *edge) {
     const call_graph_link *links = graph->links;
     uint32_t at = graph->next_link;
@@ -50,6 +62,7 @@ bool call_graph_next(call_graph *graph, uint32_t function, call_graph_edge *edge
            links[at].ends[BY_CALLEE] == edge->callee;
          at++) {
         uint32_t node = links[at].node;
+        fetch_ahead(graph, at);
         edge->calls += metrics[METRIC_CALLS].node_self[node];
         edge->self += metrics[graph->metrics[0]].node_self[node];
         if (links[at].recursive)

@@ -1,12 +1,25 @@
 #include "export/labels.h"
 
+#include <string.h>
+
 #include "read/text.h"
 
-static char *with_place(const char *label, const model_function *function) {
-    g_autofree char *file = text_line(function->file);
-    if (!function->file)
-        return g_strdup_printf("%s (%s)", label, model_kind_name(function->kind));
-    return g_strdup_printf("%s (%s:%u)", label, file, function->line);
+/* Each is tried for the functions that the one before did not tell apart. */
+typedef enum label_detail { BY_BASE_NAME, BY_PATH, BY_NUMBER } label_detail;
+
+static char *detailed_label(const model *profile, uint32_t id, label_detail detail) {
+    const model_function *function = &profile->functions[id];
+    const char *place = function->file ? function->file : model_kind_name(function->kind);
+    const char *slash = detail == BY_BASE_NAME ? strrchr(place, '/') : NULL;
+    GString *label = g_string_new(NULL);
+    text_append(label, function->name, -1, TEXT_LINE);
+    text_append(g_string_append(label, " ("), slash ? slash + 1 : place, -1, TEXT_LINE);
+    if (function->line)
+        g_string_append_printf(label, ":%u", function->line);
+    g_string_append_c(label, ')');
+    if (detail >= BY_NUMBER)
+        g_string_append_printf(label, " #%u", id);
+    return g_string_free(label, FALSE);
 }
 
 /* Marks each label that another function in the tree has too, and returns whether there is one. */
@@ -34,12 +47,11 @@ GStrv export_labels(const model *profile) {
     labels[count] = g_strdup("(truncated)");
 
     g_autofree bool *shared = g_new(bool, count);
-    for (bool by_place = true; find_namesakes(profile, labels, shared); by_place = false)
-        for (uint32_t id = 0; id < count; id++) {
-            g_autofree char *plain = shared[id] ? labels[id] : NULL;
-            if (plain)
-                labels[id] = by_place ? with_place(plain, &profile->functions[id])
-                                      : g_strdup_printf("%s #%u", plain, id);
-        }
+    for (label_detail detail = BY_BASE_NAME; find_namesakes(profile, labels, shared); detail++)
+        for (uint32_t id = 0; id < count; id++)
+            if (shared[id]) {
+                g_free(labels[id]);
+                labels[id] = detailed_label(profile, id, detail);
+            }
     return labels;
 }

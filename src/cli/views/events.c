@@ -93,7 +93,9 @@ static void print_event(event_list *list, const trace_event *event) {
         text_append(list->row, function->name, -1, TEXT_LINE);
     if (function && function->file && trace_pushes(raw->kind)) {
         text_append(g_string_append(list->row, " ("), function->file, -1, TEXT_LINE);
-        g_string_append_printf(list->row, ":%u)", function->line);
+        if (function->line)
+            g_string_append_printf(list->row, ":%u", function->line);
+        g_string_append_c(list->row, ')');
     }
     char detail[VMS_EVENT_DETAIL_SIZE];
     if (*vms_event_detail(event->reader, raw, detail, sizeof detail))

@@ -91,7 +91,8 @@ def test_functions_of_one_name_stay_apart(tmp_path, format):
         Function("a\t"),
         Function("a\\t"),
     ]
+    functions += [Function("new", "a/init.lua", 0), Function("new", "b/init.lua", 0)]
     nodes = [Node(1, function, wall=n) for n, function in enumerate(functions, 1)]
     own = exported(craft(tmp_path / "namesakes.vms", nodes), format).own
-    assert sorted(own.values()) == [1, 2, 3, 4]
-    assert (own["get (app.lua:1)"], own["get (app.lua:9)"]) == (1, 2)
+    assert sorted(own.values()) == [1, 2, 3, 4, 5, 6]
+    assert (own["get (app.lua:1)"], own["new (b/init.lua)"]) == (1, 6)
