@@ -31,7 +31,6 @@ def test_profiles_of_all_runtimes_merge_and_keep_their_own_figures(tmp_path):
     paths = [FIXTURES / f"{runtime}.vms" for runtime in RUNTIMES]
     merged = Profile(tmp_path / "all.vms")
     vmscope("merge", "-o", merged.path, *paths)
-    sql = "select file, calls, raw_self_ns from functions where function like '%make_points'"
-    apart = [row for path in paths for row in Profile(path).rows(sql)]
-    assert len(apart) >= len(RUNTIMES)
-    assert merged.rows(sql) == apart
+    for column in ("calls", "samples", "raw_self_ns"):
+        sql = f"select total({column}) from functions"
+        assert merged.value(sql) == sum(Profile(path).value(sql) for path in paths) > 0

@@ -8,7 +8,8 @@ pkg_check_modules(plumbing REQUIRED IMPORTED_TARGET glib-2.0 sqlite3)
 
 set(sanitizers -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
 add_compile_definitions(_GNU_SOURCE)
-add_compile_options(-O1 -gline-tables-only ${sanitizers})
+# Tracing comparisons halves the speed, and the repaired chunks hold no magic numbers to find.
+add_compile_options(-O1 -gline-tables-only ${sanitizers} -fno-sanitize-coverage=trace-cmp)
 add_link_options(${sanitizers})
 
 set(patterns os/*.c format/*.c stream/*.c record/error.c record/support.c record/map.c
