@@ -23,8 +23,10 @@ static inline void vms_enter(vms_thread *thread, vms_fn fn, vms_tier tier, uintp
     vms__thread_head *head = VMS__HEAD(thread);
     vms__frame *top = head->top;
     uint32_t key = VMS__KEY(fn, tier);
-    vms__node *child = top->node->slots[key & top->node->mask];
-    if (VMS_UNLIKELY(child->key != key || top == head->last || VMS__PEEK(head->detour))) {
+    /* The detour comes first: without calls, a sampler on another thread may change the slots. */
+    bool direct = VMS_LIKELY(!VMS__PEEK(head->detour) && top != head->last);
+    vms__node *child = direct ? top->node->slots[key & top->node->mask] : NULL;
+    if (VMS_UNLIKELY(!direct || child->key != key)) {
         vms__enter(thread, key, frame);
         return;
     }

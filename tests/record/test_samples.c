@@ -65,8 +65,8 @@ static char *generate_code(void) {
     return page;
 }
 
-static void run_code(char *code, clock_t milliseconds) {
-    for (clock_t until = clock() + milliseconds * (CLOCKS_PER_SEC / 1000); clock() < until;)
+static void run_code(char *code, uint64_t milliseconds) {
+    for (uint64_t until = own_cpu_ns() + milliseconds * MS; own_cpu_ns() < until;)
         ((void (*)(uint64_t))code)(5000000);
 }
 
