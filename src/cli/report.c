@@ -22,7 +22,8 @@ static const GOptionEntry options[] = {
     {"unfold", 0, 0, SWITCH, &request.unfold, "For tree: a row for each level of recursion", NULL},
     {"by", 0, 0, TEXT, &grouping_name, "For alloc, live and growth", "line|function|type"},
     {"mutable", 0, 0, SWITCH, &request.only_mutable, "For live and growth: mutable objects", NULL},
-    {"from", 0, 0, TEXT, &request.from, "For growth, a census or start; for events, a time", "WHEN"},
+    {"from", 0, 0, TEXT, &request.from, "For growth, a census or start; for events, a time",
+     "WHEN"},
     {"to", 0, 0, TEXT, &request.to, "For growth, a census; for events, a time", "WHEN"},
     {"kind", 0, 0, TEXT, &request.kinds, "For events: kinds, such as call,mark", "LIST"},
     {0}};

@@ -20,7 +20,8 @@ enum {
     COLUMN_SIGNED = 1 << 0,   /* A change: shows its plus sign. */
     COLUMN_OPTIONAL = 1 << 1, /* Left out when the terminal is too narrow, last first. */
     COLUMN_IF_KNOWN = 1 << 2, /* Left out when no row has a value. */
-    COLUMN_WIDE = 1 << 3      /* Text that is worth more than the optional columns, such as code. */
+    COLUMN_WIDE = 1 << 3,     /* Text that is worth more than the optional columns, such as code. */
+    COLUMN_PROSE = 1 << 4     /* Moves under its row when the terminal is too narrow. */
 };
 
 /* Shown as n/a. */

@@ -17,6 +17,7 @@ typedef struct column_layout {
     table_heading heading;
     int width;     /* 0 leaves the column out. */
     int essential; /* The width of a path with no folders. */
+    bool under_row;
 } column_layout;
 
 static bool holds_text(const column_layout *column) {
@@ -89,6 +90,11 @@ static void drop_optional_columns(column_layout *columns, size_t count, int room
 static void fit(column_layout *columns, size_t count, int room) {
     int text_limit = room ? room : WIDEST_PADDING;
     if (room) {
+        for (size_t i = 0; i < count; i++) {
+            columns[i].under_row = (columns[i].heading.flags & COLUMN_PROSE) &&
+                                   total_width(columns, count, G_MAXINT) > room;
+            columns[i].width *= !columns[i].under_row;
+        }
         drop_optional_columns(columns, count, room);
         for (size_t i = 0; i < count; i++) {
             int excess = total_width(columns, count, G_MAXINT) - room;
@@ -101,6 +107,10 @@ static void fit(column_layout *columns, size_t count, int room) {
     for (size_t i = 0; i < count; i++)
         if (holds_text(&columns[i]))
             columns[i].width = MIN(columns[i].width, text_limit);
+}
+
+static void print_remark(FILE *out, const char *text) {
+    terminal_paragraph(out, STYLE_PLAIN, "      - ", "%s", text);
 }
 
 /* Prints the headings when `row` is NULL. Padding is held back, so that no line ends in spaces. */
@@ -127,8 +137,11 @@ static void print_row(const text_table *table, const column_layout *columns, con
         owed += GAP + (holds_text(column) ? padding : 0);
     }
     fputc('\n', out);
+    for (size_t i = 0; row && i < table->headings->len; i++)
+        if (columns[i].under_row && *table_cell_at(table, row, i)->text)
+            print_remark(out, table_cell_at(table, row, i)->text);
     for (const GSList *remark = row ? row->remarks : NULL; remark; remark = remark->next)
-        terminal_paragraph(out, STYLE_PLAIN, "      - ", "%s", (const char *)remark->data);
+        print_remark(out, remark->data);
 }
 
 size_t table_print(const text_table *table, FILE *out, size_t limit) {

@@ -36,13 +36,21 @@ witness witness_start(void) {
     return (witness){pid, ends[0]};
 }
 
+/* Someone may stop the whole group, and then continue only the processes that they know. */
+static void wake(const witness *self) {
+    if (self->pid > 0)
+        kill(self->pid, SIGCONT);
+}
+
 bool witness_saw(const witness *self, int signal_number) {
+    wake(self);
     bool seen = false;
     return send(self->socket, &signal_number, sizeof signal_number, MSG_NOSIGNAL) > 0 &&
            recv(self->socket, &seen, sizeof seen, 0) > 0 && seen;
 }
 
 void witness_end(const witness *self) {
+    wake(self);
     close(self->socket);
     if (self->pid > 0)
         waitpid(self->pid, NULL, 0);

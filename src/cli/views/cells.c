@@ -10,9 +10,15 @@ char *phrase_place(const model *profile, uint32_t function, uint32_t line) {
     return line ? g_strdup_printf("%s:%u", subject->file, line) : g_strdup(subject->file);
 }
 
+char *phrase_short_place(const model *profile, uint32_t function, uint32_t line) {
+    g_autofree char *place = phrase_place(profile, function, line);
+    const char *slash = strrchr(place, '/');
+    return g_strdup(slash ? slash + 1 : place);
+}
+
 char *phrase_function(const model *profile, uint32_t function, uint32_t line) {
     const char *name = profile->functions[function].name;
-    g_autofree char *place = phrase_place(profile, function, line);
+    g_autofree char *place = phrase_short_place(profile, function, line);
     return *place ? g_strdup_printf("%s (%s)", name, place) : g_strdup(name);
 }
 

@@ -16,7 +16,10 @@ uint64_t thread_total(const model *profile, model_metric_id id, uint32_t root);
 /* "file:line", "file", or "". A `line` of 0 stands for where the function is defined. */
 char *phrase_place(const model *profile, uint32_t function, uint32_t line);
 
-/* "name (file:line)" */
+/* The same without the file's folders. */
+char *phrase_short_place(const model *profile, uint32_t function, uint32_t line);
+
+/* "name (file:line)", without folders. */
 char *phrase_function(const model *profile, uint32_t function, uint32_t line);
 
 /* "thread main", and its process if there are several. */

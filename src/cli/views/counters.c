@@ -37,7 +37,7 @@ static int print(const report *request) {
     table_column(table, "name", COLUMN_TEXT, 0);
     table_column(table, "value", COLUMN_COUNT, 0);
     table_column(table, "unit", COLUMN_TEXT, COLUMN_IF_KNOWN);
-    table_column(table, "description", COLUMN_TEXT, COLUMN_IF_KNOWN);
+    table_column(table, "description", COLUMN_TEXT, COLUMN_IF_KNOWN | COLUMN_PROSE);
     for (uint32_t i = 0; i < profile->counter_count; i++) {
         const model_counter *counter = &profile->counters[i];
         table_text(table, counter->group);

@@ -7,7 +7,7 @@ static int print(const report *request) {
     table_column(table, "time", COLUMN_TIME, COLUMN_IF_KNOWN | COLUMN_OPTIONAL);
     table_column(table, "kind", COLUMN_TEXT, 0);
     columns_function(table);
-    table_column(table, "reason", COLUMN_TEXT, COLUMN_IF_KNOWN);
+    table_column(table, "reason", COLUMN_TEXT, COLUMN_IF_KNOWN | COLUMN_PROSE);
     g_auto(subtotals) places = jit_events_by_place(profile);
     EACH_SUBTOTAL(row, &places) {
         if (row->key.kind > VMS_JIT_TRAP)

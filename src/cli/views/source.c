@@ -92,7 +92,7 @@ static void add_row(text_table *table, const model *profile, uint32_t line, cons
     table_style(table, costs ? STYLE_PLAIN : STYLE_DIM);
 }
 
-static int earlier_first(const void *left, const void *right) {
+static int earlier_first(const void *left, const void *right, void *unused G_GNUC_UNUSED) {
     uint32_t a = (*(subtotal *const *)left)->key.line, b = (*(subtotal *const *)right)->key.line;
     return (a > b) - (a < b);
 }
@@ -101,7 +101,7 @@ static int earlier_first(const void *left, const void *right) {
 static void add_rows(text_table *table, const model *profile, subtotals *lines, uint32_t first_line,
                      char **source) {
     uint64_t length = source ? g_strv_length(source) : 0, done = 0;
-    g_ptr_array_sort(lines->rows, earlier_first);
+    subtotals_order(lines, earlier_first, NULL);
     for (guint i = first_line ? 0 : 1; i <= lines->rows->len; i++) {
         uint64_t centre = i ? ((subtotal *)lines->rows->pdata[i - 1])->key.line : first_line;
         uint64_t context = centre <= length ? CONTEXT_LINES : 0;
@@ -118,7 +118,7 @@ static void add_rows(text_table *table, const model *profile, subtotals *lines, 
 static int print_function(const report *request, uint32_t function) {
     const model *profile = request->profile;
     const model_function *subject = &profile->functions[function];
-    g_autofree char *name = phrase_function(profile, function, 0);
+    g_autofree char *place = phrase_place(profile, function, 0);
     g_auto(subtotals) lines = costs_by_line(profile, function);
     g_auto(GStrv) source = read_lines(subject->path);
 
@@ -130,7 +130,8 @@ static int print_function(const report *request, uint32_t function) {
     table_column(table, "source", COLUMN_TEXT, COLUMN_IF_KNOWN | COLUMN_WIDE);
     if (lines.rows->len)
         add_rows(table, profile, &lines, subject->line, source);
-    g_autofree char *caption = g_strdup_printf("Lines of %s.", name);
+    g_autofree char *caption =
+        g_strdup_printf("Lines of %s%s%s.", subject->name, *place ? ", at " : "", place);
     int status = report_table(request, table, caption, NULL);
     if (status == EXIT_SUCCESS && !source && subject->file)
         report_hint(request, "The source cannot be read from %s.",

@@ -33,6 +33,8 @@ subtotal *subtotals_at(subtotals *self, subtotal_key key) {
         row = g_new0(subtotal, 1);
         row->key = key;
         g_hash_table_add(self->index, row);
+        if (self->rows->len)
+            ((subtotal *)self->rows->pdata[self->rows->len - 1])->next = row;
         g_ptr_array_add(self->rows, row);
     }
     return row;
@@ -42,6 +44,13 @@ const subtotal *subtotals_find(const subtotals *self, subtotal_key key) {
     return g_hash_table_lookup(self->index, &key);
 }
 
+void subtotals_order(subtotals *self, GCompareDataFunc compare, void *context) {
+    g_ptr_array_sort_with_data(self->rows, compare, context);
+    subtotal **rows = (subtotal **)self->rows->pdata;
+    for (guint i = 0; i < self->rows->len; i++)
+        rows[i]->next = i + 1 < self->rows->len ? rows[i + 1] : NULL;
+}
+
 static int larger_first(const void *left, const void *right, void *sum) {
     double a = (*(subtotal *const *)left)->sums[GPOINTER_TO_INT(sum)];
     double b = (*(subtotal *const *)right)->sums[GPOINTER_TO_INT(sum)];
@@ -49,5 +58,5 @@ static int larger_first(const void *left, const void *right, void *sum) {
 }
 
 void subtotals_sort(subtotals *self, int sum) {
-    g_ptr_array_sort_with_data(self->rows, larger_first, GINT_TO_POINTER(sum));
+    subtotals_order(self, larger_first, GINT_TO_POINTER(sum));
 }

@@ -21,6 +21,7 @@ typedef struct subtotal {
     subtotal_key key;
     double sums[SUBTOTAL_SUMS]; /* Each view names its own. */
     bool estimated;
+    struct subtotal *next;
 } subtotal;
 
 typedef struct subtotals {
@@ -38,13 +39,17 @@ subtotal *subtotals_at(subtotals *self, subtotal_key key);
 /* The key's row, or NULL. */
 const subtotal *subtotals_find(const subtotals *self, subtotal_key key);
 
+/* `compare` gets two subtotal **. Ties keep their order. */
+void subtotals_order(subtotals *self, GCompareDataFunc compare, void *context);
+
 /* Puts the rows with the largest such sum first. Ties keep their order. */
 void subtotals_sort(subtotals *self, int sum);
 
+static inline subtotal *subtotals_first(const subtotals *self) {
+    return self->rows->len ? self->rows->pdata[0] : NULL;
+}
+
 #define EACH_SUBTOTAL(row, self)                                                                   \
-    for (subtotal **row##_at = (subtotal **)(self)->rows->pdata, *row;                             \
-         row##_at && row##_at < (subtotal **)(self)->rows->pdata + (self)->rows->len &&            \
-         (row = *row##_at);                                                                        \
-         row##_at++)
+    for (subtotal * (row) = subtotals_first(self); (row); (row) = (row)->next)
 
 #endif

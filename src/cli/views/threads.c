@@ -14,7 +14,7 @@ static const char *busiest_function(const report *request, uint32_t root) {
                 (double)costs[node];
     }
     subtotals_sort(&functions, 0);
-    const subtotal *top = functions.rows->len ? functions.rows->pdata[0] : NULL;
+    const subtotal *top = subtotals_first(&functions);
     return top ? profile->functions[top->key.function].name : NULL;
 }
 

@@ -22,7 +22,7 @@ static const char *busiest_function(const model *profile, stretch span, uint32_t
             (double)each->cpu_ns + (double)each->wall_ns / 1000;
     }
     subtotals_sort(&functions, 0);
-    const subtotal *top = functions.rows->len ? functions.rows->pdata[0] : NULL;
+    const subtotal *top = subtotals_first(&functions);
     return top && top->key.function != MODEL_NONE ? profile->functions[top->key.function].name
                                                   : NULL;
 }

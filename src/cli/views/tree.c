@@ -144,14 +144,12 @@ static char *label_of(const model *profile, const branch *self, uint32_t indent)
         g_autofree char *thread = phrase_thread(profile, profile->nodes[first_node(self)].thread);
         return g_string_free(g_string_append(label, thread), FALSE);
     }
-    g_autofree char *place = phrase_place(profile, self->function, 0);
+    g_autofree char *place = phrase_short_place(profile, self->function, 0);
     g_string_append(label, profile->functions[self->function].name);
     if (self->recursion)
         g_string_append_printf(label, " (%u deep)", self->recursion + 1);
-    if (*place) {
-        const char *slash = strrchr(place, '/');
-        g_string_append_printf(label, "  %s", slash ? slash + 1 : place);
-    }
+    if (*place)
+        g_string_append_printf(label, "  %s", place);
     return g_string_free(label, FALSE);
 }
 

@@ -84,3 +84,13 @@ def test_the_command_inherits_our_callers_signals_and_descriptors(tmp_path, comm
     caller = ["env", "--ignore-signal=CHLD,HUP", "--block-signal=USR1"]
     profiled = execute(*caller, VMSCOPE, "run", "--", *command, cwd=tmp_path)
     assert profiled.stdout == execute(*caller, *command).stdout
+
+
+def test_a_stopped_group_finishes_when_vmscope_and_the_command_are_continued(start):
+    process = start("sh", "-c", "echo ready; echo $$; read line")
+    command = int(process.stdout.readline())
+    os.killpg(process.pid, signal.SIGSTOP)
+    for pid in (process.pid, command):
+        os.kill(pid, signal.SIGCONT)
+    process.communicate(b"go\n", timeout=60)
+    assert process.returncode == 0

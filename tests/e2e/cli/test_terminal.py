@@ -1,9 +1,12 @@
 """What holds for every view: width, colour, safe text, and size."""
 
+import random
 import re
+import struct
+import zlib
 
 import pytest
-from harness import PYTHONS, record, vmscope
+from harness import LUAS, PYTHONS, record, vmscope
 
 COLOUR = re.compile(r"\x1b\[\d*m")
 
@@ -76,3 +79,44 @@ def test_a_path_loses_its_folders_before_a_name_is_cut(tmp_path, on_terminal):
     profile = record(tmp_path, [PYTHONS["3.11"], script], "--record", "calls")
     text = on_terminal("report", profile.path, "--view=flat", "--focus=a_function*", columns=90)
     assert re.search("a_function_with_a_long_name +\u2026/main.py:1", COLOUR.sub("", text))
+
+
+def test_a_reason_that_does_not_fit_moves_under_its_row(known, on_terminal):
+    def deopts(columns):
+        return COLOUR.sub("", on_terminal("report", known.path, "--view=deopts", columns=columns))
+
+    assert "app.src:11  cannot compile closures" in deopts(80)
+    assert "app.src:11\n      - cannot compile closures" in deopts(50)
+
+
+def with_wrong_figures(whole, generator):
+    """Changes some bytes of the payloads, and puts the checksums right."""
+    damaged, at = b"", 0
+    while at < len(whole):
+        [length] = struct.unpack_from("<I", whole, at + 20)
+        payload = bytearray(whole[at + 32 : at + 32 + length])
+        for _ in range(generator.choice([0, 0, 1, 2]) if payload else 0):
+            payload[generator.randrange(length)] = generator.choice([0, 1, 2, 9, 127, 255])
+        header = whole[at : at + 24] + struct.pack("<I", zlib.crc32(payload))
+        damaged += header + struct.pack("<I", zlib.crc32(header)) + payload
+        at += 32 + length
+    return damaged
+
+
+def test_no_view_crashes_on_wrong_figures(known, view_names, tmp_path):
+    path = tmp_path / "wrong.vms"
+    for seed in range(10):
+        path.write_bytes(with_wrong_figures(known.path.read_bytes(), random.Random(seed)))
+        for view in view_names:
+            result = vmscope("report", path, "--view", view, status=None, timeout=60)
+            assert result.returncode in (0, 1), (seed, view)
+            assert "CRITICAL" not in result.stderr, (seed, view)
+
+
+def test_slow_work_shows_progress_on_a_terminal_and_erases_it(tmp_path, on_terminal):
+    slow = tmp_path / "lua"
+    slow.write_text(f'#!/bin/sh\nsleep 2; exec {LUAS["5.4"]} "$@"')
+    slow.chmod(0o755)
+    text = on_terminal("doctor", slow)
+    assert re.search(r"\rvmscope: trying the runtimes \(\d+ s\)", text)
+    assert "can record" in text.rpartition("\r\x1b[K")[2]
