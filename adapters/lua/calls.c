@@ -127,10 +127,46 @@ static inline uintptr_t token_below(uintptr_t token) {
 #endif
 }
 
-/* Everything out of line is a tail call, so this saves no registers. */
+static inline bool is_on_top(vms_thread *thread, uintptr_t token) {
+    if (!is_frame_token(token))
+        __builtin_unreachable();
+    return vms_top_frame(thread) == token;
+}
+
+static inline vms_fn known_running_fn(const vml_state *state, lua_State *L) {
+    return (vms_fn)vms_map_get(&state->functions, (uintptr_t)vm_code(vm_of(L)->call->function), 0);
+}
+
+/* Calls have a function of their own, so that returns need save no registers. */
+static __attribute__((noinline)) void on_call(lua_State *L, lua_Debug *event,
+                                              const vml_state *state) {
+    vms_fn fn = known_running_fn(state, L);
+    vms_thread *thread = state->thread;
+    if (!thread)
+        __builtin_unreachable();
+    uintptr_t token = (uintptr_t)event->i_ci;
+    if (VMS_UNLIKELY(!fn || !is_on_top(thread, token_below(token)) || vms_calibration_due(thread)))
+        vml_general_hook(L, event);
+    else if (VMS_UNLIKELY(is_tail_call_51(L, token)))
+        vms_tail_call(thread, fn, VMS_TIER_INTERP, token_below(token));
+    else
+        vms_enter(thread, fn, VMS_TIER_INTERP, token);
+}
+
+static __attribute__((noinline)) void on_tail_call(lua_State *L, lua_Debug *event,
+                                                   const vml_state *state) {
+    vms_fn fn = known_running_fn(state, L);
+    uintptr_t token = (uintptr_t)event->i_ci;
+    uintptr_t replaced = LUA_VERSION_NUM >= 504 ? token : token_below(token);
+    if (fn && is_on_top(state->thread, replaced) && !vms_calibration_due(state->thread))
+        vms_tail_call(state->thread, fn, VMS_TIER_INTERP, replaced);
+    else
+        vml_general_hook(L, event);
+}
+
 void vml_direct_hook(lua_State *L, lua_Debug *event) {
     const vm_global *global = vm_of(L)->global;
-    vml_state *state = global->allocator_data;
+    const vml_state *state = global->allocator_data;
     if (VMS_UNLIKELY(global->allocate != vml_allocate || VML_LOAD(state->fast) != L)) {
         vml_general_hook(L, event);
         return;
@@ -138,25 +174,12 @@ void vml_direct_hook(lua_State *L, lua_Debug *event) {
     vms_thread *thread = state->thread;
     if (!thread)
         __builtin_unreachable();
-    uintptr_t token = (uintptr_t)event->i_ci, top = vms_top_frame(thread);
-    if (event->event == LUA_HOOKRET) {
-        if (VMS_LIKELY(top == token))
-            vms_exit(thread, token);
-        else
-            vml_general_hook(L, event);
-        return;
-    }
-    if (LUA_VERSION_NUM == 501 && event->event > LUA_HOOKCOUNT)
-        return; /* The extra return of a tail call. */
-
-    vms_fn fn =
-        (vms_fn)vms_map_get(&state->functions, (uintptr_t)vm_code(vm_of(L)->call->function), 0);
-    bool in_place = LUA_VERSION_NUM >= 504 && event->event == LUA_HOOKTAILCALL;
-    if (VMS_UNLIKELY(!fn || event->event == LUA_HOOKCOUNT || vms_calibration_due(thread) ||
-                     top != (in_place ? token : token_below(token))))
+    if (event->event == LUA_HOOKCALL)
+        on_call(L, event, state);
+    else if (VMS_LIKELY(event->event == LUA_HOOKRET && is_on_top(thread, (uintptr_t)event->i_ci)))
+        vms_exit(thread, (uintptr_t)event->i_ci);
+    else if (event->event == LUA_HOOKTAILCALL)
+        on_tail_call(L, event, state);
+    else if (event->event <= LUA_HOOKCOUNT) /* The rest is 5.1's extra return of a tail call. */
         vml_general_hook(L, event);
-    else if (VMS_UNLIKELY(event->event == LUA_HOOKTAILCALL || is_tail_call_51(L, token)))
-        vms_tail_call(thread, fn, VMS_TIER_INTERP, top);
-    else
-        vms_enter(thread, fn, VMS_TIER_INTERP, token);
 }

@@ -4,6 +4,7 @@
 #include "collector.h"
 #include "coroutines.h"
 #include "host.h"
+#include "jumps.h"
 #include "sampler.h"
 
 enum {
@@ -48,7 +49,7 @@ void vml_hooks_arm(vml_state *state) {
     lua_State *L = VML_LOAD(state->running);
     VML_STORE(state->fast, NULL);
     if (!VML_LOAD(state->hook_lent) && is_exclusive(lua_gethook(L)))
-        set_hook(state, L, ARMED);
+        set_hook(state, L, state->hook_mask | ARMED);
 }
 
 void vml_hooks_arm_remotely(vml_state *state) {
@@ -111,7 +112,8 @@ static void share_with(vml_state *state, lua_State *L, vml_guest guest) {
         !vms_map_put(&state->guests, (uintptr_t)L, GUEST_HOOK, (uintptr_t)guest.hook))
         return;
     state->last_guest = guest;
-    lua_sethook(L, shared_hook, guest.mask | (state->samples ? ARMED : CALL_AND_RETURN),
+    lua_sethook(L, shared_hook,
+                guest.mask | state->hook_mask | (state->samples ? ARMED : CALL_AND_RETURN),
                 guest.mask & LUA_MASKCOUNT ? guest.count : POLL_PERIOD);
 }
 
@@ -204,6 +206,8 @@ static void handle(vml_state *state, lua_State *L, lua_Debug *event) {
         vml_sampler_take(state, L, is_call(event), event->event == LUA_HOOKRET);
     if (state->calls)
         vml_calls_event(state, L, event);
+    if (state->hook_mask & LUA_MASKLINE)
+        vml_jumps_event(state, L, event);
     if (state->types && is_call(event))
         observe_arguments(state, L, event);
     if (vms_calibration_due(state->thread))

@@ -8,6 +8,7 @@
 #include "coroutines.h"
 #include "hooks.h"
 #include "host.h"
+#include "jumps.h"
 #include "sampler.h"
 
 #if LUA_VERSION_NUM == 501
@@ -46,6 +47,8 @@ static void configure(vml_state *state, lua_State *L, vms_recording *recording) 
     state->exact_clock = vms_setting_of(recording, VMS_SETTING_EXACT_CLOCK);
     state->hook = state->global ? vml_direct_hook : vml_general_hook;
     state->hook_mask = state->calls ? LUA_MASKCALL | LUA_MASKRET : state->types ? LUA_MASKCALL : 0;
+    if (vml_jumps_wanted(state))
+        state->hook_mask |= LUA_MASKLINE;
 
     vml_natives_open(&state->natives, L);
     vml_coroutines_name(state);

@@ -29,11 +29,14 @@ static bool count_hit(vml_state *state) {
     return true;
 }
 
-static void on_signal(void *state, vms_thread *thread, uintptr_t address) {
+static void on_signal(void *context, vms_thread *thread, uintptr_t address) {
     (void)thread;
     (void)address;
-    if (count_hit(state))
+    vml_state *state = context;
+    if (count_hit(state)) {
+        VML_STORE(state->sampler.signalled, true);
         vml_hooks_arm(state);
+    }
 }
 
 /* The kernel checks CPU timers only if its own tick finds the thread running, which on a busy
@@ -95,6 +98,10 @@ static void charge_blocked(vml_state *state, size_t depth, bool call_is_known) {
 static void charge_running(vml_state *state, size_t depth, uint64_t elapsed_ns) {
     unsigned hits = atomic_exchange(&state->sampler.hits, 0);
     unsigned collecting = atomic_exchange(&state->sampler.collector_hits, 0);
+    /* The stand-in waits for a call or a return, so it finds the function but not the line. */
+    if (!atomic_exchange(&state->sampler.signalled, false))
+        for (size_t i = 1; i <= depth; i++)
+            state->locations[i].line = 0;
     if (hits && collecting && !state->calls) {
         uint64_t share = elapsed_ns / hits * collecting;
         state->locations[0] = (vms_location){.fn = VMS_FN_GC};

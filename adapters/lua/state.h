@@ -44,6 +44,7 @@ typedef struct vml_collector {
 } vml_collector;
 
 typedef struct vml_sampler {
+    atomic_bool signalled; /* A signal, and not only its stand-in, asked for the next sample. */
     atomic_uint hits, collector_hits; /* Signals since the last sample. */
     _Atomic uint64_t blocked_ns;      /* Added by the service thread, taken by the owner. */
     _Atomic uint64_t rest_until_ns;
@@ -96,6 +97,8 @@ typedef struct vml_state {
     vms_map ordinals;
     vms_location *locations;
     size_t location_capacity;
+
+    const vm_instruction *last_traced; /* In the innermost Lua frame, or NULL at its start. */
 
     const uintptr_t *c_stack; /* The allocator's frame, for the trial. */
     vml_cached_line *lines;

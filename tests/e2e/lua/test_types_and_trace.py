@@ -103,3 +103,19 @@ def test_the_program_can_stop_and_restart_the_trace(any_lua):
         profile.value("select count(*) from events where kind = 'call' and function = 'work'") == 2
     )
     assert profile.of("work") == 3
+
+
+def test_jumps_are_traced_on_request(lua):
+    source = """
+        local function leaf() end
+        for i = 1, 10 do
+          if i > 7 then
+            leaf()
+          end
+          leaf() -- target
+        end
+    """
+    jumps = "select kind, detail, count(*) from events where kind like '%jump%' group by 1, 2"
+    assert lua.record(source, "trace").rows(jumps) == []
+    rows = lua.record(source, "trace", env={"VMSCOPE_LUA_TRACE_JUMPS": "1"}).rows(jumps)
+    assert rows == [("backward-jump", "to 3", 9), ("jump", f"to {lua.line_of('target')}", 7)]
