@@ -120,6 +120,29 @@ static void reap(int children) {
     }
 }
 
+static pid_t fork_with_threads(void) {
+#ifdef __SANITIZE_ADDRESS__
+    /* ASan does not hold its allocator's locks across fork, and the service thread allocates. */
+    vms_service_stop(recording);
+    pid_t child = fork();
+    if (child)
+        vms_service_start(recording);
+#else
+    pid_t child = fork();
+#endif
+    if (child)
+        return child;
+    alarm(60);
+    /* TSan gives up if a new thread gets the stack of one of the parent's. None is this large. */
+    pthread_attr_t larger;
+    size_t size;
+    pthread_getattr_default_np(&larger);
+    pthread_attr_getstacksize(&larger, &size);
+    pthread_attr_setstacksize(&larger, 2 * size);
+    pthread_setattr_default_np(&larger);
+    return 0;
+}
+
 TEST_CASE(a_thousand_forks_from_a_threaded_program_count_nothing_twice) {
     prepare();
     start("record=live flush=0.005");
@@ -132,8 +155,7 @@ TEST_CASE(a_thousand_forks_from_a_threaded_program_count_nothing_twice) {
     }
     enter("forker", 0);
     for (int i = 0; i < FORKS; i++) {
-        if (fork() == 0) {
-            alarm(60);
+        if (fork_with_threads() == 0) {
             vms_enter(thread, in_child, VMS_TIER_INTERP, 0);
             vms_thread_end(others[0]);
             _exit(vms_stop(recording));
