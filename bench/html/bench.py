@@ -1,0 +1,50 @@
+"""The report's size, and its time to first draw, for the demo and for a million call paths."""
+
+import subprocess
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+
+from measure import BUILD, ROOT, VMSCOPE, interleave, profiled, show
+
+sys.path.append(str(ROOT / "tests/e2e/report"))
+import chromium  # noqa: E402
+
+MEGABYTE = 1e6
+
+
+def write_report(profile: Path) -> Path:
+    page = profile.with_suffix(".html")
+    subprocess.run([VMSCOPE, "html", profile, "-o", page], check=True)
+    return page
+
+
+def main(folder: Path) -> None:
+    demo, huge = folder / "demo.vms", folder / "huge.vms"
+    luacheck = ["luacheck", "--no-cache", "/usr/share/lua/5.1/pl"]
+    # luacheck exits with 1 when it has warnings.
+    subprocess.run(profiled(demo, luacheck), stdout=subprocess.DEVNULL)
+    subprocess.run([BUILD / "bench/trace/make_profile", "1000000", huge], check=True)
+    pages = {"demo": write_report(demo), "huge": write_report(huge)}
+    show("The demo's report, MB", pages["demo"].stat().st_size / MEGABYTE, at_most=2)
+    show("A million nodes' report, MB", pages["huge"].stat().st_size / MEGABYTE, at_most=15)
+
+    driver = chromium.launch()
+    try:
+        for view in "overview", "flame":
+            rounds = interleave(
+                {name: partial(chromium.load, driver, page, view) for name, page in pages.items()}
+            )
+            show(
+                f"First draw of the {view} page: a million nodes, over the demo",
+                rounds.ratio("huge", "demo"),
+                at_most=5,
+            )
+    finally:
+        driver.quit()
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as temporary:
+        main(Path(temporary))

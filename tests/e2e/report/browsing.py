@@ -1,0 +1,101 @@
+"""A report in the browser, as the tests read and work it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness import vmscope
+from report import chromium
+from selenium.webdriver import ActionChains
+from selenium.webdriver.common.by import By
+
+PROGRAMS = Path(__file__).parent / "programs"
+
+
+def write_report(profile, *options, name="report.html"):
+    path = profile.path.with_name(name)
+    vmscope("html", profile.path, "-o", path, *options)
+    return path
+
+
+def _typed(text):
+    if text == "NULL":
+        return None
+    return int(text) if text.removeprefix("-").isdecimal() else text
+
+
+@dataclass
+class Page:
+    driver: object
+
+    def open(self, path, view=""):
+        """Goes to a view, and loads the file only if it is not the one that is open."""
+        if self.driver.current_url.startswith(path.as_uri() + "#"):
+            self.script("location.hash = arguments[0]", view)
+            self.settle()
+        else:
+            chromium.load(self.driver, path, view)
+        return self
+
+    def script(self, source, *arguments):
+        return self.driver.execute_script(source, *arguments)
+
+    def settle(self):
+        self.driver.execute_async_script(
+            "requestAnimationFrame(() => requestAnimationFrame(() => setTimeout(arguments[0])))"
+        )
+
+    def find(self, selector):
+        return self.driver.find_element(By.CSS_SELECTOR, selector)
+
+    def each(self, selector, expression):
+        elements = "[...document.querySelectorAll(arguments[0])]"
+        return self.script(f"return {elements}.map((it) => {expression})", selector)
+
+    def texts(self, selector):
+        return self.each(selector, "it.textContent")
+
+    def text(self, selector="main"):
+        return self.texts(selector)[0]
+
+    def click(self, selector, text=None):
+        index = 0 if text is None else self.texts(selector).index(text)
+        self.script(
+            "return document.querySelectorAll(arguments[0])[arguments[1]]", selector, index
+        ).click()
+        self.settle()
+
+    def choose(self, setting, value):
+        menu = f"select[name={setting}]"
+        values = self.each(f"{menu} option", "it.value")
+        self.find(f"{menu} option:nth-child({values.index(str(value)) + 1})").click()
+        self.settle()
+
+    def press(self, *keys):
+        for key in keys:
+            ActionChains(self.driver).send_keys(key).perform()
+            self.settle()
+
+    def figures(self, attribute):
+        """The figures of the elements that carry data-`attribute`, by its value."""
+        pairs = self.each(f"[data-{attribute}]", f"[it.dataset.{attribute}, it.dataset.value]")
+        return {name: _typed(value) for name, value in pairs}
+
+    def rows(self, table, *columns):
+        """The exact values behind the cells that a table shows."""
+        cells = "[...it.cells].map(({dataset}) => [dataset.column, dataset.value])"
+        rows = map(dict, self.each(f"#{table} tbody tr", cells))
+        return [tuple(_typed(row[column]) for column in columns) for row in rows]
+
+    def all_rows(self, table, *columns):
+        while self.texts(f"#{table} + .more"):
+            self.script("arguments[0].click()", self.find(f"#{table} + .more"))
+        return self.rows(table, *columns)
+
+    def frames(self, row):
+        """The names and values in one row of the flame graph, from left to right."""
+        frames = self.each(".frame", "[it.offsetTop / it.offsetHeight, {...it.dataset}]")
+        return [(data["name"], int(data["value"])) for top, data in frames if top == row]
+
+    @property
+    def address(self):
+        return self.script("return location.hash")

@@ -1,0 +1,13 @@
+-- A stack 100,000 frames deep, or 100,000 distinct functions.
+local size = 100000
+
+local function descend(depth)
+   if depth == 1 then return 1 end
+   return 1 + descend(depth - 1)
+end
+
+if arg[1] == "deep" then
+   descend(size)
+else
+   for number = 1, size do load("", "=chunk " .. number)() end
+end

@@ -1,0 +1,129 @@
+"""What `html`, `run --html` and `diff --html` write, and what they refuse."""
+
+import base64
+import os
+import re
+import shutil
+import zlib
+
+import pytest
+from harness import LUAS, record, vmscope
+from report.browsing import PROGRAMS, write_report
+
+
+@pytest.fixture
+def script(tmp_path):
+    folder = tmp_path / "mes données"
+    folder.mkdir()
+    shutil.copy(PROGRAMS / "tree.lua", folder)
+    return folder / "tree.lua"
+
+
+def run(script, *arguments, options=(), name="profile.vms"):
+    command = [LUAS["5.4"], script.name, *arguments]
+    return record(script.parent, command, "--record", "calls", *options, name=name)
+
+
+def data_in(report):
+    packed = re.search(r'id="data"[^>]*>([^<]*)', report.read_text())[1]
+    return zlib.decompress(base64.b64decode(packed)).decode()
+
+
+def open_function(page, report, name):
+    page.open(report, "functions").click("#functions a", name)
+
+
+def test_run_writes_the_report_too(page, script):
+    run(script, options=["--html", "out.html"])
+    open_function(page, script.with_name("out.html"), "leaf")
+    assert page.all_rows("callers", "function", "calls") in (
+        [("left", 30), ("right", 10)],
+        [("right", 10), ("left", 30)],
+    )
+
+
+def test_no_source_leaves_the_source_out_of_the_file(page, script):
+    profile = run(script)
+    assert "private remark" in data_in(write_report(profile))
+    bare = write_report(profile, "--no-source", name="bare.html")
+    assert "private remark" not in data_in(bare)
+    open_function(page, bare, "right")
+    assert "left out with --no-source" in page.text()
+
+
+def test_source_saved_on_windows_reads_the_same(page, script):
+    lines = script.read_text().splitlines()
+    script.write_text("\r\n".join(lines) + "\r\n", encoding="utf-8-sig", newline="")
+    open_function(page, write_report(run(script)), "right")
+    assert page.texts("#source .text") == lines
+    assert page.text(".chosen .text") == "local function right()"
+
+
+def test_source_edited_after_the_run_is_marked(page, script):
+    profile = run(script)
+    later = script.stat().st_mtime + 3600
+    os.utime(script, (later, later))
+    open_function(page, write_report(profile), "right")
+    assert "changed after the run" in page.text()
+
+
+def test_source_that_became_a_pipe_is_not_read(page, script):
+    profile = run(script)
+    script.unlink()
+    os.mkfifo(script)
+    open_function(page, write_report(profile), "right")
+    assert "not readable" in page.text()
+
+
+def test_filter_applies_to_the_page(page, script):
+    page.open(write_report(run(script), "--focus", "right"), "flame?metric=calls")
+    assert page.frames(1) == [("right", 20)]
+
+
+def test_report_never_replaces_its_profile(script):
+    profile = run(script)
+    before = profile.path.read_bytes()
+    assert "refusing" in vmscope("html", profile.path, "-o", profile.path, status=1).stderr
+    assert profile.path.read_bytes() == before
+
+
+def test_foreign_file_gives_an_error_and_no_page(script):
+    page = script.with_suffix(".html")
+    assert "tree.lua" in vmscope("html", script, "-o", page, status=1).stderr
+    assert not page.exists()
+    assert "-o is needed" in vmscope("html", script, status=2).stderr
+
+
+def test_profile_that_was_cut_short_says_so(page, script):
+    profile = run(script)
+    profile.path.write_bytes(profile.path.read_bytes()[:-10])
+    page.open(write_report(profile), "overview")
+    assert "did not end cleanly" in page.text("#caveats")
+
+
+def test_diff_lays_the_trees_over_each_other_though_lines_moved(page, script):
+    old = run(script, name="old.vms")
+    script.write_text("\n\n\n" + script.read_text().replace("   right()\n", ""))
+    new = run(script, "2", name="new.vms")
+    report = script.with_name("diff.html")
+    vmscope("diff", old.path, new.path, "--metric", "calls", "--html", report)
+
+    def is_red(name):
+        return "--more" in page.find(f".frame[data-name={name}]").get_attribute("style")
+
+    page.open(report)
+    assert page.frames(2)[0] == ("left", 60)
+    assert "right" not in dict(page.frames(2))
+    assert is_red("left")
+    page.click(".frame", "left")
+    assert "40 → 60 +20 (+50.0%)" in page.text(".readout")
+
+    page.open(report, "flame?widths=old")
+    assert page.frames(2)[:2] == [("left", 40), ("right", 20)]
+    assert not is_red("right")
+
+    page.click("nav a", "Functions")
+    assert sorted(page.rows("changes", "function", "old", "new")) == [
+        ("leaf", 40, 50),
+        ("right", 10, 0),
+    ]

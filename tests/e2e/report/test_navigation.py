@@ -1,0 +1,107 @@
+"""Zoom, search, keys, themes and the address, on a call tree with known counts."""
+
+import pytest
+from harness import LUAS, record
+from report import chromium
+from report.browsing import PROGRAMS, write_report
+from selenium.webdriver import Keys
+
+
+@pytest.fixture(scope="module")
+def report(tmp_path_factory):
+    command = [LUAS["5.4"], PROGRAMS / "tree.lua"]
+    return write_report(record(tmp_path_factory.mktemp("tree"), command, "--record", "calls"))
+
+
+def width_of(page, name):
+    return page.find(f".frame[data-name={name}]").size["width"] / page.find(".flame").size["width"]
+
+
+def test_click_zooms_and_back_undoes_it(page, report):
+    page.open(report, "flame?metric=calls")
+    assert page.frames(2)[:2] == [("left", 40), ("right", 20)]
+    page.click(".frame", "right")
+    assert page.frames(2) == [("right", 20)]
+    assert width_of(page, "leaf") == pytest.approx(0.5, abs=0.01)
+    page.driver.back()
+    page.settle()
+    assert page.frames(2)[:2] == [("left", 40), ("right", 20)]
+
+
+def test_address_restores_the_view(page, report):
+    page.open(report, "flame")
+    page.choose("metric", "calls")
+    page.click(".switch button", "Inverted")
+    page.click(".frame", "leaf")
+    chromium.load(page.driver, report, page.address[1:])
+    assert width_of(page, "leaf") == 1
+    assert page.frames(2) == [("left", 30), ("right", 10)]
+
+
+@pytest.mark.parametrize(
+    "view", ["nonsense", "flame?zoom=9.x&metric=no&thread=7", "functions?fn=x"]
+)
+def test_address_that_names_nothing_shows_the_nearest_view(page, report, view):
+    page.open(report, view)
+    assert page.texts("#hottest, #functions, .frame")
+
+
+def test_search_marks_frames_and_counts_each_stack_once(page, report):
+    page.open(report, "flame?metric=calls")
+    page.press("/", *"LE")
+    assert sorted(page.each(".matched", "it.dataset.name")) == ["leaf", "leaf", "left"]
+    assert page.find("#matches").get_attribute("data-value") == "50"
+    page.press(Keys.ESCAPE)
+
+
+def test_keys_change_page_and_walk_the_flame_graph(page, report):
+    page.open(report, "overview?metric=calls").press("2")
+    page.find(".flame").send_keys(Keys.DOWN, Keys.DOWN, Keys.RIGHT)
+    assert page.text(".readout a") == "right"
+    page.press(Keys.ENTER)
+    assert width_of(page, "right") == 1
+    page.press(Keys.ESCAPE)
+    assert width_of(page, "right") < 0.5
+
+
+def test_heading_sorts_and_then_reverses(page, report):
+    page.open(report, "functions?search=tree.lua")
+    page.click("th button", "Calls")
+    assert page.rows("functions", "calls") == [(40,), (10,), (10,), (1,)]
+    page.click("th button", "Calls")
+    assert page.rows("functions", "calls") == [(1,), (10,), (10,), (40,)]
+    assert "functions-sort=-calls" in page.address
+
+
+def test_theme_follows_the_system_until_it_is_toggled(page, report):
+    def is_dark():
+        colour = page.find("body").value_of_css_property("background-color")
+        return int(colour.removeprefix("rgba(").split(",")[0]) < 128
+
+    for scheme in "dark", "light":
+        features = [{"name": "prefers-color-scheme", "value": scheme}]
+        page.driver.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": features})
+        chromium.load(page.driver, report)
+        assert is_dark() == (scheme == "dark")
+    page.press("t")
+    assert is_dark()
+
+
+def test_page_without_data_says_what_records_it(page, report):
+    page.open(report, "collections")
+    assert page.text(".command").startswith("vmscope run --record calls,gc -- ")
+    page.open(report, "locks")
+    assert "--record locks, which this runtime cannot give" in page.text()
+
+
+def test_no_view_requests_anything_or_overflows_a_phone(page, report):
+    page.open(report, "overview")
+    screen = {"width": 375, "height": 700, "deviceScaleFactor": 1, "mobile": False}
+    page.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", screen)
+    try:
+        for view in page.each("nav a, #hottest a", "it.hash"):
+            page.open(report, view)
+            assert page.script("return document.documentElement.scrollWidth") <= 375, view
+    finally:
+        page.driver.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
+    assert page.script("return performance.getEntriesByType('resource')") == []
