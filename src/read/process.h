@@ -44,6 +44,10 @@ typedef struct process_reader {
     row_set slots;         /* The state of each site. */
     GHashTable *libraries; /* The folders that hold library code. */
     event_costs costs;
+
+    /* By function id, its number plus one. Every node asks, and this stays in the cache. */
+    uint32_t *known_functions;
+    uint32_t known_function_limit;
 } process_reader;
 
 /* Finds the processes that `filter` keeps, and gives their file_stream pointers in the same order.

@@ -20,6 +20,7 @@ void names_begin(process_reader *reader) {
 }
 
 void names_end(process_reader *reader) {
+    g_free(reader->known_functions);
     rows_clear(&reader->definitions);
     rows_clear(&reader->namesakes);
     g_hash_table_unref(reader->libraries);
@@ -111,13 +112,25 @@ static uint32_t decode_function(process_reader *reader, uint64_t id, vms__span r
     return number;
 }
 
-uint32_t function_of(process_reader *reader, uint64_t fn) {
+static uint32_t look_up_function(process_reader *reader, uint64_t fn) {
     definition *entry = find(reader, VMS__CHUNK_FUNCTIONS, fn);
     if (!entry)
         return fn == VMS_FN_PROFILER ? MODEL_FN_PROFILER : draft_phase_id(reader->draft, LOST_NAME);
     if (entry->number == MODEL_NONE)
         entry->number = decode_function(reader, fn, entry->row);
     return entry->number;
+}
+
+uint32_t function_of(process_reader *reader, uint64_t fn) {
+    if (!reader->known_functions) {
+        reader->known_function_limit = 2 * reader->definitions.count;
+        reader->known_functions = g_new0(uint32_t, reader->known_function_limit);
+    }
+    if (fn >= reader->known_function_limit)
+        return look_up_function(reader, fn);
+    if (!reader->known_functions[fn])
+        reader->known_functions[fn] = look_up_function(reader, fn) + 1;
+    return reader->known_functions[fn] - 1;
 }
 
 static const char *text_of(process_reader *reader, vms__chunk_type type, uint64_t id) {

@@ -2,7 +2,7 @@
 
 def fib(number) = number < 2 ? number : fib(number - 1) + fib(number - 2)
 
-def fail_at(depth) = depth.zero? ? raise('planned') : fail_at(depth - 1)
+def fail_at(depth) = depth.zero? ? raise("planned") : fail_at(depth - 1)
 
 fib(12)
 5.times do
