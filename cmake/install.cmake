@@ -29,8 +29,7 @@ add_custom_target(vendored_pair ALL DEPENDS ${vendored})
 install(FILES ${vendored} DESTINATION share/vmscope/vendor)
 
 if(VMSCOPE_ADAPTERS)
-  install(DIRECTORY ${VMSCOPE_ADAPTER_ROOT}/ DESTINATION lib/vmscope USE_SOURCE_PERMISSIONS
-    PATTERN __pycache__ EXCLUDE)
+  install(DIRECTORY ${VMSCOPE_ADAPTER_ROOT}/ DESTINATION lib/vmscope USE_SOURCE_PERMISSIONS)
 endif()
 
 if(NOT VMSCOPE_COMMAND)

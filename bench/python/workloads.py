@@ -21,7 +21,7 @@ def documentation() -> None:
     import html.parser
     import pydoc
 
-    for name in ("collections", "decimal", "pathlib"):
+    for name in ("argparse", "json", "tarfile"):
         page = pydoc.HTMLDoc().docmodule(importlib.import_module(name))
         html.parser.HTMLParser().feed(page)
         sys.stdout.write(page)
