@@ -29,7 +29,11 @@ enum {
     /* The VM reports allocations that its optimiser removed. */
     VMS_HOST_REPLACED = 1 << 4,
     /* The VM says which objects are mutable. */
-    VMS_HOST_MUTABILITY = 1 << 5
+    VMS_HOST_MUTABILITY = 1 << 5,
+    /* Most objects are freed directly, soon after they are made, as under reference counting. Those
+     * are then cheaper to track. In return, an object whose free was never reported may stay in
+     * censuses after its address has been used again. */
+    VMS_HOST_SHORT_LIVED = 1 << 6
 };
 
 /* What the recorder needs to know about a VM. It is copied, and every callback may be NULL. */

@@ -38,7 +38,7 @@ static vms_thread *prepare_probe(vms_recording *recording, void *data) {
     vms__calibration *calibration = &recording->calibration;
     if (!calibration->probe) {
         if ((recording->features & VMS_RECORD_LIVE) && !calibration->live.open &&
-            !vms__live_open(&calibration->live, 0, true))
+            !vms__live_open(&calibration->live, 0, recording->host.flags))
             return NULL;
         if (!(calibration->probe = vms__thread_new(recording, NULL, NULL)))
             return NULL;
@@ -54,7 +54,7 @@ static vms_thread *prepare_probe(vms_recording *recording, void *data) {
 }
 
 static void forget_probe_objects(vms__live *live) {
-    live->queue_start = live->queue_end;
+    vms__live_drain(live);
     if (live->objects.count)
         memset(live->objects.slots, 0, live->objects.capacity * sizeof(vms__object));
     live->objects.count = 0;

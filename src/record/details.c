@@ -2,13 +2,15 @@
 
 #include "record/shared.h"
 
+_Static_assert(sizeof(vms__detail) == 64, "a slot has six spare bits for its tag");
+
 enum { MOST_DETAILS = 1 << 23 };
 
 static void place_detail(vms__details *table, vms__detail *detail) {
-    uint32_t at = vms__detail_hash(detail);
+    uint32_t hash = vms__detail_hash(detail), at = hash;
     while (table->slots[at & table->mask])
         at++;
-    table->slots[at & table->mask] = detail;
+    table->slots[at & table->mask] = (uintptr_t)detail | vms__detail_tag(hash);
 }
 
 static size_t detail_slots_size(const vms__details *table) {
@@ -18,7 +20,7 @@ static size_t detail_slots_size(const vms__details *table) {
 static bool grow_detail_slots(vms__details *table) {
     size_t old_size = detail_slots_size(table);
     size_t size = old_size ? old_size * 2 : VMS__PAGE;
-    vms__detail **slots = vms__pages_map(size);
+    uintptr_t *slots = vms__pages_map(size);
     if (!slots)
         return false;
     vms__pages_unmap(table->slots, old_size);

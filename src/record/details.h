@@ -38,7 +38,7 @@ typedef struct vms__detail_page {
 
 /* All zero is an empty table. */
 typedef struct vms__details {
-    vms__detail **slots;
+    uintptr_t *slots; /* An entry's address, with bits of its hash in those that alignment frees. */
     uint32_t mask;
     uint32_t count; /* Published once the entry is whole. */
     vms__detail_page *first_page;
@@ -57,18 +57,29 @@ static inline uint32_t vms__detail_hash(const vms__detail *key) {
     return (uint32_t)((mixed ^ mixed >> 29) * UINT64_C(0x9e3779b97f4a7c15) >> 32);
 }
 
+/* With ==, the compiler joins fields by way of the stack, and the load then waits for the stores.
+ */
+static inline bool vms__same_detail(const vms__detail *a, const vms__detail *b) {
+    return a->node == b->node &&
+           !((a->line ^ b->line) | (a->label_and_variant ^ b->label_and_variant) |
+             (a->fn_and_kind ^ b->fn_and_kind) | (a->cause_fn ^ b->cause_fn) |
+             (a->cause_line ^ b->cause_line));
+}
+
+static inline uintptr_t vms__detail_tag(uint32_t hash) { return hash >> 26; }
+
 static inline vms__detail *vms__details_get(vms__details *table, const vms__detail *key) {
-    for (uint32_t at = vms__detail_hash(key); VMS_LIKELY(table->slots); at++) {
-        vms__detail *found = table->slots[at & table->mask];
-        if (!found)
-            break;
-        if (found->node == key->node && found->line == key->line &&
-            found->label_and_variant == key->label_and_variant &&
-            found->fn_and_kind == key->fn_and_kind && found->cause_fn == key->cause_fn &&
-            found->cause_line == key->cause_line)
+    uint32_t hash = vms__detail_hash(key);
+    for (uint32_t at = hash; VMS_LIKELY(table->slots) && table->slots[at & table->mask]; at++) {
+        /* The tag saves a cache miss on most entries that are only in the way. */
+        uintptr_t address = table->slots[at & table->mask] ^ vms__detail_tag(hash);
+        vms__detail *found = (vms__detail *)address;
+        if (address % sizeof *found == 0 && vms__same_detail(found, key))
             return found;
     }
-    return vms__details_add(table, key);
+    /* A copy lets the caller keep its key in registers. */
+    vms__detail copy = *key;
+    return vms__details_add(table, &copy);
 }
 
 /* Walks the first `left` entries of a table, in the order they were added. */

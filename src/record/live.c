@@ -4,6 +4,7 @@
 
 #include "os/pages.h"
 #include "record/census.h"
+#include "record/nursery.h"
 #include "record/shared.h"
 #include "record/support.h"
 
@@ -48,22 +49,16 @@ static void change_presence(vms__live *live, uintptr_t address, int change) {
         VMS__BUMP(*vms__presence_of(live, address), change);
 }
 
-static void count_free(vms__live *live, vms_death death, vms_label type, vms__age age,
-                       vms__weight weight) {
-    uint64_t collection = death == VMS_FREED_DIRECTLY ? 0 : live->collection;
-    uintptr_t subkey = (uintptr_t)type << 2 | age;
-    uint64_t number = vms_map_get(&live->frees_by_key, collection + 1, subkey);
-    if (VMS_UNLIKELY(!number)) {
-        number = live->free_count + 1;
-        if (!VMS__RESERVE(live->frees, live->free_capacity, number) ||
-            !vms_map_put(&live->frees_by_key, collection + 1, subkey, number)) {
-            live->lost_frees++;
-            return;
-        }
-        live->frees[live->free_count++] = (vms__free_row){collection, type, age, 0, 0};
+vms__free_row *vms__live_add_free_row(vms__live *live, vms__free_row row) {
+    size_t number = live->free_count + 1;
+    if (!VMS__RESERVE(live->frees, live->free_capacity, number) ||
+        !vms_map_put(&live->frees_by_key, row.collection + 1, vms__free_subkey(row.type, row.age),
+                     number)) {
+        live->lost_frees++;
+        return NULL;
     }
-    live->frees[number - 1].count += weight.count;
-    live->frees[number - 1].bytes += weight.bytes;
+    live->frees[live->free_count++] = row;
+    return &live->frees[number - 1];
 }
 
 static vms__age stated_age(vms_death death) {
@@ -95,8 +90,8 @@ static void account_death(vms__live *live, vms__object object, vms_death death, 
         vms__census_take(live, VMS__CENSUS_PEAK);
     vms__weight weight = weight_of_object(live, object);
     if (counted)
-        count_free(live, death, live->origins[object.origin].type,
-                   age_at_death(live, object, death), weight);
+        vms__live_count_free(live, death, live->origins[object.origin].type,
+                             age_at_death(live, object, death), weight);
     account_departure(live, object.origin, weight);
     change_presence(live, object.address, -1);
 }
@@ -133,6 +128,8 @@ static void account_birth(vms__live *live, uint32_t index, vms__weight weight) {
 
 static void apply_birth(vms__live *live, const vms__live_change *birth) {
     uint32_t index = birth->origin;
+    if (live->nursery.in_use)
+        live->nursery.queued_bytes -= birth->bytes;
     if (VMS_UNLIKELY(vms__object_table_is_full(&live->objects)) &&
         !vms__object_table_rebuild(&live->objects, true, account_displaced, live))
         index = 0;
@@ -161,17 +158,20 @@ void vms__live_apply(vms__live *live, const vms__live_change *change) {
         account_death(live, *slot, change->death, change->counted);
         vms__object_table_remove(&live->objects, slot);
     } else if (change->bytes && change->counted && !live->alloc_rate) {
-        count_free(live, change->death, live->untracked, stated_age(change->death),
-                   vms__weight_of(change->bytes, 0));
+        vms__live_count_free(live, change->death, live->untracked, stated_age(change->death),
+                             vms__weight_of(change->bytes, 0));
     }
 }
 
 void vms__live_drain(vms__live *live) {
+    if (live->nursery.in_use)
+        vms__nursery_promote_all(live);
     while (live->queue_start != live->queue_end)
         vms__live_apply(live, &live->queue[live->queue_start++ % VMS__LIVE_QUEUE]);
 }
 
 void vms__live_add_sampled(vms__live *live, vms__live_change birth) {
+    live->nursery.queued_bytes += birth.bytes;
     vms__live_enqueue(live, birth);
     vms__live_drain(live);
 }
@@ -283,9 +283,10 @@ void vms__live_inherit(vms__live *live) {
     }
 }
 
-bool vms__live_open(vms__live *live, uint64_t alloc_rate, bool has_ages) {
+bool vms__live_open(vms__live *live, uint64_t alloc_rate, uint32_t host_flags) {
     live->alloc_rate = alloc_rate;
-    live->has_ages = has_ages;
+    live->has_ages = !(host_flags & VMS_HOST_NO_AGES);
+    live->nursery.in_use = (host_flags & VMS_HOST_SHORT_LIVED) && !alloc_rate;
     live->untracked = vms_label_intern("(untracked)");
     if (alloc_rate && !(live->presence = vms__pages_map(1 << VMS__PRESENCE_BITS)))
         return false;
@@ -294,7 +295,7 @@ bool vms__live_open(vms__live *live, uint64_t alloc_rate, bool has_ages) {
 }
 
 void vms__live_close(vms__live *live) {
-    live->open = false;
+    live->open = live->nursery.in_use = false;
     live->queue_start = live->queue_end;
     vms__object_table_free(&live->objects);
 }

@@ -14,7 +14,12 @@
 #include "record/details.h"
 #include "record/object_table.h"
 
-enum { VMS__LIVE_QUEUE = 16, VMS__PRESENCE_BITS = 16 };
+enum {
+    VMS__LIVE_QUEUE = 16,
+    VMS__PRESENCE_BITS = 16,
+    VMS__NURSERY_BITS = 10,
+    VMS__NURSERY_PLACES = 1 << VMS__NURSERY_BITS
+};
 
 /* An allocation site, with what is alive from it. */
 typedef struct vms__origin {
@@ -54,6 +59,22 @@ typedef struct vms__census {
     vms__origin rows[];
 } vms__census;
 
+typedef struct vms__newborn {
+    uintptr_t address; /* 0 in an empty place. */
+    uint32_t origin;
+    vms_label type;
+    uint32_t bytes;
+} vms__newborn;
+
+/* See nursery.h. */
+typedef struct vms__nursery {
+    bool in_use;
+    uint64_t bytes;
+    uint64_t queued_bytes; /* Of the births in the queue. */
+    uint64_t taken[VMS__NURSERY_PLACES / 64];
+    vms__newborn places[VMS__NURSERY_PLACES];
+} vms__nursery;
+
 typedef struct vms__live {
     vms__spinlock lock;
     bool open; /* False before vms__live_open and after vms__live_close. */
@@ -87,10 +108,12 @@ typedef struct vms__live {
     uint64_t next_peak; /* The live bytes at which another peak census is due. */
     vms__census *peak;  /* Not written yet. */
     vms__census *censuses;
+
+    vms__nursery nursery;
 } vms__live;
 
 /* Neither needs the lock to be held, and `live` starts as all zero. */
-bool vms__live_open(vms__live *live, uint64_t alloc_rate, bool has_ages);
+bool vms__live_open(vms__live *live, uint64_t alloc_rate, uint32_t host_flags);
 void vms__live_free(vms__live *live);
 
 /* Lets go of all objects. Later changes are ignored. */
@@ -131,6 +154,27 @@ static inline vms__weight vms__weight_of(uint64_t bytes, uint64_t alloc_rate) {
 
 static inline uint8_t *vms__presence_of(const vms__live *live, uintptr_t address) {
     return &live->presence[address * UINT64_C(0x9e3779b97f4a7c15) >> (64 - VMS__PRESENCE_BITS)];
+}
+
+/* NULL without memory. */
+vms__free_row *vms__live_add_free_row(vms__live *live, vms__free_row row);
+
+static inline uintptr_t vms__free_subkey(vms_label type, vms__age age) {
+    return (uintptr_t)type << 2 | age;
+}
+
+static inline void vms__live_count_free(vms__live *live, vms_death death, vms_label type,
+                                        vms__age age, vms__weight weight) {
+    uint64_t collection = death == VMS_FREED_DIRECTLY ? 0 : live->collection;
+    uint64_t number = vms_map_get(&live->frees_by_key, collection + 1, vms__free_subkey(type, age));
+    vms__free_row *row =
+        VMS_LIKELY(number)
+            ? &live->frees[number - 1]
+            : vms__live_add_free_row(live, (vms__free_row){collection, type, age, 0, 0});
+    if (VMS_LIKELY(row)) {
+        row->count += weight.count;
+        row->bytes += weight.bytes;
+    }
 }
 
 /* Applies a birth at once, where allocations are sampled and so are few. */

@@ -1,5 +1,6 @@
 /* The probes for objects: allocation, death and movement. */
 #include "record/frames.h"
+#include "record/nursery.h"
 #include "record/observations.h"
 
 static uint8_t *free_count_for(vms_recording *recording, uintptr_t address) {
@@ -41,6 +42,9 @@ static void track_object(vms_thread *thread, vms__detail *detail, uintptr_t addr
     vms__live_change birth = {.address = address, .bytes = bytes, .origin = detail->origin};
     if (VMS_UNLIKELY(!birth.origin))
         live->lost_objects++;
+    else if (live->nursery.in_use)
+        vms__nursery_birth(live, address, bytes, birth.origin,
+                           VMS__KEY_FN(detail->label_and_variant));
     else if (live->alloc_rate)
         vms__live_add_sampled(live, birth);
     else
@@ -98,8 +102,12 @@ void vms_free(vms_thread *thread, uintptr_t address, size_t bytes, vms_death dea
     if (VMS_UNLIKELY(thread->trace.on))
         trace_death(thread, address, bytes);
     if (live) {
-        vms__live_enqueue(live, (vms__live_change){address, bytes, 0, (uint16_t)death,
-                                                   !(thread->mode & VMS__MODE_PAUSED)});
+        bool counted = !(thread->mode & VMS__MODE_PAUSED);
+        if (live->nursery.in_use)
+            vms__nursery_death(live, address, bytes, death, counted);
+        else
+            vms__live_enqueue(live,
+                              (vms__live_change){address, bytes, 0, (uint16_t)death, counted});
         vms__spin_unlock(&live->lock);
     }
 }

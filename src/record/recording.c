@@ -119,8 +119,7 @@ static vms_status prepare_recording(vms_recording *recording) {
     if (options->trace_ring && !options->texts[VMS__OUTPUT])
         return vms__fail(VMS_INVALID, "trace-ring needs an output");
     if ((features & VMS_RECORD_LIVE) &&
-        !vms__live_open(&recording->live, options->alloc_rate,
-                        !(recording->host.flags & VMS_HOST_NO_AGES)))
+        !vms__live_open(&recording->live, options->alloc_rate, recording->host.flags))
         return vms__fail(VMS_NO_MEMORY, "out of memory");
     status = vms__filter_open(&recording->filter, options, recording->under_command);
     if (status != VMS_OK)

@@ -44,13 +44,17 @@ static void compact(void) {
 static void random_change(GRand *random) {
     int at = g_rand_int_range(random, 0, ADDRESSES), to = g_rand_int_range(random, 0, ADDRESSES);
     int choice = g_rand_int_range(random, 0, 10000);
+    /* A few addresses are used again and again, so that many objects die young. */
+    at = g_rand_boolean(random) ? at : at % 4;
     if (choice < 5000) {
+        if (heap[at].bytes && (host.flags & VMS_HOST_SHORT_LIVED))
+            vms_free(thread, address_of(at), 0, VMS_FREED_DIRECTLY);
         forget(at);
         heap[at] = (object){choice < 20 ? 20000000 + to : 1 + to, 1 + to % LINES};
         vms_alloc(thread, address_of(at), heap[at].bytes, VMS_LABEL_WORDS, heap[at].line, 0);
     } else if (choice < 8000) {
         forget(at);
-        vms_free(thread, address_of(at), 0, VMS_FREED_BY_COLLECTOR);
+        vms_free(thread, address_of(at), 0, to % 2 ? VMS_FREED_BY_COLLECTOR : VMS_FREED_DIRECTLY);
     } else if (choice < 9990) {
         vms_live_move(recording, address_of(at), address_of(to));
         if (heap[at].bytes && at != to) {
@@ -85,6 +89,7 @@ TEST_CASE(the_census_matches_the_model) {
         g_autoptr(GRand) random = g_rand_new_with_seed(seed);
         memset(heap, 0, sizeof heap);
         freed_bytes = 0;
+        host.flags ^= VMS_HOST_SHORT_LIVED;
         start("record=live");
         for (int i = 0; i < 30000; i++)
             random_change(random);

@@ -50,6 +50,22 @@ TEST_CASE(a_census_tells_mutable_objects_and_unknown_origins) {
     assert_rows("select live.bytes" AT_EXIT " and not mutable order by 1", "100 5000000000");
 }
 
+TEST_CASE(short_lived_objects_are_in_the_peak_and_their_frees_are_young) {
+    host.flags |= VMS_HOST_SHORT_LIVED;
+    start("record=live");
+    for (uintptr_t round = 1; round <= 3; round++) {
+        uintptr_t count = round == 2 ? 20 : 10;
+        for (uintptr_t i = 1; i <= count; i++)
+            allocate(i * 16, 100, "Pair", 0);
+        for (uintptr_t i = 1; i <= count; i++)
+            vms_free(thread, i * 16, 0, VMS_FREED_DIRECTLY);
+    }
+    allocate(16, 7, "Pair", 0);
+    finish();
+    assert_rows("select reason, count, bytes from censuses order by 1", "exit|1|7 peak|20|2000");
+    assert_rows("select type, age, count, bytes from frees", "Pair|young|40|4000");
+}
+
 TEST_CASE(frees_have_a_collection_and_an_age) {
     start("record=live,gc");
     for (uintptr_t i = 1; i <= 5; i++)
@@ -157,6 +173,7 @@ int main(void) {
         TEST(a_repeated_report_counts_once_and_a_reused_address_again),
         TEST(replaced_allocations_are_counted_apart),
         TEST(a_census_tells_mutable_objects_and_unknown_origins),
+        TEST(short_lived_objects_are_in_the_peak_and_their_frees_are_young),
         TEST(frees_have_a_collection_and_an_age),
         TEST(a_collection_keeps_what_is_known_and_no_more),
         TEST(the_peak_census_is_near_the_peak),
