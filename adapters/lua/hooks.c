@@ -33,10 +33,10 @@ static void set_hook(const vml_state *state, lua_State *L, int mask) {
         lua_sethook(L, hook, mask, 1);
         return;
     }
-    volatile vm_thread *thread = vm_of(L);
+    vm_thread *thread = vm_of(L);
     thread->hook_period = thread->hook_countdown = 1;
-    thread->hook = hook;
-    thread->hook_mask = mask;
+    __atomic_store_n(&thread->hook, hook, __ATOMIC_RELEASE);
+    __atomic_store_n(&thread->hook_mask, mask, __ATOMIC_RELEASE);
 #if LUA_VERSION_NUM >= 504
     vm_call *call = thread->call;
     for (int i = 0; i < 2 && call && (mask & LUA_MASKCOUNT); i++, call = call->previous)
