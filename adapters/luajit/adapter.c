@@ -65,10 +65,12 @@ static void on_tick(void *context, vms_thread *thread, vms_duration elapsed) {
     vmj.elapsed_ns += elapsed.wall_ns;
     vms_heap_size(vmj.recording, __atomic_load_n(&global->heap_bytes, __ATOMIC_RELAXED));
     if (__atomic_load_n(&global->activity, __ATOMIC_RELAXED) == VMJ_COLLECTING) {
-        vmj_cycles_add_time(elapsed.cpu_ns);
+        vmj_cycles_add_time(elapsed.wall_ns);
         if (vmj.features & VMS_RECORD_CALLS)
             vms_phase_estimate(thread, VMS_FN_GC, elapsed);
     }
+    if (vmj.features & HOOKED)
+        vmj_calls_check_hook();
     if (vmj.features & VMS_RECORD_SAMPLES)
         vmj_sampler_tick(thread, elapsed);
 }

@@ -13,6 +13,7 @@ enum { DISPATCH_JIT_ON = 0x10 };
 static vmj_tracker tracker;
 static vml_arguments arguments;
 static bool active, jit_was_on;
+static atomic_uint hook_epoch; /* Odd while the hook should be the adapter's. */
 static _Atomic(lua_CFunction) original_sethook, original_gethook;
 
 static void observe_arguments(lua_State *L, lua_Debug *event) {
@@ -35,9 +36,26 @@ static void on_hook(lua_State *L, lua_Debug *event) {
         observe_arguments(L, event);
 }
 
+static void expect_own_hook(bool expected) { hook_epoch += hook_epoch % 2 != expected; }
+
+static void report_conflict(const char *text) {
+    vms_note(vmj.recording, vmj.features & VMS_RECORD_CALLS ? VMS_RECORD_CALLS : VMS_RECORD_TYPES,
+             text);
+}
+
+void vmj_calls_check_hook(void) {
+    unsigned epoch = hook_epoch;
+    lua_Hook hook = __atomic_load_n(&vmj_execution_of(vmj.global)->hook, __ATOMIC_SEQ_CST);
+    if (epoch % 2 && hook != on_hook && !vmj_is_safepoint_hook(hook) &&
+        atomic_compare_exchange_strong(&hook_epoch, &epoch, epoch + 1))
+        report_conflict("C code replaced the hook with lua_sethook. Later calls are missing, and "
+                        "their time is shown in the function that was running then.");
+}
+
 static void install_hook(lua_State *L) {
     tracker.stepping = false;
     lua_sethook(L, on_hook, vmj.features & VMS_RECORD_CALLS ? VMJ_TRACKED_EVENTS : LUA_MASKCALL, 0);
+    expect_own_hook(true);
 }
 
 /* A state has one hook, and the program's comes first. */
@@ -48,9 +66,9 @@ static bool claim_hook(lua_State *L) {
         install_hook(L);
         return true;
     }
-    vms_note(vmj.recording, vmj.features & VMS_RECORD_CALLS ? VMS_RECORD_CALLS : VMS_RECORD_TYPES,
-             "The program set a hook of its own, as debuggers and coverage tools do. Calls made "
-             "while it was set are missing. A recording of samples works beside such a hook.");
+    report_conflict(
+        "The program set a hook of its own, as debuggers and coverage tools do. Calls made "
+        "while it was set are missing. A recording of samples works beside such a hook.");
     return false;
 }
 
@@ -58,6 +76,7 @@ static int sethook(lua_State *L) {
     if (!vmj_is_recorded(L))
         return original_sethook(L);
     vmj_safepoint_cancel();
+    expect_own_hook(false);
     int results = original_sethook(L);
     if (active && claim_hook(L) && (vmj.features & VMS_RECORD_CALLS))
         vmj_tracker_catch_up(&tracker, L);
@@ -70,9 +89,11 @@ static int gethook(lua_State *L) {
     if (lua_gethook(L) != on_hook)
         return original_gethook(L);
     int mask = lua_gethookmask(L), count = lua_gethookcount(L);
+    expect_own_hook(false);
     lua_sethook(L, NULL, 0, 0);
     int results = original_gethook(L);
     lua_sethook(L, on_hook, mask, count);
+    expect_own_hook(true);
     return results;
 }
 
@@ -106,6 +127,7 @@ void vmj_calls_start(lua_State *L, bool injected) {
 
 void vmj_calls_stop(lua_State *L) {
     active = false;
+    expect_own_hook(false);
     if (lua_gethook(L) == on_hook)
         lua_sethook(L, NULL, 0, 0);
     if (vmj.features & VMS_RECORD_CALLS)

@@ -9,4 +9,7 @@
 void vmj_calls_start(lua_State *L, bool injected);
 void vmj_calls_stop(lua_State *L);
 
+/* Reports a hook that C code has put in the place of the adapter's. For the recorder's on_tick. */
+void vmj_calls_check_hook(void);
+
 #endif

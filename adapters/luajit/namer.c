@@ -7,6 +7,7 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,14 +17,31 @@ enum { MAX_CACHED = 1 << 14, MAX_SOURCE_BYTES = 64 << 20 };
 /* Set in every cached value, since an id may be 0. */
 #define CACHED (UINT64_C(1) << 32)
 
+/* Ids of C functions by address, for all namers. lua_close unloads libraries before the recording
+ * stops, so an address cannot be looked up a second time. */
+static vms_map symbols;
+static pthread_mutex_t symbols_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static vms_fn name_symbol(const void *address) {
+    pthread_mutex_lock(&symbols_lock);
+    vms_fn fn = (vms_fn)vms_map_get(&symbols, (uintptr_t)address, 0);
+    if (!fn) {
+        fn = vms_fn_from_symbol(address);
+        vms_map_put(&symbols, (uintptr_t)address, 0, fn);
+    }
+    pthread_mutex_unlock(&symbols_lock);
+    return fn;
+}
+
 void vmj_namer_open(vmj_namer *namer) {
-    namer->ids = (vms_map){0};
+    *namer = (vmj_namer){0};
     vml_scripts_open(&namer->scripts);
 }
 
 void vmj_namer_close(vmj_namer *namer) {
     vms_map_clear(&namer->ids);
     vml_scripts_close(&namer->scripts);
+    vms_map_clear(&symbols);
 }
 
 /* A copy of the frame's source string, or NULL if that has been freed. */
@@ -60,7 +78,7 @@ static vms_fn name_script(vmj_namer *namer, const vmj_frame *frame) {
         snprintf(name, sizeof name, "(anonymous, stripped, %u instructions)", frame->code_size);
         fn = vms_fn_intern(VMS_KIND_SCRIPT, name, text + (text[0] == '@' || text[0] == '='), 0);
     } else {
-        fn = vml_script_fn(&namer->scripts, &script, NULL, NULL);
+        fn = vml_script_fn(&namer->scripts, &script, namer->state, namer->call);
     }
     free(source);
     return fn;
@@ -70,7 +88,7 @@ static vms_fn name_native(const vmj_frame *frame) {
     if (frame->builtin == VMJ_C_FUNCTION) {
         lua_CFunction function = (lua_CFunction)frame->code;
         bool own = vml_is_module_function(function) || vmj_is_event_handler(function);
-        return own ? 0 : vms_fn_from_symbol(frame->code);
+        return own ? 0 : name_symbol(frame->code);
     }
     char numbered[VML_NAME_SIZE];
     snprintf(numbered, sizeof numbered, "(anonymous built-in %u)", frame->builtin);
@@ -97,6 +115,14 @@ vms_fn vmj_name(vmj_namer *namer, const vmj_frame *frame) {
     uintptr_t subkey = (uintptr_t)frame->source_id << 32 | (uint32_t)frame->first_line;
     uint64_t cached = vms_map_get(&namer->ids, key, subkey);
     return cached ? (vms_fn)cached : name_anew(namer, frame, key, subkey);
+}
+
+vms_fn vmj_name_callee(vmj_namer *namer, const vmj_frame *frame, lua_State *L, lua_Debug *call) {
+    namer->state = L;
+    namer->call = call;
+    vms_fn fn = vmj_name(namer, frame);
+    namer->state = NULL;
+    return fn;
 }
 
 size_t vmj_name_stack(vmj_namer *namer, const vmj_stack *stack, vms_tier tier,

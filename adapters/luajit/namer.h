@@ -11,13 +11,18 @@
 typedef struct vmj_namer {
     vms_map ids;
     vml_scripts scripts;
+    lua_State *state; /* Set during vmj_name_callee. */
+    lua_Debug *call;
 } vmj_namer;
 
 void vmj_namer_open(vmj_namer *namer);
-void vmj_namer_close(vmj_namer *namer);
+void vmj_namer_close(vmj_namer *namer); /* No other namer may be in use. */
 
 /* The frame's objects need not be alive. 0 for the profiler's own functions. */
 vms_fn vmj_name(vmj_namer *namer, const vmj_frame *frame);
+
+/* The same from a call hook, where the call can name a function that has no source. */
+vms_fn vmj_name_callee(vmj_namer *namer, const vmj_frame *frame, lua_State *L, lua_Debug *call);
 
 /* Fills `locations`, which has room for one more than the stack's depth, and gives their number.
  * The innermost function is in `tier` unless it is native. */

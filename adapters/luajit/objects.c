@@ -12,7 +12,7 @@ static const struct {
     const char *name;
     bool mutable;
 } block_kinds[BLOCK_TYPES] = {[OTHER] = {"internal", true},
-                              [TABLE_PART] = {"table contents", true},
+                              [TABLE_PART] = {"storage", true},
                               [STACK] = {"stack", true},
                               [VMJ_STRING] = {"string", false},
                               [VMJ_UPVALUE] = {"upvalue", true},

@@ -15,6 +15,8 @@ static lua_State *main_state(void) { return (lua_State *)vmj.global->main; }
 
 static bool is_requested(void) { return vmj_execution_of(vmj.global)->hook == on_hook; }
 
+bool vmj_is_safepoint_hook(lua_Hook hook) { return hook == on_hook; }
+
 void vmj_safepoint_cancel(void) {
     if (!is_requested())
         return;

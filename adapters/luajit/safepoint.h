@@ -3,6 +3,7 @@
 #ifndef VMJ_SAFEPOINT_H
 #define VMJ_SAFEPOINT_H
 
+#include <lua.h>
 #include <stdbool.h>
 
 /* With `in_call`, the innermost frame has only just been made. */
@@ -10,6 +11,7 @@ typedef void vmj_safepoint_callback(bool in_call);
 
 void vmj_safepoint_request(vmj_safepoint_callback *callback);
 void vmj_safepoint_cancel(void);
+bool vmj_is_safepoint_hook(lua_Hook hook);
 
 /* Cancels from one of the compiler's events, where lua_sethook would abort the trace. */
 void vmj_safepoint_cancel_quietly(void);

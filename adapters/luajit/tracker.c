@@ -135,10 +135,10 @@ static void set_stepping(vmj_tracker *tracker, lua_State *L, bool stepping) {
     tracker->stepping = stepping;
 }
 
-static void on_call(vmj_tracker *tracker, lua_State *L, const vmj_value *link) {
+static void on_call(vmj_tracker *tracker, lua_State *L, lua_Debug *event, const vmj_value *link) {
     const vmj_coroutine *coroutine = vmj_coroutine_of(L);
     vmj_frame frame = vmj_frame_of(vmj_pointer(link[-1]));
-    vms_fn fn = vmj_name(tracker->namer, &frame);
+    vms_fn fn = vmj_name_callee(tracker->namer, &frame, L, event);
     uintptr_t token = token_of(coroutine, link);
     bool replaces = vms_top_frame(tracker->thread) == token;
     /* A built-in that had to convert its arguments is dispatched again. */
@@ -167,14 +167,14 @@ static void on_return(vmj_tracker *tracker, lua_State *L, const vmj_value *link)
     set_stepping(tracker, L, kind && kind != VMJ_LINK_CONTINUATION);
 }
 
-void vmj_track(vmj_tracker *tracker, lua_State *L, const lua_Debug *event) {
+void vmj_track(vmj_tracker *tracker, lua_State *L, lua_Debug *event) {
     const vmj_coroutine *coroutine = vmj_coroutine_of(L);
     const vmj_value *link = vmj_own_link(coroutine->base - 1);
     if (VMS_UNLIKELY(coroutine != tracker->running))
         switch_to(tracker, coroutine,
                   event->event == LUA_HOOKCALL && !caller_of(tracker, coroutine, link));
     if (event->event == LUA_HOOKCALL) {
-        on_call(tracker, L, link);
+        on_call(tracker, L, event, link);
     } else if (event->event == LUA_HOOKRET) {
         on_return(tracker, L, link);
     } else {

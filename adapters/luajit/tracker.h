@@ -22,7 +22,7 @@ typedef struct vmj_tracker {
 
 enum { VMJ_TRACKED_EVENTS = LUA_MASKCALL | LUA_MASKRET };
 
-void vmj_track(vmj_tracker *tracker, lua_State *L, const lua_Debug *event);
+void vmj_track(vmj_tracker *tracker, lua_State *L, lua_Debug *event);
 
 /* Catches up with the caller of the running C function, after events were missed. */
 void vmj_tracker_catch_up(vmj_tracker *tracker, lua_State *L);

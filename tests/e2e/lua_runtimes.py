@@ -5,13 +5,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import pytest
-from harness import BUILD, LUAS, Profile, execute, record
+from harness import BUILD, LUAJITS, LUAS, Profile, execute, record
 
 STOCK = list(LUAS)
 PUBLIC_API = {"VMSCOPE_LUA_PUBLIC_API": "1"}
 
 # Each entry is an executable, the version of its language, and its adapter's folder.
 RUNTIMES = {version: (path, version, f"lua/{version}") for version, path in LUAS.items()}
+RUNTIMES |= {f"luajit_{build}": (path, "5.1", "luajit/2.1") for build, path in LUAJITS.items()}
 
 # Those that the `any_lua` fixture runs on.
 EVERY_LUA = list(RUNTIMES)

@@ -145,8 +145,8 @@ def test_a_paused_run_waits_for_the_program(any_lua):
     assert profile.of("work") == 1
 
 
-def test_a_finaliser_may_stop_the_recording(lua):
-    profile = lua.record("""
+def test_a_finaliser_may_stop_the_recording(any_lua):
+    profile = any_lua.record("""
         local function stop() print(require("vmscope").stop()) end
         if newproxy then getmetatable(newproxy(true)).__gc = stop
         else setmetatable({}, {__gc = stop}) end

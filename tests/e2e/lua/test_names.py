@@ -129,8 +129,8 @@ def test_stripped_code_is_recorded(lua):
     assert profile.of("stripped") == 10
 
 
-def test_a_program_on_standard_input_keeps_its_input(lua):
-    profile = lua.record(
+def test_a_program_on_standard_input_keeps_its_input(any_lua):
+    profile = any_lua.record(
         'dofile("/dev/stdin")', input="local function piped() print(1) end\npiped()\n"
     )
     assert (profile.run.stdout, profile.of("piped")) == ("1\n", 1)

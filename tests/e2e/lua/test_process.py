@@ -146,7 +146,8 @@ def test_the_program_sees_its_own_arguments_and_no_new_names(any_lua):
         for name in pairs(_G) do names[#names + 1] = name end
         for name in pairs(package.loaded) do names[#names + 1] = name end
         table.sort(names)
-        print(arg[0], #arg, table.concat(names, " "), debug.gethook(), debug.traceback(), ...)
+        local traceback = debug.traceback():gsub("0x%x+", "an address")
+        print(arg[0], #arg, table.concat(names, " "), debug.gethook(), traceback, ...)
     """
     arguments = ["a b", "--quiet"]
     assert (

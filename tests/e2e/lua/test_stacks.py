@@ -48,9 +48,9 @@ def test_calls_after_an_error_have_the_right_parent(any_route):
     }
 
 
-def test_an_error_that_c_code_catches_leaves_no_frames(lua):
+def test_an_error_that_c_code_catches_leaves_no_frames(any_lua):
     paths = call_paths(
-        lua.record("""
+        any_lua.record("""
             local function inner() error("x") end
             local function fail() inner() end
             local function after() end
@@ -60,8 +60,8 @@ def test_an_error_that_c_code_catches_leaves_no_frames(lua):
     assert (paths["testlib.call_each/fail"], paths["testlib.call_each/after"]) == (3, 2)
 
 
-def test_a_stack_overflow_is_survived(lua):
-    profile = lua.record("""
+def test_a_stack_overflow_is_survived(any_lua):
+    profile = any_lua.record("""
         local function endless() return 1 + endless() end
         local function after() end
         print((pcall(endless)))
@@ -127,9 +127,9 @@ def test_a_suspended_coroutine_gains_no_time(any_lua):
     assert totals["dropped"] < 10e6 < totals["burn"]
 
 
-def test_nested_and_failing_coroutines_return_to_their_resumers(lua):
+def test_nested_and_failing_coroutines_return_to_their_resumers(any_lua):
     paths = call_paths(
-        lua.record("""
+        any_lua.record("""
             local function mark() end
             local function inner() mark() coroutine.yield() error("x") end
             local function outer()
@@ -152,9 +152,9 @@ def test_nested_and_failing_coroutines_return_to_their_resumers(lua):
     }
 
 
-def test_coroutines_that_c_code_resumes_are_siblings(lua):
+def test_coroutines_that_c_code_resumes_are_siblings(any_lua):
     paths = call_paths(
-        lua.record("""
+        any_lua.record("""
             local function step() end
             local function a() while true do step() coroutine.yield() end end
             local function b() step() end

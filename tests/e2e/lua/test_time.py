@@ -5,8 +5,8 @@ both_ways = pytest.mark.parametrize("features", ["calls", "samples"])
 
 
 @both_ways
-def test_sleep_gains_wall_time_and_no_cpu_time(lua, features):
-    profile = lua.record(
+def test_sleep_gains_wall_time_and_no_cpu_time(any_lua, features):
+    profile = any_lua.record(
         with_prelude("""
             local function sleeper() t.sleep(0.2) end
             burn(0.03)
@@ -25,8 +25,8 @@ def test_sleep_gains_wall_time_and_no_cpu_time(lua, features):
 
 
 @both_ways
-def test_a_long_native_call_keeps_its_time(lua, features):
-    profile = lua.record(
+def test_a_long_native_call_keeps_its_time(any_lua, features):
+    profile = any_lua.record(
         with_prelude("""
             local function next_up() for _ = 1, 1000 do end end
             t.spin(0.1)

@@ -82,8 +82,8 @@ def test_the_trace_replays_to_the_recorded_counts(any_lua):
     )
 
 
-def test_the_trace_holds_arguments_failures_coroutines_collections_and_marks(lua):
-    profile = lua.record(TRACED, "trace,live")
+def test_the_trace_holds_arguments_failures_coroutines_collections_and_marks(any_lua):
+    profile = any_lua.record(TRACED, "trace,live")
     kinds = dict(profile.rows("select kind, count(*) from events group by 1"))
     assert (kinds["failure"], kinds["mark"]) == (200, 1)
     assert kinds["capture"] == 200 and kinds["restore"] >= 199

@@ -1,6 +1,7 @@
 """What is particular to LuaJIT's hook. The tests of tests/e2e/lua run on LuaJIT too."""
 
 import pytest
+from harness import BUILD
 
 
 def callers_of(profile, function):
@@ -106,6 +107,12 @@ def test_a_hook_of_the_program_is_reported_and_recording_goes_on_after_it(luajit
     assert profile.run.stdout == luajit.run(program).stdout
     assert "set a hook of its own" in profile.run.stderr
     assert callers_of(profile, "work") == {"main": 1}
+
+
+def test_a_hook_set_from_c_is_reported(luajit):
+    program = 'require("testlib").set_c_hook(true) ffi.C.poll(nil, 0, 200)'
+    env = {"LUA_CPATH": f"{BUILD}/tests/lua/5.1/?.so"}
+    assert "lua_sethook" in luajit.record(program, "--record", "calls", env=env).run.stderr
 
 
 @pytest.mark.parametrize("features", ["samples,jit", "calls,live,gc,types"])
