@@ -194,9 +194,22 @@ static bool apply_name(void *context, vms_map_entry *entry) {
     return false;
 }
 
+static void consider_loaders(export_scan *scan, lua_State *L) {
+    static const char *const places[] = {"[1]", "[2]", "[3]", "[4]"};
+    vml_push_module(L, "package");
+    vml_raw_field(L, -1, "loaders");
+    for (size_t i = 0; lua_istable(L, -1) && i < sizeof places / sizeof *places; i++) {
+        lua_rawgeti(L, -1, (int)i + 1);
+        consider_export(scan, L, &(vml_path){"package.loaders", "", places[i]});
+        lua_pop(L, 1);
+    }
+    lua_pop(L, 2);
+}
+
 void vmj_name_exports(vmj_namer *namer, lua_State *L) {
     export_scan scan = {.namer = namer};
     vml_each_export(L, consider_export, &scan);
+    consider_loaders(&scan, L);
     vms_map_visit(&scan.names, apply_name, NULL);
     vms_map_clear(&scan.names);
 }

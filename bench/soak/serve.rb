@@ -9,7 +9,7 @@ LOCK = Mutex.new
 TEMPLATE = "->(id) { id % 7 }"
 
 def handle(id)
-  request = JSON.parse(JSON.generate({ id: id, tags: ["a", "b", id.to_s] }))
+  request = JSON.parse(JSON.generate({ id:, tags: ["a", "b", id.to_s] }))
   Fiber.yield
   render = eval(TEMPLATE) # rubocop:disable Security/Eval
   LOCK.synchronize { SESSIONS[id % 1000] = request }

@@ -53,7 +53,7 @@ static int sum_of_callee(const model_function *callee) {
 
 /* Gives the time of native code, the collector and the compiler to the script that set them off. */
 static void add_callees(const model *profile, subtotals *functions, double *totals) {
-    g_autofree uint32_t *scripts = g_new(uint32_t, profile->node_count);
+    uint32_t *scripts = g_new(uint32_t, profile->node_count);
     for (uint32_t id = 0; id < profile->node_count; id++) {
         const model_node *node = &profile->nodes[id];
         const model_function *function = &profile->functions[node->function];
@@ -67,6 +67,7 @@ static void add_callees(const model *profile, subtotals *functions, double *tota
         else if (sum >= 0)
             totals[sum] += time;
     }
+    g_free(scripts);
 }
 
 static void add_up(const model *profile, const subtotals *events, subtotals *functions,

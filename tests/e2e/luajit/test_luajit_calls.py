@@ -30,6 +30,7 @@ def test_counts_are_exact_in_hot_loops_and_the_report_says_what_it_took(luajit, 
     assert profile.of("math.floor") == 40000
     assert callers_of(profile, "rawequal") == {"table.sort": 1}
     assert profile.rows("select * from losses") == []
+    assert profile.of("package.loaders[1]") == 1
 
 
 def test_the_jit_is_back_after_a_recording_of_calls(luajit):

@@ -51,7 +51,7 @@ def test_the_census_agrees_with_luajits_own_count_and_finds_the_leak(luajit):
     live = profile.value(f"select sum(bytes) from live where {requested}")
     assert live == pytest.approx(float(profile.run.stdout), rel=0.01)
     assert profile.rows(
-        f"select function, type, mutable, count from live where {requested} order by bytes desc limit 1"
+        f"select function, type, mutable, count from live where {requested} and bytes > 1e6"
     ) == [("leak", "string", 0, 5000)]
 
 
@@ -59,12 +59,12 @@ def test_each_cycle_has_a_row_and_frees_have_ages(luajit):
     program = """
         jit.off()
         collectgarbage(); collectgarbage("stop")
-        local function some(n) local list = {} for i = 1, n do list[i] = newproxy() end return list end
+        local function some(n) local t = {} for i = 1, n do t[i] = newproxy() end return t end
         local old, survivors = some(100), some(200)
         some(300)
         for _, drop in ipairs {function() survivors = nil end, function() old = nil end, print} do
             collectgarbage(); collectgarbage("stop")
-            some(0); drop()
+            drop()
         end
     """
     profile = luajit.record(program, "--record", "live,gc")

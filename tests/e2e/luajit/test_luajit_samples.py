@@ -132,7 +132,8 @@ def test_a_forked_child_is_sampled_and_exec_leaves_no_timer(luajit):
         if ffi.C.fork() == 0 then
             in_child()
             require("vmscope").save("profile.vms")
-            ffi.C.execl("/bin/sh", "sh", "-c", "i=0; while [ $i -lt 20000 ]; do i=$((i+1)); done", nil)
+            local busy = "i=0; while [ $i -lt 20000 ]; do i=$((i+1)); done"
+            ffi.C.execl("/bin/sh", "sh", "-c", busy, nil)
         end
         in_parent()
         local status = ffi.new("int[1]")
@@ -191,7 +192,7 @@ def test_a_deep_stack_is_cut_and_says_so(luajit):
 def test_stacks_that_move_and_unwind_survive_the_highest_rate(luajit):
     program = """
         local function grow(n, ...)
-            if n == 0 then return ("x"):rep(9):gsub(".", coroutine.isyieldable() and string.upper) end
+            if n == 0 then return ("x"):rep(9):gsub(".", string.upper) end
             if n % 50 == 0 then coroutine.yield(...) end
             return (select(2, pcall(grow, n - 1, n)))
         end
@@ -211,7 +212,7 @@ def test_stacks_that_move_and_unwind_survive_the_highest_rate(luajit):
 
 def test_stripped_bytecode_is_named_by_its_exports(luajit):
     program = """
-        local source = "return {work = function(n) local x = 0 for i = 1, n do x = x + i % 7 end end}"
+        local source = "return {work = function(n) for i = 1, n do n = n + i % 7 end end}"
         package.loaded.packed = loadstring(string.dump(loadstring(source), true), "=packed")()
         package.loaded.packed.work(2e7)
     """
