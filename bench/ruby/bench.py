@@ -3,7 +3,7 @@
 import tempfile
 from pathlib import Path
 
-from measure import BUILD, DEPS, Variant, interleave, profiled, show, timed
+from measure import BUILD, DEPS, ROUNDS, Variant, interleave, profiled, show, timed
 
 PROGRAM = Path(__file__).parent / "document.rb"
 OLD = ["/usr/bin/ruby", str(PROGRAM)]
@@ -26,9 +26,10 @@ def main() -> None:
                 "calls": recorded(OLD, "--record=calls"),
                 "samples": recorded(OLD, "--record=samples", "--rate=1000"),
                 "live": recorded(OLD, "--record=calls,alloc,live"),
-                "yjit": timed(COMPILED),
-                "yjit default": recorded(COMPILED),
             }
+        )
+        compiled = interleave(
+            {"plain": timed(COMPILED), "default": recorded(COMPILED)}, max(1, ROUNDS // 3)
         )
     show("3.1: empty C event hook / unprofiled", rounds.ratio("empty hook", "plain"))
     show("3.1: ruby-prof / unprofiled", rounds.ratio("ruby-prof", "plain"))
@@ -46,7 +47,7 @@ def main() -> None:
         rounds.added_ratio("live", "calls", "traced allocations", "plain"),
         at_most=0.5,
     )
-    show("4.0 with YJIT: the default recording / unprofiled", rounds.ratio("yjit default", "yjit"))
+    show("4.0 with YJIT: the default recording / unprofiled", compiled.ratio("default", "plain"))
 
 
 if __name__ == "__main__":

@@ -6,8 +6,8 @@
 def document
   require "rdoc/rdoc"
   require "tmpdir"
-  sources = %w[optparse.rb ipaddr.rb].map { File.join(RbConfig::CONFIG["rubylibdir"], _1) }
-  Dir.mktmpdir { RDoc::RDoc.new.document(["--quiet", "--op", File.join(_1, "doc"), *sources]) }
+  source = File.join(RbConfig::CONFIG["rubylibdir"], "optparse.rb")
+  Dir.mktmpdir { RDoc::RDoc.new.document(["--quiet", "--op", File.join(_1, "doc"), source]) }
 end
 
 case ARGV.shift

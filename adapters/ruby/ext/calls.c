@@ -18,7 +18,9 @@ static bool hooked;
 
 /* Drops the frames from `frame` inwards. The recorder's own tokens are above every address. */
 static void leave_from(vms_thread *probe, const vm_frame *frame) {
-    for (uintptr_t top; (top = vms_top_frame(probe)) <= (uintptr_t)frame;)
+    /* A recorder that has stopped drops no frame. */
+    for (uintptr_t top, left = 0; (top = vms_top_frame(probe)) <= (uintptr_t)frame && top != left;
+         left = top)
         vms_exit(probe, top);
 }
 

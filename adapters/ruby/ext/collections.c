@@ -125,7 +125,7 @@ static void end_cycle(bool swept) {
     vms_heap_size(session.recording, record->heap_bytes);
     vms_thread *trigger = session.ractors ? NULL : probe_with_id(cycle.thread_id);
     vms_gc_end(trigger ? trigger : collections_probe(), record);
-    if (record->flags & VMS_GC_FULL && session_records(VMS_RECORD_LIVE))
+    if (session_records(VMS_RECORD_LIVE))
         chores_request_soon(CHORE_SIZES);
 }
 

@@ -5,7 +5,7 @@
 #include "threads.h"
 #include "wrap.h"
 
-static ID original_exit, original_ractor_new;
+static ID original_exit, original_ractor_new, original_set_name;
 
 /* Forking servers and test runners end their children this way, often within one flush. */
 static VALUE exit_at_once(int count, VALUE *arguments, VALUE self) {
@@ -32,6 +32,12 @@ static VALUE new_ractor(int count, VALUE *arguments, VALUE self) {
     if (session_in_main_ractor() && session.features && !session.ractors)
         note_ractors();
     return wrap_call(original_ractor_new, count, arguments, self);
+}
+
+static VALUE set_thread_name(int count, VALUE *arguments, VALUE self) {
+    VALUE name = wrap_call(original_set_name, count, arguments, self);
+    threads_renamed(self);
+    return name;
 }
 
 #if RUBY_SINCE(3, 3)
@@ -71,6 +77,7 @@ static VALUE wrap_methods(VALUE unused) {
     wrap(rb_singleton_class(rb_mKernel), "exit!", exit_at_once);
     wrap(rb_singleton_class(rb_mProcess), "exit!", exit_at_once);
     original_ractor_new = wrap(rb_singleton_class(rb_cRactor), "new", new_ractor);
+    original_set_name = wrap(rb_cThread, "name=", set_thread_name);
     watch_threads();
     return rb_funcall(rb_cRactor, rb_intern("count"), 0);
 }

@@ -6,8 +6,10 @@
 
 #include <stdatomic.h>
 
+enum { RUN_TIME_PER_MEASURE_TIME = 50 };
+
 static bool watching, tracking;
-static uint64_t freed_bytes;
+static uint64_t freed_bytes, next_measure_ns;
 static atomic_ulong missed_in_ractors;
 static vms_label internal_label, module_label, class_object_label;
 
@@ -90,7 +92,6 @@ void objects_start(void) {
 void objects_stop(void) {
     if (!watching)
         return;
-    objects_measure();
     watching = tracking = false;
     vm_hook_remove(on_allocation);
     vm_hook_remove(on_free);
@@ -107,10 +108,18 @@ static size_t size_of(void *unused, uintptr_t object) {
     return is_object(object) && !vm_is_garbage(object) ? rb_obj_memsize_of(object) : 0;
 }
 
-void objects_measure(void) {
+static void measure(void) {
     /* Another Ractor may be changing an object, or sweeping it. */
-    if (tracking && !session.ractors)
-        vms_live_measure(session.recording, size_of, NULL);
+    if (!tracking || session.ractors)
+        return;
+    uint64_t start_ns = vms_now_ns();
+    vms_live_measure(session.recording, size_of, NULL);
+    next_measure_ns = start_ns + (vms_now_ns() - start_ns) * RUN_TIME_PER_MEASURE_TIME;
+}
+
+void objects_measure(void) {
+    if (vms_now_ns() >= next_measure_ns)
+        measure();
 }
 
 void objects_prepare_census(void) {
@@ -120,7 +129,7 @@ void objects_prepare_census(void) {
     rb_gc();
     if (disabled)
         rb_gc_disable();
-    objects_measure();
+    measure();
 }
 
 static uintptr_t new_address(void *unused, uintptr_t object, vms_pointer_role role) {

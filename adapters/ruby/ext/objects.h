@@ -10,7 +10,8 @@ void objects_stop(void);
 /* The bytes of the slots freed so far, or VMS_UNKNOWN if frees are not watched. */
 uint64_t objects_freed_bytes(void);
 
-/* Gives the recorder each live object's present size, with what it owns outside the heap. */
+/* Gives the recorder each live object's present size, with what it owns outside the heap. Does
+ * nothing if that would take more than a fiftieth of the run. */
 void objects_measure(void);
 
 /* Collects garbage and measures the rest, so that a census holds live objects only. */

@@ -33,6 +33,7 @@ typedef struct sampler {
     size_t parked_depth;
 } sampler;
 
+static bool seen_compiled, seen_interpreted;
 static snapshot *remote;
 static vms_location resolved[SNAPSHOT_LOCATIONS];
 
@@ -121,8 +122,23 @@ void samples_leave_phase(thread *state) {
     own->in_phase = false;
 }
 
+bool samples_were_all_compiled(void) {
+    bool all = seen_compiled && !seen_interpreted;
+    seen_compiled = seen_interpreted = false;
+    return all;
+}
+
+static void note_tier(const snapshot *taken) {
+    size_t at = 0;
+    while (at < taken->depth && taken->frames[at].kind == VM_FRAME_C)
+        at++;
+    if (at < taken->depth)
+        *(taken->frames[at].compiled ? &seen_compiled : &seen_interpreted) = true;
+}
+
 static void charge(sampler *own, snapshot *taken, vms_duration time, bool park) {
     size_t depth;
+    note_tier(taken);
     if (taken->cut)
         vms_loss(session.recording, "stacks cut at 2,048 frames", 1);
     if (!snapshot_resolve(taken, resolved, &depth)) {

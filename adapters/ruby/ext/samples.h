@@ -16,6 +16,10 @@ void samples_thread_ended(thread *state);
 void samples_enter_phase(thread *state);
 void samples_leave_phase(thread *state);
 
+/* True if there have been samples since the last call, all in compiled code. The JIT then has
+ * little to report, and a long loop to lose. For the service thread. */
+bool samples_were_all_compiled(void);
+
 /* For the service thread, with cache_lock. */
 void samples_tick(thread *state, vms_thread *probe, vms_duration elapsed);
 

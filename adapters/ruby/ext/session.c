@@ -84,7 +84,7 @@ static void perform(unsigned chores) {
     if (chores & CHORE_SAMPLES)
         backlog_drain();
     if (chores & CHORE_THREADS)
-        threads_review();
+        threads_end_the_dead();
     if (chores & CHORE_JIT)
         session_ask("report_jit");
     if (chores & CHORE_SIZES)
@@ -129,9 +129,10 @@ static void on_pause(void *unused, bool paused) {
 /* Each job costs compiled code one exit to the interpreter, so none is asked for without need. */
 static void on_flush(void *unused) {
     (void)unused;
-    request_from_outside((vms_is_paused(session.recording) ? CHORE_HOOKS : 0) |
-                         (threads_are_many() ? CHORE_THREADS : 0) |
-                         (session_records(VMS_RECORD_JIT) ? CHORE_JIT : 0));
+    request_from_outside(
+        (vms_is_paused(session.recording) ? CHORE_HOOKS : 0) |
+        (!RUBY_SINCE(3, 3) && threads_are_many() ? CHORE_THREADS : 0) |
+        (session_records(VMS_RECORD_JIT) && !samples_were_all_compiled() ? CHORE_JIT : 0));
 }
 
 static void on_fork_in_child(void) {
@@ -236,6 +237,9 @@ vms_status session_stop(void) {
         collections_stop();
         vms_pause(session.recording);
         objects_prepare_census();
+        /* Finalisers have run, and so may another thread that stopped the recording. */
+        if (!session.features)
+            return vms_stop(session.recording);
     }
     objects_stop();
     collections_stop();

@@ -1,7 +1,6 @@
 #include "threads.h"
 
 #include "calls.h"
-#include "chores.h"
 #include "global_lock.h"
 #include "samples.h"
 
@@ -22,6 +21,10 @@ static atomic_size_t thread_count;
 bool threads_are_many(void) { return thread_count > 1; }
 
 static uintptr_t key_of(VALUE value) { return (uintptr_t)RTYPEDDATA_DATA(value); }
+
+static thread *state_of(VALUE value) {
+    return (thread *)(uintptr_t)vms_map_get(&states, key_of(value), 0);
+}
 
 static bool is_dead(const thread *state) { return !thread_context(state)->frame; }
 
@@ -53,18 +56,21 @@ static VALUE name_of(VALUE value) {
 
 static void read_name(thread *state) {
     VALUE name = state->probe ? session_run(name_of, state->value) : Qnil;
-    vms_label label = RB_TYPE_P(name, T_STRING) ? vms_label_intern(RSTRING_PTR(name)) : 0;
-    if (label && label != state->name)
+    if (RB_TYPE_P(name, T_STRING))
         vms_thread_rename(state->probe, RSTRING_PTR(name));
-    state->name = label;
     RB_GC_GUARD(name);
+}
+
+void threads_renamed(VALUE value) {
+    thread *state = session_in_main_ractor() ? state_of(value) : NULL;
+    if (state)
+        read_name(state);
 }
 
 /* The state itself stays until the thread is dead, so that its last events begin no new one. */
 static void end(thread *state) {
     if (!state->probe)
         return;
-    read_name(state);
     global_lock_watch(state, false);
     calls_forget(state);
     samples_thread_ending(state);
@@ -92,7 +98,7 @@ thread *threads_find_current(void) {
     if (!session_in_main_ractor() || !session.features)
         return NULL;
     VALUE value = rb_thread_current();
-    thread *state = (thread *)(uintptr_t)vms_map_get(&states, key_of(value), 0);
+    thread *state = state_of(value);
     if (!state) {
         uint32_t parent = vms_map_remove(&parents, key_of(value), 0);
         state = begin(value, parent ? parent : latest_parent);
@@ -108,7 +114,7 @@ void threads_note_parent(VALUE child) {
     if (!session.features || !session_in_main_ractor())
         return;
     latest_parent = vms_thread_id(threads_probe());
-    if (!NIL_P(child) && !vms_map_get(&states, key_of(child), 0))
+    if (!NIL_P(child) && !state_of(child))
         vms_map_put(&parents, key_of(child), 0, latest_parent);
 }
 
@@ -119,14 +125,10 @@ void threads_end_if_dead(thread *state) {
     }
 }
 
-void threads_review(void) {
-    for (thread *state = threads_all, *next; state; state = next) {
-        read_name(state);
-        /* Ending a thread runs Ruby code, and a collection there may discard any ended one. */
+void threads_end_the_dead(void) {
+    for (thread *state = threads_all; state; state = state->next)
         if (is_dead(state))
             end(state);
-        next = state->next;
-    }
 }
 
 static void on_thread_event(VALUE unused, const vm_event *event) {
@@ -137,7 +139,6 @@ static void on_thread_event(VALUE unused, const vm_event *event) {
     } else if (state) {
         read_name(state);
         samples_thread_running(state);
-        chores_request_soon(CHORE_THREADS);
     }
 }
 
@@ -163,7 +164,8 @@ void threads_start(void) {
     if (current)
         samples_thread_running(current);
     session_run(adopt_other_threads, Qnil);
-    threads_review();
+    for (thread *state = threads_all; state; state = state->next)
+        read_name(state);
     vm_hook_add(on_thread_event, RUBY_EVENT_THREAD_BEGIN | RUBY_EVENT_THREAD_END);
 }
 

@@ -9,7 +9,6 @@ typedef struct thread {
     vms_thread *probe; /* NULL once it has left its block. */
     vm_context *const *context;
     struct thread *next, **link;
-    vms_label name;
 
     /* The running fiber last, after those that resumed it. See fibers.h. */
     vm_context **fibers;
@@ -62,9 +61,9 @@ void threads_note_parent(VALUE child);
 
 /* Ends `state` if its thread has died. Ruby 3.1 announces only threads that end normally. */
 void threads_end_if_dead(thread *state);
+void threads_end_the_dead(void);
 
-/* Does that for every thread, and reads their names again. */
-void threads_review(void);
+void threads_renamed(VALUE value);
 
 /* True if there is more than one. Needs no lock. */
 bool threads_are_many(void);

@@ -147,16 +147,6 @@ int rb_objspace_markable_object_p(VALUE object);
 bool vm_is_garbage(VALUE object) { return !rb_objspace_markable_object_p(object); }
 #endif
 
-#if RUBY_SINCE(3, 2)
-size_t rb_gc_obj_slot_size(VALUE object);
-size_t vm_slot_size(VALUE object) { return rb_gc_obj_slot_size(object); }
-#else
-size_t vm_slot_size(VALUE object) {
-    (void)object;
-    return 5 * sizeof(VALUE);
-}
-#endif
-
 /* The index of `wanted` among the first `count` words at `record`, or 0. */
 static size_t find_word(const void *record, size_t count, const void *wanted) {
     for (size_t at = 1; at < count; at++)

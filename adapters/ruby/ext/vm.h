@@ -148,6 +148,14 @@ void rb_objspace_each_objects(int (*each)(void *, void *, size_t, void *), void 
 /* True for an object that the collector has found dead and not yet swept. */
 bool vm_is_garbage(VALUE object);
 
-size_t vm_slot_size(VALUE object);
+#if RUBY_SINCE(3, 2)
+size_t rb_gc_obj_slot_size(VALUE object);
+static inline size_t vm_slot_size(VALUE object) { return rb_gc_obj_slot_size(object); }
+#else
+static inline size_t vm_slot_size(VALUE object) {
+    (void)object;
+    return 5 * sizeof(VALUE);
+}
+#endif
 
 #endif

@@ -130,25 +130,22 @@ def test_transfers_between_fibers_do_not_pile_up(ruby):
     assert profile.value("select max(depth) from nodes") < 10
 
 
-def test_short_and_dropped_fibers_leave_memory_flat(ruby):
+def test_a_million_short_or_dropped_fibers_leave_memory_flat(ruby):
     program = """
         def resident = File.read("/proc/self/statm").split[1].to_i * 4096
         def work = nil
         def batch(count)
-          count.times do |n|
-            Fiber.new { work; Fiber.yield if n % 50 == 0 }.resume
-            GC.start(full_mark: false) if n % 5000 == 0
-          end
+          count.times { |n| Fiber.new { work; Fiber.yield if n % 50 == 0 }.resume }
         end
-        batch(50_000)
+        batch(200_000)
         before = resident
-        batch(150_000)
+        batch(800_000)
         report(growth: resident - before)
         """
     profile = ruby.record(program, "calls")
-    assert profile.of("Object#work") == 200_000
+    assert profile.of("Object#work") == 1_000_000
     assert profile.value("select count(*) from nodes") < 1000
-    assert profile.facts["growth"] < 150_000 * 30
+    assert profile.facts["growth"] < 800_000 * 10
 
 
 def test_a_continuation_puts_its_stack_back(ruby):

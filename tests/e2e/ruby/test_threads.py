@@ -44,6 +44,21 @@ def test_a_thread_that_is_killed_or_fails_stops_gaining_time(ruby, mode):
     assert profile.value(longest) < profile.facts["lived"] + profile.facts["later"] / 2
 
 
+def test_one_thread_can_be_chosen_by_name(ruby):
+    profile = ruby.record(
+        """
+        def chosen = spin(60)
+        def other = spin(60)
+        Thread.new { Thread.current.name = "worker"; chosen }.join
+        other
+        """,
+        "samples",
+        "--thread=worker",
+    )
+    assert profile.of("Object#chosen", "total_cpu_ns") > 30e6
+    assert profile.of("Object#other", "total_cpu_ns") is None
+
+
 def test_calls_on_many_threads_are_exact(ruby):
     profile = ruby.record(
         """
@@ -123,11 +138,15 @@ def test_old_versions_say_that_the_global_lock_is_hidden(old_ruby):
 
 def test_threads_that_share_os_threads_are_sampled(new_ruby):
     profile = new_ruby.record(
-        "report(spent: Array.new(3) { Thread.new { timed(:cpu) { spin(50) } } }.sum(&:value))\n",
+        """
+        def count = (i = 0; i += 1 while i < 3_000_000)
+        def process = Process.clock_gettime(Process::CLOCK_PROCESS_CPUTIME_ID, :nanosecond)
+        report(spent: timed(:process) { Array.new(3) { Thread.new { count } }.each(&:join) })
+        """,
         "samples",
         env={"RUBY_MN_THREADS": "1"},
     )
-    assert profile.of("Object#spin", "total_cpu_ns") == pytest.approx(
+    assert profile.of("Object#count", "total_cpu_ns") == pytest.approx(
         profile.facts["spent"], rel=0.3
     )
 

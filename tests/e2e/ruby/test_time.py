@@ -50,7 +50,8 @@ def test_a_wait_is_not_charged_to_the_work_after_it(ruby):
         "samples",
     )
     main = """select sum(n.total_ns) from nodes n join functions f on f.id = n.function_id
-              join threads t on t.id = n.thread where t.name = 'main' and function = 'Kernel#sleep'"""
+              join threads t on t.id = n.thread
+              where t.name = 'main' and function = 'Kernel#sleep'"""
     assert profile.value(main) == pytest.approx(profile.facts["waited"], rel=0.2)
 
 
