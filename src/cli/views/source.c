@@ -64,7 +64,8 @@ static char **read_lines(const char *path) {
     g_autofree char *text = g_strndup(g_mapped_file_get_contents(file), size);
     static const char byte_order_mark[] = "\xEF\xBB\xBF";
     size_t skipped = g_str_has_prefix(text, byte_order_mark) ? strlen(byte_order_mark) : 0;
-    return g_strsplit(g_strchomp(text + skipped), "\n", -1);
+    const char *line_end = strchr(text, '\n') ? "\n" : "\r";
+    return g_strsplit(g_strchomp(text + skipped), line_end, -1);
 }
 
 static void add_row(text_table *table, const model *profile, uint32_t line, const subtotal *costs,

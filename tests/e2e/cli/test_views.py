@@ -92,7 +92,7 @@ def test_focus_keeps_what_ran_inside(known):
     assert {row[-2] for row in rows(known, "flat", "--focus", "busy")} == {"busy", "helper"}
 
 
-@pytest.mark.parametrize("start, newline", [("", "\n"), ("\ufeff", "\r\n")])
+@pytest.mark.parametrize("start, newline", [("", "\n"), ("\ufeff", "\r\n"), ("", "\r")])
 def test_source_puts_costs_beside_their_lines(known, start, newline):
     source = known.path.parent / "app.src"
     source.write_bytes((start + "".join(f"text {n}{newline}" for n in range(1, 70))).encode())
