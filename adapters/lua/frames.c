@@ -186,16 +186,32 @@ static void meet_chunks(vml_state *state, vml_frame frame, size_t limit, vml_con
     }
 }
 
-static bool is_new(const vml_state *state, vml_frame frame) {
+/* The function of a frame whose prototype or C function is in the cache, or 0. */
+static inline vms_fn cached_fn(const vml_state *state, vml_frame frame) {
     const vm_value *function = function_of(frame);
-    return vm_is_script(function) &&
-           !vms_map_get(&state->functions, (uintptr_t)vm_code(function), 0);
+    if ((function->tag & VM_TAG_MASK) != LUA_TFUNCTION)
+        return 0;
+    return (vms_fn)vms_map_get(&state->functions, (uintptr_t)vm_code(function), 0);
+}
+
+/* Captures frames for as long as they are known and fit, which is nearly all the work. */
+static size_t capture_known(vml_state *state, vml_frame *frame, size_t depth, size_t limit) {
+    vml_frame at = *frame;
+    vms_location *locations = state->locations;
+    limit = limit < state->location_capacity - 1 ? limit : state->location_capacity - 1;
+    for (vms_fn fn; at.token && depth < limit && (fn = cached_fn(state, at));
+         at.token = vm_caller(at.token))
+        locations[++depth] = (vms_location){.fn = fn};
+    *frame = at;
+    return depth;
 }
 
 size_t vml_frames_capture(vml_state *state, vml_frame frame, size_t limit, vml_context context) {
     size_t depth = 0, resumers = state->chain_length - 1;
     bool has_line = false, met_chunks = !state->global;
     for (;; frame = vml_caller(state, frame)) {
+        if (has_line && state->global)
+            depth = capture_known(state, &frame, depth, limit);
         bool cut = !frame.token && !state->global && frame.level >= MAX_PUBLIC_LEVELS;
         while (!frame.token && resumers && !cut)
             frame = vml_innermost(state, state->chain[--resumers]);
@@ -205,7 +221,7 @@ size_t vml_frames_capture(vml_state *state, vml_frame frame, size_t limit, vml_c
             state->locations[++depth] = (vms_location){.fn = VMS_FN_TRUNCATED};
             return depth;
         }
-        if (!met_chunks && is_new(state, frame)) {
+        if (!met_chunks && !cached_fn(state, frame)) {
             meet_chunks(state, frame, limit, context);
             met_chunks = true;
         }

@@ -73,6 +73,10 @@ static void report_conflict(const vml_state *state) {
              "or before recording starts, do not conflict.");
 }
 
+static void report_lost_hook(const vml_state *state) {
+    vms_loss(state->recording, "stretches in which the program had removed the profiler's hook", 1);
+}
+
 void vml_hooks_check(vml_state *state, vms_duration elapsed) {
     if (VML_LOAD(state->hook_lent) || pthread_mutex_trylock(&state->coroutine_lock) != 0)
         return;
@@ -157,6 +161,8 @@ static bool release_guest(void *state, vms_map_entry *entry) {
 void vml_hooks_release_all(vml_state *state, lua_State *L) {
     if (!is_exclusive(lua_gethook(L)) && lua_gethook(L) != shared_hook)
         report_conflict(state);
+    if (VML_LOAD(state->hook_lost))
+        report_lost_hook(state);
     VML_STORE(state->hook_lent, true);
     vms_map_visit(&state->guests, release_guest, state);
     each_coroutine(state, L, release);
@@ -186,7 +192,7 @@ static void restart_in_child(vml_state *state) {
 /* Frames may have come and gone unseen, so their tokens prove nothing. */
 static void recover(vml_state *state) {
     VML_STORE(state->hook_lost, false);
-    vms_loss(state->recording, "stretches in which the program had removed the profiler's hook", 1);
+    report_lost_hook(state);
     vms_unwind_to(state->thread, VMS_FRAME_BASE);
 }
 
