@@ -42,7 +42,9 @@ bool calls_enter_slowly(py_thread *thread, py_frame *frame, code_record *record,
 static void make_innermost(py_thread *thread, py_frame *frame) {
     if (vms_unwind_to(thread->probe, (uintptr_t)frame) || thread->calibrating)
         return;
-    vms_loss(session.recording, "switches of stack that Python did not announce", 1);
+    vms_note(session.recording, VMS_RECORD_CALLS,
+             "The program switched stacks without telling Python's hooks, as greenlet does. The "
+             "stack was rebuilt each time, and the losses count how often.");
     stack_rebuild(thread);
 }
 

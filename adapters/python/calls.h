@@ -49,8 +49,11 @@ static inline bool calls_native(py_thread *thread, py_frame *frame, PyObject *ca
 
 /* Python also announces the end of calls that got no frame, or began before the recording. */
 static inline void calls_native_end(py_thread *thread, py_frame *frame) {
-    if (vms_top_frame(thread->probe) == (uintptr_t)frame + 1)
-        vms_exit(thread->probe, (uintptr_t)frame + 1);
+    uintptr_t top = vms_top_frame(thread->probe);
+    if (top == (uintptr_t)frame + 1)
+        vms_exit(thread->probe, top);
+    else if (VMS_UNLIKELY(top != (uintptr_t)frame))
+        calls_native_slowly(thread, frame, 0);
 }
 
 #endif

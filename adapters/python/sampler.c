@@ -109,6 +109,11 @@ void sampler_tick(void *context, vms_thread *probe, vms_duration elapsed) {
         threads_watch();
     }
 
+    /* Otherwise a thread is read only to bind it, or to check on 3.11's profile function. */
+    if (PYTHON_FROM(12) && !recording(VMS_RECORD_SAMPLES | VMS_RECORD_JIT) &&
+        __atomic_load_n(&thread->bound, __ATOMIC_RELAXED))
+        return;
+
     /* A thread that has used no CPU time is where it was, which makes idle threads nearly free. */
     last_sample *sample = &thread->sample;
     unsigned pauses_now = __atomic_load_n(&pauses, __ATOMIC_RELAXED);

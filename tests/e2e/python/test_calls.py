@@ -188,6 +188,28 @@ def test_asyncio_tasks_are_one_call_each(python):
     assert profile.losses == []
 
 
+@pytest.mark.pythons("3.11")
+def test_stacks_are_put_right_after_greenlet_switches(python):
+    profile = python.profile(
+        """
+        from greenlet import greenlet
+        def in_ping(): pass
+        def in_pong(): pass
+        def ping():
+            for _ in range(100): second.switch(), in_ping()
+        def pong():
+            while True: first.switch(), in_pong()
+        first, second = greenlet(ping), greenlet(pong)
+        first.switch()
+        in_ping()
+        """,
+        "calls,samples,live",
+    )
+    assert profile.callers("in_ping") == {"ping": 100, "<module>": 1}
+    assert profile.callers("in_pong") == {"pong": 99}
+    assert "greenlet" in profile.notes
+
+
 def test_closures_are_one_function_and_namesakes_are_two(python):
     profile = python.profile(
         """
