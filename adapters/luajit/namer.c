@@ -12,7 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_CACHED = 1 << 14, MAX_SOURCE_BYTES = 64 << 20 };
+enum { ENTRIES_PER_ID = 4, MAX_SOURCE_BYTES = 64 << 20 };
 
 /* Set in every cached value, since an id may be 0. */
 #define CACHED (UINT64_C(1) << 32)
@@ -100,8 +100,10 @@ static __attribute__((noinline)) vms_fn name_anew(vmj_namer *namer, const vmj_fr
                                                   uintptr_t key, uintptr_t subkey) {
     int saved_errno = errno;
     vms_fn fn = frame->source ? name_script(namer, frame) : name_native(frame);
-    /* Nothing says when code is freed, so entries for dead code would pile up. */
-    if (namer->ids.count >= MAX_CACHED)
+    /* Nothing says when code is freed, so source that is loaded again and again would pile up
+     * entries. Ids are consecutive, so the highest tells how many functions there really are. */
+    namer->highest = fn > namer->highest ? fn : namer->highest;
+    if (namer->ids.count > (size_t)namer->highest * ENTRIES_PER_ID)
         vms_map_clear(&namer->ids);
     vms_map_put(&namer->ids, key, subkey, fn | CACHED);
     errno = saved_errno;

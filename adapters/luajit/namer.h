@@ -10,6 +10,7 @@
 /* One thread at a time. Two namers give the same function the same id. */
 typedef struct vmj_namer {
     vms_map ids;
+    vms_fn highest;
     vml_scripts scripts;
     lua_State *state; /* Set during vmj_name_callee. */
     lua_Debug *call;

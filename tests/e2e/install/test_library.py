@@ -61,6 +61,22 @@ def test_the_library_exports_exactly_the_pinned_symbols():
     assert all(name.startswith("vms_") for name in pinned)
 
 
+def test_an_object_built_with_probes_disabled_needs_no_symbol_of_the_library(tmp_path):
+    reader = (ROOT / "include/vmscope/reader.h").read_text()
+    exported = (HERE / "exported_symbols.txt").read_text().split()
+    probes = [name for name in exported if f"{name}(" not in reader]
+    source = tmp_path / "probes.c"
+    addresses = ", ".join(f"(void *){name}" for name in probes)
+    source.write_text(f"#include <vmscope/vmscope.h>\nvoid *probes[] = {{{addresses}}};\n")
+
+    def needed(*flags):
+        execute("cc", "-c", f"-I{ROOT}/include", *flags, source, "-o", tmp_path / "probes.o")
+        return execute("nm", "--undefined-only", "--just-symbols", tmp_path / "probes.o").stdout
+
+    assert set(probes) <= set(needed().split())
+    assert "vms_" not in needed("-DVMS_DISABLE")
+
+
 def test_the_library_needs_only_libc(prefix):
     headers = execute("objdump", "--private-headers", prefix / "lib/libvmscope.so").stdout
     needed = [line.split()[1] for line in headers.splitlines() if "NEEDED" in line]
