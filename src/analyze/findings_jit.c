@@ -5,7 +5,7 @@
 
 static const double INTERPRETED_SHARE = 0.1;
 static const double MEGAMORPHIC_SHARE = 0.05;
-enum { MOST_PER_RULE = 3, MANY_EXITS = 10000, MANY_INVALIDATIONS = 100, MANY_OBSERVATIONS = 1000 };
+enum { MOST_PER_RULE = 3, MANY_EXITS = 10000, MANY_INVALIDATIONS = 1000, MANY_OBSERVATIONS = 1000 };
 
 tally_entry findings_top_event(const model *profile, vms_jit_kind kind, uint32_t function) {
     g_autoptr(tally) events = tally_new();
@@ -86,9 +86,11 @@ void find_stays_interpreted(inquiry *in) {
 
 static void add_deoptimisation(inquiry *in, tally_entry top, const char *what, const char *advice) {
     double share = model_share(&in->profile->metrics[METRIC_DEOPTS], top.count);
+    bool is_placed = in->profile->functions[top.key.function].kind != VMS_KIND_PHASE;
+    const char *place = is_placed ? say(in, " at %s", say_place(in, top.key)) : "";
     findings_add(in, top.key, share,
-                 say(in, "%s %s times at %s, which is %s of all deoptimisations%s.", what,
-                     say_count(in, top.count), say_place(in, top.key), say_share(in, share),
+                 say(in, "%s %s times%s, which is %s of all deoptimisations%s.", what,
+                     say_count(in, top.count), place, say_share(in, share),
                      top.key.label ? say(in, " (%s)", top.key.label) : ""),
                  advice);
 }

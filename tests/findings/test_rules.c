@@ -76,9 +76,9 @@ TEST(only_the_function_that_is_mostly_interpreted_is_named) {
 TEST(repeated_invalidation_is_found_with_its_line) {
     begin_run(file, VMS_RECORD_JIT);
     HEADED(file, VMS__CHUNK_DETAILS, 1);
-    VMS__ROW(file, VMS__DETAIL_JIT + VMS_JIT_DEOPT_ALL, vms__zigzag(2), 300, 0, 22, LABEL_REASON, 0,
-             FN_A);
-    VMS__ROW(file, VMS__DETAIL_JIT + VMS_JIT_DEOPT_ONE, 0, 100, 0, 23, LABEL_REASON, 0, FN_A);
+    VMS__ROW(file, VMS__DETAIL_JIT + VMS_JIT_DEOPT_ALL, vms__zigzag(2), 3000, 0, 22, LABEL_REASON,
+             0, FN_A);
+    VMS__ROW(file, VMS__DETAIL_JIT + VMS_JIT_DEOPT_ONE, 0, 1000, 0, 23, LABEL_REASON, 0, FN_A);
     assert_findings(file, "site_line, share", "repeated-deoptimisation", "22,0.75");
 }
 

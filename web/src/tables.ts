@@ -24,6 +24,7 @@ export interface Rows {
     pid: number;
     command: string;
     runtime: string;
+    paused_ns: number;
     ended_cleanly: number;
   };
   threads: {

@@ -17,7 +17,10 @@ FLAGS = [
     "--disable-component-update",
     "--disable-sync",
     "--disable-dev-shm-usage",
-    "--window-size=1400,1000",
+    # Otherwise each file starts a renderer process of its own.
+    "--disable-site-isolation-trials",
+    "--disable-features=RenderDocument,BackForwardCache,ProactivelySwapBrowsingInstance",
+    "--window-size=1000,700",
 ]
 
 WAIT_FOR_FIRST_DRAW = """

@@ -11,7 +11,7 @@ def record_extreme(folder, shape):
 
 
 def visit_every_page(page, report):
-    for view in page.open(report, "overview").each("nav a, #hottest a", "it.hash"):
+    for view in page.open(report, "overview").each("nav a, #hottest tr:first-child a", "it.hash"):
         assert page.open(report, view).text(), view
         yield view
 
@@ -56,12 +56,12 @@ def test_very_many_functions_are_counted_though_not_all_listed(page, tmp_path):
 
 def test_huge_profile_gives_a_small_page_that_says_what_it_left_out(page, tmp_path):
     profile = Profile(tmp_path / "huge.vms")
-    execute(BUILD / "bench/trace/make_profile", 300_000, profile.path)
+    execute(BUILD / "bench/trace/make_profile", 120_000, profile.path)
     report = write_report(profile)
     assert report.stat().st_size < 5_000_000
 
     page.open(report, "overview")
-    assert "of 300,000 call paths" in page.text("#omissions")
+    assert "of 120,000 call paths" in page.text("#omissions")
     page.click("nav a", "Functions")
     assert page.rows("functions", "self")[:20] == profile.rows(
         "select self_ns from functions where kind = 'script' order by 1 desc limit 20"

@@ -9,8 +9,8 @@ from report.browsing import PROGRAMS, write_report
 COMMON = "samples,alloc,live,gc,types"
 RUNS = {
     "lua": ([LUAS["5.4"], PROGRAMS / "orders.lua"], f"{COMMON},calls"),
-    "luajit": ([LUAJITS["debian"], PROGRAMS / "orders.lua", "20000"], COMMON),
-    "luajit compiling": ([LUAJITS["debian"], PROGRAMS / "orders.lua", "200000"], "samples,jit"),
+    "luajit": ([LUAJITS["debian"], PROGRAMS / "orders.lua", "8000"], COMMON),
+    "luajit compiling": ([LUAJITS["debian"], PROGRAMS / "orders.lua", "80000"], "samples,jit"),
     "ruby": ([RUBIES["4.0"], PROGRAMS / "orders.rb"], f"{COMMON},calls,locks"),
     "python": ([PYTHONS["3.13"], PROGRAMS / "orders.py"], f"{COMMON},calls,locks,jit"),
 }

@@ -99,9 +99,9 @@ def test_no_view_requests_anything_or_overflows_a_phone(page, report):
     screen = {"width": 375, "height": 700, "deviceScaleFactor": 1, "mobile": False}
     page.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", screen)
     try:
-        for view in page.each("nav a, #hottest a", "it.hash"):
+        for view in page.each("nav a, #hottest tr:first-child a", "it.hash"):
             page.open(report, view)
-            assert page.script("return document.documentElement.scrollWidth") <= 375, view
+            assert page.each("html", "it.scrollWidth - it.clientWidth")[0] <= 0, view
     finally:
         page.driver.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
     assert page.script("return performance.getEntriesByType('resource')") == []

@@ -3,7 +3,39 @@ import { useProcessChoice } from "../components/controls";
 import { Card, Stats } from "../components/figures";
 import { Notes, Omissions } from "../components/Notes";
 import { field, Table } from "../components/Table";
+import type { Amount } from "../format";
 import { useReport } from "../profile";
+
+function HeapSize({ process }: { process: number }) {
+  const { gcSeries, timeline, run } = useReport();
+  const heap = gcSeries.filter((row) => row.process === process && row.heap_bytes !== null);
+  const resident = timeline.filter((row) => row.process === process);
+  const chart = (label: string, times: number[], values: Amount[]) => (
+    <Chart
+      times={times}
+      end={run.durationNs}
+      unit="bytes"
+      series={[{ label, colour: "accent", values }]}
+    />
+  );
+  return heap.length > 0 ? (
+    <Card title="Heap size" hint="After each collection.">
+      {chart(
+        "Heap",
+        heap.map((row) => row.start_ns),
+        heap.map((row) => row.heap_bytes),
+      )}
+    </Card>
+  ) : (
+    <Card title="Resident memory" hint="This runtime does not report the size of its heap.">
+      {chart(
+        "Resident",
+        resident.map((row) => row.start_ns + row.duration_ns),
+        resident.map((row) => row.rss_bytes),
+      )}
+    </Card>
+  );
+}
 
 export function Collections() {
   const { gcTotals, gcSeries, gcs, run } = useReport();
@@ -14,7 +46,6 @@ export function Collections() {
   const axis = { times: points.map(({ start_ns }) => start_ns), end: run.durationNs };
   const hasPauses = points.some(({ max_pause_ns }) => max_pause_ns !== null);
   const pauses = points.map((row) => (hasPauses ? row.max_pause_ns : row.duration_ns));
-  const sizes = points.map(({ heap_bytes }) => heap_bytes);
   return (
     <>
       <Stats
@@ -49,13 +80,7 @@ export function Collections() {
             ]}
           />
         </Card>
-        <Card title="Heap size" hint="After each collection.">
-          <Chart
-            {...axis}
-            unit="bytes"
-            series={[{ label: "Heap", colour: "accent", values: sizes }]}
-          />
-        </Card>
+        <HeapSize process={process} />
       </div>
       <Card title="Collections">
         <Table

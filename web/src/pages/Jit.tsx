@@ -62,7 +62,7 @@ function Tiers() {
             key: "obstacle",
             title: "What stopped the compiler",
             minor: true,
-            value: ({ fn }) => obstacle(fn)?.reason ?? "",
+            value: ({ fn }) => obstacle(fn)?.reason ?? null,
           },
           {
             key: "mix",

@@ -3,7 +3,7 @@ import { Sentences } from "../components/Notes";
 import { Place } from "../components/Place";
 import { field, Table } from "../components/Table";
 import type { Finding } from "../data";
-import { count } from "../format";
+import { amount, count } from "../format";
 import { largest } from "../numbers";
 import { parts, partTitles } from "../parts";
 import { metricNamed, profilerFn, selfOf, useReport } from "../profile";
@@ -51,8 +51,10 @@ function About() {
     Started: new Date(run.startMs).toLocaleString(),
   };
   const unfinished = processes.filter(({ ended_cleanly }) => !ended_cleanly).map(({ pid }) => pid);
+  const paused = largest(processes, ({ paused_ns }) => paused_ns);
   const caveats = [
     ...run.warnings,
+    ...(paused ? [`Recording was paused for ${amount(paused, "ns")}.`] : []),
     ...(run.filtered ? ["A filter was applied, so this is part of the profile."] : []),
     ...(unfinished.length > 0
       ? [

@@ -88,6 +88,7 @@ export function Types() {
             {
               key: "seen",
               title: "Seen",
+              minor: true,
               value: ({ id }) => seenAt.get(id)?.[0].name ?? "",
               render: ({ id, observations }) => (
                 <Seen seen={seenAt.get(id) ?? []} observations={observations} />

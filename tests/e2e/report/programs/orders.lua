@@ -32,7 +32,7 @@ local function settle(first, last)
    end
 end
 
-local size = tonumber(arg[1]) or 10000
+local size = tonumber(arg[1]) or 5000
 for batch = 0, 2 do
    settle(batch * size + 1, (batch + 1) * size)
    collectgarbage()

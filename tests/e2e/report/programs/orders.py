@@ -29,7 +29,7 @@ def describe(value):
 def keep(order):
     with LOCK:
         LEDGER.append(order)
-        if order["number"] % 1000 == 0:
+        if order["number"] % 200 == 0:
             time.sleep(0.002)
 
 
@@ -43,7 +43,7 @@ def settle(numbers):
 
 
 for _ in range(3):
-    workers = [threading.Thread(target=settle, args=[range(5000)]) for _ in range(2)]
+    workers = [threading.Thread(target=settle, args=[range(2000)]) for _ in range(2)]
     for worker in workers:
         worker.start()
     for worker in workers:

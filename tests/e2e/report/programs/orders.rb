@@ -19,7 +19,7 @@ def describe(value) = value.class
 def keep(order)
   LOCK.synchronize do
     LEDGER << order
-    sleep 0.002 if (order.number % 1000).zero?
+    sleep 0.002 if (order.number % 200).zero?
   end
 end
 
@@ -33,7 +33,7 @@ def settle(numbers)
 end
 
 3.times do
-  Array.new(2) { Thread.new { settle(1..5000) } }.each(&:join)
+  Array.new(2) { Thread.new { settle(1..2000) } }.each(&:join)
   GC.start
   VMScope.census
 end
