@@ -33,7 +33,7 @@ void vml_jumps_event(vml_state *state, lua_State *L, const lua_Debug *event) {
     if (event->event == LUA_HOOKLINE)
         trace_line(state, L, event->currentline);
     else if (event->event == LUA_HOOKRET)
-        state->last_traced = instruction_of(L, vm_caller(vm_innermost(L)));
+        state->last_traced = instruction_of(L, vm_caller((uintptr_t)event->i_ci));
     else if (event->event == LUA_HOOKCALL ||
              (LUA_VERSION_NUM > 501 && event->event > LUA_HOOKCOUNT))
         state->last_traced = NULL;

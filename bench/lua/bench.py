@@ -29,7 +29,7 @@ RECORDINGS = {
 
 
 def overhead(folder: Path, name: str, arguments: Sequence[str], status: int) -> None:
-    program = [WORKLOADS / f"{name}.lua", *arguments]
+    program: list[str | Path] = [WORKLOADS / f"{name}.lua", *arguments]
     modules = {"LUA_CPATH": f"{BUILD}/bench/lua/?.so;;", "LUA_PATH": f"{HERE}/?.lua;;"}
     plain = timed([LUA, *program], status=status)
     rounds = interleave(

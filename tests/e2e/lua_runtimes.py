@@ -17,6 +17,9 @@ RUNTIMES |= {f"luajit_{build}": (path, "5.1", "luajit/2.1") for build, path in L
 # Those that the `any_lua` fixture runs on.
 EVERY_LUA = list(RUNTIMES)
 
+# It differs little from 5.3, so only tests that ask for it run on it.
+RUNTIMES["5.2"] = ("/usr/bin/lua5.2", "5.2", "lua/5.2")
+
 # Put in front of a program, on its first line. Work is measured in CPU time, so that a busy
 # machine does not change it.
 PRELUDE = (

@@ -71,7 +71,9 @@ static void any_bytes_give_definitions_in_order(void **unused) {
                      pieces[(size_t)rand_r(&seed) % (sizeof pieces / sizeof *pieces)]);
         /* An exact copy lets the sanitizer see a read past the end. */
         size_t length = strlen(text);
-        char *exact = memmove(malloc(length + !length), text, length);
+        char *exact = malloc(length + !length);
+        for (size_t i = 0; i < length; i++)
+            exact[i] = text[i];
         vml_outline outline = vml_outline_read(exact, length);
         for (size_t i = 1; i < outline.count; i++)
             assert_true(outline.definitions[i - 1].line <= outline.definitions[i].line);

@@ -121,6 +121,8 @@ static const char *call_site_name(lua_State *L, lua_Debug *frame) {
 /* Several functions may start on one line. Without an ordinal, the likeliest is taken. */
 static const vml_definition *find_definition(const vml_outline *outline, const vml_script *script,
                                              lua_State *L, lua_Debug *frame) {
+    if (!outline || !outline->definitions)
+        return NULL;
     if (script->ordinal && script->ordinal <= outline->count &&
         fits(&outline->definitions[script->ordinal - 1], script))
         return &outline->definitions[script->ordinal - 1];
@@ -168,7 +170,7 @@ static void name_from_state(vml_scripts *scripts, lua_State *L, lua_Debug *frame
 static void name_function(vml_scripts *scripts, const vml_script *script, lua_State *L,
                           lua_Debug *frame, char name[VML_NAME_SIZE]) {
     const vml_outline *outline = outline_of(scripts, script);
-    const vml_definition *definition = outline ? find_definition(outline, script, L, frame) : NULL;
+    const vml_definition *definition = find_definition(outline, script, L, frame);
     if (definition)
         name_definition(outline, definition, name);
     else if (L)

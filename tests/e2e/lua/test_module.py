@@ -46,7 +46,9 @@ def test_results_count_only_while_recording_and_can_be_reset(any_lua):
         local function repeatedly(n) for _ = 1, n do work() end end
         local function show(options)
           for _, row in ipairs(vmscope.results(options)) do
-            if row.name == "work" then print(row.calls, row.file, row.line, row.kind, row.samples) end
+            if row.name == "work" then
+              print(row.calls, row.file, row.line, row.kind, row.samples)
+            end
           end
         end
         vmscope.start{record = "calls"}

@@ -4,7 +4,7 @@ import signal
 
 import pytest
 from harness import BUILD, execute, record
-from lua_runtimes import by_function, on, with_prelude
+from lua_runtimes import STOCK, by_function, on, with_prelude
 
 WORK = "local function work() end work() io.write('out') io.flush() "
 
@@ -212,6 +212,7 @@ def test_a_hook_set_from_c_is_reported_and_recording_goes_on_after_it(lua):
     assert profile.of("after") == 1
 
 
+@on(*STOCK, "5.2")
 def test_the_structs_of_each_stock_lua_are_recognised(lua):
     profile = lua.record("", "calls,alloc")
     assert profile.value("select value from meta where key = 'lua.route'") == "structs"

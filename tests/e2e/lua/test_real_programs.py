@@ -19,7 +19,7 @@ COUNTER = """
 """
 
 
-@on(*STOCK, "5.1-public", "5.4-public")
+@on(*STOCK, "5.2", "5.1-public", "5.4-public")
 def test_call_counts_equal_an_independent_counters(lua):
     expected = {}
     for line in lua.run(COUNTER, DKJSON).stdout.splitlines():
@@ -34,7 +34,7 @@ def test_call_counts_equal_an_independent_counters(lua):
     assert {(file, line): calls for file, line, calls in rows} == expected
 
 
-@on("5.1", "5.3", "5.4")
+@on("5.1", "5.2", "5.3", "5.4")
 def test_luacheck_is_unchanged_with_everything_on(lua):
     command = [lua.executable, *LUACHECK]
     plain = execute(*command, status=None)
