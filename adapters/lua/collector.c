@@ -6,8 +6,11 @@
 
 static _Atomic(lua_CFunction) original_collectgarbage;
 
+/* A sweep's cursor stands still while it frees a run of dead objects. */
 static bool cursor_moved(const vml_state *state) {
-    return vm_gc_cursor(state->global) != VML_LOAD(state->collector.cursor);
+    return vm_gc_cursor(state->global) != VML_LOAD(state->collector.cursor) ||
+           (vm_gc_sweeping(state->global) &&
+            vm_heap_bytes(state->global) < VML_LOAD(state->collector.heap_bytes));
 }
 
 /* A step that the program asks for may move the threshold first, and ends when the call does. In a
@@ -91,6 +94,7 @@ static void account_for_step(vml_state *state) {
 static void expect_step(vml_state *state) {
     vml_collector *c = &state->collector;
     VML_STORE(c->threshold, vm_gc_threshold(state->global));
+    VML_STORE(c->heap_bytes, vm_heap_bytes(state->global));
     VML_STORE(c->cursor, vm_gc_cursor(state->global));
     if (c->timed) {
         VML_STORE(c->not_before_ns, vms_now_ns());

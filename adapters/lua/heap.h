@@ -54,7 +54,8 @@ static inline bool vm_gc_generational(const vm_global *g) {
 }
 
 static inline bool vm_gc_sweeping(const vm_global *g) {
-    return g->phase >= VM_GC_FIRST_SWEEP && g->phase <= VM_GC_LAST_SWEEP;
+    uint8_t phase = VM_PEEK(g->phase);
+    return phase >= VM_GC_FIRST_SWEEP && phase <= VM_GC_LAST_SWEEP;
 }
 
 static inline bool vm_gc_between_cycles(const vm_global *g) {

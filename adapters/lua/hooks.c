@@ -137,12 +137,12 @@ static void release(vml_state *state, lua_State *L) {
         lua_sethook(L, guest.hook, guest.mask, guest.count);
 }
 
-/* Without the structs, other coroutines are taken when resumed, and drop the hook when they find no
+/* Coroutines that this misses are taken when resumed, and drop the hook when they find no
  * recording. */
-static void each_coroutine(vml_state *state, lua_State *L,
+static void each_coroutine(vml_state *state, lua_State *L, bool search_heap,
                            void (*visit)(vml_state *, lua_State *)) {
-    for (vm_object *object = state->global ? state->global->objects : NULL; object;
-         object = object->next)
+    vm_object *object = search_heap && state->global ? state->global->objects : NULL;
+    for (; object; object = object->next)
         if (object->tag == LUA_TTHREAD)
             visit(state, (lua_State *)(void *)object);
     visit(state, state->chain[0]);
@@ -150,7 +150,7 @@ static void each_coroutine(vml_state *state, lua_State *L,
 }
 
 void vml_hooks_take_all(vml_state *state, lua_State *L) {
-    each_coroutine(state, L, vml_hooks_take);
+    each_coroutine(state, L, true, vml_hooks_take);
 }
 
 static bool release_guest(void *state, vms_map_entry *entry) {
@@ -165,7 +165,8 @@ void vml_hooks_release_all(vml_state *state, lua_State *L) {
         report_lost_hook(state);
     VML_STORE(state->hook_lent, true);
     vms_map_visit(&state->guests, release_guest, state);
-    each_coroutine(state, L, release);
+    /* The search is slow, and only a coroutine that has inherited a guest needs it. */
+    each_coroutine(state, L, state->last_guest.hook != NULL, release);
 }
 
 static bool is_call(const lua_Debug *event) {

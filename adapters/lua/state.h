@@ -34,7 +34,7 @@ typedef struct vml_collector {
 
     /* The collector as it was when a step fell due, or the program asked for one. */
     atomic_bool due, requested;
-    _Atomic ptrdiff_t threshold;
+    _Atomic ptrdiff_t threshold, heap_bytes;
     _Atomic uint64_t cursor;
     _Atomic uint64_t not_before_ns; /* The step had not begun by then. */
     _Atomic uint64_t not_after_ns;  /* The service thread saw that it had ended; or 0. */

@@ -219,6 +219,20 @@ def test_collection_time_leaves_the_running_function(lua, features):
     assert timed == pytest.approx(profile.of("(gc)", "self_ns"), rel=0.35)
 
 
+@on("5.1", "5.3")
+def test_sweeping_long_runs_of_garbage_counts_as_collection(lua):
+    profile = lua.record(
+        """
+        local heap = {}
+        for i = 1, 30000 do heap[i] = {} end
+        local function churn() for _ = 1, 2000000 do local _ = {} end end
+        churn()
+        """,
+        "calls,gc",
+    )
+    assert profile.of("(gc)", "self_cpu_ns") > 0.2 * profile.of("churn", "total_cpu_ns")
+
+
 def test_the_timeline_follows_the_heap(lua):
     profile = lua.record(
         with_prelude("""
