@@ -42,7 +42,17 @@ static account *account_of(const ledger *books, uint32_t node) {
     return (account *)books->accounts.data + books->account_ids[node - books->first];
 }
 
-static void open_accounts(ledger *books) {
+static void open_accounts(ledger *books, const draft_profile *draft) {
+    for (uint32_t n = books->end; n-- > books->first;) {
+        uint32_t function = tree_at(books->tree, n)->function;
+        uint32_t *id = &draft_function_at(draft, function)->account;
+        if (*id >= books->accounts.count ||
+            ((account *)books->accounts.data)[*id].function != function) {
+            *id = books->accounts.count;
+            rows_put(&books->accounts, &(account){.function = function});
+        }
+        books->account_ids[n - books->first] = *id;
+    }
     for (uint32_t n = books->end; n-- > books->first;) {
         draft_node *node = tree_at(books->tree, n);
         node->cost += node->call_cost / 2;
@@ -50,8 +60,7 @@ static void open_accounts(ledger *books) {
             tree_at(books->tree, node->parent)->cost += node->call_cost / 2;
         if (node->function == MODEL_FN_PROFILER)
             node->cost = 0;
-        account *owner = rows_add(&books->accounts, &(account){.function = node->function});
-        books->account_ids[n - books->first] = rows_index(&books->accounts, owner);
+        account *owner = account_of(books, n);
         owner->cost += node->cost;
         for (int clock = 0; clock < CLOCKS; clock++)
             owner->raw[clock] += (double)node->raw[clock];
@@ -231,10 +240,10 @@ void take_out_cost(process_reader *reader, uint64_t tick_ns) {
     ledger books = {.tree = tree,
                     .first = reader->first_node,
                     .end = tree->nodes.count,
-                    .accounts = KEYED_ROWS(account, function, NULL),
+                    .accounts = ROWS(account, NULL),
                     .account_ids = account_ids,
                     .tick_ns = (double)tick_ns};
-    open_accounts(&books);
+    open_accounts(&books, reader->draft);
     for (int clock = 0; clock < CLOCKS; clock++) {
         double stretch = clock == WALL ? wall_time_per_cpu_time(&books) : 1;
         pay_within_functions(&books, clock, stretch);

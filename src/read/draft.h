@@ -20,6 +20,7 @@ typedef struct draft_function {
     bool library;
     bool estimated;
     uint32_t in_model; /* Its id there, or MODEL_NONE while nothing needs it. */
+    uint32_t account;  /* Its place in the ledger of the last process that ran it. */
     uint32_t activity; /* The one that `active_ns` is for. */
     uint64_t active_ns;
 } draft_function;
