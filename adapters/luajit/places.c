@@ -2,7 +2,7 @@
 
 #include "adapter.h"
 
-enum { MAX_PATH_FRAMES = 256, FREE_PATHS = 2000, NS_PER_PATH = 2000000 };
+enum { MAX_PATH_FRAMES = 256, FREE_PATHS = 1000, NS_PER_PATH = 5000000 };
 
 static uint64_t paths_spent, paths_missing;
 

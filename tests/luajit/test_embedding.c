@@ -53,7 +53,9 @@ static void coroutines_that_the_host_resumes_are_recorded(void **state) {
     (void)state;
     assert_int_equal(result_of_work("calls").calls, 50);
     vms_result sampled = result_of_work("samples,jit,live");
+#ifndef __SANITIZE_THREAD__ /* TSan holds signals back until the next call into libc. */
     assert_true(sampled.samples > 0);
+#endif
     assert_true(sampled.allocations >= 50);
 }
 
