@@ -35,8 +35,8 @@ def test_n_objects_are_reported_as_n_at_their_lines(lua, features):
         lua.line_of("common"): 1500,
     }
     assert counts_by_line(profile, "function", where=where) == {lua.line_of("closure"): 2000}
-    upvalue = "storage" if lua.version == "5.3" else "upvalue"
-    assert counts_by_line(profile, upvalue, where=where)[lua.line_of("closure")] == 2000
+    upvalues = {} if lua.version == "5.3" else {lua.line_of("closure"): 2000}
+    assert counts_by_line(profile, "upvalue", where=where) == upvalues
     assert counts_by_line(profile, "storage", where=where)[lua.line_of("common")] >= 1500
     assert counts_by_line(profile, "string", where=where)[lua.line_of("joined")] >= 2000
     threads = "select sum(count) from allocations where type = 'thread' and site_line = "
