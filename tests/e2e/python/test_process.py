@@ -71,6 +71,26 @@ def test_multiprocessing_workers_are_recorded_and_main_classes_pickle(python, me
     assert profile.run.stderr == ""
 
 
+def test_a_signal_resumes_a_paused_recording(python):
+    profile = python.profile(
+        """
+        import os, signal, time, vmscope
+        def early(): pass
+        def late(): pass
+        early()
+        os.kill(os.getpid(), signal.SIGUSR2)
+        while not any(result.function == "late" for result in vmscope.results()):
+            late(), time.sleep(0.005)
+        """,
+        "calls",
+        "--paused",
+        "--signal",
+        "USR2",
+    )
+    assert profile.callers("late") == {"<module>": 1}
+    assert not profile.of("early")
+
+
 def test_a_subprocess_is_a_child_in_the_profile(python):
     profile = python.profile("""
         import subprocess, sys

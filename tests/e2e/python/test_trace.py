@@ -36,7 +36,9 @@ def test_the_trace_holds_each_kind_of_event_that_python_gives(python):
         ("failure", "fail", "KeyError" if python.since("3.12") else None),
         ("mark", "main", "caught"),
     } <= set(events)
-    assert {"alloc", "death", "gc-begin", "gc-end", "run-start", "run-end"} <= {kind for kind, _ in kinds}
+    assert {"alloc", "death", "gc-begin", "gc-end", "run-start", "run-end"} <= {
+        kind for kind, _ in kinds
+    }
     assert profile.losses == []
 
 
