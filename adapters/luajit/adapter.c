@@ -75,16 +75,28 @@ static void on_tick(void *context, vms_thread *thread, vms_duration elapsed) {
         vmj_sampler_tick(thread, elapsed);
 }
 
+/* Only the module's `start` has a Lua caller to raise an error in. */
+static vms_status refuse(lua_State *L, const vml_start *start) {
+    static const char reason[] = "vmscope: this LuaJIT cannot be profiled. The adapter needs a "
+                                 "build with 64-bit references, and the call process_vm_readv.";
+    if (!start->injected && !start->may_join)
+        luaL_error(L, "%s", reason);
+    if (start->injected || start->options)
+        fprintf(stderr, "%s\n", reason);
+    return VMS_UNSUPPORTED;
+}
+
 static vms_status start_recording(lua_State *L, const vml_start *start, vms_recording **recording) {
     inspect_runtime(push_text(L, "package", "path"));
     const char *version = push_text(L, "jit", "version");
     char runtime[160];
-    snprintf(runtime, sizeof runtime, "%s%s", version ? version : "LuaJIT",
-             layout_known ? "" : " (without 64-bit references, or barred from process_vm_readv)");
+    snprintf(runtime, sizeof runtime, "%s", version ? version : "LuaJIT");
     lua_pop(L, 2);
+    if (!layout_known)
+        return refuse(L, start);
     vms_host host = {.size = sizeof host,
                      .runtime = runtime,
-                     .supported = layout_known ? VMS_RECORD_ALL & ~VMS_RECORD_LOCKS : 0,
+                     .supported = VMS_RECORD_ALL & ~VMS_RECORD_LOCKS,
                      .defaults = VMS_RECORD_SAMPLES | VMS_RECORD_JIT,
                      .flags = VMS_HOST_TIERS | VMS_HOST_GC_ESTIMATED | VMS_HOST_MUTABILITY |
                               (start->injected ? VMS_HOST_INJECTED : 0),
