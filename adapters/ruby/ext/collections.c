@@ -51,6 +51,8 @@ void collections_init(void) {
     sweep_phase = vms_fn_intern(VMS_KIND_PHASE, "sweep", NULL, 0);
 }
 
+bool collections_watched(void) { return collector.watching; }
+
 bool collections_is_full(void) { return !NIL_P(rb_gc_latest_gc_info(keys.major_by)); }
 
 static vms_label cause(void) {

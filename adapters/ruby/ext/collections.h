@@ -9,6 +9,8 @@ void collections_init(void);
 void collections_start(void);
 void collections_stop(void);
 
+bool collections_watched(void);
+
 /* True during a major collection. */
 bool collections_is_full(void);
 

@@ -18,14 +18,15 @@ static void note_ractors(void) {
     session.ractors = true;
     vms_note(session.recording, 0,
              "The program started a Ractor. Only the main Ractor's threads are recorded.");
-    if (RUBY_SINCE(3, 3))
+    if (RUBY_SINCE(4, 0))
         return;
-    /* These versions crash if any allocator's or collector's hook fires while a Ractor starts. */
+    /* These versions hide what other Ractors free, and the oldest crash if an allocator's or a
+     * collector's hook fires while a Ractor starts. */
     objects_stop();
     collections_stop();
     vms_note(session.recording, 0,
              "Allocations, live objects and collections were recorded only until the first Ractor "
-             "started, because this version of Ruby crashes on their hooks after that.");
+             "started, because this version of Ruby cannot report them safely after that.");
 }
 
 static VALUE new_ractor(int count, VALUE *arguments, VALUE self) {

@@ -55,7 +55,8 @@ static void on_allocation(VALUE unused, const vm_event *event) {
 static void on_free(VALUE unused, const vm_event *event) {
     (void)unused;
     freed_bytes += vm_slot_size(event->data);
-    vms_free(collections_probe(), event->data, 0, VMS_FREED_BY_COLLECTOR);
+    vms_free(collections_probe(), event->data, 0,
+             collections_watched() ? VMS_FREED_BY_COLLECTOR : VMS_FREED_DIRECTLY);
 }
 
 static bool is_object(VALUE slot) {

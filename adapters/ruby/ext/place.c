@@ -3,6 +3,8 @@
 #include "calls.h"
 #include "functions.h"
 
+#include <string.h>
+
 void place_next_event(thread *state, vm_context *context) {
     static vms_location stack[PLACE_DEPTH + 1];
     if (session_records(VMS_RECORD_CALLS)) {
@@ -26,15 +28,45 @@ void place_next_event(thread *state, vm_context *context) {
     vms_locate(state->probe, stack, depth);
 }
 
+/* Lines by instruction. NO_LINE is for code whose lines go to its caller. */
+enum { LINE_BITS = 12, NO_LINE = -1 };
+
+static struct known_line {
+    uintptr_t key;
+    int32_t line;
+} known_lines[1 << LINE_BITS];
+
+static bool knows_lines;
+
+void place_forget_lines(void) {
+    if (knows_lines)
+        memset(known_lines, 0, sizeof known_lines);
+    knows_lines = false;
+}
+
+static int32_t find_line(const vm_frame *frame, bool innermost) {
+    function found = function_of_frame(frame);
+    if (vm_kind_of(frame->env[VM_ENV_FLAGS]) != VM_FRAME_RESCUE &&
+        (!function_id(found) || function_is_native(found)))
+        return NO_LINE;
+    return (int32_t)(innermost ? vm_allocating_line : vm_line)(frame->iseq, frame->pc);
+}
+
 uint32_t place_allocating_line(const vm_context *context) {
     for (const vm_frame *frame = context->frame; frame && frame < vm_bottom(context); frame++) {
-        vm_frame_kind kind = vm_kind_of(frame->env[VM_ENV_FLAGS]);
-        if (kind == VM_FRAME_C)
+        /* A C frame has no instruction, though old versions shift that NULL too. */
+        if ((uintptr_t)frame->pc <= sizeof(VALUE))
             continue;
-        function found = function_of_frame(frame);
-        if (kind == VM_FRAME_RESCUE || (function_id(found) && !function_is_native(found)))
-            return frame == context->frame ? vm_allocating_line(frame->iseq, frame->pc)
-                                           : vm_line(frame->iseq, frame->pc);
+        bool innermost = frame == context->frame;
+        uintptr_t key = (uintptr_t)frame->pc | innermost;
+        struct known_line *known =
+            &known_lines[key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - LINE_BITS)];
+        if (VMS_UNLIKELY(known->key != key)) {
+            *known = (struct known_line){key, find_line(frame, innermost)};
+            knows_lines = true;
+        }
+        if (known->line != NO_LINE)
+            return known->line;
     }
     return 0;
 }

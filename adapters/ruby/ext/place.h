@@ -20,4 +20,7 @@ void place_next_event(thread *state, vm_context *context);
 /* The line that the innermost script frame has reached, or 0. For the allocator's hook. */
 uint32_t place_allocating_line(const vm_context *context);
 
+/* For the collector's marking, after which code may be freed and its address used again. */
+void place_forget_lines(void);
+
 #endif

@@ -150,8 +150,10 @@ static void at_exit(VALUE unused) {
 
 static void mark(void *unused) {
     (void)unused;
-    if (rb_during_gc())
+    if (rb_during_gc()) {
         cache_forget_mortal_objects(collections_is_full());
+        place_forget_lines();
+    }
     threads_mark();
 }
 
@@ -235,7 +237,7 @@ vms_status session_stop(void) {
     /* The last census needs a collection, which is not the program's and is not counted. */
     if (session_records(VMS_RECORD_LIVE)) {
         collections_stop();
-        vms_pause(session.recording);
+        vms_span_begin(threads_probe(), VMS_FN_PROFILER);
         objects_prepare_census();
         /* Finalisers have run, and so may another thread that stopped the recording. */
         if (!session.features)

@@ -60,12 +60,12 @@ uint32_t vm_line(VALUE iseq, const VALUE *pc) {
     return line > 0 ? line : 0;
 }
 
-#if RUBY_SINCE(3, 2)
+#if RUBY_SINCE(3, 3)
 uint32_t vm_allocating_line(VALUE iseq, const VALUE *pc) { return vm_line(iseq, pc); }
 #else
 rb_event_flag_t rb_iseq_event_flags(VALUE iseq, size_t position);
 
-/* 3.1 adds one to `pc` for the hook. That is right for instructions that have not advanced it yet,
+/* Ruby adds one to `pc` for the hook. That is right for instructions that have not advanced it yet,
  * and puts the others on the next instruction, which at a method's end is on the `end` line. */
 uint32_t vm_allocating_line(VALUE iseq, const VALUE *pc) {
     size_t position = position_of(iseq, pc);

@@ -36,6 +36,18 @@ def test_allocations_are_exact_by_class_and_line(ruby, mode):
     assert ("<main>", profile.line("# top level"), 1) in sites("Array")
 
 
+def test_lines_of_freed_code_are_not_given_to_new_code(ruby):
+    profile = ruby.record(
+        """
+        class Point; end
+        200.times { |n| eval("Point.new", nil, "made.rb", n + 1); GC.start(full_mark: n % 20 == 0) }
+        """,
+        "calls,alloc",
+    )
+    lines = "select site_line, sum(count) from allocations where type = 'Point' group by 1"
+    assert profile.rows(lines) == [(n, 1) for n in range(1, 201)]
+
+
 def test_sampled_allocations_are_marked_as_estimates(ruby):
     profile = ruby.record(
         "class Point; end\n200_000.times { Point.new }\n", "samples,alloc", "--alloc-rate=2K"
@@ -83,6 +95,7 @@ def test_a_census_counts_what_objects_hold_outside_the_heap(ruby):
     )
     assert profile.rows(largest + " limit 1") == [("String", profile.line("# big"), 10)]
     assert profile.value(f"select sum(count) from live where {AT_EXIT} and type = 'Class'") > 200
+    assert "paused" not in profile.report()
 
 
 def test_frees_are_told_apart_by_age(ruby):

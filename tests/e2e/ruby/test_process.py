@@ -71,6 +71,12 @@ def test_a_fork_in_a_threaded_program_records_both_sides_once(ruby, mode):
         assert profile.of("Object#spin") == 4
 
 
+def test_a_daemon_goes_on_recording(ruby):
+    # The daemon keeps standard output open, so the run is over only when it has ended.
+    profile = ruby.record("def detached = spin(60)\nProcess.daemon(true, true)\ndetached\n", "samples")
+    assert profile.of("Object#detached", "total_cpu_ns") > 30e6
+
+
 def test_a_child_ruby_is_followed(ruby):
     profile = ruby.record(
         f"system({ruby.executable!r}, '--disable-gems', '-e', 'def far = nil; far')\n", "calls"

@@ -167,7 +167,7 @@ def test_ractors_run_and_what_is_missing_is_reported(ruby, features):
     )
     assert profile.facts == {"total": 120_000}
     assert "Only the main Ractor" in profile.notes()
-    if ruby.version == "3.1":
+    if ruby.version < "4.0":
         assert "only until the first Ractor" in profile.notes()
     else:
         assert profile.losses()["allocations in other Ractors"] >= 90_000
