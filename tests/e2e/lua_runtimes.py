@@ -44,6 +44,11 @@ class Lua:
     source: str = ""
     extra_env: dict = field(default_factory=dict)
 
+    @property
+    def dense_samples(self):
+        """Options for a short run. On a busy machine, LuaJIT's CPU timer can miss all of it."""
+        return ("--rate", "1000") if self.name.startswith("luajit") else ()
+
     def env(self, more=None):
         folders = [BUILD / "tests/lua" / self.version, BUILD / "lib/vmscope" / self.adapter]
         path = "".join(f"{folder}/?.so;" for folder in folders) + ";"

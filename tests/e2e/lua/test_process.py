@@ -65,6 +65,7 @@ def test_both_sides_of_a_fork_are_recorded_once(any_lua, features):
             assert(t.wait() == 0)
         """),
         features,
+        *any_lua.dense_samples,
     )
     rows = profile.rows(
         "select function, p.parent is not null from nodes n "
@@ -78,7 +79,7 @@ def test_both_sides_of_a_fork_are_recorded_once(any_lua, features):
 def test_no_timer_or_blocked_signal_survives_exec(any_lua):
     source = with_prelude("""
         burn(0.01)
-        t.exec("cat /proc/$$/timers; grep -E 'Sig(Blk|Ign)' /proc/$$/status")
+        t.exec("cat /proc/$$/timers; exec grep -E 'Sig(Blk|Ign)' /proc/$$/status")
     """)
     assert any_lua.record(source, "samples").run.stdout == any_lua.run(source).stdout
 

@@ -5,8 +5,8 @@ both_ways = pytest.mark.parametrize("features", ["calls", "samples"])
 
 
 @both_ways
-def test_sleep_gains_wall_time_and_no_cpu_time(any_lua, features):
-    profile = any_lua.record(
+def test_sleep_gains_wall_time_and_no_cpu_time(lua, features):
+    profile = lua.record(
         with_prelude("""
             local function sleeper() t.sleep(0.2) end
             burn(0.03)
@@ -33,6 +33,7 @@ def test_a_long_native_call_keeps_its_time(any_lua, features):
             next_up()
         """),
         features,
+        *any_lua.dense_samples,
     )
     cpu = by_function(profile, "self_cpu_ns")
     assert cpu["testlib.spin"] > 80e6

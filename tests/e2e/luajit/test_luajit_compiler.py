@@ -104,7 +104,7 @@ def test_a_handler_can_be_detached_and_outlives_the_recording(luajit):
 
 
 def test_an_operation_that_cannot_be_compiled_ranks_first(luajit):
-    profile = luajit.record(UNCOMPILABLE)
+    profile = luajit.record(UNCOMPILABLE, "--rate", "1000")
     row = first_row(profile.report("--view", "jit"))
     assert "faulty" in row
     assert "creating a closure" in row

@@ -127,8 +127,8 @@ def test_a_killed_process_shows_the_compiled_loop_that_never_ended(luajit):
 
 def test_a_forked_child_is_sampled_and_exec_leaves_no_timer(luajit):
     program = """
-        local function in_child() spin(0.15) end
-        local function in_parent() spin(0.15) end
+        local function in_child() spin(0.3) end
+        local function in_parent() spin(0.3) end
         if ffi.C.fork() == 0 then
             in_child()
             require("vmscope").save("profile.vms")
