@@ -71,17 +71,29 @@ static __attribute__((noinline)) void forget(vml_state *state, void *block, size
         vml_coroutines_forget(state, (lua_State *)(void *)((char *)block + LUA_EXTRASPACE));
 }
 
+static inline bool may_be_known(size_t bytes) {
+    return bytes == vml_facts.proto_bytes || bytes == vml_facts.coroutine_bytes;
+}
+
 static inline vms_death before_free(vml_state *state, void *block, size_t bytes) {
-    if (VMS_UNLIKELY(bytes == vml_facts.proto_bytes || bytes == vml_facts.coroutine_bytes))
+    if (VMS_UNLIKELY(may_be_known(bytes)))
         forget(state, block, bytes);
-    bool collected = state->collector.cycles && vml_collector_release(state, bytes);
-    return collected ? VMS_FREED_BY_COLLECTOR : VMS_FREED_DIRECTLY;
+    if (!state->collector.cycles)
+        return VMS_FREED_DIRECTLY;
+    if (vml_collector_has_new_cycle(state))
+        vml_collector_begin_cycle(state);
+    return vml_collector_release(state, bytes) ? VMS_FREED_BY_COLLECTOR : VMS_FREED_DIRECTLY;
+}
+
+static inline ptrdiff_t growth(const void *block, size_t old_bytes, size_t bytes) {
+    return (ptrdiff_t)(block ? bytes - old_bytes : bytes);
 }
 
 static inline void before_growth(vml_state *state, const void *block, size_t old_bytes,
                                  size_t bytes) {
-    if (state->collector.watched)
-        vml_collector_growth(state, (ptrdiff_t)(block ? bytes - old_bytes : bytes));
+    if (state->collector.watched &&
+        vml_collector_needs_look(state, growth(block, old_bytes, bytes)))
+        vml_collector_look(state, growth(block, old_bytes, bytes));
 }
 
 static inline void tally(vml_state *state, size_t added, size_t removed) {
@@ -128,15 +140,27 @@ static __attribute__((noinline)) void *allocate_and_record(vml_state *state, voi
     return result;
 }
 
+static __attribute__((noinline)) void *allocate_and_watch(vml_state *state, void *block,
+                                                          size_t old_bytes, size_t bytes) {
+    before_growth(state, block, old_bytes, bytes);
+    return state->inner_allocate(state->inner_data, block, old_bytes, bytes);
+}
+
+/* Every way out is a tail call, so the usual case saves no registers. */
 void *vml_allocate(void *data, void *block, size_t old_bytes, size_t bytes) {
     vml_state *state = data;
-    if (state->follows_blocks)
-        return bytes ? allocate_and_record(state, block, old_bytes, bytes)
-                     : free_and_record(state, block, old_bytes);
-    if (bytes)
-        before_growth(state, block, old_bytes, bytes);
-    else if (block)
-        before_free(state, block, old_bytes);
+    if (!bytes) {
+        if (state->follows_blocks || VMS_UNLIKELY(may_be_known(old_bytes)) ||
+            (state->collector.cycles && vml_collector_has_new_cycle(state)))
+            return free_and_record(state, block, old_bytes);
+        if (state->collector.cycles)
+            vml_collector_release(state, old_bytes);
+    } else if (state->follows_blocks) {
+        return allocate_and_record(state, block, old_bytes, bytes);
+    } else if (state->collector.watched &&
+               vml_collector_needs_look(state, growth(block, old_bytes, bytes))) {
+        return allocate_and_watch(state, block, old_bytes, bytes);
+    }
     return state->inner_allocate(state->inner_data, block, old_bytes, bytes);
 }
 

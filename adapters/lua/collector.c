@@ -45,7 +45,7 @@ static void end_cycle(vml_state *state) {
 }
 
 /* The recorder hears of a cycle when its marking is over, since frees and ages count from there. */
-void vml__collector_begin_cycle(vml_state *state) {
+void vml_collector_begin_cycle(vml_state *state) {
     vml_collector *c = &state->collector;
     c->white = state->global->white;
     if (c->open)
@@ -78,8 +78,8 @@ static void time_step(vml_state *state) {
 static void account_for_step(vml_state *state) {
     vml_collector *c = &state->collector;
     const vm_global *g = state->global;
-    if (c->cycles && g->white != c->white)
-        vml__collector_begin_cycle(state);
+    if (c->cycles && vml_collector_has_new_cycle(state))
+        vml_collector_begin_cycle(state);
     bool stepped = cursor_moved(state) || step_ended(state);
     if (c->timed && VML_LOAD(c->due) && stepped)
         time_step(state);
@@ -107,7 +107,7 @@ static bool step_is_due(const vml_state *state, ptrdiff_t bytes) {
     return vm_gc_due(state->global, bytes) && vm_gc_running(state->global);
 }
 
-void vml__collector_growth(vml_state *state, ptrdiff_t bytes) {
+void vml_collector_look(vml_state *state, ptrdiff_t bytes) {
     /* The collector resizes stacks and runs finalisers, and so allocates too. */
     if (vml_collector_in_step(state))
         return;

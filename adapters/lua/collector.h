@@ -15,22 +15,23 @@ void vml_collector_start(vml_state *state);
 /* Ends the cycle in progress, if it has freed anything. */
 void vml_collector_finish(vml_state *state);
 
-void vml__collector_growth(vml_state *state, ptrdiff_t bytes);
-void vml__collector_begin_cycle(vml_state *state);
-
-/* For the allocator, before the heap grows. */
-static inline void vml_collector_growth(vml_state *state, ptrdiff_t bytes) {
-    const vml_collector *c = &state->collector;
-    if (VMS_UNLIKELY(vm_gc_due(state->global, bytes) || vm_gc_epoch(state->global) != c->epoch))
-        vml__collector_growth(state, bytes);
+/* For the allocator, before the heap grows: the check is inline, and the work is not. */
+static inline bool vml_collector_needs_look(const vml_state *state, ptrdiff_t bytes) {
+    return VMS_UNLIKELY(vm_gc_due(state->global, bytes) ||
+                        vm_gc_epoch(state->global) != state->collector.epoch);
 }
+void vml_collector_look(vml_state *state, ptrdiff_t bytes);
 
-/* For the allocator, before a block is freed. True if it is the collector that frees it. */
+/* The same pair before a block is freed, if cycles are reported. */
+static inline bool vml_collector_has_new_cycle(const vml_state *state) {
+    return VMS_UNLIKELY(state->global->white != state->collector.white);
+}
+void vml_collector_begin_cycle(vml_state *state);
+
+/* Then counts that block. True if it is the collector that frees it. */
 static inline bool vml_collector_release(vml_state *state, size_t bytes) {
     vml_collector *c = &state->collector;
     const vm_global *g = state->global;
-    if (VMS_UNLIKELY(g->white != c->white))
-        vml__collector_begin_cycle(state);
     if (!vm_gc_sweeping(g) || (!VML_LOAD(c->due) && vm_gc_epoch(g) == c->epoch))
         return false;
     c->cleared_bytes += bytes;

@@ -129,7 +129,8 @@ vms_status vml_runtime_stop(lua_State *L) {
     vml_runtime_settle(L, true);
     vml_host_remove(state);
     vml_hooks_release_all(state, L);
-    state->follows_blocks = state->collector.watched = state->collector.cycles = false;
+    state->follows_blocks = state->frees = state->collector.watched = state->collector.cycles =
+        false;
     if (state->types)
         vml_arguments_close(&state->arguments, L);
     vms_thread_end(state->thread);

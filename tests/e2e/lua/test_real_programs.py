@@ -1,5 +1,5 @@
 from harness import ROOT, execute, record
-from lua_runtimes import STOCK, on
+from lua_runtimes import STOCK, by_function, on
 
 WORKLOADS = ROOT / "bench/workloads"
 LUACHECK = [WORKLOADS / "luacheck.lua", "/usr/share/lua/5.1/pl/lexer.lua"]
@@ -47,6 +47,14 @@ def test_luacheck_is_unchanged_with_everything_on(lua):
         profile.rows("select function from functions where function like '%0x%' and calls > 50")
         == []
     )
+
+
+def test_a_recorder_out_of_room_keeps_counts_and_states_the_loss(tmp_path):
+    command = ["/usr/bin/lua5.4", *DKJSON]
+    whole = record(tmp_path, command, name="whole.vms")
+    cramped = record(tmp_path, command, "--max-nodes", "20")
+    assert by_function(cramped)["scanvalue"] == by_function(whole)["scanvalue"] > 1000
+    assert cramped.value("select sum(count) from losses") > 0
 
 
 def test_only_records_inside_the_chosen_part_of_luacheck(tmp_path):
