@@ -22,7 +22,7 @@ def write_report(profile: Path) -> Path:
 
 def main(folder: Path) -> None:
     demo, huge = folder / "demo.vms", folder / "huge.vms"
-    luacheck = ["luacheck", "--no-cache", "/usr/share/lua/5.1/pl"]
+    luacheck = ["luacheck", "--no-config", "/usr/share/lua/5.1/pl"]
     # luacheck exits with 1 when it has warnings.
     subprocess.run(profiled(demo, luacheck), stdout=subprocess.DEVNULL)
     subprocess.run([BUILD / "bench/trace/make_profile", "1000000", huge], check=True)

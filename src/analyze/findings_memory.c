@@ -71,12 +71,13 @@ void find_allocation_churn(inquiry *in) {
     if (share < CHURN_SHARE || (top.count < MANY_OBJECTS && top.weight < MANY_BYTES) ||
         most_held(in->profile, top.key) > top.weight / 2)
         return;
-    findings_add(in, top.key, share,
-                 say(in,
-                     "Short-lived objects from %s are %s of all allocated bytes: %s%s objects, %s.",
-                     say_place(in, top.key), say_share(in, share), about(bytes->estimated),
-                     say_count(in, top.count), say_bytes(in, top.weight)),
-                 "Reuse one object, move the allocation out of the loop, or pass plain values.");
+    findings_add(
+        in, top.key, share,
+        say(in, "Short-lived objects from %s are %s of all allocated bytes: %s%s objects, %s.%s",
+            say_place(in, top.key), say_share(in, share), about(bytes->estimated),
+            say_count(in, top.count), say_bytes(in, top.weight),
+            say_own_caller(in, bytes, top.key.function)),
+        "Reuse one object, move the allocation out of the loop, or pass plain values.");
 }
 
 /* The places of known origin in one census. */
@@ -86,6 +87,19 @@ static tally *holders_in(const model *profile, uint32_t census) {
         if (row->census == census && row->function != MODEL_NONE)
             tally_add(places, place_of(row), row->count, row->bytes);
     return places;
+}
+
+static const char *say_holder(inquiry *in, tally_key place) {
+    return say_own_caller(in, &in->profile->metrics[METRIC_LIVE_BYTES], place.function);
+}
+
+static bool is_known_to_grow(const inquiry *in, tally_key place) {
+    for (guint i = 0; i < in->findings->len; i++) {
+        const finding *found = &g_array_index(in->findings, finding, i);
+        if (g_str_equal(found->rule, "heap-growth") && is_at(place, found->function, found->line))
+            return true;
+    }
+    return false;
 }
 
 void find_heap_holder(inquiry *in) {
@@ -102,13 +116,14 @@ void find_heap_holder(inquiry *in) {
     g_autoptr(tally) holders = holders_in(profile, largest);
     tally_entry top = tally_top(holders);
     double share = (double)top.weight / (double)MAX(census->bytes, 1);
-    if (share < HOLDER_SHARE || top.weight < LARGE_HOLDING)
+    if (share < HOLDER_SHARE || top.weight < LARGE_HOLDING || is_known_to_grow(in, top.key))
         return;
     findings_add(
         in, top.key, share,
-        say(in, "Objects from %s are %s of the live heap in the %s census: %s%s objects, %s.",
+        say(in, "Objects from %s are %s of the live heap in the %s census: %s%s objects, %s.%s",
             say_place(in, top.key), say_share(in, share), model_census_reason_name(census->reason),
-            about(census->estimated), say_count(in, top.count), say_bytes(in, top.weight)),
+            about(census->estimated), say_count(in, top.count), say_bytes(in, top.weight),
+            say_holder(in, top.key)),
         "Let go of them sooner, process them as a stream, or store them more compactly.");
 }
 
@@ -154,10 +169,11 @@ static bool find_growing_line(inquiry *in, uint32_t process, uint32_t last) {
         findings_add(in, top.key, share,
                      say(in,
                          "Objects from %s keep piling up: from %s%s to %s over %u censuses, which "
-                         "is %s of the live heap.",
+                         "is %s of the live heap.%s",
                          say_place(in, top.key), about(profile->censuses[last].estimated),
                          say_bytes(in, g_array_index(sizes, uint64_t, 0)),
-                         say_bytes(in, top.weight), sizes->len, say_share(in, share)),
+                         say_bytes(in, top.weight), sizes->len, say_share(in, share),
+                         say_holder(in, top.key)),
                      "Find what still refers to them, such as a cache or a list that only grows, "
                      "and bound it or make it weak.");
         return true;

@@ -29,6 +29,9 @@ const char *say_time(inquiry *in, uint64_t ns);
 const char *say_share(inquiry *in, double share);
 const char *say_place(inquiry *in, tally_key place); /* "line 12 of parse", or "parse". */
 
+/* For a library function, a sentence that names the program's own function behind it; else "". */
+const char *say_own_caller(inquiry *in, const model_metric *metric, uint32_t function);
+
 #define NO_PLACE ((tally_key){.function = MODEL_NONE})
 
 /* The line of `function` with the most time, where lines were sampled. */

@@ -29,14 +29,15 @@ void find_too_little_data(inquiry *in) {
     if (!in->profile->features || observations >= FINDINGS_ENOUGH_OBSERVATIONS)
         return;
     /* The half-width of the 95% interval of a share, where it is widest. */
-    double error = MIN(1, 0.98 / sqrt(MAX(observations, 1)));
+    double error = 0.98 / sqrt(observations);
     bool has_calls = in->profile->metrics[METRIC_CALLS].available;
     findings_add(in, NO_PLACE, NAN,
-                 say(in,
-                     "The times rest on about %.0f %s%s, so a share can be off by %.0f points. "
-                     "Counts are not affected.",
-                     observations, has_calls ? "tick" : "sample", observations == 1 ? "" : "s",
-                     100 * error),
+                 observations < 2
+                     ? "The recording was too short to time. Counts are not affected."
+                     : say(in,
+                           "The times rest on about %.0f %s, so a share can be off by %.0f points. "
+                           "Counts are not affected.",
+                           observations, has_calls ? "ticks" : "samples", 100 * error),
                  has_calls ? "Give the program more work, or record with --clock exact."
                            : "Give the program more work, or raise --rate.");
 }
@@ -50,21 +51,33 @@ tally_key findings_hottest_line(const model *profile, uint32_t function) {
     return (tally_key){.function = function, .line = tally_top(lines).key.line};
 }
 
-/* The script function from which `callee` took most of its time: where a user can act on a native
- * function or a phase. */
-static tally_key main_script_caller(const model *profile, const model_metric *metric,
-                                    uint32_t callee) {
+static bool is_script(const model_function *function) { return function->kind == VMS_KIND_SCRIPT; }
+static bool is_own(const model_function *function) {
+    return is_script(function) && !function->library;
+}
+
+/* The nearest caller that `qualifies`, on the paths that give `callee` most of its cost. */
+static tally_key main_caller(const model *profile, const model_metric *metric, uint32_t callee,
+                             bool (*qualifies)(const model_function *function)) {
     g_autoptr(tally) callers = tally_new();
-    g_autofree uint32_t *script = g_new(uint32_t, profile->node_count);
+    g_autofree uint32_t *nearest = g_new(uint32_t, profile->node_count);
     for (uint32_t i = 0; i < profile->node_count; i++) {
         const model_node *node = &profile->nodes[i];
-        uint32_t above = node->parent == MODEL_NONE ? MODEL_NONE : script[node->parent];
-        bool is_script = profile->functions[node->function].kind == VMS_KIND_SCRIPT;
-        script[i] = is_script ? node->function : above;
+        uint32_t above = node->parent == MODEL_NONE ? MODEL_NONE : nearest[node->parent];
+        nearest[i] = qualifies(&profile->functions[node->function]) ? node->function : above;
         if (node->function == callee && !node->recursive)
             tally_add(callers, (tally_key){.function = above}, 1, metric->node_total[i]);
     }
     return tally_top(callers).key;
+}
+
+const char *say_own_caller(inquiry *in, const model_metric *metric, uint32_t function) {
+    if (function == MODEL_NONE || !in->profile->functions[function].library)
+        return "";
+    tally_key caller = main_caller(in->profile, metric, function, is_own);
+    if (caller.function == MODEL_NONE)
+        return "";
+    return say(in, " Your code gets there mostly from %s.", say_place(in, caller));
 }
 
 static bool is_code(const model_function *function) {
@@ -74,7 +87,7 @@ static bool is_code(const model_function *function) {
 static tally_key place_to_act(inquiry *in, const model_metric *metric, uint32_t function) {
     return in->profile->functions[function].kind == VMS_KIND_SCRIPT
                ? findings_hottest_line(in->profile, function)
-               : main_script_caller(in->profile, metric, function);
+               : main_caller(in->profile, metric, function, is_script);
 }
 
 static const char *say_caller(inquiry *in, uint32_t function, tally_key place) {
@@ -112,10 +125,10 @@ void find_dominant_function(inquiry *in) {
     uint64_t calls = in->profile->metrics[METRIC_CALLS].function_self[top];
     tally_key place = place_to_act(in, in->busy, top);
     findings_add(in, place, share,
-                 say(in, "%s takes %s of the %s by itself: %s%s.%s", function->name,
+                 say(in, "%s takes %s of the %s by itself: %s%s.%s%s", function->name,
                      say_share(in, share), in->busy->title, say_time(in, time),
                      calls > 1 ? say(in, " in %s calls", say_count(in, calls)) : "",
-                     say_caller(in, top, place)),
+                     say_caller(in, top, place), say_own_caller(in, in->busy, place.function)),
                  function->library
                      ? "It is library code, so call it less: keep its results, or give it less "
                        "to do."
@@ -178,7 +191,7 @@ void find_collector_share(inquiry *in) {
             say(in, "%s The most bytes are allocated at %s.", what, say_place(in, top.key)),
             "Allocate less there, or let the heap grow further between collections.");
     else
-        findings_add(in, main_script_caller(in->profile, in->busy, collector), share, what,
+        findings_add(in, main_caller(in->profile, in->busy, collector, is_script), share, what,
                      "Let the heap grow further between collections, or allocate less: --record "
                      "alloc shows which lines allocate.");
 }

@@ -54,7 +54,8 @@ def test_overview_splits_the_whole_wall_time(page, profile):
     assert stats["Allocated"] == profile.value("select sum(bytes) from allocations")
     parts = page.figures("slice")
     assert sum(parts.values()) == total("self_ns")
-    assert any(title.startswith("Collector") for title in parts)
+    assert parts.get("Waiting", 0) == total("max(0, self_ns - self_cpu_ns)")
+    assert len(parts) > 1
 
 
 @on()

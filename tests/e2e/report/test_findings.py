@@ -9,16 +9,16 @@ LUA, LUAJIT, PYTHON, RUBY = LUAS["5.4"], LUAJITS["debian"], PYTHONS["3.13"], RUB
 # The runtime, the program with its arguments, what to record, and for each rule that fires,
 # words of its sentence and how exactly it must point at the line marked "fault".
 CASES = {
-    "short": (LUA, "short.lua", "calls", {"too-little-data": ("tick", None)}),
+    "short": (LUA, "short.lua", "calls", {"too-little-data": ("Counts are not", None)}),
     "hot spot": (LUA, "hot_spot.lua", "samples", {"dominant-function": ("contains", "line")}),
     "garbage": (LUA, "garbage.lua", "alloc,live", {"allocation-churn": ("of step", "line")}),
-    "leak": (
+    "leak": (LUA, "leak.lua census", "live", {"heap-growth": ("6 censuses", "line")}),
+    "leak without censuses": (
         LUA,
-        "leak.lua census",
-        "live",
-        {"heap-growth": ("6 censuses", "line"), "heap-holder": ("of serve", "line")},
+        "leak.lua",
+        "gc,live",
+        {"heap-growth": ("kept growing", None), "heap-holder": ("of serve", "line")},
     ),
-    "leak without a census": (LUA, "leak.lua", "gc", {"heap-growth": ("kept growing", None)}),
     "collector": (
         PYTHON,
         "collector.py",

@@ -92,7 +92,7 @@ export function Overview() {
   return (
     <>
       <Headline />
-      {wall && (
+      {wall && wall.sum > 0 && (
         <Card
           title="Where the run went"
           hint="Wall time of all threads, without the profiler's own cost. Waiting is time off the CPU."

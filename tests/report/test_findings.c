@@ -91,6 +91,15 @@ TEST(a_dominant_native_function_is_placed_at_its_main_caller) {
                     "b,0.8,1");
 }
 
+TEST(dominant_library_code_names_the_function_that_leads_to_it) {
+    PROCESS(file, .features = VMS_RECORD_CALLS);
+    add_interval(file, 0, 0, 0, 0);
+    TREE(file, 1, {0, FN_A, 1}, {1, FN_LIBRARY, 1, 200 * MS}, {0, FN_B, 1}, {3, FN_NATIVE, 1},
+         {4, FN_LIBRARY, 1, 800 * MS});
+    assert_findings(file, "function, what like '% mostly from b.'", "dominant-function",
+                    "library,1");
+}
+
 TEST(the_breakdown_splits_tiers_and_counts_subphases_as_the_collector) {
     PROCESS(file, .features = VMS_RECORD_CALLS, .flags = VMS_HOST_TIERS);
     add_interval(file, 0, 0, 0, 0);
@@ -122,6 +131,7 @@ int main(void) {
         cmocka_unit_test(only_the_function_that_is_mostly_interpreted_is_named),
         cmocka_unit_test(repeated_invalidation_is_found_with_its_line),
         cmocka_unit_test(a_dominant_native_function_is_placed_at_its_main_caller),
+        cmocka_unit_test(dominant_library_code_names_the_function_that_leads_to_it),
         cmocka_unit_test(the_breakdown_splits_tiers_and_counts_subphases_as_the_collector),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

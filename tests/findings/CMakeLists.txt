@@ -1,2 +1,0 @@
-include_directories(../read)
-vmscope_add_unit_tests(read_test_support)
