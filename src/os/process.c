@@ -37,8 +37,9 @@ uint64_t vms__resident_bytes(vms__file *source) {
     if (error || pread(source->descriptor, text, sizeof text - 1, 0) <= 0)
         return VMS_UNKNOWN;
     const char *second_field = strchr(text, ' ');
-    return second_field ? strtoull(second_field, NULL, 10) * (uint64_t)sysconf(_SC_PAGESIZE)
-                        : VMS_UNKNOWN;
+    uint64_t pages = second_field ? strtoull(second_field, NULL, 10) : 0;
+    /* The kernel gives 0 once the process's first thread has ended. */
+    return pages ? pages * (uint64_t)sysconf(_SC_PAGESIZE) : VMS_UNKNOWN;
 }
 
 void vms__symbol_name(const void *address, char *name, size_t capacity) {

@@ -3,6 +3,7 @@
 #include <linux/futex.h>
 #include <sched.h>
 #include <signal.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -26,6 +27,15 @@ bool vms__spawn(pthread_t *thread, void *(*run)(void *), void *argument) {
 void vms__await_thread_gone(int os_thread) {
     for (int tries = 0; tries < 2000 && syscall(SYS_tgkill, getpid(), os_thread, 0) == 0; tries++)
         nanosleep(&(struct timespec){0, 20000}, NULL);
+}
+
+/* A first thread that has ended loses its link to the executable, and stays listed. A folder has
+ * two links and one for each entry. Neither question needs a descriptor. */
+bool vms__is_last_thread(void) {
+    char target;
+    struct stat threads;
+    return readlink("/proc/self/exe", &target, 1) < 0 && errno == ENOENT &&
+           stat("/proc/self/task", &threads) == 0 && threads.st_nlink == 2 + 2;
 }
 
 void vms__bell_wait(uint32_t *bell, uint32_t seen, uint64_t deadline_ns) {
@@ -52,4 +62,24 @@ void vms__spin_wait(vms__spinlock *lock) {
         else if (tries > 990)
             sched_yield();
     }
+}
+
+/* Tries are counted, and not time, so that a process that was suspended does not give up. */
+static bool wait_for_next_try(unsigned *tries) {
+    nanosleep(&(struct timespec){0, VMS__MILLISECOND}, NULL);
+    return ++*tries < 2000;
+}
+
+bool vms__spin_lock_soon(vms__spinlock *lock) {
+    for (unsigned tries = 0; __atomic_exchange_n(lock, 1, __ATOMIC_ACQUIRE);)
+        if (!wait_for_next_try(&tries))
+            return false;
+    return true;
+}
+
+bool vms__mutex_lock_soon(pthread_mutex_t *lock) {
+    for (unsigned tries = 0; pthread_mutex_trylock(lock) != 0;)
+        if (!wait_for_next_try(&tries))
+            return false;
+    return true;
 }

@@ -14,6 +14,9 @@ bool vms__spawn(pthread_t *thread, void *(*run)(void *), void *argument);
 /* pthread_join returns while the kernel still counts the thread. This waits a moment for that. */
 void vms__await_thread_gone(int os_thread);
 
+/* True if all other threads of the process have ended. Not for the process's first thread. */
+bool vms__is_last_thread(void);
+
 /* Sleeps until `deadline_ns`, or until `*bell` is no longer `seen`. It may return early. */
 void vms__bell_wait(uint32_t *bell, uint32_t seen, uint64_t deadline_ns);
 
@@ -33,5 +36,9 @@ static inline void vms__spin_lock(vms__spinlock *lock) {
 static inline void vms__spin_unlock(vms__spinlock *lock) {
     __atomic_store_n(lock, 0, __ATOMIC_RELEASE);
 }
+
+/* These give up after about two seconds, and are false then. */
+bool vms__spin_lock_soon(vms__spinlock *lock);
+bool vms__mutex_lock_soon(pthread_mutex_t *lock);
 
 #endif

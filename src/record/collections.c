@@ -17,6 +17,11 @@ struct vms__collection {
 void vms_gc_begin(vms_thread *thread, vms_gc *gc, uint32_t flags) {
     if (!gc)
         return;
+    if (gc->size < offsetof(vms_gc, duration_ns)) {
+        if (vms__event_begin(thread))
+            vms__thread_lose(thread, VMS__LOSS_GC_SIZE, 1);
+        return;
+    }
     vms_gc fresh;
     memset(&fresh, 0xff, sizeof fresh);
     fresh.size = gc->size;

@@ -30,13 +30,20 @@ static void after_fork_in_parent(void) {
     pthread_mutex_unlock(&recordings_lock);
 }
 
+/* Leaves `lock` free. True if it was held, by a thread that this child does not have. */
+static bool break_lock(pthread_mutex_t *lock) {
+    bool held = pthread_mutex_trylock(lock) != 0;
+    if (held)
+        *lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    else
+        pthread_mutex_unlock(lock);
+    return held;
+}
+
 /* What another thread was in the middle of changing is let go of, and never touched again. */
 static void disown_busy_state(vms_recording *recording) {
     vms__writer *writer = &recording->writer;
-    if (pthread_mutex_trylock(&writer->lock) == 0) {
-        pthread_mutex_unlock(&writer->lock);
-    } else {
-        writer->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    if (break_lock(&writer->lock)) {
         writer->sink.encoder = (vms__encoder){.stream = writer->sink.encoder.stream};
         writer->ring_encoder = (vms__encoder){0};
         writer->memory_source = writer->ring = (vms__file){0};
@@ -53,13 +60,15 @@ static void mark_as_forked(vms_recording *recording) {
     recording->writer.ended = true;
     recording->writer.sink.encoder.size = 0;
     bool stopped = recording->mode & VMS__MODE_STOPPED;
-    if (!stopped)
+    if (stopped)
+        vms__recording_deactivate(recording); /* Another thread may not have finished stopping. */
+    else
         recording->mode |= VMS__MODE_FORKED;
     int os_thread = vms__os_thread();
     for (vms_thread *thread = recording->threads; thread; thread = thread->next) {
-        thread->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
         thread->interrupt = NULL;
         thread->survived_fork = thread->os_thread == forking_os_thread && !thread->end_ns;
+        thread->torn_by_fork |= break_lock(&thread->lock) || !thread->survived_fork;
         thread->os_thread = thread->survived_fork ? os_thread : VMS_OS_THREAD_NONE;
         thread->head.detour |= stopped ? VMS__MODE_ABANDONED : VMS__MODE_FORKED;
     }

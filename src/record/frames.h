@@ -15,6 +15,13 @@ static inline bool vms__is_span(uintptr_t token) {
     return token == VMS__TOKEN_REGION || token == VMS__TOKEN_PHASE;
 }
 
+static inline void vms__charge_exact(vms_thread *thread) {
+    uint64_t elapsed = vms__claim_time(thread, thread->moment);
+    const vms__node *node = VMS__PEEK(thread->head.current);
+    if (!vms__is_outside(node) && VMS__PEEK(thread->timed))
+        VMS__BUMP(vms__figures_of(node)->exact_ns, elapsed);
+}
+
 /* Brings the exact clock and the trace up to date. False when the probe has nothing to do. */
 static inline bool vms__probe_begin(vms_thread *thread) {
     if (!thread)
@@ -25,13 +32,8 @@ static inline bool vms__probe_begin(vms_thread *thread) {
     if (mode & VMS__MODE_STOPPED)
         return false;
     thread->moment = vms__fast_clock_read(&thread->recording->fast_clock);
-    if (!(mode & (VMS__MODE_PAUSED | VMS__MODE_NO_CALLS))) {
-        uint64_t since =
-            __atomic_exchange_n(&thread->charged_until, thread->moment, __ATOMIC_RELAXED);
-        const vms__node *node = VMS__PEEK(thread->head.current);
-        if (!vms__is_outside(node) && VMS__PEEK(thread->timed))
-            VMS__BUMP(vms__figures_of(node)->exact_ns, vms__since(since, thread->moment));
-    }
+    if (!(mode & (VMS__MODE_PAUSED | VMS__MODE_NO_CALLS)))
+        vms__charge_exact(thread);
     bool tracing = (mode & (VMS__MODE_TRACING | VMS__MODE_PAUSED)) == VMS__MODE_TRACING;
     if (VMS_UNLIKELY(tracing != thread->trace.on))
         vms__trace_switch(thread, tracing);

@@ -55,9 +55,14 @@ static name_entry *find_entry(const name_table *table, uint32_t id) {
     return index < table->count ? &table->entries[index] : NULL;
 }
 
+static bool has_room_for_name(const name_table *table) {
+    return table->builtin_count + table->count < VMS__MAX_NAMES;
+}
+
 static uint32_t add_entry(name_table *table, vms_fn_info info) {
     size_t id = table->builtin_count + table->count;
-    if (id >= VMS__MAX_NAMES || !VMS__RESERVE(table->entries, table->capacity, table->count + 1))
+    if (!has_room_for_name(table) ||
+        !VMS__RESERVE(table->entries, table->capacity, table->count + 1))
         return 0;
     table->entries[table->count++] = (name_entry){.info = info};
     return (uint32_t)id;
@@ -67,8 +72,8 @@ static void describe_entry(name_table *table, uint32_t id, const char *name, con
                            uint32_t line) {
     vms__registry_lock();
     name_entry *entry = find_entry(table, id);
-    const vms__text *name_text = vms__text_intern(name ? name : "");
-    const vms__text *file_text = vms__text_intern(file ? file : "");
+    const vms__text *name_text = vms__text_get(name ? name : "", entry);
+    const vms__text *file_text = vms__text_get(file ? file : "", entry);
     if (entry && name_text && file_text) {
         *entry = (name_entry){
             .info = {name_text->bytes, file ? file_text->bytes : NULL, line, entry->info.kind}};
@@ -92,8 +97,9 @@ vms_fn vms_fn_intern(vms_kind kind, const char *name, const char *file, uint32_t
     if (fn)
         return fn;
     vms__registry_lock();
-    const vms__text *name_text = vms__text_intern(name);
-    const vms__text *file_text = vms__text_intern(file ? file : "");
+    bool has_room = has_room_for_name(&function_names);
+    const vms__text *name_text = vms__text_get(name, has_room);
+    const vms__text *file_text = vms__text_get(file ? file : "", has_room);
     if (name_text && file_text) {
         uintptr_t key = (uintptr_t)name_text->number << 2 | (kind & 3);
         uintptr_t subkey = (uintptr_t)file_text->number << 32 | line;
@@ -134,7 +140,7 @@ vms_fn_info vms_fn_get(vms_fn fn) {
 
 vms_label vms_label_intern(const char *text) {
     vms__registry_lock();
-    vms__text *interned = vms__text_intern(text ? text : "");
+    vms__text *interned = vms__text_get(text ? text : "", has_room_for_name(&label_names));
     if (interned && !interned->label)
         interned->label = find_builtin(&label_names, interned->bytes);
     if (interned && !interned->label)
@@ -153,7 +159,7 @@ void vms_label_describe(vms_label label, const char *text) {
 
 vms_tier vms_tier_intern(const char *name) {
     vms__registry_lock();
-    const vms__text *text = vms__text_intern(name ? name : "");
+    const vms__text *text = vms__text_get(name ? name : "", true);
     vms_tier tier = text ? 0 : VMS__MAX_TIERS;
     while (tier < VMS__MAX_TIERS && tier_names[tier] && strcmp(tier_names[tier], text->bytes) != 0)
         tier++;

@@ -26,6 +26,7 @@ static const char *const loss_phrases[VMS__LOSS_COUNT] = {
     [VMS__LOSS_FRAMES] = "stack frames, for lack of memory",
     [VMS__LOSS_DETAILS] = "allocations, samples, waits or JIT events, for lack of memory",
     [VMS__LOSS_COLLECTIONS] = "collections, for lack of memory",
+    [VMS__LOSS_GC_SIZE] = "collections whose vms_gc had no size set",
     [VMS__LOSS_THREADS] = "threads, for lack of memory",
     [VMS__LOSS_NOTES] = "notes, for lack of memory or past the limit",
     [VMS__LOSS_TRACE_BEHIND] = "trace events, because writing fell behind or memory ran out",
@@ -35,8 +36,9 @@ static const char *const loss_phrases[VMS__LOSS_COUNT] = {
 
 static void add_note(vms__notes *notes, struct vms__note note, const char *key, const char *text) {
     vms__registry_lock();
-    note.key = vms__text_intern(key ? key : "");
-    note.text = vms__text_intern(text ? text : "");
+    bool has_room = notes->count < MOST_NOTES;
+    note.key = vms__text_get(key ? key : "", has_room);
+    note.text = vms__text_get(text ? text : "", has_room);
     size_t at = 0;
     while (at < notes->count &&
            (notes->entries[at].type != note.type || notes->entries[at].topic != note.topic ||
@@ -44,7 +46,7 @@ static void add_note(vms__notes *notes, struct vms__note note, const char *key, 
         at++;
     if (at < notes->count)
         notes->entries[at].unwritten += note.type == VMS__CHUNK_LOSSES ? note.unwritten : 0;
-    else if (note.key && note.text && at < MOST_NOTES &&
+    else if (note.key && note.text && has_room &&
              VMS__RESERVE(notes->entries, notes->capacity, at + 1))
         notes->entries[notes->count++] = note;
     else
@@ -76,9 +78,11 @@ void vms__notes_add_error(vms__notes *notes, vms_features topic, const char *tex
 }
 
 void vms__notes_inherit(vms__notes *notes) {
+    vms__registry_lock();
     memset(notes->losses, 0, sizeof notes->losses);
     for (size_t i = 0; i < notes->count; i++)
         notes->entries[i].unwritten = notes->entries[i].type != VMS__CHUNK_LOSSES;
+    vms__registry_unlock();
 }
 
 static void write_notes_of_type(vms__notes *notes, vms__encoder *encoder, vms__chunk_type type) {

@@ -14,6 +14,7 @@ typedef enum vms__loss {
     VMS__LOSS_FRAMES,
     VMS__LOSS_DETAILS,
     VMS__LOSS_COLLECTIONS,
+    VMS__LOSS_GC_SIZE,
     VMS__LOSS_THREADS,
     VMS__LOSS_NOTES,
     VMS__LOSS_TRACE_BEHIND,

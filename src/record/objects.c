@@ -54,8 +54,13 @@ static void track_object(vms_thread *thread, vms__detail *detail, uintptr_t addr
 
 void vms_alloc(vms_thread *thread, uintptr_t address, size_t bytes, vms_label type, uint32_t line,
                uint32_t flags) {
-    if (!vms__event_begin(thread) || !(thread->recording->features & VMS_RECORD_ALLOC))
+    if (!thread)
         return;
+    if (VMS_UNLIKELY(!vms__event_begin(thread) ||
+                     !(thread->recording->features & VMS_RECORD_ALLOC))) {
+        vms__want_no_allocations(thread);
+        return;
+    }
     uint64_t rate = thread->recording->options->alloc_rate;
     if (rate && thread->head.alloc_countdown < 0)
         draw_next_gap(thread, rate);

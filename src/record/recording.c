@@ -11,10 +11,12 @@
 #include "record/calibrate.h"
 #include "record/census.h"
 #include "record/error.h"
+#include "record/exit.h"
 #include "record/fork.h"
 #include "record/interrupts.h"
 #include "record/registry.h"
 #include "record/service.h"
+#include "record/sites.h"
 #include "record/ticks.h"
 #include "record/writer.h"
 
@@ -27,6 +29,11 @@ static void set_active(vms_recording *recording) {
     vms__registry_lock();
     active_recording = recording;
     vms__registry_unlock();
+}
+
+void vms__recording_deactivate(vms_recording *recording) {
+    if (active_recording == recording)
+        set_active(NULL);
 }
 
 vms_recording *vms_active(void) {
@@ -160,12 +167,6 @@ static void report_refusal(vms_recording *recording, vms_status status) {
     vms__fail(status, "%s", reason);
 }
 
-static void stop_at_exit(void) {
-    vms_recording *recording = vms_active();
-    vms_stop(recording);
-    vms_release(recording);
-}
-
 static vms_status start_recording(const vms_host *host, const vms_options *options,
                                   vms_recording **started) {
     static bool stops_at_exit;
@@ -180,7 +181,7 @@ static vms_status start_recording(const vms_host *host, const vms_options *optio
         vms_release(recording);
         return status;
     }
-    stops_at_exit = stops_at_exit || atexit(stop_at_exit) == 0;
+    stops_at_exit = stops_at_exit || atexit(vms__stop_at_exit) == 0;
     recording->references++;
     vms__recordings_add(recording);
     vms__service_handle_signal(recording, true);
@@ -199,7 +200,8 @@ vms_status vms__start(int abi, const vms_host *host, const vms_options *options,
                          abi, VMS_ABI);
     if (!host || host->size < offsetof(vms_host, defaults))
         return vms__fail(VMS_INVALID, "vms_start needs a vms_host with its size set");
-    if (!options && !getenv("VMSCOPE_RUN"))
+    /* The environment names files to write, so a set-user-id program must not follow it. */
+    if (!options && !secure_getenv("VMSCOPE_RUN"))
         return vms__fail(VMS_OFF, "this process is not under vmscope run");
     pthread_mutex_lock(&vms__control_lock);
     vms_status status = start_recording(host, options, recording);
@@ -223,6 +225,8 @@ static vms_status stop_recording(vms_recording *recording) {
     if (has_stream)
         vms__census_now(&recording->live, VMS__CENSUS_EXIT);
     vms_status status = has_stream ? vms__writer_end(recording) : VMS_OK;
+    if (!has_stream)
+        vms__sites_end();
     vms__spin_lock(&recording->live.lock);
     vms__live_close(&recording->live);
     vms__spin_unlock(&recording->live.lock);

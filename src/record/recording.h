@@ -131,6 +131,9 @@ static inline uint64_t vms__moment(const vms_recording *recording) {
 /* Serialises starting, stopping, and starting again after a fork. */
 extern pthread_mutex_t vms__control_lock;
 
+/* Makes vms_active forget `recording`, if it gives that one. Its reference is not dropped. */
+void vms__recording_deactivate(vms_recording *recording);
+
 /* Gives a forked child its own stream. Takes the control lock. */
 void vms__recording_revive(vms_recording *recording);
 

@@ -3,7 +3,12 @@
 #ifndef VMSCOPE_RECORD_REGISTRY_H
 #define VMSCOPE_RECORD_REGISTRY_H
 
+#include <stdbool.h>
+
 void vms__registry_lock(void);
 void vms__registry_unlock(void);
+
+/* False if the lock stays taken for seconds. */
+bool vms__registry_comes_free(void);
 
 #endif

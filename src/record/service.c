@@ -9,6 +9,8 @@
 /* Updates start early and slow down, so that a process that is soon killed still leaves data. */
 enum { FIRST_UPDATE_NS = 50 * VMS__MILLISECOND, TICK_NS_PER_THREAD = 20000 };
 
+enum { LAST_THREAD_CHECK_NS = 250 * VMS__MILLISECOND };
+
 /* These outlive every recording, because a signal may arrive at any time. */
 static uint32_t service_bell;
 static uint32_t pause_signals;
@@ -46,6 +48,7 @@ typedef struct service_schedule {
     uint64_t tick;
     uint64_t update;
     uint64_t census;
+    uint64_t last_thread_check;
     uint64_t random;
 } service_schedule;
 
@@ -103,6 +106,16 @@ static void do_what_is_due(vms_recording *recording, service_schedule *next) {
         vms__writer_drain_trace(recording);
 }
 
+/* A process ends with its last thread, as a child does that was forked from a worker thread. This
+ * one must not keep it alive: once it returns, the C library calls exit(0) on it. */
+static bool program_has_ended(service_schedule *next) {
+    uint64_t now = vms_now_ns();
+    if (now < next->last_thread_check)
+        return false;
+    next->last_thread_check = now + LAST_THREAD_CHECK_NS;
+    return vms__is_last_thread();
+}
+
 static void *serve(void *context) {
     vms_recording *recording = context;
     vms__service *service = &recording->service;
@@ -112,10 +125,10 @@ static void *serve(void *context) {
                              .random = vms_now_ns() | 1};
     for (;;) {
         uint32_t rung = VMS__ACQUIRE(service_bell);
-        if (VMS__ACQUIRE(service->quit))
+        if (VMS__ACQUIRE(service->quit) || program_has_ended(&next))
             break;
         do_what_is_due(recording, &next);
-        uint64_t wake = vms__min(next.update, next.census);
+        uint64_t wake = vms__min(vms__min(next.update, next.census), next.last_thread_check);
         vms__bell_wait(&service_bell, rung,
                        vms_is_paused(recording) ? wake : vms__min(wake, next.tick));
     }
@@ -145,7 +158,8 @@ void vms__service_stop(vms_recording *recording) {
     if (!service->running)
         return;
     vms__service_ask(&service->quit);
-    pthread_join(service->thread, NULL);
+    if (!pthread_equal(service->thread, pthread_self()))
+        pthread_join(service->thread, NULL);
     service->running = false;
 }
 

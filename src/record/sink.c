@@ -149,6 +149,9 @@ vms_status vms__sink_write(vms__sink *sink) {
 }
 
 vms_status vms__sink_copy(vms__sink *sink, const char *path) {
+    if (!sink->file.regular)
+        return vms__fail(VMS_INVALID, "the profile went to %s, which cannot be read back",
+                         sink->file.path);
     int error = check_sink_file(sink);
     if (error)
         return fail_to_write(path, error);
@@ -160,7 +163,7 @@ vms_status vms__sink_copy(vms__sink *sink, const char *path) {
     vms_status status = open_profile(&copy, path, false, NULL);
     char buffer[16 << 10];
     size_t written;
-    for (off_t at = 0; status == VMS_OK && sink->file.regular; at += (off_t)written) {
+    for (off_t at = 0; status == VMS_OK; at += (off_t)written) {
         ssize_t size = pread(sink->file.descriptor, buffer, sizeof buffer, at);
         if (size == 0)
             break;

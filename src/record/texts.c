@@ -11,7 +11,7 @@ enum { LONGEST_TEXT = 4096 };
 /* The key is the hash, and the subkey counts the texts that share it. */
 static vms_map texts_by_hash;
 
-vms__text *vms__text_intern(const char *bytes) {
+vms__text *vms__text_get(const char *bytes, bool may_add) {
     VMS__KEEP_ERRNO;
     size_t size = strnlen(bytes, LONGEST_TEXT);
     uint64_t hash = UINT64_C(0xcbf29ce484222325);
@@ -23,6 +23,8 @@ vms__text *vms__text_intern(const char *bytes) {
     for (; (text = (vms__text *)(uintptr_t)vms_map_get(&texts_by_hash, key, rank)); rank++)
         if (strncmp(text->bytes, bytes, LONGEST_TEXT) == 0)
             return text;
+    if (!may_add)
+        return NULL;
 
     text = calloc(1, sizeof *text + size + 1);
     if (!text || !vms_map_put(&texts_by_hash, key, rank, (uintptr_t)text)) {

@@ -2,6 +2,7 @@
 #ifndef VMSCOPE_RECORD_TEXTS_H
 #define VMSCOPE_RECORD_TEXTS_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 typedef struct vms__text {
@@ -10,7 +11,8 @@ typedef struct vms__text {
     char bytes[];
 } vms__text;
 
-/* Cuts `bytes` at 4,096. NULL without memory. Needs the registry lock. */
-vms__text *vms__text_intern(const char *bytes);
+/* Cuts `bytes` at 4,096. NULL without memory, or for a new text unless `may_add` is set: texts are
+ * never freed, so a table that is full must not add more. Needs the registry lock. */
+vms__text *vms__text_get(const char *bytes, bool may_add);
 
 #endif

@@ -45,8 +45,7 @@ static void start_sampling_allocations(vms_thread *thread) {
     uint64_t rate = thread->recording->options->alloc_rate;
     thread->random = (vms_now_ns() ^ (uintptr_t)thread) * UINT64_C(0x9e3779b97f4a7c15) | 1;
     if (!(thread->recording->features & VMS_RECORD_ALLOC)) {
-        thread->head.alloc_exact = UINT64_MAX;
-        thread->head.alloc_countdown = INT64_MAX;
+        vms__want_no_allocations(thread);
     } else if (rate) {
         /* Starting partway through a gap keeps short threads from being counted too low. */
         uint64_t gap;
@@ -169,14 +168,14 @@ void vms__thread_restart(vms_thread *thread) {
     thread->trace = (vms__thread_trace){0};
     uint32_t mode = recording->mode & ~(uint32_t)VMS__MODE_FORKED;
     if (plant_tree(thread)) {
-        /* Another OS thread may have been halfway through changing these, so they are left. */
-        if (thread->survived_fork) {
+        if (!thread->torn_by_fork) {
             free_recorded_data(thread);
             vms__tree_free(&inherited);
         }
         thread->events = thread->samples = (vms__details){0};
         thread->located = thread->timed_phase = NULL;
         thread->overflow = 0;
+        thread->torn_by_fork = false;
         thread->described = false;
         thread->unsampled = thread->written_unsampled = thread->since_tick = (vms_duration){0, 0};
         thread->mode = mode;

@@ -58,12 +58,13 @@ struct vms_thread {
     void *data;
     uint32_t id; /* 0 for the probe that calibration uses. */
     uint32_t parent;
-    vms_thread *next;                 /* Under the roster. */
-    bool released;                    /* The VM has ended it. Under the roster. */
-    bool survived_fork;               /* It ran on the OS thread that forked. */
-    uint32_t timed;                   /* Its name matches the `thread` option. */
-    uint64_t charged_until;           /* Whoever swaps in a later moment charges the difference. */
-    uint32_t sampled_key;             /* From vms_sample_address, until the next tick. */
+    vms_thread *next;       /* Under the roster. */
+    bool released;          /* The VM has ended it. Under the roster. */
+    bool survived_fork;     /* It ran on the OS thread that forked. */
+    bool torn_by_fork;      /* Another OS thread may have been halfway through changing it. */
+    uint32_t timed;         /* Its name matches the `thread` option. */
+    uint64_t charged_until; /* See vms__claim_time. */
+    uint32_t sampled_key;   /* From vms_sample_address, until the next tick. */
     struct vms__interrupt *interrupt; /* Under the roster. */
 
     pthread_mutex_t lock; /* Guards the rest. */
@@ -109,6 +110,22 @@ static inline void vms__thread_set_mode(vms_thread *thread, uint32_t flag, bool 
         __atomic_fetch_or(&thread->head.detour, flag, __ATOMIC_RELEASE);
     else
         __atomic_fetch_and(&thread->head.detour, ~flag, __ATOMIC_RELEASE);
+}
+
+/* The time up to `moment` that nobody has charged yet, which the caller must now charge. The owner
+ * and the ticks race for it, and either may be held up with an old moment in hand. */
+static inline uint64_t vms__claim_time(vms_thread *thread, uint64_t moment) {
+    uint64_t since = VMS__PEEK(thread->charged_until);
+    while (since < moment && !__atomic_compare_exchange_n(&thread->charged_until, &since, moment,
+                                                          true, __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+        continue;
+    return vms__since(since, moment);
+}
+
+/* Makes vms_alloc_wanted false from now on. Owner only. */
+static inline void vms__want_no_allocations(vms_thread *thread) {
+    thread->head.alloc_exact = UINT64_MAX;
+    thread->head.alloc_countdown = INT64_MAX;
 }
 
 static inline void vms__thread_lose(vms_thread *thread, vms__loss what, uint64_t count) {

@@ -49,12 +49,7 @@ void vms__settle(vms_thread *thread, uint64_t now) {
     if (!(thread->recording->features & VMS_RECORD_CALLS))
         return;
     /* With the exact clock, the owner has charged all but the time since its last probe. */
-    uint64_t since = VMS__PEEK(thread->charged_until);
-    if (since < now && __atomic_compare_exchange_n(&thread->charged_until, &since, now, false,
-                                                   __ATOMIC_RELAXED, __ATOMIC_RELAXED))
-        elapsed.wall_ns = now - since;
-    else
-        elapsed.wall_ns = 0;
+    elapsed.wall_ns = vms__claim_time(thread, now);
     vms__charge(running, elapsed);
 }
 

@@ -166,6 +166,12 @@ TEST_CASE(notes_are_kept_once_and_losses_add_up) {
     assert_int_equal(lost("samples in sandboxes"), 4);
 }
 
+TEST_CASE(a_profile_that_went_to_a_device_cannot_be_saved) {
+    start("output=/dev/null");
+    assert_int_equal(vms_save(recording, profile_path), VMS_INVALID);
+    assert_false(g_file_test(profile_path, G_FILE_TEST_EXISTS));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(each_misuse_has_its_own_status),
@@ -178,6 +184,7 @@ int main(void) {
         TEST(a_profile_is_replaced_or_appended_to),
         TEST(a_file_that_is_not_a_profile_is_left_alone),
         TEST(notes_are_kept_once_and_losses_add_up),
+        TEST(a_profile_that_went_to_a_device_cannot_be_saved),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -168,6 +168,29 @@ TEST_CASE(sampled_allocations_are_unbiased_even_in_step_with_the_rate) {
     assert_rows("select type" AT_EXIT " order by 1", "Large Small");
 }
 
+TEST_CASE(allocations_are_no_longer_wanted_after_the_stop) {
+    start("alloc-rate=1K");
+    vms_stop(recording);
+    int wanted = 0;
+    for (uintptr_t i = 1; i <= 1000; i++)
+        if (vms_alloc_wanted(thread, 100)) {
+            vms_alloc(thread, i * 128, 100, VMS_LABEL_WORDS, 1, 0);
+            wanted++;
+        }
+    assert_in_range(wanted, 0, 1);
+}
+
+TEST_CASE(a_collection_with_no_size_is_a_loss_and_leaves_no_phase_open) {
+    start("record=gc");
+    vms_gc gc = {0};
+    vms_gc_begin(thread, &gc, 0);
+    vms_gc_end(thread, &gc);
+    call("after");
+    finish();
+    assert_string_equal(paths(), "after|1");
+    assert_int_equal(lost("collections whose*"), 1);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(a_repeated_report_counts_once_and_a_reused_address_again),
@@ -180,6 +203,8 @@ int main(void) {
         TEST(censuses_come_on_request_and_on_a_timer),
         TEST(measuring_gives_objects_their_present_size),
         TEST(sampled_allocations_are_unbiased_even_in_step_with_the_rate),
+        TEST(allocations_are_no_longer_wanted_after_the_stop),
+        TEST(a_collection_with_no_size_is_a_loss_and_leaves_no_phase_open),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

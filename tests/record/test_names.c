@@ -1,3 +1,4 @@
+#include <malloc.h>
 #include <string.h>
 
 #include "session.h"
@@ -57,6 +58,22 @@ TEST_CASE(a_vm_names_its_own_tiers_up_to_the_limit) {
     assert_true(lost("names*") > 0);
 }
 
+/* Last, because it leaves this process with no ids to give. */
+TEST_CASE(names_past_the_limit_take_no_memory) {
+    vms_fn known = script("known");
+    while (vms_fn_reserve(VMS_KIND_SCRIPT) != VMS_FN_UNKNOWN)
+        continue;
+    char name[1000];
+    size_t before = mallinfo2().uordblks;
+    for (int i = 0; i < 1000; i++) {
+        g_snprintf(name, sizeof name, "%0900d", i);
+        assert_int_equal(script(name), VMS_FN_UNKNOWN);
+        vms_fn_describe(VMS_FN_UNKNOWN, name, NULL, 0);
+    }
+    assert_in_range(mallinfo2().uordblks, 0, before + 10000);
+    assert_int_equal(script("known"), known);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(a_function_is_its_kind_name_file_and_line),
@@ -64,6 +81,7 @@ int main(void) {
         TEST(native_functions_are_named_by_their_symbol),
         TEST(long_text_is_cut),
         TEST(a_vm_names_its_own_tiers_up_to_the_limit),
+        TEST(names_past_the_limit_take_no_memory),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,3 +1,6 @@
+#include <poll.h>
+#include <signal.h>
+#include <sys/time.h>
 /* Times are compared with what the test itself measured, so a loaded machine changes nothing. */
 #include <pthread.h>
 
@@ -150,6 +153,30 @@ TEST_CASE(the_measured_cost_of_hooks_moves_to_the_profiler) {
     assert_true(figure("(profiler)", "self_cpu_ns") > 200000LL * HOOK_NS * 2 / 3);
 }
 
+static void hold_up_the_thread(int signal_number) {
+    (void)signal_number;
+    poll(NULL, 0, 3);
+}
+
+/* The handler stands for the scheduler, which can stop a probe just after it has read the clock. */
+TEST_CASE(time_that_passes_inside_a_probe_is_charged_once) {
+    vms_fn fn = script("short");
+    uint64_t begin = vms_now_ns();
+    start("clock=exact");
+    signal(SIGALRM, hold_up_the_thread);
+    setitimer(ITIMER_REAL, &(struct itimerval){{0, 4000}, {0, 4000}}, NULL);
+    for (uint64_t until = own_cpu_ns() + 60 * MS; own_cpu_ns() < until;)
+        for (int i = 0; i < 1000; i++) {
+            vms_enter(thread, fn, VMS_TIER_INTERP, 0);
+            vms_exit(thread, 0);
+        }
+    setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL);
+    vms_thread_end(g_steal_pointer(&thread));
+    uint64_t passed_ns = vms_now_ns() - begin;
+    finish();
+    assert_in_range(number("select sum(raw_self_ns) from nodes"), 59 * MS, passed_ns + MS);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(a_sleeping_thread_gains_wall_time_and_no_cpu_time),
@@ -158,6 +185,7 @@ int main(void) {
         TEST(nested_phases_leave_the_running_function),
         TEST(lock_waits_belong_to_their_call_path_and_lock),
         TEST(the_measured_cost_of_hooks_moves_to_the_profiler),
+        TEST(time_that_passes_inside_a_probe_is_charged_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
