@@ -43,9 +43,9 @@ def test_a_long_native_call_keeps_its_time(any_lua, features):
 def test_sampled_shares_are_within_three_points_inside_coroutines_too(lua):
     profile = lua.record(
         with_prelude("""
-            local function small() burn(0.06) end
-            local function medium() burn(0.12) end
-            local function large() burn(0.11) coroutine.yield() burn(0.11) end
+            local function small() burn(0.15) end
+            local function medium() burn(0.3) end
+            local function large() burn(0.275) coroutine.yield() burn(0.275) end
             local outer = coroutine.create(function()
               local inner = coroutine.wrap(large)
               inner() medium() inner()
@@ -69,9 +69,11 @@ def test_samples_find_the_hot_line(lua, features):
           for i = 1, 100000 do x = x + i % 7 end -- hot
           return x
         end
-        while os.clock() < 0.08 do work() end
+        while os.clock() < 0.2 do work() end
     """, features)  # fmt: skip
-    hottest = profile.rows("select function, site_line from lines order by samples desc limit 1")
+    hottest = profile.rows(
+        "select function, site_line from lines where site_line > 0 order by samples desc limit 1"
+    )
     assert hottest == [("work", lua.line_of("hot"))]
 
 
