@@ -73,7 +73,9 @@ def test_a_fork_in_a_threaded_program_records_both_sides_once(ruby, mode):
 
 def test_a_daemon_goes_on_recording(ruby):
     # The daemon keeps standard output open, so the run is over only when it has ended.
-    profile = ruby.record("def detached = spin(60)\nProcess.daemon(true, true)\ndetached\n", "samples")
+    profile = ruby.record(
+        "def detached = spin(60)\nProcess.daemon(true, true)\ndetached\n", "samples"
+    )
     assert profile.of("Object#detached", "total_cpu_ns") > 30e6
 
 
