@@ -32,6 +32,15 @@ static void acquired(thread *state) {
     vms_lock_wait(state->probe, lock_name, vms_now_ns() - since_ns);
 }
 
+static void releasing(thread *state) {
+    /* If the whole program now hangs, nothing else can name the frames that its samples hold. */
+    if (session_samples_alone() && !session.ractors)
+        place_name_frames(thread_context(state));
+    vms_trace_running(state->probe, false);
+    if (migrating)
+        vms_thread_bind(state->probe, VMS_OS_THREAD_NONE);
+}
+
 /* Runs for the threads of every Ractor, and not always on the thread concerned. */
 static void on_event(rb_event_flag_t event, const rb_internal_thread_event_data_t *data,
                      void *unused) {
@@ -54,9 +63,7 @@ static void on_event(rb_event_flag_t event, const rb_internal_thread_event_data_
             state->ready_ns = vms_now_ns();
         }
     } else if (atomic_compare_exchange_strong(&holder, &expected, NULL)) {
-        vms_trace_running(state->probe, false);
-        if (migrating)
-            vms_thread_bind(state->probe, VMS_OS_THREAD_NONE);
+        releasing(state);
     }
 }
 
@@ -67,7 +74,8 @@ void global_lock_start(void) {
     if (key < 0)
         key = rb_internal_thread_specific_key_create();
     rb_event_flag_t events = RUBY_INTERNAL_THREAD_EVENT_STARTED;
-    if (migrating || session_records(VMS_RECORD_LOCKS | VMS_RECORD_TRACE))
+    if (migrating || session_samples_alone() ||
+        session_records(VMS_RECORD_LOCKS | VMS_RECORD_TRACE))
         events |= RUBY_INTERNAL_THREAD_EVENT_READY | RUBY_INTERNAL_THREAD_EVENT_RESUMED |
                   RUBY_INTERNAL_THREAD_EVENT_SUSPENDED;
     hook = rb_internal_thread_add_event_hook(on_event, events, NULL);

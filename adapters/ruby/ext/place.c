@@ -28,6 +28,12 @@ void place_next_event(thread *state, vm_context *context) {
     vms_locate(state->probe, stack, depth);
 }
 
+void place_name_frames(const vm_context *context) {
+    const vm_frame *frame = context->frame;
+    for (int left = PLACE_DEPTH; left > 0 && frame && frame < vm_bottom(context); left--)
+        function_of_frame(frame++);
+}
+
 /* Lines by instruction. NO_LINE is for code whose lines go to its caller. */
 enum { LINE_BITS = 12, NO_LINE = -1 };
 

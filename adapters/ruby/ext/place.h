@@ -17,6 +17,9 @@ static inline vms_tier place_tier(bool has_jit_return) {
 /* Makes the recorder's next event belong to the stack of `context`. */
 void place_next_event(thread *state, vm_context *context);
 
+/* Puts the functions of a stack into the cache. */
+void place_name_frames(const vm_context *context);
+
 /* The line that the innermost script frame has reached, or 0. For the allocator's hook. */
 uint32_t place_allocating_line(const vm_context *context);
 

@@ -8,8 +8,9 @@
 #include <string.h>
 #include <time.h>
 
-/* CPU time without a signal after which the program is taken to have trapped or blocked it. */
-enum { SIGNAL_OVERDUE_NS = 50 * 1000 * 1000 };
+/* CPU time after which a thread is read from outside. The program may have trapped the signal, and
+ * on a busy machine a thread can do all its running between two of the kernel's ticks. */
+enum { SIGNAL_OVERDUE_NS = 10 * 1000 * 1000 };
 
 /* With calls recorded, a sample only has to find the running line. */
 enum { LINE_DEPTH = 8 };
@@ -190,6 +191,10 @@ static void sample_time(sampler *own, const vm_context *context, vms_duration el
         charge(own, remote, off_cpu, true);
     } else if (!own->has_signals || own->owed_cpu_ns > SIGNAL_OVERDUE_NS) {
         snapshot_take_remote(remote, context, PLACE_DEPTH);
+        /* A thread that runs during a collection is the one collecting, or else in C code that has
+         * released the global lock, which cannot be told from here. */
+        if (rb_during_gc())
+            remote->phase = VMS_FN_GC;
         charge(own, remote, settle(own), false);
     }
 }

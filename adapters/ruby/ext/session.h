@@ -21,6 +21,8 @@ extern session_state session;
 
 static inline bool session_records(vms_features features) { return session.features & features; }
 
+static inline bool session_samples_alone(void) { return !session_records(VMS_RECORD_CALLS); }
+
 void session_init(void);
 
 /* NULL options are those of `vmscope run`. */

@@ -6,12 +6,14 @@ from pathlib import Path
 import pytest
 from harness import BUILD, RUBIES, Profile, execute, record
 
-# Programs print what they measured with `report`, which needs no library.
+# Programs print what they measured with `report`, which needs no library. `spin` makes few calls,
+# so that its time is the same with hooks as without.
 PRELUDE = """\
 def now = Process.clock_gettime(Process::CLOCK_MONOTONIC, :nanosecond)
 def cpu = Process.clock_gettime(Process::CLOCK_THREAD_CPUTIME_ID, :nanosecond)
 def timed(clock = :now) = (start = send(clock); yield; send(clock) - start)
-def spin(ms) = (stop = cpu + ms * 1_000_000; (i = 0; i += 1 while i < 2000) while cpu < stop)
+BALLAST = "x" * 100_000
+def spin(ms) = (stop = cpu + ms * 1_000_000; BALLAST.sum while cpu < stop)
 def report(**facts) = puts("{#{facts.map { |k, v| %("#{k}": #{v.inspect}) }.join(", ")}}")
 """
 

@@ -42,12 +42,22 @@ def test_the_profile_survives_any_ending(ruby, ending):
     assert ruby.record(program, "calls", "--flush=0.05", status=None).of("Object#work") == 10
 
 
+def test_a_hung_program_that_is_killed_shows_where_it_hung(new_ruby):
+    program = """
+        def stuck = sleep
+        spawn("sleep 0.6; kill -KILL #{$$}")
+        stuck
+        """
+    profile = new_ruby.record(program, "samples", "--flush=0.05", status=None)
+    assert profile.of("Object#stuck", "total_ns") > 0
+
+
 def test_a_fork_in_a_threaded_program_records_both_sides_once(ruby, mode):
     profile = ruby.record(
         """
-        def before = spin(30)
-        def in_child = spin(30)
-        def after = spin(30)
+        def before = spin(50)
+        def in_child = spin(50)
+        def after = spin(50)
         Array.new(3) { Thread.new { loop { [Object.new] * 10; Thread.pass } } }
         before
         children = [fork { in_child }, fork { Thread.new { in_child }.join; exit!(0) }]

@@ -106,7 +106,7 @@ def test_time_in_collections_and_finalisers_is_theirs(ruby, features):
     )
     collecting = profile.facts["collecting"]
     assert profile.of("(gc)", "total_cpu_ns") > 0.6 * collecting
-    assert profile.of("GC.start", "self_cpu_ns") < 0.3 * collecting
+    assert (profile.of("GC.start", "self_cpu_ns") or 0) < 0.3 * collecting
     assert profile.of("block in Object#finalise", "total_cpu_ns") > 0
 
 
