@@ -6,10 +6,17 @@
  * to standard output or changes errno. A NULL handle makes a call do nothing, so probes need no
  * guard for the times when nothing is being recorded.
  *
- * A struct that starts with `size` can grow. Zero it and set `size` to its sizeof.
+ * A callback must return: it must not longjmp, throw or end its thread. Nor may a signal handler
+ * leave or fork from inside a call that it has interrupted, though it may call exit().
  *
- * With VMS_DISABLE defined, every function is an empty inline one that returns zero, NULL, false
- * or VMS_OFF, and the program need not link the library. */
+ * Growth. A struct that starts with `size` can gain fields. Zero it and set `size` to its sizeof.
+ * So can vms_result, which the library fills; other structs never change. Enums and sets of flags
+ * can gain values, so take an unknown vms_status as a failure. Names that start with vms__ or
+ * VMS__ are private.
+ *
+ * With VMS_DISABLE defined, every function is an empty inline one that returns what it would with
+ * no recording: mostly zero, NULL, false or VMS_OFF. Only vms_start writes through a pointer then,
+ * so initialise what you pass. The program need not link the library. */
 #ifndef VMSCOPE_BASE_H
 #define VMSCOPE_BASE_H
 
@@ -81,7 +88,8 @@ typedef enum vms_status {
     VMS_WRONG_ABI
 } vms_status;
 
-/* Why this thread's last call that returned a status failed, as a sentence for the user. */
+/* Why this thread's last call that returned a status failed, as a sentence for the user. The text
+ * lasts until its next failure. */
 VMS_API const char *vms_error(void) VMS_OR("vmscope was compiled out");
 
 /* The clock of every `_ns` argument: CLOCK_MONOTONIC. Safe in signal handlers. */

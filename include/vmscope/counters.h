@@ -19,7 +19,7 @@ VMS_API vms_counter *vms_counter_intern(const char *group, const char *name,
                                         const char *description, const char *unit) VMS_OR(NULL);
 
 /* Switches all counters of a group on or off, those made later included. */
-VMS_API void vms_group_enable(const char *group, bool enabled) VMS_OR_NOTHING;
+VMS_API void vms_counter_group_enable(const char *group, bool enabled) VMS_OR_NOTHING;
 
 /* Adds to a counter. Loses nothing across threads. Safe in signal handlers. */
 static inline void vms_count(vms_counter *counter, uint64_t amount) {

@@ -27,7 +27,7 @@ static inline size_t vms__map_hash(uintptr_t key, uintptr_t subkey) {
     return (size_t)(((key + subkey * 0x2545f491U) * UINT64_C(0x9e3779b97f4a7c15)) >> 32);
 }
 
-/* The value of a key, or 0. Never allocates. */
+/* The value of a key, or 0. `map` must not be NULL. Never allocates. */
 static inline uint64_t vms_map_get(const vms_map *map, uintptr_t key, uintptr_t subkey) {
     if (VMS_UNLIKELY(!map->entries))
         return 0;
@@ -46,7 +46,8 @@ VMS_API bool vms_map_put(vms_map *map, uintptr_t key, uintptr_t subkey, uint64_t
 VMS_API uint64_t vms_map_remove(vms_map *map, uintptr_t key, uintptr_t subkey) VMS_OR(0);
 
 /* Calls `visit` once for each entry. It may change the entry, as after a collection that moved
- * objects, and removes it by returning false. Never allocates. */
+ * objects, and removes it by returning false. It must not call these functions on the same map,
+ * not even vms_map_get. Never allocates. */
 VMS_API void vms_map_visit(vms_map *map, bool (*visit)(void *context, vms_map_entry *entry),
                            void *context) VMS_OR_NOTHING;
 

@@ -2,7 +2,7 @@
  *
  * The recorder holds objects as plain numbers. It never reads through them, and keeps nothing
  * alive unless the VM marks what vms_visit_pointers shows it. Nothing here calls into the VM, so
- * it can all be used inside an allocator or a collector. */
+ * it can all be used inside an allocator or a collector, though not inside malloc itself. */
 #ifndef VMSCOPE_MEMORY_H
 #define VMSCOPE_MEMORY_H
 
@@ -20,8 +20,8 @@ enum {
 };
 
 /* Whether to report an allocation of `bytes`. Ask once for each, before working out its type and
- * line. It is false when allocations are not recorded, and for those that sampling passes over.
- * Owner only; never allocates. */
+ * line. It is false when allocations are not recorded, and for those that sampling passes over. It
+ * takes no notice of a pause; vms_alloc does. Owner only; never allocates. */
 static inline bool vms_alloc_wanted(vms_thread *thread, size_t bytes) {
     if (!VMS_ENABLED || !thread)
         return false;
@@ -122,7 +122,8 @@ typedef struct vms_gc {
 } vms_gc;
 
 /* Bracket a collection. Set `gc->size` first. Ages depend on these, so call them whenever `gc` or
- * `live` is recorded. Owner only. */
+ * `live` is recorded. An incremental one may end on another thread than it began on; any other must
+ * end on the same. Owner only. */
 VMS_API void vms_gc_begin(vms_thread *thread, vms_gc *gc, uint32_t flags) VMS_OR_NOTHING;
 VMS_API void vms_gc_end(vms_thread *thread, const vms_gc *gc) VMS_OR_NOTHING;
 

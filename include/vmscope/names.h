@@ -64,8 +64,9 @@ VMS_API vms_fn vms_fn_from_symbol(const void *address) VMS_OR(0);
 /* A fresh id for a function that cannot be named yet. */
 VMS_API vms_fn vms_fn_reserve(vms_kind kind) VMS_OR(0);
 
-/* Names a function, or renames it. The last name applies to the whole profile, and functions that
- * end up alike are shown as one. vms_fn_intern keeps finding an id by its first description. */
+/* Names a function, or renames it; built-in ones keep their names. The last name applies to the
+ * whole profile, and functions that end up alike are shown as one. vms_fn_intern keeps finding an
+ * id by its first description. */
 VMS_API void vms_fn_describe(vms_fn fn, const char *name, const char *file,
                              uint32_t line) VMS_OR_NOTHING;
 

@@ -70,7 +70,9 @@ typedef enum vms_verdict {
 
 typedef enum vms_answer { VMS_NO_ANSWER, VMS_YES, VMS_NO } vms_answer;
 
-/* Both rules run inside the probe, on the entering thread, and must not call probes themselves. */
+/* Both rules run inside the probe, on the entering thread, and several threads may run them at
+ * once. Of vmscope they may use only names, vms_thread_id and vms_thread_data. For a sampled or
+ * restored frame the dynamic rule is not asked, and the static one may run on any thread. */
 typedef struct vms_filter {
     size_t size;
     void *context;

@@ -36,7 +36,11 @@ enum {
     VMS_HOST_SHORT_LIVED = 1 << 6
 };
 
-/* What the recorder needs to know about a VM. It is copied, and every callback may be NULL. */
+/* What the recorder needs to know about a VM. It is copied, and every callback may be NULL.
+ *
+ * A callback on the service thread may run before vms_start has returned. vms_stop and
+ * vms_service_stop wait for it, so it must not call them, vms_start or vms_service_start, nor wait
+ * for a lock that their caller may hold. */
 typedef struct vms_host {
     size_t size;
     const char *runtime;    /* Name and version, such as "Lua 5.4.4". */
@@ -47,16 +51,18 @@ typedef struct vms_host {
 
     /* Called for each timed thread at each tick while recording is not paused, with the time since
      * that thread's last tick. This is where a sampler asks for a sample, or takes one. It runs on
-     * the recorder's service thread, and vms_thread_begin, vms_thread_end, vms_stop and fork wait
-     * for it. So it must not wait for a lock of the VM, and of vmscope it may use only names,
-     * notes, losses, counters, samples and vms_thread_bind. */
+     * the recorder's service thread. vms_thread_end, fork, and most functions that take a recording
+     * or return a status wait for it. So it must not wait for a lock of the VM, and of vmscope it
+     * may use only names, notes, losses and counters, and samples and vms_thread_bind for `thread`
+     * itself. */
     void (*on_tick)(void *context, vms_thread *thread, vms_duration elapsed);
 
     /* Called after each pause and resume, on the thread that asked for it. For the `signal`
      * option, that is the service thread. */
     void (*on_pause)(void *context, bool paused);
 
-    /* Called on the service thread before each periodic update of the file. */
+    /* Called on the service thread before each periodic update of the file, also while paused. The
+     * updates of vms_flush and vms_stop do not call it. */
     void (*on_flush)(void *context);
 
     /* Makes the VM do `count` of the cheapest events of that kind, such as calls of an empty
@@ -70,8 +76,9 @@ VMS_API vms_status vms__start(int abi, const vms_host *host, const vms_options *
                               vms_recording **recording) VMS_OR(VMS_OFF);
 
 /* Starts recording. NULL options mean those of `vmscope run`, and the result is VMS_OFF when the
- * process is not under that command. `*recording` is NULL unless the result is VMS_OK; give it to
- * vms_release in the end. A recording that is still active at exit() is stopped then.
+ * process is not under that command or is set-user-id. Options are copied. `*recording` is NULL
+ * unless the result is VMS_OK; give it to vms_release in the end. A recording that is still active
+ * at exit() is stopped then.
  *
  * Options that name neither calls nor samples get one of them added, so that there is a tree. */
 static inline vms_status vms_start(const vms_host *host, const vms_options *options,
@@ -88,12 +95,12 @@ VMS_API vms_status vms_stop(vms_recording *recording) VMS_OR(VMS_OFF);
 /* The active recording, or NULL. Give it to vms_release. */
 VMS_API vms_recording *vms_active(void) VMS_OR(NULL);
 
-/* Drops a reference. This does not stop the recording. */
+/* Drops a reference. This does not stop the recording. Each thread holds a reference too. */
 VMS_API void vms_release(vms_recording *recording) VMS_OR_NOTHING;
 
 /* While paused, nothing is counted and no time is charged, on any thread. The VM should keep
  * reporting calls, which keeps stacks right, or else rebuild them after the resume. Tracked objects
- * are still followed. */
+ * are still followed, and counters, histograms and type-feedback sites go on. */
 VMS_API vms_status vms_pause(vms_recording *recording) VMS_OR(VMS_OFF);
 VMS_API vms_status vms_resume(vms_recording *recording) VMS_OR(VMS_OFF);
 
@@ -104,7 +111,7 @@ VMS_API bool vms_is_paused(const vms_recording *recording) VMS_OR(false);
 VMS_API vms_status vms_flush(vms_recording *recording) VMS_OR(VMS_OFF);
 
 /* Writes the profile so far to `path`, also after vms_stop. A recording that had no output goes on
- * writing there. */
+ * writing there. A profile at `path` is replaced; any other file is refused with VMS_INVALID. */
 VMS_API vms_status vms_save(vms_recording *recording, const char *path) VMS_OR(VMS_OFF);
 
 /* What the options came to, once defaults were applied. */
@@ -112,7 +119,6 @@ typedef enum vms_setting {
     VMS_SETTING_FEATURES,
     VMS_SETTING_EXACT_CLOCK, /* 0 or 1 */
     VMS_SETTING_RATE,        /* Ticks per second. */
-    VMS_SETTING_RATE_CHOSEN, /* 1 if the user set the rate. */
     VMS_SETTING_ALLOC_RATE,  /* 0 when every allocation is recorded. */
     VMS_SETTING_TYPE_LIMIT,
     VMS_SETTING_UNDER_COMMAND /* 1 if the options are those of `vmscope run`. */
@@ -143,7 +149,8 @@ VMS_API void vms_loss(vms_recording *recording, const char *what, uint64_t count
  *
  * A forked child has no service thread until its first probe, or vms_service_start, and leaves no
  * trace in the profile if it calls exec before that. It then records a stream of its own, with the
- * same stacks and zero counts. A VM that only samples must call vms_service_start in the child. */
+ * same stacks and zero counts. A VM that only samples must call vms_service_start in the child.
+ * Threads that were not bound to the forking OS thread join it at their own first probe. */
 VMS_API void vms_service_stop(vms_recording *recording) VMS_OR_NOTHING;
 VMS_API void vms_service_start(vms_recording *recording) VMS_OR_NOTHING;
 

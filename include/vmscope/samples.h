@@ -22,7 +22,8 @@ typedef struct vms_location {
  * sample; this is how blocked time is kept from whatever runs next. A phase may be the innermost
  * frame. An empty stack charges the thread itself.
  *
- * Any thread may call this for any other, on_tick included. It takes a short lock. */
+ * Any thread may call this for any other, and on_tick for the one it is given. It takes a short
+ * lock. */
 VMS_API void vms_sample(vms_thread *thread, const vms_location *stack, size_t depth,
                         const vms_duration *limit) VMS_OR_NOTHING;
 

@@ -2,7 +2,8 @@
  *
  * A saved stack holds functions, tiers, frame tokens and open spans. It belongs to no thread and no
  * recording, gains no time, and can be put back any number of times, on any thread. Putting it
- * back is not a call. Calls that take a thread are owner only. */
+ * back is not a call. Calls that take a thread are owner only. A stack has no lock: while one
+ * thread saves into it or frees it, no other may use it. */
 #ifndef VMSCOPE_STACKS_H
 #define VMSCOPE_STACKS_H
 

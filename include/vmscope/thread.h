@@ -12,13 +12,15 @@ VMS_BEGIN_API
 VMS_API vms_thread *vms_thread_begin(vms_recording *recording, const char *name, uint32_t parent,
                                      void *data) VMS_OR(NULL);
 
-/* Ends a thread. No callback sees it once this returns. Owner only. */
+/* Ends a thread, also after vms_stop. No callback sees it once this returns, and no other thread
+ * may still be sampling it. Until then it gains time, even if its OS thread is gone. Owner only. */
 VMS_API void vms_thread_end(vms_thread *thread) VMS_OR_NOTHING;
 
-/* Both are safe in signal handlers. */
+/* Ids count from 1 in each recording. Both are safe in signal handlers. */
 VMS_API uint32_t vms_thread_id(const vms_thread *thread) VMS_OR(0);
 VMS_API void *vms_thread_data(const vms_thread *thread) VMS_OR(NULL);
 
+/* The name is copied. The last one is shown, and the `thread` option is matched against each. */
 VMS_API void vms_thread_rename(vms_thread *thread, const char *name) VMS_OR_NOTHING;
 
 enum {
@@ -27,7 +29,8 @@ enum {
 };
 
 /* Says which OS thread runs `thread` from now on, by its kernel thread id. Its CPU clock is the one
- * that the thread is charged by. */
+ * that the thread is charged by. With `trace`, vms_sample, vms_live_move and vms_visit_pointers
+ * write events as the thread that is bound to their caller, so bind a thread wherever it moves. */
 VMS_API void vms_thread_bind(vms_thread *thread, int os_thread) VMS_OR_NOTHING;
 
 /* Measures the cost of the VM's hooks with the host's calibration_loop, and keeps the time out of

@@ -58,7 +58,8 @@ VMS_API vms_site *vms_site_new(vms_fn fn, uint32_t line, vms_label operand, uint
 VMS_API vms_site *vms_target_site_new(vms_fn fn, uint32_t line, vms_label operand, uint32_t limit)
     VMS_OR(NULL);
 
-/* Ends a site, as when its code is freed. The profile keeps what it saw. */
+/* Ends a site, as when its code is freed. No thread may still be observing or reading it. The
+ * profile keeps what it saw. */
 VMS_API void vms_site_free(vms_site *site) VMS_OR_NOTHING;
 
 VMS_API bool vms__observe(vms_site *site, uint32_t seen) VMS_OR(false);
@@ -102,7 +103,8 @@ typedef struct vms_site_summary {
 /* Reads a site, also while another thread observes. Never allocates or takes a lock. */
 VMS_API void vms_site_read(const vms_site *site, vms_site_summary *summary) VMS_OR_NOTHING;
 
-/* True if the site has seen something, has lost nothing, and `predicate` holds for all of it. */
+/* True if the site has seen something, has lost nothing, and `predicate` holds for all of it.
+ * Always false for a target site. No lock is held while `predicate` runs. */
 VMS_API bool vms_site_all(const vms_site *site,
                           bool (*predicate)(void *context, const vms_type *type), void *context)
     VMS_OR(false);

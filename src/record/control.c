@@ -127,8 +127,6 @@ uint64_t vms_setting_of(const vms_recording *recording, vms_setting setting) {
         return recording->exact_clock;
     case VMS_SETTING_RATE:
         return options->rate ? options->rate : DEFAULT_TICK_RATE;
-    case VMS_SETTING_RATE_CHOSEN:
-        return options->rate != 0;
     case VMS_SETTING_ALLOC_RATE:
         return options->alloc_rate;
     case VMS_SETTING_TYPE_LIMIT:

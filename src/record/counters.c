@@ -76,7 +76,7 @@ vms_counter *vms_counter_intern(const char *group, const char *name, const char 
     return entry ? &entry->counter : NULL;
 }
 
-void vms_group_enable(const char *group, bool enabled) {
+void vms_counter_group_enable(const char *group, bool enabled) {
     VMS__KEEP_ERRNO;
     vms__registry_lock();
     counter_group *found = group ? counter_group_intern(group) : NULL;

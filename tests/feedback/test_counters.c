@@ -14,7 +14,7 @@ TEST(a_deopt_counter_appears_once_it_is_added_to) {
     assert_numbers(found.rows, 3);
     assert_text(found.rows, "deopt");
     assert_text(found.rows, "frames");
-    vms_group_enable("deopt", false);
+    vms_counter_group_enable("deopt", false);
 }
 
 TEST(a_stream_holds_only_what_was_added_during_it) {
@@ -36,14 +36,14 @@ TEST(a_stream_holds_only_what_was_added_during_it) {
 
 TEST(a_group_that_is_off_counts_nothing) {
     vms_counter *early = vms_counter_intern("switched", "early", "", "count");
-    vms_group_enable("switched", false);
+    vms_counter_group_enable("switched", false);
     vms_counter *late = vms_counter_intern("switched", "late", "", "count");
     for (uint64_t expected = 0; expected < 2; expected++) {
         vms_count(early, 1);
         vms_count(late, 1);
         assert_int_equal(vms_counter_value(early), expected);
         assert_int_equal(vms_counter_value(late), expected);
-        vms_group_enable("switched", true);
+        vms_counter_group_enable("switched", true);
     }
 }
 
