@@ -18,7 +18,10 @@ static int open_high(vms__file *file, int flags) {
     int low = open(file->path, flags | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, 0666);
     if (low < 0)
         return errno;
-    int high = fcntl(low, F_DUPFD_CLOEXEC, HIGH_DESCRIPTOR);
+    int high = -1;
+    /* The process may have a lower limit. */
+    for (int least = HIGH_DESCRIPTOR; high < 0 && least > low; least /= 2)
+        high = fcntl(low, F_DUPFD_CLOEXEC, least);
     if (high >= 0)
         close(low);
     file->descriptor = high >= 0 ? high : low;

@@ -74,6 +74,17 @@ TEST_CASE(closed_and_reused_descriptors_do_not_redirect_the_profile) {
     assert_int_equal(status.st_size, 0);
 }
 
+TEST_CASE(a_low_limit_on_descriptors_does_not_make_the_profile_standard_output) {
+    pid_t child = fork();
+    if (!child) {
+        close(STDOUT_FILENO);
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){256, 256});
+        start("");
+        _exit(fcntl(STDOUT_FILENO, F_GETFD) != -1);
+    }
+    expect_success(child);
+}
+
 TEST_CASE(a_file_size_limit_does_not_kill_the_program) {
     pid_t child = fork();
     if (!child) {
@@ -179,6 +190,7 @@ int main(void) {
         TEST(a_child_has_the_same_stack_zero_counts_and_inherited_objects),
         TEST(a_child_that_only_calls_exec_leaves_no_trace),
         TEST(closed_and_reused_descriptors_do_not_redirect_the_profile),
+        TEST(a_low_limit_on_descriptors_does_not_make_the_profile_standard_output),
         TEST(a_file_size_limit_does_not_kill_the_program),
         TEST(a_process_left_from_the_last_run_does_not_pollute_the_next),
         TEST(a_killed_process_lacks_at_most_its_last_second),
