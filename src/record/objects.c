@@ -1,4 +1,5 @@
 /* The probes for objects: allocation, death and movement. */
+#include "record/alloc_sampling.h"
 #include "record/frames.h"
 #include "record/nursery.h"
 #include "record/observations.h"
@@ -16,15 +17,6 @@ static bool repeats_last_object(vms_thread *thread, uintptr_t address, uint32_t 
     thread->last_object = address;
     thread->last_object_stamp = stamp;
     return repeats;
-}
-
-/* Gaps vary, so that no pattern of allocations falls into step with them. None is shorter than an
- * object that can be sampled, so each sample stands for the mean gap. */
-static void draw_next_gap(vms_thread *thread, uint64_t rate) {
-    if (thread->head.alloc_countdown < -(int64_t)rate)
-        thread->head.alloc_countdown = 0;
-    thread->head.alloc_countdown +=
-        (int64_t)(rate / 2 + vms__random_below(&thread->random, rate + 1));
 }
 
 static void track_object(vms_thread *thread, vms__detail *detail, uintptr_t address, size_t bytes) {
@@ -58,12 +50,12 @@ void vms_alloc(vms_thread *thread, uintptr_t address, size_t bytes, vms_label ty
         return;
     if (VMS_UNLIKELY(!vms__event_begin(thread) ||
                      !(thread->recording->features & VMS_RECORD_ALLOC))) {
-        vms__want_no_allocations(thread);
+        vms__alloc_sampling_stop(thread);
         return;
     }
     uint64_t rate = thread->recording->options->alloc_rate;
     if (rate && thread->head.alloc_countdown < 0)
-        draw_next_gap(thread, rate);
+        vms__alloc_sampling_advance(thread);
     bool replaced = flags & VMS_OBJECT_REPLACED;
     uint32_t variant = (replaced ? VMS__VARIANT_REPLACED : 0) |
                        (flags & VMS_OBJECT_MUTABLE ? VMS__VARIANT_MUTABLE : 0);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "os/errno_guard.h"
+#include "record/alloc_sampling.h"
 #include "record/frames.h"
 #include "record/interrupts.h"
 #include "record/service.h"
@@ -41,22 +42,6 @@ static bool plant_tree(vms_thread *thread) {
     return true;
 }
 
-static void start_sampling_allocations(vms_thread *thread) {
-    uint64_t rate = thread->recording->options->alloc_rate;
-    thread->random = (vms_now_ns() ^ (uintptr_t)thread) * UINT64_C(0x9e3779b97f4a7c15) | 1;
-    if (!(thread->recording->features & VMS_RECORD_ALLOC)) {
-        vms__want_no_allocations(thread);
-    } else if (rate) {
-        /* Starting partway through a gap keeps short threads from being counted too low. */
-        uint64_t gap;
-        do
-            gap = rate / 2 + vms__random_below(&thread->random, rate + 1);
-        while (vms__random_below(&thread->random, rate + rate / 2) >= gap);
-        thread->head.alloc_exact = rate / 2;
-        thread->head.alloc_countdown = (int64_t)vms__random_below(&thread->random, gap);
-    }
-}
-
 vms_thread *vms__thread_new(vms_recording *recording, const char *name, void *data) {
     vms_thread *thread = malloc(sizeof *thread);
     if (!thread)
@@ -72,7 +57,7 @@ vms_thread *vms__thread_new(vms_recording *recording, const char *name, void *da
     }
     thread->head.last = thread->frames + FIRST_FRAMES - 1;
     set_thread_name(thread, name);
-    start_sampling_allocations(thread);
+    vms__alloc_sampling_start(thread);
     return thread;
 }
 
@@ -181,7 +166,7 @@ void vms__thread_restart(vms_thread *thread) {
         thread->mode = mode;
         vms__frames_restore(thread, &thread->scratch);
         vms__refresh_spans(thread);
-        start_sampling_allocations(thread);
+        vms__alloc_sampling_start(thread);
         vms__restart_clocks(thread, vms__moment(recording));
     } else {
         vms__tree_free(&thread->tree);

@@ -122,12 +122,6 @@ static inline uint64_t vms__claim_time(vms_thread *thread, uint64_t moment) {
     return vms__since(since, moment);
 }
 
-/* Makes vms_alloc_wanted false from now on. Owner only. */
-static inline void vms__want_no_allocations(vms_thread *thread) {
-    thread->head.alloc_exact = UINT64_MAX;
-    thread->head.alloc_countdown = INT64_MAX;
-}
-
 static inline void vms__thread_lose(vms_thread *thread, vms__loss what, uint64_t count) {
     if (thread->id)
         vms__lose(&thread->recording->notes, what, count);
