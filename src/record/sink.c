@@ -162,7 +162,7 @@ vms_status vms__sink_copy(vms__sink *sink, const char *path) {
     vms__file copy = {0};
     vms_status status = open_profile(&copy, path, false, NULL);
     char buffer[16 << 10];
-    size_t written;
+    size_t written = 0;
     for (off_t at = 0; status == VMS_OK; at += (off_t)written) {
         ssize_t size = pread(sink->file.descriptor, buffer, sizeof buffer, at);
         if (size == 0)
