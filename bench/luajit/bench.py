@@ -48,6 +48,6 @@ def sites() -> None:
 
 with tempfile.TemporaryDirectory() as folder:
     overhead("luacheck", [LUACHECK], 1, Path(folder) / "profile.vms")
-    overhead("dkjson", [DKJSON, "60"], 0, Path(folder) / "profile.vms")
+    overhead("dkjson", [DKJSON, "40"], 0, Path(folder) / "profile.vms")
 worked_example()
 sites()
