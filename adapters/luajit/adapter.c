@@ -99,7 +99,7 @@ static vms_status start_recording(lua_State *L, const vml_start *start, vms_reco
                      .supported = VMS_RECORD_ALL & ~VMS_RECORD_LOCKS,
                      .defaults = VMS_RECORD_SAMPLES | VMS_RECORD_JIT,
                      .flags = VMS_HOST_TIERS | VMS_HOST_GC_ESTIMATED | VMS_HOST_MUTABILITY |
-                              (start->injected ? VMS_HOST_INJECTED : 0),
+                              VMS_HOST_INTERRUPTED | (start->injected ? VMS_HOST_INJECTED : 0),
                      .on_tick = on_tick,
                      .calibration_loop = vmj_calibration_loop};
     return vms_start(&host, start->options, recording);

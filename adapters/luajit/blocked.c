@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { MAX_FRAMES = 512 };
+enum { MAX_FRAMES = 512, BUSY_MARGIN = 32 };
 
 static atomic_int watched_thread;
 
@@ -54,14 +54,14 @@ static bool read_waiting_stack(vmj_global *global, vmj_namer *namer) {
 
 uint64_t vmj_blocked_charge(vms_thread *thread, vmj_namer *namer, vms_duration elapsed) {
     last.current &= elapsed.cpu_ns == 0;
-    if (elapsed.cpu_ns * 2 > elapsed.wall_ns)
+    if (elapsed.cpu_ns > elapsed.wall_ns - elapsed.wall_ns / BUSY_MARGIN)
         return 0;
     if (!last.current)
         last.waiting = read_waiting_stack(vms_thread_data(thread), namer);
     last.current = true;
     if (!last.waiting)
         return 0;
-    vms_duration off_cpu = {.wall_ns = elapsed.wall_ns - elapsed.cpu_ns};
-    vms_sample(thread, last.locations, last.depth, &off_cpu);
-    return off_cpu.wall_ns;
+    /* The whole tick, because ticks that end outside a short wait give it nothing. */
+    vms_sample(thread, last.locations, last.depth, &(vms_duration){.wall_ns = elapsed.wall_ns});
+    return elapsed.wall_ns;
 }

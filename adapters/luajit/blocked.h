@@ -6,8 +6,8 @@
 
 void vmj_blocked_watch_this_thread(void);
 
-/* If the thread is waiting in C, charges that call the part of a tick that was spent off the CPU.
- * Gives the wall time that it charged. For the recorder's on_tick. */
+/* If the thread is waiting in C, charges that call the wall time of a tick, and gives that time.
+ * For the recorder's on_tick. */
 uint64_t vmj_blocked_charge(vms_thread *thread, vmj_namer *namer, vms_duration elapsed);
 
 #endif

@@ -33,7 +33,10 @@ enum {
     /* Most objects are freed directly, soon after they are made, as under reference counting. Those
      * are then cheaper to track. In return, an object whose free was never reported may stay in
      * censuses after its address has been used again. */
-    VMS_HOST_SHORT_LIVED = 1 << 6
+    VMS_HOST_SHORT_LIVED = 1 << 6,
+    /* Samples come from vms_interrupts_start. Without calls, the default rate of ticks is then the
+     * 250 a second that those reach, since more would only cost time. */
+    VMS_HOST_INTERRUPTED = 1 << 7
 };
 
 /* What the recorder needs to know about a VM. It is copied, and every callback may be NULL.

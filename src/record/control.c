@@ -2,6 +2,7 @@
 #include "os/errno_guard.h"
 #include "record/census.h"
 #include "record/error.h"
+#include "record/interrupts.h"
 #include "record/service.h"
 #include "record/ticks.h"
 #include "record/writer.h"
@@ -116,6 +117,12 @@ vms_status vms_save(vms_recording *recording, const char *path) {
     return status;
 }
 
+static uint64_t default_tick_rate(const vms_recording *recording) {
+    bool only_interrupts =
+        (recording->host.flags & VMS_HOST_INTERRUPTED) && !(recording->features & VMS_RECORD_CALLS);
+    return only_interrupts ? VMS__KERNEL_TICK_RATE : DEFAULT_TICK_RATE;
+}
+
 uint64_t vms_setting_of(const vms_recording *recording, vms_setting setting) {
     if (!recording)
         return 0;
@@ -126,7 +133,7 @@ uint64_t vms_setting_of(const vms_recording *recording, vms_setting setting) {
     case VMS_SETTING_EXACT_CLOCK:
         return recording->exact_clock;
     case VMS_SETTING_RATE:
-        return options->rate ? options->rate : DEFAULT_TICK_RATE;
+        return options->rate ? options->rate : default_tick_rate(recording);
     case VMS_SETTING_ALLOC_RATE:
         return options->alloc_rate;
     case VMS_SETTING_TYPE_LIMIT:

@@ -7,7 +7,7 @@
 #include "os/signals.h"
 #include "record/error.h"
 
-enum { MOST_INTERRUPTED_THREADS = 1024, KERNEL_TICK_RATE = 250, DEFAULT_INTERRUPT_RATE = 1000 };
+enum { MOST_INTERRUPTED_THREADS = 1024, DEFAULT_INTERRUPT_RATE = 1000 };
 
 /* A signal may still be on its way when its thread ends, so it names a slot that always exists. */
 struct vms__interrupt {
@@ -86,7 +86,7 @@ static vms_status start_interrupts(vms_thread *thread,
     slot->os_thread = vms__os_thread();
     slot->handler = handler;
     slot->context = context;
-    slot->has_timer = rate <= KERNEL_TICK_RATE;
+    slot->has_timer = rate <= VMS__KERNEL_TICK_RATE;
     uint64_t period = VMS__SECOND / (rate ? rate : DEFAULT_INTERRUPT_RATE);
     if (!vms__interrupt_install(claim_interrupt_signal) ||
         (slot->has_timer && !vms__cpu_timer_start(&slot->timer, period, slot)))

@@ -4,6 +4,8 @@
 
 #include "record/thread.h"
 
+enum { VMS__KERNEL_TICK_RATE = 250 };
+
 /* Interrupts a thread that has no timer of its own. */
 void vms__interrupts_tick(vms_thread *thread);
 

@@ -109,6 +109,17 @@ def test_waiting_belongs_to_the_call_and_is_not_cut_short(luajit):
         assert profile.of(name, "total_cpu_ns") < 3e7
 
 
+def test_waits_shorter_than_a_tick_are_kept_from_the_work_between_them(luajit):
+    program = """
+        local function nap() ffi.C.poll(nil, 0, 1) end
+        for _ = 1, 400 do nap(); spin(0.0005) end
+    """
+    profile = luajit.record(program)
+    assert profile.value("select rate from processes") == 250
+    assert profile.of("nap", "total_ns") > 1e8
+    assert profile.of("nap", "total_cpu_ns") < profile.of("spin", "total_cpu_ns")
+
+
 def test_a_killed_process_shows_the_compiled_loop_that_never_ended(luajit):
     program = """
         local pid, time = ffi.C.getpid(), ffi.new("long[2]")
