@@ -223,12 +223,27 @@ void find_long_pause(inquiry *in) {
         "collections, or use the collector's incremental or generational mode.");
 }
 
+/* Some VMs give a total, and cannot say when they compiled. */
+static uint64_t reported_compile_time(const model *profile) {
+    uint64_t time = 0;
+    for (uint32_t i = 0; i < profile->jit_event_count; i++)
+        if (profile->jit_events[i].kind == VMS_JIT_COMPILED)
+            time += profile->jit_events[i].time_ns;
+    return time;
+}
+
 void find_compiler_share(inquiry *in) {
     uint32_t compiler = phase_named(in->profile, "(compile)");
-    double share = phase_share(in, compiler);
+    bool is_phase = compiler != MODEL_NONE && in->profile->functions[compiler].in_tree;
+    uint64_t reported = reported_compile_time(in->profile);
+    double share = is_phase ? phase_share(in, compiler) : model_share(in->wall, reported);
     if (share < COMPILER_SHARE)
         return;
-    const char *what = say_phase(in, "The JIT compiler", compiler);
+    const char *what = is_phase ? say_phase(in, "The JIT compiler", compiler)
+                                : say(in,
+                                      "The JIT compiler takes %s of the wall time (%s), which the "
+                                      "functions' times include.",
+                                      say_share(in, share), say_time(in, reported));
     tally_entry flush = findings_top_event(in->profile, VMS_JIT_DEOPT_ALL, MODEL_NONE);
     tally_entry abort = findings_top_event(in->profile, VMS_JIT_ABORT, MODEL_NONE);
     if (flush.count > 1 && flush.key.label)
@@ -237,9 +252,10 @@ void find_compiler_share(inquiry *in) {
     if (abort.count > 1 && abort.key.label)
         what = say(in, "%s It gave up most often at %s (%s times): %s.", what,
                    say_place(in, abort.key), say_count(in, abort.count), abort.key.label);
-    findings_add(in, abort.count > 1 ? abort.key : NO_PLACE, share, what,
-                 "Remove what makes it start over, raise its limits, or turn it off for code that "
-                 "it cannot speed up. `vmscope report --view jit` has the reasons.");
+    findings_add(
+        in, abort.count > 1 ? abort.key : NO_PLACE, share, what,
+        "Remove what makes it start over, raise its limits, or turn it off for a short run "
+        "or for code that it cannot speed up. 'vmscope report --view jit' has the reasons.");
 }
 
 void find_lock_contention(inquiry *in) {

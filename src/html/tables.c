@@ -90,7 +90,7 @@ static const page_table tables[] = {
      "select seq, process, iif(is_full, 'full', 'minor') as kind, cause, start_ns, duration_ns,"
      " max_pause_ns, cleared_bytes, cleared_objects, promoted_bytes, heap_bytes from gcs"
      " order by duration_ns desc"},
-    {"jitTotals", 100, NULL, "select kind, sum(count) as count from " JIT_EVENTS " group by 1"},
+    {"jitTotals", 100, NULL, "select kind, sum(count) as count, sum(time_ns) as time_ns from " JIT_EVENTS " group by 1"},
     /* The kinds take turns, so that a frequent one does not crowd the others out. */
     {"jitEvents", 10000, "places with JIT events: the most frequent of each kind",
      "select function_id as fn, site_line as line, kind, reason, cause_function_id as cause_fn,"

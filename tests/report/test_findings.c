@@ -82,6 +82,14 @@ TEST(repeated_invalidation_is_found_with_its_line) {
     assert_findings(file, "site_line, share", "repeated-deoptimisation", "22,0.75");
 }
 
+TEST(compile_time_that_is_only_a_total_still_counts) {
+    begin_run(file, VMS_RECORD_JIT);
+    HEADED(file, VMS__CHUNK_DETAILS, 1);
+    VMS__ROW(file, VMS__DETAIL_JIT + VMS_JIT_COMPILED, vms__zigzag(2), 600, 250 * MS, 0, 0, 0,
+             FN_A);
+    assert_findings(file, "share", "compiler-share", "0.25");
+}
+
 TEST(a_dominant_native_function_is_placed_at_its_main_caller) {
     PROCESS(file, .features = VMS_RECORD_CALLS);
     add_interval(file, 0, 0, 0, 0);
@@ -130,6 +138,7 @@ int main(void) {
         cmocka_unit_test(interpreting_is_no_fault_where_nothing_compiles),
         cmocka_unit_test(only_the_function_that_is_mostly_interpreted_is_named),
         cmocka_unit_test(repeated_invalidation_is_found_with_its_line),
+        cmocka_unit_test(compile_time_that_is_only_a_total_still_counts),
         cmocka_unit_test(a_dominant_native_function_is_placed_at_its_main_caller),
         cmocka_unit_test(dominant_library_code_names_the_function_that_leads_to_it),
         cmocka_unit_test(the_breakdown_splits_tiers_and_counts_subphases_as_the_collector),

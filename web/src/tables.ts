@@ -76,7 +76,7 @@ export interface Rows {
     promoted_bytes: Amount;
     heap_bytes: Amount;
   };
-  jitTotals: { kind: string; count: number };
+  jitTotals: { kind: string; count: number; time_ns: Amount };
   jitEvents: Located & {
     kind: string;
     reason: string | null;

@@ -2,6 +2,7 @@ import { Bar, Card, Stats, type Stat } from "../components/figures";
 import { Notes, Omissions } from "../components/Notes";
 import { Place, placeColumn } from "../components/Place";
 import { field, Table } from "../components/Table";
+import type { Amount } from "../format";
 import { groupBy, sum } from "../numbers";
 import { metricNamed, useReport } from "../profile";
 import type { Rows } from "../tables";
@@ -18,6 +19,11 @@ const kindTitles: Record<string, string> = {
   generic: "Generic instructions",
   specialised: "Specialised instructions",
 };
+
+/** What a runtime gives as a total, when it cannot say at which moments it compiled. */
+export function reportedCompileTime(totals: Rows["jitTotals"][]): Amount {
+  return totals.find(({ kind }) => kind === "compiled")?.time_ns || null;
+}
 
 function Reason({ event }: { event: Rows["jitEvents"] }) {
   const { reason, cause_fn, cause_line, fn, line } = event;
@@ -94,7 +100,9 @@ export function Jit() {
     <>
       <Stats
         stats={[
-          ["CPU time compiling", breakdown.compiler || null, "ns"],
+          breakdown.compiler > 0
+            ? ["CPU time compiling", breakdown.compiler, "ns"]
+            : ["Time compiling", reportedCompileTime(jitTotals), "ns"],
           ...kinds.map(([kind, title]): Stat => [title, totals.get(kind), "count"]),
         ]}
       />

@@ -8,6 +8,7 @@ import { largest } from "../numbers";
 import { parts, partTitles } from "../parts";
 import { metricNamed, profilerFn, selfOf, useReport } from "../profile";
 import { FunctionTable } from "./Functions";
+import { reportedCompileTime } from "./Jit";
 
 function FindingRow({ finding: { rule, fn, line, share, what, advice } }: { finding: Finding }) {
   return (
@@ -83,6 +84,7 @@ function About() {
 export function Overview() {
   const report = useReport();
   const wall = metricNamed(report, "wall");
+  const compiling = report.breakdown.compiler > 0 ? null : reportedCompileTime(report.jitTotals);
   const guessed = [...report.byId.values()].some(({ estimated }) => estimated);
   const slices = parts.map((part) => ({
     title: partTitles[part] + (part === "collector" && guessed ? " (estimated)" : ""),
@@ -98,6 +100,12 @@ export function Overview() {
           hint="Wall time of all threads, without the profiler's own cost. Waiting is time off the CPU."
         >
           <Split slices={slices} unit="ns" />
+          {compiling && (
+            <p class="faint">
+              The compiler took {amount(compiling, "ns")} of this, at moments that the runtime does
+              not report.
+            </p>
+          )}
           {report.breakdown.waiting * 2 > wall.sum && (
             <div class="on-cpu">
               <p class="faint">The time on the CPU alone:</p>
