@@ -8,9 +8,6 @@ from harness import BUILD, Profile, execute
 
 PROGRAM = Path(__file__).parent / "programs/document.rb"
 
-# Debian builds ruby-prof for its own Ruby alone.
-PEERS = {"3.1": "ruby-prof", "4.0": "tracepoint"}
-
 
 def document(ruby, watcher):
     run = execute(
@@ -26,7 +23,16 @@ def pages(folder):
     return {path.relative_to(folder): path.read_bytes() for path in files}
 
 
-def test_rdoc_has_the_same_output_and_the_counts_that_others_find(ruby):
+def disagreements(profile, theirs):
+    ours = dict(profile.rows("select function, sum(calls) from functions group by 1"))
+    compared = [name for name in theirs if name.startswith(("RDoc", "StringScanner", "ERB"))]
+    assert len(compared) > 400
+    return {
+        name: (ours.get(name), theirs[name]) for name in compared if ours.get(name) != theirs[name]
+    }
+
+
+def test_rdoc_has_the_same_output_and_the_counts_that_ruby_finds(ruby):
     document(ruby, "plain")
     stats = document(ruby, "vmscope")
     profile = Profile(ruby.folder / "profile.vms")
@@ -38,9 +44,12 @@ def test_rdoc_has_the_same_output_and_the_counts_that_others_find(ruby):
     assert allocated == pytest.approx(stats["total_allocated_objects"], rel=0.01)
     assert profile.value("select count(*) from gcs") == stats["count"] > 0
 
-    ours = dict(profile.rows("select function, sum(calls) from functions group by 1"))
-    theirs = document(ruby, PEERS[ruby.version])
-    compared = [name for name in theirs if name.startswith(("RDoc", "StringScanner", "ERB"))]
-    assert len(compared) > 400
-    assert {name: ours.get(name) for name in compared} == {name: theirs[name] for name in compared}
     assert profile.rows("select * from losses") == []
+    assert disagreements(profile, document(ruby, "tracepoint")) == {}
+
+
+def test_rdoc_has_the_call_counts_that_ruby_prof_finds(old_ruby):
+    document(old_ruby, "vmscope")
+    profile = Profile(old_ruby.folder / "profile.vms")
+    # ruby-prof merges a few methods, and which ones varies from run to run.
+    assert len(disagreements(profile, document(old_ruby, "ruby-prof"))) <= 12
