@@ -9,28 +9,26 @@ PROGRAM = Path(__file__).parent / "document.rb"
 OLD = ["/usr/bin/ruby", str(PROGRAM)]
 COMPILED = [str(DEPS / "ruby-4.0/bin/ruby"), "--yjit", str(PROGRAM)]
 
+# For variants that take several times as long as the plain run.
+FEWER_ROUNDS = max(1, ROUNDS // 3)
 
-def main() -> None:
-    with tempfile.TemporaryDirectory() as folder:
 
-        def recorded(command: list[str], *options: str) -> Variant:
-            return timed(profiled(Path(folder) / "profile.vms", command, *options))
+def recorded(folder: Path, command: list[str], *options: str) -> Variant:
+    return timed(profiled(folder / "profile.vms", command, *options))
 
-        rounds = interleave(
-            {
-                "plain": timed(OLD),
-                "empty hook": timed(OLD, env={"RUBYOPT": f"-r{BUILD}/bench/ruby/empty_hook"}),
-                "ruby-prof": timed([*OLD, "ruby-prof"]),
-                "stackprof": timed([*OLD, "stackprof"]),
-                "traced allocations": timed([*OLD, "trace_object_allocations"]),
-                "calls": recorded(OLD, "--record=calls"),
-                "samples": recorded(OLD, "--record=samples", "--rate=1000"),
-                "live": recorded(OLD, "--record=calls,alloc,live"),
-            }
-        )
-        compiled = interleave(
-            {"plain": timed(COMPILED), "default": recorded(COMPILED)}, max(1, ROUNDS // 3)
-        )
+
+def hooks(folder: Path) -> None:
+    rounds = interleave(
+        {
+            "plain": timed(OLD),
+            "empty hook": timed(OLD, env={"RUBYOPT": f"-r{BUILD}/bench/ruby/empty_hook"}),
+            "ruby-prof": timed([*OLD, "ruby-prof"]),
+            "traced allocations": timed([*OLD, "trace_object_allocations"]),
+            "calls": recorded(folder, OLD, "--record=calls"),
+            "live": recorded(folder, OLD, "--record=calls,alloc,live"),
+        },
+        FEWER_ROUNDS,
+    )
     show("3.1: empty C event hook / unprofiled", rounds.ratio("empty hook", "plain"))
     show("3.1: ruby-prof / unprofiled", rounds.ratio("ruby-prof", "plain"))
     show("3.1: calls / unprofiled", rounds.ratio("calls", "plain"))
@@ -40,15 +38,31 @@ def main() -> None:
         rounds.added_ratio("calls", "plain", "ruby-prof", "plain"),
         at_most=0.25,
     )
-    show("3.1: samples at 1 kHz / unprofiled", rounds.ratio("samples", "plain"), at_most=1.05)
-    show("3.1: stackprof at 1 kHz / unprofiled", rounds.ratio("stackprof", "plain"))
     show(
         "3.1: time that alloc and live add to calls / time that trace_object_allocations adds",
         rounds.added_ratio("live", "calls", "traced allocations", "plain"),
         at_most=0.5,
     )
-    show("4.0 with YJIT: the default recording / unprofiled", compiled.ratio("default", "plain"))
+
+
+def samples(folder: Path) -> None:
+    rounds = interleave(
+        {
+            "plain": timed(OLD),
+            "stackprof": timed([*OLD, "stackprof"]),
+            "samples": recorded(folder, OLD, "--record=samples", "--rate=1000"),
+        },
+        2 * FEWER_ROUNDS,
+    )
+    show("3.1: samples at 1 kHz / unprofiled", rounds.ratio("samples", "plain"), at_most=1.05)
+    show("3.1: stackprof at 1 kHz / unprofiled", rounds.ratio("stackprof", "plain"))
+    rounds = interleave(
+        {"plain": timed(COMPILED), "default": recorded(folder, COMPILED)}, max(1, ROUNDS // 5)
+    )
+    show("4.0 with YJIT: the default recording / unprofiled", rounds.ratio("default", "plain"))
 
 
 if __name__ == "__main__":
-    main()
+    with tempfile.TemporaryDirectory() as name:
+        hooks(Path(name))
+        samples(Path(name))

@@ -6,8 +6,8 @@
 def document
   require "rdoc/rdoc"
   require "tmpdir"
-  source = File.join(RbConfig::CONFIG["rubylibdir"], "optparse.rb")
-  Dir.mktmpdir { RDoc::RDoc.new.document(["--quiet", "--op", File.join(_1, "doc"), source]) }
+  sources = %w[optparse set fileutils].map { "#{RbConfig::CONFIG['rubylibdir']}/#{_1}.rb" }
+  Dir.mktmpdir { RDoc::RDoc.new.document(["--quiet", "--op", File.join(_1, "doc"), *sources]) }
 end
 
 case ARGV.shift
