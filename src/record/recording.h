@@ -74,6 +74,8 @@ typedef struct vms__writer {
     uint64_t costs_ps[VMS__COST_KINDS]; /* Plus one. They hold until they are measured again. */
     vms__totals *totals;                /* By function, for vms_results. */
     size_t total_capacity;
+    bool totals_incomplete; /* Some went to `discarded_totals`, for lack of memory. */
+    vms__totals discarded_totals;
     vms__file ring;
     vms__encoder ring_encoder;
     uint64_t ring_offset;

@@ -41,6 +41,8 @@ vms_status vms_results(vms_recording *recording, bool reset,
     vms__writer_update(recording);
     pthread_mutex_lock(&writer->lock);
     vms_result *results = malloc((writer->total_capacity + 1) * sizeof *results);
+    bool incomplete = writer->totals_incomplete;
+    writer->totals_incomplete &= !(reset && results);
     size_t count = results ? copy_totals(writer, reset, results) : 0;
     pthread_mutex_unlock(&writer->lock);
     if (!results)
@@ -49,5 +51,6 @@ vms_status vms_results(vms_recording *recording, bool reset,
     for (size_t i = 0; each && i < count; i++)
         each(context, &results[i]);
     free(results);
-    return VMS_OK;
+    return incomplete ? vms__fail(VMS_NO_MEMORY, "the results lack some figures: out of memory")
+                      : VMS_OK;
 }

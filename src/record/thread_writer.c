@@ -3,11 +3,12 @@
 #include "format/varint.h"
 
 static vms__totals *totals_of(vms_thread *thread, const vms__node *node) {
-    static vms__totals discarded;
     vms__writer *writer = &thread->recording->writer;
     size_t fn = VMS__KEY_FN(node->key);
-    return VMS__RESERVE(writer->totals, writer->total_capacity, fn + 1) ? &writer->totals[fn]
-                                                                        : &discarded;
+    if (VMS__RESERVE(writer->totals, writer->total_capacity, fn + 1))
+        return &writer->totals[fn];
+    writer->totals_incomplete = true;
+    return &writer->discarded_totals;
 }
 
 static void write_description(vms_thread *thread, vms__encoder *encoder) {
