@@ -79,8 +79,8 @@ def test_samples_find_the_hot_line(lua, features):
 
 @on("5.1-public", "5.4-public")
 def test_the_public_api_samples_too_and_keeps_blocked_time_from_what_runs_next(lua):
-    profile = lua.record(with_prelude("t.sleep(0.15) coroutine.wrap(burn)(0.05)"), "samples")
-    assert profile.of("burn", "total_cpu_ns") > 35e6
+    profile = lua.record(with_prelude("t.sleep(0.15) coroutine.wrap(burn)(0.3)"), "samples")
+    assert profile.of("burn", "total_cpu_ns") > 100e6
     assert profile.of("(unsampled)", "self_ns") > 100e6
 
 
