@@ -11,7 +11,7 @@ if(VMSCOPE_TESTS)
   add_compile_options(-Werror)
 endif()
 if(VMSCOPE_SANITIZE)
-  add_compile_options(-O1 -fsanitize=${VMSCOPE_SANITIZE} -fno-sanitize-recover=all
+  add_compile_options(-O1 -g1 -fsanitize=${VMSCOPE_SANITIZE} -fno-sanitize-recover=all
                       -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${VMSCOPE_SANITIZE})
 endif()

@@ -34,9 +34,10 @@ def execute(*command, status=0, env=None, timeout=300, **options):
         timeout=timeout,
         **options,
     )
-    assert status is None or result.returncode == status, (
-        f"{command} exited with {result.returncode}\n{result.stdout[-2000:]}\n{result.stderr[-4000:]}"
-    )
+    if status is not None and result.returncode != status:
+        # Not an assertion, so that a crash is never given another try.
+        output = f"{result.stdout[-2000:]}\n{result.stderr[-4000:]}"
+        raise RuntimeError(f"{command} exited with {result.returncode}\n{output}")
     return result
 
 
