@@ -110,7 +110,7 @@ static vms_status start_recording(const vml_start *start, vms_recording **record
         .supported = VMS_RECORD_CALLS | VMS_RECORD_SAMPLES | VMS_RECORD_ALLOC | VMS_RECORD_LIVE |
                      VMS_RECORD_TYPES | VMS_RECORD_TRACE | collections,
         .defaults = VMS_RECORD_CALLS | collections,
-        .flags = (start->injected ? VMS_HOST_INJECTED : 0) |
+        .flags = VMS_HOST_INTERRUPTED | (start->injected ? VMS_HOST_INJECTED : 0) |
                  (collections ? VMS_HOST_GC_ESTIMATED : VMS_HOST_NO_AGES) |
                  (vml_allocator_knows_types() ? VMS_HOST_MUTABILITY : 0),
         .on_tick = on_tick,

@@ -13,7 +13,8 @@ enum {
     MAX_DEPTH = 200000,
     KERNEL_TICK_NS = 4000000,
     SLOW_DEPTH = 1000,
-    REST_FACTOR = 9 /* After a slow sample, the program runs this many times as long. */
+    MOST_NS_PER_FRAME = 100,
+    REST_FACTOR = 4 /* After a slow sample, the program runs this many times as long. */
 };
 
 /* False if no sample is wanted now. */
@@ -128,7 +129,9 @@ void vml_sampler_take(vml_state *state, lua_State *L, bool entering, bool return
         vml_state_scan_natives(state, L);
 
     sampler->last_ns = vms_now_ns();
-    uint64_t cost = sampler->last_ns - start;
+    /* Time spent waiting for a core is not the sample's cost. */
+    uint64_t cost = sampler->last_ns - start, most = (uint64_t)depth * MOST_NS_PER_FRAME;
+    cost = cost < most ? cost : most;
     bool slow = depth >= SLOW_DEPTH;
     VML_STORE(sampler->rest_until_ns, slow ? sampler->last_ns + REST_FACTOR * cost : 0);
 }
