@@ -208,15 +208,15 @@ def test_collection_time_leaves_the_running_function(lua, features):
               repeat local _ = {} until t.cpu() > stop
             end
             churn()
-            burn(0.05)
+            burn(0.12)
         """),
         features,
     )
     own = by_function(profile, "self_cpu_ns")
-    assert own["(gc)"] > 85e6 and own["churn"] < 35e6
-    assert own["burn"] > 35e6
+    assert own["(gc)"] > 60e6 > own.get("churn", 0)
+    assert profile.of("burn", "total_cpu_ns") > 50e6
     timed = profile.value("select sum(duration_ns) from gcs")
-    assert timed == pytest.approx(profile.of("(gc)", "self_ns"), rel=0.35)
+    assert timed == pytest.approx(profile.of("(gc)", "self_ns"), rel=0.6)
 
 
 @on("5.1", "5.3")

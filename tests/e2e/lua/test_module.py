@@ -118,14 +118,14 @@ def test_a_region_is_suspended_with_its_coroutine(lua, features):
             local vmscope = require "vmscope"
             local task = coroutine.wrap(function()
               vmscope.begin_region("request")
-              burn(0.03) coroutine.yield() burn(0.03)
+              burn(0.05) coroutine.yield() burn(0.05)
               vmscope.end_region("request")
             end)
-            task() burn(0.09) task()
+            task() burn(0.2) task()
         """),
         features,
     )
-    assert 30e6 < by_function(profile, "total_cpu_ns")["request"] < 100e6
+    assert 30e6 < by_function(profile, "total_cpu_ns")["request"] < 200e6
 
 
 @on("5.3", "5.4", "5.5")

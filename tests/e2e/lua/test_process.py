@@ -56,9 +56,9 @@ def test_a_process_that_ends_abruptly_leaves_what_it_flushed(lua, ending):
 def test_both_sides_of_a_fork_are_recorded_once(any_lua, features):
     profile = any_lua.record(
         with_prelude("""
-            local function before() burn(0.03) end
-            local function child() burn(0.03) end
-            local function parent() burn(0.03) end
+            local function before() burn(0.08) end
+            local function child() burn(0.08) end
+            local function parent() burn(0.08) end
             before()
             if t.fork() == 0 then child() os.exit(0) end
             parent()
@@ -186,7 +186,7 @@ def test_the_programs_own_hooks_see_the_same_events(lua, features):
         coroutine.resume(co)
         local current, mask = debug.gethook()
         debug.sethook(function() end, "r")
-        local function hooked() burn(0.03) end
+        local function hooked() burn(0.08) end
         hooked()
         debug.sethook(function() error("too long") end, "", 10000)
         local stopped = not pcall(function() while true do end end)
@@ -204,7 +204,7 @@ def test_a_hook_set_from_c_is_reported_and_recording_goes_on_after_it(lua):
     profile = lua.record(
         with_prelude("""
             local function after() end
-            t.set_c_hook(true) burn(0.06) t.set_c_hook(false)
+            t.set_c_hook(true) burn(0.15) t.set_c_hook(false)
             t.sleep(0.1)
             after()
         """)

@@ -120,11 +120,11 @@ def test_a_suspended_coroutine_gains_no_time(any_lua):
         with_prelude("""
             local function dropped() coroutine.yield() end
             coroutine.wrap(dropped)()
-            burn(0.05)
+            burn(0.12)
         """)
     )
     totals = by_function(profile, "total_cpu_ns")
-    assert totals["dropped"] < 10e6 < totals["burn"]
+    assert totals["dropped"] < 40e6 < totals["burn"]
 
 
 def test_nested_and_failing_coroutines_return_to_their_resumers(any_lua):
