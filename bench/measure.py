@@ -57,6 +57,13 @@ def query(profile: Path, sql: str) -> list[list[str]]:
     return [line.split("\t") for line in output.splitlines()]
 
 
+class Ratio(float):
+    """A median over rounds. `fastest` is the same figure from each variant's fastest run, which a
+    machine that changes speed disturbs less."""
+
+    fastest: float
+
+
 @dataclass
 class Rounds:
     results: list[dict[str, float]]
@@ -64,12 +71,17 @@ class Rounds:
     def median(self, figure: Callable[[dict[str, float]], float]) -> float:
         return statistics.median(map(figure, self.results))
 
+    def _ratio(self, figure: Callable[[dict[str, float]], float]) -> Ratio:
+        ratio = Ratio(self.median(figure))
+        ratio.fastest = figure({key: min(r[key] for r in self.results) for key in self.results[0]})
+        return ratio
+
     def ratio(self, top: str, bottom: str) -> float:
-        return self.median(lambda r: r[top] / r[bottom])
+        return self._ratio(lambda r: r[top] / r[bottom])
 
     def added_ratio(self, top: str, top_base: str, bottom: str, bottom_base: str) -> float:
         """What `top` adds to its base, over what `bottom` adds to its own."""
-        return self.median(lambda r: (r[top] - r[top_base]) / (r[bottom] - r[bottom_base]))
+        return self._ratio(lambda r: (r[top] - r[top_base]) / (r[bottom] - r[bottom_base]))
 
 
 def interleave(variants: Mapping[str, Variant], rounds: int = ROUNDS) -> Rounds:
@@ -93,4 +105,5 @@ def show(
         goal, verdict = f"at most {at_most:.3g}", "met" if figure <= at_most else "missed"
     if at_least is not None:
         goal, verdict = f"at least {at_least:.3g}", "met" if figure >= at_least else "missed"
-    print(f"| {what} | {figure:.3g} | {goal} | {verdict} |", flush=True)
+    fastest = f"{figure.fastest:.3g}" if isinstance(figure, Ratio) else ""
+    print(f"| {what} | {figure:.3g} | {fastest} | {goal} | {verdict} |", flush=True)

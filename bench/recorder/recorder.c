@@ -37,10 +37,9 @@ static inline void call(vms_fn fn) {
 static double pair_ns(size_t children) {
     enum { ORDER = 1 << 16, PAIRS = 1 << 25 };
     static vms_fn order[ORDER];
-    children += !children;
     vms_fn first = new_functions(children);
     for (size_t i = 0; i < ORDER; i++)
-        call(order[i] = first + (vms_fn)((i < children ? i : (size_t)random()) % children));
+        call(order[i] = first + (vms_fn)(i < children ? i : (size_t)random() * children >> 31));
     uint64_t start = vms_now_ns();
     for (size_t i = 0; i < PAIRS; i++)
         call(order[i % ORDER]);

@@ -1,6 +1,5 @@
 #include "record/calibrate.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "os/errno_guard.h"
@@ -10,6 +9,7 @@
 enum {
     WARM_UP_EVENTS = 30,
     TIMED_EVENTS = 300,
+    SLOWEST_UNINTERRUPTED = 4, /* As a multiple of the fastest recent measurement. */
     /* Early rounds come quickly, so that a short run has several. */
     EARLY_ROUNDS = 5,
     RUN_TIME_PER_ROUND_TIME = 100,
@@ -77,10 +77,15 @@ static void measure_cost(vms_recording *recording, event_loop *loop, vms_thread 
     if (!time_loop(loop, recording->host.context, NULL, cost, &bare_ns) ||
         !time_loop(loop, recording->host.context, probe, cost, &hooked_ns))
         return;
-    uint64_t ps = vms__since(bare_ns, hooked_ns) * 1000 / TIMED_EVENTS;
+    vms__cost_tally *tally = &calibration->tallies[cost];
     vms__registry_lock();
-    calibration->samples_ps[cost][calibration->counts[cost]++ % VMS__COST_SAMPLES] =
-        (uint32_t)vms__min(ps, UINT32_MAX);
+    if (!tally->fastest_hooked_ns || hooked_ns < tally->fastest_hooked_ns)
+        tally->fastest_hooked_ns = hooked_ns;
+    if (vms__max(bare_ns, hooked_ns) <= tally->fastest_hooked_ns * SLOWEST_UNINTERRUPTED) {
+        tally->count++;
+        tally->bare_speeds += 1 / (double)(bare_ns + 1);
+        tally->hooked_speeds += 1 / (double)(hooked_ns + 1);
+    }
     vms__registry_unlock();
 }
 
@@ -102,7 +107,7 @@ static void calibration_round(vms_recording *recording, event_loop *loop, void *
     uint64_t end = vms_now_ns();
     uint64_t gap = vms__min((end - start) * RUN_TIME_PER_ROUND_TIME, LONGEST_CALIBRATION_GAP);
     bool early = ++calibration->rounds < EARLY_ROUNDS;
-    VMS__POKE(calibration->due_ns, end + (early ? 0 : vms__max(gap, 10 * VMS__MILLISECOND)));
+    VMS__POKE(calibration->due_ns, end + (early ? 0 : vms__max(gap, 4 * VMS__MILLISECOND)));
     VMS__PUBLISH(calibration->busy, 0);
 }
 
@@ -126,21 +131,18 @@ void vms_calibrate(vms_thread *thread) {
     VMS__PUBLISH(thread->head.current, thread->head.top->node);
 }
 
-static int compare_costs(const void *a, const void *b) {
-    uint32_t left = *(const uint32_t *)a, right = *(const uint32_t *)b;
-    return (left > right) - (left < right);
-}
-
+/* The mean is of speeds and not of times, because a program makes more of its calls in the moments
+ * when the machine is fast. A median would pick one of a shared machine's two speeds. */
 void vms__calibration_take(vms__calibration *calibration, uint64_t costs_ps[VMS__COST_KINDS]) {
     vms__registry_lock();
     for (size_t cost = 0; cost < VMS__COST_KINDS; cost++) {
-        size_t count = vms__min(calibration->counts[cost], VMS__COST_SAMPLES);
+        vms__cost_tally *tally = &calibration->tallies[cost];
         /* One or two measurements may both have been interrupted, so they wait for company. */
-        if (!count || (count < 3 && costs_ps[cost]))
+        if (!tally->count || (tally->count < 3 && costs_ps[cost]))
             continue;
-        qsort(calibration->samples_ps[cost], count, sizeof(uint32_t), compare_costs);
-        costs_ps[cost] = calibration->samples_ps[cost][(count - 1) / 2] + UINT64_C(1);
-        calibration->counts[cost] = 0;
+        double added_ns = tally->count / tally->hooked_speeds - tally->count / tally->bare_speeds;
+        costs_ps[cost] = 1 + (added_ns > 0 ? (uint64_t)(added_ns * 1000 / TIMED_EVENTS) : 0);
+        *tally = (vms__cost_tally){.fastest_hooked_ns = 2 * tally->fastest_hooked_ns};
     }
     vms__registry_unlock();
 }

@@ -6,7 +6,7 @@ enum { OBJECTS_PER_STEP = VMS__HUGE_PAGE / sizeof(vms__object) };
 
 static size_t larger_capacity(size_t capacity) {
     size_t step = VMS__PAGE / sizeof(vms__object);
-    return (capacity * 145 / 100 / step + 1) * step;
+    return (capacity * 138 / 100 / step + 1) * step;
 }
 
 bool vms__object_table_rebuild(vms__object_table *table, bool grow,

@@ -1,4 +1,4 @@
-/* Tracked objects by address, in 16 bytes each, in a table that is 54 to 78% full. No lock. */
+/* Tracked objects by address, in 16 bytes each, in a table that is 56 to 78% full. No lock. */
 #ifndef VMSCOPE_RECORD_OBJECT_TABLE_H
 #define VMSCOPE_RECORD_OBJECT_TABLE_H
 

@@ -30,7 +30,15 @@ enum {
     VMS__MODE_ABANDONED = 1 << 7 /* Of one thread: its figures are still the parent process's. */
 };
 
-enum { VMS__COST_KINDS = VMS_COST_ALLOCATION + 1, VMS__COST_SAMPLES = 64 };
+enum { VMS__COST_KINDS = VMS_COST_ALLOCATION + 1 };
+
+/* The measurements of one cost since it was last written. A speed is loops per nanosecond. */
+typedef struct vms__cost_tally {
+    uint32_t count;
+    uint64_t fastest_hooked_ns;
+    double bare_speeds;
+    double hooked_speeds;
+} vms__cost_tally;
 
 typedef struct vms__calibration {
     uint32_t busy; /* A lock that is only ever tried. It guards the next three. */
@@ -38,9 +46,7 @@ typedef struct vms__calibration {
     vms__live live; /* The probe's objects stay out of the real table. */
     uint32_t rounds;
     uint64_t due_ns;
-    /* Under the registry lock. */
-    uint32_t counts[VMS__COST_KINDS];
-    uint32_t samples_ps[VMS__COST_KINDS][VMS__COST_SAMPLES];
+    vms__cost_tally tallies[VMS__COST_KINDS]; /* Under the registry lock. */
 } vms__calibration;
 
 typedef struct vms__service {
