@@ -1,7 +1,8 @@
 #include <math.h>
 
 #include "analyze/findings_rule.h"
-#include "cli/text.h"
+#include "analyze/units.h"
+#include "read/text.h"
 
 /* The most pressing first. docs/report.md gives each rule's threshold. */
 static const struct {

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <zlib.h>
 
-#include "cli/text.h"
+#include "analyze/units.h"
 #include "read/text.h"
 
 enum { LONGEST_TEXT = 600 };

@@ -1,5 +1,7 @@
 """Zoom, search, keys, themes and the address, on a call tree with known counts."""
 
+import shutil
+
 import pytest
 from harness import LUAS, record
 from report import chromium
@@ -9,8 +11,10 @@ from selenium.webdriver import Keys
 
 @pytest.fixture(scope="module")
 def report(tmp_path_factory):
-    command = [LUAS["5.4"], PROGRAMS / "tree.lua"]
-    return write_report(record(tmp_path_factory.mktemp("tree"), command, "--record", "calls"))
+    # Search matches files too, so the program goes by a name with no folder in it.
+    folder = tmp_path_factory.mktemp("tree")
+    shutil.copy(PROGRAMS / "tree.lua", folder)
+    return write_report(record(folder, [LUAS["5.4"], "tree.lua"], "--record", "calls"))
 
 
 def width_of(page, name):

@@ -1,0 +1,9 @@
+/* Figures as people read them. Each result is for g_free. */
+#ifndef VMSCOPE_ANALYZE_UNITS_H
+#define VMSCOPE_ANALYZE_UNITS_H
+
+char *text_duration(double ns); /* 1.25 s, 340 ms */
+char *text_bytes(double bytes); /* 12.5 MB, in powers of 1000 */
+char *text_count(double count); /* 1,234,567 */
+
+#endif
