@@ -6,3 +6,6 @@ foreach(call malloc calloc realloc strdup strndup mmap write pthread_create)
   target_link_options(record_test_faults PRIVATE -Wl,--wrap=${call})
 endforeach()
 set_target_properties(record_test_names PROPERTIES ENABLE_EXPORTS ON)
+
+# These compare times, which other tests running beside them would skew.
+set_tests_properties(record/test_samples record/test_time PROPERTIES RUN_SERIAL ON)

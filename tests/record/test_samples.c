@@ -65,13 +65,20 @@ static char *generate_code(void) {
     return page;
 }
 
-static void run_code(char *code, uint64_t milliseconds) {
-    for (uint64_t until = own_cpu_ns() + milliseconds * MS; own_cpu_ns() < until;)
+enum { INTERRUPTS = 40 };
+
+static volatile sig_atomic_t interrupts;
+
+/* Reading the clock is where TSan delivers signals. */
+static void run_code(char *code) {
+    uint64_t deadline = vms_now_ns() + 60000 * MS;
+    for (interrupts = 0; interrupts < INTERRUPTS && vms_now_ns() < deadline;)
         ((void (*)(uint64_t))code)(5000000);
 }
 
 static void sample_the_address(void *context, vms_thread *interrupted, uintptr_t address) {
     (void)context;
+    interrupts++;
     vms_sample_address(interrupted, address);
 }
 
@@ -80,18 +87,19 @@ TEST_CASE(generated_code_is_sampled_as_it_is_added_moved_and_freed) {
     start("record=samples");
     assert_int_equal(vms_interrupts_start(thread, sample_the_address, NULL), VMS_OK);
     assert_true(vms_code_add((uintptr_t)first, 4096, script("moved"), VMS_TIER_JIT));
-    run_code(first, 200);
+    run_code(first);
     assert_true(vms_code_move((uintptr_t)first, (uintptr_t)second));
-    run_code(second, 200);
+    run_code(second);
     assert_true(vms_code_add((uintptr_t)first, 4096, script("successor"), VMS_TIER_JIT));
-    run_code(first, 200);
+    run_code(first);
     vms_code_remove((uintptr_t)first);
     vms_code_remove((uintptr_t)second);
-    run_code(first, 200);
+    run_code(first);
     finish();
-    assert_near(figure("moved", "self_cpu_ns"), 400 * MS, 35);
-    assert_near(figure("successor", "self_cpu_ns"), 200 * MS, 50);
-    assert_near(figure("(unknown)", "self_cpu_ns"), 200 * MS, 50);
+    assert_in_range(figure("moved", "samples"), INTERRUPTS + 10, 2 * INTERRUPTS + 10);
+    assert_in_range(figure("successor", "samples"), INTERRUPTS / 2, INTERRUPTS + 10);
+    assert_in_range(figure("(unknown)", "samples"), INTERRUPTS / 2, INTERRUPTS + 10);
+    assert_true(figure("moved", "self_cpu_ns") > INTERRUPTS * (int64_t)MS);
     munmap(first, 4096);
     munmap(second, 4096);
 }
