@@ -142,7 +142,7 @@ void call(const char *name) {
     vms_exit(thread, 0);
 }
 
-static uint64_t own_cpu_ns(void) {
+uint64_t own_cpu_ns(void) {
     struct timespec now;
     clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
     return (uint64_t)now.tv_sec * 1000 * MS + (uint64_t)now.tv_nsec;

@@ -57,6 +57,8 @@ vms_fn region(const char *name);
 void enter(const char *name, uintptr_t token);
 void call(const char *name);
 
+uint64_t own_cpu_ns(void);
+
 /* Both return the wall time that passed. */
 uint64_t burn(uint64_t cpu_ns);
 uint64_t doze(uint64_t ns);

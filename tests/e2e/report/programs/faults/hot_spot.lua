@@ -16,9 +16,10 @@ for i = 1, 12 do
    stages[i] = load("local sum = 0 for i = 1, 300 do sum = sum + i % 7 end", "=stage" .. i)
 end
 
+-- Reading the CPU clock invites the scheduler in, which skews samples, so it is read seldom.
 repeat
-   for _, stage in ipairs(stages) do
-      stage()
+   for round = 1, 3000 do
+      stages[round % #stages + 1]()
       contains("missing")
    end
 until os.clock() > 0.4
