@@ -32,7 +32,8 @@ static bool is_active(lua_State *L) {
 
 static void pop(vml_state *state, bool may_continue) {
     lua_State *L = state->chain[--state->chain_length];
-    VML_STORE(state->running, state->chain[state->chain_length - 1]);
+    atomic_store_explicit(&state->running, state->chain[state->chain_length - 1],
+                          memory_order_release);
     if (!state->mirrors_coroutines)
         return;
     if (may_continue && (lua_status(L) == LUA_YIELD || is_active(L))) {
@@ -64,7 +65,7 @@ void vml_coroutines_switch(vml_state *state, lua_State *L) {
            (state->chain_length > 1 && !is_active(state->chain[state->chain_length - 1])))
         pop(state, true);
     state->chain[state->chain_length++] = L;
-    VML_STORE(state->running, L);
+    atomic_store_explicit(&state->running, L, memory_order_release);
     if (state->mirrors_coroutines)
         vms_stack_resume(state->thread, saved_stack(state, L));
 }

@@ -55,7 +55,7 @@ void vml_hooks_arm(vml_state *state) {
 void vml_hooks_arm_remotely(vml_state *state) {
     if (!state->global || pthread_mutex_trylock(&state->coroutine_lock) != 0)
         return;
-    vm_thread *thread = vm_of(VML_LOAD(state->running));
+    vm_thread *thread = vm_of(atomic_load_explicit(&state->running, memory_order_acquire));
     lua_Hook seen = NULL;
     VML_STORE(state->fast, NULL);
     if (!VML_LOAD(state->hook_lent) &&

@@ -74,7 +74,7 @@ typedef struct vml_state {
     bool mirrors_coroutines; /* The recorder is told of switches. */
     vml_collector collector;
 
-    _Atomic(lua_State *) running; /* The last of `chain`. */
+    _Atomic(lua_State *) running; /* The last of `chain`. Released, for remote arming to acquire. */
     lua_State **chain;            /* The main thread, then each coroutine that the last resumed. */
     size_t chain_length;
     vms_map stacks;

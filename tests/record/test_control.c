@@ -74,18 +74,21 @@ TEST_CASE(nothing_is_counted_or_timed_while_paused) {
     }
 }
 
-static void on_pause(void *queue, bool paused) {
-    g_async_queue_push(queue, GINT_TO_POINTER(paused + 1));
+static void on_pause(void *told, bool paused) {
+    __atomic_store_n((bool *)told, paused, __ATOMIC_RELEASE);
 }
 
 TEST_CASE(the_signal_pauses_and_resumes) {
-    g_autoptr(GAsyncQueue) changes = g_async_queue_new();
-    host.context = changes;
+    static bool told_paused;
+    host.context = &told_paused;
     host.on_pause = on_pause;
     start("signal=USR2");
     for (int i = 0; i < 2; i++) {
         raise(SIGUSR2);
-        assert_int_equal(GPOINTER_TO_INT(g_async_queue_timeout_pop(changes, 20000000)), 2 - i);
+        for (int tries = 0; __atomic_load_n(&told_paused, __ATOMIC_ACQUIRE) == i; tries++) {
+            assert_true(tries < 20000);
+            doze(MS);
+        }
         call(i ? "resumed" : "paused");
     }
     finish();

@@ -98,6 +98,13 @@ static void use_everything(void) {
     vms_thread_end(own);
 }
 
+/* A run is slow under TSan, and the other builds try every allocation. */
+#ifdef __SANITIZE_THREAD__
+enum { MEMORY_FAULT_STEP = 7 };
+#else
+enum { MEMORY_FAULT_STEP = 1 };
+#endif
+
 enum { RECORDED, TOLD_THE_HOST, NO_FAULT_LEFT };
 
 /* A process of its own keeps each run's names, and any crash, to itself. */
@@ -129,7 +136,7 @@ static bool profile_is_exact(void) {
 
 static int fail_each_in_turn(fault kind, bool lasting) {
     g_autofree char *messages = g_build_filename(folder, "messages", NULL);
-    for (int first = 0;; first++) {
+    for (int first = 0;; first += kind == FAULT_MEMORY ? MEMORY_FAULT_STEP : 1) {
         g_unlink(profile_path);
         int outcome = run_host((plan){kind, first, lasting}, messages);
         assert_in_range(outcome, RECORDED, NO_FAULT_LEFT);
