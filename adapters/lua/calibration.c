@@ -2,12 +2,13 @@
 
 #include "allocator.h"
 
-/* The private state's stack holds these results, in this order. */
-static const char loops[] = "local function call(n, f) for _ = 1, n do f() end end\n"
-                            "local function empty() end\n"
+/* The private state's stack holds these results, in this order. The Lua function passes a value
+ * through, as real ones do: hooks measure dearer on one that takes and gives nothing. */
+static const char loops[] = "local function script(n, f) for i = 1, n do local _ = f(i) end end\n"
+                            "local function native(n, f) for _ = 1, n do f() end end\n"
                             "local function allocate(n) for _ = 1, n do local _ = {} end end\n"
-                            "return call, empty, allocate\n";
-enum { CALL_LOOP = 1, EMPTY_SCRIPT, ALLOCATION_LOOP, EMPTY_NATIVE };
+                            "return script, native, function(x) return x end, allocate\n";
+enum { SCRIPT_LOOP = 1, NATIVE_LOOP, EMPTY_SCRIPT, ALLOCATION_LOOP, EMPTY_NATIVE };
 
 static int empty_native(lua_State *L) {
     (void)L;
@@ -54,9 +55,10 @@ bool vml_calibration_loop(vml_state *model, vms_thread *probe, vms_cost cost, ui
     VML_STORE(state->fast, NULL);
     lua_sethook(L, state->hook, state->hook_mask, 0);
 
-    lua_pushvalue(L, allocating ? ALLOCATION_LOOP : CALL_LOOP);
+    bool native = cost == VMS_COST_NATIVE_CALL;
+    lua_pushvalue(L, allocating ? ALLOCATION_LOOP : native ? NATIVE_LOOP : SCRIPT_LOOP);
     lua_pushinteger(L, count);
-    lua_pushvalue(L, cost == VMS_COST_NATIVE_CALL ? EMPTY_NATIVE : EMPTY_SCRIPT);
+    lua_pushvalue(L, native ? EMPTY_NATIVE : EMPTY_SCRIPT);
     bool ran = lua_pcall(L, 2, 0, 0) == 0;
     lua_settop(L, EMPTY_NATIVE);
     state->follows_blocks = false;

@@ -77,9 +77,9 @@ def reported_share(profile: Path, kind: str) -> float:
 def truth(folder: Path) -> None:
     output = folder / "truth.vms"
     for kind, what in {"lua": "Lua functions", "c": "C functions", "method": "methods"}.items():
-        share = first_number([LUA, HERE / "halves.lua", kind, "200000"])
+        share = first_number([LUA, HERE / "halves.lua", kind, "800000"])
         command: list[str | Path] = [LUA, HERE / "halves.lua", kind]
-        command.append(str(int(200_000 * share / (1 - share))))
+        command.append(str(int(800_000 * share / (1 - share))))
         true_shares, reported = [], []
         for _ in range(TRUTH_RUNS):
             true_shares.append(first_number(command))

@@ -2,7 +2,7 @@
 -- Prints the share of the calls. The halves alternate, so that both see the same machine.
 
 local kind, loop_steps = arg[1], tonumber(arg[2])
-local CALLS, SLICES = 100000, 50
+local CALLS, SLICES = 400000, 50
 
 local function tiny(x) return x + 1 end
 
