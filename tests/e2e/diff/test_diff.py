@@ -205,6 +205,10 @@ def test_real_runs_pass_the_gate_until_one_function_takes_a_fifth_longer(tmp_pat
         record(tmp_path, [LUAS["5.4"], "work.lua", seconds], "--record", "calls", name=f"{n}.vms")
         for n, seconds in enumerate([0.8, 0.8, 0.96])
     )
-    gate = ["--fail-over", "cpu=10"]
-    vmscope("diff", first.path, second.path, *gate)
-    assert "hot" in rows(vmscope("diff", first.path, slower.path, *gate, status=1).stdout)[0]
+    # A busy machine preempts a thread in os.clock, which then draws ticks, so it joins its caller.
+    gate = ["--fail-over", "cpu=10", "--hide-library"]
+    same, worse = (
+        vmscope("diff", first.path, other.path, *gate, status=None) for other in (second, slower)
+    )
+    assert (same.returncode, worse.returncode) == (0, 1), same.stdout + worse.stdout
+    assert "hot" in rows(worse.stdout)[0]

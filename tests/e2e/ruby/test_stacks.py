@@ -189,7 +189,7 @@ def test_a_stack_100000_frames_deep_and_as_many_functions_can_be_reported(ruby):
                (select max(depth) from nodes)""")
     assert (dives, functions) == (100_001, 100_000)
     assert depth > 100_000
-    assert "Object#dive" in vmscope("report", profile.path).stdout
+    assert "Object#dive" in vmscope("report", profile.path, "--metric", "calls").stdout
 
 
 def test_a_sampled_stack_past_the_limit_is_cut_and_marked(ruby):
