@@ -6,6 +6,7 @@
  *   record        a comma-separated list of feature names. Default: the VM's own choice.
  *   clock         ticks (default) or exact.
  *   only, skip    a glob pattern on a function's name, file, or file:line. Each may repeat.
+ *                 Any tail of the file's path will do, and a backslash is an ordinary character.
  *   filter-log    a file that gets one line for each decision of the entry filter.
  *   rate          ticks or samples per second, 1 to 10000.
  *   flush         seconds between updates of the file. Default: 1.

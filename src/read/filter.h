@@ -4,7 +4,8 @@
 #define VMSCOPE_READ_FILTER_H
 
 #include <glib.h>
-#include <stdbool.h>
+
+#include "format/pattern.h"
 
 /* Zero keeps everything. The types are those that GOption fills in, and the caller owns the texts.
  * Loading fails with MODEL_ERROR_FILTER when a field matches nothing. */
@@ -20,11 +21,7 @@ typedef struct model_filter {
     gboolean hide_library;
 } model_filter;
 
-/* True if `pattern` is `text`, or a glob for it. */
-bool filter_glob(const char *pattern, const char *text);
-
-/* True if `pattern` is, or is a glob for, the function's name, its file or file:line. The file's
- * base name will do, and `file` may be NULL. */
-bool filter_matches(const char *pattern, const char *name, const char *file, unsigned line);
+#define filter_glob vms__text_matches
+#define filter_matches vms__function_matches
 
 #endif

@@ -1,10 +1,10 @@
 #include "record/filter.h"
 
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <stdio.h>
 #include <string.h>
 
+#include "format/pattern.h"
 #include "os/errno_guard.h"
 #include "os/pages.h"
 #include "record/error.h"
@@ -47,32 +47,12 @@ static void log_decision(vms__filter *filter, vms_fn fn, const char *decision, c
     vms__file_write(&filter->log, line, strlen(line), -1, &written);
 }
 
-/* Names such as Hash#[] hold glob characters, so the plain text counts too. */
-static bool text_matches(const char *pattern, const char *text) {
-    return strcmp(pattern, text) == 0 || fnmatch(pattern, text, 0) == 0;
-}
-
-static bool pattern_matches(const char *pattern, const vms_fn_info *info) {
-    if (info->name && text_matches(pattern, info->name))
-        return true;
-    if (!info->file)
-        return false;
-    char place[4200];
-    snprintf(place, sizeof place, "%s:%u", info->file, info->line);
-    /* Any tail of the path will do: "parser.lua" and "luacheck/parser.lua" alike. */
-    for (const char *tail = info->file; tail;
-         tail = strchr(tail, '/') ? strchr(tail, '/') + 1 : NULL)
-        if (text_matches(pattern, tail) || text_matches(pattern, place + (tail - info->file)))
-            return true;
-    return false;
-}
-
 static bool any_pattern_matches(const char *lines, const vms_fn_info *info) {
     while (lines && *lines) {
         char pattern[4200];
         size_t size = strcspn(lines, "\n");
         snprintf(pattern, sizeof pattern, "%.*s", (int)size, lines);
-        if (pattern_matches(pattern, info))
+        if (vms__function_matches(pattern, info->name, info->file, info->line))
             return true;
         lines += size + (lines[size] == '\n');
     }

@@ -1,9 +1,9 @@
 #include "record/thread.h"
 
-#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "format/pattern.h"
 #include "os/errno_guard.h"
 #include "record/alloc_sampling.h"
 #include "record/frames.h"
@@ -26,7 +26,7 @@ static void set_thread_name(vms_thread *thread, const char *name) {
     thread->name = copy;
     thread->described = false;
     const char *pattern = thread->recording->options->texts[VMS__THREAD_PATTERN];
-    VMS__POKE(thread->timed, !pattern || fnmatch(pattern, copy, 0) == 0);
+    VMS__POKE(thread->timed, !pattern || vms__text_matches(pattern, copy));
 }
 
 static bool plant_tree(vms_thread *thread) {

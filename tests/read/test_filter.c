@@ -89,13 +89,18 @@ TEST(a_filter_that_matches_nothing_is_named) {
     }
 }
 
+static bool matches_the_method(const char *pattern) {
+    return vms__function_matches(pattern, "Ns\\Array#[]", "/app/lib/list.rb", 7);
+}
+
 static void patterns_match_names_files_and_places(G_GNUC_UNUSED void **state) {
-    const char *hits[] = {"Array#[]", "Array#*", "lib/list.rb", "list.rb", "list.rb:7", "*/list.*"};
-    const char *misses[] = {"Array", "list.rb:70", "ist.rb", ""};
+    const char *hits[] = {"Ns\\Array#[]", "Ns\\Array#*", "/app/lib/list.rb", "lib/list.rb", "lib/*",
+                          "list.rb",      "list.rb:7",   "lib/list.rb:7",    "*/list.*"};
+    const char *misses[] = {"Array", "list.rb:70", "ist.rb", "ib/list.rb", "app*", "*7", ""};
     for (size_t i = 0; i < G_N_ELEMENTS(hits); i++)
-        assert_true(filter_matches(hits[i], "Array#[]", "lib/list.rb", 7));
+        assert_true(matches_the_method(hits[i]));
     for (size_t i = 0; i < G_N_ELEMENTS(misses); i++)
-        assert_false(filter_matches(misses[i], "Array#[]", "lib/list.rb", 7));
+        assert_false(matches_the_method(misses[i]));
 }
 
 int main(void) {

@@ -107,6 +107,18 @@ TEST_CASE(patterns_match_names_files_and_lines) {
     assert_rows("select function, site_line from allocations", "parse_file|2");
 }
 
+TEST_CASE(a_backslash_in_a_pattern_is_an_ordinary_character) {
+    start("only=App\\* thread=pool\\*");
+    vms_thread_rename(thread, "pool\\1");
+    call("App\\run");
+    call("App*");
+    enter("App\\wait", 0);
+    doze(MS);
+    finish();
+    assert_string_equal(paths(), "App\\run|1 App\\wait|1");
+    assert_true(figure("App\\wait", "raw_self_ns") > 0);
+}
+
 TEST_CASE(a_function_that_is_named_late_is_still_matched) {
     start("only=late");
     vms_fn fn = vms_fn_reserve(VMS_KIND_SCRIPT);
@@ -142,6 +154,7 @@ int main(void) {
         TEST(undecided_records_and_asks_again),
         TEST(the_log_explains_each_decision),
         TEST(patterns_match_names_files_and_lines),
+        TEST(a_backslash_in_a_pattern_is_an_ordinary_character),
         TEST(a_function_that_is_named_late_is_still_matched),
         TEST(samples_start_at_the_first_accepted_frame),
     };
