@@ -79,6 +79,15 @@ static inline ptrdiff_t frame_position(const py_frame *frame) {
     return (ptrdiff_t)(instruction - first) >> 1;
 }
 
+/* The bytes that a call of `code` takes on the thread's data stack. */
+static inline size_t frame_size(const PyCodeObject *code) {
+#if PYTHON_FROM(12)
+    return code->co_framesize * sizeof(void *);
+#else
+    return (FRAME_SPECIALS_SIZE + code->co_nlocalsplus + code->co_stacksize) * sizeof(void *);
+#endif
+}
+
 static inline int frame_opcode(const py_frame *frame) {
     return (uint8_t)frame_code(frame)->co_code_adaptive[2 * frame_position(frame)];
 }

@@ -1,10 +1,14 @@
 #include "peek.h"
 
-#include <sys/uio.h>
+/* The pieces are the call's local side, which the kernel copies without a pause. On the remote side
+ * it would first pin each piece's pages, which takes longer than many a Python function. */
+static size_t gather(void *into, size_t size, const struct iovec *pieces, size_t count) {
+    ssize_t copied = process_vm_writev(getpid(), pieces, count, &(struct iovec){into, size}, 1, 0);
+    return copied < 0 ? 0 : (size_t)copied;
+}
 
 bool peek(void *into, const void *from, size_t size) {
-    struct iovec local = {into, size}, remote = {(void *)from, size};
-    return process_vm_readv(getpid(), &local, 1, &remote, 1, 0) == (ssize_t)size;
+    return gather(into, size, &(struct iovec){(void *)from, size}, 1) == size;
 }
 
 bool read_directly(void *into, const void *from, size_t size) {
@@ -12,14 +16,26 @@ bool read_directly(void *into, const void *from, size_t size) {
     return true;
 }
 
-bool peek_both(peek_request first, peek_request second) {
-    struct iovec local[] = {{first.into, first.size}, {second.into, second.size}};
-    struct iovec remote[] = {{(void *)first.from, first.size}, {(void *)second.from, second.size}};
-    return process_vm_readv(getpid(), local, 2, remote, 2, 0) ==
-           (ssize_t)(first.size + second.size);
-}
-
 bool peek_works(void) {
     int original = 1, copy = 0;
     return peek(&copy, &original, sizeof copy) && copy == original;
+}
+
+void glimpse_take(glimpse *of) {
+    size_t total = 0;
+    for (size_t i = 0; i < of->count; i++)
+        total += of->pieces[i].iov_len;
+    of->copied = gather(of->bytes, total, of->pieces, of->count);
+}
+
+bool glimpse_read(const glimpse *from, uintptr_t address, void *into, size_t size) {
+    for (size_t i = 0, start = 0; i < from->count; start += from->pieces[i++].iov_len) {
+        size_t offset = address - (uintptr_t)from->pieces[i].iov_base;
+        size_t length = from->pieces[i].iov_len;
+        if (offset < length && size <= length - offset && start + offset + size <= from->copied) {
+            memcpy(into, from->bytes + start + offset, size);
+            return true;
+        }
+    }
+    return false;
 }

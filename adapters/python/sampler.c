@@ -8,7 +8,9 @@
 #include "threads.h"
 
 enum {
-    ATTEMPTS = 4,
+    /* The first attempts at a sample wait for the thread to be where it was; the rest do not. */
+    ATTEMPTS_IN_PLACE = 16,
+    ATTEMPTS = 24,
     /* With calls recorded, only the innermost frame is needed, and a few to fall back on. */
     FRAMES_FOR_LINE = 3,
     /* After a sample of a stack deeper than this, the thread rests for a multiple of its cost. */
@@ -37,6 +39,10 @@ static vms_tier innermost_tier(void) {
 static bool name_frames(last_sample *sample) {
     code_record *innermost = NULL;
     for (size_t i = 0; i < copy.depth; i++) {
+        if (copy.frames[i].is_gap) {
+            sample->frames[sample->depth++] = (vms_location){.fn = VMS_FN_TRUNCATED};
+            continue;
+        }
         code_record *record = codes_peek(copy.frames[i].code);
         ptrdiff_t position = copy.frames[i].position;
         if (!record || position < -1 || position >= (ptrdiff_t)record->length)
@@ -53,14 +59,9 @@ static bool name_frames(last_sample *sample) {
     return true;
 }
 
-static bool try_sample(py_thread *thread, const PyThreadState *state, bool is_last_attempt) {
+static bool name_sample(py_thread *thread, bool in_profiler) {
     last_sample *sample = &thread->sample;
-    size_t limit = recording(VMS_RECORD_CALLS) ? FRAMES_FOR_LINE : SIZE_MAX;
-    bool in_profiler = __atomic_load_n(&thread->locating, __ATOMIC_RELAXED);
-    if (!snapshot_take(&copy, state, limit) ||
-        !GROW(sample->frames, sample->capacity, copy.depth + 1))
-        return false;
-    if (!copy.is_rooted && !recording(VMS_RECORD_CALLS) && !is_last_attempt)
+    if (!GROW(sample->frames, sample->capacity, copy.depth + 1))
         return false;
     sample->depth = 0;
     if (in_profiler)
@@ -68,16 +69,24 @@ static bool try_sample(py_thread *thread, const PyThreadState *state, bool is_la
     codes_lock();
     bool named = name_frames(sample);
     codes_unlock();
-    if (named && !copy.is_rooted && GROW(sample->frames, sample->capacity, sample->depth + 1))
-        sample->frames[sample->depth++] = (vms_location){.fn = VMS_FN_TRUNCATED};
     return named;
 }
 
+/* A stack with a gap, in the right place, is truer than a whole one from somewhere else. */
 static bool take_sample(py_thread *thread, const PyThreadState *state) {
-    for (int attempt = 1; attempt <= ATTEMPTS; attempt++)
-        if (try_sample(thread, state, attempt == ATTEMPTS))
-            return true;
-    return false;
+    bool wants_line_only = recording(VMS_RECORD_CALLS), named = false;
+    if (!snapshot_begin(&copy, state))
+        return false;
+    for (int attempt = 0; attempt < (named ? ATTEMPTS_IN_PLACE : ATTEMPTS); attempt++) {
+        bool in_profiler = __atomic_load_n(&thread->locating, __ATOMIC_RELAXED);
+        if (!snapshot_take(&copy, state, wants_line_only ? FRAMES_FOR_LINE : SIZE_MAX,
+                           attempt < ATTEMPTS_IN_PLACE))
+            continue;
+        named = name_sample(thread, in_profiler);
+        if (named && (wants_line_only || !copy.has_gap))
+            break;
+    }
+    return named;
 }
 
 /* A state has the id of the thread that made it until its own thread has started. */

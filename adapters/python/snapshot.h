@@ -11,6 +11,7 @@
 typedef struct {
     const PyCodeObject *code;
     ptrdiff_t position;
+    bool is_gap; /* Stands for any frames that are missing here. It has no code. */
 } snapshot_frame;
 
 typedef struct {
@@ -18,10 +19,17 @@ typedef struct {
     snapshot_frame *frames; /* Innermost first. */
     size_t depth;
     size_t capacity;
-    bool is_rooted; /* False if the outermost frame is a generator's, which has just yielded. */
+    bool has_gap; /* A generator yielded before the link to its caller was read. */
 } snapshot;
 
-/* Copies the thread's state and its `limit` innermost frames. False if they do not make a stack. */
-bool snapshot_take(snapshot *into, const PyThreadState *state, size_t limit);
+/* Starts on a new sample of the thread. False if its state is gone. */
+bool snapshot_begin(snapshot *into, const PyThreadState *state);
+
+/* Copies the thread's state and its `limit` innermost frames. False if they do not make a stack.
+ *
+ * Copies of short calls fail most often, so taking whatever the next attempt finds would give their
+ * samples to their callers. With `in_same_place`, a later attempt fails unless the thread is back
+ * in the frame where the first one found it. */
+bool snapshot_take(snapshot *into, const PyThreadState *state, size_t limit, bool in_same_place);
 
 #endif

@@ -77,25 +77,59 @@ def test_samples_split_a_function_by_line(python, features):
         assert slept == pytest.approx(profile.printed["sleep"], rel=0.25)
 
 
-def test_samples_land_in_functions_that_have_no_loop_or_call(python):
+def test_samples_land_in_short_functions_that_have_no_loop_or_call(python):
+    work = "x = x * 3 % 1001; " * 40
     profile = python.profile(
         f"""
+        from support import keep_sampler_apart
         def straight(x):
-            {"x = x * 3 % 1001; " * 300}
-        def generator():
+            {work}
+        def generator(x):
             while True:
-                x = 1; {"x = x * 3 % 1001; " * 300}
+                {work}
                 yield
         def driver():
-            running = generator()
-            for _ in range(12_000): straight(1), next(running)
+            running = generator(1)
+            for _ in range(150_000): straight(1), next(running)
+        keep_sampler_apart()
         driver()
         """,
         "samples",
     )
-    total = profile.of("driver", "samples")
-    assert profile.of("straight", "samples") > 5 * total < profile.of("generator", "samples")
-    assert set(profile.callers("straight")) == {"driver"}
+    # The true shares are about 48%, 48% and 4%.
+    total = profile.of("driver", "total_cpu_ns")
+    assert profile.of("straight", "self_cpu_ns") > 0.25 * total
+    assert profile.of("generator", "self_cpu_ns") > 0.25 * total
+    assert profile.of("driver", "self_cpu_ns") < 0.2 * total
+
+
+def test_a_coroutine_that_yields_while_it_is_sampled_stays_under_the_event_loop(python):
+    profile = python.profile(
+        f"""
+        import asyncio
+        from support import keep_sampler_apart
+        async def step(x):
+            {"x = x * 3 % 1001; " * 80}
+            await asyncio.sleep(0)
+        async def task():
+            for _ in range(200): await step(1)
+        async def main(): await asyncio.gather(*(task() for _ in range(300)))
+        def serve(): asyncio.run(main())
+        keep_sampler_apart()
+        serve()
+        """,
+        "samples",
+    )
+    own = profile.of("step", "self_cpu_ns")
+    below_serve = profile.value(
+        "with recursive below as ("
+        " select nodes.* from nodes join functions on functions.id = function_id"
+        " where function = 'serve'"
+        " union all select nodes.* from nodes join below on nodes.parent = below.id)"
+        " select sum(below.self_cpu_ns) from below join functions on functions.id = function_id"
+        " where function = 'step'"
+    )
+    assert below_serve > 0.9 * own > 0.2 * profile.of("serve", "total_cpu_ns")
 
 
 def test_the_hooks_cost_is_taken_out_of_small_functions(python):
