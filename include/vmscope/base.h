@@ -7,7 +7,8 @@
  * guard for the times when nothing is being recorded.
  *
  * A callback must return: it must not longjmp, throw or end its thread. Nor may a signal handler
- * leave or fork from inside a call that it has interrupted, though it may call exit().
+ * leave or fork from inside a call that it has interrupted, though it may call exit(). A call that
+ * starts, stops or writes a recording puts its thread's signals off until it is done.
  *
  * Growth. A struct that starts with `size` can gain fields. Zero it and set `size` to its sizeof.
  * So can vms_result, which the library fills; other structs never change. Enums and sets of flags

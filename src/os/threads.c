@@ -2,7 +2,6 @@
 
 #include <linux/futex.h>
 #include <sched.h>
-#include <signal.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <time.h>
@@ -62,6 +61,24 @@ void vms__spin_wait(vms__spinlock *lock) {
         else if (tries > 990)
             sched_yield();
     }
+}
+
+void vms__masking_lock(vms__masking_mutex *lock) {
+    /* The kernel ends a process that raises one of these while it is blocked. */
+    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS};
+    sigset_t put_off, previous;
+    sigfillset(&put_off);
+    for (size_t i = 0; i < sizeof faults / sizeof *faults; i++)
+        sigdelset(&put_off, faults[i]);
+    pthread_sigmask(SIG_BLOCK, &put_off, &previous);
+    pthread_mutex_lock(&lock->mutex);
+    lock->holders_mask = previous;
+}
+
+void vms__masking_unlock(vms__masking_mutex *lock) {
+    sigset_t previous = lock->holders_mask;
+    pthread_mutex_unlock(&lock->mutex);
+    pthread_sigmask(SIG_SETMASK, &previous, NULL);
 }
 
 /* Tries are counted, and not time, so that a process that was suspended does not give up. */

@@ -2,6 +2,7 @@
 #define VMSCOPE_OS_THREADS_H
 
 #include <pthread.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -36,6 +37,20 @@ static inline void vms__spin_lock(vms__spinlock *lock) {
 static inline void vms__spin_unlock(vms__spinlock *lock) {
     __atomic_store_n(lock, 0, __ATOMIC_RELEASE);
 }
+
+/* A mutex that puts off its holder's signals. A handler that calls exit() ends the recording, and
+ * would wait for ever for a lock that its own thread holds. Two system calls make it too slow for
+ * probes. */
+typedef struct vms__masking_mutex {
+    pthread_mutex_t mutex;
+    sigset_t holders_mask;
+} vms__masking_mutex;
+
+#define VMS__MASKING_MUTEX                                                                         \
+    { .mutex = PTHREAD_MUTEX_INITIALIZER }
+
+void vms__masking_lock(vms__masking_mutex *lock);
+void vms__masking_unlock(vms__masking_mutex *lock);
 
 /* These give up after about two seconds, and are false then. */
 bool vms__spin_lock_soon(vms__spinlock *lock);

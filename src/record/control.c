@@ -108,12 +108,12 @@ vms_status vms_save(vms_recording *recording, const char *path) {
     if (status != VMS_OK)
         return status;
     vms__sink *sink = &recording->writer.sink;
-    pthread_mutex_lock(&recording->writer.lock);
+    vms__masking_lock(&recording->writer.lock);
     if (sink->file.path)
         status = vms__sink_copy(sink, path);
     else if ((status = vms__sink_create(sink, path, false)) == VMS_OK)
         status = vms__sink_write(sink);
-    pthread_mutex_unlock(&recording->writer.lock);
+    vms__masking_unlock(&recording->writer.lock);
     return status;
 }
 

@@ -1,5 +1,7 @@
 /* Programs call exit() from signal handlers, and the handler may have interrupted a probe that
- * holds a lock. Such a lock never comes free, so each one that probes take is tried first. */
+ * holds a lock. Such a lock never comes free, so each one that probes take is tried first. The
+ * control lock and the writer's put signals off, so no handler finds its own thread holding them.
+ */
 #include "record/exit.h"
 
 #include "record/registry.h"

@@ -43,7 +43,7 @@ static bool break_lock(pthread_mutex_t *lock) {
 /* What another thread was in the middle of changing is let go of, and never touched again. */
 static void disown_busy_state(vms_recording *recording) {
     vms__writer *writer = &recording->writer;
-    if (break_lock(&writer->lock)) {
+    if (break_lock(&writer->lock.mutex)) {
         writer->sink.encoder = (vms__encoder){.stream = writer->sink.encoder.stream};
         writer->ring_encoder = (vms__encoder){0};
         writer->memory_source = writer->ring = (vms__file){0};
@@ -76,7 +76,7 @@ static void mark_as_forked(vms_recording *recording) {
 
 /* Most children call exec next, so the real work waits for their first probe. */
 static void after_fork_in_child(void) {
-    vms__control_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    break_lock(&vms__control_lock.mutex);
     vms__interrupts_forget();
     for (vms_recording *recording = all_recordings; recording; recording = recording->next)
         mark_as_forked(recording);
@@ -124,18 +124,18 @@ static void begin_child_stream(vms_recording *recording) {
 
 void vms__recording_revive(vms_recording *recording) {
     VMS__KEEP_ERRNO;
-    pthread_mutex_lock(&vms__control_lock);
+    vms__masking_lock(&vms__control_lock);
     if ((VMS__PEEK(recording->mode) & (VMS__MODE_FORKED | VMS__MODE_STOPPED)) == VMS__MODE_FORKED)
         begin_child_stream(recording);
-    pthread_mutex_unlock(&vms__control_lock);
+    vms__masking_unlock(&vms__control_lock);
 }
 
 void vms__thread_revive(vms_thread *thread) {
     VMS__KEEP_ERRNO;
     if (!vms__recording_ready(thread->recording))
         return;
-    pthread_mutex_lock(&vms__control_lock);
+    vms__masking_lock(&vms__control_lock);
     if (VMS__PEEK(thread->head.detour) & VMS__MODE_FORKED)
         vms__thread_restart(thread);
-    pthread_mutex_unlock(&vms__control_lock);
+    vms__masking_unlock(&vms__control_lock);
 }

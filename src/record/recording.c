@@ -20,7 +20,7 @@
 #include "record/ticks.h"
 #include "record/writer.h"
 
-pthread_mutex_t vms__control_lock = PTHREAD_MUTEX_INITIALIZER;
+vms__masking_mutex vms__control_lock = VMS__MASKING_MUTEX;
 
 /* Holds a reference. Changed under the control lock and the registry's, and read under either. */
 static vms_recording *active_recording;
@@ -68,7 +68,7 @@ static vms_recording *new_recording(const vms_host *host, const vms_options *opt
     recording->references = 1;
     recording->heap_bytes = VMS_UNKNOWN;
     recording->under_command = !options;
-    recording->roster = recording->writer.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    recording->roster = recording->writer.lock.mutex = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     vms__copy_sized(&recording->host, sizeof recording->host, host);
     recording->host.runtime = strdup(recording->host.runtime ? recording->host.runtime : "this VM");
     recording->options = options ? vms__options_copy(options) : vms_options_new();
@@ -203,9 +203,9 @@ vms_status vms__start(int abi, const vms_host *host, const vms_options *options,
     /* The environment names files to write, so a set-user-id program must not follow it. */
     if (!options && !secure_getenv("VMSCOPE_RUN"))
         return vms__fail(VMS_OFF, "this process is not under vmscope run");
-    pthread_mutex_lock(&vms__control_lock);
+    vms__masking_lock(&vms__control_lock);
     vms_status status = start_recording(host, options, recording);
-    pthread_mutex_unlock(&vms__control_lock);
+    vms__masking_unlock(&vms__control_lock);
     return status;
 }
 
@@ -238,11 +238,11 @@ vms_status vms_stop(vms_recording *recording) {
     VMS__KEEP_ERRNO;
     if (!recording)
         return vms__recording_check(NULL);
-    pthread_mutex_lock(&vms__control_lock);
+    vms__masking_lock(&vms__control_lock);
     bool was_active = recording == active_recording;
     vms_status status = was_active ? stop_recording(recording)
                                    : vms__fail(VMS_STOPPED, "the recording has already stopped");
-    pthread_mutex_unlock(&vms__control_lock);
+    vms__masking_unlock(&vms__control_lock);
     if (was_active)
         vms_release(recording);
     return status;

@@ -70,7 +70,7 @@ typedef struct vms__totals {
 } vms__totals;
 
 typedef struct vms__writer {
-    pthread_mutex_t lock;
+    vms__masking_mutex lock;
     vms__sink sink;
     bool ended; /* The stream has its last chunk, or was never begun and never will be. */
     vms__file memory_source;
@@ -137,7 +137,7 @@ static inline uint64_t vms__moment(const vms_recording *recording) {
 }
 
 /* Serialises starting, stopping, and starting again after a fork. */
-extern pthread_mutex_t vms__control_lock;
+extern vms__masking_mutex vms__control_lock;
 
 /* Makes vms_active forget `recording`, if it gives that one. Its reference is not dropped. */
 void vms__recording_deactivate(vms_recording *recording);

@@ -39,12 +39,12 @@ vms_status vms_results(vms_recording *recording, bool reset,
         return VMS_OFF;
     vms__writer *writer = &recording->writer;
     vms__writer_update(recording);
-    pthread_mutex_lock(&writer->lock);
+    vms__masking_lock(&writer->lock);
     vms_result *results = malloc((writer->total_capacity + 1) * sizeof *results);
     bool incomplete = writer->totals_incomplete;
     writer->totals_incomplete &= !(reset && results);
     size_t count = results ? copy_totals(writer, reset, results) : 0;
-    pthread_mutex_unlock(&writer->lock);
+    vms__masking_unlock(&writer->lock);
     if (!results)
         return vms__fail(VMS_NO_MEMORY, "out of memory");
     qsort(results, count, sizeof *results, compare_results);

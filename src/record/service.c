@@ -72,9 +72,9 @@ static uint64_t next_update_after(const vms_recording *recording, uint64_t now) 
 }
 
 static bool has_file(vms_recording *recording) {
-    pthread_mutex_lock(&recording->writer.lock);
+    vms__masking_lock(&recording->writer.lock);
     bool found = recording->writer.sink.file.path;
-    pthread_mutex_unlock(&recording->writer.lock);
+    vms__masking_unlock(&recording->writer.lock);
     return found;
 }
 
@@ -167,19 +167,19 @@ void vms_service_stop(vms_recording *recording) {
     VMS__KEEP_ERRNO;
     if (!recording)
         return;
-    pthread_mutex_lock(&vms__control_lock);
+    vms__masking_lock(&vms__control_lock);
     bool was_running = recording->service.running;
     vms__service_stop(recording);
     if (was_running)
         vms__await_thread_gone(recording->service.os_thread);
-    pthread_mutex_unlock(&vms__control_lock);
+    vms__masking_unlock(&vms__control_lock);
 }
 
 void vms_service_start(vms_recording *recording) {
     VMS__KEEP_ERRNO;
     if (!vms__recording_ready(recording))
         return;
-    pthread_mutex_lock(&vms__control_lock);
+    vms__masking_lock(&vms__control_lock);
     vms__service_start(recording);
-    pthread_mutex_unlock(&vms__control_lock);
+    vms__masking_unlock(&vms__control_lock);
 }

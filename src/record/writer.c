@@ -43,7 +43,7 @@ static void write_stream_chunk(vms_recording *recording, uint64_t parent_stream)
 void vms__writer_begin(vms_recording *recording, uint64_t parent_stream) {
     vms__writer *writer = &recording->writer;
     vms__encoder *encoder = &writer->sink.encoder;
-    pthread_mutex_lock(&writer->lock);
+    vms__masking_lock(&writer->lock);
     recording->start_moment = vms__moment(recording);
     recording->start_ns = recording->paused_since = writer->interval_start_ns = vms_now_ns();
     writer->process_cpu_ns = vms__process_cpu_ns();
@@ -64,7 +64,7 @@ void vms__writer_begin(vms_recording *recording, uint64_t parent_stream) {
         vms__trace_writer_begin(recording);
     vms__notes_write(&recording->notes, encoder);
     vms__sink_write(&writer->sink);
-    pthread_mutex_unlock(&writer->lock);
+    vms__masking_unlock(&writer->lock);
 }
 
 /* Needs the roster. Returns the threads that the VM has ended, as a list of their own. */
@@ -165,30 +165,30 @@ static void encode_update(vms_recording *recording) {
 
 vms_status vms__writer_update(vms_recording *recording) {
     vms__writer *writer = &recording->writer;
-    pthread_mutex_lock(&writer->lock);
+    vms__masking_lock(&writer->lock);
     if (!writer->ended)
         encode_update(recording);
     vms_status status = vms__sink_write(&writer->sink);
-    pthread_mutex_unlock(&writer->lock);
+    vms__masking_unlock(&writer->lock);
     return status;
 }
 
 void vms__writer_drain_trace(vms_recording *recording) {
     vms__writer *writer = &recording->writer;
-    pthread_mutex_lock(&writer->lock);
+    vms__masking_lock(&writer->lock);
     pthread_mutex_lock(&recording->roster);
     vms_thread *threads = recording->threads;
     pthread_mutex_unlock(&recording->roster);
     vms__names_write(&writer->sink.encoder);
     vms__trace_write(recording, threads, false);
     vms__sink_write(&writer->sink);
-    pthread_mutex_unlock(&writer->lock);
+    vms__masking_unlock(&writer->lock);
 }
 
 vms_status vms__writer_end(vms_recording *recording) {
     vms__writer *writer = &recording->writer;
     vms__encoder *encoder = &writer->sink.encoder;
-    pthread_mutex_lock(&writer->lock);
+    vms__masking_lock(&writer->lock);
     encode_update(recording);
     if (recording->features & VMS_RECORD_TYPES)
         vms__sites_end();
@@ -203,18 +203,18 @@ vms_status vms__writer_end(vms_recording *recording) {
     vms_status status = vms__sink_write(&writer->sink);
     if (status == VMS_OK && writer->sink.lost_data)
         status = vms__fail(VMS_IO_ERROR, "part of the profile was lost; its report says how much");
-    pthread_mutex_unlock(&writer->lock);
+    vms__masking_unlock(&writer->lock);
     vms__writer_free_threads(recording);
     return status;
 }
 
 void vms__writer_free_threads(vms_recording *recording) {
-    pthread_mutex_lock(&recording->writer.lock);
+    vms__masking_lock(&recording->writer.lock);
     pthread_mutex_lock(&recording->roster);
     vms_thread *released = recording->writer.ended ? unlink_released_threads(recording) : NULL;
     pthread_mutex_unlock(&recording->roster);
     free_threads(released);
-    pthread_mutex_unlock(&recording->writer.lock);
+    vms__masking_unlock(&recording->writer.lock);
 }
 
 void vms__writer_free(vms__writer *writer) {

@@ -5,6 +5,7 @@ vmscope_add_unit_tests(record_test_support)
 foreach(call malloc calloc realloc strdup strndup mmap write pthread_create)
   target_link_options(record_test_faults PRIVATE -Wl,--wrap=${call})
 endforeach()
+target_link_options(record_test_exit PRIVATE -Wl,--wrap=write)
 set_target_properties(record_test_names PROPERTIES ENABLE_EXPORTS ON)
 
 # These compare times, which other tests running beside them would skew.

@@ -23,6 +23,19 @@ static int exit_status_of(void (*program)(void)) {
     return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
 }
 
+static _Thread_local bool is_signalled_in_writes;
+
+ssize_t __real_write(int file, const void *bytes, size_t size);
+
+/* The linker sends the recorder's writes here. */
+ssize_t __wrap_write(int file, const void *bytes, size_t size) {
+    if (is_signalled_in_writes) {
+        is_signalled_in_writes = false;
+        raise(SIGTERM);
+    }
+    return __real_write(file, bytes, size);
+}
+
 /* A sanitizer has a thread and an exit status of its own, and forbids exit() in a handler. */
 #if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
 #define ENDS_AS_PROGRAMS_DO
@@ -71,6 +84,31 @@ TEST_CASE(exit_from_a_handler_that_interrupted_the_recorder_ends_the_process) {
     assert_rows("select ended_cleanly from processes", "0");
 }
 
+static vms_status (*interrupted_call)(vms_recording *recording);
+
+static vms_status ask_for_results(vms_recording *asked) {
+    return vms_results(asked, false, NULL, NULL);
+}
+
+static void exit_from_a_handler_during_a_write(void) {
+    signal(SIGTERM, exit_with_7);
+    start("");
+    call("early");
+    is_signalled_in_writes = true;
+    interrupted_call(recording);
+}
+
+TEST_CASE(exit_from_a_handler_during_a_write_leaves_a_whole_profile) {
+    vms_status (*const calls[])(vms_recording *) = {vms_flush, vms_stop, ask_for_results};
+    for (size_t i = 0; i < G_N_ELEMENTS(calls); i++) {
+        interrupted_call = calls[i];
+        assert_int_equal(exit_status_of(exit_from_a_handler_during_a_write), 7);
+        load();
+        assert_string_equal(paths(), "early|1");
+        assert_rows("select ended_cleanly from processes", "1");
+    }
+}
+
 #endif
 
 static void *stop_the_recording(void *unused) {
@@ -100,6 +138,7 @@ int main(void) {
 #ifdef ENDS_AS_PROGRAMS_DO
         TEST(a_process_ends_when_its_last_thread_does),
         TEST(exit_from_a_handler_that_interrupted_the_recorder_ends_the_process),
+        TEST(exit_from_a_handler_during_a_write_leaves_a_whole_profile),
 #endif
         TEST(a_child_forked_during_a_stop_has_no_recording),
     };
