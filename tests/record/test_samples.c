@@ -122,6 +122,27 @@ TEST_CASE(interrupts_cut_no_sleep_short_and_share_the_signal) {
     assert_true(figure("(unknown)", "samples") > 0);
 }
 
+static struct sigaction chained_action;
+static volatile sig_atomic_t chained_signals;
+
+static void count_and_chain(int number, siginfo_t *info, void *context) {
+    if (++chained_signals < 10)
+        chained_action.sa_sigaction(number, info, context);
+}
+
+TEST_CASE(each_handler_in_a_chain_sees_a_signal_once) {
+    signal(SIGURG, count_urgent_signal);
+    urgent_signals = 0;
+    start("record=samples rate=1");
+    assert_int_equal(vms_interrupts_start(thread, sample_the_address, NULL), VMS_OK);
+    sigaction(SIGURG, &(struct sigaction){.sa_sigaction = count_and_chain, .sa_flags = SA_SIGINFO},
+              &chained_action);
+    assert_int_equal(vms_interrupts_start(thread, sample_the_address, NULL), VMS_OK);
+    raise(SIGURG);
+    assert_int_equal(chained_signals, 1);
+    assert_int_equal(urgent_signals, 1);
+}
+
 TEST_CASE(a_rate_that_can_cut_calls_short_says_so) {
     start("record=samples rate=2000");
     assert_int_equal(vms_interrupts_start(thread, sample_the_address, NULL), VMS_OK);
@@ -138,6 +159,7 @@ int main(void) {
         TEST(with_calls_a_sample_adds_only_its_line),
         TEST(generated_code_is_sampled_as_it_is_added_moved_and_freed),
         TEST(interrupts_cut_no_sleep_short_and_share_the_signal),
+        TEST(each_handler_in_a_chain_sees_a_signal_once),
         TEST(a_rate_that_can_cut_calls_short_says_so),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
