@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,6 +14,8 @@
 
 /* Programs count on getting the lowest free descriptor, so ours stay far above theirs. */
 enum { HIGH_DESCRIPTOR = 900 };
+
+enum { LONGEST_WAIT_FOR_A_READER_MS = 1000 };
 
 static int open_high(vms__file *file, int flags) {
     int low = open(file->path, flags | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, 0666);
@@ -72,7 +75,8 @@ int vms__file_check(vms__file *file, bool *reopened) {
     return ours ? 0 : open_high(file, file->flags);
 }
 
-/* A file size limit or a closed pipe raises a signal that would end the program. */
+/* Goes on from `*written`. A file size limit or a closed pipe raises a signal that would end the
+ * program. */
 static int write_quietly(int descriptor, const char *bytes, size_t size, off_t offset,
                          size_t *written) {
     sigset_t fatal, previous;
@@ -81,7 +85,7 @@ static int write_quietly(int descriptor, const char *bytes, size_t size, off_t o
     sigaddset(&fatal, SIGPIPE);
     pthread_sigmask(SIG_BLOCK, &fatal, &previous);
     int error = 0;
-    for (*written = 0; *written < size && !error;) {
+    while (*written < size && !error) {
         size_t left = size - *written;
         ssize_t count = offset < 0
                             ? write(descriptor, bytes + *written, left)
@@ -97,17 +101,47 @@ static int write_quietly(int descriptor, const char *bytes, size_t size, off_t o
     return error;
 }
 
+/* False if a pipe or a terminal stays full. */
+static bool await_room(int descriptor) {
+    struct pollfd wanted = {.fd = descriptor, .events = POLLOUT};
+    int ready = poll(&wanted, 1, LONGEST_WAIT_FOR_A_READER_MS);
+    return ready > 0 || (ready < 0 && errno == EINTR);
+}
+
+/* A reader that has once been waited for in vain is not waited for again until it takes something.
+ */
 int vms__file_write(vms__file *file, const void *bytes, size_t size, off_t offset,
                     size_t *written) {
-    return write_quietly(file->descriptor, bytes, size, offset, written);
+    bool stalled = __atomic_load_n(&file->stalled, __ATOMIC_RELAXED);
+    int error;
+    *written = 0;
+    do {
+        size_t before = *written;
+        error = write_quietly(file->descriptor, bytes, size, offset, written);
+        stalled &= *written == before;
+    } while (error == EAGAIN && !stalled && await_room(file->descriptor));
+    __atomic_store_n(&file->stalled, error == EAGAIN, __ATOMIC_RELAXED);
+    return error;
+}
+
+/* Text from the program must not break the line, or reach a terminal as a command. */
+static size_t mask_controls(char *line) {
+    size_t size = strlen(line);
+    for (size_t i = 0; i + 1 < size; i++)
+        if ((unsigned char)line[i] < ' ')
+            line[i] = '?';
+    return size;
+}
+
+void vms__file_write_line(vms__file *file, char *line) {
+    size_t written;
+    vms__file_write(file, line, mask_controls(line), -1, &written);
 }
 
 void vms__complain(const char *text) {
     char line[1024];
-    size_t written;
     snprintf(line, sizeof line, "vmscope: %.1000s\n", text);
-    for (char *at = line; at[1]; at++)
-        if ((unsigned char)*at < ' ')
-            *at = '?';
-    write_quietly(STDERR_FILENO, line, strlen(line), -1, &written);
+    /* This descriptor is the program's, and blocks. A pipe with any room takes the whole line. */
+    if (await_room(STDERR_FILENO))
+        vms__file_write_line(&(vms__file){.descriptor = STDERR_FILENO}, line);
 }

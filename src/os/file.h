@@ -15,6 +15,7 @@ typedef struct vms__file {
     dev_t device;
     ino_t inode;
     bool regular;
+    bool stalled; /* The last write found it full. Any thread that writes sets this. */
 } vms__file;
 
 int vms__file_open(vms__file *file, const char *path, int flags);
@@ -27,8 +28,11 @@ bool vms__file_is_ours(const vms__file *file);
 int vms__file_check(vms__file *file, bool *reopened);
 
 /* Writes at `offset`, or at the end if that is negative, and raises no signal. `*written` may be
- * above 0 after a failure. */
+ * above 0 after a failure. EAGAIN is from a pipe that has taken nothing for a second. */
 int vms__file_write(vms__file *file, const void *bytes, size_t size, off_t offset, size_t *written);
+
+/* `line` ends with a newline. Its other control characters become question marks, in place. */
+void vms__file_write_line(vms__file *file, char *line);
 
 /* Writes "vmscope: " and a line on standard error, without stdio, whose locks are the program's. */
 void vms__complain(const char *text);

@@ -40,11 +40,7 @@ static void log_decision(vms__filter *filter, vms_fn fn, const char *decision, c
     char line[1024];
     snprintf(line, sizeof line, "%.400s (%.400s:%u): %s: %s\n", info.name ? info.name : "?",
              info.file ? info.file : "?", info.line, decision, reason);
-    for (char *at = line; at[1]; at++)
-        if ((unsigned char)*at < ' ')
-            *at = '?';
-    size_t written;
-    vms__file_write(&filter->log, line, strlen(line), -1, &written);
+    vms__file_write_line(&filter->log, line);
 }
 
 static bool any_pattern_matches(const char *lines, const vms_fn_info *info) {

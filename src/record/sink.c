@@ -15,9 +15,15 @@
 
 enum { LONGEST_BACKLOG = 64 << 20, LARGEST_IDLE_BUFFER = 1 << 20, SINK_FLAGS = O_RDWR | O_APPEND };
 
+static const char *cause_of_failure(int error) {
+    if (error == ESTALE)
+        return "another file has taken its place";
+    return error == EAGAIN ? "nothing reads from it" : strerror(error);
+}
+
 static vms_status fail_to_write(const char *path, int error) {
     return vms__fail(error == ENOMEM ? VMS_NO_MEMORY : VMS_IO_ERROR, "cannot write %s: %s", path,
-                     error == ESTALE ? "another file has taken its place" : strerror(error));
+                     cause_of_failure(error));
 }
 
 /* The stream id of the first chunk, or 0 if the file does not start with one. */
