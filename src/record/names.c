@@ -172,17 +172,17 @@ vms_tier vms_tier_intern(const char *name) {
 
 uint32_t vms__names_revision(void) { return VMS__PEEK(names_revision); }
 
-static void mark_unwritten(name_table *table) {
+static void mark_unwritten(name_table *table, size_t first) {
     table->builtins_written = false;
-    table->first_unwritten = 0;
-    for (size_t i = 0; i < table->count; i++)
+    table->first_unwritten = first;
+    for (size_t i = first; i < table->count; i++)
         table->entries[i].written = false;
 }
 
 void vms__names_begin(void) {
     vms__registry_lock();
-    mark_unwritten(&function_names);
-    mark_unwritten(&label_names);
+    mark_unwritten(&function_names, 0);
+    mark_unwritten(&label_names, 0);
     tiers_written = 0;
     vms__registry_unlock();
 }
@@ -199,6 +199,8 @@ static void write_name(vms__encoder *encoder, size_t id, const vms_fn_info *info
 }
 
 static void write_name_table(vms__encoder *encoder, vms__chunk_type type, name_table *table) {
+    size_t first = table->first_unwritten;
+    uint32_t dropped_chunks = encoder->dropped_chunks;
     vms__chunk_begin(encoder, type);
     for (uint32_t id = 1; id < table->builtin_count && !table->builtins_written; id++)
         write_name(encoder, id, &(vms_fn_info){table->builtins[id], NULL, 0, VMS_KIND_PHASE});
@@ -210,6 +212,8 @@ static void write_name_table(vms__encoder *encoder, vms__chunk_type type, name_t
         entry->written = true;
     }
     vms__chunk_end(encoder, false);
+    if (encoder->dropped_chunks != dropped_chunks)
+        mark_unwritten(table, first);
 }
 
 void vms__names_write(vms__encoder *encoder) {
@@ -220,6 +224,7 @@ void vms__names_write(vms__encoder *encoder) {
     for (; tiers_written < VMS__MAX_TIERS && tier_names[tiers_written]; tiers_written++)
         write_name(encoder, tiers_written, &(vms_fn_info){.name = tier_names[tiers_written]});
     vms__chunk_end(encoder, false);
+    tiers_written = encoder->failed ? 0 : tiers_written;
     vms__encode_loss(encoder, lost_names, "names, for lack of memory or past the limit");
     lost_names = 0;
     vms__registry_unlock();

@@ -7,7 +7,7 @@
 
 enum { VMS__MAX_NAMES = 1 << 21, VMS__MAX_TIERS = 64 };
 
-/* Makes every name due to be written, for a new stream. */
+/* Makes every name due to be written, for a stream that is new or has lost them. */
 void vms__names_begin(void);
 
 /* Writes the functions, labels and tiers that are new or have changed. */

@@ -115,8 +115,15 @@ void vms__observations_begin(void) {
     vms__registry_unlock();
 }
 
+void vms__observations_repeat(void) {
+    vms__registry_lock();
+    observation_table.written = 0;
+    vms__registry_unlock();
+}
+
 void vms__observations_write(vms__encoder *encoder) {
     vms__registry_lock();
+    uint32_t first = observation_table.written, dropped_chunks = encoder->dropped_chunks;
     vms__chunk_begin(encoder, VMS__CHUNK_OBSERVATIONS);
     while (observation_table.written < observation_table.count) {
         const vms_type *type = &observation_table.entries[observation_table.written++].type;
@@ -124,6 +131,8 @@ void vms__observations_write(vms__encoder *encoder) {
         vms__chunk_split_if_large(encoder);
     }
     vms__chunk_end(encoder, false);
+    if (encoder->dropped_chunks != dropped_chunks)
+        observation_table.written = first;
     vms__encode_loss(encoder, observation_table.refused, "types with no room for an id");
     observation_table.refused = 0;
     vms__registry_unlock();

@@ -77,6 +77,7 @@ typedef struct vms__writer {
     uint64_t interval_start_ns;
     uint64_t process_cpu_ns;
     uint64_t last_census;
+    uint32_t drops_made_good;           /* Of the sink's, as far as names and types go. */
     uint64_t costs_ps[VMS__COST_KINDS]; /* Plus one. They hold until they are measured again. */
     vms__totals *totals;                /* By function, for vms_results. */
     size_t total_capacity;

@@ -118,14 +118,28 @@ static void forget_written(vms__encoder *encoder, size_t written) {
     }
 }
 
-static void report_dropped_data(vms__sink *sink) {
+/* These are small, and could not be written again. */
+static bool describes_the_stream(vms__chunk_type type) {
+    return type == VMS__CHUNK_STREAM || type == VMS__CHUNK_META || type == VMS__CHUNK_NOTES ||
+           type == VMS__CHUNK_LOSSES || type == VMS__CHUNK_RING || type == VMS__CHUNK_END;
+}
+
+static void drop_backlog(vms__sink *sink) {
     vms__encoder *encoder = &sink->encoder;
-    size_t backlog = encoder->size;
-    if (backlog > LONGEST_BACKLOG + (sink->file.path ? 0 : sink->memory_limit)) {
-        forget_written(encoder, backlog);
-        vms__encode_loss(encoder, backlog, "bytes of profile that could not be written");
-        sink->lost_data = true;
+    size_t backlog = encoder->size, kept = 0;
+    vms__chunk_header header;
+    for (size_t at = 0, size; at < backlog && vms__chunk_header_get(encoder->bytes + at, &header);
+         at += size) {
+        size = VMS__CHUNK_HEADER_SIZE + header.length;
+        if (describes_the_stream(header.type) && kept + size < LONGEST_BACKLOG / 2) {
+            memmove(encoder->bytes + kept, encoder->bytes + at, size);
+            kept += size;
+        }
     }
+    encoder->size = kept;
+    vms__encode_loss(encoder, backlog - kept, "bytes of profile that could not be written");
+    sink->lost_data = true;
+    sink->drops++;
 }
 
 vms_status vms__sink_write(vms__sink *sink) {
@@ -143,7 +157,8 @@ vms_status vms__sink_write(vms__sink *sink) {
             sink->error = vms__file_write(&sink->file, encoder->bytes, encoder->size, -1, &written);
         forget_written(encoder, written);
     }
-    report_dropped_data(sink);
+    if (encoder->size > LONGEST_BACKLOG + (sink->file.path ? 0 : sink->memory_limit))
+        drop_backlog(sink);
     if (!sink->error)
         return VMS_OK;
     vms_status status = fail_to_write(sink->file.path, sink->error);

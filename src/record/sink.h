@@ -13,6 +13,7 @@ typedef struct vms__sink {
     vms__file file;
     uint64_t run_id;
     uint64_t memory_limit; /* For a sink with no file, on top of the usual backlog. */
+    uint32_t drops; /* Of the backlog. Ids that were defined before the last need defining again. */
     bool lost_data;
     int error; /* Of the last attempt to write. */
     bool complained;

@@ -178,11 +178,21 @@ static void sites_write_slab(vms__encoder *encoder, site_slab *slab, bool baseli
     }
 }
 
-static void sites_reset_stream(bool recording) {
+static void sites_forget_stamps(void) {
     for (site_slab *slab = site_pool.newest; slab; slab = slab->older) {
         free(slab->stamps);
         slab->stamps = NULL;
     }
+}
+
+void vms__sites_repeat(void) {
+    vms__registry_lock();
+    sites_forget_stamps();
+    vms__registry_unlock();
+}
+
+static void sites_reset_stream(bool recording) {
+    sites_forget_stamps();
     free(site_pool.ended);
     site_pool.ended = NULL;
     site_pool.ended_count = site_pool.ended_capacity = site_pool.lost = 0;

@@ -11,6 +11,9 @@ void vms__sites_begin(vms__encoder *encoder);
 /* Writes the sites that changed or ended since the last call, and the time spent observing. */
 void vms__sites_write(vms__encoder *encoder);
 
+/* Makes every site due again, in a stream that has lost some. This suits any recording. */
+void vms__sites_repeat(void);
+
 /* Stops keeping the last state of sites that end. */
 void vms__sites_end(void);
 

@@ -82,7 +82,9 @@ struct vms_thread {
     vms__node *timed_phase; /* Without calls: the open phase, or NULL. */
     vms__details samples;
 
-    uint32_t written_nodes; /* The writer's. */
+    /* The writer's. */
+    uint32_t written_nodes;
+    uint32_t drops_made_good; /* Of the sink's. */
 };
 
 /* A thread that is on no roster yet, or NULL. */

@@ -11,10 +11,10 @@ static vms__totals *totals_of(vms_thread *thread, const vms__node *node) {
     return &writer->discarded_totals;
 }
 
-static void write_description(vms_thread *thread, vms__encoder *encoder) {
+static void write_description(vms_thread *thread, vms__encoder *encoder, bool again) {
     uint64_t origin = thread->recording->start_ns;
     pthread_mutex_lock(&thread->lock);
-    if (!thread->described) {
+    if (!thread->described || again) {
         vms__chunk_begin(encoder, VMS__CHUNK_THREADS);
         vms__row_begin(encoder);
         VMS__NUMBERS(encoder, thread->id, thread->parent,
@@ -158,7 +158,12 @@ void vms__thread_write(vms_thread *thread, vms__encoder *encoder) {
     vms__detail_walk events = vms__details_walk(&thread->events);
     vms__detail_walk samples = vms__details_walk(&thread->samples);
     uint32_t node_count = VMS__ACQUIRE(thread->tree.count);
-    write_description(thread, encoder);
+    uint32_t drops = thread->recording->writer.sink.drops;
+    bool was_dropped = thread->drops_made_good != drops;
+    thread->drops_made_good = drops;
+    if (was_dropped)
+        thread->written_nodes = 1;
+    write_description(thread, encoder, was_dropped);
     write_new_nodes(thread, encoder, node_count);
     write_metrics(thread, encoder, node_count);
     write_details(thread, encoder, events);

@@ -133,6 +133,18 @@ static void write_threads(vms_recording *recording, vms_thread *threads) {
         vms__trace_write(recording, threads, true);
 }
 
+/* A backlog that was dropped took definitions with it, and later figures need those. */
+static void write_names(vms_recording *recording) {
+    vms__writer *writer = &recording->writer;
+    if (writer->drops_made_good != writer->sink.drops) {
+        writer->drops_made_good = writer->sink.drops;
+        vms__names_begin();
+        vms__observations_repeat();
+        vms__sites_repeat();
+    }
+    vms__names_write(&writer->sink.encoder);
+}
+
 static void encode_update(vms_recording *recording) {
     vms__writer *writer = &recording->writer;
     vms__encoder *encoder = &writer->sink.encoder;
@@ -146,7 +158,7 @@ static void encode_update(vms_recording *recording) {
     pthread_mutex_unlock(&recording->roster);
 
     /* Names come first for the sake of a file that is cut short, and last to catch the newest. */
-    vms__names_write(encoder);
+    write_names(recording);
     if (recording->features & VMS_RECORD_LIVE)
         vms__census_write(&recording->live, encoder, recording->start_ns, &writer->last_census);
     write_threads(recording, running);
@@ -159,7 +171,7 @@ static void encode_update(vms_recording *recording) {
         vms__sites_write(encoder);
         vms__observations_write(encoder);
     }
-    vms__names_write(encoder);
+    write_names(recording);
     vms__notes_write(&recording->notes, encoder);
 }
 
@@ -179,7 +191,7 @@ void vms__writer_drain_trace(vms_recording *recording) {
     pthread_mutex_lock(&recording->roster);
     vms_thread *threads = recording->threads;
     pthread_mutex_unlock(&recording->roster);
-    vms__names_write(&writer->sink.encoder);
+    write_names(recording);
     vms__trace_write(recording, threads, false);
     vms__sink_write(&writer->sink);
     vms__masking_unlock(&writer->lock);
