@@ -1,7 +1,5 @@
 #include "record/frames.h"
 
-#include "record/ticks.h"
-
 enum { MOST_FRAMES = 1 << 23 };
 
 bool vms__stack_edit_begin(vms_thread *thread) {

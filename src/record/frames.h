@@ -6,6 +6,7 @@
 #define VMSCOPE_RECORD_FRAMES_H
 
 #include "record/thread.h"
+#include "record/ticks.h"
 #include "record/trace.h"
 
 #define VMS__TOKEN_REGION (VMS__TOKEN_FLOOR - 1)
@@ -16,6 +17,8 @@ static inline bool vms__is_span(uintptr_t token) {
 }
 
 static inline void vms__charge_exact(vms_thread *thread) {
+    if (VMS_UNLIKELY(thread->moment > VMS__PEEK(thread->charged_until) + VMS__SHORT_STRETCH_NS))
+        vms__settle_own(thread);
     uint64_t elapsed = vms__claim_time(thread, thread->moment);
     const vms__node *node = VMS__PEEK(thread->head.current);
     if (!vms__is_outside(node) && VMS__PEEK(thread->timed))

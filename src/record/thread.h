@@ -74,6 +74,7 @@ struct vms_thread {
     uint64_t end_ns; /* 0 while it runs. */
     bool described;  /* The profile has the four above. */
     uint64_t cpu_reading;
+    int64_t cpu_balance; /* With the exact clock: CPU time used, less that charged. */
     uint64_t settled_at;
     vms_duration since_tick;
     vms_duration unsampled; /* Waiting for a sample. */

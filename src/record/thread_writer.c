@@ -65,15 +65,15 @@ static bool write_node_metrics(vms_thread *thread, vms__encoder *encoder, const 
                                uint32_t step) {
     vms__figures *figures = vms__figures_of(node);
     uint64_t calls = VMS__PEEK(node->calls) - figures->written_calls;
-    uint64_t wall_ns = VMS__PEEK(figures->exact_ns) - figures->wall_mark;
+    uint64_t exact_ns = VMS__PEEK(figures->exact_ns);
+    uint64_t wall_ns = exact_ns - figures->wall_mark, cpu_ns = exact_ns - figures->cpu_mark;
     uint32_t reentries = VMS__PEEK(figures->reentries) - figures->written_reentries;
-    if (!(calls | wall_ns | figures->cpu_ns | reentries))
+    if (!(calls | wall_ns | cpu_ns | reentries))
         return false;
-    VMS__ROW(encoder, step, calls, wall_ns, figures->cpu_ns, reentries);
+    VMS__ROW(encoder, step, calls, wall_ns, cpu_ns, reentries);
     figures->written_calls += calls;
-    figures->wall_mark += wall_ns;
+    figures->wall_mark = figures->cpu_mark = exact_ns;
     figures->written_reentries += reentries;
-    figures->cpu_ns = 0;
     vms__totals *totals = totals_of(thread, node);
     totals->calls += calls;
     totals->self_ns += wall_ns;

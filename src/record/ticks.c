@@ -8,7 +8,7 @@ void vms__charge(const vms__node *node, vms_duration time) {
         return;
     vms__figures *figures = vms__figures_of(node);
     figures->wall_mark -= time.wall_ns;
-    figures->cpu_ns += time.cpu_ns;
+    figures->cpu_mark -= time.cpu_ns;
 }
 
 static uint64_t read_cpu_clock(const vms_thread *thread) {
@@ -18,6 +18,7 @@ static uint64_t read_cpu_clock(const vms_thread *thread) {
 void vms__restart_clocks(vms_thread *thread, uint64_t now) {
     thread->cpu_reading = read_cpu_clock(thread);
     thread->settled_at = now;
+    thread->cpu_balance = 0;
     VMS__POKE(thread->charged_until, now);
 }
 
@@ -25,6 +26,18 @@ static bool clocks_run(const vms_thread *thread) {
     const uint32_t halted = VMS__MODE_STOPPED | VMS__MODE_FORKED | VMS__MODE_PAUSED;
     return !(VMS__PEEK(thread->head.detour) & halted) && VMS__PEEK(thread->timed) &&
            !thread->end_ns;
+}
+
+/* What is left of `elapsed` for the running call, with the exact clock. The owner has charged all
+ * but the time since its last probe, as both wall and CPU time. The two clocks are never read at
+ * quite the same moment, so a small surplus or debt of CPU time waits for the next settling. */
+static vms_duration left_by_the_owner(vms_thread *thread, vms_duration elapsed, uint64_t now) {
+    int64_t wall_ns = (int64_t)vms__claim_time(thread, now);
+    int64_t balance = thread->cpu_balance + (int64_t)(elapsed.cpu_ns - elapsed.wall_ns) + wall_ns;
+    int64_t cpu_ns = balance < 0 ? 0 : balance < wall_ns ? balance : wall_ns;
+    thread->cpu_balance =
+        balance < -VMS__SHORT_STRETCH_NS ? -VMS__SHORT_STRETCH_NS : balance - cpu_ns;
+    return (vms_duration){(uint64_t)wall_ns, (uint64_t)cpu_ns};
 }
 
 void vms__settle(vms_thread *thread, uint64_t now) {
@@ -46,11 +59,17 @@ void vms__settle(vms_thread *thread, uint64_t now) {
     }
     thread->unsampled.wall_ns += elapsed.wall_ns;
     thread->unsampled.cpu_ns += elapsed.cpu_ns;
-    if (!(thread->recording->features & VMS_RECORD_CALLS))
-        return;
-    /* With the exact clock, the owner has charged all but the time since its last probe. */
-    elapsed.wall_ns = vms__claim_time(thread, now);
-    vms__charge(running, elapsed);
+    if (thread->recording->features & VMS_RECORD_CALLS)
+        vms__charge(running, thread->recording->exact_clock
+                                 ? left_by_the_owner(thread, elapsed, now)
+                                 : elapsed);
+}
+
+void vms__settle_own(vms_thread *thread) {
+    pthread_mutex_lock(&thread->lock);
+    vms__settle(thread, vms__moment(thread->recording));
+    pthread_mutex_unlock(&thread->lock);
+    thread->moment = vms__moment(thread->recording);
 }
 
 size_t vms__tick(vms_recording *recording) {

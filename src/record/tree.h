@@ -18,7 +18,7 @@ enum { VMS__BLOCK_NODES = 127, VMS__SLOT_CLASSES = 8, VMS__BUILTIN_NODES = 3 };
 typedef struct vms__figures {
     uint64_t exact_ns;  /* Only the owner adds to it, without a lock. */
     uint64_t wall_mark; /* exact_ns less this is yet to be written. Ticks lower it. Thread lock. */
-    uint64_t cpu_ns;    /* Yet to be written. Thread lock. */
+    uint64_t cpu_mark;  /* The same for CPU time: what the owner charges was spent on the CPU. */
     uint64_t written_calls;
     uint64_t first_ns;
     uint32_t reentries;

@@ -1,8 +1,8 @@
+/* Times are compared with what the test itself measured, so a loaded machine changes nothing. */
 #include <poll.h>
+#include <pthread.h>
 #include <signal.h>
 #include <sys/time.h>
-/* Times are compared with what the test itself measured, so a loaded machine changes nothing. */
-#include <pthread.h>
 
 #include "session.h"
 
@@ -56,6 +56,43 @@ TEST_CASE(the_exact_clock_times_calls_shorter_than_a_tick) {
     }
     finish();
     assert_in_range(figure("brief", "raw_self_ns"), inner_ns * 99 / 100, outer_ns * 101 / 100);
+}
+
+TEST_CASE(the_exact_clock_tells_cpu_time_from_waiting_without_a_tick) {
+    start("clock=exact");
+    vms_service_stop(recording);
+    vms_fn busy = script("busy"), idle = script("idle");
+    uint64_t outer_cpu_ns = 0;
+    for (int i = 0; i < 20; i++) {
+        uint64_t begin = own_cpu_ns();
+        vms_enter(thread, busy, VMS_TIER_INTERP, 0);
+        burn(MS / 2);
+        vms_exit(thread, 0);
+        outer_cpu_ns += own_cpu_ns() - begin;
+        vms_enter(thread, idle, VMS_TIER_INTERP, 0);
+        doze(2 * MS);
+        vms_exit(thread, 0);
+    }
+    finish();
+    assert_in_range(figure("busy", "self_cpu_ns"), 8 * MS, outer_cpu_ns + 2 * MS);
+    assert_true(figure("idle", "self_ns") > 39 * (int64_t)MS);
+    assert_true(figure("idle", "self_cpu_ns") < figure("idle", "self_ns") / 4);
+}
+
+/* Keeps the recorder from taking any cost out of the times. */
+static bool cannot_calibrate(G_GNUC_UNUSED void *context, G_GNUC_UNUSED vms_thread *probe,
+                             G_GNUC_UNUSED vms_cost cost, G_GNUC_UNUSED uint32_t count) {
+    return false;
+}
+
+TEST_CASE(the_exact_clock_gives_cpu_time_to_the_shortest_calls) {
+    host.calibration_loop = cannot_calibrate;
+    start("clock=exact");
+    vms_service_stop(recording);
+    for (int i = 0; i < 100; i++)
+        call("tiny");
+    finish();
+    assert_in_range(figure("tiny", "self_cpu_ns"), 1, figure("tiny", "self_ns"));
 }
 
 TEST_CASE(nested_phases_leave_the_running_function) {
@@ -182,6 +219,8 @@ int main(void) {
         TEST(a_sleeping_thread_gains_wall_time_and_no_cpu_time),
         TEST(the_thread_option_times_one_thread),
         TEST(the_exact_clock_times_calls_shorter_than_a_tick),
+        TEST(the_exact_clock_tells_cpu_time_from_waiting_without_a_tick),
+        TEST(the_exact_clock_gives_cpu_time_to_the_shortest_calls),
         TEST(nested_phases_leave_the_running_function),
         TEST(lock_waits_belong_to_their_call_path_and_lock),
         TEST(the_measured_cost_of_hooks_moves_to_the_profiler),
