@@ -1,11 +1,13 @@
 """The Python adapter against cProfile, memray and an empty hook."""
 
+import subprocess
 import tempfile
 from pathlib import Path
 
 from measure import BUILD, DEPS, ROUNDS, Variant, interleave, profiled, query, show, timed
 
 WORKLOADS = Path(__file__).with_name("workloads.py")
+SHORT_CALLS = Path(__file__).with_name("short_calls.py")
 PYTHONS = {"3.11": Path("/usr/bin/python3")} | {
     version: DEPS / f"python-{version}/bin/python" for version in ("3.12", "3.13", "3.14")
 }
@@ -74,8 +76,26 @@ def sampling(workload: str, scratch: Path) -> None:
     show(f"{title}: samples a second", float(rate))
 
 
+def truth(version: str, statements: int, scratch: Path) -> None:
+    """The two callees do the same work, so each has at least half of what the calls leave."""
+    output = scratch / "out.vms"
+    command: list[str | Path] = [PYTHONS[version], SHORT_CALLS, str(statements)]
+    sampled = profiled(output, command, "--record", "samples", "--rate", "5000")
+    turn_ns, overhead = map(float, subprocess.check_output(sampled).split())
+    rows = query(output, "select function, samples from functions where function like 'working%'")
+    samples = {function: int(count) for function, count in rows}
+    least = min(samples["working_function"], samples["working_generator"]) / sum(samples.values())
+    show(
+        f"Python {version}, calls of {turn_ns / 2000:.2g} us: points of share lost",
+        100 * max(0, (1 - overhead) / 2 - least),
+    )
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
+        for version in PYTHONS:
+            for statements in (5, 50, 500):
+                truth(version, statements, Path(scratch))
         for workload in ("ast", "pydoc"):
             sampling(workload, Path(scratch))
             for version in ("3.13", "3.11", "3.12", "3.14"):
