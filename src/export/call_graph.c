@@ -7,6 +7,8 @@ typedef struct call_graph_link {
     bool recursive;
 } call_graph_link;
 
+enum { LINKS_AHEAD = 16 };
+
 /* A stable counting sort, which keeps the whole export linear in the number of nodes. */
 static void sort_links(call_graph *graph, call_graph_order end) {
     g_autofree uint32_t *starts = g_new0(uint32_t, graph->profile->function_count + 1);
@@ -16,8 +18,11 @@ static void sort_links(call_graph *graph, call_graph_order end) {
         starts[unsorted[i].ends[end] + 1]++;
     for (uint32_t function = 0; function < graph->profile->function_count; function++)
         starts[function + 1] += starts[function];
-    for (uint32_t i = 0; i < graph->link_count; i++)
+    for (uint32_t i = 0; i < graph->link_count; i++) {
+        const call_graph_link *later = &unsorted[MIN(i + LINKS_AHEAD, graph->link_count - 1)];
+        __builtin_prefetch(&graph->links[starts[later->ends[end]]], 1);
         graph->links[starts[unsorted[i].ends[end]]++] = unsorted[i];
+    }
 }
 
 call_graph call_graph_begin(const model *profile, const model_metric_id *metrics,
@@ -41,7 +46,6 @@ call_graph call_graph_begin(const model *profile, const model_metric_id *metrics
 /* Sorted links visit nodes in no order, and a large tree's figures are not in the cache. */
 __attribute__((always_inline)) static inline void fetch_ahead(const call_graph *graph,
                                                               uint32_t at) {
-    enum { LINKS_AHEAD = 8 };
     const model_metric *metrics = graph->profile->metrics;
     uint32_t node = graph->links[MIN(at + LINKS_AHEAD, graph->link_count - 1)].node;
     __builtin_prefetch(&metrics[METRIC_CALLS].node_self[node]);

@@ -53,14 +53,20 @@ static void put_text(GString *out, const char *text) {
     g_string_append(out, text);
 }
 
+/* All in one block, since edges ask for them in no order. */
+typedef struct function_keys {
+    GString *bytes;
+    gsize *starts; /* By function, and then the end of the last. */
+} function_keys;
+
 static void free_key(void *key) { g_string_free(key, TRUE); }
 
 /* Each function's key, ready to write. A key has a place, so a name needs its label only where two
  * functions agree in both. The file "~" is how pstats knows a built-in. */
-static GPtrArray *function_keys(const model *profile) {
-    GPtrArray *keys = g_ptr_array_new_full(profile->function_count, free_key);
+static function_keys keys_of(const model *profile) {
+    function_keys keys = {g_string_new(NULL), g_new0(gsize, profile->function_count + 1)};
     g_autoptr(GHashTable) taken =
-        g_hash_table_new((GHashFunc)g_string_hash, (GEqualFunc)g_string_equal);
+        g_hash_table_new_full((GHashFunc)g_string_hash, (GEqualFunc)g_string_equal, free_key, NULL);
     g_auto(GStrv) labels = NULL;
     for (uint32_t id = 0; id < profile->function_count; id++) {
         const model_function *function = &profile->functions[id];
@@ -76,19 +82,22 @@ static GPtrArray *function_keys(const model *profile) {
             labels = labels ? labels : export_labels(profile);
             put_text(g_string_truncate(key, place_size), labels[id]);
         }
+        keys.starts[id + 1] = g_string_append_len(keys.bytes, key->str, (gssize)key->len)->len;
         if (function->in_tree)
             g_hash_table_add(taken, key);
-        g_ptr_array_add(keys, key);
+        else
+            free_key(key);
     }
     return keys;
 }
 
-static void put_key(GString *out, const GPtrArray *keys, uint32_t function) {
-    const GString *key = keys->pdata[function];
-    g_string_append_len(out, key->str, (gssize)key->len);
+static void put_key(GString *out, const function_keys *keys, uint32_t function) {
+    const gsize *start = &keys->starts[function];
+    g_string_append_len(out, keys->bytes->str + start[0], (gssize)(start[1] - start[0]));
 }
 
-static void put_entry(GString *out, const GPtrArray *keys, call_graph *graph, uint32_t function) {
+static void put_entry(GString *out, const function_keys *keys, call_graph *graph,
+                      uint32_t function) {
     g_autoptr(GString) callers = g_string_new(NULL);
     uint64_t calls = 0;
     uint64_t outermost_calls = 0;
@@ -119,7 +128,7 @@ static void put_entry(GString *out, const GPtrArray *keys, call_graph *graph, ui
 
 static bool write_pstats(const export_job *job, GError **error G_GNUC_UNUSED) {
     const model *profile = job->profile;
-    g_autoptr(GPtrArray) keys = function_keys(profile);
+    function_keys keys = keys_of(profile);
     g_autoptr(GString) entry = g_string_new(NULL);
     call_graph graph = call_graph_begin(profile, &job->metric, 1, BY_CALLEE);
     fputc(MARSHAL_DICTIONARY, job->out);
@@ -128,12 +137,14 @@ static bool write_pstats(const export_job *job, GError **error G_GNUC_UNUSED) {
         if (function == MODEL_FN_PROFILER ||
             (!profile->functions[function].in_tree && function != MODEL_FN_THREAD))
             continue;
-        put_entry(g_string_truncate(entry, 0), keys, &graph, function);
+        put_entry(g_string_truncate(entry, 0), &keys, &graph, function);
         fwrite(entry->str, 1, entry->len, job->out);
         job->progress((double)function / profile->function_count);
     }
     fputc(MARSHAL_END, job->out);
     call_graph_end(&graph);
+    g_string_free(keys.bytes, TRUE);
+    g_free(keys.starts);
     if (!profile->metrics[METRIC_CALLS].available)
         export_notice(job, "calls were not recorded, and pstats needs a count: each one is 0");
     return true;

@@ -1,18 +1,35 @@
 /* What follows from the nodes' self values. */
 #include "read/build.h"
 
-static void add_up(const model *profile, model_metric *metric) {
-    for (uint32_t n = profile->node_count; n-- > 0;) {
+/* All that a sum needs of a node. Each metric walks these, which are a fifth of the tree's size. */
+typedef struct node_link {
+    uint32_t parent;
+    uint32_t function : 31;
+    uint32_t recursive : 1;
+} node_link;
+
+static node_link *links_of(const model *profile) {
+    node_link *links = g_new(node_link, profile->node_count + 1);
+    for (uint32_t n = 0; n < profile->node_count; n++) {
         const model_node *node = &profile->nodes[n];
-        uint64_t self = metric->node_self[n], total = metric->node_total[n] += self;
-        if (node->parent != MODEL_NONE)
-            metric->node_total[node->parent] += total;
-        metric->function_self[node->function] += self;
-        if (!node->recursive)
-            metric->function_total[node->function] += total;
-        if (node->function != MODEL_FN_PROFILER)
-            metric->sum += self;
+        links[n] = (node_link){node->parent, node->function, node->recursive};
     }
+    return links;
+}
+
+static void add_up(const model *profile, const node_link *links, model_metric *metric) {
+    uint64_t sum = 0;
+    for (uint32_t n = profile->node_count; n-- > 0;) {
+        node_link link = links[n];
+        uint64_t self = metric->node_self[n], total = metric->node_total[n] += self;
+        if (link.parent != MODEL_NONE)
+            metric->node_total[link.parent] += total;
+        metric->function_self[link.function] += self;
+        if (!link.recursive)
+            metric->function_total[link.function] += total;
+        sum += self;
+    }
+    metric->sum = sum - metric->function_self[MODEL_FN_PROFILER];
 }
 
 /* Some functions of kind phase only stand in for frames that are not known. */
@@ -22,14 +39,17 @@ static bool is_runtime_work(const model_function *function) {
     return function->kind == VMS_KIND_PHASE && !g_strv_contains(stand_ins, function->name);
 }
 
-static void build_phases(model *profile) {
+static void build_phases(model *profile, const node_link *links) {
     const model_metric *wall = &profile->metrics[METRIC_WALL];
     row_set phases = KEYED_ROWS(model_phase, function, NULL);
     g_autofree uint32_t *innermost = g_new(uint32_t, profile->node_count + 1);
+    g_autofree bool *is_phase = g_new(bool, profile->function_count);
+    for (uint32_t i = 0; i < profile->function_count; i++)
+        is_phase[i] = is_runtime_work(&profile->functions[i]);
     for (uint32_t n = 0; n < profile->node_count; n++) {
-        const model_node *node = &profile->nodes[n];
+        const node_link *node = &links[n];
         innermost[n] = node->parent == MODEL_NONE ? MODEL_NONE : innermost[node->parent];
-        if (!is_runtime_work(&profile->functions[node->function]))
+        if (!is_phase[node->function])
             continue;
         model_phase *phase =
             rows_add(&phases, &(model_phase){.parent = innermost[n], .function = node->function});
@@ -45,15 +65,16 @@ static void build_phases(model *profile) {
 }
 
 void build_totals(model *profile) {
+    g_autofree node_link *links = links_of(profile);
     for (model_metric_id id = 0; id < METRIC_COUNT; id++) {
         model_metric *metric = &profile->metrics[id];
         metric->node_total = g_new0(uint64_t, profile->node_count + 1);
         metric->function_self = g_new0(uint64_t, profile->function_count);
         metric->function_total = g_new0(uint64_t, profile->function_count);
         if (metric->available)
-            add_up(profile, metric);
+            add_up(profile, links, metric);
     }
-    build_phases(profile);
+    build_phases(profile, links);
 
     /* A phase that was only sampled or estimated ran an unknown number of times, and not never. */
     for (uint32_t i = 0; i < profile->function_count; i++)

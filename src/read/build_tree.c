@@ -71,21 +71,29 @@ static uint32_t place_node(draft_profile *draft, const draft_node *node, uint32_
     return place;
 }
 
+typedef struct function_use {
+    uint32_t open_until; /* The end of the outermost of its nodes that was entered last. */
+    uint32_t measured;
+} function_use;
+
 static void link_nodes(draft_profile *draft) {
     model *profile = draft->profile;
-    model_function *functions = draft->model_functions.data;
-    /* For each function, the end of the outermost of its nodes that was entered last. */
-    g_autofree uint32_t *open_until = g_new0(uint32_t, draft->model_functions.count);
+    g_autofree function_use *uses = g_new0(function_use, draft->model_functions.count);
     for (uint32_t n = 0; n < profile->node_count; n++) {
         model_node *node = &profile->nodes[n];
+        function_use *use = &uses[node->function];
         bool is_last = node->parent == MODEL_NONE || node->end == profile->nodes[node->parent].end;
         node->first_child = node->end > n + 1 ? n + 1 : MODEL_NONE;
         node->next_sibling = is_last ? MODEL_NONE : node->end;
-        node->recursive = n < open_until[node->function];
+        node->recursive = n < use->open_until;
         if (!node->recursive)
-            open_until[node->function] = node->end;
-        functions[node->function].in_tree = true;
-        functions[node->function].measured |= model_process_of(profile, n)->measured;
+            use->open_until = node->end;
+        use->measured |= model_process_of(profile, n)->measured;
+    }
+    model_function *functions = draft->model_functions.data;
+    for (uint32_t i = 0; i < draft->model_functions.count; i++) {
+        functions[i].in_tree = uses[i].open_until > 0;
+        functions[i].measured |= uses[i].measured;
     }
 }
 
@@ -101,6 +109,7 @@ void build_tree(draft_profile *draft, selection *chosen, uint32_t fate_count) {
     uint32_t next_root = 0;
     for (uint32_t n = 0; n < draft->tree.nodes.count; n++) {
         const draft_node *node = tree_at(&draft->tree, n);
+        draft_prefetch_function(draft, n + ROWS_AHEAD);
         uint32_t parent = node->parent == MODEL_NONE ? MODEL_NONE : places[node->parent];
         places[n] = places[n] ? place_node(draft, node, parent, places[n], &next_root) : MODEL_NONE;
     }

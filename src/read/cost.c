@@ -2,7 +2,10 @@
  *
  * Cost is known exactly for each node, but time arrives in ticks, which miss most nodes and land
  * whole on a few. Subtracting by node would keep the few and forgive the rest. So each function has
- * an account, and a debt that one node cannot pay is paid by the others. */
+ * an account, and a debt that one node cannot pay is paid by the others.
+ *
+ * A large tree does not fit in the cache, so it is walked once to open the accounts and once to
+ * hand back what is left, and in between only while some function is in debt. */
 #include "read/process.h"
 
 enum {
@@ -20,47 +23,90 @@ typedef struct account {
     struct balance {
         double debt;
         double time;
-        double pooled_debt; /* Of the nodes that do not stand alone. */
-        double pooled_time;
-        double pooled_part_kept;
         double time_before_carry;
         double room;     /* How much debt its calls could move to functions that have time. */
         double received; /* In this round. */
     } now;
 } account;
 
+/* The nodes of an account that do not stand alone. Nearly every node visits one, so it is small. */
+typedef struct pool {
+    uint32_t function;
+    double cost;
+    double raw[CLOCKS];
+} pool;
+
+/* What is left of each nanosecond of a pool's raw time. */
+typedef struct pool_result {
+    double part_kept[CLOCKS];
+} pool_result;
+
 typedef struct ledger {
     draft_tree *tree;
     uint32_t first;
     uint32_t end;
+    uint32_t *account_ids; /* For each node from `first`. They index pools and results too. */
     row_set accounts;
-    uint32_t *account_ids; /* For each node from `first`. */
+    row_set pools;
+    pool_result *results;
+    row_set lone_nodes; /* Those that stand alone, as uint32_t. */
     double tick_ns;
 } ledger;
 
-static account *account_of(const ledger *books, uint32_t node) {
-    return (account *)books->accounts.data + books->account_ids[node - books->first];
+static uint32_t account_id(const ledger *books, uint32_t node) {
+    return books->account_ids[node - books->first];
 }
 
-static void open_accounts(ledger *books, const draft_profile *draft) {
-    for (uint32_t n = books->end; n-- > books->first;) {
-        uint32_t function = tree_at(books->tree, n)->function;
-        uint32_t *id = &draft_function_at(draft, function)->account;
-        if (*id >= books->accounts.count ||
-            ((account *)books->accounts.data)[*id].function != function) {
-            *id = books->accounts.count;
-            rows_put(&books->accounts, &(account){.function = function});
-        }
-        books->account_ids[n - books->first] = *id;
+static account *account_of(const ledger *books, uint32_t node) {
+    return (account *)books->accounts.data + account_id(books, node);
+}
+
+static bool stands_alone(const ledger *books, const draft_node *node) {
+    return node->cost >= TICKS_TO_STAND_ALONE * books->tick_ns;
+}
+
+static uint32_t open_pool(ledger *books, const draft_profile *draft, uint32_t function) {
+    uint32_t *id = &draft_function_at(draft, function)->account;
+    if (*id >= books->pools.count || ((pool *)books->pools.data)[*id].function != function) {
+        *id = books->pools.count;
+        rows_put(&books->pools, &(pool){.function = function});
     }
+    return *id;
+}
+
+/* Backwards, so that a node has its children's share of the cost before it is counted. */
+static void fill_pools(ledger *books, const draft_profile *draft) {
     for (uint32_t n = books->end; n-- > books->first;) {
+        draft_prefetch_function(draft, n - ROWS_AHEAD);
         draft_node *node = tree_at(books->tree, n);
         node->cost += node->call_cost / 2;
         if (node->parent != MODEL_NONE)
             tree_at(books->tree, node->parent)->cost += node->call_cost / 2;
         if (node->function == MODEL_FN_PROFILER)
             node->cost = 0;
-        account *owner = account_of(books, n);
+        uint32_t id = open_pool(books, draft, node->function);
+        books->account_ids[n - books->first] = id;
+        /* (profiler) gains time while the pools' nodes get theirs, so it must have its own first.
+         */
+        if (stands_alone(books, node) || node->function == MODEL_FN_PROFILER) {
+            rows_put(&books->lone_nodes, &n);
+            continue;
+        }
+        pool *shared = (pool *)books->pools.data + id;
+        shared->cost += node->cost;
+        for (int clock = 0; clock < CLOCKS; clock++)
+            shared->raw[clock] += (double)node->raw[clock];
+    }
+}
+
+static void open_accounts(ledger *books) {
+    ROWS_EACH(const pool, shared, &books->pools)
+    rows_put(&books->accounts, &(account){.function = shared->function,
+                                          .cost = shared->cost,
+                                          .raw = {shared->raw[WALL], shared->raw[CPU]}});
+    ROWS_EACH(const uint32_t, n, &books->lone_nodes) {
+        const draft_node *node = tree_at(books->tree, *n);
+        account *owner = account_of(books, *n);
         owner->cost += node->cost;
         for (int clock = 0; clock < CLOCKS; clock++)
             owner->raw[clock] += (double)node->raw[clock];
@@ -97,10 +143,6 @@ static double wall_time_per_cpu_time(const ledger *books) {
     return 1;
 }
 
-static bool stands_alone(const ledger *books, const draft_node *node) {
-    return node->cost >= TICKS_TO_STAND_ALONE * books->tick_ns;
-}
-
 static void pay(double *debt, double *time) {
     double paid = MIN(*debt, *time);
     *debt -= paid;
@@ -108,52 +150,54 @@ static void pay(double *debt, double *time) {
 }
 
 static void pay_within_functions(ledger *books, int clock, double stretch) {
-    ROWS_EACH(account, owner, &books->accounts)
-    owner->now = (struct balance){0};
-    for (uint32_t n = books->first; n < books->end; n++) {
-        const draft_node *node = tree_at(books->tree, n);
-        struct balance *now = &account_of(books, n)->now;
+    account *accounts = books->accounts.data;
+    for (uint32_t id = 0; id < books->accounts.count; id++) {
+        const pool *shared = rows_at(&books->pools, id);
+        struct balance *now = &accounts[id].now;
+        *now = (struct balance){.debt = shared->cost * stretch, .time = shared->raw[clock]};
+        pay(&now->debt, &now->time);
+        books->results[id].part_kept[clock] = now->time > 0 ? now->time / shared->raw[clock] : 0;
+    }
+    ROWS_EACH(const uint32_t, n, &books->lone_nodes) {
+        const draft_node *node = tree_at(books->tree, *n);
+        struct balance *now = &account_of(books, *n)->now;
         double debt = node->cost * stretch, time = (double)node->raw[clock];
-        if (stands_alone(books, node)) {
-            pay(&debt, &time);
-            now->debt += debt;
-            now->time += time;
-        } else {
-            now->pooled_debt += debt;
-            now->pooled_time += time;
-        }
+        pay(&debt, &time);
+        now->debt += debt;
+        now->time += time;
     }
     ROWS_EACH(account, owner, &books->accounts) {
-        struct balance *now = &owner->now;
-        double time = now->pooled_time;
-        pay(&now->pooled_debt, &time);
-        now->pooled_part_kept = time > 0 ? time / now->pooled_time : 0;
-        now->debt += now->pooled_debt;
-        now->time_before_carry = now->time += time;
-        pay(&now->debt, &now->time);
+        owner->now.time_before_carry = owner->now.time;
+        pay(&owner->now.debt, &owner->now.time);
     }
 }
 
-static void add_room(struct balance *from, struct balance *to, double room) {
-    if (from->debt > 0 && to->time > 0)
-        from->room += room;
-}
+/* A way for debt to leave a function: one node's calls, to or from a function that has time. */
+typedef struct debt_path {
+    uint32_t from; /* Accounts. */
+    uint32_t to;
+    double room;
+} debt_path;
 
-static void use_room(struct balance *from, struct balance *to, double room) {
-    if (from->room > 0 && to->time > 0)
-        to->received += room * MIN(1, from->debt / from->room);
-}
+/* No account both owes and has time. */
+enum { OWES = 1, HAS_TIME = 2 };
 
-static void each_call(ledger *books, double stretch,
-                      void (*visit)(struct balance *from, struct balance *to, double room)) {
-    for (uint32_t n = books->first; n < books->end; n++) {
+static void find_debt_paths(const ledger *books, double stretch, row_set *paths) {
+    g_autofree uint8_t *states = g_new(uint8_t, books->accounts.count + 1);
+    unsigned seen = 0;
+    for (uint32_t id = 0; id < books->accounts.count; id++) {
+        const struct balance *now = &((account *)books->accounts.data)[id].now;
+        seen |= states[id] = now->debt > 0 ? OWES : now->time > 0 ? HAS_TIME : 0;
+    }
+    for (uint32_t n = books->first; seen == (OWES | HAS_TIME) && n < books->end; n++) {
         const draft_node *node = tree_at(books->tree, n);
-        if (node->call_cost <= 0)
+        if (node->call_cost <= 0 || node->parent == MODEL_NONE)
             continue;
-        struct balance *callee = &account_of(books, n)->now;
-        struct balance *caller = &account_of(books, node->parent)->now;
-        visit(callee, caller, node->call_cost * stretch / 2);
-        visit(caller, callee, node->call_cost * stretch / 2);
+        uint32_t callee = account_id(books, n), caller = account_id(books, node->parent);
+        double room = node->call_cost * stretch / 2;
+        if ((states[callee] | states[caller]) == (OWES | HAS_TIME))
+            rows_put(paths, states[callee] == OWES ? &(debt_path){callee, caller, room}
+                                                   : &(debt_path){caller, callee, room});
     }
 }
 
@@ -161,8 +205,15 @@ static void each_call(ledger *books, double stretch,
  * passes the rest across its calls, and no more than those calls cost, so a slow function that is
  * called once never pays for a busy neighbour. Returns whether anything moved. */
 static bool carry_across_calls(ledger *books, double stretch) {
-    each_call(books, stretch, add_room);
-    each_call(books, stretch, use_room);
+    g_auto(row_set) paths = ROWS(debt_path, NULL);
+    find_debt_paths(books, stretch, &paths);
+    account *accounts = books->accounts.data;
+    ROWS_EACH(const debt_path, path, &paths)
+    accounts[path->from].now.room += path->room;
+    ROWS_EACH(const debt_path, path, &paths) {
+        const struct balance *from = &accounts[path->from].now;
+        accounts[path->to].now.received += path->room * MIN(1, from->debt / from->room);
+    }
     bool moved = false;
     ROWS_EACH(account, owner, &books->accounts) {
         struct balance *now = &owner->now;
@@ -188,15 +239,22 @@ static void even_out_luck(ledger *books) {
         owner->now.time -= MIN(owner->now.time, books->tick_ns) * MIN(1, debts / stakes);
 }
 
-static void spread_over_nodes(ledger *books, int clock, double stretch) {
-    for (uint32_t n = books->first; n < books->end; n++) {
-        draft_node *node = tree_at(books->tree, n);
-        const struct balance *now = &account_of(books, n)->now;
-        double time = (double)node->raw[clock];
-        time =
-            stands_alone(books, node) ? time - node->cost * stretch : time * now->pooled_part_kept;
-        time = now->time > 0 ? time * (now->time / now->time_before_carry) : 0;
-        node->time[clock] = MIN(whole_number(time), node->raw[clock]);
+static double part_left_by_carry(const account *owner) {
+    return owner->now.time > 0 ? owner->now.time / owner->now.time_before_carry : 0;
+}
+
+static void set_time(draft_node *node, int clock, double time) {
+    node->time[clock] = MIN(whole_number(time), node->raw[clock]);
+}
+
+/* Gives the lone nodes their time, and the pools their result. */
+static void close_accounts(ledger *books, int clock, double stretch) {
+    for (uint32_t id = 0; id < books->accounts.count; id++)
+        books->results[id].part_kept[clock] *= part_left_by_carry(rows_at(&books->accounts, id));
+    ROWS_EACH(const uint32_t, n, &books->lone_nodes) {
+        draft_node *node = tree_at(books->tree, *n);
+        double time = (double)node->raw[clock] - node->cost * stretch;
+        set_time(node, clock, time * part_left_by_carry(account_of(books, *n)));
     }
 }
 
@@ -219,18 +277,28 @@ static void note_overdrawn_functions(process_reader *reader, const ledger *books
     }
 }
 
-static void give_to_profiler(process_reader *reader, const ledger *books) {
+static void give_to_profiler(process_reader *reader, uint32_t node, uint64_t *taken) {
+    if (!taken[WALL] && !taken[CPU])
+        return;
+    uint32_t profiler = child_of(reader, node, MODEL_FN_PROFILER);
+    for (int clock = 0; clock < CLOCKS; clock++) {
+        tree_at(&reader->draft->tree, profiler)->time[clock] += taken[clock];
+        taken[clock] = 0;
+    }
+}
+
+static void spread_over_nodes(process_reader *reader, const ledger *books) {
+    uint64_t taken[CLOCKS] = {0};
     for (uint32_t n = books->first; n < books->end; n++) {
-        const draft_node *node = tree_at(books->tree, n);
-        if (node->function == MODEL_FN_PROFILER)
-            continue;
-        uint64_t taken[CLOCKS] = {node->raw[WALL] - node->time[WALL],
-                                  node->raw[CPU] - node->time[CPU]};
-        if (!taken[WALL] && !taken[CPU])
-            continue;
-        uint32_t profiler = child_of(reader, n, MODEL_FN_PROFILER);
-        for (int clock = 0; clock < CLOCKS; clock++)
-            tree_at(books->tree, profiler)->time[clock] += taken[clock];
+        draft_node *node = tree_at(books->tree, n);
+        const double *part_kept = books->results[account_id(books, n)].part_kept;
+        for (int clock = 0; clock < CLOCKS && node->function != MODEL_FN_PROFILER; clock++) {
+            if (!stands_alone(books, node))
+                set_time(node, clock, (double)node->raw[clock] * part_kept[clock]);
+            taken[clock] += node->raw[clock] - node->time[clock];
+        }
+        if (n + 1 == books->end || tree_at(books->tree, n + 1)->thread != node->thread)
+            give_to_profiler(reader, n, taken);
     }
 }
 
@@ -240,19 +308,25 @@ void take_out_cost(process_reader *reader, uint64_t tick_ns) {
     ledger books = {.tree = tree,
                     .first = reader->first_node,
                     .end = tree->nodes.count,
-                    .accounts = ROWS(account, NULL),
                     .account_ids = account_ids,
+                    .accounts = ROWS(account, NULL),
+                    .pools = ROWS(pool, NULL),
+                    .lone_nodes = ROWS(uint32_t, NULL),
                     .tick_ns = (double)tick_ns};
-    open_accounts(&books, reader->draft);
+    fill_pools(&books, reader->draft);
+    open_accounts(&books);
+    g_autofree pool_result *results = books.results = g_new(pool_result, books.pools.count);
     for (int clock = 0; clock < CLOCKS; clock++) {
         double stretch = clock == WALL ? wall_time_per_cpu_time(&books) : 1;
         pay_within_functions(&books, clock, stretch);
         for (int round = 0; round < CARRY_ROUNDS && carry_across_calls(&books, stretch);)
             round++;
         even_out_luck(&books);
-        spread_over_nodes(&books, clock, stretch);
+        close_accounts(&books, clock, stretch);
     }
     note_overdrawn_functions(reader, &books);
-    give_to_profiler(reader, &books);
+    spread_over_nodes(reader, &books);
     rows_clear(&books.accounts);
+    rows_clear(&books.pools);
+    rows_clear(&books.lone_nodes);
 }

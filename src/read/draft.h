@@ -123,6 +123,18 @@ static inline draft_node *tree_at(const draft_tree *tree, uint32_t node) {
     return (draft_node *)tree->nodes.data + node;
 }
 
+/* A walk meets functions in no order, and those of a large profile are not in the cache. So it
+ * asks for that of a node ROWS_AHEAD further on, which need not exist. */
+__attribute__((always_inline)) static inline void
+draft_prefetch_function(const draft_profile *draft, uint32_t node) {
+    if (node >= draft->tree.nodes.count)
+        return;
+    const draft_function *function =
+        draft_function_at(draft, tree_at(&draft->tree, node)->function);
+    __builtin_prefetch(&function->kind);
+    __builtin_prefetch(&function->active_ns);
+}
+
 /* Rounds a figure that a damaged file may have put out of range. */
 static inline uint64_t whole_number(double value) {
     return value > 0 ? (uint64_t)(MIN(value, 0x1p63) + 0.5) : 0;

@@ -6,6 +6,13 @@ typedef struct open_edge {
     uint32_t open_until; /* The end of the outermost of its nodes that was entered last. */
 } open_edge;
 
+static open_edge edge_into(const model *profile, uint32_t n) {
+    const model_node *node = &profile->nodes[n];
+    uint32_t caller =
+        node->parent == MODEL_NONE ? MODEL_NONE : profile->nodes[node->parent].function;
+    return (open_edge){.edge = {.caller = caller, .callee = node->function}};
+}
+
 GArray *model_edges(const model *profile, model_metric_id metric) {
     const model_metric *values = &profile->metrics[metric];
     g_auto(row_set) found = KEYED_ROWS(open_edge, edge.callee, NULL);
@@ -13,9 +20,9 @@ GArray *model_edges(const model *profile, model_metric_id metric) {
         const model_node *node = &profile->nodes[n];
         if (node->parent == MODEL_NONE)
             continue;
-        model_edge key = {.caller = profile->nodes[node->parent].function,
-                          .callee = node->function};
-        open_edge *sums = rows_add(&found, &(open_edge){.edge = key});
+        open_edge later = edge_into(profile, MIN(n + ROWS_AHEAD, profile->node_count - 1));
+        rows_prefetch(&found, &later);
+        open_edge key = edge_into(profile, n), *sums = rows_add(&found, &key);
         sums->edge.calls += profile->metrics[METRIC_CALLS].node_self[n];
         sums->edge.self += values->node_self[n];
         if (n >= sums->open_until) {

@@ -68,6 +68,7 @@ void read_metrics(process_reader *reader, vms__span payload) {
     for (uint64_t id = 0; next_row(reader, &payload, &row);) {
         id += vms__take_number(&row);
         local_node local = node_of(reader, thread, id);
+        draft_prefetch_function(reader->draft, local.node + ROWS_AHEAD);
         draft_node *node = tree_at(&reader->draft->tree, local.node);
         uint64_t calls = vms__take_number(&row), time[CLOCKS];
         for (int clock = 0; clock < CLOCKS; clock++)

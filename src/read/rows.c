@@ -14,13 +14,32 @@ static uint64_t hash_key(const row_set *set, const void *row) {
     return hash;
 }
 
-static uint32_t *slot_for(const row_set *set, const void *row) {
-    uint64_t mask = 2 * (uint64_t)set->capacity - 1;
-    for (uint64_t at = hash_key(set, row);; at++) {
+static uint32_t slot_mask(const row_set *set) { return 2 * set->capacity - 1; }
+
+/* The bits of a slot that no index needs hold more of the hash. Records lie far apart, so it pays
+ * to pass over most of the wrong ones without reading them. */
+static uint32_t slot_value(const row_set *set, uint64_t hash, uint32_t index) {
+    return ((uint32_t)(hash >> 32) & ~slot_mask(set)) | (index + 1);
+}
+
+static void *row_in(const row_set *set, uint32_t slot) {
+    return rows_at(set, (slot & slot_mask(set)) - 1);
+}
+
+/* With a NULL `row`, the first empty slot. */
+static uint32_t *slot_for(const row_set *set, uint64_t hash, const void *row) {
+    uint32_t mask = slot_mask(set), tag = slot_value(set, hash, 0) & ~mask;
+    for (uint64_t at = hash;; at++) {
         uint32_t *slot = &set->slots[at & mask];
-        if (!*slot || memcmp(rows_at(set, *slot - 1), row, set->key_size) == 0)
+        if (!*slot ||
+            (row && (*slot & ~mask) == tag && memcmp(row_in(set, *slot), row, set->key_size) == 0))
             return slot;
     }
+}
+
+void rows_prefetch(const row_set *set, const void *row) {
+    if (set->slots)
+        __builtin_prefetch(&set->slots[hash_key(set, row) & slot_mask(set)]);
 }
 
 static void grow(row_set *set) {
@@ -30,18 +49,23 @@ static void grow(row_set *set) {
         return;
     g_free(set->slots);
     set->slots = g_new0(uint32_t, 2 * (size_t)set->capacity);
-    for (uint32_t i = 0; i < set->count; i++)
-        *slot_for(set, rows_at(set, i)) = i + 1;
+    for (uint32_t i = 0; i < set->count; i++) {
+        if (i + ROWS_AHEAD < set->count)
+            rows_prefetch(set, rows_at(set, i + ROWS_AHEAD));
+        uint64_t hash = hash_key(set, rows_at(set, i));
+        *slot_for(set, hash, NULL) = slot_value(set, hash, i);
+    }
 }
 
 void *rows_add(row_set *set, const void *row) {
     if (set->count == set->capacity)
         grow(set);
     if (set->key_size) {
-        uint32_t *slot = slot_for(set, row);
+        uint64_t hash = hash_key(set, row);
+        uint32_t *slot = slot_for(set, hash, row);
         if (*slot)
-            return rows_at(set, *slot - 1);
-        *slot = set->count + 1;
+            return row_in(set, *slot);
+        *slot = slot_value(set, hash, set->count);
     }
     if (set->spent)
         *set->spent += set->size;
@@ -51,8 +75,8 @@ void *rows_add(row_set *set, const void *row) {
 void rows_put(row_set *set, const void *row) { G_GNUC_UNUSED void *added = rows_add(set, row); }
 
 void *rows_find(const row_set *set, const void *row) {
-    uint32_t found = set->count ? *slot_for(set, row) : 0;
-    return found ? rows_at(set, found - 1) : NULL;
+    uint32_t found = set->count ? *slot_for(set, hash_key(set, row), row) : 0;
+    return found ? row_in(set, found) : NULL;
 }
 
 void rows_sort(row_set *set, GCompareDataFunc compare) {

@@ -13,7 +13,7 @@ typedef struct row_set {
     uint32_t capacity;
     uint32_t size;
     uint32_t key_size;
-    uint32_t *slots; /* Twice `capacity` of them, each an index plus one, or 0. */
+    uint32_t *slots; /* Twice `capacity` of them, each 0 or an index plus one, with a tag. */
     uint64_t *spent; /* A total of bytes that the records count towards, or NULL. */
 } row_set;
 
@@ -42,6 +42,11 @@ void rows_put(row_set *set, const void *row);
 
 /* The record with the key of `row`, or NULL. */
 void *rows_find(const row_set *set, const void *row);
+
+/* A large set is not in the cache, so a loop asks for the key that it will need this many turns on.
+ */
+enum { ROWS_AHEAD = 16 };
+void rows_prefetch(const row_set *set, const void *row);
 
 /* A stable sort. Nothing can be found or added afterwards. */
 void rows_sort(row_set *set, GCompareDataFunc compare);

@@ -101,6 +101,7 @@ static void follow_script(node_fate *fate, const node_fate *above, const draft_p
 static void keep_whole_tree(const draft_profile *draft, node_fate *fates) {
     for (uint32_t n = 0; n < draft->tree.nodes.count; n++) {
         const draft_node *node = tree_at(&draft->tree, n);
+        draft_prefetch_function(draft, n + ROWS_AHEAD);
         fates[n].node = n;
         follow_script(&fates[n], node->parent == MODEL_NONE ? NULL : &fates[node->parent], draft,
                       node->function, false);

@@ -35,7 +35,16 @@ static void fill_functions(row_writer *out, const model *profile) {
     }
 }
 
+/* Rows name functions in no order, and a large profile's own array of them is not in the cache. */
+static uint32_t *measured_by_function(const model *profile) {
+    uint32_t *measured = g_new(uint32_t, profile->function_count);
+    for (uint32_t i = 0; i < profile->function_count; i++)
+        measured[i] = profile->functions[i].measured;
+    return measured;
+}
+
 static void fill_nodes(row_writer *out, const model *profile) {
+    g_autofree uint32_t *of_function = measured_by_function(profile);
     for (uint32_t n = 0; n < profile->node_count; n++) {
         const model_node *node = &profile->nodes[n];
         uint32_t measured = model_process_of(profile, n)->measured;
@@ -44,16 +53,17 @@ static void fill_nodes(row_writer *out, const model *profile) {
         put_id(out, node->thread);
         put_id(out, node->function);
         put_number(out, node->depth);
-        put_figures(out, measured & profile->functions[node->function].measured, true, n);
+        put_figures(out, measured & of_function[node->function], true, n);
         put_number(out, node->first_ns);
     }
 }
 
 static void fill_edges(row_writer *out, const model *profile) {
     g_autoptr(GArray) edges = model_edges(profile, METRIC_WALL);
+    g_autofree uint32_t *of_function = measured_by_function(profile);
     for (guint i = 0; i < edges->len; i++) {
         const model_edge *edge = &g_array_index(edges, model_edge, i);
-        uint32_t measured = profile->functions[edge->callee].measured;
+        uint32_t measured = of_function[edge->callee];
         put_id(out, edge->caller);
         put_id(out, edge->callee);
         put_measured(out, measured, METRIC_CALLS, edge->calls);
