@@ -60,7 +60,7 @@ static const known_function *function_of(walk_state *walk, const vms_event *even
     for (int gate = 0; gate < GATES; gate++)
         function->opens[gate] =
             walk->patterns[gate] && (gate != GATE_REGION || info.kind == VMS_KIND_REGION) &&
-            filter_matches(walk->patterns[gate], info.name, info.file, info.line);
+            vms__function_matches(walk->patterns[gate], info.name, info.file, info.line);
     g_ptr_array_add(walk->functions, function);
     if (!vms_map_put(&walk->function_of_id, event->process + 1, event->fn, (uintptr_t)function))
         g_error("out of memory");

@@ -1,5 +1,6 @@
 #include "export/export.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -12,7 +13,7 @@
 static char *format_name;
 static char *output_name;
 static char *metric_name;
-static int max_depth = EXPORT_DEFAULT_DEPTH;
+static int max_depth = INT_MIN; /* Until it is given, or the format chooses. */
 
 static const GOptionEntry options[] = {
     {"format", 'f', 0, G_OPTION_ARG_FILENAME, &format_name, "One of the formats below", "NAME"},
@@ -21,7 +22,7 @@ static const GOptionEntry options[] = {
     {"metric", 'm', 0, G_OPTION_ARG_FILENAME, &metric_name,
      "wall (the default), cpu, calls, alloc-bytes and so on", "NAME"},
     {"max-depth", 0, 0, G_OPTION_ARG_INT, &max_depth,
-     "Cut pprof, speedscope and folded stacks here (1000)", "FRAMES"},
+     "Cut deeper stacks (1000; 500 for chrome)", "FRAMES"},
     {0}};
 
 static char *describe_formats(void) {
@@ -132,6 +133,8 @@ static int run(char **arguments) {
     if (!output_name)
         return cli_usage_error("-o is needed; '-o -' writes to standard output");
     const export_format *format = choose_format();
+    if (format && max_depth == INT_MIN)
+        max_depth = format->default_depth ? (int)format->default_depth : EXPORT_DEFAULT_DEPTH;
     model_metric_id metric = METRIC_WALL;
     if (!format || (metric_name && !metric_parse(metric_name, &metric)) ||
         check_usage(format, metric) != EXIT_SUCCESS)

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <jansson.h>
+#include <stdlib.h>
 
 #include "read/text.h"
 
@@ -41,10 +42,21 @@ char *export_thread_title(const model *profile, uint32_t thread) {
     return g_strdup_printf("%s (pid %" PRIu64 "): %s", process->command, process->pid, about->name);
 }
 
+/* JSON_ENSURE_ASCII would write surrogate pairs, and Perfetto refuses a file that has one. */
 char *export_json_text(const char *text) {
     g_autofree char *valid = text_utf8(text);
     json_auto_t *string = json_string(valid);
-    return json_dumps(string, JSON_ENCODE_ANY | JSON_ENSURE_ASCII | JSON_ESCAPE_SLASH);
+    char *quoted = json_dumps(string, JSON_ENCODE_ANY | JSON_ESCAPE_SLASH);
+    GString *safe = g_string_new(NULL);
+    for (const char *at = quoted; *at; at = g_utf8_next_char(at)) {
+        gunichar character = g_utf8_get_char(at);
+        if (text_steers_display(character))
+            g_string_append_printf(safe, "\\u%04x", character);
+        else
+            g_string_append_unichar(safe, character);
+    }
+    free(quoted);
+    return g_string_free(safe, FALSE);
 }
 
 void export_notice(const export_job *job, const char *format, ...) {

@@ -15,7 +15,7 @@ typedef struct export_job {
     const model_filter *filter; /* The one that the profile was loaded with. */
     model_metric_id metric;
     bool metric_chosen; /* Otherwise a format that holds several metrics gets all there are. */
-    uint32_t max_depth; /* Frames in a stack, for formats with a row per stack. */
+    uint32_t max_depth; /* Frames in a stack, for formats that cut it. */
     FILE *out;          /* The caller checks it for errors. */
     const char *path;   /* Of the empty file behind `out`; NULL for a pipe or a device. */
     void (*progress)(double fraction);
@@ -30,6 +30,7 @@ typedef struct export_format {
     const char *suffixes[3]; /* Of file names that imply this format. */
     export_metrics metrics;
     bool binary;
+    uint32_t default_depth; /* 0 for EXPORT_DEFAULT_DEPTH. */
     bool (*write)(const export_job *job, GError **error);
 } export_format;
 
@@ -51,7 +52,7 @@ uint64_t export_total(const model *profile, model_metric_id metric, uint32_t nod
 /* "lua script.lua (pid 12): main", for g_free. */
 char *export_thread_title(const model *profile, uint32_t thread);
 
-/* Text as a JSON string with its quotes, for free. */
+/* Text as a JSON string with its quotes, for g_free. */
 char *export_json_text(const char *text);
 
 void export_notice(const export_job *job, const char *format, ...) G_GNUC_PRINTF(2, 3);

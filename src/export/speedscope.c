@@ -16,9 +16,8 @@ typedef struct speedscope_writer {
 } speedscope_writer;
 
 static void write_member(FILE *out, const char *before, const char *text) {
-    char *quoted = export_json_text(text);
+    g_autofree char *quoted = export_json_text(text);
     fprintf(out, "%s%s", before, quoted);
-    free(quoted);
 }
 
 static void write_frames(const export_job *job) {

@@ -10,7 +10,7 @@
 /* Zero keeps everything. The types are those that GOption fills in, and the caller owns the texts.
  * Loading fails with MODEL_ERROR_FILTER when a field matches nothing. */
 typedef struct model_filter {
-    /* A pattern for filter_matches. Keeps what ran inside those functions, which become the
+    /* A pattern for vms__function_matches. Keeps what ran inside those functions, which become the
      * outermost frames. */
     char *focus;
     char *region;  /* The same, for regions alone. */
@@ -21,7 +21,5 @@ typedef struct model_filter {
     gboolean hide_library;
 } model_filter;
 
-#define filter_glob vms__text_matches
-#define filter_matches vms__function_matches
 
 #endif

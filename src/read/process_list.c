@@ -122,7 +122,7 @@ static bool filter_keeps(const char *filter, const listed_process *one, uint32_t
         return true;
     if (g_ascii_string_to_unsigned(filter, 10, 0, G_MAXUINT64, &number, NULL))
         return number == (number < count ? id : one->process.pid);
-    return filter_glob(filter, one->process.command);
+    return vms__text_matches(filter, one->process.command);
 }
 
 static void remember(row_set *keys, uint64_t id, uint32_t run, uint32_t process) {

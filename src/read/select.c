@@ -19,7 +19,7 @@ static bool is_id_or_name(const char *pattern, uint32_t id, const char *name) {
     guint64 number;
     return g_ascii_string_to_unsigned(pattern, 10, 0, G_MAXUINT64, &number, NULL)
                ? number == id
-               : filter_glob(pattern, name);
+               : vms__text_matches(pattern, name);
 }
 
 static bool select_threads(draft_profile *draft, const char *pattern, selection *chosen) {
@@ -66,11 +66,11 @@ static uint8_t *match_functions(const draft_profile *draft, const model_filter *
     for (uint32_t i = 0; i < draft->functions.count; i++) {
         const draft_function *function = draft_function_at(draft, i);
         bool is_frame = i != MODEL_FN_THREAD && i != MODEL_FN_PROFILER;
-        if (!filter->focus || (is_frame && filter_matches(filter->focus, function->name,
+        if (!filter->focus || (is_frame && vms__function_matches(filter->focus, function->name,
                                                           function->file, function->line)))
             matches[i] |= IN_FOCUS;
         if (!filter->region ||
-            (function->kind == VMS_KIND_REGION && filter_glob(filter->region, function->name)))
+            (function->kind == VMS_KIND_REGION && vms__text_matches(filter->region, function->name)))
             matches[i] |= IN_REGION;
     }
     return matches;

@@ -1,9 +1,8 @@
 #include "read/text.h"
 
-#include <stdbool.h>
 #include <string.h>
 
-static bool steers_display(gunichar character) {
+bool text_steers_display(gunichar character) {
     return character < 0x20 || (character >= 0x7f && character < 0xa0) ||
            (character >= 0x2028 && character <= 0x202e) ||
            (character >= 0x2066 && character <= 0x2069);
@@ -35,7 +34,7 @@ void text_append(GString *out, const char *bytes, gssize size, text_style style)
             g_string_append(out, escape);
             at++;
         } else if (!character || !g_unichar_validate(character) ||
-                   (style != TEXT_UTF8 && steers_display(character))) {
+                   (style != TEXT_UTF8 && text_steers_display(character))) {
             g_string_append_printf(out, "\\x%02x", (unsigned char)*at++);
         } else {
             for (const char *next = g_utf8_next_char(at); at < next; at++)

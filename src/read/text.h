@@ -4,6 +4,7 @@
 #define VMSCOPE_READ_TEXT_H
 
 #include <glib.h>
+#include <stdbool.h>
 
 typedef enum text_style {
     TEXT_UTF8, /* Changes nothing else. For formats with quoting of their own, such as JSON. */
@@ -12,6 +13,9 @@ typedef enum text_style {
     TEXT_LINE,
     TEXT_FIELD /* As TEXT_LINE, and a backslash is doubled, so that the bytes can be recovered. */
 } text_style;
+
+/* Whether it is a control character, or reorders text. */
+bool text_steers_display(gunichar character);
 
 /* A `size` of -1 means up to the NUL. */
 void text_append(GString *out, const char *bytes, gssize size, text_style style);

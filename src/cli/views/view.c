@@ -136,7 +136,7 @@ int report_each_function(const report *request, int (*print)(const report *, uin
     g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     for (uint32_t id = 0; id < profile->function_count; id++) {
         const model_function *each = &profile->functions[id];
-        if (pattern ? filter_matches(pattern, each->name, each->file, each->line)
+        if (pattern ? vms__function_matches(pattern, each->name, each->file, each->line)
                     : each->in_tree && each->kind == VMS_KIND_SCRIPT)
             g_array_append_val(found, id);
     }

@@ -84,6 +84,7 @@ def speedscope_validator():
 
 
 def read_speedscope(path, metric):
+    assert not re.search(rb"(?<!\\)\\u[dD][89abAB]", path.read_bytes()), "Perfetto refuses these"
     document = json.loads(path.read_bytes())
     names = [frame["name"] for frame in document["shared"]["frames"]]
     figures = Figures()
@@ -97,6 +98,9 @@ def read_speedscope(path, metric):
     del document["shared"]["frames"][500:-1]
     speedscope_validator().validate(document)
     return figures
+
+
+PERFETTO_DEPTH = 512
 
 
 def chrome_events(path):
@@ -129,10 +133,15 @@ def as_begins_and_ends(events):
     yield from reversed(ends)
 
 
+def perfetto_order(event):
+    """Within one moment, ends come first, and then complete events, the longest first."""
+    return event["ts"], event["ph"] != "E", -event.get("dur", 0)
+
+
 def read_chrome(path, metric):
     figures = Figures()
     threads = {}
-    for event in chrome_events(path):
+    for event in sorted(chrome_events(path), key=perfetto_order):
         threads.setdefault((event["pid"], event["tid"]), []).append(event)
     for events in threads.values():
         stack, active, now = [], Counter(), 0
@@ -145,6 +154,7 @@ def read_chrome(path, metric):
             if phase == "B":
                 stack.append((name, time))
                 figures.calls[name] += 1
+                assert len(stack) < PERFETTO_DEPTH
             else:
                 opened, start = stack.pop()
                 assert opened == name

@@ -18,6 +18,7 @@ HOSTILE = [
     b"%s%n",
     b"ends in 12",
     b"(7) number",
+    "smile\U0001f600".encode(),
     "naïve\u202e".encode(),
 ]
 
@@ -35,9 +36,17 @@ def test_a_hundred_thousand_frames_and_functions_keep_their_weight(deep_and_wide
     # callgrind_annotate takes seconds for each pass over this file.
     figures = READERS[format](path, "wall", *([False] if format == "callgrind" else []))
     assert figures.own.total() == sum(range(1001, 1001 + MANY))
-    assert figures.own[f"f{MANY}"] == 1000 + MANY
-    assert ("were cut at 200" in messages) == (format in ROW_PER_STACK)
-    assert ("(truncated)" in figures.own) == (format in ROW_PER_STACK)
+    assert figures.own[f"f{MANY}"] == (0 if format == "chrome" else 1000 + MANY)
+    cuts = format in [*ROW_PER_STACK, "chrome"]
+    assert ("were cut at 200" in messages) == cuts
+    assert ("(truncated)" in figures.own) == cuts
+
+
+def test_chrome_slices_nest_no_deeper_than_perfetto_reads(tmp_path):
+    nodes = [Node(depth, Function("down"), wall=10) for depth in range(1, 601)]
+    nodes.append(Node(2, Function("after"), wall=7))
+    figures = exported(craft(tmp_path / "deep.vms", nodes), "chrome")
+    assert figures.own == {"down": 5000, "(truncated)": 1000, "after": 7}
 
 
 @pytest.mark.parametrize("format", ["folded", "speedscope"])

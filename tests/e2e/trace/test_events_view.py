@@ -58,6 +58,23 @@ def test_the_shared_filters_apply_to_events(profile):
     assert calls(profile, "--region", "batch", "--focus", "leaf") == ["1 leaf", "2 string.rep"]
 
 
+def test_the_chrome_timeline_is_cut_where_perfetto_would_misread_it(tmp_path):
+    program = "local function down(n) if n > 1 then down(n - 1) end end down(600)"
+    profile = record(tmp_path, [LUAS["5.4"], "-e", program], "--record", "trace")
+    calls = exported(profile.path, "chrome").calls
+    assert (calls["(main chunk)"], calls["down"], calls["(truncated)"]) == (1, 499, 1)
+
+
+def test_no_two_events_of_a_thread_share_a_moment_in_the_chrome_timeline(tmp_path):
+    # The frames that are open where a ring begins all come back at once.
+    program = "local function f() end local function g() for _ = 1, 50000 do f() end end g()"
+    options = ["--record", "trace", "--trace-ring", "256K"]
+    profile = record(tmp_path, [LUAS["5.4"], "-e", program], *options)
+    found = chrome_events(export(profile.path, "chrome")[0])
+    moments = [event["ts"] for event in found if event["ph"] in "BEi"]
+    assert len(set(moments)) == len(moments) > 1000
+
+
 def test_the_chrome_timeline_has_marks_memory_and_filters(profile):
     found = chrome_events(export(profile.path, "chrome")[0])
     marks = [event["args"]["detail"] for event in found if event["name"] == "mark"]
