@@ -8,7 +8,7 @@ static const double MEGAMORPHIC_SHARE = 0.05;
 enum { MOST_PER_RULE = 3, MANY_EXITS = 10000, MANY_INVALIDATIONS = 1000, MANY_OBSERVATIONS = 1000 };
 
 tally_entry findings_top_event(const model *profile, vms_jit_kind kind, uint32_t function) {
-    g_autoptr(tally) events = tally_new();
+    g_auto(subtotals) events = subtotals_new();
     for (uint32_t i = 0; i < profile->jit_event_count; i++) {
         const model_jit_event *event = &profile->jit_events[i];
         if (event->kind != kind || (function != MODEL_NONE && event->function != function &&
@@ -17,9 +17,9 @@ tally_entry findings_top_event(const model *profile, vms_jit_kind kind, uint32_t
         tally_key key = {event->function, event->line, event->reason};
         if (event->cause_function != MODEL_NONE && profile->functions[event->cause_function].file)
             key = (tally_key){event->cause_function, event->cause_line, event->reason};
-        tally_add(events, key, event->count, event->count);
+        tally_add(&events, key, event->count, event->count);
     }
-    return tally_top(events);
+    return tally_top(&events);
 }
 
 static bool is_compiled(const model_tier *tier) { return g_str_has_prefix(tier->tier, "jit"); }
@@ -60,7 +60,7 @@ void find_stays_interpreted(inquiry *in) {
     const model *profile = in->profile;
     if (!has_compiler(profile))
         return;
-    g_autoptr(tally) interpreted = tally_new();
+    g_auto(subtotals) interpreted = subtotals_new();
     g_autofree uint64_t *compiled = g_new0(uint64_t, profile->function_count);
     for (uint32_t i = 0; i < profile->tier_count; i++) {
         const model_tier *tier = &profile->tiers[i];
@@ -68,9 +68,9 @@ void find_stays_interpreted(inquiry *in) {
             compiled[tier->function] += tier->self_ns;
         else if (strcmp(tier->tier, "interp") == 0 &&
                  profile->functions[tier->function].kind == VMS_KIND_SCRIPT)
-            tally_add(interpreted, (tally_key){.function = tier->function}, 1, tier->self_ns);
+            tally_add(&interpreted, (tally_key){.function = tier->function}, 1, tier->self_ns);
     }
-    g_autoptr(GArray) ranked = tally_ranked(interpreted);
+    g_autoptr(GArray) ranked = tally_ranked(&interpreted);
     for (guint i = 0, found = 0; i < ranked->len && found < MOST_PER_RULE; i++) {
         tally_entry top = g_array_index(ranked, tally_entry, i);
         if (model_share(in->wall, top.weight) < INTERPRETED_SHARE)
@@ -126,7 +126,7 @@ static void add_megamorphic(inquiry *in, const model_site *site) {
 
 void find_megamorphic_site(inquiry *in) {
     const model *profile = in->profile;
-    g_autoptr(tally) hot = tally_new();
+    g_auto(subtotals) hot = subtotals_new();
     g_autofree const model_site **first = g_new0(const model_site *, profile->function_count);
     for (uint32_t i = 0; i < profile->site_count; i++) {
         const model_site *site = &profile->sites[i];
@@ -134,10 +134,10 @@ void find_megamorphic_site(inquiry *in) {
             first[site->function])
             continue;
         first[site->function] = site;
-        tally_add(hot, (tally_key){.function = site->function}, 1,
+        tally_add(&hot, (tally_key){.function = site->function}, 1,
                   in->busy->function_self[site->function]);
     }
-    g_autoptr(GArray) ranked = tally_ranked(hot);
+    g_autoptr(GArray) ranked = tally_ranked(&hot);
     for (guint i = 0; i < MIN(ranked->len, MOST_PER_RULE); i++) {
         tally_entry top = g_array_index(ranked, tally_entry, i);
         if (model_share(in->busy, top.weight) < MEGAMORPHIC_SHARE)

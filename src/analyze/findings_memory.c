@@ -25,13 +25,13 @@ static bool is_at(tally_key place, uint32_t function, uint32_t line) {
 static const char *about(bool estimated) { return estimated ? "about " : ""; }
 
 tally_entry findings_top_allocator(const model *profile) {
-    g_autoptr(tally) places = tally_new();
+    g_auto(subtotals) places = subtotals_new();
     for (uint32_t i = 0; i < profile->allocation_count; i++) {
         const model_allocation *row = &profile->allocations[i];
-        tally_add(places, (tally_key){.function = row->function, .line = row->line}, row->count,
+        tally_add(&places, (tally_key){.function = row->function, .line = row->line}, row->count,
                   row->bytes);
     }
-    return tally_top(places);
+    return tally_top(&places);
 }
 
 /* A new array of the bytes that `place` holds in each census. */
@@ -81,11 +81,11 @@ void find_allocation_churn(inquiry *in) {
 }
 
 /* The places of known origin in one census. */
-static tally *holders_in(const model *profile, uint32_t census) {
-    tally *places = tally_new();
+static subtotals holders_in(const model *profile, uint32_t census) {
+    subtotals places = subtotals_new();
     for (const model_live *row = profile->live; row < profile->live + profile->live_count; row++)
         if (row->census == census && row->function != MODEL_NONE)
-            tally_add(places, place_of(row), row->count, row->bytes);
+            tally_add(&places, place_of(row), row->count, row->bytes);
     return places;
 }
 
@@ -113,8 +113,8 @@ void find_heap_holder(inquiry *in) {
     if (largest == MODEL_NONE)
         return;
     const model_census *census = &profile->censuses[largest];
-    g_autoptr(tally) holders = holders_in(profile, largest);
-    tally_entry top = tally_top(holders);
+    g_auto(subtotals) holders = holders_in(profile, largest);
+    tally_entry top = tally_top(&holders);
     double share = (double)top.weight / (double)MAX(census->bytes, 1);
     if (share < HOLDER_SHARE || top.weight < LARGE_HOLDING || is_known_to_grow(in, top.key))
         return;
@@ -151,8 +151,8 @@ static bool is_periodic(const model_census *census, uint32_t process) {
 
 static bool find_growing_line(inquiry *in, uint32_t process, uint32_t last) {
     const model *profile = in->profile;
-    g_autoptr(tally) holders = holders_in(profile, last);
-    g_autoptr(GArray) ranked = tally_ranked(holders);
+    g_auto(subtotals) holders = holders_in(profile, last);
+    g_autoptr(GArray) ranked = tally_ranked(&holders);
     for (guint candidate = 0; candidate < MIN(ranked->len, GROWTH_CANDIDATES); candidate++) {
         tally_entry top = g_array_index(ranked, tally_entry, candidate);
         g_autofree uint64_t *live = live_bytes_at(profile, top.key);

@@ -43,12 +43,12 @@ void find_too_little_data(inquiry *in) {
 }
 
 tally_key findings_hottest_line(const model *profile, uint32_t function) {
-    g_autoptr(tally) lines = tally_new();
+    g_auto(subtotals) lines = subtotals_new();
     for (uint32_t i = 0; i < profile->line_count; i++)
         if (profile->lines[i].function == function)
-            tally_add(lines, (tally_key){.line = profile->lines[i].line}, 1,
+            tally_add(&lines, (tally_key){.line = profile->lines[i].line}, 1,
                       profile->lines[i].self_ns);
-    return (tally_key){.function = function, .line = tally_top(lines).key.line};
+    return (tally_key){.function = function, .line = tally_top(&lines).key.line};
 }
 
 static bool is_script(const model_function *function) { return function->kind == VMS_KIND_SCRIPT; }
@@ -59,16 +59,16 @@ static bool is_own(const model_function *function) {
 /* The nearest caller that `qualifies`, on the paths that give `callee` most of its cost. */
 static tally_key main_caller(const model *profile, const model_metric *metric, uint32_t callee,
                              bool (*qualifies)(const model_function *function)) {
-    g_autoptr(tally) callers = tally_new();
+    g_auto(subtotals) callers = subtotals_new();
     g_autofree uint32_t *nearest = g_new(uint32_t, profile->node_count);
     for (uint32_t i = 0; i < profile->node_count; i++) {
         const model_node *node = &profile->nodes[i];
         uint32_t above = node->parent == MODEL_NONE ? MODEL_NONE : nearest[node->parent];
         nearest[i] = qualifies(&profile->functions[node->function]) ? node->function : above;
         if (node->function == callee && !node->recursive)
-            tally_add(callers, (tally_key){.function = above}, 1, metric->node_total[i]);
+            tally_add(&callers, (tally_key){.function = above}, 1, metric->node_total[i]);
     }
-    return tally_top(callers).key;
+    return tally_top(&callers).key;
 }
 
 const char *say_own_caller(inquiry *in, const model_metric *metric, uint32_t function) {
@@ -259,13 +259,13 @@ void find_compiler_share(inquiry *in) {
 }
 
 void find_lock_contention(inquiry *in) {
-    g_autoptr(tally) waits = tally_new();
+    g_auto(subtotals) waits = subtotals_new();
     for (uint32_t i = 0; i < in->profile->lock_count; i++) {
         const model_lock *lock = &in->profile->locks[i];
-        tally_add(waits, (tally_key){.label = lock->lock}, lock->waits, lock->wait_ns);
+        tally_add(&waits, (tally_key){.label = lock->lock}, lock->waits, lock->wait_ns);
     }
     /* A few long waits are threads that join or signal each other. */
-    g_autoptr(GArray) locks = tally_ranked(waits);
+    g_autoptr(GArray) locks = tally_ranked(&waits);
     tally_entry top = {0};
     for (guint i = 0; i < locks->len && !top.count; i++)
         if (g_array_index(locks, tally_entry, i).count >= FEWEST_WAITS)
@@ -274,13 +274,13 @@ void find_lock_contention(inquiry *in) {
     if (share < LOCK_SHARE || top.weight < SHORTEST_CONTENTION_NS)
         return;
 
-    g_autoptr(tally) waiters = tally_new();
+    g_auto(subtotals) waiters = subtotals_new();
     for (uint32_t i = 0; i < in->profile->lock_count; i++) {
         const model_lock *lock = &in->profile->locks[i];
         if (strcmp(lock->lock, top.key.label) == 0)
-            tally_add(waiters, (tally_key){.function = lock->function}, 1, lock->wait_ns);
+            tally_add(&waiters, (tally_key){.function = lock->function}, 1, lock->wait_ns);
     }
-    tally_key place = tally_top(waiters).key;
+    tally_key place = tally_top(&waiters).key;
     findings_add(in, place, share,
                  say(in,
                      "Threads waited %s times for %s, which is %s of their wall time (%s). The "

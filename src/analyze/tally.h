@@ -1,7 +1,8 @@
-/* Sums records by their place in the source, by a label, or by both. */
+/* Subtotals of a count and a weight, by a place in the source, by a label, or by both. */
 #ifndef VMSCOPE_ANALYZE_TALLY_H
 #define VMSCOPE_ANALYZE_TALLY_H
 
+#include "analyze/subtotals.h"
 #include "read/model.h"
 
 typedef struct tally_key {
@@ -16,16 +17,12 @@ typedef struct tally_entry {
     uint64_t weight;
 } tally_entry;
 
-typedef GHashTable tally;
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(tally, g_hash_table_unref)
-
-tally *tally_new(void);
-void tally_add(tally *sums, tally_key key, uint64_t count, uint64_t weight);
+void tally_add(subtotals *sums, tally_key key, uint64_t count, uint64_t weight);
 
 /* The heaviest entry. An empty tally gives zeros, with MODEL_NONE as the function. */
-tally_entry tally_top(tally *sums);
+tally_entry tally_top(subtotals *sums);
 
-/* A new array of every tally_entry, the heaviest first. */
-GArray *tally_ranked(tally *sums);
+/* A new array of every tally_entry, the heaviest first. Ties keep their order. */
+GArray *tally_ranked(subtotals *sums);
 
 #endif

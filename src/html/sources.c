@@ -38,8 +38,8 @@ static bool wants_source(const page *out, uint32_t function) {
 }
 
 /* Each path with its functions' largest shares added up, in millionths. */
-static tally *weigh_files(const page *out) {
-    tally *files = tally_new();
+static subtotals weigh_files(const page *out) {
+    subtotals files = subtotals_new();
     for (uint32_t i = 0; i < out->profile->function_count; i++) {
         double share = 0;
         for (size_t m = 0; m < out->metric_count; m++) {
@@ -47,7 +47,7 @@ static tally *weigh_files(const page *out) {
             share = MAX(share, model_share(metric, metric->function_self[i]));
         }
         if (wants_source(out, i))
-            tally_add(files, (tally_key){.label = out->profile->functions[i].path}, 1,
+            tally_add(&files, (tally_key){.label = out->profile->functions[i].path}, 1,
                       (uint64_t)(share * 1e6));
     }
     return files;
@@ -56,8 +56,8 @@ static tally *weigh_files(const page *out) {
 void page_add_sources(page *out) {
     json_t *sources = page_array(out->json, "sources");
     g_autoptr(GHashTable) functions_by_path = g_hash_table_new(g_str_hash, g_str_equal);
-    g_autoptr(tally) files = weigh_files(out);
-    g_autoptr(GArray) ranked = tally_ranked(files);
+    g_auto(subtotals) files = weigh_files(out);
+    g_autoptr(GArray) ranked = tally_ranked(&files);
     size_t room = MOST_BYTES, without_room = 0;
     for (guint i = 0; i < ranked->len; i++) {
         const char *path = g_array_index(ranked, tally_entry, i).key.label;

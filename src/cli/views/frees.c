@@ -1,5 +1,5 @@
+#include "analyze/subtotals.h"
 #include "cli/views/cells.h"
-#include "cli/views/subtotals.h"
 
 /* The first sums are indexed by age. */
 enum { COUNT = VMS__AGE_OLD + 1, BYTES, OUTSIDE_COLLECTIONS };

@@ -2,8 +2,8 @@
 #ifndef VMSCOPE_CLI_VIEWS_JIT_EVENTS_H
 #define VMSCOPE_CLI_VIEWS_JIT_EVENTS_H
 
+#include "analyze/subtotals.h"
 #include "cli/views/cells.h"
-#include "cli/views/subtotals.h"
 
 enum { EVENT_COUNT, EVENT_TIME };
 

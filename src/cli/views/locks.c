@@ -1,5 +1,5 @@
+#include "analyze/subtotals.h"
 #include "cli/views/cells.h"
-#include "cli/views/subtotals.h"
 
 enum { WAITS, WAITED };
 

@@ -2,8 +2,8 @@
 #ifndef VMSCOPE_CLI_VIEWS_ORIGINS_H
 #define VMSCOPE_CLI_VIEWS_ORIGINS_H
 
+#include "analyze/subtotals.h"
 #include "cli/views/cells.h"
-#include "cli/views/subtotals.h"
 
 enum { ORIGIN_COUNT, ORIGIN_BYTES, ORIGIN_FIRST_FREE_SUM };
 

@@ -1,8 +1,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analyze/subtotals.h"
 #include "cli/views/cells.h"
-#include "cli/views/subtotals.h"
 
 enum { CONTEXT_LINES = 3, LARGEST_SOURCE = 64 << 20, LONGEST_LINE = 400 };
 

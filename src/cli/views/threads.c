@@ -1,7 +1,7 @@
 #include <stdlib.h>
 
+#include "analyze/subtotals.h"
 #include "cli/views/cells.h"
-#include "cli/views/subtotals.h"
 
 static const char *busiest_function(const report *request, uint32_t root) {
     const model *profile = request->profile;

@@ -1,7 +1,7 @@
 #include <stdlib.h>
 
+#include "analyze/subtotals.h"
 #include "cli/views/cells.h"
-#include "cli/views/subtotals.h"
 
 enum { TIME, ENTRIES };
 

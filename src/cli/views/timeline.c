@@ -1,5 +1,5 @@
+#include "analyze/subtotals.h"
 #include "cli/views/cells.h"
-#include "cli/views/subtotals.h"
 
 /* Neighbouring intervals of one process, joined so that the whole run fits in the limit. */
 typedef struct stretch {

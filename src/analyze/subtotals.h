@@ -1,6 +1,6 @@
 /* Adds up records by key, as GROUP BY does. */
-#ifndef VMSCOPE_CLI_VIEWS_SUBTOTALS_H
-#define VMSCOPE_CLI_VIEWS_SUBTOTALS_H
+#ifndef VMSCOPE_ANALYZE_SUBTOTALS_H
+#define VMSCOPE_ANALYZE_SUBTOTALS_H
 
 #include <glib.h>
 #include <stdbool.h>
@@ -19,7 +19,7 @@ enum { SUBTOTAL_SUMS = 9 };
 
 typedef struct subtotal {
     subtotal_key key;
-    double sums[SUBTOTAL_SUMS]; /* Each view names its own. */
+    double sums[SUBTOTAL_SUMS]; /* Each user names its own. */
     bool estimated;
     struct subtotal *next;
 } subtotal;

@@ -1,4 +1,4 @@
-#include "cli/views/subtotals.h"
+#include "analyze/subtotals.h"
 
 static guint hash_key(const void *pointer) {
     const subtotal_key *key = pointer;
