@@ -1,5 +1,6 @@
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "cli/command.h"
 #include "cli/input.h"
@@ -31,6 +32,17 @@ static void print_row(void *context, sqlite3_stmt *row, bool is_header) {
     puts(line->str);
 }
 
+/* SQL may open with a comment, which looks like an option but for the space in its name. */
+static GStrv hide_comments(char **arguments) {
+    GStrv words = g_strdupv(arguments);
+    for (char **word = words; *word; word++)
+        if (g_str_has_prefix(*word, "--") && g_ascii_isspace((*word)[strcspn(*word, "= \t\r\n")])) {
+            g_autofree char *comment = *word;
+            *word = g_strconcat(" ", comment, NULL);
+        }
+    return words;
+}
+
 static int run_query(char **arguments) {
     g_autoptr(GString) line = g_string_new(NULL);
     row_printer printer = {.line = line};
@@ -41,12 +53,12 @@ static int run_query(char **arguments) {
     g_autofree char *epilogue = g_strdup_printf(
         "Tables: %s.\nFor a table's columns: SELECT name FROM pragma_table_info('functions')",
         names);
-    g_auto(GStrv) operands =
-        cli_parse(arguments, &(cli_syntax){.options = options,
-                                           .more_options = input_filter_options,
-                                           .min_operands = 2,
-                                           .max_operands = 2,
-                                           .epilogue = epilogue});
+    g_auto(GStrv) words = hide_comments(arguments);
+    g_auto(GStrv) operands = cli_parse(words, &(cli_syntax){.options = options,
+                                                            .more_options = input_filter_options,
+                                                            .min_operands = 2,
+                                                            .max_operands = 2,
+                                                            .epilogue = epilogue});
     if (!*g_strstrip(operands[1]))
         return cli_usage_error("the SQL is empty");
     g_autoptr(model) profile = input_load(operands[0]);

@@ -85,6 +85,34 @@ static size_t choose_limit(const view *chosen) {
     return limit;
 }
 
+/* Otherwise the figures of one thing could be taken for those of another. */
+static void warn_of_ignored_options(const view *chosen) {
+    const struct {
+        const char *name;
+        bool given;
+        unsigned flag;
+    } narrow[] = {{"--time", time_name, TAKES_METRIC},
+                  {"--raw", raw, TAKES_METRIC},
+                  {"--metric", metric_name, TAKES_METRIC},
+                  {"--function", request.function, TAKES_FUNCTION},
+                  {"--unfold", request.unfold, TAKES_UNFOLD},
+                  {"--by", grouping_name, TAKES_BY},
+                  {"--mutable", request.only_mutable, TAKES_MUTABLE},
+                  {"--from", request.from, TAKES_SPAN},
+                  {"--to", request.to, TAKES_SPAN},
+                  {"--kind", request.kinds, TAKES_KIND}};
+    for (size_t i = 0; i < G_N_ELEMENTS(narrow); i++) {
+        if (!narrow[i].given || (chosen->takes & narrow[i].flag))
+            continue;
+        g_autoptr(GString) takers = g_string_new(NULL);
+        for (const view *const *each = views; *each; each++)
+            if ((*each)->takes & narrow[i].flag)
+                g_string_append_printf(takers, "%s%s", takers->len ? ", " : "", (*each)->name);
+        cli_warn("the %s view ignores %s, which is for: %s", chosen->name, narrow[i].name,
+                 takers->str);
+    }
+}
+
 static int run(char **arguments) {
     g_autofree char *epilogue = describe_views();
     g_auto(GStrv) files = cli_parse(arguments, &(cli_syntax){.options = options,
@@ -94,9 +122,11 @@ static int run(char **arguments) {
                                                              .epilogue = epilogue});
     const view *chosen = choose_view();
     request.out = stdout;
-    request.metric = choose_metric();
+    model_metric_id metric = choose_metric();
+    request.metric = chosen->takes & TAKES_METRIC ? metric : METRIC_WALL;
     request.grouping = choose_grouping();
     request.limit = choose_limit(chosen);
+    warn_of_ignored_options(chosen);
     g_autoptr(model) profile = input_load(files[0]);
     request.profile = profile;
     return profile ? view_show(chosen, &request) : EXIT_BAD_INPUT;

@@ -35,4 +35,5 @@ static int print(const report *request) {
     return report_table(request, table, caption, "bytes");
 }
 
-const view alloc_view = {"alloc", "What allocates", print, 30, .needs = VMS_RECORD_ALLOC};
+const view alloc_view = {"alloc", "What allocates",          print,
+                         30,      .needs = VMS_RECORD_ALLOC, .takes = TAKES_BY};

@@ -153,5 +153,5 @@ static int print(const report *request) {
     return EXIT_SUCCESS;
 }
 
-const view events_view = {"events", "The trace, event by event", print, 100,
-                          .needs = VMS_RECORD_TRACE};
+const view events_view = {"events", "The trace, event by event", print,
+                          100,      .needs = VMS_RECORD_TRACE,   .takes = TAKES_SPAN | TAKES_KIND};

@@ -53,4 +53,5 @@ static int print(const report *request) {
     return report_table(request, table, caption, "self");
 }
 
-const view flat_view = {"flat", "Functions by their own cost", print, 30, .uses_metric = true};
+const view flat_view = {"flat", "Functions by their own cost", print,
+                        30,     .needs_metric = true,          .takes = TAKES_METRIC};

@@ -130,4 +130,5 @@ const view growth_view = {"growth",
                           print,
                           30,
                           .needs = VMS_RECORD_LIVE,
-                          .topics = VMS_RECORD_ALLOC};
+                          .topics = VMS_RECORD_ALLOC,
+                          .takes = TAKES_BY | TAKES_MUTABLE | TAKES_SPAN};

@@ -83,4 +83,5 @@ const view live_view = {"live",
                         print,
                         20,
                         .needs = VMS_RECORD_LIVE,
-                        .topics = VMS_RECORD_ALLOC};
+                        .topics = VMS_RECORD_ALLOC,
+                        .takes = TAKES_BY | TAKES_MUTABLE};

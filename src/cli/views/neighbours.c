@@ -45,7 +45,15 @@ static int print_callees(const report *request) {
     return report_each_function(request, callees_of);
 }
 
-const view callers_view = {"callers", "What calls --function, and what those calls cost",
-                           print_callers, 30, .uses_metric = true};
-const view callees_view = {"callees", "What --function calls, and what those calls cost",
-                           print_callees, 30, .uses_metric = true};
+const view callers_view = {"callers",
+                           "What calls --function, and what those calls cost",
+                           print_callers,
+                           30,
+                           .needs_metric = true,
+                           .takes = TAKES_METRIC | TAKES_FUNCTION};
+const view callees_view = {"callees",
+                           "What --function calls, and what those calls cost",
+                           print_callees,
+                           30,
+                           .needs_metric = true,
+                           .takes = TAKES_METRIC | TAKES_FUNCTION};

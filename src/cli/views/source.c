@@ -144,5 +144,9 @@ static int print_function(const report *request, uint32_t function) {
 
 static int print(const report *request) { return report_each_function(request, print_function); }
 
-const view source_view = {"source", "The lines of --function, with their costs", print, 200,
-                          .topics = VMS_RECORD_SAMPLES};
+const view source_view = {"source",
+                          "The lines of --function, with their costs",
+                          print,
+                          200,
+                          .topics = VMS_RECORD_SAMPLES,
+                          .takes = TAKES_FUNCTION};

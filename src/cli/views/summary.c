@@ -131,5 +131,9 @@ static int print(const report *request) {
     return EXIT_SUCCESS;
 }
 
-const view summary_view = {"summary", "One screen on the whole run (the default)", print, 10,
-                           .topics = VMS_RECORD_ALL};
+const view summary_view = {"summary",
+                           "One screen on the whole run (the default)",
+                           print,
+                           10,
+                           .topics = VMS_RECORD_ALL,
+                           .takes = TAKES_METRIC};

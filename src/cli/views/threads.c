@@ -89,4 +89,4 @@ static int print(const report *request) {
     return status;
 }
 
-const view threads_view = {"threads", "Threads and processes", print, 30, .needs = 0};
+const view threads_view = {"threads", "Threads and processes", print, 30, .takes = TAKES_METRIC};

@@ -201,4 +201,5 @@ static int print(const report *request) {
     return EXIT_SUCCESS;
 }
 
-const view tree_view = {"tree", "The costliest call paths", print, 50, .uses_metric = true};
+const view tree_view = {"tree", "The costliest call paths", print,
+                        50,     .needs_metric = true,       .takes = TAKES_METRIC | TAKES_UNFOLD};

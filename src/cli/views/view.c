@@ -69,12 +69,12 @@ int view_show(const view *chosen, const report *request) {
     if (chosen->needs && !(chosen->needs & request->profile->features)) {
         g_autofree char *subject = g_strconcat(chosen->name, " data", NULL);
         explain_missing(request, subject, chosen->needs);
-    } else if (chosen->uses_metric && !report_metric(request)->available) {
+    } else if (chosen->needs_metric && !report_metric(request)->available) {
         explain_missing(request, report_metric(request)->title, feature_behind(request->metric));
     } else {
         status = chosen->print(request);
     }
-    if (chosen->uses_metric)
+    if (chosen->needs_metric)
         topics |= report_metric(request)->unit == UNIT_NANOSECONDS
                       ? VMS_RECORD_CALLS | VMS_RECORD_SAMPLES | feature_behind(request->metric)
                       : feature_behind(request->metric);

@@ -25,6 +25,17 @@ typedef struct report {
     gboolean unfold;
 } report;
 
+/* The options that mean something to only some views. */
+enum {
+    TAKES_METRIC = 1 << 0, /* With --time and --raw. */
+    TAKES_FUNCTION = 1 << 1,
+    TAKES_UNFOLD = 1 << 2,
+    TAKES_BY = 1 << 3,
+    TAKES_MUTABLE = 1 << 4,
+    TAKES_SPAN = 1 << 5, /* --from and --to. */
+    TAKES_KIND = 1 << 6
+};
+
 typedef struct view {
     const char *name;
     const char *summary;
@@ -32,7 +43,8 @@ typedef struct view {
     size_t default_limit;
     vms_features needs;  /* Any one of these will do; 0 for none. */
     vms_features topics; /* Notes on these, or on `needs`, are printed under it. */
-    bool uses_metric;
+    bool needs_metric;   /* It has nothing to show where the chosen metric was not measured. */
+    unsigned takes;
 } view;
 
 /* Ends with NULL. The first is the summary. */

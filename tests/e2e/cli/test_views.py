@@ -20,6 +20,15 @@ def row_of(table, name):
     return row
 
 
+def test_an_option_that_the_view_ignores_gets_a_warning(known):
+    ignored = vmscope("report", known.path, "--view", "source", "--time", "cpu", "--by", "type")
+    assert ignored.stdout == known.report("--view", "source")
+    assert "the source view ignores --time, which is for: summary, flat" in ignored.stderr
+    assert "ignores --by, which is for: alloc, live, growth" in ignored.stderr
+    taken = vmscope("report", known.path, "--view", "callers", "--raw", "--function", "busy")
+    assert "ignores" not in taken.stderr
+
+
 def test_the_summary_covers_every_feature_on_one_screen(known, on_terminal):
     text = known.report()
     assert "Recorded: calls, samples, alloc, live, gc, jit, types, locks" in text

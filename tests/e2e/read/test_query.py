@@ -124,6 +124,11 @@ def test_a_cut_file_gives_its_rows_and_a_warning(written):
     assert "cut short" in result.stderr
 
 
+def test_sql_may_open_with_a_comment(written):
+    sql = "-- threads = rows\r\nselect count(*) from threads"
+    assert vmscope("query", written("full").path, sql).stdout == "3\n"
+
+
 def test_a_profile_can_come_through_a_pipe(written):
     script = 'cat "$1" | "$0" query /dev/stdin "select count(*) from threads"'
     assert execute("sh", "-c", script, VMSCOPE, written("full").path).stdout == "3\n"
