@@ -36,7 +36,7 @@ typedef struct page_table {
 // clang-format off
 static const page_table tables[] = {
     {"processes", 1000, "processes",
-     "select id, pid, command, runtime, start_ns, duration_ns, paused_ns, cpu_ns, ended_cleanly"
+     "select id, pid, command, runtime, start_ns, duration_ns, paused_ns, cpu_ns, ending"
      " from processes"},
     {"threads", 1000, "threads: the busiest",
      "select id, process, name, start_ns, end_ns, wall_ns, cpu_ns from threads left join"

@@ -30,21 +30,10 @@ static void G_GNUC_PRINTF(3, 4)
     rows_put(warnings, &(const char *){draft_intern(draft, sentence)});
 }
 
-/* A program that was replaced through exec did not end, and that is no news. */
 static unsigned count_unfinished(const model *profile) {
-    typedef struct {
-        uint64_t run;
-        uint64_t pid;
-    } os_process;
-    g_auto(row_set) later = KEYED_ROWS(os_process, pid, NULL);
     unsigned count = 0;
-    for (uint32_t i = profile->process_count; i-- > 0;) {
-        const model_process *process = &profile->processes[i];
-        uint32_t known = later.count;
-        rows_put(&later, &(os_process){process->run, process->pid});
-        bool refused = !process->features && process->supported;
-        count += later.count > known && !process->ended_cleanly && !refused;
-    }
+    for (uint32_t i = 0; i < profile->process_count; i++)
+        count += model_ending_of(&profile->processes[i]) == ENDING_UNKNOWN;
     return count;
 }
 
@@ -65,8 +54,9 @@ static void describe_damage(draft_profile *draft) {
              missing, missing == 1 ? "chunk is" : "chunks are");
     if (unfinished && !scan->ends_damaged)
         warn(draft, &warnings,
-             "%u %s not end cleanly: still running, killed, or the file is cut short.", unfinished,
-             unfinished == 1 ? "process did" : "processes did");
+             "%u %s not end cleanly: still running, killed, replaced through exec by a program "
+             "that does not record, or the file is cut short.",
+             unfinished, unfinished == 1 ? "process did" : "processes did");
     if (!profile->process_count && !scan->ends_damaged)
         warn(draft, &warnings, "The file holds no recorded process.");
     profile->warnings = rows_steal(&warnings, &profile->warning_count);

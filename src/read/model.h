@@ -89,6 +89,13 @@ typedef struct model_thread {
     uint64_t tick_ns;
 } model_thread;
 
+typedef enum model_ending {
+    ENDING_UNKNOWN, /* Still running, killed, cut short, or replaced by what does not record. */
+    ENDING_CLEAN,
+    ENDING_EXEC,   /* A later program of its run has its pid, and was not forked. */
+    ENDING_REFUSED /* It could not record what was asked, and never began. */
+} model_ending;
+
 typedef struct model_process {
     uint32_t parent; /* Or MODEL_NONE. */
     uint64_t pid;
@@ -105,6 +112,7 @@ typedef struct model_process {
     uint32_t measured;   /* Bit n is set if metric n was measured. */
     bool exact_clock;
     bool ended_cleanly;
+    uint64_t successor_ns; /* When such a later program started, or MODEL_UNKNOWN. */
     uint64_t rate;
     uint64_t alloc_rate; /* Above 0, allocations, frees and censuses are estimates. */
     uint64_t realtime_ns;
@@ -199,6 +207,17 @@ static inline const model_process *model_process_of(const model *profile, uint32
     return &profile->processes[profile->threads[profile->nodes[node].thread].process];
 }
 
+/* A program that overlaps its successor was not replaced: two VMs may share one process. */
+static inline model_ending model_ending_of(const model_process *process) {
+    if (!process->features && process->supported)
+        return ENDING_REFUSED;
+    if (process->ended_cleanly)
+        return ENDING_CLEAN;
+    bool replaced = process->successor_ns != MODEL_UNKNOWN &&
+                    process->successor_ns >= process->start_ns + process->duration_ns;
+    return replaced ? ENDING_EXEC : ENDING_UNKNOWN;
+}
+
 /* `value` as a part of the metric's sum, from 0 to 1. */
 static inline double model_share(const model_metric *metric, uint64_t value) {
     return metric->sum ? MIN(1.0, (double)value / (double)metric->sum) : 0;
@@ -221,6 +240,7 @@ const char *model_jit_kind_name(vms_jit_kind kind);
 const char *model_site_state_name(vms_site_state state);
 const char *model_age_name(vms__age age); /* NULL for an unknown age. */
 const char *model_census_reason_name(vms__census_reason reason);
+const char *model_ending_name(model_ending ending);   /* NULL for an unknown one. */
 const char *model_feature_name(vms_features feature); /* NULL unless it is a single flag. */
 
 #endif

@@ -130,12 +130,27 @@ static void remember(row_set *keys, uint64_t id, uint32_t run, uint32_t process)
     key->process = process;
 }
 
+/* exec keeps the pid. So does chance, in a long run, but then the new process is often a fork. */
+static void find_successors(row_set *listed) {
+    g_auto(row_set) latest = KEYED_ROWS(process_key, run, NULL);
+    ROWS_EACH(listed_process, one, listed) {
+        one->process.successor_ns = MODEL_UNKNOWN;
+        const process_key *before =
+            rows_find(&latest, &(process_key){.id = one->process.pid, .run = one->run});
+        if (before && one->process.pid && !one->parent_stream)
+            ((listed_process *)rows_at(listed, before->process))->process.successor_ns =
+                one->process.start_ns;
+        remember(&latest, one->process.pid, one->run, rows_index(listed, one));
+    }
+}
+
 GPtrArray *list_processes(draft_profile *draft, const char *filter) {
     model *profile = draft->profile;
     g_auto(row_set) listed = ROWS(listed_process, &draft->index->spent);
     g_auto(row_set) by_pid = KEYED_ROWS(process_key, run, NULL);
     g_auto(row_set) by_stream = KEYED_ROWS(process_key, run, NULL);
     read_headers(draft, &listed);
+    find_successors(&listed);
 
     GPtrArray *streams = g_ptr_array_new();
     profile->processes = g_new0(model_process, listed.count + 1);

@@ -67,3 +67,9 @@ const char *model_feature_name(vms_features feature) {
             return features[i].name;
     return NULL;
 }
+
+const char *model_ending_name(model_ending ending) {
+    static const char *const names[] = {
+        [ENDING_CLEAN] = "clean", [ENDING_EXEC] = "exec", [ENDING_REFUSED] = "refused"};
+    return names[ending];
+}

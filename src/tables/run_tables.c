@@ -50,6 +50,7 @@ static void fill_processes(row_writer *out, const model *profile) {
         put_number(out, process->ticks);
         put_number(out, process->alloc_rate ? process->alloc_rate : MODEL_UNKNOWN);
         put_text(out, process->directory);
+        put_text(out, model_ending_name(model_ending_of(process)));
     }
 }
 
@@ -136,7 +137,7 @@ const table_definition run_tables[] = {
      "id INTEGER PRIMARY KEY, pid INTEGER, parent INTEGER, command TEXT, runtime TEXT, "
      "start_ns INTEGER, ended_cleanly INTEGER, duration_ns INTEGER, paused_ns INTEGER, "
      "cpu_ns INTEGER, recorded TEXT, supported TEXT, clock TEXT, rate INTEGER, ticks INTEGER, "
-     "alloc_rate INTEGER, directory TEXT",
+     "alloc_rate INTEGER, directory TEXT, ending TEXT",
      fill_processes},
     {"threads",
      "id INTEGER PRIMARY KEY, process INTEGER, name TEXT, parent INTEGER, start_ns INTEGER, "

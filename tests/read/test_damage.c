@@ -127,6 +127,19 @@ TEST(a_program_replaced_by_exec_gives_no_warning) {
     end_process(file);
     g_autoptr(model) profile = load(file);
     assert_int_equal(profile->warning_count, 0);
+    assert_rows(profile, "SELECT ending FROM processes", "exec; clean");
+    g_autoptr(model) first = load_filtered(file, (model_filter){.process = "0"});
+    assert_int_equal(first->warning_count, 0);
+}
+
+TEST(a_program_that_outlives_the_start_of_another_with_its_pid_did_not_exec) {
+    PROCESS(file, .features = VMS_RECORD_CALLS, .pid = 9);
+    add_interval(file, 0, 0, 0, 0);
+    PROCESS(file, .features = VMS_RECORD_CALLS, .pid = 9, .start_ns = 5);
+    end_process(file);
+    g_autoptr(model) profile = load(file);
+    assert_int_equal(profile->warning_count, 1);
+    assert_rows(profile, "SELECT ending FROM processes", "NULL; clean");
 }
 
 TEST(empty_foreign_and_newer_files_are_refused) {
@@ -168,6 +181,7 @@ int main(void) {
         cmocka_unit_test(repeated_and_reordered_chunks_count_once),
         cmocka_unit_test(unknown_chunks_and_extra_fields_are_skipped),
         cmocka_unit_test(a_program_replaced_by_exec_gives_no_warning),
+        cmocka_unit_test(a_program_that_outlives_the_start_of_another_with_its_pid_did_not_exec),
         cmocka_unit_test(empty_foreign_and_newer_files_are_refused),
         cmocka_unit_test(any_memory_cap_gives_the_whole_profile_or_a_refusal),
     };

@@ -25,7 +25,7 @@ export interface Rows {
     command: string;
     runtime: string;
     paused_ns: number;
-    ended_cleanly: number;
+    ending: string | null;
   };
   threads: {
     id: number;

@@ -33,7 +33,7 @@ static text_table *process_table(const model *profile) {
     table_column(table, "start", COLUMN_TIME, COLUMN_OPTIONAL);
     table_column(table, "wall", COLUMN_TIME, 0);
     table_column(table, "cpu", COLUMN_TIME, COLUMN_OPTIONAL);
-    table_column(table, "ended", COLUMN_TEXT, 0);
+    table_column(table, "ending", COLUMN_TEXT, 0);
     table_column(table, "runtime", COLUMN_TEXT, COLUMN_OPTIONAL);
     table_column(table, "command", COLUMN_TEXT, 0);
     for (uint32_t id = 0; id < profile->process_count; id++) {
@@ -44,7 +44,8 @@ static text_table *process_table(const model *profile) {
         table_number(table, (double)process->start_ns);
         table_number(table, (double)process->duration_ns);
         table_number(table, (double)process->cpu_ns);
-        table_text(table, process->ended_cleanly ? "cleanly" : "no");
+        const char *ending = model_ending_name(model_ending_of(process));
+        table_text(table, ending ? ending : "unknown");
         table_text(table, process->runtime);
         table_text(table, process->command);
     }

@@ -51,7 +51,7 @@ function About() {
     Recorded: run.recorded.join(", "),
     Started: new Date(run.startMs).toLocaleString(),
   };
-  const unfinished = processes.filter(({ ended_cleanly }) => !ended_cleanly).map(({ pid }) => pid);
+  const unfinished = processes.filter(({ ending }) => !ending).map(({ pid }) => pid);
   const paused = largest(processes, ({ paused_ns }) => paused_ns);
   const caveats = [
     ...run.warnings,

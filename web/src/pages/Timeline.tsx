@@ -135,10 +135,10 @@ export function Timeline() {
             field("command", "Command"),
             field("runtime", "Runtime", { minor: true }),
             {
-              key: "ended_cleanly",
-              title: "End",
+              key: "ending",
+              title: "Ending",
               minor: true,
-              value: ({ ended_cleanly }) => (ended_cleanly ? "clean" : "cut short"),
+              value: ({ ending }) => ending ?? "unknown",
             },
             field("start_ns", "Start", { unit: "ns", minor: true }),
             field("duration_ns", "Duration", { unit: "ns" }),
