@@ -21,8 +21,8 @@ static const GOptionEntry options[] = {
      "OUT"},
     {"metric", 'm', 0, G_OPTION_ARG_FILENAME, &metric_name,
      "wall (the default), cpu, calls, alloc-bytes and so on", "NAME"},
-    {"max-depth", 0, 0, G_OPTION_ARG_INT, &max_depth,
-     "Cut deeper stacks (1000; 500 for chrome)", "FRAMES"},
+    {"max-depth", 0, 0, G_OPTION_ARG_INT, &max_depth, "Cut deeper stacks (1000; 500 for chrome)",
+     "FRAMES"},
     {0}};
 
 static char *describe_formats(void) {

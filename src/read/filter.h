@@ -21,5 +21,4 @@ typedef struct model_filter {
     gboolean hide_library;
 } model_filter;
 
-
 #endif

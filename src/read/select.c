@@ -67,10 +67,10 @@ static uint8_t *match_functions(const draft_profile *draft, const model_filter *
         const draft_function *function = draft_function_at(draft, i);
         bool is_frame = i != MODEL_FN_THREAD && i != MODEL_FN_PROFILER;
         if (!filter->focus || (is_frame && vms__function_matches(filter->focus, function->name,
-                                                          function->file, function->line)))
+                                                                 function->file, function->line)))
             matches[i] |= IN_FOCUS;
-        if (!filter->region ||
-            (function->kind == VMS_KIND_REGION && vms__text_matches(filter->region, function->name)))
+        if (!filter->region || (function->kind == VMS_KIND_REGION &&
+                                vms__text_matches(filter->region, function->name)))
             matches[i] |= IN_REGION;
     }
     return matches;
