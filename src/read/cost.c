@@ -16,6 +16,9 @@ enum {
 
 static const double NOTABLE_SHARE = 0.25, NOTABLE_NS = 100e6;
 
+/* A hook's cost varies by 10% to 15% with the code around it, which swamps a smaller remainder. */
+static const double LEAST_TRUSTED_PART = 0.2;
+
 typedef struct account {
     uint32_t function;
     double cost;
@@ -258,15 +261,15 @@ static void close_accounts(ledger *books, int clock, double stretch) {
     }
 }
 
-/* A function that kept the program busy must not vanish from a report without a word. */
-static void note_overdrawn_functions(process_reader *reader, const ledger *books) {
+/* A function that kept the program busy must not all but vanish from a report without a word. */
+static void note_swamped_functions(process_reader *reader, const ledger *books) {
     draft_profile *draft = reader->draft;
     double all_ns = 0;
     ROWS_EACH(const account, owner, &books->accounts)
     all_ns += owner->raw[CPU];
     double notable_ns = MAX(all_ns * NOTABLE_SHARE, NOTABLE_NS);
     ROWS_EACH(const account, owner, &books->accounts) {
-        if (owner->now.debt <= 0 || owner->raw[CPU] < notable_ns)
+        if (owner->now.time >= owner->cost * LEAST_TRUSTED_PART || owner->raw[CPU] < notable_ns)
             continue;
         g_autofree char *text = g_strdup_printf(
             "The time of %s is too small to tell from the profiler's own cost in it. --raw shows "
@@ -324,7 +327,7 @@ void take_out_cost(process_reader *reader, uint64_t tick_ns) {
         even_out_luck(&books);
         close_accounts(&books, clock, stretch);
     }
-    note_overdrawn_functions(reader, &books);
+    note_swamped_functions(reader, &books);
     spread_over_nodes(reader, &books);
     rows_clear(&books.accounts);
     rows_clear(&books.pools);

@@ -69,6 +69,17 @@ TEST(a_busy_function_that_is_left_with_no_time_gets_a_note) {
     assert_rows(profile, "SELECT substr(text, 1, 26) FROM notes", "The time of a is too small");
 }
 
+TEST(a_busy_function_that_keeps_under_a_fifth_of_its_cost_gets_a_note) {
+    begin(file, 0);
+    TREE(file, 1, {0, FN_A, 1, 1100 * MS}, {0, FN_B, 1, 1300 * MS});
+    HEADED(file, VMS__CHUNK_DETAILS, 1);
+    VMS__ROW(file, VMS__DETAIL_ALLOC, vms__zigzag(1), 10000000);
+    VMS__ROW(file, VMS__DETAIL_ALLOC, vms__zigzag(1), 10000000);
+    g_autoptr(model) profile = load(file);
+    assert_rows(profile, SELF_MS, "(profiler),2000.0; a,100.0; b,300.0");
+    assert_rows(profile, "SELECT substr(text, 1, 26) FROM notes", "The time of a is too small");
+}
+
 TEST(a_busy_call_path_pays_for_itself) {
     begin(file, 0);
     TREE(file, 1, {0, FN_A, 1, 100 * MS}, {1, FN_C, 100000, 60 * MS}, {0, FN_B, 1},
@@ -142,6 +153,7 @@ int main(void) {
         cmocka_unit_test(a_function_that_cannot_pay_passes_the_rest_to_its_busy_callee),
         cmocka_unit_test(a_cost_measured_too_high_never_reaches_a_function_called_once),
         cmocka_unit_test(a_busy_function_that_is_left_with_no_time_gets_a_note),
+        cmocka_unit_test(a_busy_function_that_keeps_under_a_fifth_of_its_cost_gets_a_note),
         cmocka_unit_test(a_busy_call_path_pays_for_itself),
         cmocka_unit_test(waiting_for_a_cpu_stretches_the_cost_in_wall_time),
         cmocka_unit_test(sleeping_does_not_stretch_the_cost),
