@@ -8,7 +8,7 @@ static uint64_t draw_gap(vms_thread *thread, uint64_t rate) {
 
 void vms__alloc_sampling_start(vms_thread *thread) {
     uint64_t rate = thread->recording->options->alloc_rate;
-    thread->random = (vms_now_ns() ^ (uintptr_t)thread) * UINT64_C(0x9e3779b97f4a7c15) | 1;
+    thread->random = vms__scatter(vms_now_ns() ^ (uintptr_t)thread) | 1;
     if (!(thread->recording->features & VMS_RECORD_ALLOC)) {
         vms__alloc_sampling_stop(thread);
     } else if (rate) {

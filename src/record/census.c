@@ -31,8 +31,7 @@ void vms__census_take(vms__live *live, vms__census_reason reason) {
 void vms__census_now(vms__live *live, vms__census_reason reason) {
     vms__spin_lock(&live->lock);
     vms__live_drain(live);
-    if (live->bytes >= live->next_peak)
-        vms__census_take(live, VMS__CENSUS_PEAK);
+    vms__census_if_at_peak(live);
     vms__census_take(live, reason);
     vms__spin_unlock(&live->lock);
 }
@@ -91,8 +90,7 @@ void vms__census_write(vms__live *live, vms__encoder *encoder, uint64_t origin_n
                        uint64_t *last_id) {
     vms__spin_lock(&live->lock);
     vms__live_drain(live);
-    if (live->bytes >= live->next_peak)
-        vms__census_take(live, VMS__CENSUS_PEAK);
+    vms__census_if_at_peak(live);
     live_backlog backlog = take_backlog(live);
     vms__spin_unlock(&live->lock);
 

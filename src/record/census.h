@@ -8,6 +8,12 @@
 void vms__census_take(vms__live *live, vms__census_reason reason);
 void vms__census_discard(vms__live *live);
 
+/* Needs the lock too. */
+static inline void vms__census_if_at_peak(vms__live *live) {
+    if (VMS_UNLIKELY(live->bytes >= live->next_peak))
+        vms__census_take(live, VMS__CENSUS_PEAK);
+}
+
 /* Takes the lock itself, and drains the queue first. */
 void vms__census_now(vms__live *live, vms__census_reason reason);
 

@@ -7,6 +7,7 @@
 
 #include "format/format.h"
 #include "record/arena.h"
+#include "record/support.h"
 
 enum { VMS__PAGE_DETAILS = 63, VMS__VARIANT_REPLACED = 1, VMS__VARIANT_MUTABLE = 2 };
 
@@ -54,7 +55,7 @@ static inline uint32_t vms__detail_hash(const vms__detail *key) {
     uint64_t mixed = (uintptr_t)key->node + key->line * UINT64_C(0x100000001b3) +
                      (key->label_and_variant + key->fn_and_kind * 31U + key->cause_line * 961U) *
                          UINT64_C(0x2545f4914f6cdd1d);
-    return (uint32_t)((mixed ^ mixed >> 29) * UINT64_C(0x9e3779b97f4a7c15) >> 32);
+    return (uint32_t)vms__hash_bits(mixed ^ mixed >> 29, 32);
 }
 
 /* With ==, the compiler joins fields by way of the stack, and the load then waits for the stores.

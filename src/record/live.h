@@ -70,7 +70,6 @@ typedef struct vms__newborn {
 typedef struct vms__nursery {
     bool in_use;
     uint64_t bytes;
-    uint64_t queued_bytes; /* Of the births in the queue. */
     uint64_t taken[VMS__NURSERY_PLACES / 64];
     vms__newborn places[VMS__NURSERY_PLACES];
 } vms__nursery;
@@ -88,6 +87,7 @@ typedef struct vms__live {
 
     uint32_t queue_start;
     uint32_t queue_end;
+    uint64_t queued_bytes; /* Of the births in the queue. */
     vms__live_change queue[VMS__LIVE_QUEUE];
     vms__object_table objects;
     /* With sampled allocations: how many tracked objects have each hash. Read without the lock. */
@@ -119,12 +119,11 @@ void vms__live_free(vms__live *live);
 /* Lets go of all objects. Later changes are ignored. */
 void vms__live_close(vms__live *live);
 
-/* The index of a copy of `origin`, or 0 without memory. */
-uint32_t vms__live_add_origin(vms__live *live, vms__origin origin);
-void vms__live_orphan_origin(vms__live *live, uint32_t origin);
-
 void vms__live_apply(vms__live *live, const vms__live_change *change);
 void vms__live_drain(vms__live *live);
+
+/* For a birth that cannot wait in the queue. */
+void vms__live_add_now(vms__live *live, vms__live_change birth);
 
 /* These drain the queue themselves. */
 const vms__object *vms__live_find(vms__live *live, uintptr_t address);
@@ -138,47 +137,9 @@ void vms__live_begin_collection(vms__live *live);
 /* Marks every object as inherited, and forgets what was waiting to be written. */
 void vms__live_inherit(vms__live *live);
 
-uint64_t vms__live_size_of(const vms__live *live, vms__object object);
-
-/* What one recorded object of this size stands for. */
-typedef struct vms__weight {
-    uint64_t count; /* With VMS__COUNT_FRACTION_BITS. */
-    uint64_t bytes;
-} vms__weight;
-
-static inline vms__weight vms__weight_of(uint64_t bytes, uint64_t alloc_rate) {
-    if (VMS_LIKELY(bytes >= alloc_rate / 2) || !bytes)
-        return (vms__weight){1 << VMS__COUNT_FRACTION_BITS, bytes};
-    return (vms__weight){(alloc_rate << VMS__COUNT_FRACTION_BITS) / bytes, alloc_rate};
-}
-
 static inline uint8_t *vms__presence_of(const vms__live *live, uintptr_t address) {
-    return &live->presence[address * UINT64_C(0x9e3779b97f4a7c15) >> (64 - VMS__PRESENCE_BITS)];
+    return &live->presence[vms__hash_bits(address, VMS__PRESENCE_BITS)];
 }
-
-/* NULL without memory. */
-vms__free_row *vms__live_add_free_row(vms__live *live, vms__free_row row);
-
-static inline uintptr_t vms__free_subkey(vms_label type, vms__age age) {
-    return (uintptr_t)type << 2 | age;
-}
-
-static inline void vms__live_count_free(vms__live *live, vms_death death, vms_label type,
-                                        vms__age age, vms__weight weight) {
-    uint64_t collection = death == VMS_FREED_DIRECTLY ? 0 : live->collection;
-    uint64_t number = vms_map_get(&live->frees_by_key, collection + 1, vms__free_subkey(type, age));
-    vms__free_row *row =
-        VMS_LIKELY(number)
-            ? &live->frees[number - 1]
-            : vms__live_add_free_row(live, (vms__free_row){collection, type, age, 0, 0});
-    if (VMS_LIKELY(row)) {
-        row->count += weight.count;
-        row->bytes += weight.bytes;
-    }
-}
-
-/* Applies a birth at once, where allocations are sampled and so are few. */
-void vms__live_add_sampled(vms__live *live, vms__live_change birth);
 
 static inline void vms__live_enqueue(vms__live *live, vms__live_change change) {
     if (VMS_UNLIKELY(!live->open))
@@ -187,6 +148,7 @@ static inline void vms__live_enqueue(vms__live *live, vms__live_change change) {
     __builtin_prefetch(vms__object_home(&live->objects, change.address), 1);
     __builtin_prefetch(vms__object_home(&live->objects, change.address) + 4, 1);
     *place = change;
+    live->queued_bytes += change.origin ? change.bytes : 0;
     if (live->queue_end - live->queue_start == VMS__LIVE_QUEUE)
         vms__live_apply(live, &live->queue[live->queue_start++ % VMS__LIVE_QUEUE]);
 }

@@ -1,14 +1,10 @@
 #include "record/nursery.h"
 
-void vms__nursery_pass_birth(vms__live *live, uintptr_t address, uint64_t bytes, uint32_t origin) {
-    live->nursery.queued_bytes += bytes;
-    vms__live_enqueue(live, (vms__live_change){address, bytes, origin, 0, true});
-}
-
 void vms__nursery_promote(vms__live *live, unsigned index) {
     vms__newborn object = live->nursery.places[index];
     vms__nursery_vacate(&live->nursery, index);
-    vms__nursery_pass_birth(live, object.address, object.bytes, object.origin);
+    vms__live_enqueue(live,
+                      (vms__live_change){object.address, object.bytes, object.origin, 0, true});
 }
 
 void vms__nursery_promote_all(vms__live *live) {

@@ -6,10 +6,10 @@
 #ifndef VMSCOPE_RECORD_NURSERY_H
 #define VMSCOPE_RECORD_NURSERY_H
 
-#include "record/live.h"
+#include "record/live_accounts.h"
 
 static inline unsigned vms__nursery_index(uintptr_t address) {
-    return address * UINT64_C(0x9e3779b97f4a7c15) >> (64 - VMS__NURSERY_BITS);
+    return vms__hash_bits(address, VMS__NURSERY_BITS);
 }
 
 static inline void vms__nursery_vacate(vms__nursery *nursery, unsigned index) {
@@ -22,7 +22,6 @@ static inline void vms__nursery_vacate(vms__nursery *nursery, unsigned index) {
 void vms__nursery_promote(vms__live *live, unsigned index);
 void vms__nursery_promote_all(vms__live *live);
 
-void vms__nursery_pass_birth(vms__live *live, uintptr_t address, uint64_t bytes, uint32_t origin);
 void vms__nursery_pass_death(vms__live *live, uintptr_t address, uint64_t bytes, vms_death death,
                              bool counted);
 
@@ -33,7 +32,7 @@ static inline void vms__nursery_birth(vms__live *live, uintptr_t address, uint64
     if (VMS_UNLIKELY(nursery->places[index].address))
         vms__nursery_promote(live, index);
     if (VMS_UNLIKELY(bytes > UINT16_MAX)) {
-        vms__nursery_pass_birth(live, address, bytes, origin);
+        vms__live_enqueue(live, (vms__live_change){address, bytes, origin, 0, true});
         return;
     }
     nursery->places[index] = (vms__newborn){address, origin, type, bytes};
@@ -43,7 +42,7 @@ static inline void vms__nursery_birth(vms__live *live, uintptr_t address, uint64
 
 /* The birth of every live object is in one of the three sums, so no peak can slip by. */
 static inline bool vms__nursery_may_be_at_peak(const vms__live *live) {
-    return live->bytes + live->nursery.queued_bytes + live->nursery.bytes >= live->next_peak;
+    return live->bytes + live->queued_bytes + live->nursery.bytes >= live->next_peak;
 }
 
 static inline void vms__nursery_death(vms__live *live, uintptr_t address, uint64_t bytes,

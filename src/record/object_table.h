@@ -2,7 +2,7 @@
 #ifndef VMSCOPE_RECORD_OBJECT_TABLE_H
 #define VMSCOPE_RECORD_OBJECT_TABLE_H
 
-#include <vmscope/base.h>
+#include "record/support.h"
 
 /* In place of a size that does not fit. */
 enum { VMS__LARGE_OBJECT = 0xffffff };
@@ -23,9 +23,8 @@ typedef struct vms__object_table {
 
 /* Homes keep their order when the table grows, so growing reads and writes memory in sequence. */
 static inline vms__object *vms__object_home(const vms__object_table *table, uintptr_t address) {
-    uint64_t hash = address * UINT64_C(0x9e3779b97f4a7c15);
-    hash = (hash ^ hash >> 32) * UINT64_C(0x9e3779b97f4a7c15);
-    return table->slots + ((hash >> 32) * table->capacity >> 32);
+    uint64_t hash = vms__scatter(address);
+    return table->slots + (vms__hash_bits(hash ^ hash >> 32, 32) * table->capacity >> 32);
 }
 
 /* The slot that holds `address`, or the empty one where it belongs. The table must have slots. */

@@ -5,7 +5,7 @@
 #include "record/observations.h"
 
 static uint8_t *free_count_for(vms_recording *recording, uintptr_t address) {
-    return &recording->frees_by_address[address * UINT64_C(0x9e3779b97f4a7c15) >> 56];
+    return &recording->frees_by_address[vms__hash_bits(address, VMS__FREE_COUNT_BITS)];
 }
 
 static bool repeats_last_object(vms_thread *thread, uintptr_t address, uint32_t flags) {
@@ -37,8 +37,8 @@ static void track_object(vms_thread *thread, vms__detail *detail, uintptr_t addr
     else if (live->nursery.in_use)
         vms__nursery_birth(live, address, bytes, birth.origin,
                            VMS__KEY_FN(detail->label_and_variant));
-    else if (live->alloc_rate)
-        vms__live_add_sampled(live, birth);
+    else if (live->presence) /* vms_free asks that filter, which knows nothing of the queue. */
+        vms__live_add_now(live, birth);
     else
         vms__live_enqueue(live, birth);
     vms__spin_unlock(&live->lock);
@@ -128,7 +128,7 @@ void vms_live_adopt(vms_recording *recording, uintptr_t address, size_t bytes, v
     if (!origin)
         live->lost_objects++;
     else if (!vms__live_find(live, address))
-        vms__live_add_sampled(live, (vms__live_change){address, bytes, origin, 0, true});
+        vms__live_add_now(live, (vms__live_change){address, bytes, origin, 0, true});
     vms__spin_unlock(&live->lock);
 }
 

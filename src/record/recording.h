@@ -30,7 +30,7 @@ enum {
     VMS__MODE_ABANDONED = 1 << 7 /* Of one thread: its figures are still the parent process's. */
 };
 
-enum { VMS__COST_KINDS = VMS_COST_ALLOCATION + 1 };
+enum { VMS__COST_KINDS = VMS_COST_ALLOCATION + 1, VMS__FREE_COUNT_BITS = 8 };
 
 /* The measurements of one cost since it was last written. A speed is loops per nanosecond. */
 typedef struct vms__cost_tally {
@@ -118,7 +118,8 @@ struct vms_recording {
     uint64_t trace_bytes;
     uint64_t trace_stop_moment;
     uint32_t trace_buffers;
-    uint8_t frees_by_address[256]; /* Tells a repeated report from a new object. */
+    uint8_t frees_by_address[1 << VMS__FREE_COUNT_BITS]; /* Tells a repeated report from a new
+                                                            object. */
 
     /* Under the registry lock. */
     struct vms__collection *collections;

@@ -12,6 +12,7 @@
 #include "record/error.h"
 #include "record/histograms.h"
 #include "record/interrupts.h"
+#include "record/live_accounts.h"
 #include "record/names.h"
 #include "record/observations.h"
 #include "record/sites.h"
