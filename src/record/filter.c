@@ -55,9 +55,9 @@ static bool any_pattern_matches(const char *lines, const vms_fn_info *info) {
     return false;
 }
 
-/* A function may be named late or renamed, so a result holds only until any name changes. */
+/* A function may be named late or renamed, so a result holds only until its name changes. */
 static bool patterns_allow(vms__filter *filter, vms_fn fn) {
-    uint32_t stamp = vms__names_revision() << 2 | 2;
+    uint32_t stamp = vms__fn_revision(fn) << 2 | 2;
     uint32_t known = VMS__PEEK(filter->matches[fn]);
     if ((known & ~1U) == stamp)
         return known & 1;

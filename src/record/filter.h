@@ -8,8 +8,8 @@
 /* Any thread may ask. The tables have an entry for each function. */
 typedef struct vms__filter {
     const vms_options *options; /* NULL when everything is recorded. */
-    uint32_t *matches; /* The names' revision, shifted left by 2, plus 2, plus the result. */
-    uint8_t *verdicts; /* The static rule's, plus 1. */
+    uint32_t *matches;          /* Its revision, shifted left by 2, plus 2, plus the result. */
+    uint8_t *verdicts;          /* The static rule's, plus 1. */
     vms__file log;
 } vms__filter;
 

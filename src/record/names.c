@@ -10,6 +10,8 @@
 #include "record/support.h"
 #include "record/texts.h"
 
+enum { SHARED_REVISIONS = 4096 };
+
 typedef struct name_entry {
     vms_fn_info info; /* A label uses the name alone. */
     bool written;
@@ -41,7 +43,7 @@ static const char *tier_names[VMS__MAX_TIERS] = {"interp",      "spec",   "spec-
                                                  "jit-inlined", "native", "unknown"};
 static uint32_t tiers_written;
 static uint64_t lost_names;
-static uint32_t names_revision;
+static uint32_t revisions_by_fn[SHARED_REVISIONS]; /* Also read without the lock. */
 
 static uint32_t find_builtin(const name_table *table, const char *name) {
     for (uint32_t id = 1; id < table->builtin_count; id++)
@@ -78,7 +80,7 @@ static void describe_entry(name_table *table, uint32_t id, const char *name, con
         *entry = (name_entry){
             .info = {name_text->bytes, file ? file_text->bytes : NULL, line, entry->info.kind}};
         table->first_unwritten = vms__min(table->first_unwritten, entry - table->entries);
-        VMS__BUMP(names_revision, table == &function_names);
+        VMS__BUMP(revisions_by_fn[id % SHARED_REVISIONS], table == &function_names);
     } else if (entry) {
         lost_names++;
     }
@@ -170,7 +172,7 @@ vms_tier vms_tier_intern(const char *name) {
     return tier;
 }
 
-uint32_t vms__names_revision(void) { return VMS__PEEK(names_revision); }
+uint32_t vms__fn_revision(vms_fn fn) { return VMS__PEEK(revisions_by_fn[fn % SHARED_REVISIONS]); }
 
 static void mark_unwritten(name_table *table, size_t first) {
     table->builtins_written = false;

@@ -13,7 +13,7 @@ void vms__names_begin(void);
 /* Writes the functions, labels and tiers that are new or have changed. */
 void vms__names_write(vms__encoder *encoder);
 
-/* Changes whenever a function is described. */
-uint32_t vms__names_revision(void);
+/* Changes whenever `fn` is described, and seldom otherwise. Takes no lock. */
+uint32_t vms__fn_revision(vms_fn fn);
 
 #endif
