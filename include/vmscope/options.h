@@ -1,14 +1,15 @@
 /* What to record, and where. Options are set by name, from text, so that the command, the
  * environment and every language module share one vocabulary and one set of error messages.
  *
- *   output        the profile's path. Without it the profile stays in memory; see vms_save.
+ *   output        the profile's path. Without it the profile stays in memory, up to trace-limit
+ *                 and 64M more; see vms_save.
  *   append        1 adds to an existing profile instead of replacing it.
  *   record        a comma-separated list of feature names. Default: the VM's own choice.
  *   clock         ticks (default) or exact.
  *   only, skip    a glob pattern on a function's name, file, or file:line. Each may repeat.
  *                 Any tail of the file's path will do, and a backslash is an ordinary character.
  *   filter-log    a file that gets one line for each decision of the entry filter.
- *   rate          ticks or samples per second, 1 to 10000.
+ *   rate          ticks or samples per second, 1 to 10000. Default: 1000; see VMS_HOST_INTERRUPTED.
  *   flush         seconds between updates of the file. Default: 1.
  *   paused        1 starts paused.
  *   signal        the name of a signal that pauses and resumes, such as USR2.

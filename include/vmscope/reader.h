@@ -50,7 +50,7 @@ typedef enum vms_event_kind {
     VMS_EVENT_LOCK_WAIT, /* label: the lock. amount: the nanoseconds of a wait that ends now. */
     VMS_EVENT_JIT,       /* id: a vms_jit_kind. fn, tier, line, count. label: the reason. */
     VMS_EVENT_SAMPLE,    /* fn, tier, line */
-    VMS_EVENT_KINDS
+    VMS_EVENT_KINDS /* Grows. A later library can give kinds at or above the value compiled in. */
 } vms_event_kind;
 
 /* Fields that the kind does not set are 0. Later versions may add fields and kinds. */
