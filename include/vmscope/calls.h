@@ -51,6 +51,9 @@ static inline void vms_exit(vms_thread *thread, uintptr_t frame) {
     __atomic_store_n(&head->current, top[-1].node, __ATOMIC_RELEASE);
 }
 
+/* As vms_exit, for a frame that an error leaves: the trace shows that it did not return. */
+VMS_API void vms_unwind(vms_thread *thread, uintptr_t frame) VMS_OR_NOTHING;
+
 /* Drops the frames above `frame`, as when an error is caught there; regions and phases that `frame`
  * itself began stay open. It costs one comparison when `frame` is on top, so a VM that does not see
  * errors can call it before each vms_enter. If the running coroutine has no such frame, all of its

@@ -43,7 +43,7 @@ void vms__enter(vms_thread *thread, uint32_t key, uintptr_t frame) {
                   VMS__ENTRY_CALL);
 }
 
-void vms__exit(vms_thread *thread, uintptr_t frame) {
+static inline void end_frame(vms_thread *thread, uintptr_t frame, vms__event_kind how) {
     if (!call_probe_begin(thread) || pop_overflow(thread, frame))
         return;
     vms__frame *found = find_frame(thread, frame);
@@ -53,7 +53,13 @@ void vms__exit(vms_thread *thread, uintptr_t frame) {
     }
     if (found != thread->head.top)
         vms__pop_to(thread, found, VMS__EVENT_UNWIND);
-    vms__pop_to(thread, found - 1, 0);
+    vms__pop_to(thread, found - 1, how);
+}
+
+void vms__exit(vms_thread *thread, uintptr_t frame) { end_frame(thread, frame, 0); }
+
+void vms_unwind(vms_thread *thread, uintptr_t frame) {
+    end_frame(thread, frame, VMS__EVENT_UNWIND);
 }
 
 bool vms__unwind_to(vms_thread *thread, uintptr_t frame) {

@@ -11,11 +11,13 @@ static void frames_are_pushed_and_popped_in_every_way(void **state G_GNUC_UNUSED
     vms_enter(run.thread, script("h"), VMS_TIER_INTERP, 3);
     vms_trace_failure(run.thread, vms_label_intern("no such key"));
     vms_unwind_to(run.thread, 1);
+    vms_enter(run.thread, script("raise"), VMS_TIER_INTERP, 0);
+    vms_unwind(run.thread, 0);
     vms_exit(run.thread, 1);
     stop_tracing();
     read_events();
     assert_story("reenter main; call f 3 arguments; leave f; call g; call h; failure no such key; "
-                 "unwind h; unwind g; return main",
+                 "unwind h; unwind g; call raise; unwind raise; return main",
                  0);
 }
 
