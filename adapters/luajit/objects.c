@@ -1,11 +1,14 @@
 #include "objects.h"
 
+#include <string.h>
+
 enum { OTHER, TABLE_PART, STACK, BLOCK_TYPES = VMJ_USERDATA + 1 };
 enum {
     SMALLEST_OBJECT = 16,
     SMALLEST_STRING_TABLE = 2048,
     NODE_BYTES = 24,
-    INLINE_SLOT_MASK = 0x7f
+    INLINE_SLOT_MASK = 0x7f,
+    HEAD_BITS = 58 /* Of an object's second word. The rest is padding or part of a small count. */
 };
 
 static const struct {
@@ -35,21 +38,25 @@ void vmj_objects_start(void) {
 
 void vmj_block_prepare(void *block, size_t size) {
     if (size >= SMALLEST_OBJECT)
-        *(vmj_object *)block = (vmj_object){.next = NULL, .type = OTHER};
+        memset(block, 0, SMALLEST_OBJECT);
 }
 
 static size_t string_size(const vmj_string *string) {
     return sizeof *string + ((string->length + 4) & ~3U);
 }
 
+static bool is_string(const vmj_object *object, size_t size) {
+    return object->type == VMJ_STRING && size > sizeof(vmj_string) &&
+           string_size((const vmj_string *)object) == size;
+}
+
 /* The table of strings also starts with two pointers. Alignment leaves no colour in the second, but
  * an object has none either while the collector is marking it. */
 static bool has_object_head(const vmj_object *object, size_t size) {
-    if (object->type < VMJ_STRING || object->type >= BLOCK_TYPES)
+    if (object->type <= VMJ_STRING || object->type >= BLOCK_TYPES)
         return false;
     return (object->marks & VMJ_COLOURS) || size < SMALLEST_STRING_TABLE ||
-           (size & (size - 1)) != 0 ||
-           (object->type == VMJ_STRING && string_size((const vmj_string *)object) == size);
+           (size & (size - 1)) != 0;
 }
 
 /* An object starts with a pointer, and an array of values with a tag or a number. */
@@ -62,6 +69,12 @@ vmj_block_type vmj_block_classify(const void *block, size_t size, bool resized) 
         bool is_text = (first & UINT64_C(0x8080808080808080)) == 0 && (first & 0xff);
         return block_types[is_text ? OTHER : vmj_holds(first, VMJ_COROUTINE) ? STACK : TABLE_PART];
     }
+    if (!resized && is_string(object, size))
+        return block_types[VMJ_STRING];
+    /* The number 0 looks like a pointer. After it comes a key or another value, any byte of which
+     * can look like a type. */
+    if (first >> 32 == 0 && ((const vmj_value *)block)[1] >> HEAD_BITS)
+        return block_types[TABLE_PART];
     return block_types[!resized && has_object_head(object, size) ? object->type : OTHER];
 }
 

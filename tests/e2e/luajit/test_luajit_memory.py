@@ -37,6 +37,20 @@ def test_n_objects_are_reported_as_n_with_their_types(luajit, features):
     assert profile.value("select sum(replaced) from allocations") is None
 
 
+def test_a_tables_storage_is_no_object_whatever_it_holds(luajit):
+    program = """
+        local keys, kept = {}, {}
+        for i = 1, 3000 do keys[i], kept[i] = "key " .. i, {} end
+        local function fill()
+            for i = 1, 3000 do kept[i][keys[i]] = 0 end
+        end
+        fill()
+    """
+    profile = luajit.record(program, "--record", "alloc", flags=["-joff"])
+    made = "select type, sum(count) from allocations where function = 'fill' group by 1"
+    assert profile.rows(made) == [("storage", 3000)]
+
+
 def test_the_census_agrees_with_luajits_own_count_and_finds_the_leak(luajit):
     program = """
         local leaked = {}
