@@ -104,6 +104,8 @@ __attribute__((noinline)) static void on_unusual_event(const vm_event *event) {
         leave_c_method(event);
     else if (event->flag & EXITS)
         leave_from(last.probe, event->frame);
+    else if (!last.state->jumping) /* The fiber may have had no saved stack. */
+        synchronise(last.probe, event->context, event->frame);
 }
 
 static void on_event(VALUE unused, const vm_event *event) {

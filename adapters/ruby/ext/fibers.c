@@ -2,9 +2,18 @@
 
 #include <stdlib.h>
 
-/* Saved stacks, by the address of their fiber's context. Nothing says when a suspended fiber is
- * freed, but malloc soon gives its address to another fiber, which takes the entry over. */
+/* Nothing says when a suspended fiber is freed, so saved stacks are dropped at this number. A fiber
+ * that runs again has its frames read from Ruby, and loses only its id in the trace. */
+enum { MAX_SAVED = 1024 };
+
+/* Saved stacks, by the address of their fiber's context. */
 static vms_map saved;
+
+static bool free_stack(void *unused, vms_map_entry *entry) {
+    (void)unused;
+    vms_stack_free((vms_stack *)(uintptr_t)entry->value);
+    return false;
+}
 
 static vms_stack *stack_of(const vm_context *context) {
     vms_stack *stack = (vms_stack *)(uintptr_t)vms_map_get(&saved, (uintptr_t)context, 0);
@@ -57,6 +66,8 @@ void fibers_follow(thread *state, vm_context *context) {
     size_t count = state->fiber_count;
     if (count && state->fibers[count - 1] == context)
         return;
+    if (saved.count >= MAX_SAVED)
+        vms_map_visit(&saved, free_stack, NULL);
     bool resumed = state->resuming == vms_top_frame(state->probe);
     state->resuming = 0;
     for (size_t kept = resumed ? 0 : count; kept > 0; kept--) {
@@ -77,12 +88,6 @@ void fibers_follow(thread *state, vm_context *context) {
         vms_stack_resume(state->probe, stack_to_restore(context));
     }
     state->fibers[state->fiber_count++] = context;
-}
-
-static bool free_stack(void *unused, vms_map_entry *entry) {
-    (void)unused;
-    vms_stack_free((vms_stack *)(uintptr_t)entry->value);
-    return true;
 }
 
 void fibers_forget(void) {

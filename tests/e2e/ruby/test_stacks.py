@@ -148,6 +148,22 @@ def test_a_million_short_or_dropped_fibers_leave_memory_flat(ruby):
     assert profile.facts["growth"] < 800_000 * 10
 
 
+def test_many_suspended_fibers_cost_little_memory_and_keep_their_frames(ruby):
+    program = """
+        def resident = File.read("/proc/self/statm").split[1].to_i * 4096
+        def woken = nil
+        def dive(n) = n == 0 ? (Fiber.yield; woken) : dive(n - 1)
+        before = resident
+        fibers = Array.new(5000) { Fiber.new { dive(100) }.tap(&:resume) }
+        report(growth: resident - before)
+        fibers.each(&:resume)
+        """
+    profile = ruby.record(program, "calls")
+    assert profile.callers("Object#woken") == {"Object#dive": 5000}
+    assert profile.of("Object#dive") == 5000 * 101
+    assert profile.facts["growth"] - ruby.record(program, "samples").facts["growth"] < 5e6
+
+
 def test_a_continuation_puts_its_stack_back(ruby):
     profile = ruby.record(
         """
