@@ -35,7 +35,9 @@ static bool copy_frame(frame_copy *into, vm_frame frame, stack_bounds stack, boo
     if (!read_env(&env, frame.env, stack, trusted))
         return false;
     vm_frame_kind kind = vm_kind_of(env.flags);
-    if (kind == VM_FRAME_OTHER || (kind != VM_FRAME_C && !frame.pc))
+    /* A JIT leaves `pc` as the last frame here had it, until the method calls something. Loading an
+     * extension makes a frame that has none. */
+    if (kind == VM_FRAME_OTHER || (kind == VM_FRAME_BODY && !frame.pc))
         return false;
     /* Calling a continuation rewrites the whole stack, so no word on it is sure to be a pointer. */
     for (int left = kind == VM_FRAME_BLOCK || kind == VM_FRAME_EVAL ? BLOCK_NESTING_LIMIT : 0;

@@ -30,6 +30,18 @@ def compiled_share(profile):
         where function in ('Object#count', 'Object#add')""")
 
 
+def test_a_compiled_method_that_calls_nothing_keeps_its_samples(new_ruby, jit):
+    work = "x = (x + 5) & 1023; " * 60
+    program = f"""
+        def leaf(x) = ({work} x)
+        def turns(x) = (i = 0; ({work} x = leaf(x); x.pow(1); i += 1) while i < 1000)
+        stop = cpu + 200_000_000
+        turns(1) while cpu < stop
+        """
+    profile = new_ruby.record(program, "samples", "--rate=2000", flags=[f"--{jit}"])
+    assert profile.of("Object#leaf", "samples") > profile.of("Object#turns", "samples") / 4
+
+
 def test_the_default_with_a_jit_is_samples_and_code_stays_compiled(new_ruby, jit):
     profile = new_ruby.record(HOT, None, flags=[f"--{jit}"])
     assert profile.of("Object#count") is None
