@@ -78,8 +78,9 @@ static const vm_value *function_of(vml_frame frame) {
     return vm_function(frame.L, vm_call_at(frame.L, frame.token));
 }
 
-static vms_fn direct_fn(vml_state *state, vml_frame frame, vml_context context, uint64_t forced) {
-    const vm_value *function = function_of(frame);
+/* `frame` helps to name a function that has no source, unless its `L` is NULL. */
+static vms_fn value_fn(vml_state *state, const vm_value *function, vml_frame frame,
+                       uint64_t forced) {
     if ((function->tag & VM_TAG_MASK) != LUA_TFUNCTION)
         return VMS_FN_UNKNOWN;
     void *code = vm_code(function);
@@ -88,14 +89,22 @@ static vms_fn direct_fn(vml_state *state, vml_frame frame, vml_context context, 
         return (vms_fn)fn;
     if (!fn) {
         lua_Debug info = {.i_ci = (__typeof__(info.i_ci))frame.token};
-        lua_State *L = context == VML_IN_HOOK ? frame.L : NULL;
         state->muted = true;
-        fn = vm_is_script(function) ? name_proto(state, code, L, &info)
-                                    : name_native(state, (uintptr_t)code, L, &info);
+        fn = vm_is_script(function) ? name_proto(state, code, frame.L, &info)
+                                    : name_native(state, (uintptr_t)code, frame.L, &info);
         state->muted = false;
     }
     vms_map_put(&state->functions, (uintptr_t)code, 0, fn);
     return (vms_fn)fn;
+}
+
+static vms_fn direct_fn(vml_state *state, vml_frame frame, vml_context context, uint64_t forced) {
+    return value_fn(state, function_of(frame), context == VML_IN_HOOK ? frame : (vml_frame){0},
+                    forced);
+}
+
+vms_fn vml_script_value_fn(vml_state *state, const vm_value *function) {
+    return value_fn(state, function, (vml_frame){0}, 0);
 }
 
 /* The public API shows no prototypes, so a function is known by its source and its shape. */
@@ -232,4 +241,12 @@ size_t vml_frames_capture(vml_state *state, vml_frame frame, size_t limit, vml_c
             has_line = (location.line = current_line(state, frame)) != 0;
         state->locations[++depth] = location;
     }
+}
+
+size_t vml_frames_prepend(vml_state *state, size_t depth, vms_fn fn) {
+    if (!make_room(state, depth + 2))
+        return depth;
+    memmove(state->locations + 2, state->locations + 1, depth * sizeof *state->locations);
+    state->locations[1] = (vms_location){.fn = fn};
+    return depth + 1;
 }

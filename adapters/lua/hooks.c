@@ -45,11 +45,13 @@ static void set_hook(const vml_state *state, lua_State *L, int mask) {
 #endif
 }
 
-void vml_hooks_arm(vml_state *state) {
+bool vml_hooks_arm(vml_state *state) {
     lua_State *L = VML_LOAD(state->running);
     VML_STORE(state->fast, NULL);
-    if (!VML_LOAD(state->hook_lent) && is_exclusive(lua_gethook(L)))
+    bool available = !VML_LOAD(state->hook_lent) && is_exclusive(lua_gethook(L));
+    if (available)
         set_hook(state, L, state->hook_mask | ARMED);
+    return available;
 }
 
 void vml_hooks_arm_remotely(vml_state *state) {
@@ -169,10 +171,6 @@ void vml_hooks_release_all(vml_state *state, lua_State *L) {
     each_coroutine(state, L, state->last_guest.hook != NULL, release);
 }
 
-static bool is_call(const lua_Debug *event) {
-    return event->event == LUA_HOOKCALL || (LUA_VERSION_NUM > 501 && event->event > LUA_HOOKCOUNT);
-}
-
 static void observe_arguments(vml_state *state, lua_State *L, lua_Debug *event) {
     vml_frame frame = {L, (uintptr_t)event->i_ci, 0};
     vms_fn fn = vml_frame_is_script(state, frame) ? vml_frame_fn(state, frame, VML_IN_HOOK) : 0;
@@ -210,12 +208,12 @@ static void handle(vml_state *state, lua_State *L, lua_Debug *event) {
     if (VML_LOAD(state->hook_lost))
         recover(state);
     if (VML_LOAD(state->sampler.hits) || VML_LOAD(state->sampler.blocked_ns))
-        vml_sampler_take(state, L, is_call(event), event->event == LUA_HOOKRET);
+        vml_sampler_take(state, L, event);
     if (state->calls)
         vml_calls_event(state, L, event);
     if (state->hook_mask & LUA_MASKLINE)
         vml_jumps_event(state, L, event);
-    if (state->types && is_call(event))
+    if (state->types && vml_is_call(event))
         observe_arguments(state, L, event);
     if (vms_calibration_due(state->thread))
         vml_host_calibrate(state);
@@ -240,7 +238,7 @@ static void shared_hook(lua_State *L, lua_Debug *event) {
         return;
     }
     vml_guest guest = guest_of(state, L);
-    int kind = is_call(event) ? LUA_HOOKCALL : event->event;
+    int kind = vml_is_call(event) ? LUA_HOOKCALL : event->event;
     int mask = kind > LUA_HOOKCOUNT ? LUA_MASKRET : 1 << kind;
     handle(state, L, event);
     if (guest.mask & mask)

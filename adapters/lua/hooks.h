@@ -20,8 +20,9 @@ void vml_hooks_take(vml_state *state, lua_State *L);
 void vml_hooks_take_all(vml_state *state, lua_State *L);
 void vml_hooks_release_all(vml_state *state, lua_State *L);
 
-/* Arms the running coroutine. For its own OS thread, signal handlers included. */
-void vml_hooks_arm(vml_state *state);
+/* Arms the running coroutine. For its own OS thread, signal handlers included. False if the program
+ * has a hook there. */
+bool vml_hooks_arm(vml_state *state);
 
 /* Arms it for its next call or return, from the service thread. It needs the structs. */
 void vml_hooks_arm_remotely(vml_state *state);

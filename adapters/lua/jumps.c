@@ -34,7 +34,6 @@ void vml_jumps_event(vml_state *state, lua_State *L, const lua_Debug *event) {
         trace_line(state, L, event->currentline);
     else if (event->event == LUA_HOOKRET)
         state->last_traced = instruction_of(L, vm_caller((uintptr_t)event->i_ci));
-    else if (event->event == LUA_HOOKCALL ||
-             (LUA_VERSION_NUM > 501 && event->event > LUA_HOOKCOUNT))
+    else if (vml_is_call(event))
         state->last_traced = NULL;
 }

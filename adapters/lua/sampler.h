@@ -11,7 +11,7 @@ void vml_sampler_start(vml_state *state);
 
 void vml_sampler_tick(vml_state *state, vms_duration elapsed);
 
-/* Takes the samples that are waiting. When `entering`, the innermost frame has not run yet. */
-void vml_sampler_take(vml_state *state, lua_State *L, bool entering, bool returning);
+/* For the hook: takes the samples that are waiting. */
+void vml_sampler_take(vml_state *state, lua_State *L, const lua_Debug *event);
 
 #endif

@@ -43,11 +43,20 @@ typedef struct vml_collector {
     vms_gc row;
 } vml_collector;
 
+/* The innermost frame as the last signal found it. */
+typedef struct vml_interrupted {
+    const vm_call *call; /* NULL if it is not known. */
+    vm_value function;
+    uint64_t gc_epoch;
+} vml_interrupted;
+
 typedef struct vml_sampler {
     atomic_bool signalled; /* A signal, and not only its stand-in, asked for the next sample. */
     atomic_uint hits, collector_hits; /* Signals since the last sample. */
     _Atomic uint64_t blocked_ns;      /* Added by the service thread, taken by the owner. */
+    _Atomic uint64_t tick_due_ns;     /* While the thread is blocked; else 0. */
     _Atomic uint64_t rest_until_ns;
+    volatile vml_interrupted interrupted;
     atomic_int os_thread;
     uint64_t last_ns;
     _Atomic uint64_t unsignalled_ns; /* CPU time since the last signal. */

@@ -1,9 +1,9 @@
 #include "blocked.h"
 
-#include <fcntl.h>
+#include "../common/os_thread.h"
+#include "adapter.h"
+
 #include <stdatomic.h>
-#include <stdio.h>
-#include <string.h>
 #include <unistd.h>
 
 enum { MAX_FRAMES = 512, BUSY_MARGIN = 32 };
@@ -20,25 +20,12 @@ static struct {
 
 void vmj_blocked_watch_this_thread(void) { watched_thread = gettid(); }
 
-/* Tells a thread that waits for something from one that only waits for a processor. */
-static bool is_asleep(void) {
-    char text[128];
-    snprintf(text, sizeof text, "/proc/self/task/%d/stat", watched_thread);
-    int file = open(text, O_RDONLY | O_CLOEXEC);
-    if (file < 0)
-        return false;
-    ssize_t length = read(file, text, sizeof text - 1);
-    close(file);
-    text[length > 0 ? length : 0] = '\0';
-    const char *name_end = strrchr(text, ')');
-    return name_end && strncmp(name_end, ") R", 3) != 0;
-}
-
 static bool read_waiting_stack(vmj_global *global, vmj_namer *namer) {
     static vmj_frame frames[MAX_FRAMES];
     int32_t activity = __atomic_load_n(&global->activity, __ATOMIC_RELAXED);
     bool compiled = activity >= 0;
-    if ((!compiled && activity != VMJ_IN_C) || !is_asleep())
+    if ((!compiled && activity != VMJ_IN_C) ||
+        os_thread_state_of(watched_thread) != OS_THREAD_ASLEEP)
         return false;
     vmj_stack stack = {frames, MAX_FRAMES, .access = VMJ_FROM_OUTSIDE};
     vmj_stack_walk(&stack, global, 0);
@@ -52,16 +39,24 @@ static bool read_waiting_stack(vmj_global *global, vmj_namer *namer) {
     return true;
 }
 
+/* A tick that was held up, by the disk or the scheduler, has missed the end of the last wait. */
+static uint64_t overdue_ns(vms_duration elapsed) {
+    uint64_t interval = 1000000000 / vms_setting_of(vmj.recording, VMS_SETTING_RATE);
+    uint64_t explained = elapsed.cpu_ns + 2 * interval;
+    return elapsed.wall_ns > explained ? elapsed.wall_ns - explained : 0;
+}
+
 uint64_t vmj_blocked_charge(vms_thread *thread, vmj_namer *namer, vms_duration elapsed) {
-    last.current &= elapsed.cpu_ns == 0;
-    if (elapsed.cpu_ns > elapsed.wall_ns - elapsed.wall_ns / BUSY_MARGIN)
-        return 0;
-    if (!last.current)
+    bool was_waiting = last.waiting;
+    bool busy = elapsed.cpu_ns > elapsed.wall_ns - elapsed.wall_ns / BUSY_MARGIN;
+    if (busy)
+        last.waiting = false;
+    else if (elapsed.cpu_ns || !last.current)
         last.waiting = read_waiting_stack(vms_thread_data(thread), namer);
-    last.current = true;
-    if (!last.waiting)
-        return 0;
+    last.current = !busy;
     /* The whole tick, because ticks that end outside a short wait give it nothing. */
-    vms_sample(thread, last.locations, last.depth, &(vms_duration){.wall_ns = elapsed.wall_ns});
-    return elapsed.wall_ns;
+    uint64_t waited = last.waiting ? elapsed.wall_ns : was_waiting ? overdue_ns(elapsed) : 0;
+    if (waited)
+        vms_sample(thread, last.locations, last.depth, &(vms_duration){.wall_ns = waited});
+    return waited;
 }

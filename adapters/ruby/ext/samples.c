@@ -1,5 +1,6 @@
 #include "samples.h"
 
+#include "../../common/os_thread.h"
 #include "backlog.h"
 #include "global_lock.h"
 
@@ -21,6 +22,7 @@ typedef struct sampler {
     snapshot *mail;
 
     /* Written by the thread itself. */
+    atomic_int os_thread; /* 0 if it is not known. */
     atomic_bool in_phase;
     _Atomic int64_t phase_wall_ns, phase_cpu_ns;
     vms_duration phase_start;
@@ -69,6 +71,7 @@ void samples_thread_running(thread *state) {
     sampler *own = state->sampler;
     if (!own || session_records(VMS_RECORD_CALLS) || global_lock_threads_migrate())
         return;
+    own->os_thread = gettid();
     if (!own->mail)
         own->mail = malloc(snapshot_size(PLACE_DEPTH));
     cache_lock();
@@ -168,16 +171,25 @@ static bool charge_parked(sampler *own, vms_duration time) {
     return own->parked || backlog_extend(own->parked_ticket, time);
 }
 
+static bool is_blocked(const sampler *own, vms_duration elapsed) {
+    return elapsed.cpu_ns < elapsed.wall_ns / 2 &&
+           (!own->os_thread || os_thread_state_of(own->os_thread) != OS_THREAD_RUNNABLE);
+}
+
 /* Blocked time is charged at once, and CPU time waits for a signal. Otherwise a thread that mostly
  * waits would have its work charged to the wait, or its wait to the work that follows. */
 static void sample_time(sampler *own, const vm_context *context, vms_duration elapsed) {
     if (!elapsed.cpu_ns && !own->has_mail && charge_parked(own, elapsed))
         return;
-    unpark(own);
     bool in_phase = own->in_phase;
     int64_t phase_wall_ns = atomic_exchange(&own->phase_wall_ns, 0);
-    bool blocked = elapsed.cpu_ns < elapsed.wall_ns / 2 && !in_phase && !phase_wall_ns;
-    vms_duration off_cpu = {blocked ? elapsed.wall_ns - elapsed.cpu_ns : 0, 0};
+    bool may_have_waited = elapsed.cpu_ns < elapsed.wall_ns && !in_phase && !phase_wall_ns;
+    bool blocked = may_have_waited && is_blocked(own, elapsed);
+    vms_duration off_cpu = {may_have_waited ? elapsed.wall_ns - elapsed.cpu_ns : 0, 0};
+    /* In a thread that runs again, this is the end of the wait that the last tick found. */
+    if (!blocked && !charge_parked(own, off_cpu))
+        off_cpu.wall_ns = 0;
+    unpark(own);
     own->owed_wall_ns += elapsed.wall_ns - off_cpu.wall_ns - phase_wall_ns;
     own->owed_cpu_ns += elapsed.cpu_ns - atomic_exchange(&own->phase_cpu_ns, 0);
     if (in_phase)

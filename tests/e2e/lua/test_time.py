@@ -24,6 +24,41 @@ def test_sleep_gains_wall_time_and_no_cpu_time(lua, features):
     assert cpu["sleeper"] < 50e6 < cpu["burn"]
 
 
+@on("5.4", "luajit_debian")
+def test_a_wait_keeps_the_time_in_which_no_tick_came(lua):
+    profile = lua.record(
+        with_prelude("""
+            local stall = "sleep 0.2; kill -STOP $PPID; sleep 0.5; kill -CONT $PPID"
+            for _ = 1, 2 do os.execute(stall) burn(0.02) end
+        """),
+        "samples",
+    )
+    assert profile.of("os.execute", "self_ns") > 2 * 500e6
+
+
+def test_short_functions_keep_their_samples_however_they_end(any_lua):
+    work = "x = (x * 3 + 1) % 1021 " * 30
+    profile = any_lua.record(
+        f"""
+        if jit then jit.off() end
+        local function returning(x) {work} return x end
+        local function tail_calling(x) {work} return returning(x) end
+        local function called_back() local x = 1 {work} end
+        local function yielding(x) while true do {work} coroutine.yield() end end
+        local resume = coroutine.wrap(yielding)
+        local function looping(x)
+          for _ = 1, 5000 do {work} tail_calling(x) string.gsub("a", ".", called_back) resume(x) end
+        end
+        while os.clock() < 0.3 do looping(1) end
+        """,
+        *("samples", "--rate", "2000"),
+    )
+    samples = by_function(profile, "samples")
+    names = ("returning", "tail_calling", "called_back", "yielding", "looping")
+    counts = [samples.get(name, 0) for name in names]
+    assert min(counts) > sum(counts) / 20, counts
+
+
 @both_ways
 def test_a_long_native_call_keeps_its_time(any_lua, features):
     profile = any_lua.record(

@@ -1,5 +1,7 @@
 """Where time goes, with calls and with samples."""
 
+import os
+
 import pytest
 
 
@@ -43,16 +45,29 @@ def test_a_wait_is_not_charged_to_the_work_after_it(ruby):
     profile = ruby.record(
         """
         other = Thread.new { sleep }
-        waited = 0
-        4.times { waited += timed { sleep 0.08 }; spin(20) }
-        report(waited:)
+        report(took: timed { 4.times { sleep 0.08; spin(20) } })
         """,
         "samples",
     )
     main = """select sum(n.total_ns) from nodes n join functions f on f.id = n.function_id
               join threads t on t.id = n.thread
               where t.name = 'main' and function = 'Kernel#sleep'"""
-    assert profile.value(main) == pytest.approx(profile.facts["waited"], rel=0.2)
+    assert 0.8 * 320e6 < profile.value(main) < profile.facts["took"] - 0.5 * 80e6
+
+
+def test_a_thread_that_gets_no_signal_and_little_of_a_core_is_still_sampled(ruby):
+    core = min(os.sched_getaffinity(0))
+    profile = ruby.record(
+        """
+        trap("URG", "IGNORE")
+        rivals = Array.new(3) { spawn("while kill -0 #{$$} 2>&-; do :; done") }
+        spin(100)
+        rivals.each { Process.kill("KILL", _1) }
+        """,
+        *("samples", "--rate=50"),
+        preexec_fn=lambda: os.sched_setaffinity(0, {core}),
+    )
+    assert profile.of("Object#spin", "total_cpu_ns") > 50e6
 
 
 @pytest.mark.parametrize("features", ["samples", "calls,samples"])
