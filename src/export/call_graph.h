@@ -21,17 +21,18 @@ typedef struct call_graph {
     const model *profile;
     const model_metric_id *metrics;
     size_t metric_count;
-    struct call_graph_link *links;
-    uint32_t link_count;
-    uint32_t next_link;
     call_graph_order order;
+    struct call_graph_link *links;
+    uint32_t *starts; /* By function, where its links begin. They end where the next one's do. */
+    uint32_t *places; /* By function, where its edge was last put in `edges`. */
+    GArray *edges;
 } call_graph;
 
 call_graph call_graph_begin(const model *profile, const model_metric_id *metrics,
                             size_t metric_count, call_graph_order order);
 
-/* Gives the next edge from `function`, or to it with BY_CALLEE. Ask for functions in order. */
-bool call_graph_next(call_graph *graph, uint32_t function, call_graph_edge *edge);
+/* The edges from `function`, or to it with BY_CALLEE. They last until the next call. */
+const call_graph_edge *call_graph_edges(call_graph *graph, uint32_t function, uint32_t *count);
 
 void call_graph_end(call_graph *graph);
 

@@ -89,14 +89,16 @@ static void write_function(callgrind_writer *writer, call_graph *graph, uint32_t
     fprintf(writer->out, "%u", line);
     write_costs(writer, self);
 
-    for (call_graph_edge edge; call_graph_next(graph, function, &edge);) {
-        if (!g_str_equal(file_of(writer, function), file_of(writer, edge.callee)))
-            write_file(writer, "cfi", edge.callee);
-        write_name(writer, "cfn", edge.callee);
+    uint32_t count;
+    const call_graph_edge *edges = call_graph_edges(graph, function, &count);
+    for (const call_graph_edge *edge = edges; count--; edge++) {
+        if (!g_str_equal(file_of(writer, function), file_of(writer, edge->callee)))
+            write_file(writer, "cfi", edge->callee);
+        write_name(writer, "cfn", edge->callee);
         /* After calls=0, callgrind_annotate takes the cost for the caller's own. */
-        fprintf(writer->out, "calls=%" PRIu64 " %u\n%u", MAX(edge.calls, 1),
-                profile->functions[edge.callee].line, line);
-        write_costs(writer, edge.totals);
+        fprintf(writer->out, "calls=%" PRIu64 " %u\n%u", MAX(edge->calls, 1),
+                profile->functions[edge->callee].line, line);
+        write_costs(writer, edge->totals);
     }
 }
 

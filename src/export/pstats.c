@@ -101,17 +101,21 @@ static void put_entry(GString *out, const function_keys *keys, call_graph *graph
     g_autoptr(GString) callers = g_string_new(NULL);
     uint64_t calls = 0;
     uint64_t outermost_calls = 0;
-    for (call_graph_edge edge; call_graph_next(graph, function, &edge);) {
-        calls += edge.calls;
-        outermost_calls += edge.outermost_calls;
-        if (edge.caller == MODEL_FN_THREAD)
+    uint32_t count;
+    const call_graph_edge *edges = call_graph_edges(graph, function, &count);
+    for (uint32_t i = 0; i < count; i++)
+        __builtin_prefetch(keys->bytes->str + keys->starts[edges[i].caller]);
+    for (const call_graph_edge *edge = edges; count--; edge++) {
+        calls += edge->calls;
+        outermost_calls += edge->outermost_calls;
+        if (edge->caller == MODEL_FN_THREAD)
             continue;
-        put_key(callers, keys, edge.caller);
+        put_key(callers, keys, edge->caller);
         put_head(callers, MARSHAL_TUPLE, 4);
-        put_integer(callers, edge.calls);
-        put_integer(callers, edge.outermost_calls);
-        put_seconds(callers, edge.self);
-        put_seconds(callers, edge.totals[0]);
+        put_integer(callers, edge->calls);
+        put_integer(callers, edge->outermost_calls);
+        put_seconds(callers, edge->self);
+        put_seconds(callers, edge->totals[0]);
     }
     const model_metric *time = &graph->profile->metrics[graph->metrics[0]];
     uint64_t self = time->function_self[function];
