@@ -9,6 +9,7 @@
 #include "cli/metric_option.h"
 #include "cli/output.h"
 #include "cli/progress.h"
+#include "stream/ring_path.h"
 
 static char *format_name;
 static char *output_name;
@@ -112,11 +113,11 @@ static int write_export(const export_format *format, export_job *job, char *cons
 /* The profile, and the ring files that hold its trace. */
 static GStrv files_of(const model *profile) {
     g_autoptr(GStrvBuilder) files = g_strv_builder_new();
-    g_autofree char *folder = g_path_get_dirname(profile->path);
     g_strv_builder_add(files, profile->path);
     for (uint32_t i = 0; i < profile->process_count; i++) {
-        g_autofree char *ring = g_build_filename(folder, profile->processes[i].ring_file, NULL);
-        if (profile->processes[i].ring_file)
+        const char *name = profile->processes[i].ring_file;
+        g_autofree char *ring = name ? vms__ring_path(profile->path, name) : NULL;
+        if (ring)
             g_strv_builder_add(files, ring);
     }
     return g_strv_builder_end(files);

@@ -5,6 +5,7 @@
 #include "merge/compact.h"
 #include "read/limits.h"
 #include "read/model.h"
+#include "stream/ring_path.h"
 
 typedef struct fresh_id {
     uint64_t old;
@@ -74,10 +75,8 @@ static void add_loss(merger *merge, const char *what, uint64_t count) {
 static void copy_ring(merger *merge, const file_stream *stream, const vms__chunk *reference) {
     vms__span row = chunk_first_row(reference), text = vms__take_span(&row);
     g_autofree char *file = g_strndup((const char *)text.at, (size_t)(text.end - text.at));
-    g_autofree char *name = g_path_get_basename(file), *folder = g_path_get_dirname(merge->path);
-    g_autofree char *path = g_build_filename(folder, name, NULL);
-    g_autoptr(GBytes) bytes =
-        g_file_test(path, G_FILE_TEST_IS_REGULAR) ? profile_bytes(path, NULL) : NULL;
+    g_autofree char *path = vms__ring_path(merge->path, file);
+    g_autoptr(GBytes) bytes = path ? profile_bytes(path, NULL) : NULL;
     g_auto(stream_index) ring = {0};
     const file_stream *trace = NULL;
     if (bytes &&

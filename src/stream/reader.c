@@ -1,7 +1,6 @@
 /* Opens a profile and indexes it, in one pass that keeps none of the trace in memory. */
 #include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -10,6 +9,7 @@
 #include "os/errno_guard.h"
 #include "record/error.h"
 #include "stream/file_scan.h"
+#include "stream/ring_path.h"
 #include "stream/tick_clock.h"
 #include "stream/trace_index.h"
 
@@ -56,24 +56,11 @@ static vms_status index_file(vms_reader *reader, int file, const vms__process *r
     return status;
 }
 
-/* The name comes from the file, so it may not lead out of the profile's folder, nor to a pipe that
- * would block. */
-static int open_ring(const vms_reader *reader, const char *name) {
-    char *profile = strchr(name, '/') ? NULL : realpath(reader->path, NULL);
-    char *path = NULL;
-    int file = -1;
-    if (profile &&
-        asprintf(&path, "%.*s/%s", (int)(strrchr(profile, '/') - profile), profile, name) >= 0) {
-        file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-        free(path);
-    }
-    free(profile);
-    return file;
-}
-
 static vms_status index_ring(vms_reader *reader, vms__process *process) {
     size_t pieces_before = reader->piece_count;
-    process->ring_file = open_ring(reader, process->ring);
+    char *path = vms__ring_path(reader->path, process->ring);
+    process->ring_file = path ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
+    free(path);
     if (process->ring_file >= 0 && index_file(reader, process->ring_file, process) == VMS_NO_MEMORY)
         return VMS_NO_MEMORY;
     if (reader->piece_count == pieces_before)

@@ -65,6 +65,20 @@ def test_the_chrome_timeline_is_cut_where_perfetto_would_misread_it(tmp_path):
     assert (calls["(main chunk)"], calls["down"], calls["(truncated)"]) == (1, 499, 1)
 
 
+@pytest.mark.parametrize("recorded_to", ["latest.vms", "runs/first.vms"])
+def test_a_ring_is_found_at_either_end_of_a_link_to_the_profile(tmp_path, recorded_to):
+    link, target, merged = (tmp_path / name for name in ("latest.vms", "runs/first.vms", "all.vms"))
+    target.parent.mkdir()
+    target.touch()
+    link.symlink_to(target)
+    options = ["-o", tmp_path / recorded_to, "--record", "trace", "--trace-ring", "256K"]
+    vmscope("run", *options, "--", LUAS["5.4"], "-e", "require('vmscope').mark('kept')")
+    vmscope("merge", "-o", merged, link)
+    for path in (link, merged):
+        marks = vmscope("query", path, "select detail from events where kind = 'mark'")
+        assert marks.stdout == "kept\n"
+
+
 def test_no_two_events_of_a_thread_share_a_moment_in_the_chrome_timeline(tmp_path):
     # The frames that are open where a ring begins all come back at once.
     program = "local function f() end local function g() for _ = 1, 50000 do f() end end g()"
