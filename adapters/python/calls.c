@@ -53,8 +53,8 @@ bool calls_leave_slowly(py_thread *thread, py_frame *frame, frame_event event) {
     if (role != thread->role || !recording(VMS_RECORD_CALLS))
         return role != ROLE_UNHOOKED;
     make_innermost(thread, frame);
-    if (!is_generator(frame) || !generators_leave(thread, frame, event == FRAME_YIELDS))
-        vms_exit(thread->probe, (uintptr_t)frame);
+    if (!is_generator(frame) || !generators_leave(thread, frame, event))
+        calls_end(thread, (uintptr_t)frame, event);
     return true;
 }
 

@@ -13,11 +13,19 @@ MODULE_WIDE bool calls_detour;
 
 void calls_update_detour(void);
 
-typedef enum { FRAME_STARTS, FRAME_RESUMES, FRAME_YIELDS, FRAME_ENDS } frame_event;
+typedef enum { FRAME_STARTS, FRAME_RESUMES, FRAME_YIELDS, FRAME_RETURNS, FRAME_RAISES } frame_event;
 
 bool calls_enter_slowly(py_thread *thread, py_frame *frame, code_record *record, frame_event event);
 bool calls_leave_slowly(py_thread *thread, py_frame *frame, frame_event event);
 bool calls_native_slowly(py_thread *thread, py_frame *frame, vms_fn fn);
+
+/* Ends the innermost frame, whose token is `token`. */
+static inline void calls_end(py_thread *thread, uintptr_t token, frame_event event) {
+    if (event == FRAME_RAISES)
+        vms_unwind(thread->probe, token);
+    else
+        vms_exit(thread->probe, token);
+}
 
 static inline bool calls_enter(py_thread *thread, py_frame *frame, frame_event event) {
     code_record *record = codes_of(frame_code(frame));
@@ -33,7 +41,7 @@ static inline bool calls_enter(py_thread *thread, py_frame *frame, frame_event e
 static inline bool calls_leave(py_thread *thread, py_frame *frame, frame_event event) {
     if (VMS_UNLIKELY(vms_top_frame(thread->probe) != (uintptr_t)frame || calls_detour))
         return calls_leave_slowly(thread, frame, event);
-    vms_exit(thread->probe, (uintptr_t)frame);
+    calls_end(thread, (uintptr_t)frame, event);
     return true;
 }
 
@@ -48,10 +56,10 @@ static inline bool calls_native(py_thread *thread, py_frame *frame, PyObject *ca
 }
 
 /* Python also announces the end of calls that got no frame, or began before the recording. */
-static inline void calls_native_end(py_thread *thread, py_frame *frame) {
+static inline void calls_native_end(py_thread *thread, py_frame *frame, frame_event event) {
     uintptr_t top = vms_top_frame(thread->probe);
     if (top == (uintptr_t)frame + 1)
-        vms_exit(thread->probe, top);
+        calls_end(thread, top, event);
     else if (VMS_UNLIKELY(top != (uintptr_t)frame))
         calls_native_slowly(thread, frame, 0);
 }

@@ -1,6 +1,5 @@
 #include "generators.h"
 
-#include "calls.h"
 #include "session.h"
 
 /* By frame. Python can drop a suspended generator without an event. Its entry then stays until a
@@ -64,14 +63,14 @@ bool generators_resume(py_thread *thread, const py_frame *frame) {
     return stack != NULL;
 }
 
-bool generators_leave(py_thread *thread, const py_frame *frame, bool yields) {
+bool generators_leave(py_thread *thread, const py_frame *frame, frame_event event) {
     vms_stack *stack = stack_of(frame);
     if (!stack)
         return false;
-    if (yields) {
+    if (event == FRAME_YIELDS) {
         vms_stack_suspend(thread->probe, stack);
     } else {
-        vms_exit(thread->probe, (uintptr_t)frame);
+        calls_end(thread, (uintptr_t)frame, event);
         vms_stack_suspend(thread->probe, NULL);
         forget(frame);
     }

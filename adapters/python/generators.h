@@ -5,7 +5,7 @@
 #ifndef VMSCOPE_PYTHON_GENERATORS_H
 #define VMSCOPE_PYTHON_GENERATORS_H
 
-#include "threads.h"
+#include "calls.h"
 
 bool generators_any_saved(void);
 
@@ -17,7 +17,7 @@ void generators_keep_regions(py_thread *thread);
 
 /* Each is false, and has done nothing, if the frame has no saved stack. */
 bool generators_resume(py_thread *thread, const py_frame *frame);
-bool generators_leave(py_thread *thread, const py_frame *frame, bool yields);
+bool generators_leave(py_thread *thread, const py_frame *frame, frame_event event);
 
 void generators_forget_all(void);
 

@@ -60,7 +60,7 @@ static inline bool leave(PyObject *const *arguments, frame_event event) {
     return VMS_UNLIKELY(!thread) || calls_leave(thread, current_frame(state), event);
 }
 
-CALLBACK(on_return) { return leave(arguments, FRAME_ENDS) ? Py_None : stop_reporting(); }
+CALLBACK(on_return) { return leave(arguments, FRAME_RETURNS) ? Py_None : stop_reporting(); }
 
 CALLBACK(on_yield) {
     leave(arguments, FRAME_YIELDS);
@@ -68,7 +68,7 @@ CALLBACK(on_yield) {
 }
 
 CALLBACK(on_unwind) {
-    leave(arguments, FRAME_ENDS);
+    leave(arguments, FRAME_RAISES);
     return Py_None;
 }
 
@@ -86,13 +86,16 @@ CALLBACK(on_call) {
     return calls_native(thread, current_frame(state), arguments[2]) ? Py_None : stop_reporting();
 }
 
-CALLBACK(on_native_end) {
+static inline PyObject *leave_native(PyObject *const *arguments, frame_event event) {
     PyThreadState *state = current_state();
     py_thread *thread = thread_of_event(state, arguments);
     if (VMS_LIKELY(thread))
-        calls_native_end(thread, current_frame(state));
+        calls_native_end(thread, current_frame(state), event);
     return Py_None;
 }
+
+CALLBACK(on_native_return) { return leave_native(arguments, FRAME_RETURNS); }
+CALLBACK(on_native_raise) { return leave_native(arguments, FRAME_RAISES); }
 
 /* Python announces an exception again in each frame that it passes, where it has a traceback. */
 CALLBACK(on_raise) {
@@ -143,8 +146,8 @@ static struct {
     {"PY_YIELD", VMS_RECORD_CALLS, on_yield},
     {"PY_UNWIND", VMS_RECORD_CALLS, on_unwind},
     {"CALL", VMS_RECORD_CALLS, on_call},
-    {"C_RETURN", VMS_RECORD_CALLS, on_native_end},
-    {"C_RAISE", VMS_RECORD_CALLS, on_native_end},
+    {"C_RETURN", VMS_RECORD_CALLS, on_native_return},
+    {"C_RAISE", VMS_RECORD_CALLS, on_native_raise},
     {"RAISE", VMS_RECORD_TRACE, on_raise},
     {"JUMP", VMS_RECORD_TRACE, on_jump},
 };

@@ -35,20 +35,23 @@ static int on_event(PyObject *unused, PyFrameObject *object, int what, PyObject 
             calls_enter(thread, frame, FRAME_RESUMES);
         break;
     case PyTrace_RETURN:
-        if (VMS_UNLIKELY(!argument))
+        if (VMS_LIKELY(argument)) {
+            calls_leave(thread, frame,
+                        frame_opcode(frame) == YIELD_VALUE ? FRAME_YIELDS : FRAME_RETURNS);
+        } else {
             note_failure(thread);
-        calls_leave(thread, frame,
-                    argument && frame_opcode(frame) == YIELD_VALUE ? FRAME_YIELDS : FRAME_ENDS);
+            calls_leave(thread, frame, FRAME_RAISES);
+        }
         return 0;
     case PyTrace_C_CALL:
         calls_native(thread, frame, argument);
         return 0;
     case PyTrace_C_EXCEPTION:
         note_failure(thread);
-        calls_native_end(thread, frame);
+        calls_native_end(thread, frame, FRAME_RAISES);
         return 0;
     default:
-        calls_native_end(thread, frame);
+        calls_native_end(thread, frame, FRAME_RETURNS);
         break;
     }
     return calibrate_if_due(thread) ? 0 : -1;

@@ -29,6 +29,7 @@ def test_the_trace_holds_each_kind_of_event_that_python_gives(python):
     kinds = Counter((kind, function) for kind, function, _ in events)
     assert (kinds["call", "leaf"], profile.of("leaf")) == (4, 5)
     assert kinds["call", "numbers"] == 1
+    assert (kinds["unwind", "fail"], kinds["return", "fail"]) == (1, 0)
     assert kinds["capture", "numbers"] == kinds["reenter", "numbers"] == 3
     assert kinds["backward-jump", "numbers"] == (3 if python.since("3.13") else 0)
     assert {
