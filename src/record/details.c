@@ -7,10 +7,10 @@ _Static_assert(sizeof(vms__detail) == 64, "a slot has six spare bits for its tag
 enum { MOST_DETAILS = 1 << 23 };
 
 static void place_detail(vms__details *table, vms__detail *detail) {
-    uint32_t hash = vms__detail_hash(detail), at = hash;
-    while (table->slots[at & table->mask])
-        at++;
-    table->slots[at & table->mask] = (uintptr_t)detail | vms__detail_tag(hash);
+    uint32_t hash = vms__detail_hash(detail), step = 0;
+    while (*vms__detail_slot(table, detail->node, hash, step))
+        step++;
+    *vms__detail_slot(table, detail->node, hash, step) = (uintptr_t)detail | vms__detail_tag(hash);
 }
 
 static size_t detail_slots_size(const vms__details *table) {

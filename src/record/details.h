@@ -69,11 +69,25 @@ static inline bool vms__same_detail(const vms__detail *a, const vms__detail *b) 
 
 static inline uintptr_t vms__detail_tag(uint32_t hash) { return hash >> 26; }
 
+/* The slot to try at each step of a search. A large table misses the cache, and nodes that were
+ * made together mostly run together, so the first steps go by the node's place in memory. An entry
+ * that finds no room there is scattered, with a stride, because those places fill in dense runs. */
+static inline uintptr_t *vms__detail_slot(const vms__details *table, const vms__node *node,
+                                          uint32_t hash, uint32_t step) {
+    enum { SLOTS_PER_NODE = 2, NEAR_STEPS = 4 };
+    uint32_t near = (uint32_t)((uintptr_t)node / sizeof *node) * SLOTS_PER_NODE + hash % NEAR_STEPS;
+    uint32_t at = step < NEAR_STEPS ? near + step : hash + step * (hash >> 16 | 1);
+    return &table->slots[at & table->mask];
+}
+
 static inline vms__detail *vms__details_get(vms__details *table, const vms__detail *key) {
     uint32_t hash = vms__detail_hash(key);
-    for (uint32_t at = hash; VMS_LIKELY(table->slots) && table->slots[at & table->mask]; at++) {
+    for (uint32_t step = 0; VMS_LIKELY(table->slots); step++) {
+        uintptr_t slot = *vms__detail_slot(table, key->node, hash, step);
+        if (!slot)
+            break;
         /* The tag saves a cache miss on most entries that are only in the way. */
-        uintptr_t address = table->slots[at & table->mask] ^ vms__detail_tag(hash);
+        uintptr_t address = slot ^ vms__detail_tag(hash);
         vms__detail *found = (vms__detail *)address;
         if (address % sizeof *found == 0 && vms__same_detail(found, key))
             return found;
