@@ -1,9 +1,15 @@
 #include "peek.h"
 
+#include <sys/syscall.h>
+
 /* The pieces are the call's local side, which the kernel copies without a pause. On the remote side
- * it would first pin each piece's pages, which takes longer than many a Python function. */
+ * it would first pin each piece's pages, which takes longer than many a Python function.
+ *
+ * A preloaded AddressSanitizer wraps libc's function, and would end the program over freed memory.
+ */
 static size_t gather(void *into, size_t size, const struct iovec *pieces, size_t count) {
-    ssize_t copied = process_vm_writev(getpid(), pieces, count, &(struct iovec){into, size}, 1, 0);
+    struct iovec whole = {into, size};
+    long copied = syscall(SYS_process_vm_writev, getpid(), pieces, count, &whole, 1UL, 0UL);
     return copied < 0 ? 0 : (size_t)copied;
 }
 
