@@ -71,9 +71,6 @@ static void observe_once(const char *type) {
 
 /* A recording with no output is all backlog, the chunk that starts its stream included. */
 TEST_CASE(figures_after_a_dropped_backlog_have_their_definitions) {
-#ifdef __SANITIZE_THREAD__
-    skip(); /* It has one thread, and checksums 64 MB, which is slow under TSan. */
-#endif
     vms_options *options = vms_options_new();
     vms_options_set(options, "record", "calls,types");
     vms_options_set(options, "trace-limit", "1K");
