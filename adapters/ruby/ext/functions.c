@@ -80,14 +80,14 @@ static function describe(const frame_copy *frame, VALUE method) {
 
 function function_of_copy(const frame_copy *frame) {
     VALUE method = vm_method_in(frame->entry);
-    bool by_method = frame->kind == VM_FRAME_METHOD || frame->kind == VM_FRAME_C;
+    bool by_method = function_is_by_method(frame->kind);
     if (frame->kind == VM_FRAME_OTHER || (by_method && !method))
         return HIDDEN;
     function found = function_known(frame->kind, frame->iseq, method);
     if (!found) {
         found = describe(frame, method);
-        cache_put(by_method ? method : frame->iseq,
-                  frame->kind == VM_FRAME_METHOD ? frame->iseq : 0, found);
+        cache_put(by_method ? method : frame->iseq, function_subkey(frame->kind, frame->iseq),
+                  found);
     }
     return found;
 }

@@ -38,11 +38,21 @@ typedef struct frame_copy {
     bool compiled;
 } frame_copy;
 
-/* The function of a frame if it is in the cache, or 0. Reads no object. */
+/* A torn copy of a frame can hold any word, such as a class in place of a method, and its `iseq` is
+ * trusted once the cache knows the frame. So no two kinds of frame share a key, nor with a class's
+ * label. A kind's number is never an object's address. */
+static inline uintptr_t function_subkey(vm_frame_kind kind, VALUE iseq) {
+    return kind == VM_FRAME_METHOD ? iseq : (uintptr_t)kind;
+}
+
+static inline bool function_is_by_method(vm_frame_kind kind) {
+    return kind == VM_FRAME_METHOD || kind == VM_FRAME_C;
+}
+
+/* The function of a frame if it is in the cache, or 0. Reads no object. Unless the frame is a C
+ * method's, `iseq` must be an address. */
 static inline function function_known(vm_frame_kind kind, VALUE iseq, VALUE entry) {
-    if (kind == VM_FRAME_METHOD || kind == VM_FRAME_C)
-        return cache_get(entry, kind == VM_FRAME_METHOD ? iseq : 0);
-    return cache_get(iseq, 0);
+    return cache_get(function_is_by_method(kind) ? entry : iseq, function_subkey(kind, iseq));
 }
 
 /* These name a function if need be. The objects that they are given must be alive. */

@@ -35,6 +35,8 @@ static bool copy_frame(frame_copy *into, vm_frame frame, stack_bounds stack, boo
     if (!read_env(&env, frame.env, stack, trusted))
         return false;
     vm_frame_kind kind = vm_kind_of(env.flags);
+    if (kind != VM_FRAME_C && RB_SPECIAL_CONST_P(frame.iseq))
+        return false;
     /* A JIT leaves `pc` as the last frame here had it, until the method calls something. Loading an
      * extension makes a frame that has none. */
     if (kind == VM_FRAME_OTHER || (kind == VM_FRAME_BODY && !frame.pc))

@@ -136,6 +136,28 @@ def test_old_versions_say_that_the_global_lock_is_hidden(old_ruby):
     assert "global VM lock are unavailable" in old_ruby.record("", "locks").notes()
 
 
+def test_a_frame_that_changes_while_it_is_sampled_does_no_harm(ruby):
+    # A comparison leaves its class on the stack, just where the C method's entry was.
+    profile = ruby.record(
+        """
+        cores = `taskset -pc #{$$}`.split(":").last.scan(/[0-9]+/)
+        Dir.each_child("/proc/self/task") do |thread|
+          core = thread.to_i == $$ ? cores.first : cores.last
+          system("taskset", "-pc", core, thread, out: File::NULL, exception: true)
+        end
+        class Thing; end
+        Thing.new
+        def churn(k) = (i = 0; (k.itself; k == k; k.itself; k == k; i += 1) while i < 10_000)
+        Thread.new { loop { churn(Thing) } }
+        sleep 0.5
+        """,
+        "samples,alloc",
+        "--rate=10000",
+        env={"RUBY_MN_THREADS": "1"},
+    )
+    assert profile.of("Object#churn", "samples") > 0
+
+
 def test_threads_that_share_os_threads_are_sampled(new_ruby):
     profile = new_ruby.record(
         """
