@@ -76,14 +76,14 @@ def test_side_exits_are_counted_by_reason(new_ruby, jit):
     assert profile.value(f"select sum(count) from deopts where reason = '{reason}'") == 3000
 
 
-def test_traced_side_exits_have_their_line(new_ruby, jit):
+def test_traced_side_exits_have_their_method_and_no_wrong_line(new_ruby, jit):
     profile = new_ruby.record(EXITS, "samples,jit", flags=[f"--{jit}", f"--{jit}-trace-exits"])
     worst = (
         "select function, site_line, kind, reason, count from deopts order by count desc limit 1"
     )
-    assert profile.rows(worst) == [
-        ("Object#add", profile.line("# overflows"), "one", "opt_plus", 3000)
-    ]
+    line = {"yjit": profile.line("# overflows"), "zjit": None}[jit]
+    assert profile.rows(worst) == [("Object#add", line, "one", "opt_plus", 3000)]
+    assert profile.rows("select function from deopts where function like 'VMScope%'") == []
 
 
 def test_invalidations_are_counted_by_cause(new_ruby):

@@ -99,9 +99,14 @@ module VMScope
         while (length = raw[at])
           at += length + 2
           place, instruction = frames.values_at(*raw[at - 3, 2])
-          Native.side_exits(raw[at - 1], instruction[:name], function(place), lines[at - 3])
+          next if place&.[](:name)&.start_with?("VMScope::", "VMScope.")
+
+          Native.side_exits(raw[at - 1], instruction[:name], function(place), line(lines[at - 3]))
         end
       end
+
+      # ZJIT reads the line before it has brought the frame up to date.
+      def line(reported) = name == "ZJIT" ? 0 : reported
 
       def function(frame)
         Native.function_at(frame[:name], frame[:file], frame[:line] || 0) if frame&.[](:file)
