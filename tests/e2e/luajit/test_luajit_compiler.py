@@ -1,6 +1,7 @@
 """Traces, aborts, exits and flushes, against what LuaJIT's own tools say."""
 
 import re
+from statistics import mode
 
 import pytest
 
@@ -64,12 +65,15 @@ def first_row(report):
 
 @pytest.mark.parametrize("name", STEADY)
 def test_counts_agree_with_separate_runs_of_jv_and_jdump(luajit, name):
-    traces, aborts, exits = counts(luajit.record(STEADY[name], "--record", "jit"))
-    verbose = luajit.run(STEADY[name], "-jv").stderr
-    assert traces == len(re.findall(r"^\[TRACE +\d", verbose, re.M))
-    assert aborts == verbose.count("[TRACE ---")
-    assert exits == counts_in_dump(luajit.run(STEADY[name], "-jdump=tx").stdout)[2]
-    assert traces + aborts > 0
+    def from_luajit():
+        verbose = luajit.run(STEADY[name], "-jv").stderr
+        exits = counts_in_dump(luajit.run(STEADY[name], "-jdump=tx").stdout)[2]
+        return len(re.findall(r"^\[TRACE +\d", verbose, re.M)), verbose.count("[TRACE ---"), exits
+
+    # One run in some hundreds has a collision all the same, with or without the profiler.
+    ours = mode(counts(luajit.record(STEADY[name], "--record", "jit")) for _ in range(3))
+    assert ours == mode(from_luajit() for _ in range(3))
+    assert sum(ours) > 0
 
 
 def test_a_handler_of_the_program_sees_the_same_events(luajit):

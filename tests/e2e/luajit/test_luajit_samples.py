@@ -33,7 +33,7 @@ def test_time_is_split_by_what_the_vm_was_doing(luajit):
         local heap = {}
         for i = 1, 20000 do heap[i] = {} end
         local function collecting(n) for _ = 1, n do collectgarbage() end end
-        local body = "local x = 0 for i = 1, 60 do " .. ("x = (x * 3 + i) % 7 "):rep(150) .. "end"
+        local body = "local x = 0 for i = 1, 8 do " .. ("x = (x * 3 + i) % 7 "):rep(150) .. "end"
         local function measure(name, run, argument)
             local start = os.clock()
             while os.clock() < start + 0.2 do run(argument) end
@@ -44,7 +44,8 @@ def test_time_is_split_by_what_the_vm_was_doing(luajit):
         measure("in_c", in_c, 20)
         measure("collecting", collecting, 10)
         local chunk = loadstring(body)
-        measure("compiling", function() jit.flush(); chunk(); chunk() end)
+        jit.opt.start("hotloop=2")
+        measure("compiling", function() for _ = 1, 20 do jit.flush(); chunk() end end)
         print("status", jit.status() and 1 or 0)
     """
     profile = luajit.record(program, "--rate", "1000")
