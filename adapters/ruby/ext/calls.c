@@ -145,20 +145,20 @@ bool calls_enabled(void) { return hooked; }
 void calls_enable(bool enabled) {
     if (enabled == hooked)
         return;
-    hooked = enabled;
     last.context = NULL;
     last.state = NULL;
     if (enabled)
         vm_hook_add(on_event, ENTRIES | EXITS | RUBY_EVENT_FIBER_SWITCH);
     else
         vm_hook_remove(on_event);
+    hooked = enabled;
     fibers_forget();
     /* A blocked thread has no events for now, and its time must still go to the call it is in. */
     for (thread *state = threads_all; enabled && state; state = state->next) {
         vm_context *context = thread_context(state);
         state->jumping = 0;
         vms_stack_switch(state->probe, NULL, NULL);
-        if (state->probe && context->frame) {
+        if (state->probe && context->frame && context != session.booting) {
             fibers_follow(state, context);
             synchronise(state->probe, context, context->frame);
         }

@@ -61,10 +61,13 @@ VALUE session_ask(const char *method) { return session_run(call_runtime, (VALUE)
 /* A short pause keeps the hooks, since adding one makes Ruby walk its whole heap. */
 static void update_hooks(bool wanted) {
     bool calls = wanted && session_records(VMS_RECORD_CALLS);
+    vms_thread *working = calls && !calls_enabled() ? threads_probe() : NULL;
+    vms_span_begin(working, VMS_FN_PROFILER);
     if (calls)
         calibration_prepare();
     types_enable(wanted && session_records(VMS_RECORD_TYPES));
     calls_enable(calls);
+    vms_span_end(working, VMS_FN_PROFILER);
     trace_enable(wanted && session_records(VMS_RECORD_TRACE));
 }
 
@@ -214,15 +217,19 @@ vms_status session_start(const vms_options *options) {
     global_lock_start();
     session_ask("started");
     threads_start();
+    vms_span_begin(threads_probe(), VMS_FN_PROFILER);
     /* Samples see the collector for themselves, and its hooks slow every allocation down. */
     if (session_records(VMS_RECORD_GC | VMS_RECORD_LIVE | VMS_RECORD_CALLS))
         collections_start();
     if (session_records(VMS_RECORD_ALLOC))
         objects_start();
     lifecycle_watch();
-    perform(CHORE_HOOKS);
     if (session_records(VMS_RECORD_LOCKS))
         locks_watch();
+    vms_span_end(threads_probe(), VMS_FN_PROFILER);
+    session.booting = options ? NULL : vm_current_context();
+    perform(CHORE_HOOKS);
+    session.booting = NULL;
     return VMS_OK;
 }
 

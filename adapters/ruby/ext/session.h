@@ -15,6 +15,7 @@ typedef struct session_state {
     _Atomic(const vm_context *) own_work;
     bool ractors; /* The program has started a Ractor. */
     bool zjit;    /* ZJIT was on at the start. */
+    const vm_context *booting; /* The fiber that is in boot.rb, whose frames are not the user's. */
 } session_state;
 
 extern session_state session;

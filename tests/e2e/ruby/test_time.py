@@ -141,6 +141,18 @@ def test_the_cost_of_the_hooks_is_measured_and_taken_out(ruby):
     assert profile.value("select count(*) from functions where function like '%Calibration%'") == 0
 
 
+def test_setting_the_hooks_up_is_not_the_programs_time(ruby):
+    profile = ruby.with_module(
+        """
+        kept = Array.new(100) { RubyVM::InstructionSequence.compile("->(x) { x + 1 }\\n" * 500) }
+        GC.start(immediate_sweep: false)
+        VMScope.profile(record: "calls", clock: "exact", output: "profile.vms") { nil }
+        """
+    )
+    own = "select total(self_ns) from functions where kind != 'phase'"
+    assert profile.value(own) < profile.of("(profiler)", "self_ns")
+
+
 def test_sleeps_reads_and_selects_are_not_cut_short(ruby):
     profile = ruby.record(
         """

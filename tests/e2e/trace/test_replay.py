@@ -29,7 +29,7 @@ def replayed(profile):
             stack.append(function)
         elif kind in ("return", "leave", "unwind"):
             assert stack.pop() == function
-        if kind in ("call", "alloc"):
+        if kind in ("call", "alloc") and "(profiler)" not in stack:
             (calls if kind == "call" else allocations)[tuple(stack)] += 1
     return calls, allocations
 
