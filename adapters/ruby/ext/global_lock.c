@@ -1,6 +1,7 @@
 #include "global_lock.h"
 
 #include "place.h"
+#include "samples.h"
 
 #include <ruby/thread.h>
 #include <stdatomic.h>
@@ -22,7 +23,7 @@ static void acquired(thread *state) {
     holder = state;
     turns++;
     if (migrating)
-        vms_thread_bind(state->probe, VMS_OS_THREAD_SELF);
+        samples_thread_bind(state, VMS_OS_THREAD_SELF);
     vms_trace_running(state->probe, true);
     if (!since_ns)
         return;
@@ -38,7 +39,7 @@ static void releasing(thread *state) {
         place_name_frames(thread_context(state));
     vms_trace_running(state->probe, false);
     if (migrating)
-        vms_thread_bind(state->probe, VMS_OS_THREAD_NONE);
+        samples_thread_bind(state, VMS_OS_THREAD_NONE);
 }
 
 /* Runs for the threads of every Ractor, and not always on the thread concerned. */

@@ -101,6 +101,14 @@ void samples_thread_ended(thread *state) {
     state->sampler = NULL;
 }
 
+void samples_thread_bind(thread *state, int os_thread) {
+    vms_thread_bind(state->probe, os_thread);
+    if (state->sampler)
+        state->sampler->os_thread = os_thread == VMS_OS_THREAD_SELF   ? gettid()
+                                    : os_thread == VMS_OS_THREAD_NONE ? 0
+                                                                      : os_thread;
+}
+
 static vms_duration clocks(void) {
     struct timespec cpu;
     clock_gettime(CLOCK_THREAD_CPUTIME_ID, &cpu);

@@ -12,6 +12,9 @@ void samples_thread_running(thread *state);
 void samples_thread_ending(thread *state);
 void samples_thread_ended(thread *state);
 
+/* As vms_thread_bind, for the sampler too. */
+void samples_thread_bind(thread *state, int os_thread);
+
 /* Brackets time that the recorder charges to a phase, and that samples must leave alone. */
 void samples_enter_phase(thread *state);
 void samples_leave_phase(thread *state);

@@ -13,8 +13,8 @@ typedef struct session_state {
     vms_features features;    /* 0 unless it is active. */
     /* The fiber that is running Ruby code for the adapter, or NULL. Samplers read it. */
     _Atomic(const vm_context *) own_work;
-    bool ractors; /* The program has started a Ractor. */
-    bool zjit;    /* ZJIT was on at the start. */
+    bool ractors;              /* The program has started a Ractor. */
+    bool zjit;                 /* ZJIT was on at the start. */
     const vm_context *booting; /* The fiber that is in boot.rb, whose frames are not the user's. */
 } session_state;
 

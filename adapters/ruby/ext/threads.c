@@ -153,7 +153,7 @@ static VALUE adopt_other_threads(VALUE unused) {
             continue;
         thread *state = begin(value, 0);
         if (state)
-            vms_thread_bind(state->probe, FIXNUM_P(id) ? FIX2INT(id) : VMS_OS_THREAD_NONE);
+            samples_thread_bind(state, FIXNUM_P(id) ? FIX2INT(id) : VMS_OS_THREAD_NONE);
     }
     return Qnil;
 }

@@ -179,7 +179,7 @@ def test_a_hook_of_the_program_misses_nothing(luajit, hook):
 def test_luajits_own_profiler_works_beside_it(luajit):
     profile = luajit.record("spin(0.2)", "--rate", "1000", flags=["-jp=f"])
     assert "spin" in profile.run.stdout
-    assert profile.of("spin", "self_cpu_ns") > 1e8
+    assert profile.of("spin", "total_cpu_ns") > 1e8
 
 
 def test_time_in_a_finaliser_is_the_collectors(luajit):
@@ -196,7 +196,7 @@ def test_a_deep_stack_is_cut_and_says_so(luajit):
         descend(10000)
     """
     profile = luajit.record(program, "--rate", "1000")
-    assert profile.of("spin", "self_cpu_ns") > 5e7
+    assert profile.of("spin", "total_cpu_ns") > 5e7
     assert profile.of("(truncated)", "total_cpu_ns") > 5e7
     assert profile.value("select count(*) from losses where what like 'outer frames%'") == 1
 

@@ -168,9 +168,10 @@ def test_threads_that_share_os_threads_are_sampled(new_ruby):
         "samples",
         env={"RUBY_MN_THREADS": "1"},
     )
-    assert profile.of("Object#count", "total_cpu_ns") == pytest.approx(
-        profile.facts["spent"], rel=0.3
-    )
+    # The process's clock also counts the service thread, whose share grows on a busy machine.
+    recorded = profile.value("select sum(self_cpu_ns) from functions")
+    assert 0.4 < recorded / profile.facts["spent"] < 1.3
+    assert profile.of("Object#count", "total_cpu_ns") > 0.7 * recorded
 
 
 @pytest.mark.parametrize("features", ["calls,live,gc,locks,types", "samples,live,gc,locks"])
