@@ -77,7 +77,7 @@ def scaling(folder: Path) -> None:
             subprocess.run([*make, str(seed)], check=True)
     for name in commands(SMALL):
         variants = {str(n): timed([VMSCOPE, *commands(n)[name]]) for n in (SMALL, LARGE)}
-        rounds = interleave(variants, rounds=min(ROUNDS, 3))
+        rounds = interleave(variants, rounds=min(ROUNDS, 7))
         show(f"`{name}`, a million nodes, seconds", rounds.median(lambda r: r[str(LARGE)]))
         show(f"`{name}`, against 100,000 nodes", rounds.ratio(str(LARGE), str(SMALL)), at_most=12)
     peak = peak_bytes(VMSCOPE, "report", profile(LARGE))
