@@ -26,10 +26,8 @@ static source_outcome read_source(const model *profile, const char *path, size_t
     *room -= MIN(size, *room);
 
     g_autofree char *text = text_utf8(bytes);
-    uint64_t modified = (uint64_t)status.st_mtim.tv_sec * 1000000000 + status.st_mtim.tv_nsec;
     json_object_set_new(source, "text", json_string(text));
-    json_object_set_new(source, "changed",
-                        json_boolean(modified > profile->realtime_ns + profile->duration_ns));
+    json_object_set_new(source, "changed", json_boolean(model_predates(profile, status.st_mtim)));
     return SOURCE_READ;
 }
 

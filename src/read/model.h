@@ -218,6 +218,12 @@ static inline model_ending model_ending_of(const model_process *process) {
     return replaced ? ENDING_EXEC : ENDING_UNKNOWN;
 }
 
+/* True if the run ended before this time of day, such as a source file's last change. */
+static inline bool model_predates(const model *profile, struct timespec time) {
+    uint64_t ns = (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+    return profile->realtime_ns + profile->duration_ns < ns;
+}
+
 /* `value` as a part of the metric's sum, from 0 to 1. */
 static inline double model_share(const model_metric *metric, uint64_t value) {
     return metric->sum ? MIN(1.0, (double)value / (double)metric->sum) : 0;

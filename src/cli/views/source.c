@@ -1,5 +1,6 @@
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "analyze/subtotals.h"
 #include "cli/views/cells.h"
@@ -137,6 +138,10 @@ static int print_function(const report *request, uint32_t function) {
     if (status == EXIT_SUCCESS && !source && subject->file)
         report_hint(request, "The source cannot be read from %s.",
                     subject->path ? subject->path : subject->file);
+    struct stat file;
+    if (status == EXIT_SUCCESS && source && stat(subject->path, &file) == 0 &&
+        model_predates(profile, file.st_mtim))
+        report_hint(request, "The file changed after the run, so lines may have moved.");
     if (status == EXIT_SUCCESS && !(profile->features & VMS_RECORD_SAMPLES))
         report_hint(request, "Time by line needs: vmscope run --record samples");
     return status;

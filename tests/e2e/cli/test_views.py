@@ -1,6 +1,8 @@
 """What each view shows for the events of tests/cli/known_events.c."""
 
+import os
 import re
+import time
 
 import pytest
 from harness import vmscope
@@ -109,6 +111,17 @@ def test_source_puts_costs_beside_their_lines(known, start, newline):
     source.unlink()
     assert {"40.8 kB", "510", "52"} <= set(row_of(table, "text 52"))
     assert table[0] == ["50", "text 50"]
+
+
+def test_source_says_when_its_file_is_newer_than_the_run(known):
+    source = known.path.parent / "app.src"
+    source.write_text("text\n" * 70)
+    os.utime(source, (0, 0))
+    before = known.report("--view", "source", "--function", "build")
+    os.utime(source, (0, time.time() + 3600))
+    after = known.report("--view", "source", "--function", "build")
+    source.unlink()
+    assert "changed after the run" in after and "changed after the run" not in before
 
 
 def test_source_without_its_file_still_gives_the_lines(known):
