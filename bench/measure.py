@@ -13,7 +13,7 @@ ROOT = Path(__file__).resolve().parents[1]
 BUILD = ROOT / "build"
 DEPS = Path(os.environ.get("VMSCOPE_DEPS", Path.home() / ".cache/vmscope"))
 VMSCOPE = str(BUILD / "vmscope")
-ROUNDS = int(os.environ.get("VMSCOPE_BENCH_ROUNDS", "15"))
+ROUNDS = int(os.environ.get("VMSCOPE_BENCH_ROUNDS", "21"))
 
 Variant = Callable[[], float]
 
@@ -57,11 +57,17 @@ def query(profile: Path, sql: str) -> list[list[str]]:
     return [line.split("\t") for line in output.splitlines()]
 
 
-class Ratio(float):
-    """A median over rounds. `fastest` is the same figure from each variant's fastest run, which a
-    machine that changes speed disturbs less."""
+class Median(float):
+    """A median over rounds, with the range that holds the middle half of them."""
 
-    fastest: float
+    middle_half: tuple[float, float]
+
+    @staticmethod
+    def of(values: Sequence[float]) -> "Median":
+        median = Median(statistics.median(values))
+        ordered, quarter = sorted(values), len(values) // 4
+        median.middle_half = ordered[quarter], ordered[-1 - quarter]
+        return median
 
 
 @dataclass
@@ -69,19 +75,14 @@ class Rounds:
     results: list[dict[str, float]]
 
     def median(self, figure: Callable[[dict[str, float]], float]) -> float:
-        return statistics.median(map(figure, self.results))
-
-    def _ratio(self, figure: Callable[[dict[str, float]], float]) -> Ratio:
-        ratio = Ratio(self.median(figure))
-        ratio.fastest = figure({key: min(r[key] for r in self.results) for key in self.results[0]})
-        return ratio
+        return Median.of([figure(result) for result in self.results])
 
     def ratio(self, top: str, bottom: str) -> float:
-        return self._ratio(lambda r: r[top] / r[bottom])
+        return self.median(lambda r: r[top] / r[bottom])
 
     def added_ratio(self, top: str, top_base: str, bottom: str, bottom_base: str) -> float:
         """What `top` adds to its base, over what `bottom` adds to its own."""
-        return self._ratio(lambda r: (r[top] - r[top_base]) / (r[bottom] - r[bottom_base]))
+        return self.median(lambda r: (r[top] - r[top_base]) / (r[bottom] - r[bottom_base]))
 
 
 def interleave(variants: Mapping[str, Variant], rounds: int = ROUNDS) -> Rounds:
@@ -105,5 +106,5 @@ def show(
         goal, verdict = f"at most {at_most:.3g}", "met" if figure <= at_most else "missed"
     if at_least is not None:
         goal, verdict = f"at least {at_least:.3g}", "met" if figure >= at_least else "missed"
-    fastest = f"{figure.fastest:.3g}" if isinstance(figure, Ratio) else ""
-    print(f"| {what} | {figure:.3g} | {fastest} | {goal} | {verdict} |", flush=True)
+    spread = "{:.3g} to {:.3g}".format(*figure.middle_half) if isinstance(figure, Median) else ""
+    print(f"| {what} | {figure:.3g} | {spread} | {goal} | {verdict} |", flush=True)

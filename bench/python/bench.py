@@ -1,16 +1,18 @@
 """The Python adapter against cProfile, memray and an empty hook."""
 
+import statistics
 import subprocess
 import tempfile
 from pathlib import Path
 
-from measure import BUILD, DEPS, ROUNDS, Variant, interleave, profiled, query, show, timed
+from measure import BUILD, DEPS, ROUNDS, Median, Variant, interleave, profiled, query, show, timed
 
 WORKLOADS = Path(__file__).with_name("workloads.py")
 SHORT_CALLS = Path(__file__).with_name("short_calls.py")
 PYTHONS = {"3.11": Path("/usr/bin/python3")} | {
     version: DEPS / f"python-{version}/bin/python" for version in ("3.12", "3.13", "3.14")
 }
+FEWER_ROUNDS = max(1, ROUNDS // 3)
 MEMRAY = """
 import memray, runpy, sys
 output = memray.FileDestination(sys.argv.pop(1), overwrite=True, compress_on_exit=False)
@@ -46,7 +48,7 @@ def variants(version: str, workload: str, scratch: Path) -> dict[str, Variant]:
 def compare(version: str, workload: str, scratch: Path) -> None:
     has_goals = version == "3.13"
     runs = variants(version, workload, scratch)
-    rounds = interleave(runs, ROUNDS if has_goals else max(3, ROUNDS // 5))
+    rounds = interleave(runs, ROUNDS if has_goals else FEWER_ROUNDS)
     title = f"Python {version}, {workload}"
     for name in runs:
         if name not in ("plain", "importing memray"):
@@ -81,14 +83,17 @@ def truth(version: str, statements: int, scratch: Path) -> None:
     output = scratch / "out.vms"
     command: list[str | Path] = [PYTHONS[version], SHORT_CALLS, str(statements)]
     sampled = profiled(output, command, "--record", "samples", "--rate", "5000")
-    turn_ns, overhead = map(float, subprocess.check_output(sampled).split())
-    rows = query(output, "select function, samples from functions where function like 'working%'")
-    samples = {function: int(count) for function, count in rows}
-    least = min(samples["working_function"], samples["working_generator"]) / sum(samples.values())
-    show(
-        f"Python {version}, calls of {turn_ns / 2000:.2g} us: points of share lost",
-        100 * max(0, (1 - overhead) / 2 - least),
-    )
+    call_ns, lost = [], []
+    for _ in range(FEWER_ROUNDS):
+        turn_ns, overhead = map(float, subprocess.check_output(sampled).split())
+        rows = query(output, "select function, samples from functions where function like 'work%'")
+        samples = {function: int(count) for function, count in rows}
+        least = min(samples["working_function"], samples["working_generator"])
+        call_ns.append(turn_ns / 2)
+        lost.append(100 * max(0, (1 - overhead) / 2 - least / sum(samples.values())))
+    title = f"Python {version}, calls of {statistics.median(call_ns) / 1000:.2g} us"
+    show(f"{title}: points of share lost", Median.of(lost))
+    show(f"{title}: the same in the worst run", max(lost))
 
 
 def main() -> None:

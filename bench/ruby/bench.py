@@ -17,11 +17,23 @@ def recorded(folder: Path, command: list[str], *options: str) -> Variant:
     return timed(profiled(folder / "profile.vms", command, *options))
 
 
-def hooks(folder: Path) -> None:
+def calls(folder: Path) -> None:
     rounds = interleave(
         {
             "plain": timed(OLD),
             "empty hook": timed(OLD, env={"RUBYOPT": f"-r{BUILD}/bench/ruby/empty_hook"}),
+            "calls": recorded(folder, OLD, "--record=calls"),
+        }
+    )
+    show("3.1: empty C event hook / unprofiled", rounds.ratio("empty hook", "plain"))
+    show("3.1: calls / unprofiled", rounds.ratio("calls", "plain"))
+    show("3.1: calls / empty C event hook", rounds.ratio("calls", "empty hook"), at_most=1.25)
+
+
+def peers(folder: Path) -> None:
+    rounds = interleave(
+        {
+            "plain": timed(OLD),
             "ruby-prof": timed([*OLD, "ruby-prof"]),
             "traced allocations": timed([*OLD, "trace_object_allocations"]),
             "calls": recorded(folder, OLD, "--record=calls"),
@@ -29,10 +41,7 @@ def hooks(folder: Path) -> None:
         },
         FEWER_ROUNDS,
     )
-    show("3.1: empty C event hook / unprofiled", rounds.ratio("empty hook", "plain"))
     show("3.1: ruby-prof / unprofiled", rounds.ratio("ruby-prof", "plain"))
-    show("3.1: calls / unprofiled", rounds.ratio("calls", "plain"))
-    show("3.1: calls / empty C event hook", rounds.ratio("calls", "empty hook"), at_most=1.25)
     show(
         "3.1: time that calls adds / time that ruby-prof adds",
         rounds.added_ratio("calls", "plain", "ruby-prof", "plain"),
@@ -51,18 +60,16 @@ def samples(folder: Path) -> None:
             "plain": timed(OLD),
             "stackprof": timed([*OLD, "stackprof"]),
             "samples": recorded(folder, OLD, "--record=samples", "--rate=1000"),
-        },
-        2 * FEWER_ROUNDS,
+        }
     )
     show("3.1: samples at 1 kHz / unprofiled", rounds.ratio("samples", "plain"), at_most=1.05)
     show("3.1: stackprof at 1 kHz / unprofiled", rounds.ratio("stackprof", "plain"))
-    rounds = interleave(
-        {"plain": timed(COMPILED), "default": recorded(folder, COMPILED)}, max(1, ROUNDS // 5)
-    )
+    rounds = interleave({"plain": timed(COMPILED), "default": recorded(folder, COMPILED)})
     show("4.0 with YJIT: the default recording / unprofiled", rounds.ratio("default", "plain"))
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as name:
-        hooks(Path(name))
+        calls(Path(name))
+        peers(Path(name))
         samples(Path(name))
