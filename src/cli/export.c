@@ -9,7 +9,6 @@
 #include "cli/metric_option.h"
 #include "cli/output.h"
 #include "cli/progress.h"
-#include "stream/ring_path.h"
 
 static char *format_name;
 static char *output_name;
@@ -110,19 +109,6 @@ static int write_export(const export_format *format, export_job *job, char *cons
     return EXIT_SUCCESS;
 }
 
-/* The profile, and the ring files that hold its trace. */
-static GStrv files_of(const model *profile) {
-    g_autoptr(GStrvBuilder) files = g_strv_builder_new();
-    g_strv_builder_add(files, profile->path);
-    for (uint32_t i = 0; i < profile->process_count; i++) {
-        const char *name = profile->processes[i].ring_file;
-        g_autofree char *ring = name ? vms__ring_path(profile->path, name) : NULL;
-        if (ring)
-            g_strv_builder_add(files, ring);
-    }
-    return g_strv_builder_end(files);
-}
-
 static int run(char **arguments) {
     g_autofree char *formats = describe_formats();
     const cli_syntax syntax = {.options = options,
@@ -145,7 +131,6 @@ static int run(char **arguments) {
     if (!profile || (format->metrics != HOLDS_EVERYTHING && !metric_require(profile, metric)))
         return EXIT_BAD_INPUT;
     g_autoptr(GPtrArray) notices = g_ptr_array_new_with_free_func(g_free);
-    g_auto(GStrv) inputs = files_of(profile);
     export_job job = {.profile = profile,
                       .filter = &input_filter,
                       .metric = metric,
@@ -153,7 +138,7 @@ static int run(char **arguments) {
                       .max_depth = (uint32_t)max_depth,
                       .progress = progress_set,
                       .notices = notices};
-    return write_export(format, &job, inputs);
+    return write_export(format, &job, operands);
 }
 
 const cli_command export_command = {"export", "FILE --format NAME -o OUT",

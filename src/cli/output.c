@@ -35,6 +35,15 @@ static bool is_among(const struct stat *file, char *const *paths) {
     return false;
 }
 
+/* A ring holds part of some profile, though no command line names it as an input. */
+static bool is_ring(const char *path) {
+    char *resolved = realpath(path, NULL);
+    bool matches =
+        resolved && g_regex_match_simple("\\.[0-9a-f]{16}\\.ring$", resolved, G_REGEX_RAW, 0);
+    free(resolved);
+    return matches;
+}
+
 static FILE *open_beside_destination(output_file *output, mode_t mode) {
     /* Renaming over a symbolic link would replace the link, and not the file that it names. */
     char *resolved = realpath(output->path, NULL);
@@ -63,6 +72,10 @@ bool output_open(output_file *output, const char *path, char *const *inputs) {
     bool exists = (standard ? fstat(STDOUT_FILENO, &existing) : stat(path, &existing)) == 0;
     if (exists && S_ISREG(existing.st_mode) && is_among(&existing, inputs)) {
         cli_fail("refusing to overwrite %s, which is an input", path);
+        return false;
+    }
+    if (!standard && is_ring(path)) {
+        cli_fail("refusing to overwrite %s, which holds a profile's trace", path);
         return false;
     }
     if (standard)

@@ -12,8 +12,8 @@ typedef struct output_file {
     char *temporary;
 } output_file;
 
-/* "-" is standard output. Refuses a path that is one of `inputs`, a list that ends with NULL.
- * On failure it has told the user why. */
+/* "-" is standard output. Refuses a ring file, and a path that is one of `inputs`, a list that
+ * ends with NULL. On failure it has told the user why. */
 bool output_open(output_file *output, const char *path, char *const *inputs);
 
 /* Checks every write so far and puts the file in place. On failure it has told the user why. */

@@ -123,7 +123,10 @@ def test_a_flight_recorder_keeps_the_end_and_its_ring_is_never_overwritten(tmp_p
     assert [row[3] for row in events(profile, "--kind", "gap,mark")] == ["gap", "mark"]
     assert exported(profile.path, "chrome").calls["f"] < profile.of("f") == 200_000
     [ring] = tmp_path.glob("*.ring")
-    vmscope("export", profile.path, "--format", "chrome", "-o", ring, status=1)
+    kept = ring.read_bytes()
+    for command in (["export", "--format", "chrome"], ["html"], ["merge"]):
+        assert "refusing" in vmscope(*command, profile.path, "-o", ring, status=1).stderr
+    assert ring.read_bytes() == kept
     ring.unlink()
     assert ring.name in vmscope("report", profile.path, "--view", "events").stderr
 
