@@ -55,7 +55,7 @@ foreach(entry CMakeLists.txt adapters cmake include src)
 endforeach()
 install(FILES CMakeLists.txt DESTINATION ${sources})
 install(DIRECTORY adapters cmake include DESTINATION ${sources} PATTERN __pycache__ EXCLUDE)
-install(DIRECTORY src/format src/os src/record src/stream DESTINATION ${sources}/src)
+install(DIRECTORY src/os src/base src/format src/record src/stream DESTINATION ${sources}/src)
 
 set(CPACK_GENERATOR DEB TGZ)
 set(CPACK_PACKAGE_CONTACT "The vmscope project")

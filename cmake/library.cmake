@@ -1,6 +1,7 @@
 # libvmscope: the recorder and the streaming reader, on libc alone.
 
-file(GLOB library_sources CONFIGURE_DEPENDS src/os/*.c src/format/*.c src/record/*.c src/stream/*.c)
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS
+  src/os/*.c src/base/*.c src/format/*.c src/record/*.c src/stream/*.c)
 
 add_library(vmscope_objects OBJECT ${library_sources})
 target_include_directories(vmscope_objects PRIVATE include src)

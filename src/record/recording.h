@@ -9,14 +9,14 @@
 #include <signal.h>
 #include <vmscope/vmscope.h>
 
+#include "base/shared.h"
+#include "base/support.h"
 #include "os/clock.h"
-#include "record/filter.h"
-#include "record/live.h"
-#include "record/notes.h"
+#include "record/heap/live.h"
 #include "record/options.h"
-#include "record/shared.h"
-#include "record/sink.h"
-#include "record/support.h"
+#include "record/output/notes.h"
+#include "record/output/sink.h"
+#include "record/tree/filter.h"
 
 /* The reasons for probes to leave the inline path. Each thread has a copy in its head. */
 enum {
@@ -140,6 +140,9 @@ static inline uint64_t vms__moment(const vms_recording *recording) {
 
 /* Serialises starting, stopping, and starting again after a fork. */
 extern vms__masking_mutex vms__control_lock;
+
+/* Wakes the service, after setting one of its flags unless that is NULL. */
+void vms__service_ask(uint32_t *flag);
 
 /* Makes vms_active forget `recording`, if it gives that one. Its reference is not dropped. */
 void vms__recording_deactivate(vms_recording *recording);

@@ -2,9 +2,9 @@
 #ifndef VMSCOPE_RECORD_THREAD_H
 #define VMSCOPE_RECORD_THREAD_H
 
-#include "record/details.h"
 #include "record/recording.h"
-#include "record/tree.h"
+#include "record/tree/details.h"
+#include "record/tree/tree.h"
 
 typedef struct vms__saved_frame {
     uintptr_t token;

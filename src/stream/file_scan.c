@@ -4,8 +4,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/support.h"
 #include "format/crc32.h"
-#include "record/support.h"
 
 enum { LEAST_WINDOW = 256 << 10 };
 

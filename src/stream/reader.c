@@ -6,8 +6,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/error.h"
 #include "os/errno_guard.h"
-#include "record/error.h"
 #include "stream/file_scan.h"
 #include "stream/ring_path.h"
 #include "stream/tick_clock.h"

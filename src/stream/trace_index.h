@@ -5,8 +5,8 @@
 #include <vmscope/map.h>
 #include <vmscope/reader.h>
 
+#include "base/support.h"
 #include "format/encode.h"
-#include "record/support.h"
 #include "stream/scan.h"
 
 /* One trace chunk. */

@@ -5,8 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/error.h"
 #include "os/errno_guard.h"
-#include "record/error.h"
 #include "stream/trace_index.h"
 
 enum { LONGEST_LATE_NAME = 4096 };

@@ -1,5 +1,5 @@
-#include "record/counters.h"
-#include "record/histograms.h"
+#include "record/feedback/counters.h"
+#include "record/feedback/histograms.h"
 #include "support.h"
 
 enum { THREADS = 4, ADDITIONS = 100000 };

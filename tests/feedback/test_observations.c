@@ -1,4 +1,4 @@
-#include "record/observations.h"
+#include "record/feedback/observations.h"
 #include "support.h"
 
 static vms_observation intern(uintptr_t class_pointer, vms_label name, uint32_t shape,

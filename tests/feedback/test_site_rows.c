@@ -1,4 +1,4 @@
-#include "record/sites.h"
+#include "record/feedback/site_table.h"
 #include "support.h"
 
 /* Each row starts with its slot. */

@@ -12,7 +12,7 @@ add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-O1 -gline-tables-only ${sanitizers} -fno-sanitize-coverage=trace-cmp)
 add_link_options(${sanitizers})
 
-set(patterns os/*.c format/*.c stream/*.c record/error.c record/support.c record/map.c
+set(patterns os/*.c base/*.c format/*.c stream/*.c
              read/*.c merge/*.c tables/*.c analyze/*.c cli/text.c)
 list(TRANSFORM patterns PREPEND ${root}/src/)
 file(GLOB sources CONFIGURE_DEPENDS ${patterns})

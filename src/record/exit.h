@@ -1,7 +1,0 @@
-#ifndef VMSCOPE_RECORD_EXIT_H
-#define VMSCOPE_RECORD_EXIT_H
-
-/* For atexit: stops the active recording, unless that would keep the process from ending. */
-void vms__stop_at_exit(void);
-
-#endif

@@ -1,0 +1,204 @@
+/* The probes for objects: allocation, death and movement. */
+#include "record/feedback/observations.h"
+#include "record/heap/alloc_sampling.h"
+#include "record/heap/nursery.h"
+#include "record/tree/frames.h"
+
+static uint8_t *free_count_for(vms_recording *recording, uintptr_t address) {
+    return &recording->frees_by_address[vms__hash_bits(address, VMS__FREE_COUNT_BITS)];
+}
+
+static bool repeats_last_object(vms_thread *thread, uintptr_t address, uint32_t flags) {
+    vms_recording *recording = thread->recording;
+    uint64_t stamp =
+        VMS__PEEK(recording->live.collection) << 8 | VMS__PEEK(*free_count_for(recording, address));
+    bool repeats = (flags & VMS_OBJECT_MAY_REPEAT) && address && address == thread->last_object &&
+                   stamp == thread->last_object_stamp;
+    thread->last_object = address;
+    thread->last_object_stamp = stamp;
+    return repeats;
+}
+
+static void track_object(vms_thread *thread, vms__detail *detail, uintptr_t address, size_t bytes) {
+    vms__live *live = thread->live;
+    vms__spin_lock(&live->lock);
+    if (VMS_UNLIKELY(!detail->origin)) {
+        bool is_mutable = VMS__KEY_TIER(detail->label_and_variant) & VMS__VARIANT_MUTABLE;
+        detail->origin =
+            vms__live_add_origin(live, (vms__origin){.thread = thread->id,
+                                                     .node = vms__node_id(detail->node),
+                                                     .line = detail->line,
+                                                     .type = VMS__KEY_FN(detail->label_and_variant),
+                                                     .flags = is_mutable ? VMS__LIVE_MUTABLE : 0});
+    }
+    vms__live_change birth = {.address = address, .bytes = bytes, .origin = detail->origin};
+    if (VMS_UNLIKELY(!birth.origin))
+        live->lost_objects++;
+    else if (live->nursery.in_use)
+        vms__nursery_birth(live, address, bytes, birth.origin,
+                           VMS__KEY_FN(detail->label_and_variant));
+    else if (live->presence) /* vms_free asks that filter, which knows nothing of the queue. */
+        vms__live_add_now(live, birth);
+    else
+        vms__live_enqueue(live, birth);
+    vms__spin_unlock(&live->lock);
+}
+
+void vms_alloc(vms_thread *thread, uintptr_t address, size_t bytes, vms_label type, uint32_t line,
+               uint32_t flags) {
+    if (!thread)
+        return;
+    if (VMS_UNLIKELY(!vms__event_begin(thread) ||
+                     !(thread->recording->features & VMS_RECORD_ALLOC))) {
+        vms__alloc_sampling_stop(thread);
+        return;
+    }
+    uint64_t rate = thread->recording->options->alloc_rate;
+    if (rate && thread->head.alloc_countdown < 0)
+        vms__alloc_sampling_advance(thread);
+    bool replaced = flags & VMS_OBJECT_REPLACED;
+    uint32_t variant = (replaced ? VMS__VARIANT_REPLACED : 0) |
+                       (flags & VMS_OBJECT_MUTABLE ? VMS__VARIANT_MUTABLE : 0);
+    vms__detail key = {.node = vms__event_place(thread),
+                       .line = line,
+                       .label_and_variant = VMS__KEY(type, variant),
+                       .fn_and_kind = VMS__KEY(0, VMS__DETAIL_ALLOC)};
+    if (!key.node || (!replaced && repeats_last_object(thread, address, flags)))
+        return;
+    vms__weight weight = vms__weight_of(bytes, rate);
+    vms__detail *detail =
+        vms__thread_add_detail(thread, &thread->events, &key, weight.count, weight.bytes);
+    if (thread->live && detail && address && !replaced)
+        track_object(thread, detail, address, bytes);
+    VMS__TRACE_OBJECTS(thread, VMS__EVENT_ALLOC, 1, address, bytes, type, line,
+                       flags & ~(uint32_t)VMS_OBJECT_MAY_REPEAT);
+}
+
+/* Needs the table's lock if there is a table. */
+static void trace_death(vms_thread *thread, uintptr_t address, size_t bytes) {
+    const vms__object *object = thread->live ? vms__live_find(thread->live, address) : NULL;
+    if (object)
+        VMS__TRACE_OBJECTS(thread, VMS__EVENT_DEATH, 1, address,
+                           vms__live_size_of(thread->live, *object),
+                           thread->live->origins[object->origin].type);
+    else if (!thread->recording->options->alloc_rate)
+        VMS__TRACE_OBJECTS(thread, VMS__EVENT_DEATH, 1, address, bytes);
+}
+
+void vms_free(vms_thread *thread, uintptr_t address, size_t bytes, vms_death death) {
+    if (!thread || !address)
+        return;
+    VMS__BUMP(*free_count_for(thread->recording, address), 1);
+    vms__live *live = thread->live;
+    if (live && live->presence && !VMS__PEEK(*vms__presence_of(live, address)))
+        return;
+    if (!vms__event_begin(thread))
+        return;
+    if (live)
+        vms__spin_lock(&live->lock);
+    if (VMS_UNLIKELY(thread->trace.on))
+        trace_death(thread, address, bytes);
+    if (live) {
+        bool counted = !(thread->mode & VMS__MODE_PAUSED);
+        if (live->nursery.in_use)
+            vms__nursery_death(live, address, bytes, death, counted);
+        else
+            vms__live_enqueue(live,
+                              (vms__live_change){address, bytes, 0, (uint16_t)death, counted});
+        vms__spin_unlock(&live->lock);
+    }
+}
+
+static bool tracks_objects(vms_recording *recording) {
+    return vms__recording_ready(recording) && (recording->features & VMS_RECORD_LIVE);
+}
+
+void vms_live_adopt(vms_recording *recording, uintptr_t address, size_t bytes, vms_label type,
+                    uint32_t flags) {
+    if (!address || !tracks_objects(recording))
+        return;
+    vms__live *live = &recording->live;
+    vms__origin unknown = {.type = type,
+                           .flags = flags & VMS_OBJECT_MUTABLE ? VMS__LIVE_MUTABLE : 0,
+                           .unscaled = true};
+    vms__spin_lock(&live->lock);
+    uint32_t origin = (uint32_t)vms_map_get(&live->adopted_origins, unknown.flags + 1, type);
+    if (!origin && (origin = vms__live_add_origin(live, unknown)))
+        vms_map_put(&live->adopted_origins, unknown.flags + 1, type, origin);
+    if (!origin)
+        live->lost_objects++;
+    else if (!vms__live_find(live, address))
+        vms__live_add_now(live, (vms__live_change){address, bytes, origin, 0, true});
+    vms__spin_unlock(&live->lock);
+}
+
+/* The thread whose trace can take events that come with no thread, or NULL. */
+static vms_thread *traced_caller(vms_recording *recording) {
+    if (!(recording->features & VMS_RECORD_TRACE))
+        return NULL;
+    int caller = vms__os_thread();
+    vms_thread *found = NULL;
+    pthread_mutex_lock(&recording->roster);
+    for (vms_thread *thread = recording->threads; thread && !found; thread = thread->next) {
+        pthread_mutex_lock(&thread->lock);
+        found = thread->os_thread == caller && !thread->end_ns ? thread : NULL;
+        pthread_mutex_unlock(&thread->lock);
+    }
+    pthread_mutex_unlock(&recording->roster);
+    return vms__event_begin(found) && found->trace.on ? found : NULL;
+}
+
+void vms_live_move(vms_recording *recording, uintptr_t from, uintptr_t to) {
+    if (!vms__recording_ready(recording))
+        return;
+    vms_thread *traced = traced_caller(recording);
+    if (traced)
+        VMS__TRACE_OBJECTS(traced, VMS__EVENT_MOVE, 3, from, to);
+    VMS__BUMP(*free_count_for(recording, from), 1);
+    vms__spin_lock(&recording->live.lock);
+    vms__live_move(&recording->live, from, to);
+    vms__spin_unlock(&recording->live.lock);
+}
+
+typedef struct object_visit {
+    uintptr_t (*visit)(void *context, uintptr_t pointer, vms_pointer_role role);
+    void *context;
+    vms_thread *traced;
+} object_visit;
+
+static uintptr_t visit_object(void *context, uintptr_t address) {
+    const object_visit *visit = context;
+    uintptr_t now = visit->visit(visit->context, address, VMS_POINTER_OBJECT);
+    if (visit->traced && !now)
+        VMS__TRACE_OBJECTS(visit->traced, VMS__EVENT_DEATH, 1, address);
+    else if (visit->traced && now != address)
+        VMS__TRACE_OBJECTS(visit->traced, VMS__EVENT_MOVE, 3, address, now);
+    return now;
+}
+
+void vms_visit_pointers(vms_recording *recording, uint32_t roles,
+                        uintptr_t (*visit)(void *context, uintptr_t pointer, vms_pointer_role role),
+                        void *context) {
+    if (visit && (roles & VMS_POINTER_CLASS))
+        vms__observations_visit(visit, context);
+    if (!visit || !(roles & VMS_POINTER_OBJECT) || !tracks_objects(recording))
+        return;
+    object_visit objects = {visit, context, traced_caller(recording)};
+    vms__spin_lock(&recording->live.lock);
+    vms__live_visit(&recording->live, visit_object, &objects, !vms_is_paused(recording));
+    vms__spin_unlock(&recording->live.lock);
+}
+
+void vms_live_measure(vms_recording *recording, size_t (*size_of)(void *context, uintptr_t address),
+                      void *context) {
+    if (!size_of || !tracks_objects(recording))
+        return;
+    vms__spin_lock(&recording->live.lock);
+    vms__live_measure(&recording->live, size_of, context);
+    vms__spin_unlock(&recording->live.lock);
+}
+
+void vms_heap_size(vms_recording *recording, uint64_t bytes) {
+    if (recording)
+        VMS__POKE(recording->heap_bytes, bytes);
+}

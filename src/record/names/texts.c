@@ -1,0 +1,37 @@
+#include "record/names/texts.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <vmscope/map.h>
+
+#include "os/errno_guard.h"
+
+enum { LONGEST_TEXT = 4096 };
+
+/* The key is the hash, and the subkey counts the texts that share it. */
+static vms_map texts_by_hash;
+
+vms__text *vms__text_get(const char *bytes, bool may_add) {
+    VMS__KEEP_ERRNO;
+    size_t size = strnlen(bytes, LONGEST_TEXT);
+    uint64_t hash = UINT64_C(0xcbf29ce484222325);
+    for (size_t i = 0; i < size; i++)
+        hash = (hash ^ (uint8_t)bytes[i]) * UINT64_C(0x100000001b3);
+    uintptr_t key = (uintptr_t)hash | 1;
+    uintptr_t rank = 0;
+    vms__text *text;
+    for (; (text = (vms__text *)(uintptr_t)vms_map_get(&texts_by_hash, key, rank)); rank++)
+        if (strncmp(text->bytes, bytes, LONGEST_TEXT) == 0)
+            return text;
+    if (!may_add)
+        return NULL;
+
+    text = calloc(1, sizeof *text + size + 1);
+    if (!text || !vms_map_put(&texts_by_hash, key, rank, (uintptr_t)text)) {
+        free(text);
+        return NULL;
+    }
+    text->number = (uint32_t)texts_by_hash.count;
+    memcpy(text->bytes, bytes, size);
+    return text;
+}

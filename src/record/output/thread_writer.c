@@ -1,0 +1,171 @@
+#include "record/output/thread_writer.h"
+
+#include "format/varint.h"
+
+static vms__totals *totals_of(vms_thread *thread, const vms__node *node) {
+    vms__writer *writer = &thread->recording->writer;
+    size_t fn = VMS__KEY_FN(node->key);
+    if (VMS__RESERVE(writer->totals, writer->total_capacity, fn + 1))
+        return &writer->totals[fn];
+    writer->totals_incomplete = true;
+    return &writer->discarded_totals;
+}
+
+static void write_description(vms_thread *thread, vms__encoder *encoder, bool again) {
+    uint64_t origin = thread->recording->start_ns;
+    pthread_mutex_lock(&thread->lock);
+    if (!thread->described || again) {
+        vms__chunk_begin(encoder, VMS__CHUNK_THREADS);
+        vms__row_begin(encoder);
+        VMS__NUMBERS(encoder, thread->id, thread->parent,
+                     thread->os_thread > 0 ? (uint64_t)thread->os_thread : 0,
+                     vms__since(origin, thread->start_ns),
+                     thread->end_ns ? vms__since(origin, thread->end_ns) + 1 : 0);
+        vms__row_text(encoder, thread->name);
+        vms__row_end(encoder);
+        vms__chunk_end(encoder, true);
+        thread->described = !encoder->failed;
+    }
+    pthread_mutex_unlock(&thread->lock);
+}
+
+static void write_new_nodes(vms_thread *thread, vms__encoder *encoder, uint32_t count) {
+    const vms__block *block = thread->tree.first_block;
+    while (thread->written_nodes < count) {
+        uint32_t id = thread->written_nodes;
+        uint64_t previous_ns = 0;
+        vms__chunk_begin(encoder, VMS__CHUNK_NODES);
+        VMS__ROW(encoder, thread->id, id);
+        for (; id < count && !vms__chunk_is_large(encoder); id++) {
+            while (id - block->first_id >= VMS__BLOCK_NODES)
+                block = block->next;
+            uint32_t key = block->nodes[id - block->first_id].key;
+            const vms__figures *figures = &block->figures[id - block->first_id];
+            uint64_t first_ns = vms__since(thread->recording->start_ns, figures->first_ns);
+            VMS__ROW(encoder, id - figures->parent, VMS__KEY_FN(key), VMS__KEY_TIER(key),
+                     vms__zigzag(first_ns - previous_ns));
+            previous_ns = first_ns;
+        }
+        vms__chunk_end(encoder, true);
+        if (encoder->failed)
+            return;
+        thread->written_nodes = id;
+    }
+}
+
+static void begin_metrics(vms_thread *thread, vms__encoder *encoder) {
+    vms__chunk_begin(encoder, VMS__CHUNK_METRICS);
+    VMS__ROW(encoder, thread->id, thread->written_unsampled.wall_ns,
+             thread->written_unsampled.cpu_ns);
+    vms__chunk_mark_head(encoder);
+}
+
+/* Needs the thread's lock. False if the node has nothing new. */
+static bool write_node_metrics(vms_thread *thread, vms__encoder *encoder, const vms__node *node,
+                               uint32_t step) {
+    vms__figures *figures = vms__figures_of(node);
+    uint64_t calls = VMS__PEEK(node->calls) - figures->written_calls;
+    uint64_t exact_ns = VMS__PEEK(figures->exact_ns);
+    uint64_t wall_ns = exact_ns - figures->wall_mark, cpu_ns = exact_ns - figures->cpu_mark;
+    uint32_t reentries = VMS__PEEK(figures->reentries) - figures->written_reentries;
+    if (!(calls | wall_ns | cpu_ns | reentries))
+        return false;
+    VMS__ROW(encoder, step, calls, wall_ns, cpu_ns, reentries);
+    figures->written_calls += calls;
+    figures->wall_mark = figures->cpu_mark = exact_ns;
+    figures->written_reentries += reentries;
+    vms__totals *totals = totals_of(thread, node);
+    totals->calls += calls;
+    totals->self_ns += wall_ns;
+    return true;
+}
+
+static void write_metrics(vms_thread *thread, vms__encoder *encoder, uint32_t count) {
+    pthread_mutex_lock(&thread->lock);
+    /* With calls, or a filter that may not want it, this time is not the profile's. */
+    bool waits =
+        !(thread->recording->features & VMS_RECORD_CALLS) && !vms__is_outside(thread->sample_base);
+    vms_duration unsampled = waits ? thread->unsampled : (vms_duration){0, 0};
+    bool head_changed = unsampled.wall_ns != thread->written_unsampled.wall_ns ||
+                        unsampled.cpu_ns != thread->written_unsampled.cpu_ns;
+    thread->written_unsampled = unsampled;
+    begin_metrics(thread, encoder);
+    uint32_t previous = 0;
+    const vms__block *block = thread->tree.first_block;
+    for (uint32_t id = 0; id < count; id++) {
+        if (id - block->first_id == VMS__BLOCK_NODES) {
+            block = block->next;
+            /* A sampler waits for one block at most. */
+            pthread_mutex_unlock(&thread->lock);
+            if (vms__chunk_is_large(encoder)) {
+                vms__chunk_end(encoder, true);
+                begin_metrics(thread, encoder);
+                previous = 0;
+            }
+            pthread_mutex_lock(&thread->lock);
+        }
+        if (write_node_metrics(thread, encoder, &block->nodes[id - block->first_id], id - previous))
+            previous = id;
+    }
+    pthread_mutex_unlock(&thread->lock);
+    vms__chunk_end(encoder, head_changed);
+}
+
+static bool write_detail(vms_thread *thread, vms__encoder *encoder, vms__detail *detail,
+                         uint32_t previous_node) {
+    uint32_t kind = VMS__KEY_TIER(detail->fn_and_kind);
+    uint32_t variant = VMS__KEY_TIER(detail->label_and_variant);
+    uint64_t count = VMS__PEEK(detail->count);
+    if (kind == VMS__DETAIL_ALLOC) {
+        count = vms__whole_objects(count);
+        variant &= VMS__VARIANT_REPLACED;
+    }
+    count -= detail->written_count;
+    uint64_t amount = VMS__PEEK(detail->amount) - detail->written_amount;
+    if (!count && !amount)
+        return false;
+    detail->written_count += count;
+    detail->written_amount += amount;
+    VMS__ROW(encoder, kind, vms__zigzag((uint64_t)vms__node_id(detail->node) - previous_node),
+             count, amount, detail->line, VMS__KEY_FN(detail->label_and_variant), variant,
+             VMS__KEY_FN(detail->fn_and_kind), detail->cause_fn, detail->cause_line);
+    vms__totals *totals = totals_of(thread, detail->node);
+    if (kind == VMS__DETAIL_SAMPLE) {
+        totals->samples += count;
+    } else if (kind == VMS__DETAIL_ALLOC && !variant) {
+        totals->allocations += count;
+        totals->allocated_bytes += amount;
+    }
+    return true;
+}
+
+static void write_details(vms_thread *thread, vms__encoder *encoder, vms__detail_walk walk) {
+    while (walk.left) {
+        vms__chunk_begin(encoder, VMS__CHUNK_DETAILS);
+        VMS__ROW(encoder, thread->id);
+        vms__chunk_mark_head(encoder);
+        uint32_t previous = 0;
+        for (vms__detail *detail;
+             !vms__chunk_is_large(encoder) && (detail = vms__details_next(&walk));)
+            if (write_detail(thread, encoder, detail, previous))
+                previous = vms__node_id(detail->node);
+        vms__chunk_end(encoder, false);
+    }
+}
+
+void vms__thread_write(vms_thread *thread, vms__encoder *encoder) {
+    /* Details are counted before nodes, so that none refers to a node that is not written. */
+    vms__detail_walk events = vms__details_walk(&thread->events);
+    vms__detail_walk samples = vms__details_walk(&thread->samples);
+    uint32_t node_count = VMS__ACQUIRE(thread->tree.count);
+    uint32_t drops = thread->recording->writer.sink.drops;
+    bool was_dropped = thread->drops_made_good != drops;
+    thread->drops_made_good = drops;
+    if (was_dropped)
+        thread->written_nodes = 1;
+    write_description(thread, encoder, was_dropped);
+    write_new_nodes(thread, encoder, node_count);
+    write_metrics(thread, encoder, node_count);
+    write_details(thread, encoder, events);
+    write_details(thread, encoder, samples);
+}

@@ -1,0 +1,239 @@
+#include "record/output/writer.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "os/process.h"
+#include "record/feedback/counters.h"
+#include "record/feedback/histograms.h"
+#include "record/feedback/observations.h"
+#include "record/feedback/site_table.h"
+#include "record/heap/census.h"
+#include "record/heap/collections.h"
+#include "record/heap/live_accounts.h"
+#include "record/names/names.h"
+#include "record/output/thread_writer.h"
+#include "record/sampling/interrupts.h"
+#include "record/sampling/ticks.h"
+#include "record/trace/trace_writer.h"
+#include "record/tree/calibrate.h"
+
+static void write_stream_chunk(vms_recording *recording, uint64_t parent_stream) {
+    vms__sink *sink = &recording->writer.sink;
+    char command[4096], directory[PATH_MAX];
+    size_t command_size = vms__command_line(command, sizeof command);
+    bool exact = recording->exact_clock && (recording->features & VMS_RECORD_CALLS);
+    vms__chunk_begin(&sink->encoder, VMS__CHUNK_STREAM);
+    vms__row_begin(&sink->encoder);
+    VMS__NUMBERS(&sink->encoder, sink->run_id, (uint64_t)getpid(), (uint64_t)getppid(),
+                 parent_stream, vms__realtime_ns(), recording->start_ns, recording->features,
+                 recording->host.supported,
+                 (recording->host.flags & 0xffff) | (exact ? VMS__STREAM_EXACT_CLOCK : 0),
+                 vms_setting_of(recording, VMS_SETTING_RATE),
+                 vms_setting_of(recording, VMS_SETTING_ALLOC_RATE), recording->options->flush_ns);
+    vms__row_text(&sink->encoder, recording->host.runtime);
+    vms__row_bytes(&sink->encoder, command, command_size);
+    vms__row_text(&sink->encoder, getcwd(directory, sizeof directory));
+    vms__row_text(&sink->encoder, VMS_VERSION);
+    vms__row_end(&sink->encoder);
+    vms__chunk_end(&sink->encoder, true);
+}
+
+void vms__writer_begin(vms_recording *recording, uint64_t parent_stream) {
+    vms__writer *writer = &recording->writer;
+    vms__encoder *encoder = &writer->sink.encoder;
+    vms__masking_lock(&writer->lock);
+    recording->start_moment = vms__moment(recording);
+    recording->start_ns = recording->paused_since = writer->interval_start_ns = vms_now_ns();
+    writer->process_cpu_ns = vms__process_cpu_ns();
+    writer->ended = false;
+    *encoder = (vms__encoder){
+        .bytes = encoder->bytes, .capacity = encoder->capacity, .stream = vms__random_id()};
+    write_stream_chunk(recording, parent_stream);
+    vms__file_close(&writer->memory_source);
+    vms__resident_bytes(&writer->memory_source);
+    vms__names_begin();
+    vms__counters_begin();
+    vms__histograms_begin();
+    if (recording->features & VMS_RECORD_TYPES) {
+        vms__observations_begin();
+        vms__sites_begin(encoder);
+    }
+    if (recording->features & VMS_RECORD_TRACE)
+        vms__trace_writer_begin(recording);
+    vms__notes_write(&recording->notes, encoder);
+    vms__sink_write(&writer->sink);
+    vms__masking_unlock(&writer->lock);
+}
+
+/* Needs the roster. Returns the threads that the VM has ended, as a list of their own. */
+static vms_thread *unlink_released_threads(vms_recording *recording) {
+    vms_thread *released = NULL;
+    for (vms_thread **link = &recording->threads, *thread; (thread = *link);) {
+        if (!thread->released) {
+            link = &thread->next;
+            continue;
+        }
+        *link = thread->next;
+        thread->next = released;
+        released = thread;
+    }
+    return released;
+}
+
+static void orphan_origins(vms_thread *thread) {
+    vms__spin_lock(&thread->live->lock);
+    vms__live_drain(thread->live);
+    vms__detail_walk walk = vms__details_walk(&thread->events);
+    for (const vms__detail *detail; (detail = vms__details_next(&walk));)
+        if (detail->origin)
+            vms__live_orphan_origin(thread->live, detail->origin);
+    vms__spin_unlock(&thread->live->lock);
+}
+
+static void free_threads(vms_thread *threads) {
+    for (vms_thread *thread = threads, *next; thread; thread = next) {
+        next = thread->next;
+        /* After a fork, another OS thread may have been halfway through changing it. */
+        if (!vms__thread_is_in_stream(thread))
+            continue;
+        if (thread->live)
+            orphan_origins(thread);
+        VMS__ADD(thread->recording->node_count, VMS__BUILTIN_NODES - (uint64_t)thread->tree.count);
+        vms__thread_free(thread);
+    }
+}
+
+/* Needs the roster. */
+static void write_interval(vms_recording *recording, uint64_t resident_bytes) {
+    vms__writer *writer = &recording->writer;
+    vms__encoder *encoder = &writer->sink.encoder;
+    uint64_t now = vms_now_ns(), cpu_ns = vms__process_cpu_ns();
+    if (recording->mode & VMS__MODE_PAUSED)
+        recording->paused_ns += now - recording->paused_since;
+    vms__calibration_take(&recording->calibration, writer->costs_ps);
+    vms__chunk_begin(encoder, VMS__CHUNK_INTERVAL);
+    VMS__ROW(encoder, writer->interval_start_ns - recording->start_ns, now - recording->start_ns,
+             vms__since(writer->process_cpu_ns, cpu_ns), resident_bytes + 1,
+             VMS__PEEK(recording->heap_bytes) + 1, recording->ticks, recording->paused_ns,
+             writer->costs_ps[VMS_COST_SCRIPT_CALL], writer->costs_ps[VMS_COST_NATIVE_CALL],
+             writer->costs_ps[VMS_COST_ALLOCATION]);
+    vms__chunk_end(encoder, true);
+    writer->interval_start_ns = recording->paused_since = now;
+    writer->process_cpu_ns = cpu_ns;
+    recording->ticks = recording->paused_ns = 0;
+}
+
+static void write_threads(vms_recording *recording, vms_thread *threads) {
+    for (vms_thread *thread = threads; thread; thread = thread->next)
+        if (vms__thread_is_in_stream(thread))
+            vms__thread_write(thread, &recording->writer.sink.encoder);
+    if (threads && (recording->features & VMS_RECORD_TRACE))
+        vms__trace_write(recording, threads, true);
+}
+
+/* A backlog that was dropped took definitions with it, and later figures need those. */
+static void write_names(vms_recording *recording) {
+    vms__writer *writer = &recording->writer;
+    if (writer->drops_made_good != writer->sink.drops) {
+        writer->drops_made_good = writer->sink.drops;
+        vms__names_begin();
+        vms__observations_repeat();
+        vms__sites_repeat();
+    }
+    vms__names_write(&writer->sink.encoder);
+}
+
+static void encode_update(vms_recording *recording) {
+    vms__writer *writer = &recording->writer;
+    vms__encoder *encoder = &writer->sink.encoder;
+    uint64_t resident_bytes = vms__resident_bytes(&writer->memory_source);
+    pthread_mutex_lock(&recording->roster);
+    vms__settle_all(recording, false);
+    vms__interrupts_check(recording);
+    write_interval(recording, resident_bytes);
+    vms_thread *released = unlink_released_threads(recording);
+    vms_thread *running = recording->threads;
+    pthread_mutex_unlock(&recording->roster);
+
+    /* Names come first for the sake of a file that is cut short, and last to catch the newest. */
+    write_names(recording);
+    if (recording->features & VMS_RECORD_LIVE)
+        vms__census_write(&recording->live, encoder, recording->start_ns, &writer->last_census);
+    write_threads(recording, running);
+    write_threads(recording, released);
+    free_threads(released);
+    vms__collections_write(recording, encoder);
+    vms__counters_write(encoder);
+    vms__histograms_write(encoder);
+    if (recording->features & VMS_RECORD_TYPES) {
+        vms__sites_write(encoder);
+        vms__observations_write(encoder);
+    }
+    write_names(recording);
+    vms__notes_write(&recording->notes, encoder);
+}
+
+vms_status vms__writer_update(vms_recording *recording) {
+    vms__writer *writer = &recording->writer;
+    vms__masking_lock(&writer->lock);
+    if (!writer->ended)
+        encode_update(recording);
+    vms_status status = vms__sink_write(&writer->sink);
+    vms__masking_unlock(&writer->lock);
+    return status;
+}
+
+void vms__writer_drain_trace(vms_recording *recording) {
+    vms__writer *writer = &recording->writer;
+    vms__masking_lock(&writer->lock);
+    pthread_mutex_lock(&recording->roster);
+    vms_thread *threads = recording->threads;
+    pthread_mutex_unlock(&recording->roster);
+    write_names(recording);
+    vms__trace_write(recording, threads, false);
+    vms__sink_write(&writer->sink);
+    vms__masking_unlock(&writer->lock);
+}
+
+vms_status vms__writer_end(vms_recording *recording) {
+    vms__writer *writer = &recording->writer;
+    vms__encoder *encoder = &writer->sink.encoder;
+    vms__masking_lock(&writer->lock);
+    encode_update(recording);
+    if (recording->features & VMS_RECORD_TYPES)
+        vms__sites_end();
+    vms__chunk_begin(encoder, VMS__CHUNK_END);
+    VMS__ROW(encoder, vms_now_ns() - recording->start_ns);
+    vms__chunk_end(encoder, true);
+    writer->ended = true;
+    vms__file_close(&writer->memory_source);
+    vms__file_close(&writer->ring);
+    /* There is no later update to catch up in, so a failure gets a second try now. */
+    vms__sink_write(&writer->sink);
+    vms_status status = vms__sink_write(&writer->sink);
+    if (status == VMS_OK && writer->sink.lost_data)
+        status = vms__fail(VMS_IO_ERROR, "part of the profile was lost; its report says how much");
+    vms__masking_unlock(&writer->lock);
+    vms__writer_free_threads(recording);
+    return status;
+}
+
+void vms__writer_free_threads(vms_recording *recording) {
+    vms__masking_lock(&recording->writer.lock);
+    pthread_mutex_lock(&recording->roster);
+    vms_thread *released = recording->writer.ended ? unlink_released_threads(recording) : NULL;
+    pthread_mutex_unlock(&recording->roster);
+    free_threads(released);
+    vms__masking_unlock(&recording->writer.lock);
+}
+
+void vms__writer_free(vms__writer *writer) {
+    vms__sink_free(&writer->sink);
+    vms__file_close(&writer->memory_source);
+    vms__file_close(&writer->ring);
+    free(writer->ring_encoder.bytes);
+    free(writer->totals);
+}

@@ -1,0 +1,249 @@
+/* The life of a recording: starting, stopping and freeing it. */
+#include "record/recording.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "os/errno_guard.h"
+#include "os/process.h"
+#include "record/feedback/site_table.h"
+#include "record/heap/census.h"
+#include "record/names/registry.h"
+#include "record/output/writer.h"
+#include "record/sampling/interrupts.h"
+#include "record/sampling/ticks.h"
+#include "record/session/exit.h"
+#include "record/session/fork.h"
+#include "record/session/service.h"
+#include "record/tree/calibrate.h"
+
+vms__masking_mutex vms__control_lock = VMS__MASKING_MUTEX;
+
+/* Holds a reference. Changed under the control lock and the registry's, and read under either. */
+static vms_recording *active_recording;
+
+static void set_active(vms_recording *recording) {
+    vms__registry_lock();
+    active_recording = recording;
+    vms__registry_unlock();
+}
+
+void vms__recording_deactivate(vms_recording *recording) {
+    if (active_recording == recording)
+        set_active(NULL);
+}
+
+vms_recording *vms_active(void) {
+    vms__registry_lock();
+    vms_recording *recording = active_recording;
+    if (recording)
+        VMS__ADD(recording->references, 1);
+    vms__registry_unlock();
+    return recording;
+}
+
+void vms_release(vms_recording *recording) {
+    VMS__KEEP_ERRNO;
+    if (!recording || __atomic_sub_fetch(&recording->references, 1, __ATOMIC_ACQ_REL))
+        return;
+    vms__recordings_remove(recording);
+    vms__calibration_free(&recording->calibration);
+    vms__writer_free(&recording->writer);
+    vms__live_free(&recording->live);
+    vms__filter_free(&recording->filter);
+    vms__notes_free(&recording->notes);
+    vms_options_free(recording->options);
+    free((char *)recording->host.runtime);
+    free(recording->collections);
+    free(recording);
+}
+
+static vms_recording *new_recording(const vms_host *host, const vms_options *options) {
+    vms_recording *recording = calloc(1, sizeof *recording);
+    if (!recording)
+        return NULL;
+    recording->references = 1;
+    recording->heap_bytes = VMS_UNKNOWN;
+    recording->under_command = !options;
+    recording->roster = recording->writer.lock.mutex = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    vms__copy_sized(&recording->host, sizeof recording->host, host);
+    recording->host.runtime = strdup(recording->host.runtime ? recording->host.runtime : "this VM");
+    recording->options = options ? vms__options_copy(options) : vms_options_new();
+    if (recording->host.runtime && recording->options)
+        return recording;
+    vms_release(recording);
+    return NULL;
+}
+
+static uint64_t number_from_environment(const char *variable, int base) {
+    const char *text = getenv(variable);
+    return text ? strtoull(text, NULL, base) : 0;
+}
+
+static vms_status join_command(vms_recording *recording) {
+    vms_status status = vms__options_from_environment(recording->options);
+    const char *output = recording->options->texts[VMS__OUTPUT];
+    if (!output)
+        return status == VMS_OK ? vms__fail(VMS_INVALID, "VMSCOPE_OUTPUT is not set") : status;
+    vms_status joined =
+        vms__sink_join(&recording->writer.sink, output, number_from_environment("VMSCOPE_RUN", 16));
+    return joined == VMS_OK ? status : joined;
+}
+
+static bool is_the_users_command(const vms_recording *recording) {
+    return recording->under_command && (recording->host.flags & VMS_HOST_INJECTED) &&
+           number_from_environment("VMSCOPE_RUN_PID", 10) == (uint64_t)getpid();
+}
+
+static vms_status choose_features(vms_recording *recording) {
+    vms_features missing;
+    recording->features = vms__options_features(recording->options, &recording->host, &missing);
+    if (!missing)
+        return VMS_OK;
+    char lacks[80], has[80];
+    vms__fail(VMS_UNSUPPORTED, "%s cannot record %s; it can record %s", recording->host.runtime,
+              vms_features_text(missing, lacks, sizeof lacks),
+              vms_features_text(recording->host.supported, has, sizeof has));
+    bool is_descendant = recording->under_command && (recording->host.flags & VMS_HOST_INJECTED) &&
+                         !is_the_users_command(recording);
+    if (!is_descendant)
+        return VMS_UNSUPPORTED;
+    vms__notes_add_error(&recording->notes, missing & -missing, vms_error());
+    return VMS_OK;
+}
+
+static vms_status prepare_recording(vms_recording *recording) {
+    vms_options *options = recording->options;
+    vms_status status = recording->under_command ? join_command(recording) : VMS_OK;
+    if (status != VMS_OK || (status = choose_features(recording)) != VMS_OK)
+        return status;
+    vms_features features = recording->features;
+    if (!(features & VMS_RECORD_ALLOC) || options->alloc_rate < 2)
+        options->alloc_rate = 0;
+    if (options->trace_ring && !options->texts[VMS__OUTPUT])
+        return vms__fail(VMS_INVALID, "trace-ring needs an output");
+    if ((features & VMS_RECORD_LIVE) &&
+        !vms__live_open(&recording->live, options->alloc_rate, recording->host.flags))
+        return vms__fail(VMS_NO_MEMORY, "out of memory");
+    status = vms__filter_open(&recording->filter, options, recording->under_command);
+    if (status != VMS_OK)
+        return status;
+
+    recording->exact_clock =
+        (features & VMS_RECORD_TRACE) || (options->exact_clock && (features & VMS_RECORD_CALLS));
+    if (recording->exact_clock)
+        vms__fast_clock_start(&recording->fast_clock);
+    else if (options->exact_clock)
+        vms_note(recording, 0, "The exact clock needs calls, so times come from samples.");
+    recording->mode = (features & VMS_RECORD_CALLS ? 0 : VMS__MODE_NO_CALLS) |
+                      (features & VMS_RECORD_TRACE ? VMS__MODE_TRACING : 0) |
+                      (recording->exact_clock ? VMS__MODE_EXACT : 0) |
+                      (options->paused ? VMS__MODE_PAUSED : 0);
+    if (recording->under_command)
+        return VMS_OK;
+    vms__sink *sink = &recording->writer.sink;
+    sink->run_id = vms__random_id();
+    sink->memory_limit = options->trace_limit;
+    const char *output = options->texts[VMS__OUTPUT];
+    return output ? vms__sink_create(sink, output, options->append) : VMS_OK;
+}
+
+/* The command prints the note. A VM has nobody else to tell. */
+static void report_refusal(vms_recording *recording, vms_status status) {
+    char reason[512];
+    snprintf(reason, sizeof reason, "%s", vms_error());
+    if (recording && recording->writer.sink.file.path) {
+        recording->features = 0;
+        vms__notes_add_error(&recording->notes, 0, reason);
+        vms__writer_begin(recording, 0);
+    } else {
+        vms__complain(reason);
+    }
+    if (recording && status == VMS_UNSUPPORTED && is_the_users_command(recording))
+        _exit(2);
+    vms__fail(status, "%s", reason);
+}
+
+static vms_status start_recording(const vms_host *host, const vms_options *options,
+                                  vms_recording **started) {
+    static bool stops_at_exit;
+    if (active_recording)
+        return vms__fail(VMS_ALREADY_STARTED, "a recording has already been started");
+    vms_recording *recording = new_recording(host, options);
+    vms_status status =
+        recording ? prepare_recording(recording) : vms__fail(VMS_NO_MEMORY, "out of memory");
+    if (status != VMS_OK || !recording) {
+        if (!options && status != VMS_OFF)
+            report_refusal(recording, status);
+        vms_release(recording);
+        return status;
+    }
+    stops_at_exit = stops_at_exit || atexit(vms__stop_at_exit) == 0;
+    recording->references++;
+    vms__recordings_add(recording);
+    vms__service_handle_signal(recording, true);
+    vms__writer_begin(recording, 0);
+    vms__service_start(recording);
+    set_active(recording);
+    *started = recording;
+    return VMS_OK;
+}
+
+vms_status vms__start(int abi, const vms_host *host, const vms_options *options,
+                      vms_recording **recording) {
+    VMS__KEEP_ERRNO;
+    if (abi != VMS_ABI)
+        return vms__fail(VMS_WRONG_ABI, "the VM was built for vmscope ABI %d, and this is ABI %d",
+                         abi, VMS_ABI);
+    if (!host || host->size < offsetof(vms_host, defaults))
+        return vms__fail(VMS_INVALID, "vms_start needs a vms_host with its size set");
+    /* The environment names files to write, so a set-user-id program must not follow it. */
+    if (!options && !secure_getenv("VMSCOPE_RUN"))
+        return vms__fail(VMS_OFF, "this process is not under vmscope run");
+    vms__masking_lock(&vms__control_lock);
+    vms_status status = start_recording(host, options, recording);
+    vms__masking_unlock(&vms__control_lock);
+    return status;
+}
+
+static vms_status stop_recording(vms_recording *recording) {
+    vms__service_stop(recording);
+    vms__service_handle_signal(recording, false);
+    /* A child that never reached a probe has no stream, and leaves none. */
+    bool has_stream = !(VMS__PEEK(recording->mode) & VMS__MODE_FORKED);
+    if (has_stream)
+        vms__calibrate_probes(recording);
+    pthread_mutex_lock(&recording->roster);
+    vms__settle_all(recording, false);
+    vms__recording_set_mode(recording, VMS__MODE_STOPPED, true);
+    for (vms_thread *thread = recording->threads; thread; thread = thread->next)
+        vms__interrupts_stop(thread);
+    pthread_mutex_unlock(&recording->roster);
+    if (has_stream)
+        vms__census_now(&recording->live, VMS__CENSUS_EXIT);
+    vms_status status = has_stream ? vms__writer_end(recording) : VMS_OK;
+    if (!has_stream)
+        vms__sites_end();
+    vms__spin_lock(&recording->live.lock);
+    vms__live_close(&recording->live);
+    vms__spin_unlock(&recording->live.lock);
+    set_active(NULL);
+    return status;
+}
+
+vms_status vms_stop(vms_recording *recording) {
+    VMS__KEEP_ERRNO;
+    if (!recording)
+        return vms__recording_check(NULL);
+    vms__masking_lock(&vms__control_lock);
+    bool was_active = recording == active_recording;
+    vms_status status = was_active ? stop_recording(recording)
+                                   : vms__fail(VMS_STOPPED, "the recording has already stopped");
+    vms__masking_unlock(&vms__control_lock);
+    if (was_active)
+        vms_release(recording);
+    return status;
+}
