@@ -11,9 +11,10 @@
  * starts, stops or writes a recording puts its thread's signals off until it is done.
  *
  * Growth. A struct that starts with `size` can gain fields. Zero it and set `size` to its sizeof.
- * So can those that the library fills and lends by pointer: vms_result, vms_event, vms_reference
- * and vms_process_info. Other structs never change. Enums and sets of flags can gain values, so
- * take an unknown vms_status as a failure. Names that start with vms__ or VMS__ are private.
+ * So can those that the library fills and lends by pointer: vms_result, vms_event, vms_reference,
+ * vms_process_info, vms_walk and vms_naming. Other structs never change. Enums and sets of flags
+ * can gain values, so take an unknown vms_status as a failure. Names that start with vms__ or VMS__
+ * are private.
  *
  * With VMS_DISABLE defined, every function is an empty inline one that returns what it would with
  * no recording: mostly zero, NULL, false or VMS_OFF. Only vms_start writes through a pointer then,

@@ -34,14 +34,22 @@ enum {
      * are then cheaper to track. In return, an object whose free was never reported may stay in
      * censuses after its address has been used again. */
     VMS_HOST_SHORT_LIVED = 1 << 6,
-    /* Samples come from vms_interrupts_start. Without calls, the default rate of ticks is then the
-     * 250 a second that those reach, since more would only cost time. */
-    VMS_HOST_INTERRUPTED = 1 << 7
+    /* Samples come from vms_interrupts_start. Without calls, the default rate of ticks is then 250
+     * a second, since more would only cost time. */
+    VMS_HOST_INTERRUPTED = 1 << 7,
+    /* The VM's call hooks change its speed in ways that cannot be taken out. Times recorded with
+     * calls are then marked as distorted, and nothing is ranked by them. */
+    VMS_HOST_CALLS_DISTORT = 1 << 8
 };
+
+/* See walks.h. */
+typedef struct vms_walk vms_walk;
+typedef struct vms_naming vms_naming;
 
 /* What the recorder needs to know about a VM. It is copied, and every callback may be NULL.
  *
- * A callback on the service thread may run before vms_start has returned. vms_stop and
+ * The recorder has two threads: the service thread samples, and the writer updates the file. Their
+ * callbacks never run at the same time. One may run before vms_start has returned. vms_stop and
  * vms_service_stop wait for it, so it must not call them, vms_start or vms_service_start, nor wait
  * for a lock that their caller may hold. */
 typedef struct vms_host {
@@ -61,10 +69,10 @@ typedef struct vms_host {
     void (*on_tick)(void *context, vms_thread *thread, vms_duration elapsed);
 
     /* Called after each pause and resume, on the thread that asked for it. For the `signal`
-     * option, that is the service thread. */
+     * option, that is the writer. */
     void (*on_pause)(void *context, bool paused);
 
-    /* Called on the service thread before each periodic update of the file, also while paused. The
+    /* Called on the writer before each periodic update of the file, also while paused. The
      * updates of vms_flush and vms_stop do not call it. */
     void (*on_flush)(void *context);
 
@@ -73,6 +81,17 @@ typedef struct vms_host {
      * off when `probe` is NULL. Returns false for a kind that it cannot run. Called only from
      * vms_calibrate. Without it, the recorder measures the cost of its own probes alone. */
     bool (*calibration_loop)(void *context, vms_thread *probe, vms_cost cost, uint32_t count);
+
+    /* The sampler's callbacks, which walks.h describes. walk_stack is false if the stack made no
+     * sense. name_stack is false if the frames cannot be named yet, and is then asked again.
+     * Without name_stack, the frames are vms_location and `frame_size` is ignored. */
+    bool (*walk_stack)(void *context, vms_thread *thread, vms_walk *walk);
+    bool (*name_stack)(void *context, vms_thread *thread, vms_naming *naming);
+    size_t frame_size;
+
+    /* The vms_thread_id of the thread that holds the VM's global lock now, or 0. Called as on_tick
+     * is, when some thread waits for that lock. */
+    uint32_t (*global_lock_holder)(void *context);
 } vms_host;
 
 VMS_API vms_status vms__start(int abi, const vms_host *host, const vms_options *options,
@@ -121,7 +140,7 @@ VMS_API vms_status vms_save(vms_recording *recording, const char *path) VMS_OR(V
 typedef enum vms_setting {
     VMS_SETTING_FEATURES,
     VMS_SETTING_EXACT_CLOCK, /* 0 or 1 */
-    VMS_SETTING_RATE,        /* Ticks per second. */
+    VMS_SETTING_RATE,        /* Samples or ticks per second. */
     VMS_SETTING_ALLOC_RATE,  /* 0 when every allocation is recorded. */
     VMS_SETTING_TYPE_LIMIT,
     VMS_SETTING_UNDER_COMMAND /* 1 if the options are those of `vmscope run`. */
@@ -147,10 +166,10 @@ VMS_API void vms_note(vms_recording *recording, vms_features topic,
 /* Reports events that the VM had to drop. `what` is a plural phrase: "samples in Ractors". */
 VMS_API void vms_loss(vms_recording *recording, const char *what, uint64_t count) VMS_OR_NOTHING;
 
-/* The service thread ticks and writes the file. Some runtimes warn when they fork with a second
- * thread alive, so it can be ended for the moment and started again.
+/* Some runtimes warn when they fork with a second thread alive, so the recorder's threads can be
+ * ended for the moment and started again.
  *
- * A forked child has no service thread until its first probe, or vms_service_start, and leaves no
+ * A forked child has neither until its first probe, or vms_service_start, and leaves no
  * trace in the profile if it calls exec before that. It then records a stream of its own, with the
  * same stacks and zero counts. A VM that only samples must call vms_service_start in the child.
  * Threads that were not bound to the forking OS thread join it at their own first probe. */

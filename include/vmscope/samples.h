@@ -1,4 +1,5 @@
-/* Time by sampling. The recorder keeps the clocks, and the VM says where a thread is.
+/* Places in a program, and samples for a VM that takes them by itself. Most VMs should leave the
+ * sampling to the recorder: see walks.h.
  *
  * A sample weighs the time that has passed, never the nominal interval, so late and missed samples
  * cost precision and not time. When calls are recorded too, they alone give the times, and a sample
@@ -17,10 +18,9 @@ typedef struct vms_location {
     uint32_t line; /* The line being executed, or 0. */
 } vms_location;
 
-/* Charges the thread's time since its last sample to `stack`. Its line is that of the innermost
- * frame that has one. With a `limit`, no more than that is charged and the rest waits for the next
- * sample; this is how blocked time is kept from whatever runs next. A phase may be the innermost
- * frame. An empty stack charges the thread itself.
+/* Charges the thread's time since its last sample to `stack`. With a `limit`, no more than that is
+ * charged and the rest waits for the next sample; this is how blocked time is kept from whatever
+ * runs next. A phase may be the innermost frame. An empty stack charges the thread itself.
  *
  * Any thread may call this for any other, and on_tick for the one it is given. It takes a short
  * lock. */
@@ -28,9 +28,21 @@ VMS_API void vms_sample(vms_thread *thread, const vms_location *stack, size_t de
                         const vms_duration *limit) VMS_OR_NOTHING;
 
 /* Says where the thread is, for the next allocation, lock wait, JIT event, collection or phase
- * only. It does nothing when calls are recorded, since the place is known then. An event with no
- * place belongs to the thread itself. Owner only. */
+ * only. An event with no place belongs to the thread itself. When calls are recorded the functions
+ * are known already, and this adds their lines: the vms_locate_depth innermost frames are enough
+ * then. Owner only. */
 VMS_API void vms_locate(vms_thread *thread, const vms_location *stack, size_t depth) VMS_OR_NOTHING;
+
+/* Without calls, for a VM that knows which frames have not changed: the same, for `stack` on top of
+ * the outermost `kept` frames of the stack that the thread last located. It takes time in
+ * proportion to `depth` alone. If it is false, the recorder no longer has those frames, nothing was
+ * done, and the whole stack must be given. Owner only. */
+VMS_API bool vms_locate_above(vms_thread *thread, size_t kept, const vms_location *stack,
+                              size_t depth) VMS_OR(true);
+
+/* With calls: how many of the innermost frames may have another line than at the last vms_locate.
+ * Native frames count if their calls are reported. SIZE_MAX without calls. Owner only. */
+VMS_API size_t vms_locate_depth(vms_thread *thread) VMS_OR(0);
 
 /* For work that the VM hides, such as collection steps: says that this much of the running call's
  * time really belongs to `phase`. Only for recordings of calls; with samples alone, make the phase
@@ -41,9 +53,8 @@ VMS_API void vms_phase_estimate(vms_thread *thread, vms_fn phase, vms_duration t
  * `address` is the interrupted instruction. The signal is SIGURG, and other uses of it go on.
  *
  * The signal comes from the thread's CPU clock, so it never cuts a system call short, and arrives
- * at the kernel's tick rate at most. If the user chose a rate above 250 it is sent by the service
- * thread instead, which can cut a sleep short, and the profile says so. It stops with the thread or
- * the recording, and a forked child must start it again. Owner only. */
+ * at the kernel's tick rate at most. It stops with the thread or the recording, and a forked child
+ * must start it again. Owner only. */
 VMS_API vms_status vms_interrupts_start(vms_thread *thread,
                                         void (*handler)(void *context, vms_thread *thread,
                                                         uintptr_t address),

@@ -16,5 +16,6 @@
 #include "thread.h"
 #include "trace.h"
 #include "types.h"
+#include "walks.h"
 
 #endif

@@ -3,10 +3,13 @@
 #define VMSCOPE_FORMAT_FORMAT_H
 
 enum {
-    VMS__FORMAT_VERSION = 1,
+    VMS__FORMAT_VERSION = 2,
     VMS__CHUNK_HEADER_SIZE = 32,
     VMS__CHUNK_MAX_PAYLOAD = 16 << 20,
     VMS__STREAM_EXACT_CLOCK = 1 << 16,
+    VMS__STREAM_STATES = 1 << 17,
+    VMS__THREAD_SERVICE = 1,
+    VMS__SAMPLE_MOMENT_NS = 1000000,
     VMS__TRACE_HINT_FRAMES = 64
 };
 
@@ -36,7 +39,9 @@ typedef enum vms__chunk_type {
     VMS__CHUNK_CLOCK,
     VMS__CHUNK_TRACE,
     VMS__CHUNK_RING,
-    VMS__CHUNK_END
+    VMS__CHUNK_END,
+    VMS__CHUNK_PLACES,
+    VMS__CHUNK_SAMPLES
 } vms__chunk_type;
 
 typedef enum vms__detail_kind {
