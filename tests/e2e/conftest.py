@@ -10,6 +10,13 @@ for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
         signal.signal(number, signal.SIG_DFL)
 
 
+def pytest_collection_modifyitems(items):
+    """Samples are random, and a busy machine skews them. A crash or a hang is never retried."""
+    for item in items:
+        if item.get_closest_marker("statistical"):
+            item.add_marker(pytest.mark.flaky(reruns=2))
+
+
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_makereport():
     """A skipped test proves nothing, so it fails."""

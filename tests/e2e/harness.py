@@ -9,6 +9,8 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("VMSCOPE_BUILD", ROOT / "build"))
 DEPS = Path(os.environ.get("VMSCOPE_DEPS", Path.home() / ".cache/vmscope"))
 VMSCOPE = BUILD / "vmscope"
+# Put this before a command to have perf_event_open refused, as it is in most containers.
+WITHOUT_PERF = BUILD / "tests/tools/without_perf"
 
 LUAS = {
     "5.1": "/usr/bin/lua5.1",

@@ -1,0 +1,1 @@
+add_executable(without_perf without_perf.c)
