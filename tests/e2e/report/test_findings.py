@@ -47,7 +47,14 @@ def faulty_line(path):
     return number
 
 
-@pytest.mark.parametrize("case", CASES)
+# The other findings rest on counts, which are the same in every run.
+TIMED = {"hot spot", "collector", "lock", "sleep", "types", "abort", "compiler"}
+
+
+@pytest.mark.parametrize(
+    "case",
+    [pytest.param(case, marks=[pytest.mark.statistical] * (case in TIMED)) for case in CASES],
+)
 def test_finding_names_the_fault_and_is_silent_after_the_repair(tmp_path, case):
     faulty, repaired = (record_case(tmp_path, case, name) for name in ("faulty", "repaired"))
     if "samples" in CASES[case][2]:
