@@ -10,12 +10,16 @@
 
 static char *output_name;
 static gboolean no_source;
+static char **source_folders;
 
-static const GOptionEntry options[] = {{"output", 'o', 0, G_OPTION_ARG_FILENAME, &output_name,
-                                        "The page, or - for standard output", "OUT.html"},
-                                       {"no-source", 0, 0, G_OPTION_ARG_NONE, &no_source,
-                                        "Leave the program's source out of the page", NULL},
-                                       {0}};
+static const GOptionEntry options[] = {
+    {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output_name, "The page, or - for standard output",
+     "OUT.html"},
+    {"no-source", 0, 0, G_OPTION_ARG_NONE, &no_source, "Leave the program's source out of the page",
+     NULL},
+    {"source-root", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &source_folders,
+     "Embed source under this folder without proof that it ran; may repeat", "FOLDER"},
+    {0}};
 
 bool html_save(const model *profile, const char *path, bool with_source) {
     output_file output;
@@ -23,11 +27,29 @@ bool html_save(const model *profile, const char *path, bool with_source) {
         return false;
     progress_begin("writing the report");
     g_autoptr(GError) error = NULL;
-    if (html_write(profile, with_source, output.stream, &error))
-        return output_commit(&output);
-    output_discard(&output);
-    cli_fail("cannot write %s: %s", path, error->message);
-    return false;
+    g_autoptr(GPtrArray) notices = g_ptr_array_new_with_free_func(g_free);
+    const html_options choices = {with_source, source_folders, notices};
+    if (!html_write(profile, &choices, output.stream, &error)) {
+        output_discard(&output);
+        cli_fail("cannot write %s: %s", path, error->message);
+        return false;
+    }
+    if (!output_commit(&output))
+        return false;
+    for (guint i = 0; i < notices->len; i++)
+        cli_warn("%s", (const char *)notices->pdata[i]);
+    return true;
+}
+
+static int resolve_source_folders(void) {
+    for (char **folder = source_folders; folder && *folder; folder++) {
+        char *real = g_file_test(*folder, G_FILE_TEST_IS_DIR) ? realpath(*folder, NULL) : NULL;
+        if (!real)
+            return cli_usage_error("--source-root: %s is not a folder", *folder);
+        g_free(*folder);
+        *folder = real;
+    }
+    return EXIT_SUCCESS;
 }
 
 static int run(char **arguments) {
@@ -38,6 +60,8 @@ static int run(char **arguments) {
     g_auto(GStrv) operands = cli_parse(arguments, &syntax);
     if (!output_name)
         return cli_usage_error("-o is needed; '-o -' writes to standard output");
+    if (resolve_source_folders() != EXIT_SUCCESS)
+        return EXIT_USAGE;
     g_autoptr(model) profile = input_load(operands[0]);
     return profile && html_save(profile, output_name, !no_source) ? EXIT_SUCCESS : EXIT_BAD_INPUT;
 }

@@ -10,6 +10,7 @@ enum {
     VMS__STREAM_STATES = 1 << 17,
     VMS__THREAD_SERVICE = 1,
     VMS__SAMPLE_MOMENT_NS = 1000000,
+    VMS__LARGEST_SOURCE = 16 << 20,
     VMS__TRACE_HINT_FRAMES = 64
 };
 
@@ -41,7 +42,8 @@ typedef enum vms__chunk_type {
     VMS__CHUNK_RING,
     VMS__CHUNK_END,
     VMS__CHUNK_PLACES,
-    VMS__CHUNK_SAMPLES
+    VMS__CHUNK_SAMPLES,
+    VMS__CHUNK_SOURCES
 } vms__chunk_type;
 
 typedef enum vms__detail_kind {

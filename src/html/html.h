@@ -6,8 +6,13 @@
 
 #include "analyze/diff.h"
 
-/* `with_source` reads the program's source files, and puts them in the page. */
-bool html_write(const model *profile, bool with_source, FILE *out, GError **error);
+typedef struct html_options {
+    bool with_source;      /* Embeds the files that are provably the source that ran. */
+    char **source_folders; /* Resolved paths whose files need no proof. It may be NULL. */
+    GPtrArray *notices;    /* Gains sentences, for g_free, about source that was left out. */
+} html_options;
+
+bool html_write(const model *profile, const html_options *options, FILE *out, GError **error);
 
 /* The differential flame graph. The page opens on `metric`. */
 void html_write_diff(const model *old, const model *new, model_metric_id metric,

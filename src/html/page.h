@@ -5,7 +5,7 @@
 #include <jansson.h>
 #include <stdio.h>
 
-#include "read/model.h"
+#include "html/html.h"
 
 typedef struct page_metric {
     model_metric_id id;
@@ -36,7 +36,7 @@ bool page_add_tables(page *out, GError **error);
 
 /* Both cover the functions named so far, so they come last. */
 void page_add_functions(page *out);
-void page_add_sources(page *out);
+void page_add_sources(page *out, const html_options *options);
 
 /* Tells the reader about something that is in the profile and not in the page. */
 void page_omit(page *out, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -54,7 +54,7 @@ static void add_breakdown(page *out) {
             json_array_append_new(main_parts, page_text(breakdown_part_name(parts->main_part[i])));
 }
 
-bool html_write(const model *profile, bool with_source, FILE *out, GError **error) {
+bool html_write(const model *profile, const html_options *options, FILE *out, GError **error) {
     g_auto(page) report;
     page_begin(&report, profile);
     page_add_metrics(&report, "metrics", profile->metrics);
@@ -66,8 +66,8 @@ bool html_write(const model *profile, bool with_source, FILE *out, GError **erro
         return false;
     page_add_functions(&report);
     add_breakdown(&report);
-    if (with_source)
-        page_add_sources(&report);
+    if (options->with_source)
+        page_add_sources(&report, options);
     page_write(&report, out);
     return true;
 }

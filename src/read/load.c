@@ -138,6 +138,7 @@ void model_destroy(model *profile) {
         profile->notes,      profile->losses,  profile->warnings};
     for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
         g_free(arrays[i]);
+    g_clear_pointer(&profile->digests, g_hash_table_unref);
     g_string_chunk_free(profile->texts);
     g_free(profile);
 }

@@ -166,6 +166,9 @@ typedef struct model {
     MODEL_ARRAY(model_loss, losses, loss_count);
     MODEL_ARRAY(const char *, warnings, warning_count); /* Sentences about damage to the file. */
 
+    /* From a source file's path to its SHA-256 in hex, which is empty if more than one version may
+     * have run. NULL if the profile has none. read/source_file.h checks files against it. */
+    GHashTable *digests;
     GStringChunk *texts;
 } model;
 
@@ -216,12 +219,6 @@ static inline model_ending model_ending_of(const model_process *process) {
     bool replaced = process->successor_ns != MODEL_UNKNOWN &&
                     process->successor_ns >= process->start_ns + process->duration_ns;
     return replaced ? ENDING_EXEC : ENDING_UNKNOWN;
-}
-
-/* True if the run ended before this time of day, such as a source file's last change. */
-static inline bool model_predates(const model *profile, struct timespec time) {
-    uint64_t ns = (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
-    return profile->realtime_ns + profile->duration_ns < ns;
 }
 
 /* `value` as a part of the metric's sum, from 0 to 1. */

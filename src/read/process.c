@@ -41,6 +41,8 @@ static void read_chunk(process_reader *reader, read_pass pass, const vms__chunk 
     if (pass == PASS_NAMES && (type == VMS__CHUNK_FUNCTIONS || type == VMS__CHUNK_LABELS ||
                                type == VMS__CHUNK_TIERS || type == VMS__CHUNK_OBSERVATIONS))
         read_definitions(reader, type, chunk->payload);
+    else if (pass == PASS_NAMES && type == VMS__CHUNK_SOURCES)
+        read_sources(reader, chunk->payload);
     else if (type <= VMS__CHUNK_END && readers[pass][type])
         readers[pass][type](reader, chunk->payload);
 }

@@ -71,6 +71,7 @@ void names_begin(process_reader *reader);
 void names_end(process_reader *reader);
 void read_definitions(process_reader *reader, vms__chunk_type type, vms__span payload);
 void read_meta(process_reader *reader, vms__span payload);
+void read_sources(process_reader *reader, vms__span payload);
 void read_notes(process_reader *reader, vms__span payload);
 uint32_t function_of(process_reader *reader, uint64_t fn);
 const char *label_of(process_reader *reader, uint64_t label); /* NULL for 0. */

@@ -1,6 +1,7 @@
 /* What a stream's ids stand for, and its other texts. */
 #include <string.h>
 
+#include "base/sha256.h"
 #include "read/process.h"
 
 /* Only the last definition holds, and most are never used, so a row is decoded on first use. */
@@ -70,6 +71,24 @@ void read_meta(process_reader *reader, vms__span payload) {
         const char *folder = names_library ? absolute_path(reader, meta.value) : NULL;
         if (folder)
             g_hash_table_add(reader->libraries, (void *)folder);
+    }
+}
+
+void read_sources(process_reader *reader, vms__span payload) {
+    model *profile = reader->draft->profile;
+    if (!profile->digests)
+        profile->digests = g_hash_table_new(g_str_hash, g_str_equal);
+    for (vms__span row; next_row(reader, &payload, &row);) {
+        const char *path = absolute_path(reader, take_name(reader, &row));
+        vms__span bytes = vms__take_span(&row);
+        char digest[2 * VMS__SHA256_SIZE + 1] = "";
+        for (size_t i = 0; bytes.end - bytes.at == VMS__SHA256_SIZE && i < VMS__SHA256_SIZE; i++)
+            g_snprintf(digest + 2 * i, 3, "%02x", bytes.at[i]);
+        const char *known = path ? g_hash_table_lookup(profile->digests, path) : NULL;
+        bool disagrees = known && strcmp(known, digest) != 0;
+        if (path)
+            g_hash_table_insert(profile->digests, (void *)path,
+                                (void *)draft_intern(reader->draft, disagrees ? "" : digest));
     }
 }
 

@@ -14,7 +14,7 @@ static json_t *data_of(const model *profile, const model *old) {
     if (old)
         html_write_diff(old, profile, METRIC_CALLS, &(diff_options){.per_run = true}, out);
     else
-        assert_true(html_write(profile, true, out, NULL));
+        assert_true(html_write(profile, &(html_options){.with_source = true}, out, NULL));
     fclose(out);
 
     char *start = strchr(strstr(text, "<script id=\"data\""), '>') + 1;

@@ -46,9 +46,11 @@ export interface Finding {
 }
 
 export interface Source {
-  text: string;
-  /** Whether the file was modified after the run. */
-  changed: boolean;
+  /** Missing when the file was left out, and `absence` then says why. */
+  text?: string;
+  absence?: string;
+  /** Whether it has no digest, and was modified after the run began. */
+  newer?: boolean;
   functions: number[];
 }
 

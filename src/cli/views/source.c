@@ -1,11 +1,11 @@
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "analyze/subtotals.h"
 #include "cli/views/cells.h"
+#include "read/source_file.h"
 
-enum { CONTEXT_LINES = 3, LARGEST_SOURCE = 64 << 20, LONGEST_LINE = 400 };
+enum { CONTEXT_LINES = 3, LONGEST_LINE = 400 };
 
 enum { TIME, SAMPLES, ALLOCATED, OBJECTS, LIVE, DEOPTS, ABORTS, SUM_COUNT };
 
@@ -54,19 +54,12 @@ static subtotals costs_by_line(const model *profile, uint32_t function) {
     return lines;
 }
 
-/* NULL if the file cannot be read. A profile names any path it likes, a pipe or a device too. */
-static char **read_lines(const char *path) {
-    g_autoptr(GMappedFile) file = path && g_file_test(path, G_FILE_TEST_IS_REGULAR)
-                                      ? g_mapped_file_new(path, FALSE, NULL)
-                                      : NULL;
-    size_t size = file ? g_mapped_file_get_length(file) : 0;
-    if (!size || size > LARGEST_SOURCE)
+/* NULL unless the file can be taken for the one that ran. */
+static char **lines_of(const source_file *file) {
+    if (!file->text)
         return NULL;
-    g_autofree char *text = g_strndup(g_mapped_file_get_contents(file), size);
-    static const char byte_order_mark[] = "\xEF\xBB\xBF";
-    size_t skipped = g_str_has_prefix(text, byte_order_mark) ? strlen(byte_order_mark) : 0;
-    const char *line_end = strchr(text, '\n') ? "\n" : "\r";
-    return g_strsplit(g_strchomp(text + skipped), line_end, -1);
+    const char *line_end = strchr(file->text, '\n') ? "\n" : "\r";
+    return g_strsplit(g_strchomp(file->text), line_end, -1);
 }
 
 static void add_row(text_table *table, const model *profile, uint32_t line, const subtotal *costs,
@@ -122,7 +115,8 @@ static int print_function(const report *request, uint32_t function) {
     const model_function *subject = &profile->functions[function];
     g_autofree char *place = phrase_place(profile, function, 0);
     g_auto(subtotals) lines = costs_by_line(profile, function);
-    g_auto(GStrv) source = read_lines(subject->path);
+    g_auto(source_file) file = source_file_read(profile, subject->path);
+    g_auto(GStrv) source = lines_of(&file);
 
     g_autoptr(text_table) table = table_new();
     table_column(table, "self%", COLUMN_SHARE, COLUMN_IF_KNOWN);
@@ -135,13 +129,14 @@ static int print_function(const report *request, uint32_t function) {
     g_autofree char *caption =
         g_strdup_printf("Lines of %s%s%s.", subject->name, *place ? ", at " : "", place);
     int status = report_table(request, table, caption, NULL);
-    if (status == EXIT_SUCCESS && !source && subject->file)
+    if (status == EXIT_SUCCESS && file.verdict == SOURCE_UNREADABLE && subject->file)
         report_hint(request, "The source cannot be read from %s.",
                     subject->path ? subject->path : subject->file);
-    struct stat file;
-    if (status == EXIT_SUCCESS && source && stat(subject->path, &file) == 0 &&
-        model_predates(profile, file.st_mtim))
+    if (status == EXIT_SUCCESS && file.verdict == SOURCE_NEWER)
         report_hint(request, "The file changed after the run, so lines may have moved.");
+    if (status == EXIT_SUCCESS && file.verdict == SOURCE_CHANGED)
+        report_hint(request, "%s has changed since the program started, so its text is not shown.",
+                    subject->path);
     if (status == EXIT_SUCCESS && !(profile->features & VMS_RECORD_SAMPLES))
         report_hint(request, "Time by line needs: vmscope run --record samples");
     return status;

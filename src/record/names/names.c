@@ -8,6 +8,7 @@
 #include "os/errno_guard.h"
 #include "os/process.h"
 #include "record/names/registry.h"
+#include "record/names/sources.h"
 #include "record/names/texts.h"
 
 enum { SHARED_REVISIONS = 4096 };
@@ -186,6 +187,7 @@ void vms__names_begin(void) {
     mark_unwritten(&function_names, 0);
     mark_unwritten(&label_names, 0);
     tiers_written = 0;
+    vms__sources_repeat();
     vms__registry_unlock();
 }
 
@@ -196,6 +198,8 @@ static void write_name(vms__encoder *encoder, size_t id, const vms_fn_info *info
         VMS__NUMBERS(encoder, info->kind, info->line);
     vms__row_text(encoder, info->name);
     vms__row_text(encoder, info->file);
+    if (info->file)
+        vms__sources_note(info->file);
     vms__row_end(encoder);
     vms__chunk_split_if_large(encoder);
 }

@@ -14,6 +14,7 @@
 #include "record/heap/collections.h"
 #include "record/heap/live_accounts.h"
 #include "record/names/names.h"
+#include "record/names/sources.h"
 #include "record/output/thread_writer.h"
 #include "record/sampling/interrupts.h"
 #include "record/sampling/ticks.h"
@@ -54,6 +55,7 @@ void vms__writer_begin(vms_recording *recording, uint64_t parent_stream) {
     write_stream_chunk(recording, parent_stream);
     vms__file_close(&writer->memory_source);
     vms__resident_bytes(&writer->memory_source);
+    vms__sources_begin();
     vms__names_begin();
     vms__counters_begin();
     vms__histograms_begin();
@@ -173,6 +175,7 @@ static void encode_update(vms_recording *recording) {
         vms__observations_write(encoder);
     }
     write_names(recording);
+    vms__sources_write(encoder);
     vms__notes_write(&recording->notes, encoder);
 }
 

@@ -1,5 +1,8 @@
 """A report in the browser, as the tests read and work it."""
 
+import base64
+import re
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +18,11 @@ def write_report(profile, *options, name="report.html"):
     path = profile.path.with_name(name)
     vmscope("html", profile.path, "-o", path, *options)
     return path
+
+
+def data_in(report):
+    packed = re.search(r'id="data"[^>]*>([^<]*)', report.read_text())[1]
+    return zlib.decompress(base64.b64decode(packed)).decode()
 
 
 def _typed(text):

@@ -1,14 +1,11 @@
 """What `html`, `run --html` and `diff --html` write, and what they refuse."""
 
-import base64
 import os
-import re
 import shutil
-import zlib
 
 import pytest
 from harness import LUAS, record, vmscope
-from report.browsing import PROGRAMS, write_report
+from report.browsing import PROGRAMS, data_in, write_report
 
 
 @pytest.fixture
@@ -22,11 +19,6 @@ def script(tmp_path):
 def run(script, *arguments, options=(), name="profile.vms"):
     command = [LUAS["5.4"], script.name, *arguments]
     return record(script.parent, command, "--record", "calls", *options, name=name)
-
-
-def data_in(report):
-    packed = re.search(r'id="data"[^>]*>([^<]*)', report.read_text())[1]
-    return zlib.decompress(base64.b64decode(packed)).decode()
 
 
 def open_function(page, report, name):
@@ -59,12 +51,12 @@ def test_source_saved_on_windows_reads_the_same(page, script):
     assert page.text(".chosen .text") == "local function right()"
 
 
-def test_source_edited_after_the_run_is_marked(page, script):
+def test_source_edited_after_the_run_is_left_out(page, script):
     profile = run(script)
-    later = script.stat().st_mtime + 3600
-    os.utime(script, (later, later))
+    script.write_text("-- moved\n" + script.read_text())
     open_function(page, write_report(profile), "right")
-    assert "changed after the run" in page.text()
+    assert "changed since the program started" in page.text()
+    assert not page.texts("#source")
 
 
 def test_source_that_became_a_pipe_is_not_read(page, script):

@@ -122,8 +122,8 @@ export function Source({ fn }: { fn: Fn }) {
   const source = sources?.find(({ functions }) => functions.includes(fn.id));
   const costs = useCosts(new Set(source?.functions ?? [fn.id]));
   const chosen = Number(useRoute().get("line")) || fn.line || 1;
-  if (source) {
-    const hint = source.changed && "The file changed after the run, so lines may have moved.";
+  if (source?.text !== undefined) {
+    const hint = source.newer && "The file is newer than the run, so lines may have moved.";
     return (
       <Card title="Source" hint={hint}>
         <Listing text={source.text} costs={costs} chosen={chosen} />
@@ -136,7 +136,7 @@ export function Source({ fn }: { fn: Fn }) {
       title="Lines"
       hint={
         sources
-          ? "The source was not readable, or did not fit in the page."
+          ? `The source was left out: ${source?.absence ?? "its folder is not known"}.`
           : "The source was left out with --no-source."
       }
     >
