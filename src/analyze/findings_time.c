@@ -47,7 +47,7 @@ tally_key findings_hottest_line(const model *profile, uint32_t function) {
     for (uint32_t i = 0; i < profile->line_count; i++)
         if (profile->lines[i].function == function)
             tally_add(&lines, (tally_key){.line = profile->lines[i].line}, 1,
-                      profile->lines[i].self_ns);
+                      profile->lines[i].wall.self_ns);
     return (tally_key){.function = function, .line = tally_top(&lines).key.line};
 }
 

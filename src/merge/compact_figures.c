@@ -31,6 +31,7 @@ typedef struct detail_sums {
     uint64_t node;
     uint64_t kind;
     uint64_t fields[DETAIL_KEY_FIELDS];
+    uint64_t place;
     uint64_t count;
     uint64_t amount;
     double allocation_ps;
@@ -75,10 +76,12 @@ static void add_details(figures *all, vms__span payload) {
         uint64_t count = vms__take_number(&row), amount = vms__take_number(&row);
         for (int i = 0; i < DETAIL_KEY_FIELDS; i++)
             key.fields[i] = vms__take_number(&row);
+        uint64_t each_ps = take_cost(&row, &costs, VMS_COST_ALLOCATION);
+        key.place = vms__take_number(&row);
         detail_sums *sums = rows_add(&all->details, &key);
         sums->count += count;
         sums->amount += amount;
-        sums->allocation_ps += (double)count * (double)take_cost(&row, &costs, VMS_COST_ALLOCATION);
+        sums->allocation_ps += (double)count * (double)each_ps;
     }
 }
 
@@ -142,8 +145,9 @@ static void write_details(vms__encoder *out, const figures *all) {
         vms__row_begin(out);
         VMS__NUMBERS(out, sums->kind, vms__zigzag(sums->node - node), sums->count, sums->amount);
         vms__row_numbers(out, sums->fields, DETAIL_KEY_FIELDS);
-        VMS__NUMBERS(
-            out, mean_cost_field(&costs, VMS_COST_ALLOCATION, sums->allocation_ps, allocations));
+        VMS__NUMBERS(out,
+                     mean_cost_field(&costs, VMS_COST_ALLOCATION, sums->allocation_ps, allocations),
+                     sums->place);
         vms__row_end(out);
         thread = sums->thread;
         node = sums->node;
@@ -157,7 +161,7 @@ void compact_figures(vms__encoder *out, const file_stream *stream, stream_index 
                    .costs = costs_at_start(stream),
                    .heads = KEYED_ROWS(thread_head, thread, &index->spent),
                    .nodes = KEYED_ROWS(node_sums, node, &index->spent),
-                   .details = KEYED_ROWS(detail_sums, fields, &index->spent)};
+                   .details = KEYED_ROWS(detail_sums, place, &index->spent)};
     ROWS_EACH(const vms__chunk, chunk, &stream->chunks) {
         if (chunk->header.type == VMS__CHUNK_METRICS)
             add_metrics(&all, chunk->payload);

@@ -14,8 +14,9 @@ typedef struct node_fate {
 
 typedef struct selection {
     node_fate *fates;
-    uint32_t *threads; /* For each thread of the draft, its id in the model, or MODEL_NONE. */
-    bool narrowed;     /* Only some threads or subtrees are kept. */
+    uint32_t *threads;       /* For each thread of the draft, its id in the model, or MODEL_NONE. */
+    uint32_t *detail_frames; /* For each detail of the draft, its frame, or MODEL_NONE. */
+    bool narrowed;           /* Only some threads or subtrees are kept. */
     bool hide_library;
 } selection;
 
@@ -30,9 +31,16 @@ bool draft_select(draft_profile *draft, const model_filter *filter, selection *c
 /* Gives the model its nodes with their calls and times, and makes the fates refer to them. */
 void build_tree(draft_profile *draft, selection *chosen, uint32_t fate_count);
 
+/* Gives the model its frames and samples, and finds each detail's frame. */
+void build_frames(draft_profile *draft, selection *chosen);
+
 /* Gives the model its records and functions, and the self values that come from records. */
 void build_records(draft_profile *draft, const selection *chosen);
 void build_sites(draft_profile *draft, const selection *chosen);
+
+/* Adds the frames' times to the lines that details gave, and hands them over. */
+void build_lines(draft_profile *draft);
+void build_states(draft_profile *draft, const selection *chosen);
 
 /* Adds all that follows from the self values: totals, sums and phases. */
 void build_totals(model *profile);

@@ -6,69 +6,79 @@
 typedef struct record_sets {
     draft_profile *draft;
     bool hide_library;
-    row_set lines, allocations, live, locks, jit_events;
+    row_set allocations, live, locks, jit_events;
 } record_sets;
 
 /* Where a detail happened, in the model's ids. */
 typedef struct origin {
     uint32_t node;
+    uint32_t frame;
     uint32_t function;
     uint32_t line;
 } origin;
 
-/* The innermost script frame. */
-static origin script_origin(record_sets *sets, const draft_detail *detail, const node_fate *fate) {
-    if (fate->script == MODEL_NONE)
-        return (origin){fate->node, sets->draft->profile->nodes[fate->node].function,
-                        fate->script_hidden ? 0 : detail->line};
-    return (origin){fate->node, draft_keep_function(sets->draft, fate->script),
-                    fate->script_hidden ? 0 : detail->line};
+/* The innermost script frame that is shown. */
+static origin script_origin(record_sets *sets, const draft_detail *detail, const node_fate *fate,
+                            uint32_t frame) {
+    const model *profile = sets->draft->profile;
+    bool has_own_line = detail->line && !fate->script_hidden && detail->kind != VMS__DETAIL_LOCK;
+    return (origin){fate->node, frame,
+                    fate->script == MODEL_NONE ? profile->nodes[fate->node].function
+                                               : draft_keep_function(sets->draft, fate->script),
+                    has_own_line ? detail->line : model_script_frame(profile, frame)->line};
 }
 
 /* The function that the detail names, or else the running one. */
-static origin named_origin(record_sets *sets, const draft_detail *detail, const node_fate *fate) {
+static origin named_origin(record_sets *sets, const draft_detail *detail, const node_fate *fate,
+                           uint32_t frame) {
     draft_profile *draft = sets->draft;
     if (detail->function == MODEL_NONE)
-        return (origin){fate->node, draft->profile->nodes[fate->node].function,
+        return (origin){fate->node, frame, draft->profile->nodes[fate->node].function,
                         fate->hidden ? 0 : detail->line};
     if (sets->hide_library && fate->hidden && draft_function_at(draft, detail->function)->library)
-        return (origin){fate->node, script_origin(sets, detail, fate).function, 0};
-    return (origin){fate->node, draft_keep_function(draft, detail->function), detail->line};
+        return (origin){fate->node, frame, script_origin(sets, detail, fate, frame).function, 0};
+    return (origin){fate->node, frame, draft_keep_function(draft, detail->function), detail->line};
 }
 
-static void add_self(record_sets *sets, model_metric_id metric, uint32_t node, uint64_t value) {
-    sets->draft->profile->metrics[metric].node_self[node] += value;
+static void add_self(record_sets *sets, model_metric_id metric, origin at, uint64_t value) {
+    sets->draft->profile->metrics[metric].node_self[at.node] += value;
+    sets->draft->profile->metrics[metric].frame_self[at.frame] += value;
 }
 
+/* Such a sample has only its innermost line, and only wall time. */
 static void add_sample(record_sets *sets, const draft_detail *detail, origin at) {
-    add_self(sets, METRIC_SAMPLES, at.node, detail->count);
+    add_self(sets, METRIC_SAMPLES, at, detail->count);
     if (sets->draft->profile->nodes[at.node].function == MODEL_FN_PROFILER)
         return;
-    model_line *line =
-        rows_add(&sets->lines, &(model_line){.function = at.function, .line = at.line});
+    model_line *line = rows_add(
+        &sets->draft->lines, &(model_line){.function = at.function,
+                                           .line = at.line,
+                                           .wall = {0, MODEL_UNKNOWN, MODEL_UNKNOWN},
+                                           .cpu = {MODEL_UNKNOWN, MODEL_UNKNOWN, MODEL_UNKNOWN}});
     line->samples += detail->count;
-    line->self_ns += detail->amount;
+    line->wall.self_ns += detail->amount;
 }
 
 static void add_allocation(record_sets *sets, const draft_detail *detail, origin at) {
     const model_process *process = model_process_of(sets->draft->profile, at.node);
     bool reports_replaced = process->host_flags & VMS_HOST_REPLACED;
     model_allocation *sums = rows_add(
-        &sets->allocations, &(model_allocation){.type = detail->label,
-                                                .tier = detail->tier,
-                                                .node = at.node,
-                                                .function = at.function,
-                                                .line = at.line,
-                                                .estimated = process->alloc_rate > 0,
-                                                .replaced = reports_replaced ? 0 : MODEL_UNKNOWN});
+        &sets->allocations,
+        &(model_allocation){.type = detail->label,
+                            .tier = detail->tier,
+                            .node = at.node,
+                            .function = at.function,
+                            .line = at.line,
+                            .estimated = process->alloc_rate > 0 || process->splits_an_update,
+                            .replaced = reports_replaced ? 0 : MODEL_UNKNOWN});
     if (detail->flags) {
         sums->replaced = detail->count + (sums->replaced == MODEL_UNKNOWN ? 0 : sums->replaced);
         return;
     }
     sums->count += detail->count;
     sums->bytes += detail->amount;
-    add_self(sets, METRIC_ALLOCS, at.node, detail->count);
-    add_self(sets, METRIC_ALLOC_BYTES, at.node, detail->amount);
+    add_self(sets, METRIC_ALLOCS, at, detail->count);
+    add_self(sets, METRIC_ALLOC_BYTES, at, detail->amount);
 }
 
 static void add_live(record_sets *sets, const draft_detail *detail, origin at) {
@@ -90,19 +100,20 @@ static void add_live(record_sets *sets, const draft_detail *detail, origin at) {
     census->count += detail->count;
     census->bytes += detail->amount;
     if (census->in_metrics && at.node != MODEL_NONE) {
-        add_self(sets, METRIC_LIVE, at.node, detail->count);
-        add_self(sets, METRIC_LIVE_BYTES, at.node, detail->amount);
+        add_self(sets, METRIC_LIVE, at, detail->count);
+        add_self(sets, METRIC_LIVE_BYTES, at, detail->amount);
     }
 }
 
 static void add_lock(record_sets *sets, const draft_detail *detail, origin at) {
-    model_lock *sums =
-        rows_add(&sets->locks,
-                 &(model_lock){.lock = detail->label, .node = at.node, .function = at.function});
+    model_lock *sums = rows_add(&sets->locks, &(model_lock){.lock = detail->label,
+                                                            .node = at.node,
+                                                            .function = at.function,
+                                                            .line = at.line});
     sums->waits += detail->count;
     sums->wait_ns += detail->amount;
-    add_self(sets, METRIC_LOCK_WAITS, at.node, detail->count);
-    add_self(sets, METRIC_LOCK_TIME, at.node, detail->amount);
+    add_self(sets, METRIC_LOCK_WAITS, at, detail->count);
+    add_self(sets, METRIC_LOCK_TIME, at, detail->amount);
 }
 
 static void add_jit_event(record_sets *sets, const draft_detail *detail, origin at) {
@@ -119,42 +130,46 @@ static void add_jit_event(record_sets *sets, const draft_detail *detail, origin 
     sums->count += detail->count;
     sums->time_ns += detail->amount;
     if (key.kind == VMS_JIT_DEOPT_ONE || key.kind == VMS_JIT_DEOPT_ALL)
-        add_self(sets, METRIC_DEOPTS, at.node, detail->count);
+        add_self(sets, METRIC_DEOPTS, at, detail->count);
 }
 
-static void add_record(record_sets *sets, const draft_detail *detail, const node_fate *fate) {
+static void add_record(record_sets *sets, const draft_detail *detail, const node_fate *fate,
+                       uint32_t frame) {
     if (detail->kind == VMS__DETAIL_SAMPLE)
-        add_sample(sets, detail, named_origin(sets, detail, fate));
+        add_sample(sets, detail, named_origin(sets, detail, fate, frame));
     else if (detail->kind == VMS__DETAIL_ALLOC)
-        add_allocation(sets, detail, script_origin(sets, detail, fate));
+        add_allocation(sets, detail, script_origin(sets, detail, fate, frame));
     else if (detail->kind == DETAIL_LIVE)
-        add_live(sets, detail, script_origin(sets, detail, fate));
+        add_live(sets, detail, script_origin(sets, detail, fate, frame));
     else if (detail->kind == VMS__DETAIL_LOCK)
-        add_lock(sets, detail, script_origin(sets, detail, fate));
+        add_lock(sets, detail, script_origin(sets, detail, fate, frame));
     else if (detail->kind >= VMS__DETAIL_JIT)
-        add_jit_event(sets, detail, named_origin(sets, detail, fate));
+        add_jit_event(sets, detail, named_origin(sets, detail, fate, frame));
 }
 
 static void sort_out_details(draft_profile *draft, const selection *chosen) {
     model *profile = draft->profile;
     record_sets sets = {.draft = draft,
                         .hide_library = chosen->hide_library,
-                        .lines = KEYED_ROWS(model_line, line, NULL),
                         .allocations = KEYED_ROWS(model_allocation, line, NULL),
                         .live = KEYED_ROWS(model_live, inherited, NULL),
-                        .locks = KEYED_ROWS(model_lock, function, NULL),
+                        .locks = KEYED_ROWS(model_lock, line, NULL),
                         .jit_events = KEYED_ROWS(model_jit_event, cause_line, NULL)};
     ROWS_EACH(const draft_detail, detail, &draft->details) {
         if (detail->node == MODEL_NONE && !chosen->narrowed)
-            add_live(&sets, detail, (origin){MODEL_NONE, MODEL_NONE, 0});
+            add_live(&sets, detail, (origin){MODEL_NONE, MODEL_NONE, MODEL_NONE, 0});
         if (detail->node != MODEL_NONE && chosen->fates[detail->node].node != MODEL_NONE)
-            add_record(&sets, detail, &chosen->fates[detail->node]);
+            add_record(&sets, detail, &chosen->fates[detail->node],
+                       chosen->detail_frames[rows_index(&draft->details, detail)]);
     }
-    profile->lines = rows_steal(&sets.lines, &profile->line_count);
     profile->allocations = rows_steal(&sets.allocations, &profile->allocation_count);
     profile->live = rows_steal(&sets.live, &profile->live_count);
     profile->locks = rows_steal(&sets.locks, &profile->lock_count);
     profile->jit_events = rows_steal(&sets.jit_events, &profile->jit_event_count);
+}
+
+static int by_interval(const void *a, const void *b, G_GNUC_UNUSED void *context) {
+    return order_of(((const model_activity *)a)->interval, ((const model_activity *)b)->interval);
 }
 
 static void keep_threads_records(draft_profile *draft, const selection *chosen) {
@@ -167,6 +182,7 @@ static void keep_threads_records(draft_profile *draft, const selection *chosen) 
         if (gc.thread != MODEL_NONE)
             profile->gcs[profile->gc_count++] = gc;
     }
+    rows_sort(&draft->activities, by_interval);
     profile->activities = rows_steal(&draft->activities, &count);
     for (uint32_t i = 0; i < count; i++) {
         model_activity activity = profile->activities[i];

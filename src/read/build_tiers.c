@@ -32,6 +32,14 @@ static void weigh_tiers(const draft_profile *draft, const selection *chosen, row
         if (detail->kind == DETAIL_TIER && !fate->hidden)
             weights->entries += detail->count;
     }
+    ROWS_EACH(const draft_sample, sample, &draft->samples) {
+        uint32_t node = chosen->fates[sample->node].node;
+        if (!sample->tier || node == MODEL_NONE || !model_process_of(profile, node)->has_lines)
+            continue;
+        uint32_t function = profile->nodes[node].function;
+        if (profile->functions[function].kind <= VMS_KIND_NATIVE)
+            weights_of(tiers, function, sample->tier)->time[BY_SAMPLES] += sample->raw[WALL];
+    }
     for (uint32_t i = 0; i < profile->jit_event_count; i++) {
         const model_jit_event *event = &profile->jit_events[i];
         if (event->kind == VMS_JIT_OSR && event->tier)

@@ -34,8 +34,8 @@ static void add_up(const model *profile, const node_link *links, model_metric *m
 
 /* Some functions of kind phase only stand in for frames that are not known. */
 static bool is_runtime_work(const model_function *function) {
-    static const char *const stand_ins[] = {"(thread)",     "(unknown)", "(truncated)",
-                                            UNSAMPLED_NAME, LOST_NAME,   NULL};
+    static const char *const stand_ins[] = {"(thread)", "(unknown)",  "(truncated)", UNSAMPLED_NAME,
+                                            LOST_NAME,  FOREIGN_NAME, NULL};
     return function->kind == VMS_KIND_PHASE && !g_strv_contains(stand_ins, function->name);
 }
 
@@ -84,7 +84,6 @@ void build_totals(model *profile) {
 
     for (uint32_t i = 0; i < profile->process_count; i++) {
         const model_process *process = &profile->processes[i];
-        profile->duration_ns = MAX(profile->duration_ns, process->start_ns + process->duration_ns);
         profile->ticks += process->ticks;
         profile->features |= process->features;
         profile->host_flags |= process->host_flags;

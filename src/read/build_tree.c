@@ -13,6 +13,9 @@ static uint32_t *subtree_sizes(const draft_profile *draft, const selection *chos
     ROWS_EACH(const draft_detail, detail, &draft->details)
     if (detail->node != MODEL_NONE && chosen->fates[detail->node].node != MODEL_NONE)
         has_record[chosen->fates[detail->node].node] = true;
+    ROWS_EACH(const draft_sample, sample, &draft->samples)
+    if (chosen->fates[sample->node].node != MODEL_NONE)
+        has_record[chosen->fates[sample->node].node] = true;
     for (uint32_t n = draft->tree.nodes.count; n-- > 0;) {
         const draft_node *node = tree_at(&draft->tree, n);
         if (sizes[n] || has_record[n] || has_figures(node) || node->parent == MODEL_NONE)
@@ -23,19 +26,23 @@ static uint32_t *subtree_sizes(const draft_profile *draft, const selection *chos
     return sizes;
 }
 
-static void prepare_metrics(model *profile) {
+static void prepare_metrics(model *profile, uint32_t estimated) {
     uint32_t measured = 0;
-    bool sampled_allocations = false;
+    bool sampled_allocations = false, distorted = false;
     for (uint32_t i = 0; i < profile->process_count; i++) {
         measured |= profile->processes[i].measured;
         sampled_allocations |= profile->processes[i].alloc_rate > 0;
+        distorted |= profile->processes[i].distorted;
     }
     for (model_metric_id id = 0; id < METRIC_COUNT; id++) {
         model_metric *metric = &profile->metrics[id];
         *metric = *model_metric_describe(id);
         metric->available = model_measures(measured, id);
-        metric->estimated = metric->available && sampled_allocations && id >= METRIC_ALLOCS &&
-                            id <= METRIC_LIVE_BYTES;
+        metric->estimated =
+            metric->available &&
+            (model_measures(estimated, id) ||
+             (sampled_allocations && id >= METRIC_ALLOCS && id <= METRIC_LIVE_BYTES));
+        metric->distorted = distorted && id >= METRIC_WALL && id <= METRIC_SAMPLES;
         metric->node_self = g_new0(uint64_t, profile->node_count + 1);
     }
 }
@@ -74,6 +81,7 @@ static uint32_t place_node(draft_profile *draft, const draft_node *node, uint32_
 typedef struct function_use {
     uint32_t open_until; /* The end of the outermost of its nodes that was entered last. */
     uint32_t measured;
+    bool distorted;
 } function_use;
 
 static void link_nodes(draft_profile *draft) {
@@ -89,11 +97,13 @@ static void link_nodes(draft_profile *draft) {
         if (!node->recursive)
             use->open_until = node->end;
         use->measured |= model_process_of(profile, n)->measured;
+        use->distorted |= model_process_of(profile, n)->distorted;
     }
     model_function *functions = draft->model_functions.data;
     for (uint32_t i = 0; i < draft->model_functions.count; i++) {
         functions[i].in_tree = uses[i].open_until > 0;
         functions[i].measured |= uses[i].measured;
+        functions[i].distorted = uses[i].distorted;
     }
 }
 
@@ -104,7 +114,7 @@ void build_tree(draft_profile *draft, selection *chosen, uint32_t fate_count) {
     for (uint32_t i = 0; i < profile->thread_count; i++)
         profile->node_count += places[profile->threads[i].root];
     profile->nodes = g_new(model_node, profile->node_count + 1);
-    prepare_metrics(profile);
+    prepare_metrics(profile, draft->estimated);
 
     uint32_t next_root = 0;
     for (uint32_t n = 0; n < draft->tree.nodes.count; n++) {

@@ -62,6 +62,11 @@ void draft_init(draft_profile *draft, model *profile, stream_index *index) {
                              .tree = tree_new(spent),
                              .functions = KEYED_ROWS(draft_function, kind, spent),
                              .details = KEYED_ROWS(draft_detail, flags, spent),
+                             .places = ROWS(draft_place, spent),
+                             .samples = ROWS(draft_sample, spent),
+                             .outside = ROWS(outside_cpu, spent),
+                             .thread_names = g_ptr_array_new(),
+                             .lines = KEYED_ROWS(model_line, line, spent),
                              .seen = KEYED_ROWS(draft_seen, namesake, spent),
                              .threads = ROWS(model_thread, spent),
                              .intervals = ROWS(model_interval, spent),
@@ -76,6 +81,7 @@ void draft_init(draft_profile *draft, model *profile, stream_index *index) {
                              .notes = KEYED_ROWS(model_note, is_error, spent),
                              .losses = KEYED_ROWS(model_loss, what, spent),
                              .model_functions = ROWS(model_function, spent)};
+    rows_put(&draft->places, &(draft_place){0});
     draft_keep_function(draft, draft_phase_id(draft, "(thread)"));
     draft_keep_function(draft, draft_phase_id(draft, "(profiler)"));
 }
@@ -84,10 +90,12 @@ void draft_clear(draft_profile *draft) {
     row_set *sets[] = {&draft->functions, &draft->details,    &draft->seen,    &draft->threads,
                        &draft->intervals, &draft->activities, &draft->gcs,     &draft->frees,
                        &draft->censuses,  &draft->counters,   &draft->buckets, &draft->sites,
-                       &draft->meta,      &draft->notes,      &draft->losses};
+                       &draft->meta,      &draft->notes,      &draft->losses,  &draft->places,
+                       &draft->samples,   &draft->outside,    &draft->lines};
     for (size_t i = 0; i < G_N_ELEMENTS(sets); i++)
         rows_clear(sets[i]);
     rows_clear(&draft->model_functions);
+    g_clear_pointer(&draft->thread_names, g_ptr_array_unref);
     tree_clear(&draft->tree);
 }
 
@@ -111,19 +119,25 @@ uint32_t draft_phase_id(draft_profile *draft, const char *name) {
         draft, (draft_function){.name = draft_intern(draft, name), .kind = VMS_KIND_PHASE});
 }
 
+model_function draft_describe_function(const draft_profile *draft, uint32_t function) {
+    const draft_function *from = draft_function_at(draft, function);
+    return (model_function){.name = from->name,
+                            .file = from->file,
+                            .path = from->path,
+                            .line = from->line,
+                            .kind = from->kind,
+                            .library = from->library,
+                            .estimated = from->estimated};
+}
+
 uint32_t draft_keep_function(draft_profile *draft, uint32_t function) {
     if (function == MODEL_NONE)
         return MODEL_NONE;
     draft_function *from = draft_function_at(draft, function);
     if (from->in_model == MODEL_NONE) {
         from->in_model = draft->model_functions.count;
-        rows_put(&draft->model_functions, &(model_function){.name = from->name,
-                                                            .file = from->file,
-                                                            .path = from->path,
-                                                            .line = from->line,
-                                                            .kind = from->kind,
-                                                            .library = from->library,
-                                                            .estimated = from->estimated});
+        model_function kept = draft_describe_function(draft, function);
+        rows_put(&draft->model_functions, &kept);
     }
     return from->in_model;
 }

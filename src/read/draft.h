@@ -1,7 +1,7 @@
 /* A profile between the file and the model. The ids of all streams have become shared ones, but
  * nothing is filtered, pruned or in its final order. Private to the loader, which goes:
  *
- *   read_process, for each stream -> draft_select -> build_tree -> build_records -> build_totals
+ *   read_process, for each stream -> add_outside_cpu -> draft_select -> the steps of build.h
  */
 #ifndef VMSCOPE_READ_DRAFT_H
 #define VMSCOPE_READ_DRAFT_H
@@ -61,10 +61,37 @@ typedef struct draft_detail {
     uint32_t cause_function;
     uint32_t cause_line;
     uint32_t census;
+    uint32_t place;
     uint32_t flags; /* VMS__LIVE_ flags, or 1 for a replaced allocation. */
     uint64_t count;
     uint64_t amount;
 } draft_detail;
+
+/* The line at which a node stood. Place 0 is none, and a parent comes before its children. */
+typedef struct draft_place {
+    uint32_t parent;
+    uint32_t node;
+    uint32_t line;
+} draft_place;
+
+typedef struct draft_sample {
+    const char *tier;
+    uint32_t node;
+    uint32_t place;
+    uint32_t state;
+    uint32_t holder; /* A thread, or MODEL_NONE. */
+    uint64_t start_ns;
+    uint64_t end_ns;
+    uint64_t count;
+    uint64_t raw[CLOCKS];
+    uint64_t time[CLOCKS];
+} draft_sample;
+
+/* For each interval, the CPU time that no recorded thread used. */
+typedef struct outside_cpu {
+    uint64_t profiler_ns;
+    uint64_t other_ns;
+} outside_cpu;
 
 /* One type or target of a site. */
 typedef struct draft_seen {
@@ -81,10 +108,13 @@ typedef struct draft_profile {
     model *profile;
     stream_index *index;
     draft_tree tree;
-    row_set functions, details, seen;
+    bool (*is_idle)(const model_wait *wait);
+    uint32_t estimated; /* Bit n is set if the filter's stretch made metric n an estimate. */
+    row_set functions, details, places, samples, outside, seen;
+    GPtrArray *thread_names; /* They outlast the filter on threads. */
     /* These hold the model's own types, with the draft's ids. */
     row_set threads, intervals, activities, gcs, frees, censuses, counters, buckets, sites, meta,
-        notes, losses;
+        notes, losses, lines;
     row_set model_functions;
 } draft_profile;
 
@@ -98,6 +128,7 @@ const char *draft_text(draft_profile *draft, vms__span bytes, size_t limit);
 
 #define LOST_NAME "(lost)"
 #define UNSAMPLED_NAME "(unsampled)"
+#define FOREIGN_NAME "(other threads)"
 
 /* The id of the function with the name, file, line and kind of `function`. */
 uint32_t draft_function_id(draft_profile *draft, draft_function function);
@@ -106,6 +137,9 @@ uint32_t draft_phase_id(draft_profile *draft, const char *name);
 static inline draft_function *draft_function_at(const draft_profile *draft, uint32_t function) {
     return (draft_function *)draft->functions.data + function;
 }
+
+/* With no figures. */
+model_function draft_describe_function(const draft_profile *draft, uint32_t function);
 
 /* The model's id for a function of the draft, which this adds to the model. MODEL_NONE stays. */
 uint32_t draft_keep_function(draft_profile *draft, uint32_t function);
@@ -143,6 +177,11 @@ static inline uint64_t whole_number(double value) {
 /* The part of `value` that `part` is of `whole`. */
 static inline uint64_t in_proportion(uint64_t value, uint64_t part, uint64_t whole) {
     return whole ? whole_number((double)value * ((double)part / (double)whole)) : 0;
+}
+
+/* `part` is from 0 to 1. */
+static inline uint64_t part_of(uint64_t value, double part) {
+    return part < 1 ? whole_number((double)value * part) : value;
 }
 
 #endif

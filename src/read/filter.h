@@ -4,6 +4,8 @@
 #define VMSCOPE_READ_FILTER_H
 
 #include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
 
 #include "format/pattern.h"
 
@@ -19,6 +21,36 @@ typedef struct model_filter {
     char *census;  /* The source of the live metrics: a census's id, or a reason such as "exit". */
     /* Drops library frames. Their time and memory go to the nearest frame that stays. */
     gboolean hide_library;
+    /* Keeps the stretch from one moment up to another; a `to_ns` of 0 is the end of the run. What
+     * lies partly inside counts in proportion, rounded to the nearest whole number. */
+    uint64_t from_ns;
+    uint64_t to_ns;
+    uint32_t states; /* Bit n keeps the time spent in vms_state n. */
 } model_filter;
+
+static inline bool filter_has_stretch(const model_filter *filter) {
+    return filter->from_ns || filter->to_ns;
+}
+
+static inline bool filter_keeps_moment(const model_filter *filter, uint64_t ns) {
+    return ns >= filter->from_ns && (!filter->to_ns || ns < filter->to_ns);
+}
+
+static inline bool filter_keeps_state(const model_filter *filter, unsigned state) {
+    return !filter->states || ((filter->states >> state) & 1);
+}
+
+/* The nearest moment that is in the stretch, or at its end. */
+static inline uint64_t filter_clamp(const model_filter *filter, uint64_t ns) {
+    return MAX(filter->from_ns, filter->to_ns ? MIN(ns, filter->to_ns) : ns);
+}
+
+/* How much of the time from `start_ns` to `end_ns` is in the stretch, from 0 to 1. */
+static inline double filter_part(const model_filter *filter, uint64_t start_ns, uint64_t end_ns) {
+    if (end_ns <= start_ns)
+        return filter_keeps_moment(filter, start_ns);
+    return (double)(filter_clamp(filter, end_ns) - filter_clamp(filter, start_ns)) /
+           (double)(end_ns - start_ns);
+}
 
 #endif

@@ -69,19 +69,26 @@ static bool fill_model(model *profile, stream_index *index, load_progress *progr
     const model_filter *filter = &progress->options->filter;
     g_auto(draft_profile) draft = {0};
     draft_init(&draft, profile, index);
+    draft.is_idle = progress->options->is_idle;
     g_autoptr(GPtrArray) streams = list_processes(&draft, filter->process);
     for (uint32_t i = 0; i < streams->len && limits_fit(index); i++)
         read_process(&draft, i, streams->pdata[i], count_chunk, progress);
     if (!limits_check_memory(index, profile->path, error))
         return false;
     describe_damage(&draft);
+    add_outside_cpu(&draft);
 
     g_auto(selection) chosen = {0};
     uint32_t fate_count = draft.tree.nodes.count;
     if (!draft_select(&draft, filter, &chosen, error))
         return false;
     build_tree(&draft, &chosen, fate_count);
+    build_frames(&draft, &chosen);
+    if (!limits_check_memory(index, profile->path, error))
+        return false;
     build_records(&draft, &chosen);
+    build_lines(&draft);
+    build_states(&draft, &chosen);
     report_progress(progress, (1 + READING_SHARE) / 2);
     build_totals(profile);
     build_tiers(&draft, &chosen);
@@ -126,6 +133,7 @@ void model_destroy(model *profile) {
     for (model_metric_id id = 0; id < METRIC_COUNT; id++) {
         g_free(profile->metrics[id].node_self);
         g_free(profile->metrics[id].node_total);
+        g_free(profile->metrics[id].frame_self);
         g_free(profile->metrics[id].function_self);
         g_free(profile->metrics[id].function_total);
     }
@@ -135,7 +143,8 @@ void model_destroy(model *profile) {
         profile->gcs,        profile->frees,   profile->allocations, profile->censuses,
         profile->live,       profile->phases,  profile->locks,       profile->counters,
         profile->jit_events, profile->buckets, profile->sites,       profile->meta,
-        profile->notes,      profile->losses,  profile->warnings};
+        profile->notes,      profile->losses,  profile->warnings,    profile->frames,
+        profile->samples,    profile->states};
     for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
         g_free(arrays[i]);
     g_clear_pointer(&profile->digests, g_hash_table_unref);

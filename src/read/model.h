@@ -35,10 +35,12 @@ typedef struct model_metric {
     const char *title; /* For people: "wall time", "allocated bytes". */
     model_unit unit;
     bool available; /* Some process measured it. `measured` tells for a process or a function. */
-    bool estimated; /* Scaled up from sampled allocations. */
+    bool estimated; /* Scaled up from sampled allocations, or down to a part of an update. */
+    bool distorted; /* A time from a process with `distorted` set. Mark it, and rank by calls. */
     uint64_t sum;   /* Over all nodes but (profiler): the whole that shares are taken of. */
     uint64_t *node_self;
     uint64_t *node_total;
+    uint64_t *frame_self; /* Those of a node's frames add up to its own. */
     uint64_t *function_self;
     uint64_t *function_total; /* Counts recursive activations once. */
 } model_metric;
@@ -58,6 +60,7 @@ typedef struct model_function {
     uint32_t measured; /* Bit n is set if metric n was measured where this function ran. */
     bool library;      /* Native, or in a folder that the runtime calls a library's. */
     bool estimated;    /* Its time is an estimate, as with a collector that the VM hides. */
+    bool distorted;    /* It ran in a process whose times are. */
     bool in_tree;      /* Some node has it. Otherwise only a record, such as a site, names it. */
 } model_function;
 
@@ -87,6 +90,10 @@ typedef struct model_thread {
     /* About how much time one tick or sample stands for, so that a time T rests on T / tick_ns
      * observations. 0 with the exact clock. */
     uint64_t tick_ns;
+    bool is_service; /* The VM's own, and not the program's. */
+    /* Stands for all of a process's threads that its runtime does not own, and has only CPU time.
+     * These come after every real thread. */
+    bool is_foreign;
 } model_thread;
 
 typedef enum model_ending {
@@ -112,12 +119,18 @@ typedef struct model_process {
     uint32_t measured;   /* Bit n is set if metric n was measured. */
     bool exact_clock;
     bool ended_cleanly;
+    bool has_forked; /* A recorded process is its fork. */
+    bool has_states;
+    bool has_lines;        /* Its samples have the line of every frame. */
+    bool distorted;        /* Its call hooks changed its times in ways that cannot be taken out. */
+    bool splits_an_update; /* The filter's stretch does, so counts in it are estimates. */
     uint64_t successor_ns; /* When such a later program started, or MODEL_UNKNOWN. */
     uint64_t rate;
     uint64_t alloc_rate; /* Above 0, allocations, frees and censuses are estimates. */
     uint64_t realtime_ns;
     uint64_t start_ns;
-    uint64_t duration_ns; /* Up to the last update of the file. */
+    /* Up to the last update of the file. This and the rest count only the filter's stretch. */
+    uint64_t duration_ns;
     uint64_t paused_ns;
     uint64_t cpu_ns; /* Of the whole process, the profiler included. */
     uint64_t ticks;
@@ -130,13 +143,16 @@ typedef struct model_process {
 
 typedef struct model {
     const char *path;
-    const char *command;   /* Of the first run, quoted as for a shell; or empty. */
-    uint64_t realtime_ns;  /* When that run began, since 1970. */
-    uint64_t duration_ns;  /* The last moment of any process. */
-    uint64_t ticks;        /* Over all processes. */
-    uint32_t run_count;    /* Above 1 after a merge. */
-    vms_features features; /* What any process recorded. */
-    uint32_t host_flags;   /* The VMS_HOST_ flags of any process. */
+    const char *command;        /* Of the first run, quoted as for a shell; or empty. */
+    uint64_t realtime_ns;       /* When that run began, since 1970. */
+    uint64_t duration_ns;       /* From `filter.from_ns` to the last moment of any process. */
+    uint64_t whole_duration_ns; /* The same with no stretch chosen. */
+    uint64_t ticks;             /* Over all processes. */
+    uint32_t run_count;         /* Above 1 after a merge. */
+    vms_features features;      /* What any process recorded. */
+    uint32_t host_flags;        /* The VMS_HOST_ flags of any process. */
+    bool has_states;            /* Some process has. */
+    bool has_lines;             /* Likewise. */
     bool filtered;
     model_filter filter; /* A copy of the one that it was loaded with. */
 
@@ -145,6 +161,9 @@ typedef struct model {
     MODEL_ARRAY(model_thread, threads, thread_count);
     MODEL_ARRAY(model_function, functions, function_count);
     MODEL_ARRAY(model_node, nodes, node_count);
+    MODEL_ARRAY(model_frame, frames, frame_count);
+    MODEL_ARRAY(model_sample, samples, sample_count); /* In no order. */
+    MODEL_ARRAY(model_state, states, state_count);    /* Of the processes with `has_states`. */
 
     MODEL_ARRAY(model_tier, tiers, tier_count); /* Empty where the VM does not report tiers. */
     MODEL_ARRAY(model_line, lines, line_count);
@@ -180,12 +199,23 @@ typedef enum model_error {
     MODEL_ERROR_FILTER /* The filter matches nothing. */
 } model_error;
 
+/* Where a thread was blocked, or waited for a lock other than the global one. */
+typedef struct model_wait {
+    const model_process *process;
+    const model_thread *thread;
+    bool on_main_thread;
+    vms_state state;
+    const model_function *stack; /* Innermost first, and before any filter. */
+    size_t depth;
+} model_wait;
+
 /* Zero asks for the whole profile, with no progress reports. */
 typedef struct model_options {
     model_filter filter;
     void (*progress)(void *context, double fraction); /* Called often, from 0 up to 1. */
     void *context;
-    uint64_t memory_cap; /* In bytes. 0 is what the system allows. */
+    bool (*is_idle)(const model_wait *wait); /* Turns waits into idleness: see analyze/idle.h. */
+    uint64_t memory_cap;                     /* In bytes. 0 is what the system allows. */
 } model_options;
 
 /* Reads a profile, or as much of it as is whole. `options` may be NULL. An error is one line that
@@ -210,15 +240,18 @@ static inline const model_process *model_process_of(const model *profile, uint32
     return &profile->processes[profile->threads[profile->nodes[node].thread].process];
 }
 
-/* A program that overlaps its successor was not replaced: two VMs may share one process. */
 static inline model_ending model_ending_of(const model_process *process) {
     if (!process->features && process->supported)
         return ENDING_REFUSED;
     if (process->ended_cleanly)
         return ENDING_CLEAN;
-    bool replaced = process->successor_ns != MODEL_UNKNOWN &&
-                    process->successor_ns >= process->start_ns + process->duration_ns;
-    return replaced ? ENDING_EXEC : ENDING_UNKNOWN;
+    return process->successor_ns != MODEL_UNKNOWN ? ENDING_EXEC : ENDING_UNKNOWN;
+}
+
+/* The frame whose function and line stand for this one: the innermost script frame, if any. */
+static inline const model_frame *model_script_frame(const model *profile, uint32_t frame) {
+    uint32_t script = profile->frames[frame].script;
+    return &profile->frames[script == MODEL_NONE ? frame : script];
 }
 
 /* `value` as a part of the metric's sum, from 0 to 1. */
@@ -241,7 +274,8 @@ GArray *model_edges(const model *profile, model_metric_id metric);
 const char *model_kind_name(vms_kind kind);
 const char *model_jit_kind_name(vms_jit_kind kind);
 const char *model_site_state_name(vms_site_state state);
-const char *model_age_name(vms__age age); /* NULL for an unknown age. */
+const char *model_state_name(uint32_t state); /* NULL for MODEL_STATE_UNKNOWN. */
+const char *model_age_name(vms__age age);     /* NULL for an unknown age. */
 const char *model_census_reason_name(vms__census_reason reason);
 const char *model_ending_name(model_ending ending);   /* NULL for an unknown one. */
 const char *model_feature_name(vms_features feature); /* NULL unless it is a single flag. */

@@ -13,11 +13,11 @@ static void read_end(process_reader *reader, vms__span payload) {
 }
 
 /* An id may be defined after its first use, so a stream is read in passes. */
-typedef enum read_pass { PASS_NAMES, PASS_TREE, PASS_FIGURES, PASSES } read_pass;
+typedef enum read_pass { PASS_NAMES, PASS_TREE, PASS_PLACES, PASS_FIGURES, PASSES } read_pass;
 
 typedef void (*chunk_reader)(process_reader *reader, vms__span payload);
 
-static const chunk_reader readers[PASSES][VMS__CHUNK_END + 1] = {
+static const chunk_reader readers[PASSES][VMS__CHUNK_SAMPLES + 1] = {
     [PASS_NAMES] = {[VMS__CHUNK_META] = read_meta,
                     [VMS__CHUNK_NOTES] = read_notes,
                     [VMS__CHUNK_THREADS] = read_threads,
@@ -25,8 +25,10 @@ static const chunk_reader readers[PASSES][VMS__CHUNK_END + 1] = {
                     [VMS__CHUNK_RING] = read_ring,
                     [VMS__CHUNK_END] = read_end},
     [PASS_TREE] = {[VMS__CHUNK_NODES] = read_nodes},
+    [PASS_PLACES] = {[VMS__CHUNK_PLACES] = read_places},
     [PASS_FIGURES] = {[VMS__CHUNK_INTERVAL] = read_intervals,
                       [VMS__CHUNK_METRICS] = read_metrics,
+                      [VMS__CHUNK_SAMPLES] = read_samples,
                       [VMS__CHUNK_DETAILS] = read_details,
                       [VMS__CHUNK_COLLECTIONS] = read_collections,
                       [VMS__CHUNK_FREES] = read_frees,
@@ -43,7 +45,7 @@ static void read_chunk(process_reader *reader, read_pass pass, const vms__chunk 
         read_definitions(reader, type, chunk->payload);
     else if (pass == PASS_NAMES && type == VMS__CHUNK_SOURCES)
         read_sources(reader, chunk->payload);
-    else if (type <= VMS__CHUNK_END && readers[pass][type])
+    else if (type <= VMS__CHUNK_SAMPLES && readers[pass][type])
         readers[pass][type](reader, chunk->payload);
 }
 
@@ -79,8 +81,8 @@ static sampled_function sampled_key(const process_reader *reader, uint32_t node)
     return (sampled_function){.function = tree_at(&reader->draft->tree, node)->function};
 }
 
-/* Samples only say how a function's time divides, so their weights become parts of that time. */
-static void fit_samples_to_times(process_reader *reader) {
+/* Details of samples only say how a function's time divides, so they become parts of that time. */
+static void fit_details_to_times(process_reader *reader) {
     draft_profile *draft = reader->draft;
     g_auto(row_set) functions = KEYED_ROWS(sampled_function, function, NULL);
     for (uint32_t i = reader->first_detail; i < draft->details.count; i++)
@@ -107,7 +109,7 @@ static void fit_samples_to_times(process_reader *reader) {
 /* With the stream's header lost, the figures themselves show what was recorded. */
 static vms_features features_seen(const process_reader *reader) {
     const draft_profile *draft = reader->draft;
-    vms_features features = 0;
+    vms_features features = first_own_sample(reader) ? VMS_RECORD_SAMPLES : 0;
     for (uint32_t n = reader->first_node; n < draft->tree.nodes.count; n++) {
         const draft_node *node = tree_at(&draft->tree, n);
         if (node->calls && draft_function_at(draft, node->function)->kind != VMS_KIND_PHASE)
@@ -145,13 +147,30 @@ static uint32_t metrics_measured(vms_features features) {
     return measured;
 }
 
-static uint64_t tick_length(const model_process *process) {
-    if (process->exact_clock && (process->features & VMS_RECORD_CALLS))
+static uint64_t tick_length(const process_reader *reader) {
+    const model_process *process = reader->process;
+    if (is_timed_exactly(process))
         return 0;
-    if (process->ticks)
-        return (process->duration_ns - MIN(process->paused_ns, process->duration_ns)) /
-               process->ticks;
+    if (reader->whole_ticks)
+        return (process->duration_ns - MIN(reader->whole_paused_ns, process->duration_ns)) /
+               reader->whole_ticks;
     return process->rate ? 1000000000 / process->rate : 0;
+}
+
+/* Returns that of the process as a whole. */
+static uint64_t set_tick_lengths(process_reader *reader) {
+    const model_process *process = reader->process;
+    bool by_samples =
+        process->has_lines ? !is_timed_exactly(process) : !(process->features & VMS_RECORD_CALLS);
+    uint64_t tick_ns = tick_length(reader), samples = 0, sampled_ns = 0;
+    ROWS_EACH(const local_thread, local, &reader->threads) {
+        model_thread *thread = rows_at(&reader->draft->threads, local->thread);
+        thread->tick_ns =
+            by_samples && local->samples ? local->sampled_ns / local->samples : tick_ns;
+        samples += local->samples;
+        sampled_ns += local->sampled_ns;
+    }
+    return by_samples && process->has_lines && samples ? sampled_ns / samples : tick_ns;
 }
 
 static void finish_process(process_reader *reader, bool has_header) {
@@ -165,15 +184,27 @@ static void finish_process(process_reader *reader, bool has_header) {
         draft_function_at(draft, collector)->estimated = true;
     }
 
-    uint64_t tick_ns = tick_length(process);
-    ROWS_EACH(const local_thread, local, &reader->threads) {
-        model_thread *thread = rows_at(&draft->threads, local->thread);
-        bool by_samples = local->samples && !(process->features & VMS_RECORD_CALLS);
-        thread->tick_ns = by_samples ? local->sampled_ns / local->samples : tick_ns;
-    }
+    process->has_lines = first_own_sample(reader) && !reader->has_sample_details;
+    /* A VM that takes samples by itself has counted them in its details. */
+    if (reader->has_sample_details || !(process->features & VMS_RECORD_SAMPLES))
+        EACH_OWN_SAMPLE(sample, reader) sample->count = 0;
+
     move_estimated_phases(reader);
-    take_out_cost(reader, tick_ns);
-    fit_samples_to_times(reader);
+    take_out_cost(reader, set_tick_lengths(reader));
+    fit_samples(reader);
+    if (draft->is_idle)
+        find_idleness(reader);
+    stretch_cut_times(reader);
+    fit_details_to_times(reader);
+    if (!is_timed_exactly(process) || reader->filter->states)
+        add_sampled_activities(reader);
+
+    uint64_t end_ns = process->start_ns + process->duration_ns;
+    draft->profile->whole_duration_ns = MAX(draft->profile->whole_duration_ns, end_ns);
+    /* A program that overlaps its successor was not replaced: two VMs may share one process. */
+    if (process->successor_ns < end_ns)
+        process->successor_ns = MODEL_UNKNOWN;
+    stretch_cut_process(reader);
 }
 
 void read_process(draft_profile *draft, uint32_t process, const file_stream *stream,
@@ -184,8 +215,13 @@ void read_process(draft_profile *draft, uint32_t process, const file_stream *str
                              .first_node = draft->tree.nodes.count,
                              .first_detail = draft->details.count,
                              .first_interval = draft->intervals.count,
+                             .first_sample = draft->samples.count,
+                             .first_activity = draft->activities.count,
+                             .filter = &draft->profile->filter,
+                             .portions = KEYED_ROWS(node_portion, node, &draft->index->spent),
                              .costs = costs_at_start(stream),
                              .threads = KEYED_ROWS(local_thread, id, &draft->index->spent)};
+    stretch_enter_update(&reader, reader.process->start_ns, reader.process->start_ns);
     names_begin(&reader);
     memory_begin(&reader);
     sites_begin(&reader);
@@ -204,6 +240,7 @@ void read_process(draft_profile *draft, uint32_t process, const file_stream *str
     if (limits_fit(draft->index))
         finish_process(&reader, stream_chunk(stream, VMS__CHUNK_STREAM));
     names_end(&reader);
+    rows_clear(&reader.portions);
     rows_clear(&reader.censuses);
     rows_clear(&reader.threads);
 }

@@ -4,6 +4,7 @@
 
 #include "read/draft.h"
 #include "read/event_costs.h"
+#include "read/id_list.h"
 #include "read/limits.h"
 
 typedef struct local_node {
@@ -11,31 +12,38 @@ typedef struct local_node {
     uint32_t tier;
 } local_node;
 
-/* Consecutive ids of one thread's nodes. A lost chunk leaves a gap between two stretches. */
-typedef struct node_stretch {
-    uint64_t first_id;
-    uint32_t first_index;
-    uint32_t count;
-} node_stretch;
-
 typedef struct local_thread {
     uint64_t id;
     uint64_t parent;
     uint32_t thread; /* In the draft. */
     uint32_t root;
-    row_set nodes;     /* local_node */
-    row_set stretches; /* node_stretch, in order. */
+    id_list nodes;  /* local_node */
+    id_list places; /* The draft's, as uint32_t. */
     uint64_t unsampled[CLOCKS];
     uint64_t samples;
     uint64_t sampled_ns;
 } local_thread;
+
+/* How much of the time that `metrics` chunks gave a node lies in the filter's stretch. */
+typedef struct node_portion {
+    uint32_t node;
+    double whole[CLOCKS];
+    double inside[CLOCKS];
+} node_portion;
 
 typedef struct process_reader {
     draft_profile *draft;
     model_process *process;
     uint32_t id;
     /* Where this process's part of the draft begins. */
-    uint32_t first_node, first_detail, first_interval;
+    uint32_t first_node, first_detail, first_interval, first_sample, first_activity;
+
+    const model_filter *filter;
+    double part;       /* How much of the update that is being read lies in the filter's stretch. */
+    bool is_compacted; /* Its figures are sums over all of its updates. */
+    row_set portions;  /* node_portion, only where a stretch is chosen. */
+    uint64_t whole_ticks, whole_paused_ns; /* Whatever the stretch. */
+    bool has_sample_details;
 
     row_set definitions;   /* Of functions, labels, tiers and observations. */
     row_set namesakes;     /* How many observations look alike. */
@@ -60,6 +68,23 @@ void read_process(draft_profile *draft, uint32_t process, const file_stream *str
 /* Ends early when memory is short, which makes the whole load fail. */
 static inline bool next_row(const process_reader *reader, vms__span *payload, vms__span *row) {
     return limits_fit(reader->draft->index) && vms__take_row(payload, row);
+}
+
+// NOLINTBEGIN(bugprone-macro-parentheses): `sample` is part of a declaration.
+#define EACH_OWN_SAMPLE(sample, reader)                                                            \
+    for (draft_sample *sample = first_own_sample(reader);                                          \
+         sample && rows_index(&(reader)->draft->samples, sample) < (reader)->draft->samples.count; \
+         sample++)
+// NOLINTEND(bugprone-macro-parentheses)
+
+static inline draft_sample *first_own_sample(const process_reader *reader) {
+    const row_set *samples = &reader->draft->samples;
+    return samples->count > reader->first_sample ? rows_at(samples, reader->first_sample) : NULL;
+}
+
+/* With calls and the exact clock, samples only say how the time of `metrics` chunks is split. */
+static inline bool is_timed_exactly(const model_process *process) {
+    return process->exact_clock && (process->features & VMS_RECORD_CALLS);
 }
 
 static inline const char *take_name(const process_reader *reader, vms__span *row) {
@@ -92,6 +117,29 @@ void read_intervals(process_reader *reader, vms__span payload);
 void read_metrics(process_reader *reader, vms__span payload);
 void read_details(process_reader *reader, vms__span payload);
 void add_detail(process_reader *reader, draft_detail detail);
+
+/* read_samples.c */
+void read_places(process_reader *reader, vms__span payload);
+uint32_t place_of(const local_thread *thread, uint64_t id); /* 0 if it is not defined. */
+void read_samples(process_reader *reader, vms__span payload);
+void find_idleness(process_reader *reader);
+/* Makes the samples parts of their nodes' final times. */
+void fit_samples(process_reader *reader);
+
+/* activities.c */
+void add_sampled_activities(process_reader *reader);
+
+/* stretch.c: the filters on time and state. */
+void stretch_enter_update(process_reader *reader, uint64_t start_ns, uint64_t end_ns);
+void stretch_enter_compacted(process_reader *reader);
+uint64_t stretch_calls(process_reader *reader, uint64_t calls);
+void stretch_note_time(process_reader *reader, uint32_t node, const uint64_t *time);
+bool stretch_keeps_detail(process_reader *reader, draft_detail *detail); /* Scales it too. */
+void stretch_cut_times(process_reader *reader);
+void stretch_cut_process(process_reader *reader);
+
+/* outside_cpu.c: once every process is read, gives rows to the CPU time of no recorded thread. */
+void add_outside_cpu(draft_profile *draft);
 
 /* read_memory.c */
 void memory_begin(process_reader *reader);

@@ -60,7 +60,9 @@ static listed_process read_header(draft_profile *draft, const file_stream *strea
     process->features = take_small(&row);
     process->supported = take_small(&row);
     uint32_t flags = take_small(&row);
-    process->host_flags = flags & ~(uint32_t)VMS__STREAM_EXACT_CLOCK;
+    process->host_flags = flags & ~(uint32_t)(VMS__STREAM_EXACT_CLOCK | VMS__STREAM_STATES);
+    process->has_states = flags & VMS__STREAM_STATES;
+    process->distorted = (flags & VMS_HOST_CALLS_DISTORT) && (process->features & VMS_RECORD_CALLS);
     process->exact_clock = flags & VMS__STREAM_EXACT_CLOCK;
     process->rate = vms__take_number(&row);
     process->alloc_rate = vms__take_number(&row);
@@ -144,6 +146,16 @@ static void find_successors(row_set *listed) {
     }
 }
 
+static void find_forks(row_set *listed) {
+    g_auto(row_set) parents = KEYED_ROWS(process_key, run, NULL);
+    ROWS_EACH(const listed_process, one, listed)
+    if (one->parent_stream)
+        remember(&parents, one->parent_stream, one->run, 0);
+    ROWS_EACH(listed_process, one, listed)
+    one->process.has_forked =
+        rows_find(&parents, &(process_key){.id = one->process.stream, .run = one->run});
+}
+
 GPtrArray *list_processes(draft_profile *draft, const char *filter) {
     model *profile = draft->profile;
     g_auto(row_set) listed = ROWS(listed_process, &draft->index->spent);
@@ -151,6 +163,7 @@ GPtrArray *list_processes(draft_profile *draft, const char *filter) {
     g_auto(row_set) by_stream = KEYED_ROWS(process_key, run, NULL);
     read_headers(draft, &listed);
     find_successors(&listed);
+    find_forks(&listed);
 
     GPtrArray *streams = g_ptr_array_new();
     profile->processes = g_new0(model_process, listed.count + 1);

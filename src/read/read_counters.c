@@ -3,7 +3,7 @@
 
 void read_counters(process_reader *reader, vms__span payload) {
     for (vms__span row; next_row(reader, &payload, &row);) {
-        uint64_t amount = vms__take_number(&row);
+        uint64_t amount = part_of(vms__take_number(&row), reader->part);
         model_counter key = {.group = take_name(reader, &row)};
         key.name = take_name(reader, &row);
         key.description = take_name(reader, &row);
@@ -30,7 +30,7 @@ void read_histogram(process_reader *reader, vms__span payload) {
         key.low = bucket_start(scale, key.bucket);
         key.high = key.bucket + 1 < buckets && next != MODEL_UNKNOWN ? next - 1 : MODEL_UNKNOWN;
         model_bucket *bucket = rows_add(&reader->draft->buckets, &key);
-        bucket->count += vms__take_number(&row);
+        bucket->count += part_of(vms__take_number(&row), reader->part);
     }
 }
 

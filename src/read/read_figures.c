@@ -1,27 +1,58 @@
 /* The intervals of a stream, and what each adds to its nodes. */
 #include "read/process.h"
 
-void read_intervals(process_reader *reader, vms__span payload) {
+static uint64_t take_or_zero(vms__span *row) {
+    uint64_t value = take_optional(row);
+    return value == MODEL_UNKNOWN ? 0 : value;
+}
+
+static void read_interval(process_reader *reader, vms__span row) {
+    draft_profile *draft = reader->draft;
     model_process *process = reader->process;
-    for (vms__span row; next_row(reader, &payload, &row);) {
+    uint64_t start_ns = vms__take_number(&row), end_ns = vms__take_number(&row);
+    process->duration_ns = MAX(process->duration_ns, end_ns);
+    end_ns = process->start_ns + MAX(start_ns, end_ns);
+    start_ns += process->start_ns;
+    stretch_enter_update(reader, start_ns, end_ns);
+
+    model_interval interval = {.process = reader->id,
+                               .start_ns = filter_clamp(reader->filter, start_ns)};
+    interval.duration_ns = filter_clamp(reader->filter, end_ns) - interval.start_ns;
+    interval.cpu_ns = part_of(vms__take_number(&row), reader->part);
+    interval.rss_bytes = take_optional(&row);
+    interval.heap_bytes = take_optional(&row);
+    uint64_t ticks = vms__take_number(&row), paused_ns = vms__take_number(&row);
+    reader->whole_ticks += ticks;
+    reader->whole_paused_ns += paused_ns;
+    if (reader->part <= 0)
+        return;
+    interval.paused_ns = part_of(paused_ns, reader->part);
+    process->ticks += part_of(ticks, reader->part);
+    process->paused_ns += interval.paused_ns;
+    process->cpu_ns += interval.cpu_ns;
+
+    for (int kind = 0; kind < COST_KINDS; kind++)
+        vms__take_number(&row);
+    outside_cpu outside = {.profiler_ns = part_of(take_or_zero(&row), reader->part)};
+    outside.other_ns = part_of(take_or_zero(&row), reader->part);
+    rows_put(&draft->outside, &outside);
+    rows_put(&draft->intervals, &interval);
+}
+
+void read_intervals(process_reader *reader, vms__span payload) {
+    size_t count = 0;
+    for (vms__span row; next_row(reader, &payload, &row); count++) {
         costs_follow_interval(&reader->costs, row);
-        uint64_t start_ns = vms__take_number(&row), end_ns = vms__take_number(&row);
-        model_interval interval = {.process = reader->id,
-                                   .start_ns = process->start_ns + start_ns,
-                                   .duration_ns = end_ns - MIN(start_ns, end_ns)};
-        interval.cpu_ns = vms__take_number(&row);
-        interval.rss_bytes = take_optional(&row);
-        interval.heap_bytes = take_optional(&row);
-        process->ticks += vms__take_number(&row);
-        interval.paused_ns = vms__take_number(&row);
-        rows_put(&reader->draft->intervals, &interval);
-        process->duration_ns = MAX(process->duration_ns, end_ns);
-        process->paused_ns += interval.paused_ns;
-        process->cpu_ns += interval.cpu_ns;
+        read_interval(reader, row);
     }
+    /* A recorder writes one interval to a chunk, and only merging joins them. */
+    if (count > 1 || reader->is_compacted)
+        stretch_enter_compacted(reader);
 }
 
 void add_detail(process_reader *reader, draft_detail detail) {
+    if (!stretch_keeps_detail(reader, &detail))
+        return;
     uint64_t count = detail.count, amount = detail.amount;
     detail.count = detail.amount = 0;
     draft_detail *sums = rows_add(&reader->draft->details, &detail);
@@ -31,14 +62,15 @@ void add_detail(process_reader *reader, draft_detail detail) {
 
 static void add_activity(process_reader *reader, const draft_node *node, const uint64_t *time) {
     draft_profile *draft = reader->draft;
-    if (draft->intervals.count == reader->first_interval || !(time[WALL] || time[CPU]))
+    if (draft->intervals.count == reader->first_interval || !(time[WALL] || time[CPU]) ||
+        reader->part <= 0 || reader->filter->states)
         return;
     model_activity *activity =
         rows_add(&draft->activities, &(model_activity){.interval = draft->intervals.count - 1,
                                                        .thread = node->thread,
                                                        .function = node->function});
-    activity->wall_ns += time[WALL];
-    activity->cpu_ns += time[CPU];
+    activity->wall_ns += part_of(time[WALL], reader->part);
+    activity->cpu_ns += part_of(time[CPU], reader->part);
 
     uint32_t id = rows_index(&draft->activities, activity);
     draft_function *function = draft_function_at(draft, node->function);
@@ -63,6 +95,8 @@ void read_metrics(process_reader *reader, vms__span payload) {
     for (int clock = 0; clock < CLOCKS; clock++)
         thread->unsampled[clock] = vms__take_number(&row);
     bool is_compacted = vms__take_number(&row);
+    if (is_compacted)
+        stretch_enter_compacted(reader);
     event_costs costs = reader->costs;
 
     for (uint64_t id = 0; next_row(reader, &payload, &row);) {
@@ -73,6 +107,7 @@ void read_metrics(process_reader *reader, vms__span payload) {
         uint64_t calls = vms__take_number(&row), time[CLOCKS];
         for (int clock = 0; clock < CLOCKS; clock++)
             node->raw[clock] += time[clock] = vms__take_number(&row);
+        stretch_note_time(reader, local.node, time);
         if (!is_compacted)
             add_activity(reader, node, time);
 
@@ -80,7 +115,7 @@ void read_metrics(process_reader *reader, vms__span payload) {
         double entries = (double)calls + (double)vms__take_number(&row);
         node->call_cost += entries * take_call_cost_ns(&row, &costs, kind);
         if (node->function != MODEL_FN_THREAD && node->function != MODEL_FN_PROFILER)
-            node->calls += calls;
+            node->calls += stretch_calls(reader, calls);
         const char *tier = kind <= VMS_KIND_NATIVE ? tier_of(reader, local.tier) : NULL;
         if (tier && (calls || time[WALL]))
             add_detail(reader, (draft_detail){.kind = DETAIL_TIER,
@@ -138,11 +173,13 @@ void read_details(process_reader *reader, vms__span payload) {
         detail.line = take_small(&row);
         bool is_known = decode_detail(reader, &row, local.tier, &detail);
         double each_ns = (double)take_cost(&row, &costs, VMS_COST_ALLOCATION) / 1000;
+        detail.place = place_of(thread, vms__take_number(&row));
         if (!is_known)
             continue;
         add_detail(reader, detail);
 
         if (detail.kind == VMS__DETAIL_SAMPLE) {
+            reader->has_sample_details = true;
             thread->samples += detail.count;
             thread->sampled_ns += detail.amount;
         } else if (detail.kind == VMS__DETAIL_ALLOC && !reader->process->alloc_rate) {

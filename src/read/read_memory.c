@@ -37,7 +37,9 @@ void list_censuses(process_reader *reader) {
         peak = head;
     g_auto(row_set) kept = ROWS(census_head, NULL);
     ROWS_EACH(const census_head, head, &reader->censuses)
-    if (head->reason != VMS__CENSUS_PEAK || head == peak)
+    if ((head->reason != VMS__CENSUS_PEAK || head == peak) &&
+        filter_keeps_moment(reader->filter, reader->process->start_ns + head->time_ns) &&
+        filter_keeps_state(reader->filter, VMS_STATE_RUNNING))
         rows_put(&kept, head);
     rows_sort(&kept, by_time);
 
@@ -66,6 +68,8 @@ void read_census(process_reader *reader, vms__span payload) {
         detail.flags = take_small(&row);
         detail.count = vms__take_number(&row);
         detail.amount = vms__take_number(&row);
+        if (thread)
+            detail.place = place_of(thread_of(reader, thread), vms__take_number(&row));
         add_detail(reader, detail);
     }
 }
@@ -92,19 +96,20 @@ void read_collections(process_reader *reader, vms__span payload) {
                                &gc.heap_bytes};
         for (size_t i = 0; i < G_N_ELEMENTS(figures); i++)
             *figures[i] = take_optional(&row);
-        rows_put(&reader->draft->gcs, &gc);
+        if (filter_keeps_moment(reader->filter, gc.start_ns))
+            rows_put(&reader->draft->gcs, &gc);
     }
 }
 
 void read_frees(process_reader *reader, vms__span payload) {
     bool has_ages = !(reader->process->host_flags & VMS_HOST_NO_AGES);
-    for (vms__span row; next_row(reader, &payload, &row);) {
+    for (vms__span row; reader->part > 0 && next_row(reader, &payload, &row);) {
         model_free key = {.gc = vms__take_number(&row), .process = reader->id};
         key.type = type_of(reader, vms__take_number(&row));
         uint64_t age = vms__take_number(&row);
         key.age = has_ages && age <= VMS__AGE_OLD ? (vms__age)age : VMS__AGE_UNKNOWN;
         model_free *sums = rows_add(&reader->draft->frees, &key);
-        sums->count += vms__take_number(&row);
-        sums->bytes += vms__take_number(&row);
+        sums->count += part_of(vms__take_number(&row), reader->part);
+        sums->bytes += part_of(vms__take_number(&row), reader->part);
     }
 }

@@ -12,8 +12,8 @@ local_thread *thread_of(process_reader *reader, uint64_t id) {
         return local;
     local->thread = draft->threads.count;
     local->root = tree_add_root(&draft->tree, local->thread, MODEL_UNKNOWN);
-    local->nodes = ROWS(local_node, &draft->index->spent);
-    local->stretches = ROWS(node_stretch, &draft->index->spent);
+    local->nodes = ID_LIST(local_node, &draft->index->spent);
+    local->places = ID_LIST(uint32_t, &draft->index->spent);
     rows_put(&draft->threads, &(model_thread){.process = reader->id,
                                               .parent = MODEL_NONE,
                                               .root = local->root,
@@ -35,6 +35,7 @@ void read_threads(process_reader *reader, vms__span payload) {
         uint64_t end_ns = take_optional(&row);
         thread->end_ns = end_ns == MODEL_UNKNOWN ? end_ns : MAX(origin + end_ns, thread->start_ns);
         thread->name = take_name(reader, &row);
+        thread->is_service = vms__take_number(&row) & VMS__THREAD_SERVICE;
         tree_at(&reader->draft->tree, local->root)->first_ns = thread->start_ns;
     }
 }
@@ -53,34 +54,11 @@ uint32_t child_of(process_reader *reader, uint32_t parent, uint32_t function) {
 local_node node_of(process_reader *reader, const local_thread *thread, uint64_t id) {
     if (!id)
         return (local_node){.node = thread->root};
-    const node_stretch *stretches = thread->stretches.data;
-    for (uint32_t low = 0, high = thread->stretches.count; low < high;) {
-        uint32_t middle = low + (high - low) / 2;
-        const node_stretch *stretch = &stretches[middle];
-        if (id < stretch->first_id)
-            high = middle;
-        else if (id - stretch->first_id >= stretch->count)
-            low = middle + 1;
-        else
-            return (
-                (local_node *)thread->nodes.data)[stretch->first_index + id - stretch->first_id];
-    }
+    const local_node *known = id_list_find(&thread->nodes, id);
+    if (known)
+        return *known;
     return (local_node){
         .node = child_of(reader, thread->root, draft_phase_id(reader->draft, LOST_NAME))};
-}
-
-/* Nodes are defined in order, so an id that is not past the last is a repeat, and is ignored. */
-static void define_node(local_thread *thread, uint64_t id, local_node node) {
-    row_set *stretches = &thread->stretches;
-    node_stretch *last = stretches->count ? rows_at(stretches, stretches->count - 1) : NULL;
-    uint64_t last_id = last ? last->first_id + last->count - 1 : 0;
-    if (id <= last_id)
-        return;
-    if (last && id == last_id + 1)
-        last->count++;
-    else
-        rows_put(stretches, &(node_stretch){id, thread->nodes.count, 1});
-    rows_put(&thread->nodes, &node);
 }
 
 void read_nodes(process_reader *reader, vms__span payload) {
@@ -90,7 +68,7 @@ void read_nodes(process_reader *reader, vms__span payload) {
     for (uint64_t id = vms__take_number(&row); next_row(reader, &payload, &row); id++) {
         uint32_t parent = node_of(reader, thread, id - vms__take_number(&row)).node;
         uint32_t child = child_of(reader, parent, function_of(reader, vms__take_number(&row)));
-        define_node(thread, id, (local_node){child, take_small(&row)});
+        id_list_define(&thread->nodes, id, &(local_node){child, take_small(&row)});
         first_ns += vms__unzigzag(vms__take_number(&row));
         draft_node *node = tree_at(&reader->draft->tree, child);
         node->first_ns = MIN(node->first_ns, first_ns);
@@ -111,7 +89,7 @@ void threads_end(process_reader *reader) {
             for (int clock = 0; clock < CLOCKS; clock++)
                 tree_at(&draft->tree, node)->raw[clock] += local->unsampled[clock];
         }
-        rows_clear(&local->nodes);
-        rows_clear(&local->stretches);
+        id_list_clear(&local->nodes);
+        id_list_clear(&local->places);
     }
 }

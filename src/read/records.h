@@ -20,11 +20,60 @@ typedef struct model_tier {
     uint64_t self_ns;
 } model_tier;
 
-/* Includes the time of native functions and phases that the line ran directly. */
+/* The call tree, split by line: one frame of a stack, and the line at which it stood. The parent's
+ * node is always the node's parent, so a chain of frames is a whole stack. Parents come first.
+ *
+ * Frame n, for each node n, is its call path with no line known. Many frames have no figures. */
+typedef struct model_frame {
+    uint32_t parent; /* MODEL_NONE for a root. */
+    uint32_t node;
+    uint32_t line;   /* Only script functions have one. */
+    uint32_t script; /* This frame or the nearest caller of kind script, or MODEL_NONE. */
+} model_frame;
+
+/* Beside those of vms_state: the process did not measure states, or no sample saw this time. */
+enum { MODEL_STATE_UNKNOWN = VMS_STATE_IDLE + 1, MODEL_STATES };
+
+/* What a stack did from `start_ns` to `end_ns`. Its figures are parts of its frame's self values.
+ * Any rest of those has no moment, as with all times of format version 1. */
+typedef struct model_sample {
+    uint32_t frame;
+    uint32_t state; /* A vms_state, or MODEL_STATE_UNKNOWN. */
+    uint64_t start_ns;
+    uint64_t end_ns;
+    uint64_t wall_ns;
+    uint64_t cpu_ns;
+    uint64_t raw_wall_ns;
+    uint64_t raw_cpu_ns;
+    uint64_t count; /* 0 where METRIC_SAMPLES was not measured. */
+} model_sample;
+
+/* A call path's self time in one state. (profiler) has none. */
+typedef struct model_state {
+    const char *holder_name; /* Known also where a filter dropped that thread; or NULL. */
+    uint32_t holder;         /* The thread that held the global lock, or MODEL_NONE. */
+    uint32_t node;
+    uint32_t function;
+    uint32_t line;
+    uint32_t state; /* A vms_state, or MODEL_STATE_UNKNOWN. */
+    uint64_t wall_ns;
+    uint64_t cpu_ns;
+} model_state;
+
+typedef struct model_line_time {
+    uint64_t self_ns;   /* With the native functions and phases that the line ran directly. */
+    uint64_t native_ns; /* Their part of it. */
+    uint64_t total_ns;  /* Under recursion, only the function's innermost activation counts. */
+} model_line_time;
+
+/* A function's lines, with line 0 for the rest, add up to its own figures: `total_ns` to its total,
+ * and `self_ns` less `native_ns` to its self time. Where a process lacks `has_lines`, its samples
+ * give only `wall.self_ns` and `samples`, and the other figures are MODEL_UNKNOWN. */
 typedef struct model_line {
     uint32_t function;
     uint32_t line;
-    uint64_t self_ns;
+    model_line_time wall;
+    model_line_time cpu;
     uint64_t samples;
 } model_line;
 
@@ -38,7 +87,7 @@ typedef struct model_interval {
     uint64_t heap_bytes; /* Or MODEL_UNKNOWN. */
 } model_interval;
 
-/* What one thread did in one interval. The times are raw, and only the thread filter applies. */
+/* What one thread did in one interval. The times are raw, and filters on frames do not apply. */
 typedef struct model_activity {
     uint32_t interval;
     uint32_t thread;
@@ -131,6 +180,7 @@ typedef struct model_lock {
     const char *lock;
     uint32_t node;
     uint32_t function;
+    uint32_t line;
     uint64_t waits;
     uint64_t wait_ns;
 } model_lock;

@@ -88,6 +88,12 @@ void rows_sort(row_set *set, GCompareDataFunc compare) {
     g_clear_pointer(&set->slots, g_free);
 }
 
+void rows_truncate(row_set *set, uint32_t count) {
+    if (set->spent)
+        *set->spent -= (uint64_t)(set->count - count) * set->size;
+    set->count = count;
+}
+
 void *rows_steal(row_set *set, uint32_t *count) {
     *count = set->count;
     void *data = g_realloc_n(g_steal_pointer(&set->data), MAX(set->count, 1), set->size);

@@ -51,6 +51,9 @@ void rows_prefetch(const row_set *set, const void *row);
 /* A stable sort. Nothing can be found or added afterwards. */
 void rows_sort(row_set *set, GCompareDataFunc compare);
 
+/* Drops all but the first `count` records of a set that has no key. */
+void rows_truncate(row_set *set, uint32_t count);
+
 /* Empties the set, and gives its records to the caller for g_free. Never NULL. */
 void *rows_steal(row_set *set, uint32_t *count);
 

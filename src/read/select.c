@@ -6,6 +6,7 @@ enum { IN_FOCUS = 1, IN_REGION = 2, INSIDE = IN_FOCUS | IN_REGION };
 void selection_clear(selection *chosen) {
     g_free(chosen->fates);
     g_free(chosen->threads);
+    g_free(chosen->detail_frames);
 }
 
 static bool no_match(const draft_profile *draft, const char *what, const char *pattern,
@@ -28,6 +29,7 @@ static bool select_threads(draft_profile *draft, const char *pattern, selection 
     profile->threads = rows_steal(&draft->threads, &count);
     chosen->threads = g_new(uint32_t, count + 1);
     for (uint32_t i = 0; i < count; i++) {
+        g_ptr_array_add(draft->thread_names, (void *)profile->threads[i].name);
         bool kept = !pattern || is_id_or_name(pattern, i, profile->threads[i].name);
         chosen->threads[i] = kept ? profile->thread_count : MODEL_NONE;
         if (kept)
@@ -142,14 +144,37 @@ static unsigned rebuild_tree(draft_profile *draft, const model_filter *filter, s
     return satisfied;
 }
 
+static bool check_time_filters(model *profile, GError **error) {
+    for (uint32_t i = 0; i < profile->process_count; i++) {
+        profile->has_states |= profile->processes[i].has_states;
+        profile->has_lines |= profile->processes[i].has_lines;
+    }
+    const model_filter *filter = &profile->filter;
+    profile->duration_ns = filter_clamp(filter, profile->whole_duration_ns) - filter->from_ns;
+    if (filter->from_ns && !profile->duration_ns)
+        g_set_error(error, MODEL_ERROR, MODEL_ERROR_FILTER, "%s ends at %.3f s, before --from",
+                    profile->path, (double)profile->whole_duration_ns / 1e9);
+    else if (filter->states && !profile->has_states)
+        g_set_error(
+            error, MODEL_ERROR, MODEL_ERROR_FILTER,
+            "%s has no states for --state to choose from: its recorder did not measure them",
+            profile->path);
+    else
+        return true;
+    return false;
+}
+
 bool draft_select(draft_profile *draft, const model_filter *filter, selection *chosen,
                   GError **error) {
     chosen->narrowed = filter->focus || filter->region || filter->thread;
     chosen->hide_library = filter->hide_library;
     chosen->fates = g_new0(node_fate, draft->tree.nodes.count + 1);
-    draft->profile->filtered = chosen->narrowed || chosen->hide_library || filter->process;
+    draft->profile->filtered = chosen->narrowed || chosen->hide_library || filter->process ||
+                               filter->states || filter_has_stretch(filter);
     if (filter->process && !draft->profile->process_count)
         return no_match(draft, "process", filter->process, error);
+    if (!check_time_filters(draft->profile, error))
+        return false;
     if (!select_threads(draft, filter->thread, chosen))
         return no_match(draft, "thread", filter->thread, error);
     if (!select_censuses(draft, filter->census))

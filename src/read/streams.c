@@ -72,7 +72,7 @@ static void collect_chunks(stream_index *index) {
                                                      .run_before = run,
                                                      .chunks = ROWS(vms__chunk, &index->spent)});
         stream->is_process |=
-            chunk.header.type > VMS__CHUNK_RUN && chunk.header.type <= VMS__CHUNK_END;
+            chunk.header.type > VMS__CHUNK_RUN && chunk.header.type <= VMS__CHUNK_SAMPLES;
         rows_put(&stream->chunks, &chunk);
     }
 }

@@ -46,6 +46,12 @@ const char *model_site_state_name(vms_site_state state) {
                             "megamorphic", "skewed-megamorphic"}[state];
 }
 
+const char *model_state_name(uint32_t state) {
+    static const char *const names[MODEL_STATES] = {"running", "global-lock", "lock",
+                                                    "blocked", "await",       "idle"};
+    return names[state];
+}
+
 const char *model_age_name(vms__age age) {
     return (const char *[]){NULL, "young", "survivor", "old"}[age];
 }

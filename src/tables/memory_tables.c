@@ -56,7 +56,8 @@ static void fill_frees(row_writer *out, const model *profile) {
         put_number(out, freed->count);
         put_number(out, freed->bytes);
         put_id(out, freed->process);
-        put_number(out, profile->processes[freed->process].alloc_rate > 0);
+        const model_process *process = &profile->processes[freed->process];
+        put_number(out, process->alloc_rate > 0 || process->splits_an_update);
     }
 }
 

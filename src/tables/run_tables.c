@@ -14,6 +14,18 @@ static void put_pair(row_writer *out, const char *key, const char *value) {
     put_text(out, value);
 }
 
+/* Some tables have no column for these marks. */
+static void put_marked_metrics(row_writer *out, const char *key, size_t mark_offset) {
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (model_metric_id id = 0; id < METRIC_COUNT; id++) {
+        const model_metric *metric = &out->profile->metrics[id];
+        if (metric->available && G_STRUCT_MEMBER(bool, metric, mark_offset))
+            g_string_append_printf(names, "%s%s", names->len ? "," : "", metric->name);
+    }
+    if (names->len)
+        put_pair(out, key, names->str);
+}
+
 static void fill_meta(row_writer *out, const model *profile) {
     g_autoptr(GDateTime) start =
         g_date_time_new_from_unix_utc((gint64)(profile->realtime_ns / 1000000000));
@@ -26,6 +38,8 @@ static void fill_meta(row_writer *out, const model *profile) {
     put_number(out, profile->run_count);
     put_text(out, "recorded");
     put_features(out, profile->features);
+    put_marked_metrics(out, "estimated", offsetof(model_metric, estimated));
+    put_marked_metrics(out, "distorted", offsetof(model_metric, distorted));
     for (uint32_t i = 0; i < profile->meta_count; i++)
         put_pair(out, profile->meta[i].key, profile->meta[i].value);
 }
@@ -51,6 +65,7 @@ static void fill_processes(row_writer *out, const model *profile) {
         put_number(out, process->alloc_rate ? process->alloc_rate : MODEL_UNKNOWN);
         put_text(out, process->directory);
         put_text(out, model_ending_name(model_ending_of(process)));
+        put_number(out, process->distorted);
     }
 }
 
@@ -65,6 +80,7 @@ static void fill_threads(row_writer *out, const model *profile) {
         put_number(out, thread->end_ns);
         put_number(out, thread->os_thread ? thread->os_thread : MODEL_UNKNOWN);
         put_id(out, thread->root);
+        put_text(out, thread->is_foreign ? "foreign" : thread->is_service ? "service" : "program");
     }
 }
 
@@ -137,11 +153,11 @@ const table_definition run_tables[] = {
      "id INTEGER PRIMARY KEY, pid INTEGER, parent INTEGER, command TEXT, runtime TEXT, "
      "start_ns INTEGER, ended_cleanly INTEGER, duration_ns INTEGER, paused_ns INTEGER, "
      "cpu_ns INTEGER, recorded TEXT, supported TEXT, clock TEXT, rate INTEGER, ticks INTEGER, "
-     "alloc_rate INTEGER, directory TEXT, ending TEXT",
+     "alloc_rate INTEGER, directory TEXT, ending TEXT, distorted INTEGER",
      fill_processes},
     {"threads",
      "id INTEGER PRIMARY KEY, process INTEGER, name TEXT, parent INTEGER, start_ns INTEGER, "
-     "end_ns INTEGER, os_thread INTEGER, root INTEGER",
+     "end_ns INTEGER, os_thread INTEGER, root INTEGER, kind TEXT",
      fill_threads},
     {"timeline",
      "process INTEGER, start_ns INTEGER, duration_ns INTEGER, cpu_ns INTEGER, rss_bytes INTEGER, "

@@ -30,8 +30,10 @@ static void fill_functions(row_writer *out, const model *profile) {
         put_text(out, model_kind_name(function->kind));
         put_figures(out, function->measured, false, i);
         put_number(out, function->library);
-        put_number(out, function->estimated);
+        put_number(out, function->estimated || profile->metrics[METRIC_CALLS].estimated ||
+                            profile->metrics[METRIC_WALL].estimated);
         put_text(out, function->path);
+        put_number(out, function->distorted);
     }
 }
 
@@ -55,6 +57,7 @@ static void fill_nodes(row_writer *out, const model *profile) {
         put_number(out, node->depth);
         put_figures(out, measured & of_function[node->function], true, n);
         put_number(out, node->first_ns);
+        put_number(out, model_process_of(profile, n)->distorted);
     }
 }
 
@@ -76,9 +79,32 @@ static void fill_lines(row_writer *out, const model *profile) {
         const model_line *line = &profile->lines[i];
         put_function(out, line->function);
         put_line(out, line->line);
-        put_number(out, line->self_ns);
-        put_number(out, line->samples);
+        put_number(out, line->wall.self_ns);
+        put_number(out, profile->metrics[METRIC_SAMPLES].available ? line->samples : MODEL_UNKNOWN);
         put_id(out, line->function);
+        put_number(out, line->wall.total_ns);
+        put_number(out, line->cpu.self_ns);
+        put_number(out, line->cpu.total_ns);
+        put_number(out, line->wall.native_ns);
+        put_number(out, line->cpu.native_ns);
+        put_number(out, profile->functions[line->function].distorted);
+    }
+}
+
+static void fill_states(row_writer *out, const model *profile) {
+    for (uint32_t i = 0; i < profile->state_count; i++) {
+        const model_state *state = &profile->states[i];
+        put_id(out, state->node);
+        put_function(out, state->function);
+        put_text(out, model_state_name(state->state));
+        put_number(out, state->wall_ns);
+        put_number(out, state->cpu_ns);
+        put_line(out, state->line);
+        put_id(out, profile->nodes[state->node].thread);
+        put_id(out, state->holder);
+        put_text(out, state->holder_name);
+        put_id(out, state->function);
+        put_number(out, model_process_of(profile, state->node)->distorted);
     }
 }
 
@@ -119,22 +145,31 @@ static void fill_locks(row_writer *out, const model *profile) {
         put_number(out, lock->waits);
         put_number(out, lock->wait_ns);
         put_id(out, lock->function);
+        put_line(out, lock->line);
     }
 }
 
 const table_definition time_tables[] = {
     {"functions",
      "id INTEGER PRIMARY KEY, " FUNCTION_COLUMNS ", kind TEXT, " FIGURE_COLUMNS
-     ", library INTEGER, estimated INTEGER, path TEXT",
+     ", library INTEGER, estimated INTEGER, path TEXT, distorted INTEGER",
      fill_functions},
     {"nodes",
      "id INTEGER PRIMARY KEY, parent INTEGER, thread INTEGER, function_id INTEGER, "
-     "depth INTEGER, " FIGURE_COLUMNS ", first_ns INTEGER",
+     "depth INTEGER, " FIGURE_COLUMNS ", first_ns INTEGER, distorted INTEGER",
      fill_nodes},
     {"edges", "caller_id INTEGER, callee_id INTEGER, calls INTEGER, total_ns INTEGER", fill_edges},
     {"lines",
-     FUNCTION_COLUMNS ", site_line INTEGER, self_ns INTEGER, samples INTEGER, function_id INTEGER",
+     FUNCTION_COLUMNS
+     ", site_line INTEGER, self_ns INTEGER, samples INTEGER, function_id INTEGER, "
+     "total_ns INTEGER, self_cpu_ns INTEGER, total_cpu_ns INTEGER, native_ns INTEGER, "
+     "native_cpu_ns INTEGER, distorted INTEGER",
      fill_lines},
+    {"states",
+     "node INTEGER, " FUNCTION_COLUMNS ", state TEXT, time_ns INTEGER, cpu_ns INTEGER, "
+     "site_line INTEGER, thread INTEGER, holder INTEGER, holder_name TEXT, function_id INTEGER, "
+     "distorted INTEGER",
+     fill_states},
     {"tiers", FUNCTION_COLUMNS ", tier TEXT, entries INTEGER, self_ns INTEGER, function_id INTEGER",
      fill_tiers},
     {"phases",
@@ -143,6 +178,6 @@ const table_definition time_tables[] = {
      fill_phases},
     {"locks",
      "node INTEGER, " FUNCTION_COLUMNS
-     ", lock TEXT, waits INTEGER, wait_ns INTEGER, function_id INTEGER",
+     ", lock TEXT, waits INTEGER, wait_ns INTEGER, function_id INTEGER, site_line INTEGER",
      fill_locks},
     {0}};

@@ -41,6 +41,59 @@ static void check_sums(const model *profile, const model_metric *metric) {
     ALWAYS(metric->sum == by_function - metric->function_self[MODEL_FN_PROFILER]);
 }
 
+static void check_frames(const model *profile, const model_metric *metric) {
+    g_autofree uint64_t *sums = g_new0(uint64_t, profile->node_count + 1);
+    for (uint32_t f = 0; f < profile->frame_count; f++) {
+        const model_frame *frame = &profile->frames[f];
+        ALWAYS(f < profile->node_count ? frame->node == f && !frame->line
+                                       : frame->node < profile->node_count);
+        uint32_t above = profile->nodes[frame->node].parent;
+        ALWAYS(above == MODEL_NONE
+                   ? frame->parent == MODEL_NONE
+                   : frame->parent < f && profile->frames[frame->parent].node == above);
+        sums[frame->node] += metric->frame_self[f];
+    }
+    for (uint32_t n = 0; n < profile->node_count; n++)
+        ALWAYS(sums[n] == metric->node_self[n]);
+}
+
+static void check_lines_add_up(const model *profile, model_metric_id id) {
+    g_autofree model_line_time *sums = g_new0(model_line_time, profile->function_count);
+    for (uint32_t i = 0; i < profile->line_count; i++) {
+        const model_line *line = &profile->lines[i];
+        const model_line_time *time = id == METRIC_WALL ? &line->wall : &line->cpu;
+        /* A damaged file can make a sum look unknown. */
+        if (time->self_ns > INT64_MAX || time->native_ns > INT64_MAX || time->total_ns > INT64_MAX)
+            return;
+        sums[line->function].self_ns += time->self_ns - time->native_ns;
+        sums[line->function].total_ns += time->total_ns;
+    }
+    for (uint32_t i = 0; i < profile->function_count; i++)
+        if (profile->functions[i].kind == VMS_KIND_SCRIPT) {
+            ALWAYS(sums[i].self_ns == profile->metrics[id].function_self[i]);
+            ALWAYS(sums[i].total_ns == profile->metrics[id].function_total[i]);
+        }
+}
+
+static void check_splits(const model *profile) {
+    bool all_have_lines = true, all_have_states = true;
+    for (uint32_t i = 0; i < profile->process_count; i++) {
+        all_have_lines &= profile->processes[i].has_lines;
+        all_have_states &= profile->processes[i].has_states;
+    }
+    if (all_have_lines) {
+        check_lines_add_up(profile, METRIC_WALL);
+        check_lines_add_up(profile, METRIC_CPU);
+    }
+    uint64_t wall_ns = 0, cpu_ns = 0;
+    for (uint32_t i = 0; i < profile->state_count; i++) {
+        wall_ns += profile->states[i].wall_ns;
+        cpu_ns += profile->states[i].cpu_ns;
+    }
+    ALWAYS(!all_have_states || wall_ns == profile->metrics[METRIC_WALL].sum);
+    ALWAYS(!all_have_states || cpu_ns == profile->metrics[METRIC_CPU].sum);
+}
+
 #define EACH(array, count, condition)                                                              \
     for (uint32_t i = 0; i < profile->count; i++) {                                                \
         __auto_type it = &profile->array[i];                                                       \
@@ -56,6 +109,11 @@ static void check_references(const model *profile) {
     EACH(functions, function_count, it->name && it->kind <= VMS_KIND_REGION)
     EACH(tiers, tier_count, IS_FUNCTION(it->function) && it->tier)
     EACH(lines, line_count, IS_FUNCTION(it->function))
+    EACH(samples, sample_count,
+         it->frame < profile->frame_count && it->state < MODEL_STATES && it->start_ns <= it->end_ns)
+    EACH(states, state_count,
+         IS_PLACED(it) && (it->holder == MODEL_NONE || it->holder < profile->thread_count))
+    EACH(activities, activity_count, !i || it[-1].interval <= it->interval)
     EACH(activities, activity_count,
          IS_FUNCTION(it->function) && it->interval < profile->interval_count &&
              it->thread < profile->thread_count)
@@ -76,8 +134,11 @@ void check_invariants(const model *profile) {
         check_node(profile, n);
     check_siblings_differ(profile);
     check_references(profile);
-    for (model_metric_id id = 0; id < METRIC_COUNT; id++)
+    for (model_metric_id id = 0; id < METRIC_COUNT; id++) {
         check_sums(profile, &profile->metrics[id]);
+        check_frames(profile, &profile->metrics[id]);
+    }
+    check_splits(profile);
 
     const model_metric *metrics = profile->metrics;
     for (uint32_t i = 0; !profile->filtered && i < profile->thread_count; i++) {

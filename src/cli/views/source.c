@@ -31,7 +31,7 @@ static subtotals costs_by_line(const model *profile, uint32_t function) {
     for (uint32_t i = 0; i < profile->line_count; i++) {
         const model_line *each = &profile->lines[i];
         uint32_t line = each->function == function ? each->line : 0;
-        add(&lines, line, TIME, each->self_ns);
+        add(&lines, line, TIME, each->wall.self_ns);
         add(&lines, line, SAMPLES, each->samples);
     }
     for (uint32_t i = 0; i < profile->allocation_count; i++) {

@@ -1,0 +1,166 @@
+/* A stream's places and samples. */
+#include "read/process.h"
+
+/* A loop that waits for work is near the bottom of its stack. */
+enum { DEEPEST_IDLE_STACK = 256 };
+
+uint32_t place_of(const local_thread *thread, uint64_t id) {
+    const uint32_t *place = id_list_find(&thread->places, id);
+    return place ? *place : 0;
+}
+
+void read_places(process_reader *reader, vms__span payload) {
+    row_set *places = &reader->draft->places;
+    vms__span row = vms__take_span(&payload);
+    local_thread *thread = thread_of(reader, vms__take_number(&row));
+    for (uint64_t id = vms__take_number(&row), node = 0; next_row(reader, &payload, &row); id++) {
+        draft_place place = {.parent = place_of(thread, id - vms__take_number(&row))};
+        node += vms__unzigzag(vms__take_number(&row));
+        place.node = node_of(reader, thread, node).node;
+        place.line = take_small(&row);
+        id_list_define(&thread->places, id, &places->count);
+        rows_put(places, &place);
+    }
+}
+
+static void take_state(process_reader *reader, vms__span *row, draft_sample *sample) {
+    uint64_t state = vms__take_number(row);
+    bool is_known = reader->process->has_states && state < MODEL_STATE_UNKNOWN;
+    sample->state = is_known ? (uint32_t)state : MODEL_STATE_UNKNOWN;
+}
+
+static void take_phase(process_reader *reader, vms__span *row, draft_sample *sample) {
+    uint64_t fn = vms__take_number(row);
+    if (!fn)
+        return;
+    uint32_t phase = function_of(reader, fn);
+    if (is_timed_exactly(reader->process))
+        add_detail(reader, (draft_detail){.kind = VMS__DETAIL_PHASE_ESTIMATE,
+                                          .node = sample->node,
+                                          .function = phase,
+                                          .count = sample->raw[CPU],
+                                          .amount = sample->raw[WALL]});
+    sample->node = child_of(reader, sample->node, phase);
+}
+
+static void take_holder(process_reader *reader, vms__span *row, draft_sample *sample) {
+    local_thread key = {.id = vms__take_number(row)};
+    const local_thread *holder =
+        key.id && sample->state == VMS_STATE_GLOBAL_LOCK ? rows_find(&reader->threads, &key) : NULL;
+    sample->holder = holder ? holder->thread : MODEL_NONE;
+}
+
+static uint64_t take_step(vms__span *row, uint64_t *running) {
+    return *running += vms__unzigzag(vms__take_number(row));
+}
+
+void read_samples(process_reader *reader, vms__span payload) {
+    draft_profile *draft = reader->draft;
+    vms__span row = vms__take_span(&payload);
+    local_thread *thread = thread_of(reader, vms__take_number(&row));
+    uint64_t end_ms = 0, node = 0, place = 0, cpu_ns = 0, count = 0;
+    while (next_row(reader, &payload, &row)) {
+        draft_sample sample = {.end_ns = reader->process->start_ns +
+                                         take_step(&row, &end_ms) * VMS__SAMPLE_MOMENT_NS};
+        sample.node = node_of(reader, thread, take_step(&row, &node)).node;
+        sample.place = place_of(thread, take_step(&row, &place));
+        sample.raw[CPU] = take_step(&row, &cpu_ns);
+        sample.raw[WALL] = cpu_ns + vms__take_number(&row);
+        sample.start_ns = sample.end_ns - MIN(sample.end_ns, sample.raw[WALL]);
+        sample.count = take_step(&row, &count);
+        take_state(reader, &row, &sample);
+        sample.tier = tier_of(reader, vms__take_number(&row));
+        take_phase(reader, &row, &sample);
+        take_holder(reader, &row, &sample);
+        rows_put(&draft->samples, &sample);
+
+        for (int clock = 0; clock < CLOCKS && !is_timed_exactly(reader->process); clock++)
+            tree_at(&draft->tree, sample.node)->raw[clock] += sample.raw[clock];
+        /* One sample may stand for the whole of a long wait. */
+        if (count && (sample.state == VMS_STATE_RUNNING || sample.state == MODEL_STATE_UNKNOWN)) {
+            thread->samples += count;
+            thread->sampled_ns += sample.raw[WALL];
+        }
+    }
+}
+
+static bool waits_for_work(const process_reader *reader, const draft_sample *sample) {
+    const draft_profile *draft = reader->draft;
+    model_function stack[DEEPEST_IDLE_STACK];
+    const draft_node *node = tree_at(&draft->tree, sample->node);
+    const model_thread *thread = rows_at(&draft->threads, node->thread);
+    model_wait wait = {.process = reader->process,
+                       .thread = thread,
+                       .on_main_thread = thread->os_thread
+                                             ? thread->os_thread == reader->process->pid
+                                             : thread->local_id == 1,
+                       .state = (vms_state)sample->state,
+                       .stack = stack};
+    for (; node->parent != MODEL_NONE; node = tree_at(&draft->tree, node->parent)) {
+        if (wait.depth == DEEPEST_IDLE_STACK)
+            return false;
+        stack[wait.depth++] = draft_describe_function(draft, node->function);
+    }
+    return draft->is_idle(&wait);
+}
+
+typedef struct wait_verdict {
+    uint32_t node;
+    uint32_t state;
+    bool is_idle;
+} wait_verdict;
+
+void find_idleness(process_reader *reader) {
+    g_auto(row_set) verdicts = KEYED_ROWS(wait_verdict, state, NULL);
+    EACH_OWN_SAMPLE(sample, reader) {
+        if (sample->state != VMS_STATE_BLOCKED && sample->state != VMS_STATE_LOCK)
+            continue;
+        wait_verdict key = {.node = sample->node, .state = sample->state};
+        const wait_verdict *verdict = rows_find(&verdicts, &key);
+        if (!verdict) {
+            key.is_idle = waits_for_work(reader, sample);
+            verdict = rows_add(&verdicts, &key);
+        }
+        if (verdict->is_idle)
+            sample->state = VMS_STATE_IDLE;
+    }
+}
+
+/* Hands out `amount` by weights that add up to `whole`, so that the parts add up exactly. */
+static uint64_t next_part(uint64_t amount, uint64_t passed, uint64_t weight, uint64_t whole) {
+    if (amount == whole)
+        return weight;
+    return part_of(amount, whole ? (double)(passed + weight) / (double)whole : 0) -
+           part_of(amount, whole ? (double)passed / (double)whole : 0);
+}
+
+typedef struct sampled_node {
+    uint64_t whole[CLOCKS];
+    uint64_t passed[CLOCKS];
+} sampled_node;
+
+void fit_samples(process_reader *reader) {
+    const draft_tree *tree = &reader->draft->tree;
+    g_autofree sampled_node *nodes = g_new0(sampled_node, tree->nodes.count - reader->first_node);
+    EACH_OWN_SAMPLE(sample, reader)
+    for (int clock = 0; clock < CLOCKS; clock++)
+        nodes[sample->node - reader->first_node].whole[clock] += sample->raw[clock];
+
+    EACH_OWN_SAMPLE(sample, reader) {
+        const draft_node *node = tree_at(tree, sample->node);
+        sampled_node *sums = &nodes[sample->node - reader->first_node];
+        for (int clock = 0; clock < CLOCKS; clock++) {
+            uint64_t whole = sums->whole[clock], weight = sample->raw[clock];
+            uint64_t raw =
+                is_timed_exactly(reader->process) ? node->raw[clock] : MIN(node->raw[clock], whole);
+            /* What (profiler) gained from other nodes has no moment. */
+            uint64_t time =
+                node->function == MODEL_FN_PROFILER || !raw
+                    ? raw
+                    : part_of(node->time[clock], (double)raw / (double)node->raw[clock]);
+            sample->raw[clock] = next_part(raw, sums->passed[clock], weight, whole);
+            sample->time[clock] = next_part(time, sums->passed[clock], weight, whole);
+            sums->passed[clock] += weight;
+        }
+    }
+}
