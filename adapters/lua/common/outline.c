@@ -29,6 +29,7 @@ typedef struct reader {
     size_t depth;
     vml_outline outline;
     size_t capacity;
+    size_t closed_count;
 } reader;
 
 static bool is(vml_token token, const char *word) {
@@ -59,8 +60,10 @@ static void close_level(reader *r, vml_token closer) {
     if (!r->depth)
         return;
     const level *closed = &r->levels[--r->depth];
-    if (closed->definition != SIZE_MAX)
+    if (closed->definition != SIZE_MAX) {
         r->outline.definitions[closed->definition].last_line = closer.line;
+        r->outline.definitions[closed->definition].closing = ++r->closed_count;
+    }
     r->target = closed->outside;
     r->target.end = closer.end;
     if (closer.kind != ']')

@@ -11,6 +11,7 @@ typedef struct vml_definition {
     int line;   /* As the VM counts it: lua_Debug.linedefined. */
     int last_line;
     int parameters;
+    size_t closing; /* n for the nth to end, or 0 if it never does. */
 } vml_definition;
 
 /* Definitions in the order of the source. */

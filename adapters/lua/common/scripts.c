@@ -118,6 +118,22 @@ static const char *call_site_name(lua_State *L, lua_Debug *frame) {
     return named ? frame->name : NULL;
 }
 
+static const vml_definition *find_twin(const vml_outline *outline, const vml_script *script) {
+    size_t first = first_from(outline, script->line), end = first_from(outline, script->line + 1);
+    const vml_definition *found = NULL;
+    for (size_t n = 0, after = 0; n < script->twin; n++, after = found->closing) {
+        found = NULL;
+        for (const vml_definition *each = outline->definitions + first;
+             each < outline->definitions + end; each++)
+            if (fits(each, script) && each->closing > after &&
+                (!found || each->closing < found->closing))
+                found = each;
+        if (!found)
+            return NULL;
+    }
+    return found && found->parameters == script->parameters ? found : NULL;
+}
+
 /* Several functions may start on one line. Without an ordinal, the likeliest is taken. */
 static const vml_definition *find_definition(const vml_outline *outline, const vml_script *script,
                                              lua_State *L, lua_Debug *frame) {
@@ -126,7 +142,9 @@ static const vml_definition *find_definition(const vml_outline *outline, const v
     if (script->ordinal && script->ordinal <= outline->count &&
         fits(&outline->definitions[script->ordinal - 1], script))
         return &outline->definitions[script->ordinal - 1];
-    const vml_definition *best = NULL;
+    const vml_definition *best = find_twin(outline, script);
+    if (best)
+        return best;
     int best_score = -1;
     size_t first = first_from(outline, script->line), end = first_from(outline, script->line + 1);
     const char *called_as = end - first > 1 ? call_site_name(L, frame) : NULL;

@@ -22,6 +22,8 @@ typedef struct vml_script {
     int last_line;    /* 0 if unknown. */
     int parameters;   /* -1 if unknown. */
     unsigned ordinal; /* n for the nth function in its source, or 0 if unknown. */
+    /* n for the nth to end among those with the same first and last lines, or 0 if unknown. */
+    unsigned twin;
 } vml_script;
 
 /* Remembers the working directory, so that sources are found after the program leaves it. */
