@@ -128,7 +128,7 @@ static void warn_if_unlike(const model *old, const model *new) {
 static bool write_page(const model *old, const model *new, const diff_plan *plan,
                        char *const *inputs) {
     output_file output;
-    if (!output_open(&output, html_name, inputs))
+    if (!output_open(&output, html_name, KIND_PAGE, inputs))
         return false;
     html_write_diff(old, new, plan->metrics[0], &plan->options, output.stream);
     return output_commit(&output);

@@ -89,7 +89,7 @@ static void tell_what_is_missing(const export_format *format, const export_job *
 
 static int write_export(const export_format *format, export_job *job, char *const *inputs) {
     output_file output;
-    if (!output_open(&output, output_name, inputs))
+    if (!output_open(&output, output_name, format->name, inputs))
         return EXIT_BAD_INPUT;
     job->out = output.stream;
     job->path = output.temporary;

@@ -23,7 +23,7 @@ static const GOptionEntry options[] = {
 
 bool html_save(const model *profile, const char *path, bool with_source) {
     output_file output;
-    if (!output_open(&output, path, (char *[]){(char *)profile->path, NULL}))
+    if (!output_open(&output, path, KIND_PAGE, (char *[]){(char *)profile->path, NULL}))
         return false;
     progress_begin("writing the report");
     g_autoptr(GError) error = NULL;

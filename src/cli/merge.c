@@ -29,7 +29,7 @@ static int run_merge(char **arguments) {
     if (!destination)
         return cli_usage_error("-o OUT is missing");
     output_file output;
-    if (!output_open(&output, destination, inputs))
+    if (!output_open(&output, destination, KIND_PROFILE, inputs))
         return EXIT_BAD_INPUT;
 
     progress_begin("merging");

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "cli/command.h"
+#include "os/file_sharing.h"
 
 static const char *volatile unfinished;
 
@@ -44,18 +45,68 @@ static bool is_ring(const char *path) {
     return matches;
 }
 
-static FILE *open_beside_destination(output_file *output, mode_t mode) {
+static bool is_being_recorded(const char *path) {
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return false;
+    bool in_use = vms__file_is_in_use(descriptor);
+    close(descriptor);
+    return in_use;
+}
+
+bool output_may_replace(const char *path, const char *kind, char *const *inputs) {
+    bool standard = strcmp(path, "-") == 0;
+    struct stat existing;
+    if ((standard ? fstat(STDOUT_FILENO, &existing) : stat(path, &existing)) != 0 ||
+        !S_ISREG(existing.st_mode))
+        return true;
+    if (is_among(&existing, inputs))
+        cli_fail("refusing to overwrite %s, which is an input", path);
+    else if (standard)
+        return true;
+    else if (is_ring(path))
+        cli_fail("refusing to overwrite %s, which holds a profile's trace", path);
+    else if (access(path, R_OK | W_OK) != 0)
+        cli_fail("cannot write %s: %s", path, g_strerror(errno));
+    else if (existing.st_size && !file_is_of_kind(path, kind))
+        cli_fail("refusing to overwrite %s, which is not a vmscope %s%s; remove it, or choose "
+                 "another name",
+                 path, kind,
+                 g_str_equal(kind, KIND_PROFILE) || g_str_equal(kind, KIND_PAGE) ? "" : " export");
+    else
+        return true;
+    return false;
+}
+
+static mode_t mode_of_new_files(void) {
+    mode_t mask = umask(0);
+    umask(mask);
+    return 0666 & ~mask;
+}
+
+/* The file is its owner's alone until this has run, so that nobody can open it early. */
+static void set_access(int descriptor, const struct stat *replaced, char *const *inputs) {
+    mode_t mode = replaced ? vms__file_take_owner(descriptor, replaced) : mode_of_new_files();
+    for (struct stat input; inputs && *inputs; inputs++)
+        if (stat(*inputs, &input) == 0 && S_ISREG(input.st_mode))
+            mode &= vms__file_widest_mode(descriptor, &input);
+    fchmod(descriptor, mode);
+}
+
+static FILE *open_beside_destination(output_file *output, const struct stat *replaced,
+                                     char *const *inputs) {
     /* Renaming over a symbolic link would replace the link, and not the file that it names. */
     char *resolved = realpath(output->path, NULL);
     output->destination = g_strdup(resolved ? resolved : output->path);
     free(resolved);
     g_autofree char *folder = g_path_get_dirname(output->destination);
     g_autofree char *temporary = g_build_filename(folder, ".vmscope-XXXXXX", NULL);
-    int descriptor = g_mkstemp_full(temporary, O_RDWR | O_CLOEXEC, (int)mode);
+    int descriptor = g_mkstemp_full(temporary, O_RDWR | O_CLOEXEC, 0600);
     if (descriptor < 0)
         return NULL;
     output->temporary = g_steal_pointer(&temporary);
     remove_when_interrupted(output->temporary);
+    set_access(descriptor, replaced, inputs);
     return fdopen(descriptor, "wb");
 }
 
@@ -65,25 +116,22 @@ static bool give_up(output_file *output) {
     return false;
 }
 
-bool output_open(output_file *output, const char *path, char *const *inputs) {
+bool output_open(output_file *output, const char *path, const char *kind, char *const *inputs) {
     *output = (output_file){.path = path};
-    bool standard = strcmp(path, "-") == 0;
+    if (!output_may_replace(path, kind, inputs))
+        return false;
     struct stat existing;
-    bool exists = (standard ? fstat(STDOUT_FILENO, &existing) : stat(path, &existing)) == 0;
-    if (exists && S_ISREG(existing.st_mode) && is_among(&existing, inputs)) {
-        cli_fail("refusing to overwrite %s, which is an input", path);
-        return false;
-    }
-    if (!standard && is_ring(path)) {
-        cli_fail("refusing to overwrite %s, which holds a profile's trace", path);
-        return false;
-    }
-    if (standard)
+    bool exists = stat(path, &existing) == 0;
+    if (strcmp(path, "-") == 0) {
         output->stream = stdout;
-    else if (exists && !S_ISREG(existing.st_mode))
+    } else if (exists && !S_ISREG(existing.st_mode)) {
         output->stream = fopen(path, "wbe");
-    else
-        output->stream = open_beside_destination(output, exists ? existing.st_mode & 0777 : 0666);
+    } else if (exists && is_being_recorded(path)) {
+        cli_fail("refusing to overwrite %s, which a run is still writing", path);
+        return false;
+    } else {
+        output->stream = open_beside_destination(output, exists ? &existing : NULL, inputs);
+    }
     return output->stream || give_up(output);
 }
 

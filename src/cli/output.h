@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stdio.h>
 
+#include "cli/file_kinds.h"
+
 typedef struct output_file {
     FILE *stream;
     const char *path;
@@ -12,9 +14,14 @@ typedef struct output_file {
     char *temporary;
 } output_file;
 
-/* "-" is standard output. Refuses a ring file, and a path that is one of `inputs`, a list that
- * ends with NULL. On failure it has told the user why. */
-bool output_open(output_file *output, const char *path, char *const *inputs);
+/* False for a file that holds anything but `kind`, is read-only, or is one of `inputs`, a list that
+ * ends with NULL. It has then told the user why. */
+bool output_may_replace(const char *path, const char *kind, char *const *inputs);
+
+/* "-" is standard output. Refuses what output_may_replace does, and a profile that is being
+ * recorded. The file keeps the mode of the one it replaces, and is no more readable than any of
+ * `inputs`. On failure it has told the user why. */
+bool output_open(output_file *output, const char *path, const char *kind, char *const *inputs);
 
 /* Checks every write so far and puts the file in place. On failure it has told the user why. */
 bool output_commit(output_file *output);

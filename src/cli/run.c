@@ -10,8 +10,10 @@
 #include "cli/launch/outcome.h"
 #include "cli/launch/recorder_options.h"
 #include "cli/launch/runtimes.h"
+#include "cli/launch/survivors.h"
 #include "cli/output.h"
 #include "cli/views/view.h"
+#include "format/filter_log.h"
 
 /* As a shell has them. */
 enum { EXIT_CANNOT_EXECUTE = 126, EXIT_NOT_FOUND = 127 };
@@ -44,7 +46,7 @@ static void explain_trouble(char *const *command, const outcome *joined, bool st
         cli_warn("'%s' ignores the start-up variable that loads vmscope; run it without that "
                  "option to profile it",
                  bypass);
-    else if (!joined->runtime && !still_running)
+    else if (!joined->runtime && !still_running && !joined->is_cut_short)
         cli_warn("'%s' never started a supported runtime (Lua, LuaJIT, Ruby, Python, or a VM that "
                  "links vmscope); 'vmscope doctor' lists those found",
                  command[0]);
@@ -75,14 +77,28 @@ static bool can_write_page(char *const *command, const destination *profile) {
         cli_fail("--html needs a file, because standard output is the command's");
         return false;
     }
+    g_autofree char *log = recorder_option_value("filter-log");
+    g_autofree char *page_path = g_canonicalize_filename(html_name, NULL);
+    if (g_strcmp0(log, page_path) == 0) {
+        cli_fail("--html and --filter-log both name %s", html_name);
+        return false;
+    }
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
     g_strv_builder_addv(builder, (const char **)command);
     g_strv_builder_add(builder, profile->path);
     g_auto(GStrv) inputs = g_strv_builder_end(builder);
     output_file page;
-    bool writable = output_open(&page, html_name, inputs);
+    bool writable = output_open(&page, html_name, KIND_PAGE, inputs);
     output_discard(&page);
     return writable;
+}
+
+static bool can_write_filter_log(void) {
+    g_autofree char *log = recorder_option_value("filter-log");
+    if (!log || vms__may_be_filter_log(log))
+        return true;
+    cli_fail("refusing to write to %s, which is not a filter log", log);
+    return false;
 }
 
 static void present(const destination *profile, const outcome *joined) {
@@ -93,10 +109,20 @@ static void present(const destination *profile, const outcome *joined) {
         print_summary(recorded, profile, joined);
 }
 
-static void conclude(char *const *command, destination *profile, bool still_running) {
+static void tell_of_previous(const destination *profile) {
+    if (destination_has_previous(profile))
+        cli_warn("the profile that was in %s is kept as %s until the next run", profile->name,
+                 profile->previous);
+}
+
+static void conclude(char *const *command, destination *profile) {
+    /* Asked first, because a process that ends meanwhile has written all that it had. */
+    bool still_running = survivors_exist(profile->run_id) ||
+                         (destination_is_in_place(profile) && destination_is_shared(profile));
     g_auto(outcome) joined = outcome_read(profile);
     if (joined.file_is_gone) {
         cli_warn("%s was removed or replaced while the command ran", profile->name);
+        tell_of_previous(profile);
         return;
     }
     explain_trouble(command, &joined, still_running);
@@ -104,12 +130,19 @@ static void conclude(char *const *command, destination *profile, bool still_runn
         cli_warn("processes that the command started are still running, and may add to %s",
                  profile->name);
     if (!joined.recorded && !still_running) {
-        destination_undo(profile);
-        cli_warn("nothing was recorded, so %s %s", profile->name,
-                 profile->replaced ? "is as it was" : "was not written");
+        bool existed = profile->found.st_mode;
+        if (destination_undo(profile))
+            cli_warn("nothing was recorded, so %s %s", profile->name,
+                     existed ? "is as it was" : "was not written");
         return;
     }
-    destination_keep(profile);
+    bool is_whole = still_running || !joined.is_cut_short;
+    if (!is_whole)
+        cli_warn("%s is cut short, as when the disk is full", profile->name);
+    if (joined.recorded && is_whole)
+        destination_drop_previous(profile);
+    else
+        tell_of_previous(profile);
     if (joined.recorded && (html_name || !quiet))
         present(profile, &joined);
 }
@@ -131,7 +164,7 @@ static int run(char **arguments) {
     g_auto(destination) profile = {0};
     if (!destination_open(&profile, output_name ? output_name : "vmscope.vms", command, append))
         return EXIT_BAD_INPUT;
-    if (html_name && !can_write_page(command, &profile)) {
+    if (!can_write_filter_log() || (html_name && !can_write_page(command, &profile))) {
         destination_undo(&profile);
         return EXIT_BAD_INPUT;
     }
@@ -143,7 +176,7 @@ static int run(char **arguments) {
                  missing ? "command not found" : g_strerror(child.start_error));
         return missing ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE;
     }
-    conclude(command, &profile, child.left_descendants);
+    conclude(command, &profile);
     return child_mirror_status(child.wait_status);
 }
 

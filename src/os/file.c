@@ -12,13 +12,15 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "os/file_sharing.h"
+
 /* Programs count on getting the lowest free descriptor, so ours stay far above theirs. */
 enum { HIGH_DESCRIPTOR = 900 };
 
 enum { LONGEST_WAIT_FOR_A_READER_MS = 1000 };
 
-static int open_high(vms__file *file, int flags) {
-    int low = open(file->path, flags | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, 0666);
+static int open_high(vms__file *file, int flags, mode_t mode) {
+    int low = open(file->path, flags | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, mode);
     if (low < 0)
         return errno;
     int high = -1;
@@ -36,7 +38,7 @@ static int open_high(vms__file *file, int flags) {
     return 0;
 }
 
-int vms__file_open(vms__file *file, const char *path, int flags) {
+static int open_with_mode(vms__file *file, const char *path, int flags, mode_t mode) {
     char directory[PATH_MAX] = "";
     if (path[0] != '/' && !getcwd(directory, sizeof directory))
         return errno;
@@ -45,11 +47,22 @@ int vms__file_open(vms__file *file, const char *path, int flags) {
     if (!opened.path)
         return ENOMEM;
     snprintf(opened.path, size, "%s%s%s", directory, directory[0] ? "/" : "", path);
-    int error = open_high(&opened, flags);
+    int error = open_high(&opened, flags, mode);
     if (error)
         free(opened.path);
     else
         *file = opened;
+    return error;
+}
+
+int vms__file_open(vms__file *file, const char *path, int flags) {
+    return open_with_mode(file, path, flags, 0666);
+}
+
+int vms__file_create_like(vms__file *file, const char *path, int flags, const struct stat *model) {
+    int error = open_with_mode(file, path, flags | O_CREAT, 0600);
+    if (!error)
+        fchmod(file->descriptor, vms__file_take_owner(file->descriptor, model));
     return error;
 }
 
@@ -72,7 +85,7 @@ int vms__file_check(vms__file *file, bool *reopened) {
     bool ours = vms__file_is_ours(file);
     if (reopened)
         *reopened = !ours;
-    return ours ? 0 : open_high(file, file->flags);
+    return ours ? 0 : open_high(file, file->flags, 0);
 }
 
 /* Goes on from `*written`. A file size limit or a closed pipe raises a signal that would end the

@@ -5,6 +5,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <sys/stat.h>
 #include <sys/types.h>
 
 /* All zero is a closed file. */
@@ -19,6 +20,9 @@ typedef struct vms__file {
 } vms__file;
 
 int vms__file_open(vms__file *file, const char *path, int flags);
+
+/* Makes a file that is open to the same people as `model`, and at no moment to more. */
+int vms__file_create_like(vms__file *file, const char *path, int flags, const struct stat *model);
 void vms__file_close(vms__file *file);
 
 bool vms__file_is_ours(const vms__file *file);

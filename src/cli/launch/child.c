@@ -1,9 +1,10 @@
 #include "cli/launch/child.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <glib.h>
 #include <signal.h>
+#include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -34,34 +35,11 @@ static void become_command(char *const *command, char **environment, const signa
     execvpe(command[0], command, g_environ_setenv(environment, "VMSCOPE_RUN_PID", pid, TRUE));
 }
 
-/* Returns the pid, or -1 with `*error` set. */
-static pid_t start(char *const *command, char **environment, const signal_state *original,
-                   int *error) {
-    int report[2];
-    pid_t pid = pipe2(report, O_CLOEXEC) == 0 ? fork() : -1;
-    if (pid < 0) {
-        *error = errno;
-        return -1;
-    }
-    if (pid == 0) {
-        become_command(command, environment, original);
-        _exit(write(report[1], &errno, sizeof errno) < 0);
-    }
-    close(report[1]);
-    bool failed = read(report[0], error, sizeof *error) > 0;
-    close(report[0]);
-    if (failed)
-        waitpid(pid, NULL, 0);
-    return failed ? -1 : pid;
-}
-
-/* The other end of a pipe must see it close when the command closes it. */
+/* The other end of a pipe must see it close when the command closes it. This also makes room for
+ * the witness's socket under the tightest limit on descriptors. */
 static void release_streams(void) {
-    int nothing = open("/dev/null", O_RDWR);
-    dup2(nothing, STDIN_FILENO);
-    dup2(nothing, STDOUT_FILENO);
-    if (nothing > STDOUT_FILENO)
-        close(nothing);
+    close(STDIN_FILENO);
+    close(STDOUT_FILENO);
 }
 
 static int relay_until_exit(pid_t command, const sigset_t *signals) {
@@ -74,6 +52,7 @@ static int relay_until_exit(pid_t command, const sigset_t *signals) {
             if (!delivered && info.si_pid != command)
                 kill(command, number);
         }
+        /* As the first process of a container, we are given every orphan. */
         for (pid_t ended; (ended = waitpid(-1, &status, WNOHANG)) > 0;) {
             if (ended == command) {
                 witness_end(&group);
@@ -83,28 +62,31 @@ static int relay_until_exit(pid_t command, const sigset_t *signals) {
     }
 }
 
-static bool has_living_children(void) {
-    pid_t ended;
-    while ((ended = waitpid(-1, NULL, WNOHANG)) > 0)
-        continue;
-    return ended == 0;
-}
-
 child_result child_run(char *const *command, char **environment) {
+    /* A pipe would need two descriptors that the command itself can do without. */
+    int *start_error =
+        mmap(NULL, sizeof(int), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (start_error == MAP_FAILED)
+        return (child_result){.start_error = errno};
     child_result result = {0};
     signal_state original;
     sigset_t signals = relayed_signals();
     sigprocmask(SIG_BLOCK, &signals, &original.mask);
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &original.on_child);
-    /* Orphans become our children, which is how we learn that the run is not over. */
-    prctl(PR_SET_CHILD_SUBREAPER, 1);
 
-    pid_t pid = start(command, environment, &original, &result.start_error);
+    pid_t pid = fork();
+    if (pid == 0)
+        become_command(command, environment, &original);
+    if (pid <= 0)
+        *start_error = errno;
+    if (pid == 0)
+        _exit(EXIT_FAILURE);
     if (pid > 0) {
         release_streams();
         result.wait_status = relay_until_exit(pid, &signals);
-        result.left_descendants = has_living_children();
     }
+    result.start_error = *start_error;
+    munmap(start_error, sizeof(int));
 
     /* From here only a fresh request to end may replace the command's status with our own. */
     while (sigtimedwait(&signals, NULL, &(struct timespec){0}) > 0)

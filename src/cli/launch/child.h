@@ -2,12 +2,9 @@
 #ifndef VMSCOPE_CLI_LAUNCH_CHILD_H
 #define VMSCOPE_CLI_LAUNCH_CHILD_H
 
-#include <stdbool.h>
-
 typedef struct child_result {
     int start_error; /* An errno if the command never ran, or else 0. */
     int wait_status;
-    bool left_descendants; /* Processes that it started are still running. */
 } child_result;
 
 /* Gives up our standard input and output to the command, passes signals on, and waits. Adds the

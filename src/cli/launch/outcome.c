@@ -1,5 +1,7 @@
 #include "cli/launch/outcome.h"
 
+#include <sys/statvfs.h>
+
 #include "stream/scan.h"
 
 enum { NUMBERS_BEFORE_FEATURES = 6, NUMBERS_BEFORE_RUNTIME = 4 };
@@ -31,21 +33,33 @@ static void read_note(outcome *result, vms__span row) {
         g_ptr_array_add(result->errors, g_steal_pointer(&text));
 }
 
+static bool disk_is_full(const char *path) {
+    struct statvfs disk;
+    return statvfs(path, &disk) == 0 && disk.f_blocks && !disk.f_bavail;
+}
+
 outcome outcome_read(const destination *profile) {
     outcome result = {.errors = g_ptr_array_new_with_free_func(g_free)};
     g_autoptr(GMappedFile) file = g_mapped_file_new(profile->path, FALSE, NULL);
-    result.file_is_gone = !file || g_mapped_file_get_length(file) < profile->start;
+    result.file_is_gone = !file || !destination_is_in_place(profile) ||
+                          g_mapped_file_get_length(file) < profile->start;
     if (result.file_is_gone)
         return result;
-    vms__scanner scanner = vms__scan_begin(g_mapped_file_get_contents(file) + profile->start,
-                                           g_mapped_file_get_length(file) - profile->start);
+    const uint8_t *whole_to = (const uint8_t *)g_mapped_file_get_contents(file) + profile->start;
+    size_t size = g_mapped_file_get_length(file) - profile->start;
+    const uint8_t *end = whole_to + size;
+    vms__scanner scanner = vms__scan_begin(whole_to, size);
     vms__span row;
+    bool ended = false;
     for (vms__chunk chunk; vms__scan_next(&scanner, &chunk);) {
+        whole_to = chunk.payload.end;
+        ended = chunk.header.type == VMS__CHUNK_END;
         if (chunk.header.type == VMS__CHUNK_STREAM && vms__take_row(&chunk.payload, &row))
             read_stream(&result, row);
         while (chunk.header.type == VMS__CHUNK_NOTES && vms__take_row(&chunk.payload, &row))
             read_note(&result, row);
     }
+    result.is_cut_short = whole_to != end || (!ended && disk_is_full(profile->path));
     return result;
 }
 

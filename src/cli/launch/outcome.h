@@ -8,6 +8,7 @@
 
 typedef struct outcome {
     bool file_is_gone;
+    bool is_cut_short;      /* The file had no room for all that was written to it. */
     char *runtime;          /* Of the first process, or NULL if none joined. */
     vms_features supported; /* By any process. */
     vms_features recorded;

@@ -11,6 +11,7 @@
 #include "base/error.h"
 #include "format/chunk.h"
 #include "os/clock.h"
+#include "os/file_sharing.h"
 #include "os/process.h"
 
 enum { LONGEST_BACKLOG = 64 << 20, LARGEST_IDLE_BUFFER = 1 << 20, SINK_FLAGS = O_RDWR | O_APPEND };
@@ -59,13 +60,17 @@ static vms_status open_profile(vms__file *file, const char *path, bool append, u
         *run_id = found;
         return VMS_OK;
     }
+    bool in_use = vms__file_is_in_use(file->descriptor);
     vms__file_close(file);
     if (!found)
         return vms__fail(VMS_INVALID, "%s is not a profile, so it was not replaced", path);
+    if (in_use)
+        return vms__fail(VMS_INVALID, "another run is writing %s, so it was not replaced", path);
     char target[PATH_MAX];
-    error = !realpath(path, target) || unlink(target) != 0
+    struct stat replaced;
+    error = !realpath(path, target) || stat(target, &replaced) != 0 || unlink(target) != 0
                 ? errno
-                : vms__file_open(file, path, SINK_FLAGS | O_CREAT | O_TRUNC);
+                : vms__file_create_like(file, path, SINK_FLAGS | O_TRUNC, &replaced);
     return error ? fail_to_write(path, error) : VMS_OK;
 }
 
@@ -153,6 +158,9 @@ vms_status vms__sink_write(vms__sink *sink) {
     if (sink->file.path && encoder->size) {
         size_t written = 0;
         sink->error = check_sink_file(sink);
+        /* A fork drops the mark, and so does closing any descriptor of the file. */
+        if (!sink->error)
+            vms__file_mark_in_use(sink->file.descriptor, true);
         if (!sink->error)
             sink->error = vms__file_write(&sink->file, encoder->bytes, encoder->size, -1, &written);
         forget_written(encoder, written);
@@ -167,6 +175,11 @@ vms_status vms__sink_write(vms__sink *sink) {
         vms__complain(vms_error());
     sink->complained = true;
     return status;
+}
+
+void vms__sink_end_use(vms__sink *sink) {
+    if (sink->file.path && vms__file_is_ours(&sink->file))
+        vms__file_mark_in_use(sink->file.descriptor, false);
 }
 
 vms_status vms__sink_copy(vms__sink *sink, const char *path) {

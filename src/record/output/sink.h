@@ -31,6 +31,9 @@ vms_status vms__sink_write(vms__sink *sink);
 /* Copies the file to a new profile at `path`. */
 vms_status vms__sink_copy(vms__sink *sink, const char *path);
 
+/* Writing marks the file as in use, so that no other run replaces it. This takes the mark off. */
+void vms__sink_end_use(vms__sink *sink);
+
 void vms__sink_free(vms__sink *sink);
 
 #endif

@@ -217,6 +217,7 @@ vms_status vms__writer_end(vms_recording *recording) {
     /* There is no later update to catch up in, so a failure gets a second try now. */
     vms__sink_write(&writer->sink);
     vms_status status = vms__sink_write(&writer->sink);
+    vms__sink_end_use(&writer->sink);
     if (status == VMS_OK && writer->sink.lost_data)
         status = vms__fail(VMS_IO_ERROR, "part of the profile was lost; its report says how much");
     vms__masking_unlock(&writer->lock);

@@ -113,6 +113,8 @@ vms_status vms_save(vms_recording *recording, const char *path) {
         status = vms__sink_copy(sink, path);
     else if ((status = vms__sink_create(sink, path, false)) == VMS_OK)
         status = vms__sink_write(sink);
+    if (recording->writer.ended)
+        vms__sink_end_use(sink);
     vms__masking_unlock(&recording->writer.lock);
     return status;
 }

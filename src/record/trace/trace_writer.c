@@ -31,7 +31,9 @@ void vms__trace_writer_begin(vms_recording *recording) {
     free(writer->ring_encoder.bytes);
     writer->ring_encoder = (vms__encoder){.stream = encoder->stream};
     writer->ring_offset = 0;
-    if (vms__file_open(&writer->ring, path, O_WRONLY | O_CREAT | O_EXCL) != 0)
+    struct stat profile;
+    if (stat(writer->sink.file.path, &profile) != 0 ||
+        vms__file_create_like(&writer->ring, path, O_WRONLY | O_EXCL, &profile) != 0)
         return;
     vms__chunk_begin(encoder, VMS__CHUNK_RING);
     vms__row_begin(encoder);

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/shared.h"
+#include "format/filter_log.h"
 #include "format/pattern.h"
 #include "os/errno_guard.h"
 #include "os/pages.h"
@@ -13,6 +14,9 @@
 
 vms_status vms__filter_open(vms__filter *filter, const vms_options *options, bool shares_log) {
     const char *log = options->texts[VMS__FILTER_LOG];
+    /* The command has looked at a log that it shares, which may since have gained half a line. */
+    if (log && !shares_log && !vms__may_be_filter_log(log))
+        return vms__fail(VMS_INVALID, "%s is not a filter log, so it was not replaced", log);
     int flags = O_WRONLY | O_APPEND | O_CREAT | (shares_log ? 0 : O_TRUNC);
     int error = log ? vms__file_open(&filter->log, log, flags) : 0;
     if (error)

@@ -5,7 +5,7 @@ import signal
 import subprocess
 
 import pytest
-from harness import LUAS, PYTHONS, VMSCOPE, execute, record
+from harness import LUAS, PYTHONS, RUBIES, VMSCOPE, execute, record
 
 # A real-time signal is queued once for each time that it is sent, so a repeat cannot hide.
 COUNTED, LAST = signal.SIGRTMIN + 1, signal.SIGRTMIN + 2
@@ -94,3 +94,39 @@ def test_a_stopped_group_finishes_when_vmscope_and_the_command_are_continued(sta
         os.kill(pid, signal.SIGCONT)
     process.communicate(b"go\n", timeout=60)
     assert process.returncode == 0
+
+
+def test_a_daemon_gets_the_parent_that_it_would_have_had(tmp_path):
+    program = """
+import os, time
+reading, writing = os.pipe()
+if not os.fork():
+    middle = os.getpid()
+    if not os.fork():
+        while os.getppid() == middle:
+            time.sleep(0.01)
+        print(os.getppid(), flush=True)
+    os._exit(0)
+os.close(writing)
+os.read(reading, 1)
+"""
+    command = [PYTHONS["3.11"], "-c", program]
+    assert record(tmp_path, command).run.stdout == execute(*command).stdout
+
+
+def test_a_daemon_with_a_title_of_its_own_is_known_to_be_running(tmp_path):
+    # The title takes the place of the environment that other processes can read.
+    program = "r, w = IO.pipe; fork { $0 = 'x' * 100_000; w.close; $stdin.read }; w.close; r.read"
+    command = [VMSCOPE, "run", "--", RUBIES["3.1"], "--disable-gems", "-e", program]
+    pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(command, cwd=tmp_path, **pipes) as run:
+        assert run.wait(timeout=60) == 0
+        assert b"still running" in run.communicate(timeout=60)[1]
+
+
+def test_the_command_needs_no_more_descriptors_than_any_program(tmp_path):
+    script = 'ulimit -n 4; exec "$@"'
+    command = [VMSCOPE, "run", "--", "sh", "-c", "echo ran; exit 3"]
+    result = execute("sh", "-c", script, "sh", *command, cwd=tmp_path, status=3)
+    assert result.stdout == "ran\n"
+    assert list(tmp_path.iterdir()) == []

@@ -8,13 +8,16 @@ from harness import LUAJITS, LUAS, PYTHONS, ROOT, RUBIES, VMSCOPE, Profile, reco
 
 LUA = LUAS["5.4"]
 WORK = [LUA, "-e", "function work() end for i = 1, 25 do work() end print('done')"]
+CALLS = "--record=calls"
 
 
 def test_the_summary_goes_to_standard_error_and_says_what_was_picked(tmp_path):
     result = vmscope("run", "--", *WORK, cwd=tmp_path)
     assert result.stdout == "done\n"
+    assert re.search(r"Picked \w+", result.stderr)
+    result = vmscope("run", CALLS, "--", *WORK, cwd=tmp_path)
     assert re.search(r"25 .* work", result.stderr)
-    assert "Picked calls" in result.stderr
+    assert "Picked" not in result.stderr
     assert Profile(tmp_path / "vmscope.vms").of("work") == 25
 
 
@@ -46,16 +49,16 @@ def test_repeated_options_add_up(tmp_path):
 def test_files_are_found_after_the_command_changes_directory(tmp_path):
     folder = tmp_path / "d\u00e9j\u00e0 vu"
     folder.mkdir()
-    options = ["-o", "\u00e9 1.vms", "--only", "work", "--filter-log", "log"]
+    options = [CALLS, "-o", "\u00e9 1.vms", "--only", "work", "--filter-log", "log"]
     vmscope("run", *options, "--", "env", "--chdir=/", *WORK, cwd=folder, env={"LC_ALL": "C"})
     assert Profile(folder / "\u00e9 1.vms").of("work") == 25
     assert "work" in (folder / "log").read_text()
 
 
 def test_a_run_replaces_the_last_one_unless_it_appends(tmp_path):
-    record(tmp_path, WORK)
-    assert record(tmp_path, WORK).of("work") == 25
-    assert record(tmp_path, WORK, "--append").of("work") == 50
+    record(tmp_path, WORK, CALLS)
+    assert record(tmp_path, WORK, CALLS).of("work") == 25
+    assert record(tmp_path, WORK, CALLS, "--append").of("work") == 50
 
 
 def test_html_is_written_too(tmp_path):
@@ -64,7 +67,7 @@ def test_html_is_written_too(tmp_path):
 
 
 def test_an_inner_run_has_its_own_options_and_the_users_start_up_code(tmp_path):
-    inner = [VMSCOPE, "run", "-o", "inner.vms", "--", *WORK]
+    inner = [VMSCOPE, "run", CALLS, "-o", "inner.vms", "--", *WORK]
     outer = record(tmp_path, inner, "--only", "nothing", env={"LUA_INIT": "print('init')"})
     assert outer.run.stdout == "init\ndone\n"
     assert Profile(tmp_path / "inner.vms").of("work") == 25
@@ -112,10 +115,9 @@ def test_a_command_with_no_runtime_is_reported_and_keeps_its_status(tmp_path):
     ],
 )
 def test_a_run_that_records_nothing_leaves_the_old_file(tmp_path, command, status, words):
-    (tmp_path / "notes.txt").write_text("precious")
-    profile = record(tmp_path, command, name="notes.txt", status=status)
-    assert words in profile.run.stderr
-    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"notes.txt": "precious"}
+    before = record(tmp_path, WORK).path.read_bytes()
+    assert words in record(tmp_path, command, status=status).run.stderr
+    assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == {"profile.vms": before}
 
 
 @pytest.mark.parametrize(
@@ -126,6 +128,8 @@ def test_a_run_that_records_nothing_leaves_the_old_file(tmp_path, command, statu
         ("-o -", "regular file"),
         ("-o script.lua", "refusing to overwrite script.lua"),
         ("-o script.lua --append", "not a vmscope profile"),
+        ("--filter-log vmscope.vms", "not a filter log"),
+        ("--filter-log out --html out", "both name out"),
         ("--html missing/p.html", "cannot write missing/p.html"),
         ("--html script.lua", "refusing to overwrite script.lua"),
         ("--html vmscope.vms", "refusing to overwrite vmscope.vms"),
@@ -164,7 +168,7 @@ def test_a_programs_own_arguments_are_not_taken_for_a_bypass(tmp_path):
 def test_a_process_that_outlives_the_command_still_records(tmp_path):
     script = 'exec 3<&0; (read go <&3; exec "$@") 2>/dev/null &'
     with subprocess.Popen(
-        [VMSCOPE, "run", "--", "sh", "-c", script, "sh", *WORK],
+        [VMSCOPE, "run", CALLS, "--", "sh", "-c", script, "sh", *WORK],
         cwd=tmp_path,
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,

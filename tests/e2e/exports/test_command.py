@@ -34,10 +34,11 @@ def test_a_failed_write_leaves_the_old_file_and_no_other(profile, tmp_path, form
         resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
 
     output = tmp_path / f"profile.vms.{format}"
-    output.write_text("old")
+    export(profile, format)
+    old = output.read_bytes()
     _, messages = export(profile, format, status=1, preexec_fn=limit_file_size)
     assert f"cannot write {output}" in messages
-    assert output.read_text() == "old"
+    assert output.read_bytes() == old
     assert sorted(tmp_path.iterdir()) == [profile, output]
 
 

@@ -50,10 +50,10 @@ def test_merge_refuses_to_overwrite_an_input_by_any_name(written, tmp_path):
 def test_a_bad_input_leaves_the_old_output_as_it_was(written, tmp_path):
     good, bad, output = written("full").path, tmp_path / "bad.vms", tmp_path / "out.vms"
     bad.write_text("text")
-    output.write_text("old")
+    output.write_bytes(good.read_bytes())
     result = vmscope("merge", "-o", output, good, bad, status=1)
     assert "bad.vms is not a vmscope profile" in result.stderr
-    assert output.read_text() == "old"
+    assert output.read_bytes() == good.read_bytes()
     assert set(tmp_path.iterdir()) == {good, bad, output}
 
 

@@ -1,0 +1,34 @@
+#include "os/file_sharing.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+mode_t vms__file_widest_mode(int descriptor, const struct stat *source) {
+    struct stat own;
+    bool same_group = fstat(descriptor, &own) == 0 && own.st_gid == source->st_gid;
+    bool group_reads = source->st_mode & S_IRGRP, others_read = source->st_mode & S_IROTH;
+    /* With two groups, a member of either may be a stranger to the other. */
+    if (!same_group)
+        group_reads = others_read = group_reads && others_read;
+    return S_IRWXU | (group_reads ? S_IRWXG : 0) | (others_read ? S_IRWXO : 0);
+}
+
+mode_t vms__file_take_owner(int descriptor, const struct stat *replaced) {
+    struct stat own;
+    /* A sandbox may end a process that changes an owner, so it is tried only where it is needed. */
+    bool same = fstat(descriptor, &own) == 0 && own.st_uid == replaced->st_uid &&
+                own.st_gid == replaced->st_gid;
+    bool keeps_group = same || fchown(descriptor, replaced->st_uid, replaced->st_gid) == 0 ||
+                       fchown(descriptor, (uid_t)-1, replaced->st_gid) == 0;
+    return replaced->st_mode & (keeps_group ? 0777 : vms__file_widest_mode(descriptor, replaced));
+}
+
+void vms__file_mark_in_use(int descriptor, bool in_use) {
+    struct flock lock = {.l_type = in_use ? F_RDLCK : F_UNLCK, .l_start = VMS__FIRST_BYTE_OF_USE};
+    fcntl(descriptor, F_SETLK, &lock);
+}
+
+bool vms__file_is_in_use(int descriptor) {
+    struct flock lock = {.l_type = F_WRLCK, .l_start = VMS__FIRST_BYTE_OF_USE};
+    return fcntl(descriptor, F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+}

@@ -1,0 +1,26 @@
+/* Who else may read a file, and whether another process is writing it. */
+#ifndef VMSCOPE_OS_FILE_SHARING_H
+#define VMSCOPE_OS_FILE_SHARING_H
+
+#include <stdbool.h>
+#include <sys/stat.h>
+
+/* Locks from this byte on say that a file is in use. The one before it is for taking turns. */
+enum { VMS__FIRST_BYTE_OF_USE = 1 };
+
+/* The permission bits that a file can have without opening it to anyone who cannot read `source`.
+ */
+mode_t vms__file_widest_mode(int descriptor, const struct stat *source);
+
+/* Gives a new file the owner and group of the one it replaces, as far as this process may. Returns
+ * the mode that then lets the same people in, or fewer. */
+mode_t vms__file_take_owner(int descriptor, const struct stat *replaced);
+
+/* Tells other processes that this one writes the file, until it closes any descriptor of it or
+ * ends. Any number may do so at once. A forked child must do it again. */
+void vms__file_mark_in_use(int descriptor, bool in_use);
+
+/* False too on a file system without locks. */
+bool vms__file_is_in_use(int descriptor);
+
+#endif
