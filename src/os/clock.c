@@ -1,6 +1,6 @@
 #include "os/clock.h"
 
-#include <time.h>
+#include <sys/resource.h>
 
 #include "os/errno_guard.h"
 
@@ -17,11 +17,38 @@ uint64_t vms__realtime_ns(void) { return read_clock(CLOCK_REALTIME); }
 
 uint64_t vms__process_cpu_ns(void) { return read_clock(CLOCK_PROCESS_CPUTIME_ID); }
 
-/* This is the kernel's name for a thread's clock. pthread_getcpuclockid gives the same, but
- * crashes on a thread that has been joined. */
+uint64_t vms__own_cpu_ns(void) { return read_clock(CLOCK_THREAD_CPUTIME_ID); }
+
+enum { TICKS_IN_EITHER_MODE, TICKS_IN_USER_MODE, EXACT_CPU_TIME, OF_ONE_THREAD = 4 };
+
+/* This is the kernel's name for a thread's clock. pthread_getcpuclockid gives the exact one too,
+ * but crashes on a thread that has been joined. */
+static clockid_t thread_clock(int os_thread, unsigned kind) {
+    return (clockid_t)(~(unsigned)os_thread << 3 | OF_ONE_THREAD | kind);
+}
+
+clockid_t vms__thread_cpu_clock(int os_thread) { return thread_clock(os_thread, EXACT_CPU_TIME); }
+
 uint64_t vms__thread_cpu_ns(int os_thread) {
     VMS__KEEP_ERRNO;
-    return read_clock((clockid_t)(~(unsigned)os_thread << 3 | 6));
+    return read_clock(vms__thread_cpu_clock(os_thread));
+}
+
+uint64_t vms__thread_kernel_ns(int os_thread) {
+    uint64_t user_ns = read_clock(thread_clock(os_thread, TICKS_IN_USER_MODE));
+    return read_clock(thread_clock(os_thread, TICKS_IN_EITHER_MODE)) - user_ns;
+}
+
+uint64_t vms__kernel_tick_ns(void) {
+    struct timespec tick = {0};
+    clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
+    return tick.tv_nsec < VMS__MILLISECOND ? VMS__MILLISECOND : (uint64_t)tick.tv_nsec;
+}
+
+uint64_t vms__own_sleeps(void) {
+    struct rusage usage = {0};
+    getrusage(RUSAGE_THREAD, &usage);
+    return (uint64_t)usage.ru_nvcsw;
 }
 
 typedef struct clock_pair {

@@ -1,27 +1,30 @@
 #ifndef VMSCOPE_OS_CLOCK_H
 #define VMSCOPE_OS_CLOCK_H
 
-#include <vmscope/base.h>
+#include <time.h>
+
+#include "os/processor.h"
 
 enum { VMS__MILLISECOND = 1000000, VMS__SECOND = 1000000000 };
 
 uint64_t vms__realtime_ns(void);
 uint64_t vms__process_cpu_ns(void);
+uint64_t vms__own_cpu_ns(void);
+
+clockid_t vms__thread_cpu_clock(int os_thread);
 
 /* VMS_UNKNOWN once that thread has ended. */
 uint64_t vms__thread_cpu_ns(int os_thread);
 
-static inline uint64_t vms__cycles(void) {
-#if defined(__x86_64__)
-    return __builtin_ia32_rdtsc();
-#elif defined(__aarch64__)
-    uint64_t cycles;
-    __asm__ volatile("mrs %0, cntvct_el0" : "=r"(cycles));
-    return cycles;
-#else
-    return vms_now_ns();
-#endif
-}
+/* The time that a thread has spent in the kernel. Most kernels count it in whole ticks, each of
+ * which goes to the mode that it interrupted. Safe in signal handlers. */
+uint64_t vms__thread_kernel_ns(int os_thread);
+
+/* The time between two of the kernel's ticks. */
+uint64_t vms__kernel_tick_ns(void);
+
+/* How often the calling thread has gone to sleep. Safe in signal handlers. */
+uint64_t vms__own_sleeps(void);
 
 /* The cycle counter, scaled to nanoseconds since the clock was started. */
 typedef struct vms__fast_clock {

@@ -1,30 +1,16 @@
 #include "os/signals.h"
 
-#include <signal.h>
 #include <sys/syscall.h>
-#include <ucontext.h>
 #include <unistd.h>
 
-#include "os/clock.h"
 #include "os/errno_guard.h"
-#include "os/threads.h"
+#include "os/processor.h"
 
-static bool (*claim_interrupt)(void *tag, uintptr_t address);
+static vms__signal_claim *claim_shared_signal, *claim_private_signal;
 
 /* The newest first. There are two because ours may be put back over a program's own. */
 enum { DISPLACED_ACTIONS = 2, PASSED_ON = 0x766d7300 };
 static struct sigaction displaced_actions[DISPLACED_ACTIONS];
-
-static uintptr_t interrupted_address(const ucontext_t *context) {
-#if defined(__x86_64__)
-    return (uintptr_t)context->uc_mcontext.gregs[REG_RIP];
-#elif defined(__aarch64__)
-    return (uintptr_t)context->uc_mcontext.pc;
-#else
-    (void)context;
-    return 0;
-#endif
-}
 
 /* The handler that ours displaced may itself pass signals on to ours. Linux leaves si_errno unused,
  * so it counts the rounds, and each round goes to an older handler. A flag of our own would stay
@@ -45,53 +31,68 @@ static void pass_signal_on(int number, siginfo_t *info, void *context) {
     info->si_errno = mark;
 }
 
-static void on_interrupt_signal(int number, siginfo_t *info, void *context) {
+static void on_shared_signal(int number, siginfo_t *info, void *context) {
     VMS__KEEP_ERRNO;
     /* A program's plain handler has neither to pass on. */
-    if (!info || !context)
-        return;
-    bool tagged = info->si_code == SI_TIMER || info->si_code == SI_QUEUE;
-    if (!tagged || !claim_interrupt(info->si_value.sival_ptr, interrupted_address(context)))
+    if (info && context && !claim_shared_signal(info, context))
         pass_signal_on(number, info, context);
 }
 
-bool vms__interrupt_is_installed(void) {
+bool vms__shared_signal_is_installed(void) {
     struct sigaction current;
-    return sigaction(SIGURG, NULL, &current) == 0 && current.sa_sigaction == on_interrupt_signal;
+    return sigaction(SIGURG, NULL, &current) == 0 && current.sa_sigaction == on_shared_signal;
 }
 
-bool vms__interrupt_install(bool (*claim)(void *tag, uintptr_t address)) {
+int vms__shared_signal_install(vms__signal_claim *claim) {
     struct sigaction current;
     if (sigaction(SIGURG, NULL, &current) != 0)
-        return false;
-    if (current.sa_sigaction == on_interrupt_signal)
-        return true;
-    claim_interrupt = claim;
+        return 0;
+    if (current.sa_sigaction == on_shared_signal)
+        return SIGURG;
+    claim_shared_signal = claim;
     if (current.sa_handler != displaced_actions[0].sa_handler)
         displaced_actions[1] = displaced_actions[0];
     displaced_actions[0] = current;
-    struct sigaction action = {.sa_sigaction = on_interrupt_signal,
+    struct sigaction action = {.sa_sigaction = on_shared_signal,
                                .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK};
-    return sigaction(SIGURG, &action, NULL) == 0;
+    return sigaction(SIGURG, &action, NULL) == 0 ? SIGURG : 0;
 }
 
-bool vms__cpu_timer_start(timer_t *timer, uint64_t period_ns, void *tag) {
-    struct sigevent event = {
-        .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGURG, .sigev_value.sival_ptr = tag};
-#ifdef sigev_notify_thread_id
-    event.sigev_notify_thread_id = vms__os_thread();
+/* glibc keeps this signal to make every thread change its user id together. Its sigaction,
+ * sigprocmask and sigwait refuse or skip the number, and it sets its own handler just once.
+ * ThreadSanitizer must see a handler being set, which rules the signal out there. */
+#if defined(__GLIBC__) && VMS__HAS_KERNEL_ACTION && !defined(__SANITIZE_THREAD__)
+enum { PRIVATE_SIGNAL = 33 };
 #else
-    event._sigev_un._tid = vms__os_thread();
+enum { PRIVATE_SIGNAL = 0 };
 #endif
-    if (timer_create(CLOCK_THREAD_CPUTIME_ID, &event, timer) != 0)
-        return false;
-    struct timespec period = {(time_t)(period_ns / VMS__SECOND), (long)(period_ns % VMS__SECOND)};
-    timer_settime(*timer, 0, &(struct itimerspec){period, period}, NULL);
-    return true;
+
+static void (*library_handler)(int number, siginfo_t *info, void *context);
+
+static void on_private_signal(int number, siginfo_t *info, void *context) {
+    VMS__KEEP_ERRNO;
+    if (!claim_private_signal(info, context))
+        library_handler(number, info, context);
 }
 
-void vms__interrupt_send(int os_thread, void *tag) {
-    siginfo_t info = {.si_signo = SIGURG, .si_code = SI_QUEUE};
-    info.si_value.sival_ptr = tag;
-    syscall(SYS_rt_tgsigqueueinfo, getpid(), os_thread, SIGURG, &info);
+static uint64_t signal_bit(int number) { return UINT64_C(1) << (number - 1); }
+
+int vms__private_signal_install(vms__signal_claim *claim) {
+    vms__kernel_action action = {0};
+    if (library_handler || !PRIVATE_SIGNAL)
+        return PRIVATE_SIGNAL;
+    syscall(SYS_rt_sigaction, PRIVATE_SIGNAL, NULL, &action, sizeof action.mask);
+    if (action.handler <= (uintptr_t)SIG_IGN || !(action.flags & SA_SIGINFO))
+        return 0;
+    claim_private_signal = claim;
+    library_handler = (void (*)(int, siginfo_t *, void *))action.handler;
+    action.handler = (uintptr_t)on_private_signal;
+    action.flags |= SA_RESTART | SA_ONSTACK;
+    /* A handler of the program's that cut into ours might never return to it. The kernel ends a
+     * process that faults with the signal blocked. */
+    action.mask = ~(signal_bit(SIGSEGV) | signal_bit(SIGBUS) | signal_bit(SIGFPE) |
+                    signal_bit(SIGILL) | signal_bit(SIGTRAP) | signal_bit(SIGSYS));
+    if (syscall(SYS_rt_sigaction, PRIVATE_SIGNAL, &action, NULL, sizeof action.mask) != 0)
+        library_handler = NULL;
+    return library_handler ? PRIVATE_SIGNAL : 0;
 }

@@ -30,11 +30,11 @@ void vms__await_thread_gone(int os_thread) {
 
 /* A first thread that has ended loses its link to the executable, and stays listed. A folder has
  * two links and one for each entry. Neither question needs a descriptor. */
-bool vms__is_last_thread(void) {
+bool vms__only_threads_left(unsigned count) {
     char target;
     struct stat threads;
     return readlink("/proc/self/exe", &target, 1) < 0 && errno == ENOENT &&
-           stat("/proc/self/task", &threads) == 0 && threads.st_nlink == 2 + 2;
+           stat("/proc/self/task", &threads) == 0 && threads.st_nlink == 2 + 1 + count;
 }
 
 void vms__bell_wait(uint32_t *bell, uint32_t seen, uint64_t deadline_ns) {

@@ -15,8 +15,8 @@ bool vms__spawn(pthread_t *thread, void *(*run)(void *), void *argument);
 /* pthread_join returns while the kernel still counts the thread. This waits a moment for that. */
 void vms__await_thread_gone(int os_thread);
 
-/* True if all other threads of the process have ended. Not for the process's first thread. */
-bool vms__is_last_thread(void);
+/* True if no more than `count` threads of the process are left, and its first is not among them. */
+bool vms__only_threads_left(unsigned count);
 
 /* Sleeps until `deadline_ns`, or until `*bell` is no longer `seen`. It may return early. */
 void vms__bell_wait(uint32_t *bell, uint32_t seen, uint64_t deadline_ns);

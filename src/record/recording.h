@@ -1,7 +1,7 @@
 /* The state of a recording.
  *
- * Locks are taken in this order: the control lock, the list of recordings, `writer.lock`, `roster`,
- * a thread's lock, `live.lock`, and last the registry. */
+ * Locks are taken in this order: the control lock, `service.callbacks`, the list of recordings,
+ * `writer.lock`, `roster`, a thread's lock, `live.lock`, and last the registry. */
 #ifndef VMSCOPE_RECORD_RECORDING_H
 #define VMSCOPE_RECORD_RECORDING_H
 
@@ -16,6 +16,7 @@
 #include "record/options.h"
 #include "record/output/notes.h"
 #include "record/output/sink.h"
+#include "record/sampling/sampler.h"
 #include "record/tree/filter.h"
 
 /* The reasons for probes to leave the inline path. Each thread has a copy in its head. */
@@ -49,11 +50,28 @@ typedef struct vms__calibration {
     vms__cost_tally tallies[VMS__COST_KINDS]; /* Under the registry lock. */
 } vms__calibration;
 
-typedef struct vms__service {
+typedef struct vms__own_thread {
     bool running; /* Under the control lock. */
-    pthread_t thread;
-    int os_thread;
-    uint64_t next_update_ns; /* These two keep the schedule while the thread is stopped. */
+    pthread_t handle;
+    int os_thread;   /* It sets this itself (relaxed), and it lasts after the thread has ended. */
+    bool is_counted; /* Its CPU time is not in `retired_cpu_ns` yet. Under the roster. */
+} vms__own_thread;
+
+/* Splits the process's CPU time, apart from pauses. Under the roster. */
+typedef struct vms__cpu_split {
+    uint64_t process_reading;
+    uint64_t profiler_reading;
+    uint64_t profiler_ns; /* Not written yet. */
+    int64_t other_ns;     /* Likewise. Each thread takes its own time off, without the roster. */
+} vms__cpu_split;
+
+typedef struct vms__service {
+    vms__own_thread ticker; /* The service thread of the public headers. */
+    vms__own_thread writer;
+    bool has_ticker;           /* Set before the writer starts. */
+    pthread_mutex_t callbacks; /* Keeps the host's callbacks on those two apart. */
+    uint64_t retired_cpu_ns;   /* Of earlier such threads. Under the roster. */
+    uint64_t next_update_ns;   /* These two keep the schedule while the thread is stopped. */
     uint64_t next_census_ns;
     uint32_t quit;
     uint32_t flush_wanted;
@@ -83,6 +101,7 @@ typedef struct vms__writer {
     size_t total_capacity;
     bool totals_incomplete; /* Some went to `discarded_totals`, for lack of memory. */
     vms__totals discarded_totals;
+    vms__stretches stretches; /* Those of the thread that is being written. */
     vms__file ring;
     vms__encoder ring_encoder;
     uint64_t ring_offset;
@@ -94,6 +113,7 @@ struct vms_recording {
     vms_options *options;
     vms_features features;
     bool exact_clock;
+    bool is_sampled; /* The recorder samples threads itself. */
     bool under_command;
     vms__fast_clock fast_clock;
     vms__filter filter;
@@ -111,9 +131,11 @@ struct vms_recording {
     uint64_t ticks;
     uint64_t paused_ns; /* In this interval, up to `paused_since`. */
     uint64_t paused_since;
+    vms__cpu_split cpu_split;
 
     /* Any thread, without a lock. */
     uint64_t node_count;
+    uint64_t place_count;
     uint64_t heap_bytes;
     uint64_t trace_bytes;
     uint64_t trace_stop_moment;
@@ -129,6 +151,7 @@ struct vms_recording {
     vms__notes notes;
     vms__live live;
     vms__calibration calibration;
+    vms__sampler sampler;
     vms__service service;
     vms__writer writer;
 };
@@ -141,7 +164,7 @@ static inline uint64_t vms__moment(const vms_recording *recording) {
 /* Serialises starting, stopping, and starting again after a fork. */
 extern vms__masking_mutex vms__control_lock;
 
-/* Wakes the service, after setting one of its flags unless that is NULL. */
+/* Sets one of the service's flags and wakes the writer, or with NULL wakes the service thread. */
 void vms__service_ask(uint32_t *flag);
 
 /* Makes vms_active forget `recording`, if it gives that one. Its reference is not dropped. */

@@ -3,7 +3,9 @@
 #define VMSCOPE_RECORD_THREAD_H
 
 #include "record/recording.h"
+#include "record/sampling/sampler.h"
 #include "record/tree/details.h"
+#include "record/tree/places.h"
 #include "record/tree/tree.h"
 
 typedef struct vms__saved_frame {
@@ -47,6 +49,8 @@ struct vms_thread {
     vms__live *live; /* NULL unless live objects are recorded. */
     vms__node *located;
     vms_fn located_fn;
+    uint32_t located_place;
+    vms__path located_path;
     uint64_t random;
     uintptr_t last_object;
     uint64_t last_object_stamp;
@@ -65,26 +69,38 @@ struct vms_thread {
     uint32_t timed;         /* Its name matches the `thread` option. */
     uint64_t charged_until; /* See vms__claim_time. */
     uint32_t sampled_key;   /* From vms_sample_address, until the next tick. */
-    struct vms__interrupt *interrupt; /* Under the roster. */
+    vms__thread_sampler sampler;
 
     pthread_mutex_t lock; /* Guards the rest. */
     char *name;
     int os_thread;
     uint64_t start_ns;
     uint64_t end_ns; /* 0 while it runs. */
-    bool described;  /* The profile has the four above. */
+    bool is_service;
+    bool described;                        /* The profile has the five above. */
+    struct vms__interrupt *host_interrupt; /* From vms_interrupts_start. */
+    bool was_rebound;                      /* Since the last tick. */
     uint64_t cpu_reading;
     int64_t cpu_balance; /* With the exact clock: CPU time used, less that charged. */
     uint64_t settled_at;
-    vms_duration since_tick;
+    vms_duration since_tick; /* Outside exactly timed phases. */
+    vms_duration phases_since_tick;
     vms_duration unsampled; /* Waiting for a sample. */
-    vms_duration written_unsampled;
-    vms__node *sample_base; /* Without calls: what sampled stacks stand on. */
-    vms__node *timed_phase; /* Without calls: the open phase, or NULL. */
+    vms_duration unplaced;  /* With calls: waiting for a vms_sample, which only gives it a line. */
+    /* Without calls: what sampled stacks stand on, and the open phase or NULL. The signal handler
+     * reads both without the lock. */
+    vms__node *sample_base;
+    vms__node *timed_phase;
+    uint32_t phase_place;
+    vms__places places;
+    vms__path sampled_path;
+    vms__stretches stretches;
     vms__details samples;
 
     /* The writer's. */
     uint32_t written_nodes;
+    uint32_t written_places;
+    vms_duration written_unsampled;
     uint32_t drops_made_good; /* Of the sink's. */
 };
 
@@ -106,6 +122,12 @@ static inline uint32_t vms__thread_mode(vms_thread *thread) {
 /* False for a thread whose figures are those of the parent process. */
 static inline bool vms__thread_is_in_stream(const vms_thread *thread) {
     return !(VMS__ACQUIRE(thread->head.detour) & (VMS__MODE_FORKED | VMS__MODE_ABANDONED));
+}
+
+/* False once the sampler must leave the thread alone. Needs the roster. */
+static inline bool vms__thread_is_sampled(const vms_thread *thread) {
+    return thread->recording->is_sampled && !thread->released &&
+           !(VMS__ACQUIRE(thread->head.detour) & (VMS__MODE_FORKED | VMS__MODE_STOPPED));
 }
 
 static inline void vms__thread_set_mode(vms_thread *thread, uint32_t flag, bool on) {

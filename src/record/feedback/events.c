@@ -4,7 +4,9 @@
 void vms_lock_wait(vms_thread *thread, vms_label lock, uint64_t wait_ns) {
     if (!vms__event_begin(thread))
         return;
-    vms__detail key = {.node = vms__event_place(thread),
+    uint32_t place = thread->located_place;
+    vms__detail key = {.node = vms__event_node(thread),
+                       .place = place,
                        .label_and_variant = lock,
                        .fn_and_kind = VMS__KEY(0, VMS__DETAIL_LOCK)};
     if (!key.node)
@@ -44,7 +46,7 @@ void vms_jit(vms_thread *thread, const vms_jit_event *given) {
     bool moves_frames = event.kind <= VMS_JIT_DEOPT_ALL;
     vms_fn fn = event.fn ? event.fn : thread->located ? thread->located_fn : vms_current_fn(thread);
     uint64_t count = event.count ? event.count : 1;
-    vms__detail key = {.node = vms__event_place(thread),
+    vms__detail key = {.node = vms__event_node(thread),
                        .line = event.line,
                        .label_and_variant = VMS__KEY(event.reason, moves_frames ? event.tier : 0),
                        .fn_and_kind = VMS__KEY(fn, (uint32_t)VMS__DETAIL_JIT + event.kind),

@@ -81,7 +81,7 @@ static void write_census(vms__encoder *encoder, const vms__census *census, uint6
     for (const vms__origin *row = census->rows; row < census->rows + census->row_count; row++) {
         vms__chunk_split_if_large(encoder);
         VMS__ROW(encoder, row->thread, row->node, row->line, row->type, row->flags,
-                 vms__whole_objects(row->count), row->bytes);
+                 vms__whole_objects(row->count), row->bytes, row->place);
     }
     vms__chunk_end(encoder, true);
 }

@@ -38,7 +38,7 @@ void vms_gc_begin(vms_thread *thread, vms_gc *gc, uint32_t flags) {
         VMS__TRACE(thread, VMS__EVENT_GC_BEGIN, fresh.seq, flags);
         if (!(flags & VMS_GC_INCREMENTAL))
             vms_span_begin(thread, VMS_FN_GC);
-        thread->located = NULL;
+        vms__forget_location(thread);
     }
     memcpy(gc, &fresh, vms__min(gc->size, sizeof fresh));
 }

@@ -33,6 +33,7 @@ typedef struct vms__origin {
     bool orphan;      /* Nothing more will come from it, so it ends with its last object. */
     uint64_t count;   /* With VMS__COUNT_FRACTION_BITS. */
     uint64_t bytes;
+    uint32_t place;
 } vms__origin;
 
 typedef struct vms__live_change {

@@ -39,8 +39,9 @@ static vms__weight weight_of_object(const vms__live *live, vms__object object) {
 
 uint32_t vms__origin_for_large_object(vms__live *live, uint32_t shared) {
     const vms__origin *like = &live->origins[shared];
-    return vms__live_add_origin(live, (vms__origin){like->thread, like->node, like->line,
-                                                    like->type, 0, like->flags, true, true, 0, 0});
+    return vms__live_add_origin(live,
+                                (vms__origin){like->thread, like->node, like->line, like->type, 0,
+                                              like->flags, true, true, 0, 0, like->place});
 }
 
 void vms__origins_inherit(vms__live *live) {
@@ -48,6 +49,7 @@ void vms__origins_inherit(vms__live *live) {
     live->unused_origin = 0;
     for (uint32_t i = 1; i < live->origin_count; i++) {
         live->origins[i].thread = live->origins[i].node = live->origins[i].line = 0;
+        live->origins[i].place = 0;
         live->origins[i].flags |= VMS__LIVE_INHERITED;
         vms__live_orphan_origin(live, i);
     }

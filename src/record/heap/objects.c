@@ -28,6 +28,7 @@ static void track_object(vms_thread *thread, vms__detail *detail, uintptr_t addr
             vms__live_add_origin(live, (vms__origin){.thread = thread->id,
                                                      .node = vms__node_id(detail->node),
                                                      .line = detail->line,
+                                                     .place = detail->place,
                                                      .type = VMS__KEY_FN(detail->label_and_variant),
                                                      .flags = is_mutable ? VMS__LIVE_MUTABLE : 0});
     }
@@ -59,7 +60,9 @@ void vms_alloc(vms_thread *thread, uintptr_t address, size_t bytes, vms_label ty
     bool replaced = flags & VMS_OBJECT_REPLACED;
     uint32_t variant = (replaced ? VMS__VARIANT_REPLACED : 0) |
                        (flags & VMS_OBJECT_MUTABLE ? VMS__VARIANT_MUTABLE : 0);
-    vms__detail key = {.node = vms__event_place(thread),
+    uint32_t place = thread->located_place;
+    vms__detail key = {.node = vms__event_node(thread),
+                       .place = place,
                        .line = line,
                        .label_and_variant = VMS__KEY(type, variant),
                        .fn_and_kind = VMS__KEY(0, VMS__DETAIL_ALLOC)};

@@ -21,6 +21,9 @@ typedef enum vms__loss {
     VMS__LOSS_TRACE_LIMIT,
     VMS__LOSS_RING,
     VMS__LOSS_SERVICE,
+    VMS__LOSS_SAMPLES,
+    VMS__LOSS_CUT_STACKS,
+    VMS__LOSS_LINES,
     VMS__LOSS_COUNT
 } vms__loss;
 

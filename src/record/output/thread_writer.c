@@ -1,14 +1,32 @@
 #include "record/output/thread_writer.h"
 
 #include "format/varint.h"
+#include "record/output/samples_writer.h"
+#include "record/sampling/stretches.h"
 
-static vms__totals *totals_of(vms_thread *thread, const vms__node *node) {
+static vms__totals *totals_of(vms_thread *thread, size_t fn) {
     vms__writer *writer = &thread->recording->writer;
-    size_t fn = VMS__KEY_FN(node->key);
     if (VMS__RESERVE(writer->totals, writer->total_capacity, fn + 1))
         return &writer->totals[fn];
     writer->totals_incomplete = true;
     return &writer->discarded_totals;
+}
+
+static bool has_exact_times(const vms_thread *thread) {
+    return thread->recording->exact_clock && (thread->recording->features & VMS_RECORD_CALLS);
+}
+
+static void add_stretches_to_totals(vms_thread *thread, const vms__stretches *list) {
+    for (size_t i = 0; i < list->count; i++) {
+        const vms__stretch *stretch = &list->all[i];
+        const vms__spot *spot = &stretch->spot;
+        if (!spot->node)
+            continue;
+        vms__totals *totals =
+            totals_of(thread, spot->phase ? spot->phase : VMS__KEY_FN(spot->node->key));
+        totals->samples += stretch->samples;
+        totals->self_ns += has_exact_times(thread) ? 0 : vms__stretch_wall_ns(stretch);
+    }
 }
 
 static void write_description(vms_thread *thread, vms__encoder *encoder, bool again) {
@@ -22,6 +40,7 @@ static void write_description(vms_thread *thread, vms__encoder *encoder, bool ag
                      vms__since(origin, thread->start_ns),
                      thread->end_ns ? vms__since(origin, thread->end_ns) + 1 : 0);
         vms__row_text(encoder, thread->name);
+        VMS__NUMBERS(encoder, thread->is_service ? VMS__THREAD_SERVICE : 0);
         vms__row_end(encoder);
         vms__chunk_end(encoder, true);
         thread->described = !encoder->failed;
@@ -42,8 +61,8 @@ static void write_new_nodes(vms_thread *thread, vms__encoder *encoder, uint32_t 
             uint32_t key = block->nodes[id - block->first_id].key;
             const vms__figures *figures = &block->figures[id - block->first_id];
             uint64_t first_ns = vms__since(thread->recording->start_ns, figures->first_ns);
-            VMS__ROW(encoder, id - figures->parent, VMS__KEY_FN(key), VMS__KEY_TIER(key),
-                     vms__zigzag(first_ns - previous_ns));
+            VMS__ROW(encoder, id - vms__node_id(figures->parent), VMS__KEY_FN(key),
+                     VMS__KEY_TIER(key), vms__zigzag(first_ns - previous_ns));
             previous_ns = first_ns;
         }
         vms__chunk_end(encoder, true);
@@ -74,18 +93,23 @@ static bool write_node_metrics(vms_thread *thread, vms__encoder *encoder, const 
     figures->written_calls += calls;
     figures->wall_mark = figures->cpu_mark = exact_ns;
     figures->written_reentries += reentries;
-    vms__totals *totals = totals_of(thread, node);
+    vms__totals *totals = totals_of(thread, VMS__KEY_FN(node->key));
     totals->calls += calls;
     totals->self_ns += wall_ns;
     return true;
 }
 
-static void write_metrics(vms_thread *thread, vms__encoder *encoder, uint32_t count) {
+/* With the exact clock, or a filter that may not want it, this time is not the profile's. */
+static vms_duration time_without_a_spot(const vms_thread *thread, vms_duration unnamed) {
+    if (has_exact_times(thread) || vms__is_outside(thread->sample_base))
+        return (vms_duration){0, 0};
+    uint64_t cpu_ns = thread->unsampled.cpu_ns + unnamed.cpu_ns;
+    return (vms_duration){vms__max(thread->unsampled.wall_ns + unnamed.wall_ns, cpu_ns), cpu_ns};
+}
+
+static void write_metrics(vms_thread *thread, vms__encoder *encoder, uint32_t count,
+                          vms_duration unsampled) {
     pthread_mutex_lock(&thread->lock);
-    /* With calls, or a filter that may not want it, this time is not the profile's. */
-    bool waits =
-        !(thread->recording->features & VMS_RECORD_CALLS) && !vms__is_outside(thread->sample_base);
-    vms_duration unsampled = waits ? thread->unsampled : (vms_duration){0, 0};
     bool head_changed = unsampled.wall_ns != thread->written_unsampled.wall_ns ||
                         unsampled.cpu_ns != thread->written_unsampled.cpu_ns;
     thread->written_unsampled = unsampled;
@@ -126,10 +150,12 @@ static bool write_detail(vms_thread *thread, vms__encoder *encoder, vms__detail 
         return false;
     detail->written_count += count;
     detail->written_amount += amount;
+    bool has_place = kind == VMS__DETAIL_ALLOC || kind == VMS__DETAIL_LOCK;
     VMS__ROW(encoder, kind, vms__zigzag((uint64_t)vms__node_id(detail->node) - previous_node),
              count, amount, detail->line, VMS__KEY_FN(detail->label_and_variant), variant,
-             VMS__KEY_FN(detail->fn_and_kind), detail->cause_fn, detail->cause_line);
-    vms__totals *totals = totals_of(thread, detail->node);
+             VMS__KEY_FN(detail->fn_and_kind), detail->cause_fn, has_place ? 0 : detail->cause_line,
+             0, has_place ? detail->place : 0);
+    vms__totals *totals = totals_of(thread, VMS__KEY_FN(detail->node->key));
     if (kind == VMS__DETAIL_SAMPLE) {
         totals->samples += count;
     } else if (kind == VMS__DETAIL_ALLOC && !variant) {
@@ -154,18 +180,29 @@ static void write_details(vms_thread *thread, vms__encoder *encoder, vms__detail
 }
 
 void vms__thread_write(vms_thread *thread, vms__encoder *encoder) {
-    /* Details are counted before nodes, so that none refers to a node that is not written. */
+    /* Nodes are counted last, so that nothing refers to one that is not written. */
     vms__detail_walk events = vms__details_walk(&thread->events);
     vms__detail_walk samples = vms__details_walk(&thread->samples);
+    vms__stretches *stretches = &thread->recording->writer.stretches;
+    pthread_mutex_lock(&thread->lock);
+    vms_duration unsampled =
+        time_without_a_spot(thread, vms__stretches_take_finished(thread, stretches));
+    size_t place_count = thread->places.count;
+    pthread_mutex_unlock(&thread->lock);
     uint32_t node_count = VMS__ACQUIRE(thread->tree.count);
     uint32_t drops = thread->recording->writer.sink.drops;
     bool was_dropped = thread->drops_made_good != drops;
     thread->drops_made_good = drops;
-    if (was_dropped)
+    if (was_dropped) {
         thread->written_nodes = 1;
+        thread->written_places = 0;
+    }
     write_description(thread, encoder, was_dropped);
     write_new_nodes(thread, encoder, node_count);
-    write_metrics(thread, encoder, node_count);
+    vms__places_write(thread, encoder, place_count);
+    write_metrics(thread, encoder, node_count, unsampled);
+    vms__stretches_write(thread, encoder, stretches);
+    add_stretches_to_totals(thread, stretches);
     write_details(thread, encoder, events);
     write_details(thread, encoder, samples);
 }

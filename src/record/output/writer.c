@@ -16,8 +16,11 @@
 #include "record/names/names.h"
 #include "record/names/sources.h"
 #include "record/output/thread_writer.h"
+#include "record/sampling/cpu_split.h"
 #include "record/sampling/interrupts.h"
+#include "record/sampling/naming.h"
 #include "record/sampling/ticks.h"
+#include "record/sampling/weighing.h"
 #include "record/trace/trace_writer.h"
 #include "record/tree/calibrate.h"
 
@@ -31,7 +34,8 @@ static void write_stream_chunk(vms_recording *recording, uint64_t parent_stream)
     VMS__NUMBERS(&sink->encoder, sink->run_id, (uint64_t)getpid(), (uint64_t)getppid(),
                  parent_stream, vms__realtime_ns(), recording->start_ns, recording->features,
                  recording->host.supported,
-                 (recording->host.flags & 0xffff) | (exact ? VMS__STREAM_EXACT_CLOCK : 0),
+                 (recording->host.flags & 0xffff) | (exact ? VMS__STREAM_EXACT_CLOCK : 0) |
+                     (recording->is_sampled ? VMS__STREAM_STATES : 0),
                  vms_setting_of(recording, VMS_SETTING_RATE),
                  vms_setting_of(recording, VMS_SETTING_ALLOC_RATE), recording->options->flush_ns);
     vms__row_text(&sink->encoder, recording->host.runtime);
@@ -49,6 +53,7 @@ void vms__writer_begin(vms_recording *recording, uint64_t parent_stream) {
     recording->start_moment = vms__moment(recording);
     recording->start_ns = recording->paused_since = writer->interval_start_ns = vms_now_ns();
     writer->process_cpu_ns = vms__process_cpu_ns();
+    vms__cpu_split_start(recording);
     writer->ended = false;
     *encoder = (vms__encoder){
         .bytes = encoder->bytes, .capacity = encoder->capacity, .stream = vms__random_id()};
@@ -104,6 +109,7 @@ static void free_threads(vms_thread *threads) {
         if (thread->live)
             orphan_origins(thread);
         VMS__ADD(thread->recording->node_count, VMS__BUILTIN_NODES - (uint64_t)thread->tree.count);
+        VMS__ADD(thread->recording->place_count, -(uint64_t)thread->places.count);
         vms__thread_free(thread);
     }
 }
@@ -116,12 +122,14 @@ static void write_interval(vms_recording *recording, uint64_t resident_bytes) {
     if (recording->mode & VMS__MODE_PAUSED)
         recording->paused_ns += now - recording->paused_since;
     vms__calibration_take(&recording->calibration, writer->costs_ps);
+    uint64_t profiler_cpu_ns, other_cpu_ns;
+    vms__cpu_split_take(recording, &profiler_cpu_ns, &other_cpu_ns);
     vms__chunk_begin(encoder, VMS__CHUNK_INTERVAL);
     VMS__ROW(encoder, writer->interval_start_ns - recording->start_ns, now - recording->start_ns,
              vms__since(writer->process_cpu_ns, cpu_ns), resident_bytes + 1,
              VMS__PEEK(recording->heap_bytes) + 1, recording->ticks, recording->paused_ns,
              writer->costs_ps[VMS_COST_SCRIPT_CALL], writer->costs_ps[VMS_COST_NATIVE_CALL],
-             writer->costs_ps[VMS_COST_ALLOCATION]);
+             writer->costs_ps[VMS_COST_ALLOCATION], profiler_cpu_ns + 1, other_cpu_ns + 1);
     vms__chunk_end(encoder, true);
     writer->interval_start_ns = recording->paused_since = now;
     writer->process_cpu_ns = cpu_ns;
@@ -154,6 +162,10 @@ static void encode_update(vms_recording *recording) {
     uint64_t resident_bytes = vms__resident_bytes(&writer->memory_source);
     pthread_mutex_lock(&recording->roster);
     vms__settle_all(recording, false);
+    for (vms_thread *thread = recording->threads; thread; thread = thread->next)
+        if (vms__thread_is_sampled(thread))
+            vms__name_samples(thread, VMS__NAME_OVERDUE);
+    vms__weigh_all(recording);
     vms__interrupts_check(recording);
     write_interval(recording, resident_bytes);
     vms_thread *released = unlink_released_threads(recording);
@@ -239,5 +251,6 @@ void vms__writer_free(vms__writer *writer) {
     vms__file_close(&writer->memory_source);
     vms__file_close(&writer->ring);
     free(writer->ring_encoder.bytes);
+    free(writer->stretches.all);
     free(writer->totals);
 }

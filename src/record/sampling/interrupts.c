@@ -1,103 +1,281 @@
 #include "record/sampling/interrupts.h"
 
-#include <sched.h>
 #include <string.h>
 
 #include "base/error.h"
+#include "os/cpu_timers.h"
 #include "os/errno_guard.h"
+#include "os/private_descriptors.h"
 #include "os/signals.h"
 
-enum { MOST_INTERRUPTED_THREADS = 1024, DEFAULT_INTERRUPT_RATE = 1000 };
+enum {
+    MOST_INTERRUPTED_THREADS = 32768,
+    MOST_COUNTERS = 256,
+    EVERY_TICK_NS = 50000,
+    /* The first counter takes milliseconds to open, which the end of a short run would wait for. */
+    YOUNGEST_COUNTED_RECORDING_NS = 20 * VMS__MILLISECOND,
+    LONGEST_WAIT_FOR_A_HANDLER_NS = 2000 * VMS__MILLISECOND
+};
 
 /* A signal may still be on its way when its thread ends, so it names a slot that always exists. */
 struct vms__interrupt {
-    vms_thread *thread; /* Published last, and NULL in a free slot. */
+    uint32_t is_taken;
     uint32_t handlers_running;
-    pthread_t target;
-    int os_thread;
-    bool has_timer;
+    vms_thread *thread; /* Published last. */
+    int os_thread;      /* 0 in a free slot. */
+    int signal;
     timer_t timer;
-    void (*handler)(void *context, vms_thread *thread, uintptr_t address);
+    uint64_t timer_weight_ns;
+    vms__interrupt_handler *handler;
+    void (*host_handler)(void *context, vms_thread *thread, uintptr_t address);
     void *context;
+    uint32_t wants_counter;
+    uint32_t has_counter;
+    uint64_t kernel_ns; /* The handler's last reading, plus one; or 0. */
 };
 
-static struct vms__interrupt interrupt_slots[MOST_INTERRUPTED_THREADS];
+static vms__interrupt interrupt_slots[MOST_INTERRUPTED_THREADS];
+static uint32_t slots_ever_taken;
 
-static bool claim_interrupt_signal(void *tag, uintptr_t address) {
-    if ((uintptr_t)tag - (uintptr_t)interrupt_slots >= sizeof interrupt_slots)
+/* By descriptor. The service thread writes them, and handlers read the first field. */
+static struct cpu_counter {
+    vms__interrupt *slot;
+    int os_thread;
+} cpu_counters[MOST_COUNTERS];
+static uint32_t open_counters, some_slot_wants_a_counter;
+static uint64_t counter_period_ns;
+static bool counters_refused;
+
+/* 0 for a tick that found a thread with a counter outside the kernel. */
+static uint64_t weight_of_tick(vms__interrupt *slot) {
+    uint64_t before = slot->kernel_ns;
+    if (!VMS__PEEK(slot->has_counter)) {
+        slot->kernel_ns = 0;
+        return slot->timer_weight_ns;
+    }
+    slot->kernel_ns = vms__thread_kernel_ns(slot->os_thread) + 1;
+    return before ? vms__since(before, slot->kernel_ns) : 0;
+}
+
+static void run_handler(vms__interrupt *slot, vms_thread *thread, bool is_tick,
+                        const ucontext_t *registers) {
+    uint64_t cpu_ns = is_tick ? weight_of_tick(slot) : VMS__PEEK(counter_period_ns);
+    if (!cpu_ns || !VMS__PEEK(thread->timed) ||
+        (VMS__PEEK(thread->head.detour) & (VMS__MODE_PAUSED | VMS__MODE_STOPPED)))
+        return;
+    if (slot->handler)
+        slot->handler(thread, registers, cpu_ns);
+    else
+        slot->host_handler(slot->context, thread, vms__interrupted_address(registers));
+}
+
+static bool claim_interrupt_signal(const siginfo_t *info, const ucontext_t *registers) {
+    bool is_tick = info->si_code == SI_TIMER;
+    vms__interrupt *slot = NULL;
+    if (is_tick)
+        slot = info->si_value.sival_ptr;
+    else if (info->si_code == POLL_IN && (unsigned)info->si_fd < MOST_COUNTERS)
+        slot = VMS__ACQUIRE(cpu_counters[info->si_fd].slot);
+    if ((uintptr_t)slot - (uintptr_t)interrupt_slots >= sizeof interrupt_slots)
         return false;
-    struct vms__interrupt *slot = tag;
     __atomic_fetch_add(&slot->handlers_running, 1, __ATOMIC_SEQ_CST);
     vms_thread *thread = __atomic_load_n(&slot->thread, __ATOMIC_SEQ_CST);
-    if (thread && pthread_equal(slot->target, pthread_self()) && VMS__PEEK(thread->timed) &&
-        !(VMS__PEEK(thread->head.detour) & (VMS__MODE_PAUSED | VMS__MODE_STOPPED)))
-        slot->handler(slot->context, thread, address);
+    if (thread && VMS__PEEK(slot->os_thread) == vms__os_thread())
+        run_handler(slot, thread, is_tick, registers);
     __atomic_fetch_sub(&slot->handlers_running, 1, __ATOMIC_SEQ_CST);
     return true;
 }
 
-void vms__interrupts_tick(vms_thread *thread) {
-    if (!thread->interrupt->has_timer)
-        vms__interrupt_send(thread->interrupt->os_thread, thread->interrupt);
+void vms__interrupts_prepare(vms_recording *recording) {
+    int signal = vms__private_signal_install(claim_interrupt_signal);
+    VMS__POKE(recording->sampler.signal,
+              signal ? signal : vms__shared_signal_install(claim_interrupt_signal));
+}
+
+static vms__interrupt *take_slot(void) {
+    for (uint32_t i = 0; i < MOST_INTERRUPTED_THREADS; i++) {
+        vms__interrupt *slot = &interrupt_slots[i];
+        if (VMS__PEEK(slot->is_taken) || __atomic_exchange_n(&slot->is_taken, 1, __ATOMIC_ACQUIRE))
+            continue;
+        for (uint32_t taken = VMS__PEEK(slots_ever_taken); taken <= i;)
+            __atomic_compare_exchange_n(&slots_ever_taken, &taken, i + 1, true, __ATOMIC_RELAXED,
+                                        __ATOMIC_RELAXED);
+        return slot;
+    }
+    errno = EAGAIN;
+    return NULL;
+}
+
+/* A timer that is to fire at every tick must be due at each, also in a thread that has run for only
+ * a moment since the last. Otherwise the start of each burst of work would be passed over. */
+static vms__interrupt *arm_slot(vms__interrupt *slot, vms_thread *thread, int os_thread,
+                                int signal) {
+    const vms__sampler *sampler = &thread->recording->sampler;
+    bool every_tick = sampler->period_ns <= sampler->kernel_tick_ns;
+    uint64_t period_ns = every_tick ? EVERY_TICK_NS : sampler->period_ns;
+    uint64_t first_ns = every_tick ? 1 : 1 + vms__scatter(vms_now_ns()) % period_ns;
+    slot->signal = signal;
+    slot->timer_weight_ns = every_tick ? sampler->kernel_tick_ns : period_ns;
+    slot->kernel_ns = 0;
+    if (!vms__cpu_timer_start(&slot->timer, os_thread, signal, slot, first_ns, period_ns)) {
+        VMS__PUBLISH(slot->is_taken, 0);
+        return NULL;
+    }
+    VMS__POKE(slot->os_thread, os_thread);
+    VMS__PUBLISH(slot->thread, thread);
+    return slot;
+}
+
+void vms__interrupt_start(vms_thread *thread, vms__interrupt_handler *handler) {
+    VMS__KEEP_ERRNO;
+    int signal = VMS__PEEK(thread->recording->sampler.signal);
+    vms__interrupt *slot = signal && thread->os_thread > 0 ? take_slot() : NULL;
+    if (!slot)
+        return;
+    slot->handler = handler;
+    thread->sampler.interrupt = arm_slot(slot, thread, thread->os_thread, signal);
+}
+
+void vms__interrupt_stop(vms__interrupt **interrupt) {
+    VMS__KEEP_ERRNO;
+    vms__interrupt *slot = *interrupt;
+    if (!slot)
+        return;
+    *interrupt = NULL;
+    timer_delete(slot->timer);
+    VMS__POKE(slot->wants_counter, 0);
+    __atomic_store_n(&slot->thread, NULL, __ATOMIC_SEQ_CST);
+    /* A handler that faulted may have been left by longjmp. Its slot is then never used again. */
+    uint64_t deadline = vms_now_ns() + LONGEST_WAIT_FOR_A_HANDLER_NS;
+    while (__atomic_load_n(&slot->handlers_running, __ATOMIC_SEQ_CST)) {
+        if (slot->os_thread == vms__os_thread() || vms_now_ns() > deadline)
+            return;
+        nanosleep(&(struct timespec){0, EVERY_TICK_NS}, NULL);
+    }
+    VMS__POKE(slot->os_thread, 0);
+    VMS__POKE(slot->has_counter, 0);
+    VMS__PUBLISH(slot->is_taken, 0);
 }
 
 void vms__interrupts_stop(vms_thread *thread) {
-    struct vms__interrupt *slot = thread->interrupt;
+    pthread_mutex_lock(&thread->lock);
+    vms__interrupt_stop(&thread->sampler.interrupt);
+    vms__interrupt_stop(&thread->host_interrupt);
+    pthread_mutex_unlock(&thread->lock);
+}
+
+void vms__interrupt_want_counter(vms_thread *thread, bool wanted) {
+    vms__interrupt *slot = thread->sampler.interrupt;
     if (!slot)
         return;
-    if (slot->has_timer)
-        timer_delete(slot->timer);
-    __atomic_store_n(&slot->thread, NULL, __ATOMIC_SEQ_CST);
-    while (__atomic_load_n(&slot->handlers_running, __ATOMIC_SEQ_CST) &&
-           !pthread_equal(slot->target, pthread_self()))
-        sched_yield();
-    thread->interrupt = NULL;
+    VMS__POKE(slot->wants_counter, wanted);
+    some_slot_wants_a_counter |= wanted && !VMS__PEEK(slot->has_counter);
+}
+
+/* The entry keeps its slot, so that a signal that is still on its way is claimed. */
+static void close_counter(int descriptor) {
+    struct cpu_counter *counter = &cpu_counters[descriptor];
+    vms__private_close(descriptor);
+    VMS__POKE(counter->slot->has_counter, 0);
+    counter->os_thread = 0;
+    open_counters--;
+}
+
+static void open_counter(vms__interrupt *slot, int signal) {
+    int os_thread = VMS__PEEK(slot->os_thread);
+    int descriptor = os_thread ? vms__cpu_counter_open(os_thread, signal, counter_period_ns) : -1;
+    if (descriptor >= MOST_COUNTERS)
+        vms__private_close(descriptor);
+    if (descriptor < 0 || descriptor >= MOST_COUNTERS) {
+        counters_refused = os_thread && (descriptor >= 0 || errno != ESRCH);
+        return;
+    }
+    cpu_counters[descriptor].os_thread = os_thread;
+    VMS__PUBLISH(cpu_counters[descriptor].slot, slot);
+    VMS__POKE(slot->has_counter, 1);
+    open_counters++;
+}
+
+static bool is_still_wanted(const struct cpu_counter *counter) {
+    const vms__interrupt *slot = counter->slot;
+    return VMS__PEEK(slot->wants_counter) && VMS__PEEK(slot->has_counter) &&
+           VMS__PEEK(slot->os_thread) == counter->os_thread;
+}
+
+void vms__counters_tend(const vms_recording *recording) {
+    const vms__sampler *sampler = &recording->sampler;
+    for (uint32_t descriptor = 0, left = open_counters; left; descriptor++) {
+        if (!cpu_counters[descriptor].os_thread)
+            continue;
+        left--;
+        if (!is_still_wanted(&cpu_counters[descriptor])) {
+            close_counter((int)descriptor);
+            counters_refused = false;
+        }
+    }
+    if (!some_slot_wants_a_counter || sampler->period_ns >= sampler->kernel_tick_ns ||
+        vms_now_ns() - recording->start_ns < YOUNGEST_COUNTED_RECORDING_NS)
+        return;
+    some_slot_wants_a_counter = false;
+    /* A round period could fall into step with the kernel's tick, or with the program. */
+    VMS__POKE(counter_period_ns, sampler->period_ns - sampler->period_ns / 331);
+    for (uint32_t i = 0; i < VMS__PEEK(slots_ever_taken) && !counters_refused; i++)
+        if (VMS__PEEK(interrupt_slots[i].wants_counter) &&
+            !VMS__PEEK(interrupt_slots[i].has_counter))
+            open_counter(&interrupt_slots[i], VMS__PEEK(sampler->signal));
+}
+
+void vms__counters_close(void) {
+    for (int descriptor = 0; open_counters; descriptor++)
+        if (cpu_counters[descriptor].os_thread)
+            close_counter(descriptor);
+    counters_refused = false;
+}
+
+static bool stop_if_shared(vms__interrupt **interrupt) {
+    if (!*interrupt || (*interrupt)->signal != SIGURG || vms__shared_signal_is_installed())
+        return false;
+    vms__interrupt_stop(interrupt);
+    return true;
 }
 
 void vms__interrupts_check(vms_recording *recording) {
-    bool interrupts = false;
-    for (vms_thread *thread = recording->threads; thread; thread = thread->next)
-        interrupts |= thread->interrupt != NULL;
-    if (!interrupts || vms__interrupt_is_installed())
-        return;
-    for (vms_thread *thread = recording->threads; thread; thread = thread->next)
-        vms__interrupts_stop(thread);
-    vms_note(recording, VMS_RECORD_SAMPLES,
-             "The program set its own handler for SIGURG, so sampling stopped there.");
+    bool stopped = false;
+    for (vms_thread *thread = recording->threads; thread; thread = thread->next) {
+        pthread_mutex_lock(&thread->lock);
+        stopped |= stop_if_shared(&thread->host_interrupt);
+        stop_if_shared(&thread->sampler.interrupt);
+        pthread_mutex_unlock(&thread->lock);
+    }
+    if (VMS__PEEK(recording->sampler.signal) == SIGURG && !vms__shared_signal_is_installed())
+        VMS__POKE(recording->sampler.signal, 0);
+    if (stopped)
+        vms_note(recording, VMS_RECORD_SAMPLES,
+                 "The program set its own handler for SIGURG, so sampling stopped there.");
 }
 
 void vms__interrupts_forget(void) {
-    for (size_t i = 0; i < MOST_INTERRUPTED_THREADS; i++)
-        if (interrupt_slots[i].thread)
-            memset(&interrupt_slots[i], 0, sizeof interrupt_slots[i]);
+    memset(interrupt_slots, 0, slots_ever_taken * sizeof *interrupt_slots);
+    memset(cpu_counters, 0, sizeof cpu_counters);
+    slots_ever_taken = open_counters = 0;
+    counters_refused = false;
 }
 
-static vms_status start_interrupts(vms_thread *thread,
-                                   void (*handler)(void *, vms_thread *, uintptr_t),
-                                   void *context) {
-    vms__interrupts_stop(thread);
-    struct vms__interrupt *slot = interrupt_slots;
-    while (VMS__PEEK(slot->thread))
-        if (++slot == interrupt_slots + MOST_INTERRUPTED_THREADS)
-            return vms__fail(VMS_UNSUPPORTED, "at most %d threads can be interrupted",
-                             MOST_INTERRUPTED_THREADS);
-    uint64_t rate = thread->recording->options->rate;
-    slot->target = pthread_self();
-    slot->os_thread = vms__os_thread();
-    slot->handler = handler;
-    slot->context = context;
-    slot->has_timer = rate <= VMS__KERNEL_TICK_RATE;
-    uint64_t period = VMS__SECOND / (rate ? rate : DEFAULT_INTERRUPT_RATE);
-    if (!vms__interrupt_install(claim_interrupt_signal) ||
-        (slot->has_timer && !vms__cpu_timer_start(&slot->timer, period, slot)))
-        return vms__fail(VMS_UNSUPPORTED, "cannot start a CPU timer: %s", strerror(errno));
-    if (!slot->has_timer)
-        vms_note(thread->recording, VMS_RECORD_SAMPLES,
-                 "Above 250 a second, samples come from a signal that can cut a sleep or a "
-                 "blocking system call short.");
-    thread->interrupt = slot;
-    VMS__PUBLISH(slot->thread, thread);
-    return VMS_OK;
+static vms_status start_host_interrupts(vms_thread *thread,
+                                        void (*handler)(void *, vms_thread *, uintptr_t),
+                                        void *context) {
+    vms__interrupt_stop(&thread->host_interrupt);
+    int signal = vms__shared_signal_install(claim_interrupt_signal);
+    vms__interrupt *slot = signal ? take_slot() : NULL;
+    if (slot) {
+        slot->handler = NULL;
+        slot->host_handler = handler;
+        slot->context = context;
+        thread->host_interrupt = arm_slot(slot, thread, vms__os_thread(), signal);
+    }
+    return thread->host_interrupt
+               ? VMS_OK
+               : vms__fail(VMS_UNSUPPORTED, "cannot start a CPU timer: %s", strerror(errno));
 }
 
 vms_status vms_interrupts_start(vms_thread *thread,
@@ -111,9 +289,11 @@ vms_status vms_interrupts_start(vms_thread *thread,
         return vms__fail(VMS_INVALID, "interrupts need a handler");
     vms__thread_mode(thread);
     pthread_mutex_lock(&thread->recording->roster);
+    pthread_mutex_lock(&thread->lock);
     vms_status status = VMS__PEEK(thread->head.detour) & VMS__MODE_STOPPED
                             ? vms__fail(VMS_STOPPED, "the recording has stopped")
-                            : start_interrupts(thread, handler, context);
+                            : start_host_interrupts(thread, handler, context);
+    pthread_mutex_unlock(&thread->lock);
     pthread_mutex_unlock(&thread->recording->roster);
     return status;
 }

@@ -1,9 +1,20 @@
 #include "record/sampling/ticks.h"
 
+#include "record/sampling/cpu_split.h"
 #include "record/sampling/interrupts.h"
 #include "record/sampling/samples.h"
+#include "record/sampling/stretches.h"
+#include "record/sampling/waits.h"
 
-void vms__charge(const vms__node *node, vms_duration time) {
+enum {
+    /* Ticks that only look for waits need not be frequent, and each takes a core for a moment. */
+    WATCHING_TICK_NS = 4 * VMS__MILLISECOND,
+    TICK_NS_PER_THREAD = 50000,
+    /* A thread that never gets this far is not worth a counter. */
+    BUSY_THREAD_CPU_NS = 3 * VMS__MILLISECOND
+};
+
+static void charge_call(const vms__node *node, vms_duration time) {
     if (vms__is_outside(node))
         return;
     vms__figures *figures = vms__figures_of(node);
@@ -19,6 +30,8 @@ void vms__restart_clocks(vms_thread *thread, uint64_t now) {
     thread->cpu_reading = read_cpu_clock(thread);
     thread->settled_at = now;
     thread->cpu_balance = 0;
+    thread->since_tick = (vms_duration){0, 0};
+    VMS__POKE(thread->sampler.clocks_started_ns, vms_now_ns());
     VMS__POKE(thread->charged_until, now);
 }
 
@@ -40,6 +53,22 @@ static vms_duration left_by_the_owner(vms_thread *thread, vms_duration elapsed, 
     return (vms_duration){(uint64_t)wall_ns, (uint64_t)cpu_ns};
 }
 
+static void add_time(vms_duration *to, vms_duration time) {
+    to->wall_ns += time.wall_ns;
+    to->cpu_ns += time.cpu_ns;
+}
+
+static void charge_phase(vms_thread *thread, vms_duration time, uint64_t now) {
+    if (vms__is_outside(thread->timed_phase))
+        return;
+    vms__stretch_add(
+        thread, (vms__stretch){.spot = {.node = thread->timed_phase, .place = thread->phase_place},
+                               .end_ns = thread->recording->exact_clock ? vms_now_ns() : now,
+                               .cpu_ns = time.cpu_ns,
+                               .off_cpu_ns = vms__since(time.cpu_ns, time.wall_ns),
+                               .is_weighed = true});
+}
+
 void vms__settle(vms_thread *thread, uint64_t now) {
     if (!clocks_run(thread))
         return;
@@ -50,19 +79,18 @@ void vms__settle(vms_thread *thread, uint64_t now) {
                             cpu == VMS_UNKNOWN ? 0 : vms__since(thread->cpu_reading, cpu)};
     thread->settled_at += elapsed.wall_ns;
     thread->cpu_reading = cpu;
-    thread->since_tick.wall_ns += elapsed.wall_ns;
-    thread->since_tick.cpu_ns += elapsed.cpu_ns;
-
+    vms_recording *recording = thread->recording;
+    VMS__ADD(recording->cpu_split.other_ns, -(int64_t)elapsed.cpu_ns);
     if (thread->timed_phase) {
-        vms__charge(thread->timed_phase, elapsed);
+        charge_phase(thread, elapsed, now);
+        add_time(&thread->phases_since_tick, elapsed);
         return;
     }
-    thread->unsampled.wall_ns += elapsed.wall_ns;
-    thread->unsampled.cpu_ns += elapsed.cpu_ns;
-    if (thread->recording->features & VMS_RECORD_CALLS)
-        vms__charge(running, thread->recording->exact_clock
-                                 ? left_by_the_owner(thread, elapsed, now)
-                                 : elapsed);
+    add_time(&thread->since_tick, elapsed);
+    add_time(&thread->unsampled, elapsed);
+    add_time(&thread->unplaced, elapsed);
+    if (recording->exact_clock && (recording->features & VMS_RECORD_CALLS))
+        charge_call(running, left_by_the_owner(thread, elapsed, now));
 }
 
 void vms__settle_own(vms_thread *thread) {
@@ -72,37 +100,65 @@ void vms__settle_own(vms_thread *thread) {
     thread->moment = vms__moment(thread->recording);
 }
 
-size_t vms__tick(vms_recording *recording) {
+uint64_t vms__shortest_tick_ns(const vms_recording *recording) {
+    const vms_host *host = &recording->host;
+    bool host_samples = host->on_tick && !host->walk_stack;
+    return recording->options->rate || host_samples ? recording->sampler.period_ns
+                                                    : WATCHING_TICK_NS;
+}
+
+/* False for a thread that is not being timed. */
+static bool tick_thread(vms_thread *thread, uint32_t *holder) {
+    vms_recording *recording = thread->recording;
+    vms__thread_sampler *sampler = &thread->sampler;
+    pthread_mutex_lock(&thread->lock);
+    bool runs = clocks_run(thread);
+    vms__settle(thread, vms__moment(recording));
+    vms__sample_pending_address(thread);
+    vms__sighting seen = {thread->since_tick, thread->cpu_reading, thread->os_thread,
+                          sampler->interrupt != NULL, holder};
+    vms_duration elapsed = thread->since_tick;
+    add_time(&elapsed, thread->phases_since_tick);
+    thread->since_tick = thread->phases_since_tick = (vms_duration){0, 0};
+    sampler->is_parked &= !thread->was_rebound;
+    thread->was_rebound = false;
+    sampler->bound_cpu_ns += elapsed.cpu_ns;
+    /* Signals that are blocked would pile up in the kernel's queue. */
+    vms__interrupt_want_counter(thread, runs && sampler->bound_cpu_ns >= BUSY_THREAD_CPU_NS &&
+                                            vms__hears_interrupts(thread));
+    pthread_mutex_unlock(&thread->lock);
+    if (runs && vms__thread_is_sampled(thread))
+        vms__watch_thread(thread, &seen);
+    if (runs && recording->host.on_tick)
+        recording->host.on_tick(recording->host.context, thread, elapsed);
+    return runs;
+}
+
+uint64_t vms__tick(vms_recording *recording) {
     size_t timed = 0;
+    uint32_t holder = 0;
     pthread_mutex_lock(&recording->roster);
     bool calibration_due = recording->host.calibration_loop &&
                            (recording->features & VMS_RECORD_CALLS) &&
                            vms_now_ns() >= VMS__PEEK(recording->calibration.due_ns);
     for (vms_thread *thread = recording->threads; thread; thread = thread->next) {
-        pthread_mutex_lock(&thread->lock);
-        bool runs = clocks_run(thread);
-        vms__settle(thread, vms__moment(recording));
-        vms__sample_pending_address(thread);
-        vms_duration elapsed = thread->since_tick;
-        thread->since_tick = (vms_duration){0, 0};
-        pthread_mutex_unlock(&thread->lock);
-        if (!runs)
+        if (!tick_thread(thread, &holder))
             continue;
         timed++;
         if (calibration_due && !VMS__PEEK(thread->head.calibration_due))
             VMS__POKE(thread->head.calibration_due, 1);
-        if (thread->interrupt && elapsed.cpu_ns)
-            vms__interrupts_tick(thread);
-        if (recording->host.on_tick)
-            recording->host.on_tick(recording->host.context, thread, elapsed);
     }
     recording->ticks += timed > 0;
+    uint64_t period_ns = recording->sampler.tick_ns =
+        vms__max(vms__shortest_tick_ns(recording), timed * TICK_NS_PER_THREAD);
     pthread_mutex_unlock(&recording->roster);
-    return timed;
+    return period_ns;
 }
 
 void vms__settle_all(vms_recording *recording, bool restart) {
+    vms__cpu_split_settle(recording);
     for (vms_thread *thread = recording->threads; thread; thread = thread->next) {
+        thread->sampler.is_parked &= !restart;
         pthread_mutex_lock(&thread->lock);
         (restart ? vms__restart_clocks : vms__settle)(thread, vms__moment(recording));
         pthread_mutex_unlock(&thread->lock);

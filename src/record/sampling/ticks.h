@@ -8,9 +8,8 @@
  * is shorter than this is taken to have been spent on the CPU, and only a longer one is settled. */
 enum { VMS__SHORT_STRETCH_NS = 20000 };
 
-/* These three need the thread's lock. Settling charges the time up to `now`, by vms__moment: to the
- * running call, to an open phase, or else to the next sample. */
-void vms__charge(const vms__node *node, vms_duration time);
+/* These two need the thread's lock. Settling takes the time up to `now`, by vms__moment. It goes to
+ * an open phase, or else waits for samples. With the exact clock it goes to the running call. */
 void vms__settle(vms_thread *thread, uint64_t now);
 void vms__restart_clocks(vms_thread *thread, uint64_t now);
 
@@ -19,8 +18,11 @@ void vms__restart_clocks(vms_thread *thread, uint64_t now);
  */
 void vms__settle_own(vms_thread *thread);
 
-/* One tick for every thread. Takes the roster, and returns how many threads it timed. */
-size_t vms__tick(vms_recording *recording);
+/* The time between ticks, with few threads. */
+uint64_t vms__shortest_tick_ns(const vms_recording *recording);
+
+/* One tick for every thread. Takes the roster, and returns the mean time until the next. */
+uint64_t vms__tick(vms_recording *recording);
 
 /* Settles every thread, or with `restart` drops the time since. Needs the roster. */
 void vms__settle_all(vms_recording *recording, bool restart);

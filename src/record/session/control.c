@@ -3,11 +3,8 @@
 #include "os/errno_guard.h"
 #include "record/heap/census.h"
 #include "record/output/writer.h"
-#include "record/sampling/interrupts.h"
 #include "record/sampling/ticks.h"
 #include "record/session/service.h"
-
-enum { DEFAULT_TICK_RATE = 1000 };
 
 vms_status vms__recording_check(vms_recording *recording) {
     if (!recording)
@@ -119,12 +116,6 @@ vms_status vms_save(vms_recording *recording, const char *path) {
     return status;
 }
 
-static uint64_t default_tick_rate(const vms_recording *recording) {
-    bool only_interrupts =
-        (recording->host.flags & VMS_HOST_INTERRUPTED) && !(recording->features & VMS_RECORD_CALLS);
-    return only_interrupts ? VMS__KERNEL_TICK_RATE : DEFAULT_TICK_RATE;
-}
-
 uint64_t vms_setting_of(const vms_recording *recording, vms_setting setting) {
     if (!recording)
         return 0;
@@ -135,7 +126,7 @@ uint64_t vms_setting_of(const vms_recording *recording, vms_setting setting) {
     case VMS_SETTING_EXACT_CLOCK:
         return recording->exact_clock;
     case VMS_SETTING_RATE:
-        return options->rate ? options->rate : default_tick_rate(recording);
+        return recording->sampler.rate;
     case VMS_SETTING_ALLOC_RATE:
         return options->alloc_rate;
     case VMS_SETTING_TYPE_LIMIT:

@@ -49,6 +49,7 @@ static void disown_busy_state(vms_recording *recording) {
         writer->memory_source = writer->ring = (vms__file){0};
         writer->totals = NULL;
         writer->total_capacity = 0;
+        writer->stretches = (vms__stretches){0};
     }
     if (recording->calibration.busy)
         recording->calibration = (vms__calibration){0};
@@ -56,7 +57,7 @@ static void disown_busy_state(vms_recording *recording) {
 
 static void mark_as_forked(vms_recording *recording) {
     disown_busy_state(recording);
-    recording->service.running = false;
+    vms__service_forget(&recording->service);
     recording->writer.ended = true;
     recording->writer.sink.encoder.size = 0;
     bool stopped = recording->mode & VMS__MODE_STOPPED;
@@ -66,7 +67,7 @@ static void mark_as_forked(vms_recording *recording) {
         recording->mode |= VMS__MODE_FORKED;
     int os_thread = vms__os_thread();
     for (vms_thread *thread = recording->threads; thread; thread = thread->next) {
-        thread->interrupt = NULL;
+        thread->sampler.interrupt = thread->host_interrupt = NULL;
         thread->survived_fork = thread->os_thread == forking_os_thread && !thread->end_ns;
         thread->torn_by_fork |= break_lock(&thread->lock) || !thread->survived_fork;
         thread->os_thread = thread->survived_fork ? os_thread : VMS_OS_THREAD_NONE;
@@ -110,6 +111,7 @@ static void begin_child_stream(vms_recording *recording) {
     writer->totals = NULL;
     writer->total_capacity = writer->last_census = 0;
     recording->collection_count = 0;
+    recording->sampler.brief_threads_cpu_ns = recording->place_count = 0;
     recording->node_count = recording->trace_bytes = recording->trace_buffers = 0;
     recording->ticks = recording->paused_ns = recording->service.next_update_ns = 0;
     vms__notes_inherit(&recording->notes);

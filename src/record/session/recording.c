@@ -14,6 +14,7 @@
 #include "record/names/registry.h"
 #include "record/output/writer.h"
 #include "record/sampling/interrupts.h"
+#include "record/sampling/naming.h"
 #include "record/sampling/ticks.h"
 #include "record/session/exit.h"
 #include "record/session/fork.h"
@@ -58,6 +59,8 @@ void vms_release(vms_recording *recording) {
     vms_options_free(recording->options);
     free((char *)recording->host.runtime);
     free(recording->collections);
+    free(recording->sampler.locations);
+    vms__batch_free(recording->sampler.scratch);
     free(recording);
 }
 
@@ -68,7 +71,8 @@ static vms_recording *new_recording(const vms_host *host, const vms_options *opt
     recording->references = 1;
     recording->heap_bytes = VMS_UNKNOWN;
     recording->under_command = !options;
-    recording->roster = recording->writer.lock.mutex = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    recording->roster = recording->writer.lock.mutex = recording->service.callbacks =
+        (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     vms__copy_sized(&recording->host, sizeof recording->host, host);
     recording->host.runtime = strdup(recording->host.runtime ? recording->host.runtime : "this VM");
     recording->options = options ? vms__options_copy(options) : vms_options_new();
@@ -115,6 +119,25 @@ static vms_status choose_features(vms_recording *recording) {
     return VMS_OK;
 }
 
+static vms_status prepare_sampler(vms_recording *recording) {
+    enum { DEFAULT_RATE = 1000, DEFAULT_RATE_OF_HOST_INTERRUPTS = 250 };
+    const vms_host *host = &recording->host;
+    vms__sampler *sampler = &recording->sampler;
+    bool has_calls = recording->features & VMS_RECORD_CALLS;
+    if (host->name_stack && !host->frame_size)
+        return vms__fail(VMS_INVALID, "a vms_host with name_stack needs its frame_size");
+    recording->is_sampled = host->walk_stack || (has_calls && !recording->exact_clock);
+    sampler->rate = recording->options->rate;
+    if (!sampler->rate)
+        sampler->rate = (host->flags & VMS_HOST_INTERRUPTED) && !recording->is_sampled && !has_calls
+                            ? DEFAULT_RATE_OF_HOST_INTERRUPTS
+                            : DEFAULT_RATE;
+    sampler->period_ns = VMS__SECOND / sampler->rate;
+    sampler->kernel_tick_ns = vms__kernel_tick_ns();
+    sampler->tick_ns = vms__shortest_tick_ns(recording);
+    return VMS_OK;
+}
+
 static vms_status prepare_recording(vms_recording *recording) {
     vms_options *options = recording->options;
     vms_status status = recording->under_command ? join_command(recording) : VMS_OK;
@@ -142,8 +165,8 @@ static vms_status prepare_recording(vms_recording *recording) {
                       (features & VMS_RECORD_TRACE ? VMS__MODE_TRACING : 0) |
                       (recording->exact_clock ? VMS__MODE_EXACT : 0) |
                       (options->paused ? VMS__MODE_PAUSED : 0);
-    if (recording->under_command)
-        return VMS_OK;
+    if ((status = prepare_sampler(recording)) != VMS_OK || recording->under_command)
+        return status;
     vms__sink *sink = &recording->writer.sink;
     sink->run_id = vms__random_id();
     sink->memory_limit = options->trace_limit;
@@ -187,6 +210,8 @@ static vms_status start_recording(const vms_host *host, const vms_options *optio
     vms__service_handle_signal(recording, true);
     vms__writer_begin(recording, 0);
     vms__service_start(recording);
+    if (recording->is_sampled)
+        vms__interrupts_prepare(recording);
     set_active(recording);
     *started = recording;
     return VMS_OK;
@@ -217,8 +242,14 @@ static vms_status stop_recording(vms_recording *recording) {
     if (has_stream)
         vms__calibrate_probes(recording);
     pthread_mutex_lock(&recording->roster);
+    for (vms_thread *thread = recording->threads; thread; thread = thread->next)
+        vms__interrupts_stop(thread);
     vms__settle_all(recording, false);
+    for (vms_thread *thread = recording->threads; thread; thread = thread->next)
+        if (vms__thread_is_sampled(thread))
+            vms__name_samples(thread, VMS__NAME_FINALLY);
     vms__recording_set_mode(recording, VMS__MODE_STOPPED, true);
+    /* One of them may have been bound anew meanwhile. */
     for (vms_thread *thread = recording->threads; thread; thread = thread->next)
         vms__interrupts_stop(thread);
     pthread_mutex_unlock(&recording->roster);

@@ -1,24 +1,26 @@
 #include "record/session/service.h"
 
 #include "os/errno_guard.h"
+#include "os/private_descriptors.h"
 #include "record/heap/census.h"
 #include "record/output/writer.h"
+#include "record/sampling/interrupts.h"
 #include "record/sampling/ticks.h"
 #include "record/tree/calibrate.h"
 
 /* Updates start early and slow down, so that a process that is soon killed still leaves data. */
-enum { FIRST_UPDATE_NS = 50 * VMS__MILLISECOND, TICK_NS_PER_THREAD = 20000 };
+enum { FIRST_UPDATE_NS = 50 * VMS__MILLISECOND };
 
 enum { LAST_THREAD_CHECK_NS = 250 * VMS__MILLISECOND };
 
 /* These outlive every recording, because a signal may arrive at any time. */
-static uint32_t service_bell;
+static uint32_t ticker_bell, writer_bell;
 static uint32_t pause_signals;
 
 static void on_pause_signal(int number) {
     (void)number;
     VMS__ADD(pause_signals, 1);
-    vms__bell_ring(&service_bell);
+    vms__bell_ring(&writer_bell);
 }
 
 void vms__service_handle_signal(vms_recording *recording, bool handle) {
@@ -41,27 +43,82 @@ void vms__service_handle_signal(vms_recording *recording, bool handle) {
 void vms__service_ask(uint32_t *flag) {
     if (flag)
         VMS__PUBLISH(*flag, 1);
-    vms__bell_ring(&service_bell);
+    vms__bell_ring(flag ? &writer_bell : &ticker_bell);
 }
 
-typedef struct service_schedule {
-    uint64_t tick;
-    uint64_t update;
-    uint64_t census;
-    uint64_t last_thread_check;
-    uint64_t random;
-} service_schedule;
+static void own_thread_begin(vms_recording *recording, vms__own_thread *own) {
+    pthread_mutex_lock(&recording->roster);
+    VMS__POKE(own->os_thread, vms__os_thread());
+    own->is_counted = true;
+    pthread_mutex_unlock(&recording->roster);
+}
+
+static void own_thread_end(vms_recording *recording, vms__own_thread *own) {
+    pthread_mutex_lock(&recording->roster);
+    recording->service.retired_cpu_ns += vms__own_cpu_ns();
+    own->is_counted = false;
+    pthread_mutex_unlock(&recording->roster);
+}
+
+static void join_own_thread(vms__own_thread *own) {
+    if (own->running && !pthread_equal(own->handle, pthread_self()))
+        pthread_join(own->handle, NULL);
+    own->running = false;
+}
+
+static void ask_to_quit(vms__service *service) {
+    vms__service_ask(&service->quit);
+    vms__service_ask(NULL);
+}
+
+/* A VM that samples by itself in on_tick may use the program's descriptors there. */
+static bool take_private_descriptors(vms_recording *recording) {
+    const vms_host *host = &recording->host;
+    bool is_private = recording->is_sampled && (host->walk_stack || !host->on_tick) &&
+                      vms__descriptors_make_private();
+    pthread_mutex_lock(&recording->roster);
+    recording->sampler.has_private_descriptors = is_private;
+    pthread_mutex_unlock(&recording->roster);
+    return is_private;
+}
 
 /* Jitter keeps ticks from falling into step with a program that has a rhythm of its own. The
  * program gets half a period to itself however long the tick took. */
-static void tick_and_reschedule(vms_recording *recording, service_schedule *next, uint64_t now) {
-    uint64_t period = VMS__SECOND / vms_setting_of(recording, VMS_SETTING_RATE);
-    period = vms__max(period, vms__tick(recording) * TICK_NS_PER_THREAD);
-    vms__calibrate_probes(recording);
-    uint64_t from = now - next->tick < period / 2 ? next->tick : now;
-    next->tick =
-        vms__max(from + vms__random_below(&next->random, period), vms_now_ns()) + period / 2;
+static void *keep_ticking(void *context) {
+    vms_recording *recording = context;
+    vms__service *service = &recording->service;
+    own_thread_begin(recording, &service->ticker);
+    bool has_counters = take_private_descriptors(recording);
+    for (uint64_t due = 0, random = vms_now_ns() | 1;;) {
+        uint32_t rung = VMS__ACQUIRE(ticker_bell);
+        if (VMS__ACQUIRE(service->quit))
+            break;
+        uint64_t now = vms_now_ns();
+        bool is_paused = vms_is_paused(recording);
+        if (is_paused) {
+            vms__counters_close();
+        } else if (now >= due) {
+            pthread_mutex_lock(&service->callbacks);
+            uint64_t period = vms__tick(recording);
+            pthread_mutex_unlock(&service->callbacks);
+            vms__calibrate_probes(recording);
+            if (has_counters)
+                vms__counters_tend(recording);
+            uint64_t from = now - due < period / 2 ? due : now;
+            due = vms__max(from + vms__random_below(&random, period), vms_now_ns()) + period / 2;
+        }
+        vms__bell_wait(&ticker_bell, rung, is_paused ? now + 3600ULL * VMS__SECOND : due);
+    }
+    vms__counters_close();
+    own_thread_end(recording, &service->ticker);
+    return NULL;
 }
+
+typedef struct service_schedule {
+    uint64_t update;
+    uint64_t census;
+    uint64_t last_thread_check;
+} service_schedule;
 
 /* An update takes time too, and the interval is a promise about the age of the file. */
 static uint64_t next_update_after(const vms_recording *recording, uint64_t now) {
@@ -80,12 +137,13 @@ static bool has_file(vms_recording *recording) {
 
 static void do_what_is_due(vms_recording *recording, service_schedule *next) {
     vms__service *service = &recording->service;
-    for (uint32_t signals = VMS__TAKE(pause_signals); signals; signals--)
+    for (uint32_t signals = VMS__TAKE(pause_signals); signals; signals--) {
+        pthread_mutex_lock(&service->callbacks);
         if (vms_pause(recording) == VMS_ALREADY_PAUSED)
             vms_resume(recording);
+        pthread_mutex_unlock(&service->callbacks);
+    }
     uint64_t now = vms_now_ns();
-    if (now >= next->tick && !vms_is_paused(recording))
-        tick_and_reschedule(recording, next, now);
     bool update = VMS__TAKE(service->flush_wanted);
     if (now >= next->census) {
         if (!vms_is_paused(recording))
@@ -94,8 +152,11 @@ static void do_what_is_due(vms_recording *recording, service_schedule *next) {
         update = true;
     }
     if (now >= next->update) {
-        if (recording->host.on_flush)
+        if (recording->host.on_flush) {
+            pthread_mutex_lock(&service->callbacks);
             recording->host.on_flush(recording->host.context);
+            pthread_mutex_unlock(&service->callbacks);
+        }
         next->update = next_update_after(recording, now);
         /* Without a file, each update would only make the profile in memory larger. */
         update |= has_file(recording);
@@ -106,40 +167,44 @@ static void do_what_is_due(vms_recording *recording, service_schedule *next) {
         vms__writer_drain_trace(recording);
 }
 
-/* A process ends with its last thread, as a child does that was forked from a worker thread. This
- * one must not keep it alive: once it returns, the C library calls exit(0) on it. */
-static bool program_has_ended(service_schedule *next) {
+/* A process ends with its last thread, as a child does that was forked from a worker thread. The
+ * recorder's must not keep it alive. The C library calls exit(0) on whichever returns last, which
+ * must be the writer, because it has the program's descriptors. */
+static bool program_has_ended(vms__service *service, service_schedule *next) {
     uint64_t now = vms_now_ns();
     if (now < next->last_thread_check)
         return false;
     next->last_thread_check = now + LAST_THREAD_CHECK_NS;
-    return vms__is_last_thread();
+    if (!vms__only_threads_left(1 + service->has_ticker))
+        return false;
+    ask_to_quit(service);
+    join_own_thread(&service->ticker);
+    return true;
 }
 
-static void *serve(void *context) {
+static void *keep_writing(void *context) {
     vms_recording *recording = context;
     vms__service *service = &recording->service;
-    service->os_thread = vms__os_thread();
-    service_schedule next = {.update = service->next_update_ns,
-                             .census = service->next_census_ns,
-                             .random = vms_now_ns() | 1};
+    own_thread_begin(recording, &service->writer);
+    service_schedule next = {service->next_update_ns, service->next_census_ns,
+                             vms_now_ns() + LAST_THREAD_CHECK_NS};
     for (;;) {
-        uint32_t rung = VMS__ACQUIRE(service_bell);
-        if (VMS__ACQUIRE(service->quit) || program_has_ended(&next))
+        uint32_t rung = VMS__ACQUIRE(writer_bell);
+        if (VMS__ACQUIRE(service->quit) || program_has_ended(service, &next))
             break;
         do_what_is_due(recording, &next);
-        uint64_t wake = vms__min(vms__min(next.update, next.census), next.last_thread_check);
-        vms__bell_wait(&service_bell, rung,
-                       vms_is_paused(recording) ? wake : vms__min(wake, next.tick));
+        vms__bell_wait(&writer_bell, rung,
+                       vms__min(vms__min(next.update, next.census), next.last_thread_check));
     }
     service->next_update_ns = next.update;
     service->next_census_ns = next.census;
+    own_thread_end(recording, &service->writer);
     return NULL;
 }
 
 void vms__service_start(vms_recording *recording) {
     vms__service *service = &recording->service;
-    if (service->running || (VMS__PEEK(recording->mode) & VMS__MODE_STOPPED))
+    if (service->writer.running || (VMS__PEEK(recording->mode) & VMS__MODE_STOPPED))
         return;
     if (!service->next_update_ns) {
         uint64_t census_ns =
@@ -148,19 +213,25 @@ void vms__service_start(vms_recording *recording) {
         service->next_census_ns = census_ns ? recording->start_ns + census_ns : UINT64_MAX;
     }
     service->quit = 0;
-    service->running = vms__spawn(&service->thread, serve, recording);
-    if (!service->running)
+    service->has_ticker = service->ticker.running =
+        vms__spawn(&service->ticker.handle, keep_ticking, recording);
+    service->writer.running = vms__spawn(&service->writer.handle, keep_writing, recording);
+    if (!service->ticker.running || !service->writer.running)
         vms__lose(&recording->notes, VMS__LOSS_SERVICE, 1);
+    /* Only the writer can end a service thread that has outlived the program. */
+    if (!service->writer.running)
+        vms__service_stop(recording);
 }
 
 void vms__service_stop(vms_recording *recording) {
-    vms__service *service = &recording->service;
-    if (!service->running)
-        return;
-    vms__service_ask(&service->quit);
-    if (!pthread_equal(service->thread, pthread_self()))
-        pthread_join(service->thread, NULL);
-    service->running = false;
+    ask_to_quit(&recording->service);
+    join_own_thread(&recording->service.writer);
+    join_own_thread(&recording->service.ticker);
+}
+
+void vms__service_forget(vms__service *service) {
+    service->ticker = service->writer = (vms__own_thread){0};
+    service->callbacks = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
 }
 
 void vms_service_stop(vms_recording *recording) {
@@ -168,10 +239,13 @@ void vms_service_stop(vms_recording *recording) {
     if (!recording)
         return;
     vms__masking_lock(&vms__control_lock);
-    bool was_running = recording->service.running;
+    vms__service *service = &recording->service;
+    bool was_running = service->writer.running;
     vms__service_stop(recording);
     if (was_running)
-        vms__await_thread_gone(recording->service.os_thread);
+        vms__await_thread_gone(service->writer.os_thread);
+    if (was_running && service->has_ticker)
+        vms__await_thread_gone(service->ticker.os_thread);
     vms__masking_unlock(&vms__control_lock);
 }
 

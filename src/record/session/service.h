@@ -1,4 +1,5 @@
-/* The recorder's one thread. It ticks, updates the file, and acts on the `signal` option. */
+/* The recorder's two threads. The service thread ticks. The writer updates the file, takes timed
+ * censuses and acts on the `signal` option, so that a slow disk holds up no sample. */
 #ifndef VMSCOPE_RECORD_SESSION_SERVICE_H
 #define VMSCOPE_RECORD_SESSION_SERVICE_H
 
@@ -7,6 +8,9 @@
 /* Both need the control lock, and do nothing the second time. */
 void vms__service_start(vms_recording *recording);
 void vms__service_stop(vms_recording *recording);
+
+/* In a forked child, which has neither thread. */
+void vms__service_forget(vms__service *service);
 
 /* Takes over the signal of the `signal` option, or gives it back. */
 void vms__service_handle_signal(vms_recording *recording, bool handle);

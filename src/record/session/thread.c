@@ -7,7 +7,9 @@
 #include "os/errno_guard.h"
 #include "record/heap/alloc_sampling.h"
 #include "record/output/writer.h"
+#include "record/sampling/capture.h"
 #include "record/sampling/interrupts.h"
+#include "record/sampling/naming.h"
 #include "record/sampling/ticks.h"
 #include "record/session/service.h"
 #include "record/trace/trace_writer.h"
@@ -65,6 +67,23 @@ static void free_recorded_data(vms_thread *thread) {
     vms__trace_free_buffers(thread);
     vms__details_free(&thread->events);
     vms__details_free(&thread->samples);
+    vms__naming_free(thread);
+    vms__places_free(&thread->places);
+    free(thread->stretches.all);
+    free(thread->sampled_path.steps);
+    free(thread->located_path.steps);
+}
+
+static void forget_recorded_data(vms_thread *thread) {
+    thread->events = thread->samples = (vms__details){0};
+    thread->sampler = (vms__thread_sampler){0};
+    thread->places = (vms__places){0};
+    thread->stretches = (vms__stretches){0};
+    thread->sampled_path = thread->located_path = (vms__path){0};
+    thread->written_places = thread->phase_place = 0;
+    thread->timed_phase = NULL;
+    thread->unsampled = thread->unplaced = thread->written_unsampled = (vms_duration){0, 0};
+    vms__forget_location(thread);
 }
 
 void vms__thread_free(vms_thread *thread) {
@@ -102,6 +121,7 @@ vms_thread *vms_thread_begin(vms_recording *recording, const char *name, uint32_
         thread->head.calibration_due = thread->id == 1 && recording->host.calibration_loop &&
                                        (recording->features & VMS_RECORD_CALLS);
         vms__restart_clocks(thread, vms__moment(recording));
+        vms__capture_follow(thread);
         thread->next = recording->threads;
         recording->threads = thread;
         VMS__ADD(recording->references, 1);
@@ -132,6 +152,8 @@ void vms_thread_end(vms_thread *thread) {
     }
     pthread_mutex_lock(&recording->roster);
     vms__interrupts_stop(thread);
+    if (vms__thread_is_sampled(thread))
+        vms__name_samples(thread, VMS__NAME_FINALLY);
     thread->released = true;
     bool many_ended = ++recording->ended_threads % ENDED_THREADS_PER_WRITE == 0;
     bool stopped = recording->mode & VMS__MODE_STOPPED;
@@ -157,12 +179,10 @@ void vms__thread_restart(vms_thread *thread) {
             free_recorded_data(thread);
             vms__tree_free(&inherited);
         }
-        thread->events = thread->samples = (vms__details){0};
-        thread->located = thread->timed_phase = NULL;
+        forget_recorded_data(thread);
         thread->overflow = 0;
         thread->torn_by_fork = false;
         thread->described = false;
-        thread->unsampled = thread->written_unsampled = thread->since_tick = (vms_duration){0, 0};
         thread->mode = mode;
         vms__frames_restore(thread, &thread->scratch);
         vms__refresh_spans(thread);
@@ -175,6 +195,7 @@ void vms__thread_restart(vms_thread *thread) {
         mode |= VMS__MODE_STOPPED | VMS__MODE_ABANDONED;
     }
     VMS__PUBLISH(thread->head.detour, mode);
+    vms__capture_follow(thread);
     pthread_mutex_unlock(&thread->lock);
     pthread_mutex_unlock(&recording->roster);
 }
@@ -205,6 +226,17 @@ void vms_thread_bind(vms_thread *thread, int os_thread) {
         thread->os_thread = os_thread;
         thread->cpu_reading = os_thread > 0 ? vms__thread_cpu_ns(os_thread) : VMS_UNKNOWN;
         thread->described &= os_thread < 0;
+        thread->was_rebound = true;
+        vms__capture_follow(thread);
     }
+    pthread_mutex_unlock(&thread->lock);
+}
+
+void vms_thread_mark_service(vms_thread *thread) {
+    if (!thread)
+        return;
+    pthread_mutex_lock(&thread->lock);
+    thread->is_service = true;
+    thread->described = false;
     pthread_mutex_unlock(&thread->lock);
 }

@@ -114,9 +114,11 @@ void vms_span_begin(vms_thread *thread, vms_fn span) {
         return;
     bool is_phase = vms_fn_get(span).kind == VMS_KIND_PHASE;
     vms__node *parent = thread->head.top->node;
-    if (is_phase && thread->located && !thread->timed_phase)
+    if (is_phase && thread->located && !thread->timed_phase) {
         parent = thread->located;
-    thread->located = NULL;
+        thread->phase_place = thread->located_place;
+    }
+    vms__forget_location(thread);
     vms__push(thread, parent,
               (vms__saved_frame){is_phase ? VMS__TOKEN_PHASE : VMS__TOKEN_REGION, span, false},
               VMS__ENTRY_CALL);

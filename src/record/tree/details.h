@@ -24,7 +24,10 @@ typedef struct vms__detail {
     uint32_t label_and_variant; /* Packed as VMS__KEY does. */
     uint32_t fn_and_kind;       /* Likewise. */
     uint32_t cause_fn;
-    uint32_t cause_line;
+    union {
+        uint32_t cause_line; /* Of a JIT event. */
+        uint32_t place;      /* Of an allocation or a wait. */
+    };
     uint32_t origin; /* For allocations: their place in the table of live objects, or 0. */
     uint64_t count;
     uint64_t amount;

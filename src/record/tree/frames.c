@@ -22,8 +22,10 @@ void vms__refresh_spans(vms_thread *thread) {
     }
     if (phase != thread->timed_phase)
         vms__settle(thread, vms__moment(thread->recording));
-    thread->sample_base = base;
-    thread->timed_phase = phase;
+    if (!phase)
+        thread->phase_place = 0;
+    VMS__PUBLISH(thread->sample_base, base);
+    VMS__POKE(thread->timed_phase, phase);
 }
 
 void vms__stack_edit_end(vms_thread *thread) {
@@ -120,6 +122,11 @@ void vms__push(vms_thread *thread, vms__node *parent, vms__saved_frame frame, vm
     }
     if (entry == VMS__ENTRY_CALL && !vms__is_span(frame.token))
         thread->trace.arguments = 0;
+    /* Such a frame may come back with no call, and would then pass for one that never left. */
+    if (VMS_UNLIKELY(entry != VMS__ENTRY_CALL || (thread->mode & VMS__MODE_PAUSED)) &&
+        !(thread->mode & VMS__MODE_NO_CALLS))
+        thread->located_path.depth =
+            vms__min(thread->located_path.depth, (size_t)(head->top - thread->frames) + 1);
     *++head->top = (vms__frame){node, frame.token};
     VMS__PUBLISH(head->current, node);
 }

@@ -53,13 +53,15 @@ static inline bool vms__event_begin(vms_thread *thread) {
     return !(mode & VMS__MODE_STOPPED);
 }
 
-/* The node that an event belongs to, or NULL if it is not recorded. */
-static inline const vms__node *vms__event_place(vms_thread *thread) {
-    const vms__node *node = thread->head.top->node;
-    if (VMS_UNLIKELY(thread->located)) {
-        node = thread->located;
-        thread->located = NULL;
-    }
+static inline void vms__forget_location(vms_thread *thread) {
+    thread->located = NULL;
+    thread->located_place = 0;
+}
+
+/* The node that an event belongs to, or NULL if it is not recorded. It uses the location up. */
+static inline const vms__node *vms__event_node(vms_thread *thread) {
+    const vms__node *node = thread->located ? thread->located : thread->head.top->node;
+    vms__forget_location(thread);
     return (thread->mode & VMS__MODE_PAUSED) || vms__is_outside(node) ? NULL : node;
 }
 

@@ -85,8 +85,7 @@ vms__node *vms__tree_add(vms__tree *tree, vms__node *parent, uint32_t key, uint6
         return NULL;
     vms__figures *above = vms__figures_of(parent);
     vms__node *child = new_node(
-        tree, key,
-        (vms__figures){.first_ns = now, .parent = vms__node_id(parent), .depth = above->depth + 1});
+        tree, key, (vms__figures){.first_ns = now, .parent = parent, .depth = above->depth + 1});
     if (child) {
         *vms__slot_for(parent->slots, parent->mask, key) = child;
         above->children++;

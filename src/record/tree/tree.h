@@ -23,10 +23,9 @@ typedef struct vms__figures {
     uint64_t first_ns;
     uint32_t reentries;
     uint32_t written_reentries;
-    uint32_t parent;
+    const vms__node *parent; /* NULL for the root. */
     uint32_t depth;
     uint32_t children;
-    uint32_t unused;
 } vms__figures;
 
 typedef struct vms__block {

@@ -1,0 +1,13 @@
+/* Writes a thread's places and stretches. Both need the writer's lock. */
+#ifndef VMSCOPE_RECORD_OUTPUT_SAMPLES_WRITER_H
+#define VMSCOPE_RECORD_OUTPUT_SAMPLES_WRITER_H
+
+#include "record/thread.h"
+
+/* Writes the new ones among the thread's first `count`. */
+void vms__places_write(vms_thread *thread, vms__encoder *encoder, size_t count);
+
+void vms__stretches_write(const vms_thread *thread, vms__encoder *encoder,
+                          const vms__stretches *list);
+
+#endif

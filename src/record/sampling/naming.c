@@ -1,0 +1,243 @@
+#include "record/sampling/naming.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "os/errno_guard.h"
+#include "record/sampling/stretches.h"
+
+enum { MOST_UNNAMED_BYTES = 16 << 20, PATIENCE_NS = 500 * VMS__MILLISECOND };
+
+typedef struct vms__unnamed_walk {
+    struct vms__unnamed_walk *next;
+    vms__batched_walk *walk; /* NULL once it has been named. */
+    vms__spot spot;
+} unnamed_walk;
+
+static bool is_phase(vms_fn fn) { return fn && vms_fn_get(fn).kind == VMS_KIND_PHASE; }
+
+static vms__spot spot_of_call(vms_thread *thread, const vms__node *node, const vms_location *stack,
+                              size_t depth) {
+    vms__spot spot = {.node = node, .tier = depth ? stack->tier : VMS__KEY_TIER(node->key)};
+    if (depth && stack->fn != VMS_FN_UNKNOWN && stack->fn != VMS_FN_TRUNCATED &&
+        is_phase(stack->fn) && !is_phase(VMS__KEY_FN(node->key)))
+        spot.phase = stack->fn;
+    pthread_mutex_lock(&thread->lock);
+    spot.place = vms__place_of_call(thread, node, stack, depth);
+    pthread_mutex_unlock(&thread->lock);
+    return spot;
+}
+
+static vms__spot spot_of_stack(vms_thread *thread, vms__node *node, const vms_location *stack,
+                               size_t depth) {
+    if (thread->recording->features & VMS_RECORD_CALLS)
+        return vms__is_outside(node) ? (vms__spot){0} : spot_of_call(thread, node, stack, depth);
+    pthread_mutex_lock(&thread->lock);
+    vms__position end = vms__path_follow(thread, &thread->sampled_path, node, 0, stack, depth);
+    pthread_mutex_unlock(&thread->lock);
+    if (vms__is_outside(end.node))
+        return (vms__spot){0};
+    return (vms__spot){.node = end.node, .place = end.place, .tier = depth ? stack->tier : 0};
+}
+
+static vms__spot spot_without_stack(vms_thread *thread, vms__node *node) {
+    bool has_calls = thread->recording->features & VMS_RECORD_CALLS;
+    return spot_of_stack(thread, node, &(vms_location){.fn = VMS_FN_UNSAMPLED}, !has_calls);
+}
+
+static bool try_to_name(vms_thread *thread, vms__batched_walk *walk, bool is_last_chance,
+                        vms__spot *spot) {
+    vms_recording *recording = thread->recording;
+    vms__sampler *sampler = &recording->sampler;
+    size_t room = (size_t)walk->depth + VMS_NAMING_SPARE;
+    if (walk->kind != VMS__WALK_WHOLE || !recording->host.walk_stack ||
+        !VMS__RESERVE(sampler->locations, sampler->location_capacity, room + 1)) {
+        *spot = spot_without_stack(thread, walk->node);
+        return true;
+    }
+    vms_naming naming = {walk->frames,   walk->depth,        walk->address,
+                         is_last_chance, sampler->locations, 0};
+    if (!recording->host.name_stack)
+        memcpy(naming.stack, walk->frames,
+               (naming.stack_depth = walk->depth) * sizeof(vms_location));
+    else if (!recording->host.name_stack(recording->host.context, thread, &naming) &&
+             !is_last_chance)
+        return false;
+    size_t depth = vms__min(naming.stack_depth, room);
+    if (walk->is_cut) {
+        naming.stack[depth++] = (vms_location){.fn = VMS_FN_TRUNCATED};
+        vms__thread_lose(thread, VMS__LOSS_CUT_STACKS, 1);
+    }
+    *spot = spot_of_stack(thread, walk->node, naming.stack, depth);
+    return true;
+}
+
+/* A long call that is deferred at each of its interrupts keeps one walk for them all. */
+static unnamed_walk *find_same_deferred(const vms_thread *thread, const vms__batched_walk *walk) {
+    enum { MOST_COMPARED = 4 };
+    size_t bytes = walk->depth * vms__frame_size(thread->recording);
+    unnamed_walk *kept = walk->kind == VMS__WALK_DEFERRED ? thread->sampler.unnamed : NULL;
+    for (int i = 0; kept && i < MOST_COMPARED; i++, kept = kept->next)
+        if (kept->walk && kept->walk->kind == VMS__WALK_DEFERRED &&
+            kept->walk->node == walk->node && kept->walk->depth == walk->depth &&
+            !memcmp(kept->walk->frames, walk->frames, bytes))
+            return kept;
+    return NULL;
+}
+
+static unnamed_walk *keep_unnamed(vms_thread *thread, const vms__batched_walk *walk) {
+    vms__thread_sampler *sampler = &thread->sampler;
+    size_t size = vms__walk_size(thread->recording, walk->depth);
+    unnamed_walk *kept = find_same_deferred(thread, walk);
+    if (kept || sampler->unnamed_bytes > MOST_UNNAMED_BYTES || !(kept = malloc(sizeof *kept)))
+        return kept;
+    *kept = (unnamed_walk){.next = sampler->unnamed, .walk = malloc(size)};
+    if (!kept->walk) {
+        free(kept);
+        return NULL;
+    }
+    memcpy(kept->walk, walk, size);
+    sampler->unnamed_bytes += size;
+    VMS__POKE(thread->recording->sampler.has_work, 1);
+    return sampler->unnamed = kept;
+}
+
+vms__spot vms__name_walk(vms_thread *thread, vms__batched_walk *walk) {
+    vms__spot spot = {0};
+    if (walk->kind != VMS__WALK_DEFERRED && try_to_name(thread, walk, false, &spot))
+        return spot;
+    if (!(spot.unnamed = keep_unnamed(thread, walk)))
+        try_to_name(thread, walk, true, &spot);
+    return spot;
+}
+
+static void name_kept(vms_thread *thread, unnamed_walk *kept, bool is_last_chance) {
+    if (!try_to_name(thread, kept->walk, is_last_chance, &kept->spot))
+        return;
+    thread->sampler.unnamed_bytes -= vms__walk_size(thread->recording, kept->walk->depth);
+    free(kept->walk);
+    kept->walk = NULL;
+}
+
+static void complete_deferred(vms_thread *thread, const vms__batched_walk *submitted) {
+    const vms_recording *recording = thread->recording;
+    size_t frame_size = vms__frame_size(recording);
+    for (unnamed_walk *kept = thread->sampler.unnamed; kept; kept = kept->next) {
+        if (!kept->walk || kept->walk->kind != VMS__WALK_DEFERRED)
+            continue;
+        size_t own = kept->walk->depth, size = vms__walk_size(recording, own + submitted->depth);
+        vms__batched_walk *whole = realloc(kept->walk, size);
+        if (whole) {
+            memcpy(whole->frames + own * frame_size, submitted->frames,
+                   submitted->depth * frame_size);
+            whole->depth += submitted->depth;
+            whole->kind = VMS__WALK_WHOLE;
+            whole->is_cut = submitted->is_cut;
+            kept->walk = whole;
+            thread->sampler.unnamed_bytes += size - vms__walk_size(recording, own);
+        }
+        name_kept(thread, kept, !whole);
+    }
+}
+
+static void fill_in(vms__spot *spot) {
+    if (spot->unnamed && !spot->unnamed->walk)
+        *spot = spot->unnamed->spot;
+}
+
+static void hand_out_names(vms_thread *thread) {
+    vms__thread_sampler *sampler = &thread->sampler;
+    vms__stretches *list = &thread->stretches;
+    pthread_mutex_lock(&thread->lock);
+    for (size_t i = list->named; i < list->count; i++) {
+        fill_in(&list->all[i].spot);
+        list->named += list->named == i && !list->all[i].spot.unnamed;
+    }
+    pthread_mutex_unlock(&thread->lock);
+    fill_in(&sampler->last_running);
+    fill_in(&sampler->last_deep);
+    fill_in(&sampler->last_wait);
+    for (unnamed_walk **link = &sampler->unnamed, *kept; (kept = *link);) {
+        if (kept->walk) {
+            link = &kept->next;
+            continue;
+        }
+        *link = kept->next;
+        free(kept);
+    }
+}
+
+void vms__name_running(vms_thread *thread, vms__batched_walk *walk) {
+    vms__thread_sampler *sampler = &thread->sampler;
+    bool is_new = walk->kind != VMS__WALK_STILL_DEEP;
+    sampler->last_running = is_new ? vms__name_walk(thread, walk) : sampler->last_deep;
+    sampler->has_run = true;
+    if (walk->depth > VMS__DEEP_STACK)
+        sampler->last_deep = sampler->last_running;
+    pthread_mutex_lock(&thread->lock);
+    vms__stretch_add(thread, (vms__stretch){.spot = sampler->last_running,
+                                            .end_ns = walk->time_ns,
+                                            .cpu_ns = walk->cpu_ns,
+                                            .off_cpu_ns = walk->queued_ns,
+                                            .samples = is_new});
+    pthread_mutex_unlock(&thread->lock);
+}
+
+/* True if any walk was completed. */
+static bool name_batch(vms_thread *thread, bool insist) {
+    vms__batch *batch = vms__batch_collect(thread, insist);
+    bool completed = false;
+    if (!batch)
+        return false;
+    for (size_t at = 0; at < batch->used;) {
+        vms__batched_walk *walk = vms__batch_at(batch, at);
+        at += vms__walk_size(thread->recording, walk->depth);
+        completed |= walk->kind == VMS__WALK_SUBMITTED;
+        if (walk->kind == VMS__WALK_SUBMITTED)
+            complete_deferred(thread, walk);
+        else
+            vms__name_running(thread, walk);
+    }
+    vms__batch_recycle(thread, batch);
+    return completed;
+}
+
+static void ask_again(vms_thread *thread, vms__naming_effort effort) {
+    uint64_t overdue_ns = effort == VMS__NAME_OVERDUE ? vms__since(PATIENCE_NS, vms_now_ns()) : 0;
+    bool is_final = effort == VMS__NAME_FINALLY;
+    for (unnamed_walk *kept = thread->sampler.unnamed; kept; kept = kept->next)
+        if (kept->walk && (is_final || kept->walk->kind != VMS__WALK_DEFERRED))
+            name_kept(thread, kept, is_final || kept->walk->time_ns < overdue_ns);
+}
+
+void vms__name_samples(vms_thread *thread, vms__naming_effort effort) {
+    bool completed = name_batch(thread, effort != VMS__NAME_NEW);
+    if (!thread->sampler.unnamed || (effort == VMS__NAME_NEW && !completed))
+        return;
+    if (effort != VMS__NAME_NEW)
+        ask_again(thread, effort);
+    hand_out_names(thread);
+    if (thread->sampler.unnamed)
+        VMS__POKE(thread->recording->sampler.has_work, 1);
+}
+
+void vms_samples_name(vms_recording *recording) {
+    if (!recording || !VMS__PEEK(recording->sampler.has_work))
+        return;
+    VMS__KEEP_ERRNO;
+    pthread_mutex_lock(&recording->roster);
+    __atomic_exchange_n(&recording->sampler.has_work, 0, __ATOMIC_ACQUIRE);
+    for (vms_thread *thread = recording->threads; thread; thread = thread->next)
+        if (vms__thread_is_sampled(thread))
+            vms__name_samples(thread, VMS__NAME_ALL);
+    pthread_mutex_unlock(&recording->roster);
+}
+
+void vms__naming_free(vms_thread *thread) {
+    for (unnamed_walk *kept = thread->sampler.unnamed, *next; kept; kept = next) {
+        next = kept->next;
+        free(kept->walk);
+        free(kept);
+    }
+    vms__batch_discard(thread);
+}

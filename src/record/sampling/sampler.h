@@ -1,0 +1,94 @@
+/* The state of the sampler. A sample passes through its files in this order:
+ *
+ *   interrupts   signal a thread as it uses the CPU
+ *   capture      walks it in the handler, into its batch
+ *   waits        walks a thread that a tick finds asleep
+ *   naming       turns walks into stretches of time at a spot in the tree
+ *   weighing     makes the stretches add up to the thread's clocks, before each update */
+#ifndef VMSCOPE_RECORD_SAMPLING_SAMPLER_H
+#define VMSCOPE_RECORD_SAMPLING_SAMPLER_H
+
+#include <vmscope/walks.h>
+
+/* Where a thread was. */
+typedef struct vms__spot {
+    const vms__node *node; /* NULL if the time is not the profile's, or the walk is `unnamed`. */
+    struct vms__unnamed_walk *unnamed;
+    uint32_t place;
+    vms_fn phase; /* With calls: one that the time belongs to, under the node; or 0. */
+    vms_tier tier;
+} vms__spot;
+
+/* Time that a thread spent at one spot and in one state. */
+typedef struct vms__stretch {
+    vms__spot spot;
+    uint64_t start_ns;
+    uint64_t end_ns;
+    uint64_t cpu_ns;
+    uint64_t off_cpu_ns;
+    uint32_t samples;
+    uint32_t holder;
+    uint8_t state;
+    bool is_weighed; /* Until then its times are what its samples stand for on average. */
+} vms__stretch;
+
+/* Those that have not been written. All zero is empty. */
+typedef struct vms__stretches {
+    vms__stretch *all;
+    size_t count;
+    size_t capacity;
+    size_t named; /* So many at the start are known to have no unnamed walk. */
+} vms__stretches;
+
+typedef struct vms__thread_sampler {
+    /* Shared with the signal handler, without a lock. */
+    struct vms__batch *batch;
+    uint32_t has_batched;
+    uint32_t wants_stack; /* A walk was deferred. */
+    uint32_t interrupts;
+    uint32_t told_state;        /* From vms_thread_waits. */
+    uint64_t clocks_started_ns; /* When it was last bound or resumed. */
+
+    /* The handler's. */
+    struct vms__last_interrupt {
+        uint64_t wall_ns, cpu_ns, sleeps;
+    } last;
+    uint64_t rest_until_ns; /* No deep stack is walked whole before this. */
+
+    /* Under the thread's lock. */
+    struct vms__interrupt *interrupt;
+    uint64_t bound_cpu_ns; /* Used on its present OS thread. */
+
+    /* Under the roster. */
+    struct vms__unnamed_walk *unnamed; /* The newest first. */
+    size_t unnamed_bytes;
+    vms__spot last_running;
+    vms__spot last_deep;
+    vms__spot last_wait;
+    vms_state last_wait_state;
+    bool is_parked;  /* It has not run since it was found at `last_wait`. */
+    bool has_run;    /* `last_running` is set. */
+    bool was_parked; /* At the last weighing. */
+    bool was_weighed;
+    uint32_t waits_found; /* Since the last weighing. */
+    uint32_t interrupts_seen;
+    uint64_t uninterrupted_ns; /* CPU time since the last interrupt. */
+} vms__thread_sampler;
+
+typedef struct vms__sampler {
+    int signal; /* 0 if there is none to be had. */
+    uint64_t rate;
+    uint64_t period_ns; /* The CPU time that the user wants between samples. */
+    uint64_t kernel_tick_ns;
+    uint32_t has_work; /* Some thread may have walks to name. Any thread sets it. */
+
+    /* Under the roster. */
+    bool has_private_descriptors; /* The service thread has. */
+    uint64_t tick_ns;             /* The service thread's present period. */
+    uint64_t brief_threads_cpu_ns;
+    struct vms__batch *scratch;
+    vms_location *locations;
+    size_t location_capacity;
+} vms__sampler;
+
+#endif

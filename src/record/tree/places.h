@@ -1,0 +1,67 @@
+/* The lines of stacks. A node says which functions were running, and a place says at which line one
+ * of them stood, with the place of its nearest caller that had a line. Place 0 is none. */
+#ifndef VMSCOPE_RECORD_TREE_PLACES_H
+#define VMSCOPE_RECORD_TREE_PLACES_H
+
+#include <vmscope/map.h>
+#include <vmscope/samples.h>
+
+typedef struct vms__place {
+    uint32_t parent;
+    uint32_t node;
+    uint32_t line;
+} vms__place;
+
+/* All zero is empty. Place n is at index n - 1. */
+typedef struct vms__places {
+    vms__place *all;
+    size_t count;
+    size_t capacity;
+    vms_map ids;
+} vms__places;
+
+typedef struct vms__step {
+    vms_location location;
+    uint32_t place;
+    vms__node *node;
+    uint64_t calls; /* With calls: the node's count, which tells one of its calls from the next. */
+} vms__step;
+
+/* A stack with its nodes and places, outermost frame first. The next stack mostly begins alike. */
+typedef struct vms__path {
+    const vms__node *base;
+    vms__step *steps;
+    size_t depth;
+    size_t capacity;
+} vms__path;
+
+/* Where a stack ends. */
+typedef struct vms__position {
+    vms__node *node;
+    uint32_t place;
+} vms__position;
+
+/* These need the thread's lock. */
+
+/* Past a limit, gives `parent`. */
+uint32_t vms__place_under(vms_thread *thread, uint32_t parent, const vms__node *node,
+                          uint32_t line);
+
+/* Without calls: makes `path` its own outermost `kept` frames and then `stack`, all on `base`. */
+vms__position vms__path_follow(vms_thread *thread, vms__path *path, vms__node *base, size_t kept,
+                               const vms_location *stack, size_t depth);
+
+/* With calls: the place of `node`, with the lines that `stack` has for it and its callers. */
+uint32_t vms__place_of_call(vms_thread *thread, const vms__node *node, const vms_location *stack,
+                            size_t depth);
+
+/* Needs no lock. Gives each of `steps` the line that `stack` has for its node's function, or 0. The
+ * two end alike, but either may have frames that the other lacks. */
+void vms__steps_take_lines(vms__step *steps, size_t count, const vms_location *stack, size_t depth);
+
+/* The innermost frame's tier, with the function and line of the innermost frame that has a line. */
+vms_location vms__innermost_line(const vms_location *stack, size_t depth);
+
+void vms__places_free(vms__places *places);
+
+#endif
