@@ -21,10 +21,14 @@ const GOptionEntry input_filter_options[] = {
 
 static void show_progress(void *context G_GNUC_UNUSED, double fraction) { progress_set(fraction); }
 
+model_options input_options(void) {
+    return (model_options){.filter = input_filter, .progress = show_progress};
+}
+
 model *input_load(const char *path) {
     g_autoptr(GError) error = NULL;
     progress_begin("reading");
-    model_options options = {.filter = input_filter, .progress = show_progress};
+    model_options options = input_options();
     model *profile = model_load(path, &options, &error);
     if (!profile) {
         cli_fail("%s", error->message);

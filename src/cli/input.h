@@ -8,6 +8,9 @@
 extern const GOptionEntry input_filter_options[];
 extern model_filter input_filter;
 
+/* What input_load reads with. */
+model_options input_options(void);
+
 /* Loads a profile through `input_filter`. After NULL it has told the user why. */
 model *input_load(const char *path);
 

@@ -115,16 +115,18 @@ static void keep_samples(frame_builder *builder, const selection *chosen) {
     ROWS_EACH(const draft_sample, sample, &builder->draft->samples) {
         uint32_t node = chosen->fates[sample->node].node;
         if (node != MODEL_NONE)
-            profile->samples[profile->sample_count++] =
-                (model_sample){.frame = frame_of(builder, node, builder->shown[sample->place]),
-                               .state = sample->state,
-                               .start_ns = sample->start_ns,
-                               .end_ns = sample->end_ns,
-                               .wall_ns = sample->time[WALL],
-                               .cpu_ns = sample->time[CPU],
-                               .raw_wall_ns = sample->raw[WALL],
-                               .raw_cpu_ns = sample->raw[CPU],
-                               .count = sample->count};
+            profile->samples[profile->sample_count++] = (model_sample){
+                .frame = frame_of(builder, node, builder->shown[sample->place]),
+                .state = sample->state,
+                .start_ns = sample->start_ns,
+                .end_ns = sample->end_ns,
+                .wall_ns = sample->time[WALL],
+                .cpu_ns = sample->time[CPU],
+                .raw_wall_ns = sample->raw[WALL],
+                .raw_cpu_ns = sample->raw[CPU],
+                .holder =
+                    sample->holder == MODEL_NONE ? MODEL_NONE : chosen->threads[sample->holder],
+                .count = sample->count};
     }
 }
 

@@ -7,6 +7,7 @@ typedef struct record_sets {
     draft_profile *draft;
     bool hide_library;
     row_set allocations, live, locks, jit_events;
+    uint32_t last_record; /* The allocation, lock or JIT event that the last detail went into. */
 } record_sets;
 
 /* Where a detail happened, in the model's ids. */
@@ -71,6 +72,7 @@ static void add_allocation(record_sets *sets, const draft_detail *detail, origin
                             .line = at.line,
                             .estimated = process->alloc_rate > 0 || process->splits_an_update,
                             .replaced = reports_replaced ? 0 : MODEL_UNKNOWN});
+    sets->last_record = rows_index(&sets->allocations, sums);
     if (detail->flags) {
         sums->replaced = detail->count + (sums->replaced == MODEL_UNKNOWN ? 0 : sums->replaced);
         return;
@@ -110,6 +112,7 @@ static void add_lock(record_sets *sets, const draft_detail *detail, origin at) {
                                                             .node = at.node,
                                                             .function = at.function,
                                                             .line = at.line});
+    sets->last_record = rows_index(&sets->locks, sums);
     sums->waits += detail->count;
     sums->wait_ns += detail->amount;
     add_self(sets, METRIC_LOCK_WAITS, at, detail->count);
@@ -127,6 +130,7 @@ static void add_jit_event(record_sets *sets, const draft_detail *detail, origin 
                                draft_keep_function(sets->draft, detail->cause_function),
                            .cause_line = detail->cause_line};
     model_jit_event *sums = rows_add(&sets->jit_events, &key);
+    sets->last_record = rows_index(&sets->jit_events, sums);
     sums->count += detail->count;
     sums->time_ns += detail->amount;
     if (key.kind == VMS_JIT_DEOPT_ONE || key.kind == VMS_JIT_DEOPT_ALL)
@@ -155,13 +159,16 @@ static void sort_out_details(draft_profile *draft, const selection *chosen) {
                         .live = KEYED_ROWS(model_live, inherited, NULL),
                         .locks = KEYED_ROWS(model_lock, line, NULL),
                         .jit_events = KEYED_ROWS(model_jit_event, cause_line, NULL)};
+    g_autofree uint32_t *records = g_new(uint32_t, draft->details.count + 1);
     ROWS_EACH(const draft_detail, detail, &draft->details) {
         if (detail->node == MODEL_NONE && !chosen->narrowed)
             add_live(&sets, detail, (origin){MODEL_NONE, MODEL_NONE, MODEL_NONE, 0});
         if (detail->node != MODEL_NONE && chosen->fates[detail->node].node != MODEL_NONE)
             add_record(&sets, detail, &chosen->fates[detail->node],
                        chosen->detail_frames[rows_index(&draft->details, detail)]);
+        records[rows_index(&draft->details, detail)] = sets.last_record;
     }
+    build_increments(draft, chosen, records);
     profile->allocations = rows_steal(&sets.allocations, &profile->allocation_count);
     profile->live = rows_steal(&sets.live, &profile->live_count);
     profile->locks = rows_steal(&sets.locks, &profile->lock_count);

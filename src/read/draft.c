@@ -80,6 +80,7 @@ void draft_init(draft_profile *draft, model *profile, stream_index *index) {
                              .meta = KEYED_ROWS(model_meta, value, spent),
                              .notes = KEYED_ROWS(model_note, is_error, spent),
                              .losses = KEYED_ROWS(model_loss, what, spent),
+                             .increments = ROWS(model_increment, spent),
                              .model_functions = ROWS(model_function, spent)};
     rows_put(&draft->places, &(draft_place){0});
     draft_keep_function(draft, draft_phase_id(draft, "(thread)"));
@@ -95,6 +96,7 @@ void draft_clear(draft_profile *draft) {
     for (size_t i = 0; i < G_N_ELEMENTS(sets); i++)
         rows_clear(sets[i]);
     rows_clear(&draft->model_functions);
+    rows_clear(&draft->increments);
     g_clear_pointer(&draft->thread_names, g_ptr_array_unref);
     tree_clear(&draft->tree);
 }

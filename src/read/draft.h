@@ -116,6 +116,8 @@ typedef struct draft_profile {
     row_set threads, intervals, activities, gcs, frees, censuses, counters, buckets, sites, meta,
         notes, losses, lines;
     row_set model_functions;
+    bool keeps_increments;
+    row_set increments;
 } draft_profile;
 
 void draft_init(draft_profile *draft, model *profile, stream_index *index);

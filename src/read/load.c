@@ -70,6 +70,7 @@ static bool fill_model(model *profile, stream_index *index, load_progress *progr
     g_auto(draft_profile) draft = {0};
     draft_init(&draft, profile, index);
     draft.is_idle = progress->options->is_idle;
+    draft.keeps_increments = progress->options->keeps_increments;
     g_autoptr(GPtrArray) streams = list_processes(&draft, filter->process);
     for (uint32_t i = 0; i < streams->len && limits_fit(index); i++)
         read_process(&draft, i, streams->pdata[i], count_chunk, progress);
@@ -147,6 +148,7 @@ void model_destroy(model *profile) {
         profile->samples,    profile->states};
     for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
         g_free(arrays[i]);
+    g_free(profile->increments);
     g_clear_pointer(&profile->digests, g_hash_table_unref);
     g_string_chunk_free(profile->texts);
     g_free(profile);

@@ -164,6 +164,8 @@ typedef struct model {
     MODEL_ARRAY(model_frame, frames, frame_count);
     MODEL_ARRAY(model_sample, samples, sample_count); /* In no order. */
     MODEL_ARRAY(model_state, states, state_count);    /* Of the processes with `has_states`. */
+    /* Empty unless the options ask for them. */
+    MODEL_ARRAY(model_increment, increments, increment_count);
 
     MODEL_ARRAY(model_tier, tiers, tier_count); /* Empty where the VM does not report tiers. */
     MODEL_ARRAY(model_line, lines, line_count);
@@ -216,6 +218,7 @@ typedef struct model_options {
     void *context;
     bool (*is_idle)(const model_wait *wait); /* Turns waits into idleness: see analyze/idle.h. */
     uint64_t memory_cap;                     /* In bytes. 0 is what the system allows. */
+    bool keeps_increments;
 } model_options;
 
 /* Reads a profile, or as much of it as is whole. `options` may be NULL. An error is one line that

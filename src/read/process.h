@@ -52,6 +52,7 @@ typedef struct process_reader {
     row_set slots;         /* The state of each site. */
     GHashTable *libraries; /* The folders that hold library code. */
     event_costs costs;
+    uint64_t update_start_ns, update_end_ns; /* Of the update that is being read. */
 
     /* By function id, its number plus one. Every node asks, and this stays in the cache. */
     uint32_t *known_functions;
@@ -140,6 +141,12 @@ void stretch_cut_process(process_reader *reader);
 
 /* outside_cpu.c: once every process is read, gives rows to the CPU time of no recorded thread. */
 void add_outside_cpu(draft_profile *draft);
+
+/* increments.c */
+void note_node_increments(process_reader *reader, uint32_t node, uint64_t calls,
+                          const uint64_t *time);
+void note_detail_increment(process_reader *reader, const draft_detail *sums, uint64_t count,
+                           uint64_t amount);
 
 /* read_memory.c */
 void memory_begin(process_reader *reader);

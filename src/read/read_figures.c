@@ -58,6 +58,7 @@ void add_detail(process_reader *reader, draft_detail detail) {
     draft_detail *sums = rows_add(&reader->draft->details, &detail);
     sums->count += count;
     sums->amount += amount;
+    note_detail_increment(reader, sums, count, amount);
 }
 
 static void add_activity(process_reader *reader, const draft_node *node, const uint64_t *time) {
@@ -114,8 +115,10 @@ void read_metrics(process_reader *reader, vms__span payload) {
         vms_kind kind = draft_function_at(reader->draft, node->function)->kind;
         double entries = (double)calls + (double)vms__take_number(&row);
         node->call_cost += entries * take_call_cost_ns(&row, &costs, kind);
-        if (node->function != MODEL_FN_THREAD && node->function != MODEL_FN_PROFILER)
-            node->calls += stretch_calls(reader, calls);
+        bool is_frame = node->function != MODEL_FN_THREAD && node->function != MODEL_FN_PROFILER;
+        uint64_t kept_calls = is_frame ? stretch_calls(reader, calls) : 0;
+        node->calls += kept_calls;
+        note_node_increments(reader, local.node, kept_calls, time);
         const char *tier = kind <= VMS_KIND_NATIVE ? tier_of(reader, local.tier) : NULL;
         if (tier && (calls || time[WALL]))
             add_detail(reader, (draft_detail){.kind = DETAIL_TIER,

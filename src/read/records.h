@@ -45,8 +45,30 @@ typedef struct model_sample {
     uint64_t cpu_ns;
     uint64_t raw_wall_ns;
     uint64_t raw_cpu_ns;
-    uint64_t count; /* 0 where METRIC_SAMPLES was not measured. */
+    uint32_t holder; /* As in model_state. */
+    uint64_t count;  /* 0 where METRIC_SAMPLES was not measured. */
 } model_sample;
+
+typedef enum model_increment_kind {
+    INCREMENT_CALLS,
+    INCREMENT_TIME,    /* Outside samples. `count` is raw CPU time, and `amount` raw wall time. */
+    INCREMENT_SAMPLES, /* Of a process that lacks `has_lines`. */
+    INCREMENT_ALLOCATION, /* For this and the next, `record` is one of the model's allocations. */
+    INCREMENT_REPLACED,
+    INCREMENT_LOCK, /* One of its locks. */
+    INCREMENT_JIT   /* One of its JIT events. */
+} model_increment_kind;
+
+/* What one update of the file added to a frame's figures. */
+typedef struct model_increment {
+    model_increment_kind kind;
+    uint32_t frame;
+    uint32_t record;
+    uint64_t start_ns;
+    uint64_t end_ns;
+    uint64_t count;
+    uint64_t amount; /* Bytes, or time. */
+} model_increment;
 
 /* A call path's self time in one state. (profiler) has none. */
 typedef struct model_state {

@@ -15,6 +15,8 @@ enum {
 static bool is_partial(double part) { return part > 0 && part < 1; }
 
 void stretch_enter_update(process_reader *reader, uint64_t start_ns, uint64_t end_ns) {
+    reader->update_start_ns = start_ns;
+    reader->update_end_ns = end_ns;
     reader->part = filter_part(reader->filter, start_ns, end_ns);
     reader->process->splits_an_update |= is_partial(reader->part);
 }
