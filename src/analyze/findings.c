@@ -8,10 +8,11 @@
 static const struct {
     const char *name;
     void (*find)(inquiry *in);
-    bool rests_on_time; /* A share of a few ticks is noise, so the rule then says nothing. */
+    bool rests_on_time; /* It says nothing where times are distorted, or only a few ticks. */
 } rules[] = {
     {"too-little-data", find_too_little_data, false},
     {"heap-growth", find_heap_growth, false},
+    {"global-lock", find_global_lock_queue, true},
     {"compiler-share", find_compiler_share, true},
     {"stays-interpreted", find_stays_interpreted, true},
     {"lock-contention", find_lock_contention, false},
@@ -41,7 +42,8 @@ GArray *findings_of(const model *profile) {
                   .findings = g_array_new(FALSE, FALSE, sizeof(finding)),
                   .phrases = phrases};
     g_array_set_clear_func(in.findings, clear_finding);
-    bool timed = wall->available && findings_observations(profile) >= FINDINGS_ENOUGH_OBSERVATIONS;
+    bool timed = wall->available && !wall->distorted &&
+                 findings_observations(profile) >= FINDINGS_ENOUGH_OBSERVATIONS;
     for (size_t i = 0; i < G_N_ELEMENTS(rules); i++) {
         in.rule = rules[i].name;
         if (timed || !rules[i].rests_on_time)

@@ -51,6 +51,8 @@ void find_long_pause(inquiry *in);
 void find_compiler_share(inquiry *in);
 void find_lock_contention(inquiry *in);
 
+void find_global_lock_queue(inquiry *in);
+
 void find_allocation_churn(inquiry *in);
 void find_heap_holder(inquiry *in);
 void find_heap_growth(inquiry *in);

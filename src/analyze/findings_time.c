@@ -26,11 +26,13 @@ double findings_observations(const model *profile) {
 
 void find_too_little_data(inquiry *in) {
     double observations = floor(findings_observations(in->profile));
-    if (!in->profile->features || observations >= FINDINGS_ENOUGH_OBSERVATIONS)
+    if (!in->profile->features || in->wall->distorted ||
+        observations >= FINDINGS_ENOUGH_OBSERVATIONS)
         return;
     /* The half-width of the 95% interval of a share, where it is widest. */
     double error = 0.98 / sqrt(observations);
     bool has_calls = in->profile->metrics[METRIC_CALLS].available;
+    bool is_narrowed = filter_has_stretch(&in->profile->filter) || in->profile->filter.states;
     findings_add(in, NO_PLACE, NAN,
                  observations < 2
                      ? "The recording was too short to time. Counts are not affected."
@@ -38,14 +40,15 @@ void find_too_little_data(inquiry *in) {
                            "The times rest on about %.0f %s, so a share can be off by %.0f points. "
                            "Counts are not affected.",
                            observations, has_calls ? "ticks" : "samples", 100 * error),
-                 has_calls ? "Give the program more work, or record with --clock exact."
-                           : "Give the program more work, or raise --rate.");
+                 is_narrowed ? "Choose more with --from, --to or --state, or raise --rate."
+                 : has_calls ? "Give the program more work, or record with --clock exact."
+                             : "Give the program more work, or raise --rate.");
 }
 
 tally_key findings_hottest_line(const model *profile, uint32_t function) {
     g_auto(subtotals) lines = subtotals_new();
     for (uint32_t i = 0; i < profile->line_count; i++)
-        if (profile->lines[i].function == function)
+        if (profile->lines[i].function == function && profile->lines[i].line)
             tally_add(&lines, (tally_key){.line = profile->lines[i].line}, 1,
                       profile->lines[i].wall.self_ns);
     return (tally_key){.function = function, .line = tally_top(&lines).key.line};
@@ -139,7 +142,7 @@ void find_dominant_function(inquiry *in) {
 void find_mostly_waiting(inquiry *in) {
     const model *profile = in->profile;
     uint32_t top = most_self_time(profile, in->wall);
-    if (top == MODEL_NONE || in->busy == in->wall)
+    if (top == MODEL_NONE || in->busy == in->wall || profile->filter.states)
         return;
     /* A thread that waits while another works holds nothing up. */
     if (profile->metrics[METRIC_RAW_CPU].sum > profile->duration_ns / 4)
@@ -259,6 +262,8 @@ void find_compiler_share(inquiry *in) {
 }
 
 void find_lock_contention(inquiry *in) {
+    if (in->wall->distorted)
+        return;
     g_auto(subtotals) waits = subtotals_new();
     for (uint32_t i = 0; i < in->profile->lock_count; i++) {
         const model_lock *lock = &in->profile->locks[i];

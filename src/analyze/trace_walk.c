@@ -14,6 +14,7 @@ typedef struct known_function {
 
 typedef struct thread_state {
     GPtrArray *frames;
+    uint32_t process;          /* The reader's number for it. */
     uint32_t opened_at[GATES]; /* The raw depth of the frame that opened the gate, or 0. */
 } thread_state;
 
@@ -25,6 +26,9 @@ typedef struct walk_state {
     vms_map function_of_id;
     GPtrArray *functions;
     thread_state *threads;
+    uint32_t thread_count;
+    const model_filter *filter;
+    bool is_in_stretch;
     bool (*each)(void *context, const trace_event *event);
     void *context;
 } walk_state;
@@ -83,8 +87,40 @@ static bool pass_gates(walk_state *walk, thread_state *thread, const vms_event *
     return inside;
 }
 
+/* Frames that are open at an end of the stretch reenter or leave there, so that all are paired. */
+static bool cross_edge(walk_state *walk, vms_event_kind kind, uint64_t time_ns) {
+    for (uint32_t thread = 0; thread < walk->thread_count; thread++) {
+        const thread_state *state = &walk->threads[thread];
+        for (guint i = 0; i < state->frames->len; i++) {
+            guint depth = kind == VMS_EVENT_REENTER ? i + 1 : state->frames->len - i;
+            vms_event raw = {
+                .time_ns = time_ns, .kind = kind, .process = state->process, .depth = depth};
+            trace_event made = {walk->reader, &raw, state->frames->pdata[depth - 1], thread, depth};
+            if (!walk->each(walk->context, &made))
+                return false;
+        }
+    }
+    return true;
+}
+
+/* False once the walk is over. */
+static bool follow_stretch(walk_state *walk, uint64_t time_ns) {
+    const model_filter *filter = walk->filter;
+    if (!walk->is_in_stretch && time_ns >= filter->from_ns) {
+        walk->is_in_stretch = true;
+        if (!cross_edge(walk, VMS_EVENT_REENTER, filter->from_ns))
+            return false;
+    }
+    if (!filter->to_ns || time_ns < filter->to_ns)
+        return true;
+    cross_edge(walk, VMS_EVENT_LEAVE, filter->to_ns);
+    return false;
+}
+
 static bool filter_event(void *context, const vms_event *event) {
     walk_state *walk = context;
+    if (!follow_stretch(walk, event->time_ns))
+        return false;
     uint64_t number = vms_map_get(&walk->thread_numbers, event->process + 1, event->thread);
     if (!number)
         return true;
@@ -108,7 +144,7 @@ static bool filter_event(void *context, const vms_event *event) {
         kept.function = frames->pdata[frames->len - 1];
     if (trace_pops(event->kind))
         g_ptr_array_remove_index(frames, frames->len - 1);
-    return walk->each(walk->context, &kept);
+    return !walk->is_in_stretch || walk->each(walk->context, &kept);
 }
 
 /* A thread that the filters dropped is not in the model, and so gets no number. */
@@ -129,7 +165,7 @@ static void number_threads(walk_state *walk, const model *profile, GPtrArray *wa
             g_hash_table_lookup(process_of_stream, &profile->processes[thread->process].stream));
         if (key && !vms_map_put(&walk->thread_numbers, key, thread->local_id, i + 1))
             g_error("out of memory");
-        walk->threads[i].frames = g_ptr_array_new();
+        walk->threads[i] = (thread_state){.frames = g_ptr_array_new(), .process = key - 1};
     }
 }
 
@@ -152,6 +188,8 @@ bool trace_walk(const model *profile, const model_filter *filter,
                        .in_tree = in_tree,
                        .functions = functions,
                        .threads = threads,
+                       .thread_count = profile->thread_count,
+                       .filter = filter,
                        .each = each,
                        .context = context};
     number_threads(&walk, profile, warnings);

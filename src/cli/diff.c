@@ -96,19 +96,40 @@ static int plan_from_options(diff_plan *plan) {
     return EXIT_SUCCESS;
 }
 
+static const char *distorted_path(const model *old, const model *new, model_metric_id metric) {
+    return old->metrics[metric].distorted   ? old->path
+           : new->metrics[metric].distorted ? new->path
+                                            : NULL;
+}
+
+/* Hooks change a time far more than a gate's limit, so only like can be held against like. */
+static bool can_gate(const diff_plan *plan, const model *old, const model *new,
+                     model_metric_id metric) {
+    if (!plan->gated[metric] || old->metrics[metric].distorted == new->metrics[metric].distorted)
+        return true;
+    cli_fail("cannot gate on %s, which call hooks distorted in %s alone; record both without calls",
+             old->metrics[metric].title, distorted_path(old, new, metric));
+    return false;
+}
+
 /* What the user named must be there: a gate on a metric that was not recorded would always pass. */
 static bool complete_plan(diff_plan *plan, const model *old, const model *new) {
     for (size_t i = 0; i < plan->metric_count; i++)
-        if (!metric_require(old, plan->metrics[i]) || !metric_require(new, plan->metrics[i]))
+        if (!metric_require(old, plan->metrics[i]) || !metric_require(new, plan->metrics[i]) ||
+            !can_gate(plan, old, new, plan->metrics[i]))
             return false;
     for (size_t i = 0; !metric_names && i < G_N_ELEMENTS(usual_metrics); i++) {
         const model_metric *before = &old->metrics[usual_metrics[i]];
         if (before->available != new->metrics[usual_metrics[i]].available)
             cli_warn("only %s recorded %s", before->available ? old->path : new->path,
                      before->title);
-        else if (before->available)
+        else if (before->available && !distorted_path(old, new, usual_metrics[i]))
             plan_metric(plan, usual_metrics[i]);
     }
+    if (distorted_path(old, new, METRIC_WALL))
+        cli_warn("call hooks distorted the times of %s, so times are compared only where --metric "
+                 "or --fail-over names them; record without calls for true ones",
+                 distorted_path(old, new, METRIC_WALL));
     if (!plan->metric_count)
         cli_fail("%s and %s have no metric in common", old->path, new->path);
     return plan->metric_count;

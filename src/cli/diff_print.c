@@ -8,9 +8,14 @@ static const model_metric *metric_of(const diff_result *result) {
     return model_metric_describe(result->metric);
 }
 
+static bool is_distorted(const diff_result *result) {
+    return result->old_profile->metrics[result->metric].distorted ||
+           result->new_profile->metrics[result->metric].distorted;
+}
+
 static bool is_estimated(const diff_result *result, const diff_row *row) {
     bool timed = metric_of(result)->unit == UNIT_NANOSECONDS;
-    return result->old_profile->metrics[result->metric].estimated ||
+    return is_distorted(result) || result->old_profile->metrics[result->metric].estimated ||
            result->new_profile->metrics[result->metric].estimated ||
            (timed && row != &result->whole && diff_function(result, row)->estimated);
 }
@@ -122,8 +127,9 @@ bool diff_print(const diff_result *result, bool all, size_t limit) {
     g_autofree char *whole = change_text(result, &result->whole);
     const char *title = metric_of(result)->title;
     bool by_chance = !result->whole.significant && result->whole.new_self != result->whole.old_self;
-    terminal_paragraph(stdout, STYLE_BOLD, "", "%c%s: %s%s", g_ascii_toupper(*title), title + 1,
-                       whole, by_chance ? ", within noise" : "");
+    terminal_paragraph(stdout, STYLE_BOLD, "", "%c%s%s: %s%s", g_ascii_toupper(*title), title + 1,
+                       is_distorted(result) ? " (distorted)" : "", whole,
+                       by_chance ? ", within noise" : "");
     if (wanted)
         table_print(table, stdout, 0);
     if (wanted > table_rows(table))

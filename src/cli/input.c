@@ -1,9 +1,15 @@
 #include "cli/input.h"
 
+#include <math.h>
+#include <stdlib.h>
+
+#include "analyze/idle.h"
 #include "cli/command.h"
 #include "cli/progress.h"
 
 model_filter input_filter;
+char *input_from, *input_to;
+static char *state_names;
 
 const GOptionEntry input_filter_options[] = {
     {"focus", 0, 0, G_OPTION_ARG_FILENAME, &input_filter.focus,
@@ -17,18 +23,76 @@ const GOptionEntry input_filter_options[] = {
      "ID|PID|COMMAND"},
     {"census", 0, 0, G_OPTION_ARG_FILENAME, &input_filter.census,
      "Take live objects from this census", "ID|REASON"},
+    {"from", 0, 0, G_OPTION_ARG_FILENAME, &input_from, "Keep what ran from this time, such as 1.5s",
+     "TIME"},
+    {"to", 0, 0, G_OPTION_ARG_FILENAME, &input_to, "Keep what ran before this time", "TIME"},
+    {"state", 0, 0, G_OPTION_ARG_FILENAME, &state_names,
+     "Keep the time in these states, such as running,lock", "LIST"},
     {0}};
+
+bool input_parse_time(const char *text, uint64_t *ns) {
+    static const struct {
+        const char *name;
+        double ns;
+    } units[] = {{"", 1e9},  {"h", 3600e9}, {"m", 60e9}, {"min", 60e9},
+                 {"s", 1e9}, {"ms", 1e6},   {"us", 1e3}, {"ns", 1}};
+    char *unit;
+    double number = g_ascii_strtod(text, &unit);
+    for (size_t i = 0; unit != text && number >= 0 && i < G_N_ELEMENTS(units); i++)
+        if (g_str_equal(unit, units[i].name)) {
+            *ns = (uint64_t)round(MIN(number * units[i].ns, 0x1p63));
+            return true;
+        }
+    return false;
+}
+
+bool input_time_option(const char *option, const char *text, uint64_t *ns) {
+    if (!text || input_parse_time(text, ns))
+        return true;
+    cli_usage_error("%s takes a time such as 1.5s, 200ms or 30us, and not '%s'", option, text);
+    return false;
+}
+
+static void parse_stretch(model_filter *filter) {
+    if (!input_time_option("--from", input_from, &filter->from_ns) ||
+        !input_time_option("--to", input_to, &filter->to_ns))
+        exit(EXIT_USAGE);
+    if (input_to && filter->to_ns <= filter->from_ns)
+        exit(cli_usage_error("--to %s must be later than %s%s", input_to,
+                             input_from ? "--from " : "the start", input_from ? input_from : ""));
+}
+
+static uint32_t parse_state(const char *name) {
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (uint32_t state = 0; state < MODEL_STATE_UNKNOWN; state++) {
+        if (g_str_equal(name, model_state_name(state)))
+            return 1U << state;
+        g_string_append_printf(names, "%s%s", state ? ", " : "", model_state_name(state));
+    }
+    exit(cli_usage_error("unknown state '%s'; choose from: %s", name, names->str));
+}
+
+static uint32_t parse_states(const char *list) {
+    g_auto(GStrv) names = g_strsplit(list, ",", -1);
+    uint32_t states = *names ? 0 : parse_state("");
+    for (char **name = names; *name; name++)
+        states |= parse_state(g_strstrip(*name));
+    return states;
+}
 
 static void show_progress(void *context G_GNUC_UNUSED, double fraction) { progress_set(fraction); }
 
 model_options input_options(void) {
-    return (model_options){.filter = input_filter, .progress = show_progress};
+    parse_stretch(&input_filter);
+    input_filter.states = state_names ? parse_states(state_names) : 0;
+    return (model_options){
+        .filter = input_filter, .progress = show_progress, .is_idle = idle_is_wait_for_work};
 }
 
 model *input_load(const char *path) {
     g_autoptr(GError) error = NULL;
-    progress_begin("reading");
     model_options options = input_options();
+    progress_begin("reading");
     model *profile = model_load(path, &options, &error);
     if (!profile) {
         cli_fail("%s", error->message);

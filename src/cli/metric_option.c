@@ -25,7 +25,17 @@ bool metric_require(const model *profile, model_metric_id metric) {
     if (profile->metrics[metric].available)
         return true;
     g_autofree char *names = metric_names(profile);
-    cli_fail("%s did not record %s; it has %s", profile->path, profile->metrics[metric].title,
-             *names ? names : "no metric");
+    const char *title = profile->metrics[metric].title;
+    vms_features feature = model_metric_feature(metric);
+    if (profile->filtered && (profile->features & feature)) {
+        cli_fail("the filters leave no %s in %s", title, profile->path);
+        return false;
+    }
+    bool can_record = false;
+    for (uint32_t i = 0; i < profile->process_count; i++)
+        can_record |= (profile->processes[i].supported & ~profile->features & feature) != 0;
+    cli_fail("%s did not record %s; it has %s%s%s%s", profile->path, title,
+             *names ? names : "no metric", can_record ? ". Add --record " : "",
+             can_record ? model_feature_name(feature) : "", can_record ? " to vmscope run" : "");
     return false;
 }

@@ -22,9 +22,6 @@ static const GOptionEntry options[] = {
     {"unfold", 0, 0, SWITCH, &request.unfold, "For tree: a row for each level of recursion", NULL},
     {"by", 0, 0, TEXT, &grouping_name, "For alloc, live and growth", "line|function|type"},
     {"mutable", 0, 0, SWITCH, &request.only_mutable, "For live and growth: mutable objects", NULL},
-    {"from", 0, 0, TEXT, &request.from, "For growth, a census or start; for events, a time",
-     "WHEN"},
-    {"to", 0, 0, TEXT, &request.to, "For growth, a census; for events, a time", "WHEN"},
     {"kind", 0, 0, TEXT, &request.kinds, "For events: kinds, such as call,mark", "LIST"},
     {0}};
 
@@ -40,8 +37,10 @@ static char *describe_views(void) {
     for (const view *const *each = views; *each; each++)
         g_string_append_printf(text, "  %-10s%s\n", (*each)->name, (*each)->summary);
     g_autofree char *metrics = list_metrics();
-    g_string_append_printf(
-        text, "\nMetrics: %s\n~ marks an estimate, and n/a what was not measured.", metrics);
+    g_string_append_printf(text,
+                           "\nMetrics: %s\n~ marks an estimate, and n/a what was not measured.\n"
+                           "For growth, --from and --to may also name censuses, by id or reason.",
+                           metrics);
     return g_string_free(text, FALSE);
 }
 
@@ -91,15 +90,13 @@ static void warn_of_ignored_options(const view *chosen) {
         const char *name;
         bool given;
         unsigned flag;
-    } narrow[] = {{"--time", time_name, TAKES_METRIC},
+    } narrow[] = {{"--time", time_name, TAKES_METRIC | TAKES_CLOCK},
                   {"--raw", raw, TAKES_METRIC},
                   {"--metric", metric_name, TAKES_METRIC},
                   {"--function", request.function, TAKES_FUNCTION},
                   {"--unfold", request.unfold, TAKES_UNFOLD},
                   {"--by", grouping_name, TAKES_BY},
                   {"--mutable", request.only_mutable, TAKES_MUTABLE},
-                  {"--from", request.from, TAKES_SPAN},
-                  {"--to", request.to, TAKES_SPAN},
                   {"--kind", request.kinds, TAKES_KIND}};
     for (size_t i = 0; i < G_N_ELEMENTS(narrow); i++) {
         if (!narrow[i].given || (chosen->takes & narrow[i].flag))
@@ -113,6 +110,24 @@ static void warn_of_ignored_options(const view *chosen) {
     }
 }
 
+/* A bare number is the id of a census, so only a time with its unit is left to the filter. */
+static char *take_census(char **text) {
+    uint64_t ns;
+    bool is_time =
+        *text && input_parse_time(*text, &ns) && g_ascii_isalpha((*text)[strlen(*text) - 1]);
+    return is_time ? NULL : g_steal_pointer(text);
+}
+
+static void take_span(const view *chosen) {
+    if (chosen->takes & TAKES_CENSUSES) {
+        request.from = take_census(&input_from);
+        request.to = take_census(&input_to);
+    } else if (chosen->takes & TAKES_MOMENTS) {
+        request.from = g_steal_pointer(&input_from);
+        request.to = g_steal_pointer(&input_to);
+    }
+}
+
 static int run(char **arguments) {
     g_autofree char *epilogue = describe_views();
     g_auto(GStrv) files = cli_parse(arguments, &(cli_syntax){.options = options,
@@ -123,7 +138,11 @@ static int run(char **arguments) {
     const view *chosen = choose_view();
     request.out = stdout;
     model_metric_id metric = choose_metric();
-    request.metric = chosen->takes & TAKES_METRIC ? metric : METRIC_WALL;
+    bool takes_clock = time_name && (chosen->takes & TAKES_CLOCK);
+    request.metric = (chosen->takes & TAKES_METRIC) || takes_clock ? metric : METRIC_WALL;
+    request.metric_is_chosen =
+        takes_clock || ((chosen->takes & TAKES_METRIC) && (time_name || metric_name || raw));
+    take_span(chosen);
     request.grouping = choose_grouping();
     request.limit = choose_limit(chosen);
     warn_of_ignored_options(chosen);

@@ -235,6 +235,9 @@ model_metric_id model_metric_find(const char *name);
 /* The name, title and unit of a metric, with no figures. */
 const model_metric *model_metric_describe(model_metric_id metric);
 
+/* What must be recorded to measure a metric, or 0 for a time. */
+vms_features model_metric_feature(model_metric_id metric);
+
 static inline bool model_measures(uint32_t measured, model_metric_id metric) {
     return (measured >> metric) & 1;
 }

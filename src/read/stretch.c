@@ -185,7 +185,9 @@ void stretch_cut_process(process_reader *reader) {
             recount_cpu(reader, end - 1);
     }
     process->duration_ns = filter_clamp(filter, end_ns) - filter_clamp(filter, process->start_ns);
-    if (process->splits_an_update)
+    const draft_profile *draft = reader->draft;
+    if (process->splits_an_update &&
+        (draft->estimated || draft->counters.count || draft->buckets.count || draft->frees.count))
         add_note(reader, 0,
                  "--from or --to falls between two updates of the file. What is only counted for "
                  "each update, such as calls, allocations and counters, is an estimate.");

@@ -32,6 +32,16 @@ model_metric_id model_metric_find(const char *name) {
     return metric;
 }
 
+vms_features model_metric_feature(model_metric_id metric) {
+    static const vms_features features[METRIC_COUNT] = {
+        [METRIC_CALLS] = VMS_RECORD_CALLS,      [METRIC_SAMPLES] = VMS_RECORD_SAMPLES,
+        [METRIC_ALLOCS] = VMS_RECORD_ALLOC,     [METRIC_ALLOC_BYTES] = VMS_RECORD_ALLOC,
+        [METRIC_LIVE] = VMS_RECORD_LIVE,        [METRIC_LIVE_BYTES] = VMS_RECORD_LIVE,
+        [METRIC_LOCK_WAITS] = VMS_RECORD_LOCKS, [METRIC_LOCK_TIME] = VMS_RECORD_LOCKS,
+        [METRIC_DEOPTS] = VMS_RECORD_JIT};
+    return features[metric];
+}
+
 const char *model_kind_name(vms_kind kind) {
     return (const char *[]){"script", "native", "phase", "region"}[kind];
 }

@@ -53,7 +53,8 @@ void cells_cost(text_table *table, const report *request, uint32_t function, uin
     const model_metric *metric = report_metric(request);
     const model_function *subject = &request->profile->functions[function];
     bool known = model_measures(subject->measured, request->metric);
-    bool estimated = metric->estimated || (subject->estimated && metric->unit == UNIT_NANOSECONDS);
+    bool estimated = metric->estimated || (metric->distorted && subject->distorted) ||
+                     (subject->estimated && metric->unit == UNIT_NANOSECONDS);
     table_number(table, known ? model_share(metric, value) : TABLE_UNAVAILABLE);
     cell_estimate(table, known ? (double)value : TABLE_UNAVAILABLE, estimated);
 }
@@ -68,6 +69,11 @@ void cell_measured(text_table *table, const model *profile, uint32_t function,
 void cell_estimate(text_table *table, double value, bool estimated) {
     table_number(table, value);
     table_estimated(table, estimated);
+}
+
+void cell_time(text_table *table, const model *profile, double ns) {
+    const model_metric *wall = &profile->metrics[METRIC_WALL];
+    cell_estimate(table, ns, wall->estimated || wall->distorted);
 }
 
 void cell_bar(text_table *table, double share) {

@@ -43,6 +43,9 @@ void cell_measured(text_table *table, const model *profile, uint32_t function,
 
 void cell_estimate(text_table *table, double value, bool estimated);
 
+/* A time of the program's, marked where those are estimated or distorted. */
+void cell_time(text_table *table, const model *profile, double ns);
+
 /* A row of # signs, for a share from 0 to 1. */
 void cell_bar(text_table *table, double share);
 

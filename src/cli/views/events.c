@@ -1,6 +1,5 @@
 /* Rows are printed as they are read, so that a trace of any length takes no memory. */
 #include <inttypes.h>
-#include <math.h>
 #include <stdlib.h>
 
 #include "analyze/trace_walk.h"
@@ -21,24 +20,6 @@ typedef struct event_list {
     bool cut_short;
     GString *row;
 } event_list;
-
-static bool parse_moment(const char *option, const char *text, uint64_t *ns) {
-    static const struct {
-        const char *name;
-        double ns;
-    } units[] = {{"", 1e9}, {"s", 1e9}, {"ms", 1e6}, {"us", 1e3}, {"ns", 1}};
-    if (!text)
-        return true;
-    char *unit;
-    double number = g_ascii_strtod(text, &unit);
-    for (size_t i = 0; unit != text && number >= 0 && i < G_N_ELEMENTS(units); i++)
-        if (g_str_equal(unit, units[i].name)) {
-            *ns = (uint64_t)round(MIN(number * units[i].ns, 0x1p63));
-            return true;
-        }
-    cli_usage_error("%s takes a time such as 1.5s, 200ms or 30us, and not '%s'", option, text);
-    return false;
-}
 
 static bool parse_kinds(const char *text, bool *wanted) {
     const char *names[VMS_EVENT_KINDS + 1] = {NULL};
@@ -130,8 +111,9 @@ static bool take_event(void *context, const trace_event *event) {
 static int print(const report *request) {
     g_autoptr(GString) row = g_string_new(NULL);
     event_list list = {.request = request, .to_ns = UINT64_MAX, .row = row};
-    if (!parse_moment("--from", request->from, &list.from_ns) ||
-        !parse_moment("--to", request->to, &list.to_ns) || !parse_kinds(request->kinds, list.kinds))
+    if (!input_time_option("--from", request->from, &list.from_ns) ||
+        !input_time_option("--to", request->to, &list.to_ns) ||
+        !parse_kinds(request->kinds, list.kinds))
         return EXIT_USAGE;
     if (list.from_ns > list.to_ns)
         return cli_usage_error("--from %s is later than --to %s", request->from, request->to);
@@ -153,5 +135,6 @@ static int print(const report *request) {
     return EXIT_SUCCESS;
 }
 
-const view events_view = {"events", "The trace, event by event", print,
-                          100,      .needs = VMS_RECORD_TRACE,   .takes = TAKES_SPAN | TAKES_KIND};
+const view events_view = {
+    "events", "The trace, event by event", print,
+    100,      .needs = VMS_RECORD_TRACE,   .takes = TAKES_MOMENTS | TAKES_KIND};

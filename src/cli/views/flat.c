@@ -36,7 +36,9 @@ char *flat_caption(const report *request) {
     g_autofree char *sum = formats[metric->unit]((double)metric->sum);
     GString *caption = g_string_new(NULL);
     g_string_printf(caption, "%c%s: %s%s", g_ascii_toupper(metric->title[0]), metric->title + 1,
-                    metric->estimated ? "~" : "", sum);
+                    metric->estimated || metric->distorted ? "~" : "", sum);
+    if (metric->distorted)
+        g_string_append(caption, " (distorted)");
     uint64_t overhead = metric->function_self[MODEL_FN_PROFILER];
     if (request->metric == METRIC_RAW_WALL || request->metric == METRIC_RAW_CPU) {
         g_string_append(caption, ", with the cost of the profiler's hooks left in");
@@ -50,7 +52,7 @@ char *flat_caption(const report *request) {
 static int print(const report *request) {
     g_autoptr(text_table) table = flat_table(request);
     g_autofree char *caption = flat_caption(request);
-    return report_table(request, table, caption, "self");
+    return report_table(request, table, caption, report_ranking(request, "self"));
 }
 
 const view flat_view = {"flat", "Functions by their own cost", print,

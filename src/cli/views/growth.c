@@ -131,4 +131,4 @@ const view growth_view = {"growth",
                           30,
                           .needs = VMS_RECORD_LIVE,
                           .topics = VMS_RECORD_ALLOC,
-                          .takes = TAKES_BY | TAKES_MUTABLE | TAKES_SPAN};
+                          .takes = TAKES_BY | TAKES_MUTABLE | TAKES_CENSUSES};

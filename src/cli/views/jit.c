@@ -186,7 +186,7 @@ static text_table *function_table(const model *profile, const subtotals *functio
     g_autoptr(GHashTable) obstacles = index_obstacles(events);
     EACH_SUBTOTAL(row, functions) {
         uint32_t function = row->key.function;
-        table_number(table, (double)profile->metrics[METRIC_WALL].function_self[function]);
+        cell_time(table, profile, (double)profile->metrics[METRIC_WALL].function_self[function]);
         for (int i = 0; i < SUBTOTAL_SUMS; i++)
             table_number(table, totals[i] > 0 ? row->sums[i] : TABLE_UNAVAILABLE);
         cells_function(table, profile, function, 0);
@@ -195,7 +195,8 @@ static text_table *function_table(const model *profile, const subtotals *functio
             explain(table, profile, function, own);
     }
     table_sort(table, "aborts");
-    table_sort(table, "self");
+    if (!profile->metrics[METRIC_WALL].distorted)
+        table_sort(table, "self");
     return table;
 }
 
@@ -288,5 +289,9 @@ static int print(const report *request) {
     return status;
 }
 
-const view jit_view = {"jit", "Hot interpreted code, and what stopped the compiler", print, 12,
+const view jit_view = {"jit",
+                       "Hot interpreted code, and what stopped the compiler",
+                       print,
+                       12,
+                       .shows_times = true,
                        .needs = VMS_RECORD_JIT};

@@ -8,8 +8,9 @@ static int print(const report *request) {
     g_auto(subtotals) places = subtotals_new();
     for (uint32_t i = 0; i < profile->lock_count; i++) {
         const model_lock *lock = &profile->locks[i];
-        subtotal *row =
-            subtotals_at(&places, (subtotal_key){.function = lock->function, .text = lock->lock});
+        subtotal *row = subtotals_at(
+            &places,
+            (subtotal_key){.function = lock->function, .line = lock->line, .text = lock->lock});
         row->sums[WAITS] += (double)lock->waits;
         row->sums[WAITED] += (double)lock->wait_ns;
     }
@@ -21,11 +22,12 @@ static int print(const report *request) {
     table_column(table, "lock", COLUMN_TEXT, 0);
     columns_function(table);
     EACH_SUBTOTAL(row, &places) {
-        table_number(table, row->sums[WAITED]);
-        table_number(table, row->sums[WAITS]);
+        bool estimated = profile->metrics[METRIC_LOCK_TIME].estimated;
+        cell_estimate(table, row->sums[WAITED], estimated);
+        cell_estimate(table, row->sums[WAITS], estimated);
         table_number(table, share_of(row->sums[WAITED], row->sums[WAITS]));
         table_text(table, row->key.text);
-        cells_function(table, profile, row->key.function, 0);
+        cells_function(table, profile, row->key.function, row->key.line);
     }
     return report_table(request, table, NULL, "waited");
 }

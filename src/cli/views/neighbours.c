@@ -26,7 +26,7 @@ static int print_edges(const report *request, uint32_t function, bool callers) {
                         callers ? "Callers" : "Callees", name,
                         100 * model_share(metric, metric->function_self[function]), metric->title,
                         100 * model_share(metric, metric->function_total[function]));
-    return report_table(request, table, caption, "total");
+    return report_table(request, table, caption, report_ranking(request, "total"));
 }
 
 static int callers_of(const report *request, uint32_t function) {

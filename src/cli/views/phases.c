@@ -10,9 +10,11 @@ static int cheaper_first(const void *left, const void *right, void *phases) {
 
 static void add_row(text_table *table, const model *profile, const model_phase *phase, int depth) {
     const model_function *function = &profile->functions[phase->function];
+    bool is_rough =
+        function->estimated || function->distorted || profile->metrics[METRIC_WALL].estimated;
     table_number(table, model_share(&profile->metrics[METRIC_WALL], phase->total_ns));
-    cell_estimate(table, (double)phase->total_ns, function->estimated);
-    cell_estimate(table, (double)phase->self_ns, function->estimated);
+    cell_estimate(table, (double)phase->total_ns, is_rough);
+    cell_estimate(table, (double)phase->self_ns, is_rough);
     table_number(table, figure_of(phase->count));
     table_textf(table, "%*s%s", 2 * MIN(depth, DEEPEST_INDENT), "", function->name);
 }
@@ -51,5 +53,9 @@ static int print(const report *request) {
     return report_table(request, table, "Wall time in the runtime's own work.", NULL);
 }
 
-const view phases_view = {"phases", "The runtime's own work, such as collecting", print, 50,
+const view phases_view = {"phases",
+                          "The runtime's own work, such as collecting",
+                          print,
+                          50,
+                          .shows_times = true,
                           .topics = VMS_RECORD_GC};

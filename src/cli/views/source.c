@@ -7,38 +7,51 @@
 
 enum { CONTEXT_LINES = 3, LONGEST_LINE = 400 };
 
-enum { TIME, SAMPLES, ALLOCATED, OBJECTS, LIVE, DEOPTS, ABORTS, SUM_COUNT };
+enum { SELF, TOTAL, SAMPLES, ALLOCATED, OBJECTS, LIVE, DEOPTS, ABORTS, SUM_COUNT };
 
 static const struct {
     const char *name;
     column_format format;
     unsigned flags;
-} columns[SUM_COUNT] = {[TIME] = {"self", COLUMN_TIME, 0},
-                        [SAMPLES] = {"samples", COLUMN_COUNT, COLUMN_OPTIONAL},
-                        [ALLOCATED] = {"allocated", COLUMN_BYTES, 0},
-                        [OBJECTS] = {"objects", COLUMN_COUNT, COLUMN_OPTIONAL},
-                        [LIVE] = {"live", COLUMN_BYTES, COLUMN_OPTIONAL},
-                        [DEOPTS] = {"deopts", COLUMN_COUNT, 0},
-                        [ABORTS] = {"aborts", COLUMN_COUNT, COLUMN_OPTIONAL}};
+    model_metric_id metric;
+} columns[SUM_COUNT] = {[SELF] = {"self", COLUMN_TIME, 0, METRIC_WALL},
+                        [TOTAL] = {"total", COLUMN_TIME, 0, METRIC_WALL},
+                        [SAMPLES] = {"samples", COLUMN_COUNT, COLUMN_OPTIONAL, METRIC_SAMPLES},
+                        [ALLOCATED] = {"allocated", COLUMN_BYTES, 0, METRIC_ALLOC_BYTES},
+                        [OBJECTS] = {"objects", COLUMN_COUNT, COLUMN_OPTIONAL, METRIC_ALLOCS},
+                        [LIVE] = {"live", COLUMN_BYTES, COLUMN_OPTIONAL, METRIC_LIVE_BYTES},
+                        [DEOPTS] = {"deopts", COLUMN_COUNT, 0, METRIC_DEOPTS},
+                        [ABORTS] = {"aborts", COLUMN_COUNT, COLUMN_OPTIONAL, METRIC_DEOPTS}};
 
 static void add(subtotals *lines, uint32_t line, int sum, uint64_t amount) {
-    if (line && amount)
+    if (amount && amount != MODEL_UNKNOWN)
         subtotals_at(lines, (subtotal_key){.line = line})->sums[sum] += (double)amount;
 }
 
-static subtotals costs_by_line(const model *profile, uint32_t function) {
+/* Lines have only corrected times. */
+static model_metric_id clock_of(const report *request) {
+    bool is_cpu = request->metric == METRIC_CPU || request->metric == METRIC_RAW_CPU;
+    return is_cpu ? METRIC_CPU : METRIC_WALL;
+}
+
+static subtotals costs_by_line(const report *request, uint32_t function) {
+    const model *profile = request->profile;
     subtotals lines = subtotals_new();
     for (uint32_t i = 0; i < profile->line_count; i++) {
         const model_line *each = &profile->lines[i];
-        uint32_t line = each->function == function ? each->line : 0;
-        add(&lines, line, TIME, each->wall.self_ns);
-        add(&lines, line, SAMPLES, each->samples);
+        if (each->function != function)
+            continue;
+        const model_line_time *time = clock_of(request) == METRIC_CPU ? &each->cpu : &each->wall;
+        add(&lines, each->line, SELF, time->self_ns);
+        add(&lines, each->line, TOTAL, time->total_ns);
+        add(&lines, each->line, SAMPLES, each->samples);
     }
     for (uint32_t i = 0; i < profile->allocation_count; i++) {
         const model_allocation *each = &profile->allocations[i];
-        uint32_t line = each->function == function ? each->line : 0;
-        add(&lines, line, ALLOCATED, each->bytes);
-        add(&lines, line, OBJECTS, each->count);
+        if (each->function != function)
+            continue;
+        add(&lines, each->line, ALLOCATED, each->bytes);
+        add(&lines, each->line, OBJECTS, each->count);
     }
     for (uint32_t i = 0; i < profile->live_count; i++) {
         const model_live *each = &profile->live[i];
@@ -62,17 +75,20 @@ static char **lines_of(const source_file *file) {
     return g_strsplit(g_strchomp(file->text), line_end, -1);
 }
 
-static void add_row(text_table *table, const model *profile, uint32_t line, const subtotal *costs,
+static bool has_share(int sum) { return sum == SELF || sum == TOTAL; }
+
+static void add_row(text_table *table, const report *request, uint32_t line, const subtotal *costs,
                     const char *source) {
-    if (costs && costs->sums[TIME] > 0)
-        table_number(table, model_share(&profile->metrics[METRIC_WALL], costs->sums[TIME]));
-    else
-        table_blank(table);
+    const model_metric *metrics = request->profile->metrics;
     for (int i = 0; i < SUM_COUNT; i++) {
-        bool of_memory = i == ALLOCATED || i == OBJECTS || i == LIVE;
-        if (costs && costs->sums[i] > 0)
-            cell_estimate(table, costs->sums[i],
-                          of_memory && profile->metrics[METRIC_ALLOCS].estimated);
+        double cost = costs ? costs->sums[i] : 0;
+        const model_metric *metric = &metrics[has_share(i) ? clock_of(request) : columns[i].metric];
+        if (has_share(i) && cost > 0)
+            table_number(table, MIN(1, share_of(cost, (double)metric->sum)));
+        else if (has_share(i))
+            table_blank(table);
+        if (cost > 0)
+            cell_estimate(table, cost, metric->estimated || metric->distorted);
         else
             table_blank(table);
     }
@@ -93,41 +109,50 @@ static int earlier_first(const void *left, const void *right, void *unused G_GNU
 }
 
 /* Adds the function's first line and each line with a cost, among their neighbours. */
-static void add_rows(text_table *table, const model *profile, subtotals *lines, uint32_t first_line,
-                     char **source) {
+static void add_rows(text_table *table, const report *request, subtotals *lines,
+                     uint32_t first_line, char **source) {
     uint64_t length = source ? g_strv_length(source) : 0, done = 0;
     subtotals_order(lines, earlier_first, NULL);
     for (guint i = first_line ? 0 : 1; i <= lines->rows->len; i++) {
         uint64_t centre = i ? ((subtotal *)lines->rows->pdata[i - 1])->key.line : first_line;
+        if (!centre)
+            continue;
         uint64_t context = centre <= length ? CONTEXT_LINES : 0;
         uint64_t from = MAX(i ? centre - MIN(centre, context) : centre, done + 1);
         uint64_t to = context ? MIN(centre + context, length) : centre;
         if (done && from > done + 1 && length)
-            add_row(table, profile, 0, NULL, "");
+            add_row(table, request, 0, NULL, "");
         for (uint64_t line = from; line <= to; done = line++)
-            add_row(table, profile, line, subtotals_find(lines, (subtotal_key){.line = line}),
+            add_row(table, request, line, subtotals_find(lines, (subtotal_key){.line = line}),
                     line <= length ? source[line - 1] : "");
     }
+    const subtotal *rest = subtotals_find(lines, (subtotal_key){0});
+    if (rest)
+        add_row(table, request, 0, rest, "(no line)");
 }
 
 static int print_function(const report *request, uint32_t function) {
     const model *profile = request->profile;
     const model_function *subject = &profile->functions[function];
     g_autofree char *place = phrase_place(profile, function, 0);
-    g_auto(subtotals) lines = costs_by_line(profile, function);
+    g_auto(subtotals) lines = costs_by_line(request, function);
     g_auto(source_file) file = source_file_read(profile, subject->path);
     g_auto(GStrv) source = lines_of(&file);
 
     g_autoptr(text_table) table = table_new();
-    table_column(table, "self%", COLUMN_SHARE, COLUMN_IF_KNOWN);
-    for (int i = 0; i < SUM_COUNT; i++)
+    for (int i = 0; i < SUM_COUNT; i++) {
+        if (has_share(i))
+            table_column(table, i == SELF ? "self%" : "total%", COLUMN_SHARE,
+                         COLUMN_IF_KNOWN | (i == TOTAL ? COLUMN_OPTIONAL : 0));
         table_column(table, columns[i].name, columns[i].format, columns[i].flags | COLUMN_IF_KNOWN);
+    }
     table_column(table, "line", COLUMN_ID, 0);
     table_column(table, "source", COLUMN_TEXT, COLUMN_IF_KNOWN | COLUMN_WIDE);
     if (lines.rows->len)
-        add_rows(table, profile, &lines, subject->line, source);
+        add_rows(table, request, &lines, subject->line, source);
     g_autofree char *caption =
-        g_strdup_printf("Lines of %s%s%s.", subject->name, *place ? ", at " : "", place);
+        g_strdup_printf("Lines of %s%s%s%s.", subject->name, *place ? ", at " : "", place,
+                        clock_of(request) == METRIC_CPU ? ", in CPU time" : "");
     int status = report_table(request, table, caption, NULL);
     if (status == EXIT_SUCCESS && file.verdict == SOURCE_UNREADABLE && subject->file)
         report_hint(request, "The source cannot be read from %s.",
@@ -137,8 +162,11 @@ static int print_function(const report *request, uint32_t function) {
     if (status == EXIT_SUCCESS && file.verdict == SOURCE_CHANGED)
         report_hint(request, "%s has changed since the program started, so its text is not shown.",
                     subject->path);
-    if (status == EXIT_SUCCESS && !(profile->features & VMS_RECORD_SAMPLES))
-        report_hint(request, "Time by line needs: vmscope run --record samples");
+    if (status == EXIT_SUCCESS && !profile->has_lines)
+        report_hint(request, "%s",
+                    profile->features & VMS_RECORD_SAMPLES
+                        ? "This profile has no total or CPU time by line."
+                        : "Time by line needs: vmscope run --record samples");
     return status;
 }
 
@@ -149,4 +177,5 @@ const view source_view = {"source",
                           print,
                           200,
                           .topics = VMS_RECORD_SAMPLES,
-                          .takes = TAKES_FUNCTION};
+                          .shows_times = true,
+                          .takes = TAKES_FUNCTION | TAKES_CLOCK};

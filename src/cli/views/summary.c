@@ -5,6 +5,7 @@
 #include "cli/views/gc.h"
 #include "cli/views/jit_events.h"
 #include "cli/views/origins.h"
+#include "cli/views/states.h"
 
 enum { MOST_FINDINGS = 3, LONGEST_COMMAND = 200 };
 
@@ -34,6 +35,10 @@ static void print_heading(const report *request) {
     g_autofree char *duration = text_duration((double)profile->duration_ns);
     g_autoptr(GString) text = g_string_new(NULL);
     g_string_printf(text, "%s ran for %s", runtimes, duration);
+    if (filter_has_stretch(&profile->filter)) {
+        g_autofree char *from = text_duration((double)profile->filter.from_ns);
+        g_string_append_printf(text, " from %s", profile->filter.from_ns ? from : "the start");
+    }
     double cpu = 0;
     for (uint32_t i = 0; i < profile->process_count; i++)
         cpu += (double)profile->processes[i].cpu_ns;
@@ -41,13 +46,25 @@ static void print_heading(const report *request) {
     g_string_append_printf(text, " (%s of CPU)", cpu_time);
     if (profile->process_count > 1)
         g_string_append_printf(text, ", in %u processes", profile->process_count);
-    if (profile->thread_count > profile->process_count)
-        g_string_append_printf(text, ", on %u threads", profile->thread_count);
+    uint32_t threads = 0;
+    for (uint32_t i = 0; i < profile->thread_count; i++)
+        threads += !profile->threads[i].is_foreign;
+    if (threads > profile->process_count)
+        g_string_append_printf(text, ", on %u threads", threads);
     char names[80];
     report_say(request, "%s. Recorded: %s.%s", text->str,
                profile->features ? vms_features_text(profile->features, names, sizeof names)
                                  : "nothing",
                profile->filtered ? " Filters apply." : "");
+}
+
+static void print_states(const report *request) {
+    g_autofree char *split = phrase_states(request->profile);
+    if (split)
+        LINE(request, "States: ", "%s", split);
+    g_autofree char *queue = phrase_global_lock(request->profile);
+    if (queue)
+        LINE(request, "Global lock: ", "%s", queue);
 }
 
 static void print_memory(const report *request) {
@@ -108,7 +125,7 @@ static int print(const report *request) {
         return EXIT_SUCCESS;
     }
     g_autoptr(text_table) table = flat_table(request);
-    table_sort(table, "self");
+    table_sort(table, report_ranking(request, "self"));
     int status = report_sort(request, table);
     if (status != EXIT_SUCCESS)
         return status;
@@ -119,6 +136,7 @@ static int print(const report *request) {
     } else {
         report_say(request, "Unavailable: %s.", report_metric(request)->title);
     }
+    print_states(request);
     print_memory(request);
     print_runtime_activity(request);
     if (table_rows(table)) {
@@ -136,4 +154,5 @@ const view summary_view = {"summary",
                            print,
                            10,
                            .topics = VMS_RECORD_ALL,
+                           .shows_times = true,
                            .takes = TAKES_METRIC};

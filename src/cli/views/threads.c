@@ -66,28 +66,38 @@ static int print(const report *request) {
     table_column(table, "cpu", COLUMN_TIME, 0);
     table_column(table, "calls", COLUMN_COUNT, COLUMN_IF_KNOWN | COLUMN_OPTIONAL);
     table_column(table, "waited", COLUMN_TIME, COLUMN_IF_KNOWN);
+    table_column(table, "kind", COLUMN_TEXT, COLUMN_IF_KNOWN);
     table_column(table, "name", COLUMN_TEXT, 0);
     table_column(table, "busiest", COLUMN_TEXT, COLUMN_OPTIONAL);
     for (uint32_t id = 0; id < profile->thread_count; id++) {
         const model_thread *thread = &profile->threads[id];
         if (thread->root == MODEL_NONE)
             continue;
+        const model_process *process = &profile->processes[thread->process];
         cell_id(table, id);
         cell_id(table, thread->parent);
         cell_id(table, thread->process);
         for (size_t i = 0; i < G_N_ELEMENTS(figures); i++)
-            table_number(table,
-                         model_measures(profile->processes[thread->process].measured, figures[i])
-                             ? (double)thread_total(profile, figures[i], thread->root)
-                             : TABLE_UNAVAILABLE);
+            cell_estimate(table,
+                          model_measures(process->measured, figures[i]) &&
+                                  (!thread->is_foreign || i == 1)
+                              ? (double)thread_total(profile, figures[i], thread->root)
+                              : TABLE_UNAVAILABLE,
+                          profile->metrics[figures[i]].estimated ||
+                              (profile->metrics[figures[i]].distorted && process->distorted));
+        table_text(table, thread->is_service ? "service" : NULL);
         table_text(table, thread->name);
         table_text(table, busiest_function(request, thread->root));
     }
-    int status = report_table(request, table, NULL, request->metric == figures[1] ? "cpu" : "wall");
+    const char *ranking = profile->metrics[METRIC_WALL].distorted ? "calls"
+                          : request->metric == figures[1]         ? "cpu"
+                                                                  : "wall";
+    int status = report_table(request, table, NULL, ranking);
     g_autoptr(text_table) processes = process_table(profile);
     if (status == EXIT_SUCCESS)
         report_side_table(request, processes, NULL, NULL);
     return status;
 }
 
-const view threads_view = {"threads", "Threads and processes", print, 30, .takes = TAKES_METRIC};
+const view threads_view = {"threads", "Threads and processes", print,
+                           30,        .shows_times = true,     .takes = TAKES_METRIC};

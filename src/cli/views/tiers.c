@@ -27,7 +27,7 @@ static int print(const report *request) {
     for (uint32_t i = 0; i < profile->tier_count; i++) {
         const model_tier *each = &profile->tiers[i];
         table_number(table, model_share(wall, each->self_ns));
-        table_number(table, (double)each->self_ns);
+        cell_time(table, profile, (double)each->self_ns);
         table_number(table, figure_of(each->entries));
         table_text(table, each->tier);
         cells_function(table, profile, each->function, 0);
@@ -37,16 +37,21 @@ static int print(const report *request) {
     }
     EACH_SUBTOTAL(row, &by_tier) {
         table_number(totals, share_of(row->sums[TIME], (double)wall->sum));
-        table_number(totals, row->sums[TIME]);
+        cell_time(totals, profile, row->sums[TIME]);
         table_number(totals, row->sums[ENTRIES]);
         table_text(totals, row->key.text);
     }
     table_sort(table, "entries");
-    int status = report_table(request, table, NULL, "self");
+    const char *ranking = wall->distorted ? "entries" : "self";
+    int status = report_table(request, table, NULL, ranking);
     if (status == EXIT_SUCCESS)
-        report_side_table(request, totals, "Over all functions:", "self");
+        report_side_table(request, totals, "Over all functions:", ranking);
     return status;
 }
 
-const view tiers_view = {"tiers", "Each function's time and entries by execution tier", print, 30,
+const view tiers_view = {"tiers",
+                         "Each function's time and entries by execution tier",
+                         print,
+                         30,
+                         .shows_times = true,
                          .topics = VMS_RECORD_JIT};

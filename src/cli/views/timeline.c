@@ -47,7 +47,8 @@ static void add_row(text_table *table, const model *profile, stretch span, uint3
         table_blank(table);
     table_number(table, figure_of(sum.rss_bytes));
     table_number(table, figure_of(sum.heap_bytes));
-    table_text(table, busiest_function(profile, span, activity));
+    const char *busiest = busiest_function(profile, span, activity);
+    table_text(table, profile->processes[sum.process].distorted ? NULL : busiest);
 }
 
 static int print(const report *request) {

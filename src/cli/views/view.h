@@ -14,7 +14,8 @@ typedef struct report {
     const model *profile;
     FILE *out;
     model_metric_id metric;
-    size_t limit; /* Rows; 0 for all. */
+    bool metric_is_chosen; /* By the user. Otherwise calls take the place of distorted times. */
+    size_t limit;          /* Rows; 0 for all. */
     char *sort;
     char *function;
     char *from;
@@ -32,8 +33,11 @@ enum {
     TAKES_UNFOLD = 1 << 2,
     TAKES_BY = 1 << 3,
     TAKES_MUTABLE = 1 << 4,
-    TAKES_SPAN = 1 << 5, /* --from and --to. */
-    TAKES_KIND = 1 << 6
+    TAKES_KIND = 1 << 5,
+    TAKES_CLOCK = 1 << 6, /* --time alone. */
+    /* --from and --to are a filter, unless a view takes them as one of these. */
+    TAKES_CENSUSES = 1 << 7,
+    TAKES_MOMENTS = 1 << 8
 };
 
 typedef struct view {
@@ -44,6 +48,7 @@ typedef struct view {
     vms_features needs;  /* Any one of these will do; 0 for none. */
     vms_features topics; /* Notes on these, or on `needs`, are printed under it. */
     bool needs_metric;   /* It has nothing to show where the chosen metric was not measured. */
+    bool shows_times;    /* Of functions or threads, whatever the metric. */
     unsigned takes;
 } view;
 
@@ -51,7 +56,7 @@ typedef struct view {
 extern const view *const views[];
 
 /* Prints the view with its notes and the losses, or else says how to record what it needs. */
-int view_show(const view *chosen, const report *request);
+int view_show(const view *chosen, const report *asked);
 
 /* Sorts by --sort, if it was given. Returns the exit status. */
 int report_sort(const report *request, text_table *table);
@@ -69,6 +74,11 @@ void report_side_table(const report *request, text_table *table, const char *cap
 
 static inline const model_metric *report_metric(const report *request) {
     return &request->profile->metrics[request->metric];
+}
+
+/* The column that ranks a table of costs: `usual`, or "calls" if that has distorted times. */
+static inline const char *report_ranking(const report *request, const char *usual) {
+    return report_metric(request)->distorted ? "calls" : usual;
 }
 
 /* Calls `print` for the costliest functions that --function matches. Without that option, it

@@ -1,0 +1,171 @@
+/* A stack that waits is read from the inside: first the means of waiting, such as a queue and its
+ * condition, and then the waiter, which is the code that chose to wait. The same queue or select
+ * serves a database driver and a server's loop, so the waiter decides.
+ *
+ * Idle time is set aside by those who read a profile. A wait in doubt is therefore not idle. */
+#include "analyze/idle.h"
+
+/* A thread with no more library frames than this is at its own loop, and not deep in a job. */
+enum { MOST_HOUSEKEEPING_FRAMES = 4 };
+
+typedef enum wait_kind {
+    WAIT_OTHER, /* Such as a read. */
+    WAIT_PARKED,
+    WAIT_QUEUE,
+    WAIT_ACCEPT,
+    WAIT_CHILD
+} wait_kind;
+
+typedef struct library_code {
+    const char *file; /* The end of its path. */
+    const char *name; /* A glob, or NULL for all of the file. */
+} library_code;
+
+/* Script code that only carries out a wait, or starts a thread. */
+static const library_code means[] = {{"/threading.py", NULL},
+                                     {"/queue.py", NULL},
+                                     {"/selectors.py", NULL},
+                                     {"/socket.py", "*accept"},
+                                     {"/ssl.py", "*accept"},
+                                     {"/concurrent/futures/_base.py", "wait"},
+                                     {"/multiprocessing/connection.py", NULL},
+                                     {"/multiprocessing/queues.py", NULL},
+                                     {"/multiprocessing/synchronize.py", NULL},
+                                     {"/multiprocessing/popen_fork.py", "Popen.wait"},
+                                     {"/multiprocessing/popen_fork.py", "Popen.poll"},
+                                     {"/multiprocessing/process.py", "BaseProcess.join"},
+                                     {"/monitor.rb", NULL},
+                                     {"/socket.rb", "*accept*"},
+                                     {0}};
+
+/* Code that hands out work, and has none when it waits. */
+static const library_code work_loops[] = {
+    {"/concurrent/futures/thread.py", "_worker"},
+    {"/concurrent/futures/process.py", "_process_worker"},
+    {"/concurrent/futures/process.py", "*wait_result_broken*"},
+    {"/multiprocessing/pool.py", "worker"},
+    {"/multiprocessing/pool.py", "Pool._handle_*"},
+    {"/multiprocessing/pool.py", "Pool._wait_for_updates"},
+    {"/multiprocessing/resource_tracker.py", "main"},
+    {"/multiprocessing/forkserver.py", "main"},
+    {"/socketserver.py", "*serve_forever"},
+    {"/gunicorn/arbiter.py", NULL},
+    {"/gunicorn/workers/sync.py", "*.wait"},
+    {"/gunicorn/workers/sync.py", "*.run_for_*"},
+    {"/gunicorn/workers/gthread.py", "*.run"},
+    {"/gunicorn/workers/gthread.py", "*.wait_for_*"},
+    {"/uvicorn/supervisors/multiprocess.py", NULL},
+    {"/uvicorn/supervisors/basereload.py", NULL},
+    {"/django/utils/autoreload.py", "*.tick"},
+    {"/anyio/_backends/_asyncio.py", "WorkerThread.run"},
+    {"/waitress/task.py", "*.handler_thread"},
+    {"/waitress/wasyncore.py", "poll*"},
+    {"/puma/thread_pool.rb", NULL},
+    {"/puma/reactor.rb", "*select_loop"},
+    {"/puma/server.rb", "*handle_servers"},
+    {"/puma/single.rb", NULL},
+    {"/puma/cluster.rb", NULL},
+    {"/puma/cluster/worker.rb", NULL},
+    {"/webrick/server.rb", "*#start"},
+    {"/unicorn/http_server.rb", "*#worker_loop"},
+    {"/unicorn/http_server.rb", "*#master_sleep"},
+    {"/ruby_thread_pool_executor.rb", "*create_worker"},
+    {0}};
+
+/* These wait for work too, unless a request started them to wait for something of its own. */
+static const library_code event_loops[] = {{"/asyncio/base_events.py", "*._run_once"},
+                                           {"/asyncio/runners.py", "*run"},
+                                           {"/gevent/hub.py", "Hub.run"},
+                                           {0}};
+
+static const struct {
+    const char *name;
+    wait_kind kind;
+} kinds[] = {
+    {"*Queue.get", WAIT_QUEUE},  {"*Queue#pop", WAIT_QUEUE},     {"*Queue#shift", WAIT_QUEUE},
+    {"*Queue#deq", WAIT_QUEUE},  {"*accept", WAIT_ACCEPT},       {"*accept_loop", WAIT_ACCEPT},
+    {"posix.wait*", WAIT_CHILD}, {"Process.wait*", WAIT_CHILD},  {"BaseProcess.join", WAIT_CHILD},
+    {"*select", WAIT_PARKED},    {"*poll", WAIT_PARKED},         {"*sleep", WAIT_PARKED},
+    {"*wait", WAIT_PARKED},      {"*wait_readable", WAIT_PARKED}};
+
+static bool is_listed(const library_code *list, const model_function *function) {
+    for (; function->library && function->file && list->file; list++)
+        if (g_str_has_suffix(function->file, list->file) &&
+            (!list->name || vms__text_matches(list->name, function->name)))
+            return true;
+    return false;
+}
+
+static bool is_means(const model_function *function) {
+    return function->kind != VMS_KIND_SCRIPT || is_listed(means, function) ||
+           (function->file && g_str_has_prefix(function->file, "<internal:"));
+}
+
+static bool is_own(const model_function *function) {
+    return !function->library && !is_means(function);
+}
+
+/* The outermost name tells most: a queue waits on a condition, and that on a lock. */
+static wait_kind kind_of(const model_wait *wait, size_t waiter) {
+    for (size_t i = waiter; i-- > 0;)
+        for (size_t k = 0; k < G_N_ELEMENTS(kinds); k++)
+            if (vms__text_matches(kinds[k].name, wait->stack[i].name))
+                return kinds[k].kind;
+    return WAIT_OTHER;
+}
+
+/* A request is a region, or the user's code called from a loop. On the main thread other library
+ * frames may only have launched the program, but on any other they are a loop that is not listed.
+ */
+static bool is_in_request(const model_wait *wait) {
+    bool is_under_loop = false;
+    for (size_t i = wait->depth; i-- > 0;) {
+        const model_function *function = &wait->stack[i];
+        if (function->kind == VMS_KIND_REGION || (is_under_loop && is_own(function)))
+            return true;
+        is_under_loop |= is_listed(work_loops, function) || is_listed(event_loops, function) ||
+                         (!wait->on_main_thread && function->library && !is_means(function));
+    }
+    return false;
+}
+
+/* Such as a reaper or a timeout thread, which a library started for itself. */
+static bool is_housekeeping(const model_wait *wait) {
+    size_t frames = 0;
+    for (size_t i = 0; i < wait->depth; i++) {
+        if (is_own(&wait->stack[i]) || (i && is_listed(work_loops, &wait->stack[i])))
+            return false;
+        frames += !is_means(&wait->stack[i]);
+    }
+    return !wait->on_main_thread && frames <= MOST_HOUSEKEEPING_FRAMES;
+}
+
+bool idle_is_wait_for_work(const model_wait *wait) {
+    if (wait->thread->is_service)
+        return true;
+    /* The program that embeds the VM has nothing for it to run. */
+    if (!wait->depth)
+        return wait->state == VMS_STATE_BLOCKED;
+    if (wait->stack[0].kind == VMS_KIND_PHASE)
+        return false;
+
+    size_t waiter = 0;
+    while (waiter < wait->depth && is_means(&wait->stack[waiter]))
+        waiter++;
+    const model_function *code = waiter < wait->depth ? &wait->stack[waiter] : NULL;
+    if (code && is_listed(work_loops, code))
+        return true;
+    if (is_in_request(wait))
+        return false;
+    if (code && is_listed(event_loops, code))
+        return true;
+
+    wait_kind kind = kind_of(wait, waiter);
+    if (kind == WAIT_ACCEPT)
+        return true;
+    if (!code || !is_own(code))
+        return kind != WAIT_OTHER && kind != WAIT_CHILD && is_housekeeping(wait);
+    /* A main thread takes results from a queue, and any other its next job. */
+    return wait->on_main_thread ? kind == WAIT_CHILD && wait->process->has_forked
+                                : kind == WAIT_QUEUE;
+}

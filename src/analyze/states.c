@@ -1,0 +1,55 @@
+#include "analyze/states.h"
+
+#include "analyze/subtotals.h"
+
+state_totals states_total(const model *profile) {
+    state_totals totals = {0};
+    for (uint32_t i = 0; i < profile->state_count; i++) {
+        totals.ns[profile->states[i].state] += profile->states[i].wall_ns;
+        totals.sum += profile->states[i].wall_ns;
+    }
+    return totals;
+}
+
+GArray *states_lock_holders(const model *profile) {
+    g_auto(subtotals) waits = subtotals_new();
+    for (uint32_t i = 0; i < profile->state_count; i++) {
+        const model_state *state = &profile->states[i];
+        if (state->holder_name)
+            subtotals_at(&waits, (subtotal_key){.kind = state->holder, .text = state->holder_name})
+                ->sums[0] += (double)state->wall_ns;
+    }
+    subtotals_sort(&waits, 0);
+    GArray *holders = g_array_new(FALSE, FALSE, sizeof(lock_holder));
+    EACH_SUBTOTAL(row, &waits) {
+        lock_holder holder = {row->key.text, row->key.kind, (uint64_t)MIN(row->sums[0], 0x1p63)};
+        g_array_append_val(holders, holder);
+    }
+    return holders;
+}
+
+uint32_t states_lock_waiters(const model *profile) {
+    g_autofree uint64_t *waited = g_new0(uint64_t, profile->thread_count + 1);
+    uint64_t most = 0;
+    for (uint32_t i = 0; i < profile->state_count; i++) {
+        const model_state *state = &profile->states[i];
+        uint64_t *own = &waited[profile->nodes[state->node].thread];
+        *own += state->state == VMS_STATE_GLOBAL_LOCK ? state->wall_ns : 0;
+        most = MAX(most, *own);
+    }
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < profile->thread_count; i++)
+        count += waited[i] > most / 10;
+    return count;
+}
+
+const char *states_lock_name(const model *profile) {
+    bool python = false, ruby = false;
+    for (uint32_t i = 0; i < profile->process_count; i++) {
+        python |= g_str_has_prefix(profile->processes[i].runtime, "Python");
+        ruby |= g_str_has_prefix(profile->processes[i].runtime, "Ruby");
+    }
+    return python == ruby ? "the global lock"
+           : python       ? "the global lock (GIL)"
+                          : "the global lock (GVL)";
+}
