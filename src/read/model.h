@@ -120,6 +120,7 @@ typedef struct model_process {
     bool exact_clock;
     bool ended_cleanly;
     bool has_forked; /* A recorded process is its fork. */
+    bool has_foreign_threads;
     bool has_states;
     bool has_lines;        /* Its samples have the line of every frame. */
     bool distorted;        /* Its call hooks changed its times in ways that cannot be taken out. */

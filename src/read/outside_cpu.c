@@ -5,6 +5,11 @@
  * is the profiler's doing, and no sign of another thread. */
 enum { LEAST_FOREIGN_NS = 5000000, LEAST_FOREIGN_PART = 100 };
 
+void find_foreign_threads(process_reader *reader) {
+    reader->process->has_foreign_threads =
+        reader->whole_other_ns >= MAX(LEAST_FOREIGN_NS, reader->whole_cpu_ns / LEAST_FOREIGN_PART);
+}
+
 static void charge(draft_profile *draft, uint32_t node, const model_interval *interval,
                    uint64_t cpu_ns) {
     tree_at(&draft->tree, node)->raw[CPU] += cpu_ns;
@@ -36,7 +41,6 @@ static uint32_t add_foreign_thread(draft_profile *draft, uint32_t process) {
 typedef struct process_rows {
     uint32_t root;    /* Of its first thread, or MODEL_NONE. */
     uint32_t foreign; /* Or MODEL_NONE. */
-    uint64_t other_ns;
 } process_rows;
 
 void add_outside_cpu(draft_profile *draft) {
@@ -45,14 +49,11 @@ void add_outside_cpu(draft_profile *draft) {
     const outside_cpu *outside = draft->outside.data;
     g_autofree process_rows *rows = g_new(process_rows, profile->process_count + 1);
     for (uint32_t p = 0; p < profile->process_count; p++)
-        rows[p] = (process_rows){MODEL_NONE, MODEL_NONE, 0};
+        rows[p] = (process_rows){MODEL_NONE, MODEL_NONE};
     ROWS_EACH(const model_thread, thread, &draft->threads)
     rows[thread->process].root = MIN(rows[thread->process].root, thread->root);
-    for (uint32_t i = 0; i < draft->intervals.count; i++)
-        rows[intervals[i].process].other_ns += outside[i].other_ns;
     for (uint32_t p = 0; p < profile->process_count; p++)
-        if (rows[p].other_ns >=
-            MAX(LEAST_FOREIGN_NS, profile->processes[p].cpu_ns / LEAST_FOREIGN_PART))
+        if (profile->processes[p].has_foreign_threads)
             rows[p].foreign = add_foreign_thread(draft, p);
 
     if (!filter_keeps_state(&profile->filter, VMS_STATE_RUNNING))

@@ -189,6 +189,7 @@ static void finish_process(process_reader *reader, bool has_header) {
     if (reader->has_sample_details || !(process->features & VMS_RECORD_SAMPLES))
         EACH_OWN_SAMPLE(sample, reader) sample->count = 0;
 
+    find_foreign_threads(reader);
     move_estimated_phases(reader);
     take_out_cost(reader, set_tick_lengths(reader));
     fit_samples(reader);

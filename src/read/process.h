@@ -42,7 +42,7 @@ typedef struct process_reader {
     double part;       /* How much of the update that is being read lies in the filter's stretch. */
     bool is_compacted; /* Its figures are sums over all of its updates. */
     row_set portions;  /* node_portion, only where a stretch is chosen. */
-    uint64_t whole_ticks, whole_paused_ns; /* Whatever the stretch. */
+    uint64_t whole_ticks, whole_paused_ns, whole_cpu_ns, whole_other_ns; /* Whatever the stretch. */
     bool has_sample_details;
 
     row_set definitions;   /* Of functions, labels, tiers and observations. */
@@ -139,7 +139,9 @@ bool stretch_keeps_detail(process_reader *reader, draft_detail *detail); /* Scal
 void stretch_cut_times(process_reader *reader);
 void stretch_cut_process(process_reader *reader);
 
-/* outside_cpu.c: once every process is read, gives rows to the CPU time of no recorded thread. */
+/* outside_cpu.c */
+void find_foreign_threads(process_reader *reader);
+/* Once every process is read, gives rows to the CPU time of no recorded thread. */
 void add_outside_cpu(draft_profile *draft);
 
 /* increments.c */

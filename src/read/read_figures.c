@@ -18,24 +18,27 @@ static void read_interval(process_reader *reader, vms__span row) {
     model_interval interval = {.process = reader->id,
                                .start_ns = filter_clamp(reader->filter, start_ns)};
     interval.duration_ns = filter_clamp(reader->filter, end_ns) - interval.start_ns;
-    interval.cpu_ns = part_of(vms__take_number(&row), reader->part);
+    uint64_t cpu_ns = vms__take_number(&row);
     interval.rss_bytes = take_optional(&row);
     interval.heap_bytes = take_optional(&row);
     uint64_t ticks = vms__take_number(&row), paused_ns = vms__take_number(&row);
+    for (int kind = 0; kind < COST_KINDS; kind++)
+        vms__take_number(&row);
+    uint64_t profiler_ns = take_or_zero(&row), other_ns = take_or_zero(&row);
+    reader->whole_cpu_ns += cpu_ns;
+    reader->whole_other_ns += other_ns;
     reader->whole_ticks += ticks;
     reader->whole_paused_ns += paused_ns;
     if (reader->part <= 0)
         return;
+
+    interval.cpu_ns = part_of(cpu_ns, reader->part);
     interval.paused_ns = part_of(paused_ns, reader->part);
     process->ticks += part_of(ticks, reader->part);
     process->paused_ns += interval.paused_ns;
     process->cpu_ns += interval.cpu_ns;
-
-    for (int kind = 0; kind < COST_KINDS; kind++)
-        vms__take_number(&row);
-    outside_cpu outside = {.profiler_ns = part_of(take_or_zero(&row), reader->part)};
-    outside.other_ns = part_of(take_or_zero(&row), reader->part);
-    rows_put(&draft->outside, &outside);
+    rows_put(&draft->outside,
+             &(outside_cpu){part_of(profiler_ns, reader->part), part_of(other_ns, reader->part)});
     rows_put(&draft->intervals, &interval);
 }
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analyze/idle.h"
 #include "analyze/trace_walk.h"
 #include "format/crc32.h"
 #include "merge/merge.h"
@@ -34,7 +35,8 @@ static void repair_chunks(uint8_t *bytes, size_t size) {
 }
 
 static model *try_load(const void *bytes, size_t size, model_filter filter) {
-    model_options options = {.filter = filter, .memory_cap = MEMORY_CAP};
+    model_options options = {
+        .filter = filter, .memory_cap = MEMORY_CAP, .is_idle = idle_is_wait_for_work};
     model *profile = model_load_bytes(bytes, size, input_path, &options, NULL);
     if (profile)
         check_invariants(profile);
@@ -69,22 +71,31 @@ static void walk_trace(const void *bytes, size_t size, const model *profile) {
     trace_walk(profile, &profile->filter, check_event, &events, warnings, NULL);
 }
 
-/* Adds the profile that has every type of chunk to the corpus, which is the last argument. */
-int LLVMFuzzerInitialize(const int *count, char ***arguments) {
+static void add_seed(const char *corpus, const char *name, void (*build)(profile_builder *)) {
     g_auto(profile_builder) file = {0};
-    build_full_profile(&file);
-    g_autofree char *path = g_build_filename((*arguments)[*count - 1], "full.vms", NULL);
+    build(&file);
+    g_autofree char *path = g_build_filename(corpus, name, NULL);
     g_file_set_contents(path, (const char *)file.bytes, (gssize)file.size, NULL);
+}
+
+/* Adds profiles with every type of chunk to the corpus, which is the last argument. */
+int LLVMFuzzerInitialize(const int *count, char ***arguments) {
+    add_seed((*arguments)[*count - 1], "full.vms", build_full_profile);
+    add_seed((*arguments)[*count - 1], "sampled.vms", build_sampled_profile);
     input_path = g_strconcat((*arguments)[0], "-input.vms", NULL);
     return 0;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    static const model_filter filters[] = {{.focus = "*a*", .census = "exit"},
-                                           {.hide_library = TRUE},
-                                           {.thread = "0", .hide_library = TRUE},
-                                           {.region = "*"},
-                                           {.process = "1"}};
+    static const model_filter filters[] = {
+        {.focus = "*a*", .census = "exit"},
+        {.hide_library = TRUE},
+        {.thread = "0", .hide_library = TRUE},
+        {.region = "*"},
+        {.process = "1"},
+        {.from_ns = 250 * MS, .to_ns = 1500 * MS},
+        {.to_ns = 20 * MS, .hide_library = TRUE},
+        {.states = 1 << VMS_STATE_RUNNING | 1 << VMS_STATE_IDLE}};
     vms__scanner scanner = vms__scan_begin(data, size);
     for (vms__chunk chunk; vms__scan_next(&scanner, &chunk);)
         g_assert_true(chunk.payload.end <= data + size);

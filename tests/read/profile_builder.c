@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "analyze/idle.h"
 #include "tables/tables.h"
 
 enum { RUN_ID = 77 };
@@ -84,6 +85,24 @@ void add_tree(profile_builder *file, uint64_t thread, const node_spec *nodes, si
         VMS__ROW(file, 1, nodes[i].calls, nodes[i].time_ns, nodes[i].time_ns);
 }
 
+void add_places(profile_builder *file, uint64_t thread, const place_spec *places, size_t count) {
+    HEADED(file, VMS__CHUNK_PLACES, thread, 1);
+    for (size_t i = 0; i < count; i++)
+        VMS__ROW(file, i + 1 - places[i].parent,
+                 vms__zigzag(places[i].node - (i ? places[i - 1].node : 0)), places[i].line);
+}
+
+void add_samples(profile_builder *file, uint64_t thread, const sample_spec *samples, size_t count) {
+    HEADED(file, VMS__CHUNK_SAMPLES, thread);
+    sample_spec last = {0};
+    for (const sample_spec *next = samples; next < samples + count; last = *next++)
+        VMS__ROW(file, vms__zigzag(next->end_ms - last.end_ms), vms__zigzag(next->node - last.node),
+                 vms__zigzag(next->place - last.place),
+                 vms__zigzag((next->cpu_ms - last.cpu_ms) * MS), next->off_cpu_ms * MS,
+                 vms__zigzag(next->cpu_ms + next->off_cpu_ms - last.cpu_ms - last.off_cpu_ms),
+                 next->state, next->tier, next->phase, next->holder);
+}
+
 void end_process(profile_builder *file) {
     HEADED(file, VMS__CHUNK_END, 0);
     end_chunk(file);
@@ -141,11 +160,44 @@ void build_full_profile(profile_builder *file) {
     end_process(file);
 }
 
+static void add_sampled_second(profile_builder *file, uint64_t second, uint64_t threads_cpu_ms) {
+    HEADED(file, VMS__CHUNK_INTERVAL, second * 1000 * MS, (second + 1) * 1000 * MS,
+           (threads_cpu_ms + 10 + 50) * MS, 4097, 0, 1000, 0, 0, 0, 0, 10 * MS + 1, 50 * MS + 1);
+    HEADED(file, VMS__CHUNK_DETAILS, 1);
+    VMS__ROW(file, VMS__DETAIL_ALLOC, vms__zigzag(3), 10, 1000, 7, LABEL_TABLE, 0, 0, 0, 0, 0, 4);
+    VMS__ROW(file, VMS__DETAIL_LOCK, vms__zigzag(1), 2, 4 * MS, 0, LABEL_REASON, 0, 0, 0, 0, 0, 4);
+    HEADED(file, VMS__CHUNK_COLLECTIONS, second + 1, 1, 0, 0, (second * 1000 + 500) * MS, MS + 1);
+}
+
+/* main:11 calls a. Line 21 of that calls a native function, and line 22 the library, whose line 7
+ * calls a native function too. The worker queues for the global lock in b, and then runs. */
+void build_sampled_profile(profile_builder *file) {
+    PROCESS(file,
+            .features = VMS_RECORD_SAMPLES | VMS_RECORD_ALLOC | VMS_RECORD_LIVE | VMS_RECORD_GC |
+                        VMS_RECORD_LOCKS,
+            .flags = VMS__STREAM_STATES | VMS_HOST_TIERS);
+    ROW_WITH(file, TEXTS("worker"), 2, 1, 0, 0, 0);
+    TREE(file, 1, {0, FN_MAIN}, {1, FN_A}, {2, FN_LIBRARY}, {3, FN_NATIVE}, {2, FN_NATIVE});
+    PLACES(file, 1, {0, 1, 11}, {1, 2, 21}, {1, 2, 22}, {3, 3, 7});
+    TREE(file, 2, {0, FN_B});
+    PLACES(file, 2, {0, 1, 31});
+    add_sampled_second(file, 0, 700);
+    SAMPLES(file, 1, {100, 2, 2, 100}, {300, 5, 2, 200}, {700, 3, 4, 400, .tier = VMS_TIER_JIT});
+    SAMPLES(file, 2, {700, 1, 1, 0, 700, VMS_STATE_GLOBAL_LOCK, 1});
+    add_sampled_second(file, 1, 1350);
+    SAMPLES(file, 1, {1950, 4, 4, 0, 1250, VMS_STATE_BLOCKED}, {2000, 2, 1, 50});
+    SAMPLES(file, 2, {2000, 1, 1, 1300});
+    HEADED(file, VMS__CHUNK_CENSUS, 1, VMS__CENSUS_EXIT, 1999 * MS);
+    VMS__ROW(file, 1, 3, 7, LABEL_TABLE, 0, 3, 300, 4);
+    end_process(file);
+}
+
 model *load_filtered(profile_builder *file, model_filter filter) {
     end_chunk(file);
     g_autoptr(GError) error = NULL;
-    model *profile = model_load_bytes(file->bytes, file->size, "test.vms",
-                                      &(model_options){.filter = filter}, &error);
+    model *profile = model_load_bytes(
+        file->bytes, file->size, "test.vms",
+        &(model_options){.filter = filter, .is_idle = idle_is_wait_for_work}, &error);
     g_assert_no_error(error);
     check_invariants(profile);
     return profile;
@@ -179,6 +231,9 @@ char *describe_profile(const model *profile) {
         "  samples FROM functions ORDER BY 1;"
         "SELECT * FROM timeline; SELECT * FROM gcs; SELECT * FROM censuses; SELECT * FROM notes;"
         "SELECT function, site_line, samples FROM lines ORDER BY 1, 2;"
+        "SELECT function, site_line, round(total_ns / 1e4), round(self_cpu_ns / 1e4) FROM lines "
+        "  ORDER BY 1, 2;"
+        "SELECT function, site_line, state, time_ns, holder FROM states ORDER BY 1, 2, 3, 4;"
         "SELECT function, tier, entries FROM tiers ORDER BY 1, 2;"
         "SELECT function, site_line, type, count, bytes FROM allocations ORDER BY 1, 2, 3;"
         "SELECT census, function, type, count, bytes FROM live ORDER BY 1, 2, 3;"

@@ -69,10 +69,43 @@ void add_tree(profile_builder *file, uint64_t thread, const node_spec *nodes, si
     add_tree(file, thread, (const node_spec[]){__VA_ARGS__},                                       \
              sizeof((const node_spec[]){__VA_ARGS__}) / sizeof(node_spec))
 
+/* Places are numbered from 1. */
+typedef struct place_spec {
+    uint64_t parent;
+    uint64_t node;
+    uint64_t line;
+} place_spec;
+
+void add_places(profile_builder *file, uint64_t thread, const place_spec *places, size_t count);
+#define PLACES(file, thread, ...)                                                                  \
+    add_places(file, thread, (const place_spec[]){__VA_ARGS__},                                    \
+               sizeof((const place_spec[]){__VA_ARGS__}) / sizeof(place_spec))
+
+/* Stands for one sample in each of its milliseconds. */
+typedef struct sample_spec {
+    uint64_t end_ms;
+    uint64_t node;
+    uint64_t place;
+    uint64_t cpu_ms;
+    uint64_t off_cpu_ms;
+    vms_state state;
+    uint64_t holder;
+    uint64_t tier;
+    uint64_t phase;
+} sample_spec;
+
+void add_samples(profile_builder *file, uint64_t thread, const sample_spec *samples, size_t count);
+#define SAMPLES(file, thread, ...)                                                                 \
+    add_samples(file, thread, (const sample_spec[]){__VA_ARGS__},                                  \
+                sizeof((const sample_spec[]){__VA_ARGS__}) / sizeof(sample_spec))
+
 void end_process(profile_builder *file);
 
-/* Two processes that between them have every type of chunk that the model reads. */
+/* Two processes that between them have every type of chunk of format version 1. */
 void build_full_profile(profile_builder *file);
+
+/* A process that the recorder sampled for two seconds, with places and states. */
+void build_sampled_profile(profile_builder *file);
 
 /* Loads what has been written and checks the model's invariants. Any failure ends the program. */
 model *load_filtered(profile_builder *file, model_filter filter);

@@ -24,6 +24,24 @@ TEST(compacting_shrinks_a_profile_and_changes_no_result) {
     assert_int_equal(after->warning_count, 0);
 }
 
+TEST(compacting_keeps_the_lines_states_and_moments_of_samples) {
+    build_sampled_profile(file);
+    g_auto(profile_builder) merged = {0};
+    merge_copies(file, 1, &merged);
+    assert_true(merged.size < file->size);
+    const model_filter filters[] = {{0}, {.hide_library = TRUE}, {.states = 1}};
+    for (size_t i = 0; i < G_N_ELEMENTS(filters); i++) {
+        g_autoptr(model) before = load_filtered(file, filters[i]);
+        g_autoptr(model) after = load_filtered(&merged, filters[i]);
+        g_autofree char *expected = describe_profile(before), *actual = describe_profile(after);
+        assert_string_equal(actual, expected);
+    }
+    g_autoptr(model) first = load_filtered(&merged, (model_filter){.to_ns = 1000 * MS});
+    assert_int_equal(first->metrics[METRIC_WALL].sum, 2000 * MS);
+    assert_rows(first, "SELECT count, estimated FROM allocations", "10,1");
+    assert_rows(first, "SELECT count(*) FROM activities", "2");
+}
+
 TEST(merging_a_profile_with_itself_doubles_every_count) {
     static const char *const sums[] = {
         "count(*) FROM processes",      "count(parent) FROM processes",
@@ -84,6 +102,7 @@ TEST(damage_to_an_input_stays_on_record) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(compacting_shrinks_a_profile_and_changes_no_result),
+        cmocka_unit_test(compacting_keeps_the_lines_states_and_moments_of_samples),
         cmocka_unit_test(merging_a_profile_with_itself_doubles_every_count),
         cmocka_unit_test(figures_that_need_several_chunks_survive_compacting),
         cmocka_unit_test(damage_to_an_input_stays_on_record),

@@ -1,0 +1,79 @@
+#include "analyze/idle.h"
+#include "testing.h"
+
+enum { MAIN = true, OTHER = false };
+
+/* Frames are outermost first, between semicolons, as "name@file". One with no file is native, and
+ * a library's file starts with a slash. */
+static bool is_idle(bool on_main_thread, const char *frames) {
+    g_auto(GStrv) parts = g_strsplit(frames, ";", -1);
+    size_t depth = g_strv_length(parts);
+    g_autofree model_function *stack = g_new0(model_function, depth + 1);
+    for (size_t i = 0; i < depth; i++) {
+        char *file = strchr(parts[i], '@');
+        if (file)
+            *file++ = '\0';
+        stack[depth - 1 - i] = (model_function){.name = parts[i],
+                                                .file = file,
+                                                .kind = file ? VMS_KIND_SCRIPT : VMS_KIND_NATIVE,
+                                                .library = !file || *file == '/'};
+    }
+    return idle_is_wait_for_work(&(model_wait){.process = &(model_process){.has_forked = true},
+                                               .thread = &(model_thread){0},
+                                               .on_main_thread = on_main_thread,
+                                               .state = VMS_STATE_BLOCKED,
+                                               .stack = stack,
+                                               .depth = depth});
+}
+
+#define THREAD "Thread._bootstrap@/lib/threading.py;"
+#define QUEUE "Queue.get@/lib/queue.py;Condition.wait@/lib/threading.py"
+#define POOL THREAD "_worker@/lib/concurrent/futures/thread.py"
+#define GUNICORN "<module>@bin/gunicorn;Arbiter.run@/lib/gunicorn/arbiter.py;"
+#define PUMA "block in Puma::ThreadPool#spawn_thread@/gems/puma/thread_pool.rb;"
+#define EVENT_LOOP "BaseEventLoop._run_once@/lib/asyncio/base_events.py;select@/lib/selectors.py"
+
+static void waits_for_work_are_idle(G_GNUC_UNUSED void **state) {
+    assert_true(is_idle(OTHER, POOL));
+    assert_true(is_idle(OTHER, THREAD "worker@app.py;" QUEUE));
+    assert_true(
+        is_idle(OTHER, "block in <main>@app.rb;Kernel#loop;block@app.rb;Thread::Queue#pop"));
+    assert_true(
+        is_idle(OTHER, PUMA "Thread::Mutex#synchronize;" PUMA "Thread::ConditionVariable#wait"));
+    assert_true(is_idle(OTHER, "block in Reaper@/gems/reaper.rb;Kernel#sleep"));
+    assert_true(is_idle(MAIN, GUNICORN "Arbiter.sleep@/lib/gunicorn/arbiter.py;select.select"));
+    assert_true(is_idle(MAIN, GUNICORN "SyncWorker.wait@/lib/gunicorn/workers/sync.py"));
+    assert_true(is_idle(MAIN, "<module>@app.py;" EVENT_LOOP));
+    assert_true(is_idle(MAIN, "serve@app.py;socket.accept@/lib/socket.py"));
+    assert_true(is_idle(MAIN, "<main>@master.rb;Process.waitall"));
+    assert_true(is_idle(MAIN, ""));
+}
+
+static void waits_inside_a_request_are_not(G_GNUC_UNUSED void **state) {
+    assert_false(is_idle(OTHER, POOL ";view@app.py;" QUEUE));
+    assert_false(is_idle(OTHER, POOL ";view@app.py;" EVENT_LOOP));
+    assert_false(is_idle(OTHER, POOL ";fetch@/lib/client.py;" QUEUE));
+    assert_false(is_idle(OTHER, THREAD "dispatch@/lib/other_server.py;view@app.py;" QUEUE));
+    assert_false(is_idle(OTHER, PUMA "PG#exec@/gems/pg.rb;IO#wait_readable"));
+    assert_false(is_idle(MAIN, GUNICORN "view@app.py;posix.waitpid"));
+    assert_false(is_idle(MAIN, GUNICORN "read@/lib/gunicorn/http/unreader.py;socket.recv"));
+}
+
+static void waits_of_the_programs_own_are_not(G_GNUC_UNUSED void **state) {
+    assert_false(is_idle(MAIN, "main@app.py;time.sleep"));
+    assert_false(is_idle(MAIN, "main@app.py;" QUEUE));
+    assert_false(is_idle(MAIN, "main@app.py;Popen._wait@/lib/subprocess.py;posix.waitpid"));
+    assert_false(is_idle(MAIN, "_worker@my/concurrent/futures/thread.py"));
+    assert_false(is_idle(OTHER, THREAD "debit@app.py;lock.acquire"));
+    assert_false(is_idle(OTHER, THREAD "job@app.py;checkout@/lib/pool.py;" QUEUE));
+    assert_false(is_idle(OTHER, THREAD "download@/lib/client.py;socket.recv"));
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(waits_for_work_are_idle),
+        cmocka_unit_test(waits_inside_a_request_are_not),
+        cmocka_unit_test(waits_of_the_programs_own_are_not),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
