@@ -7,8 +7,11 @@
 #include "events.h"
 #include "exits.h"
 #include "heap.h"
+#include "registers.h"
 #include "runtime.h"
 #include "sampler.h"
+#include "threads.h"
+#include "trail.h"
 #include "words.h"
 
 #include <lualib.h>
@@ -30,12 +33,6 @@ vmj_stack vmj_scratch_stack(uint32_t capacity) {
     return (vmj_stack){.frames = frames, .capacity = capacity, .access = VMJ_AT_REST};
 }
 
-void vmj_locate(const vmj_stack *stack, vms_tier tier) {
-    static vms_location locations[VMJ_MAX_FRAMES + 1];
-    if (!(vmj.features & VMS_RECORD_CALLS))
-        vms_locate(vmj.thread, locations, vmj_name_stack(&vmj.namer, stack, tier, locations));
-}
-
 /* Pushes a field of a loaded module, and gives it if it is a string. */
 static const char *push_text(lua_State *L, const char *module, const char *field) {
     vml_push_module(L, module);
@@ -52,7 +49,7 @@ static void inspect_runtime(const char *module_path) {
         lua_pushboolean(scratch, 1);
         lua_setfield(scratch, LUA_REGISTRYINDEX, "LUA_NOENV");
         luaL_openlibs(scratch);
-        layout_known = vmj_layout_probe(scratch);
+        layout_known = vmj_registers_are_known() && vmj_layout_probe(scratch);
         words_known = layout_known && vmj_words_load(scratch, module_path);
         lua_close(scratch);
     }
@@ -64,21 +61,15 @@ static void on_tick(void *context, vms_thread *thread, vms_duration elapsed) {
     const vmj_global *global = vms_thread_data(thread);
     vmj.elapsed_ns += elapsed.wall_ns;
     vms_heap_size(vmj.recording, __atomic_load_n(&global->heap_bytes, __ATOMIC_RELAXED));
-    if (__atomic_load_n(&global->activity, __ATOMIC_RELAXED) == VMJ_COLLECTING) {
-        vmj_cycles_add_time(elapsed.wall_ns);
-        if (vmj.features & VMS_RECORD_CALLS)
-            vms_phase_estimate(thread, VMS_FN_GC, elapsed);
-    }
     if (vmj.features & HOOKED)
         vmj_calls_check_hook();
-    if (vmj.features & VMS_RECORD_SAMPLES)
-        vmj_sampler_tick(thread, elapsed);
 }
 
 /* Only the module's `start` has a Lua caller to raise an error in. */
 static vms_status refuse(lua_State *L, const vml_start *start) {
-    static const char reason[] = "vmscope: this LuaJIT cannot be profiled. The adapter needs a "
-                                 "build with 64-bit references, and the call process_vm_readv.";
+    static const char reason[] =
+        "vmscope: this LuaJIT cannot be profiled. The adapter needs a "
+        "build for x86-64 with 64-bit references, and the call process_vm_readv.";
     if (!start->injected && !start->may_join)
         luaL_error(L, "%s", reason);
     if (start->injected || start->options)
@@ -94,14 +85,19 @@ static vms_status start_recording(lua_State *L, const vml_start *start, vms_reco
     lua_pop(L, 2);
     if (!layout_known)
         return refuse(L, start);
+    bool compiles = vmj_coroutine_of(L)->global->dispatch_flags & VMJ_DISPATCH_JIT_ON;
     vms_host host = {.size = sizeof host,
                      .runtime = runtime,
                      .supported = VMS_RECORD_ALL & ~VMS_RECORD_LOCKS,
                      .defaults = VMS_RECORD_SAMPLES | VMS_RECORD_JIT,
                      .flags = VMS_HOST_TIERS | VMS_HOST_GC_ESTIMATED | VMS_HOST_MUTABILITY |
-                              VMS_HOST_INTERRUPTED | (start->injected ? VMS_HOST_INJECTED : 0),
+                              (compiles ? VMS_HOST_CALLS_DISTORT : 0) |
+                              (start->injected ? VMS_HOST_INJECTED : 0),
                      .on_tick = on_tick,
-                     .calibration_loop = vmj_calibration_loop};
+                     .calibration_loop = vmj_calibration_loop,
+                     .walk_stack = vmj_sampler_walk,
+                     .name_stack = vmj_sampler_name,
+                     .frame_size = sizeof(vmj_frame)};
     return vms_start(&host, start->options, recording);
 }
 
@@ -139,21 +135,26 @@ vms_status vml_runtime_start(lua_State *L, const vml_start *start, vms_recording
 
     vmj_sampler_open();
     vmj.thread = vms_thread_begin(*recording, start->thread_name, 0, vmj.global);
+    vmj_threads_start();
     if (vmj.features & HOOKED)
         vmj_calls_start(L, start->injected);
     if (vmj.features & VMS_RECORD_JIT)
         vmj_events_start(L);
     if (vmj.features & WATCHING_MEMORY)
         vmj_heap_start(L);
-    if (vmj.features & VMS_RECORD_SAMPLES)
-        vmj_sampler_start();
+    if (!(vmj.features & HOOKED))
+        vms_note(*recording, VMS_RECORD_SAMPLES,
+                 "Compiled code is placed by the nearest trace exit, so a small function that was "
+                 "inlined may have its time shown in its caller.");
     return VMS_OK;
 }
 
 void vml_runtime_settle(lua_State *L, bool exiting) {
+    vmj_threads_follow();
+    vms_samples_name(
+        vmj.recording); /* A function is renamed by its export only once it has an id. */
     vmj_name_exports(&vmj.namer, L);
     vmj_heap_settle();
-    vmj_sampler_settle();
     if (vmj.features & VMS_RECORD_JIT)
         vmj_exits_settle();
     if (exiting)
@@ -161,7 +162,7 @@ void vml_runtime_settle(lua_State *L, bool exiting) {
 }
 
 vms_status vml_runtime_stop(lua_State *L) {
-    vmj_sampler_stop();
+    vmj_threads_stop();
     vml_runtime_settle(L, true);
     if (vmj.features & WATCHING_MEMORY)
         vmj_heap_stop(L);
@@ -181,7 +182,8 @@ vms_status vml_runtime_stop(lua_State *L) {
 vms_thread *vml_runtime_thread(lua_State *L) {
     if (!vmj_is_recorded(L))
         return NULL;
+    vmj_threads_follow();
     vmj_heap_settle();
-    vmj_sampler_settle();
+    vmj_trail_forget(); /* A region changes what the path stands on. */
     return vmj.thread;
 }

@@ -30,7 +30,4 @@ static inline bool vmj_is_recorded(lua_State *L) {
 /* An empty stack, in storage that the state's thread shares between all its uses. */
 vmj_stack vmj_scratch_stack(uint32_t capacity);
 
-/* Tells the recorder where its next event happens, unless it follows calls and knows. */
-void vmj_locate(const vmj_stack *stack, vms_tier tier);
-
 #endif

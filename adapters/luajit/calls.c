@@ -4,11 +4,10 @@
 #include "arguments.h"
 #include "heap.h"
 #include "safepoint.h"
+#include "threads.h"
 #include "tracker.h"
 
 #include <luajit.h>
-
-enum { DISPATCH_JIT_ON = 0x10 };
 
 static vmj_tracker tracker;
 static vml_arguments arguments;
@@ -26,6 +25,7 @@ static void observe_arguments(lua_State *L, lua_Debug *event) {
 }
 
 static void on_hook(lua_State *L, lua_Debug *event) {
+    vmj_threads_follow();
     if (vmj.features & VMS_RECORD_CALLS) {
         vmj_heap_settle();
         vmj_track(&tracker, L, event);
@@ -75,7 +75,7 @@ static bool claim_hook(lua_State *L) {
 static int sethook(lua_State *L) {
     if (!vmj_is_recorded(L))
         return original_sethook(L);
-    vmj_safepoint_cancel();
+    vmj_threads_follow();
     expect_own_hook(false);
     int results = original_sethook(L);
     if (active && claim_hook(L) && (vmj.features & VMS_RECORD_CALLS))
@@ -85,7 +85,7 @@ static int sethook(lua_State *L) {
 
 static int gethook(lua_State *L) {
     if (vmj_is_recorded(L))
-        vmj_safepoint_cancel();
+        vmj_threads_follow();
     if (lua_gethook(L) != on_hook)
         return original_gethook(L);
     int mask = lua_gethookmask(L), count = lua_gethookcount(L);
@@ -105,7 +105,7 @@ static void set_compiler(lua_State *L, int mode) {
 
 void vmj_calls_start(lua_State *L, bool injected) {
     bool calls = vmj.features & VMS_RECORD_CALLS;
-    jit_was_on = vmj.global->dispatch_flags & DISPATCH_JIT_ON;
+    jit_was_on = vmj.global->dispatch_flags & VMJ_DISPATCH_JIT_ON;
     set_compiler(L, LUAJIT_MODE_OFF);
     set_compiler(L, LUAJIT_MODE_FLUSH);
     vms_note(vmj.recording, calls ? VMS_RECORD_CALLS : VMS_RECORD_TYPES,

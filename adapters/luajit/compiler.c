@@ -75,9 +75,11 @@ static vms_jit_event end_attempt(vms_jit_kind kind) {
 /* The last snapshot of a stitched trace is inside the call that ended it. */
 static void blame_stitch(lua_State *L, const vmj_trace *trace, vms_jit_event *event) {
     vmj_stack stack = vmj_scratch_stack(MAX_EVENT_FRAMES);
-    vmj_snapshot_push_frames(&stack, trace, trace->snapshots + trace->snapshot_count - 1);
-    event->cause_fn = stack.line ? vmj_name(&vmj.namer, &stack.frames[stack.line_frame]) : 0;
-    event->cause_line = stack.line;
+    vmj_exit last = vmj_exit_of(VMJ_AT_REST, trace, trace->snapshot_count - 1U);
+    vmj_exit_push_frames(&stack, trace, &last);
+    const vmj_frame *caller = vmj_innermost_script(&stack);
+    event->cause_line = caller ? caller->line : 0;
+    event->cause_fn = event->cause_line ? vmj_name(&vmj.namer, caller) : 0;
     char reason[REASON_SIZE];
     const char *callee = vms_fn_get(function_at(L, FUNCTION)).name;
     snprintf(reason, sizeof reason, "stitched: this use of %s is not compiled",
@@ -160,14 +162,14 @@ static void on_abort(lua_State *L) {
 
 static void on_flush(void) {
     vmj_stack stack = vmj_scratch_stack(MAX_EVENT_FRAMES);
-    vmj_stack_walk(&stack, vmj.global, 0);
+    vmj_stack_walk(&stack, vmj.global);
     vms_jit_event event = {.kind = VMS_JIT_DEOPT_ALL, .tier = VMS_TIER_INTERP};
     bool requested = false;
     for (uint32_t i = 0; i < stack.depth && !event.fn; i++) {
         vms_fn fn = vmj_name(&vmj.namer, &stack.frames[i]);
         requested |= fn && !stack.frames[i].source;
         event.fn = stack.frames[i].source ? fn : 0;
-        event.line = i == stack.line_frame ? stack.line : 0;
+        event.line = stack.frames[i].line;
     }
     event.reason =
         vms_label_intern(last_abort_reason == no_room_reason
@@ -178,6 +180,10 @@ static void on_flush(void) {
     vmj_places_report(&event, true);
     vmj_exits_settle();
 }
+
+void vmj_compiler_missed_events(void) { attempt.fn = 0; }
+
+bool vmj_compiler_is_starting(lua_State *L) { return strcmp(lua_tostring(L, WHAT), "start") == 0; }
 
 void vmj_compiler_event(lua_State *L) {
     const char *what = lua_tostring(L, WHAT);

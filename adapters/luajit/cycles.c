@@ -1,8 +1,10 @@
 #include "cycles.h"
 
 #include "adapter.h"
+#include "trail.h"
 
 #include <stdatomic.h>
+#include <time.h>
 
 static struct {
     bool open;
@@ -12,13 +14,30 @@ static struct {
 } cycle;
 
 static _Atomic uint64_t collecting_ns;
+static uint64_t sampled_at_ns; /* On the CPU clock of the state's thread. */
 
-void vmj_cycles_add_time(uint64_t ns) { collecting_ns += ns; }
+static uint64_t cpu_time_ns(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+void vmj_cycles_restart_clock(void) { sampled_at_ns = cpu_time_ns(); }
+
+void vmj_cycles_sample(bool is_collecting) {
+    if (!(vmj.features & VMS_RECORD_GC))
+        return;
+    uint64_t before = sampled_at_ns;
+    vmj_cycles_restart_clock();
+    if (is_collecting && sampled_at_ns > before)
+        collecting_ns += sampled_at_ns - before;
+}
 
 void vmj_cycles_start(void) {
     cycle.open = false;
     cycle.white = vmj.global->white;
     collecting_ns = 0;
+    vmj_cycles_restart_clock();
     if (vmj.features & VMS_RECORD_GC)
         vms_note(vmj.recording, VMS_RECORD_GC,
                  "LuaJIT does not announce collections. Cycles are inferred from the collector's "
@@ -54,6 +73,8 @@ bool vmj_cycles_watch(size_t freed_bytes) {
         end_cycle();
     if (!cycle.open && (swapped || global->gc_state != VMJ_GC_PAUSED))
         begin_cycle();
+    if (swapped) /* What was dead before the swap is freed after it. */
+        vmj_trail_forget();
     cycle.marked |= swapped;
     cycle.white = global->white;
     bool collected = sweeping && global->activity == VMJ_COLLECTING;

@@ -1,5 +1,5 @@
 /* LuaJIT announces no collection, so cycles are inferred from the collector's state, as the
- * allocator finds it, and their time from the ticks that land in the collector. */
+ * allocator finds it, and their time from the samples that land in the collector. */
 #ifndef VMJ_CYCLES_H
 #define VMJ_CYCLES_H
 
@@ -15,7 +15,10 @@ void vmj_cycles_stop(void);
 /* For each call of the allocator. True if the collector is what frees `freed_bytes`. */
 bool vmj_cycles_watch(size_t freed_bytes);
 
-/* Any thread may call this. */
-void vmj_cycles_add_time(uint64_t ns);
+/* For each interrupt of the state's thread. Safe in signal handlers. */
+void vmj_cycles_sample(bool is_collecting);
+
+/* For when the state moves to another thread. */
+void vmj_cycles_restart_clock(void);
 
 #endif

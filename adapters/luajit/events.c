@@ -1,36 +1,46 @@
 #include "events.h"
 
 #include "adapter.h"
+#include "backstop.h"
 #include "compat.h"
 #include "compiler.h"
 #include "exits.h"
 #include "guards.h"
+#include "headroom.h"
 #include "places.h"
-#include "safepoint.h"
+#include "threads.h"
 
 typedef struct subscription {
     const char *name;
     lua_CFunction handler;
+    uint8_t bit; /* In the mask of events. */
+    bool wanted;
     int key;     /* In LuaJIT's table of handlers. */
     bool shared; /* The program has a handler too, in the registry under this struct's address. */
 } subscription;
 
 static int on_trace(lua_State *L);
 static int on_exit_from_trace(lua_State *L);
+static int on_record(lua_State *L);
 
-enum { TRACE, EXIT, SUBSCRIPTIONS };
+enum { TRACE, EXIT, RECORD, SUBSCRIPTIONS };
+enum { EVERY_EVENT = 0xff /* LuaJIT then finds out again which events have a handler. */ };
 
 static subscription subscriptions[SUBSCRIPTIONS] = {
-    [TRACE] = {.name = "trace", .handler = on_trace},
-    [EXIT] = {.name = "texit", .handler = on_exit_from_trace}};
+    [TRACE] = {"trace", on_trace, .bit = 1 << 1, .wanted = true},
+    [EXIT] = {"texit", on_exit_from_trace, .bit = 1 << 3, .wanted = true},
+    [RECORD] = {"record", on_record, .bit = 1 << 2}};
 
 static _Atomic(lua_CFunction) original_attach;
+static bool muted;
 
 static inline int handle(lua_State *L, const subscription *event, void (*record)(lua_State *)) {
-    vmj.busy++;
-    if (vmj.thread)
+    if (vmj.thread) {
+        vmj.busy++;
+        vmj_threads_follow();
         record(L);
-    vmj.busy--;
+        vmj.busy--;
+    }
     if (event->shared) {
         vml_registry_get(L, event);
         lua_insert(L, 1);
@@ -39,19 +49,58 @@ static inline int handle(lua_State *L, const subscription *event, void (*record)
     return 0;
 }
 
+static void take_over(lua_State *L);
+static void hand_back(lua_State *L);
+
+static void want_instructions(lua_State *L, bool wanted) {
+    if (subscriptions[RECORD].wanted == wanted)
+        return;
+    hand_back(L);
+    subscriptions[RECORD].wanted = wanted;
+    take_over(L);
+}
+
 static void record_trace(lua_State *L) {
-    vmj_safepoint_cancel_quietly(); /* Any hook that fires aborts the trace being recorded. */
+    vmj_backstop_remove(L);
+    if (vmj_layout.events_share_stack && vmj_compiler_is_starting(L))
+        want_instructions(L, vmj_backstop_may_be_needed(L));
     vmj_compiler_event(L);
 }
 
 static void record_exit(lua_State *L) { vmj_exit_taken(lua_tointeger(L, 1), lua_tointeger(L, 2)); }
 
+static void watch_instruction(lua_State *L) { vmj_backstop_remove(L); }
+
 static int on_trace(lua_State *L) { return handle(L, &subscriptions[TRACE], record_trace); }
 
 static int on_exit_from_trace(lua_State *L) { return handle(L, &subscriptions[EXIT], record_exit); }
 
+/* The backstop comes last, so that the program's handler never meets it. */
+static int on_record(lua_State *L) {
+    handle(L, &subscriptions[RECORD], watch_instruction);
+    if (vmj.thread && !muted)
+        vmj_backstop_place(L);
+    return 0;
+}
+
 bool vmj_is_event_handler(lua_CFunction function) {
-    return function == on_trace || function == on_exit_from_trace;
+    return function == on_trace || function == on_exit_from_trace || function == on_record;
+}
+
+/* An event that the program listens to would be sent without the profiler too. */
+static void mute(bool is_tight) {
+    if (is_tight && !muted) {
+        vmj_backstop_remove(NULL);
+        vmj_compiler_missed_events();
+        vms_loss(vmj.recording, "stretches of JIT events, while a stack was at its largest size",
+                 1);
+    }
+    muted = is_tight;
+    if (!is_tight)
+        vmj.global->event_mask = EVERY_EVENT;
+    for (subscription *event = subscriptions; event < subscriptions + SUBSCRIPTIONS; event++)
+        if (is_tight && !event->shared)
+            vmj.global->event_mask &= ~event->bit;
 }
 
 static void push_handlers(lua_State *L) { luaL_findtable(L, LUA_REGISTRYINDEX, "_VMEVENTS", 0); }
@@ -81,10 +130,13 @@ static void take_over(lua_State *L) {
         lua_rawgeti(L, -1, event->key);
         event->shared = !lua_isnil(L, -1);
         vml_registry_set(L, event);
-        lua_pushcfunction(L, event->handler);
-        lua_rawseti(L, -2, event->key);
+        if (event->wanted) {
+            vml_registry_get(L, &event->handler);
+            lua_rawseti(L, -2, event->key);
+        }
     }
     lua_pop(L, 1);
+    vmj.global->event_mask = EVERY_EVENT;
 }
 
 static void hand_back(lua_State *L) {
@@ -117,13 +169,25 @@ void vmj_events_start(lua_State *L) {
                  "This state has no jit.attach, so no trace is seen.");
         return;
     }
-    find_key(L, &subscriptions[TRACE]);
-    find_key(L, &subscriptions[EXIT]);
+    for (subscription *event = subscriptions; event < subscriptions + SUBSCRIPTIONS; event++) {
+        find_key(L, event);
+        /* Made once, since making it inside an event could set off the collector. */
+        lua_pushcfunction(L, event->handler);
+        vml_registry_set(L, &event->handler);
+    }
     vmj_compiler_start();
     vmj_guards_start();
     vmj_places_start();
     vmj_exits_settle();
     take_over(L);
+    muted = false;
+    if (vmj_layout.events_share_stack)
+        vmj_headroom_start(L, mute);
 }
 
-void vmj_events_stop(lua_State *L) { hand_back(L); }
+void vmj_events_stop(lua_State *L) {
+    vmj_headroom_stop(L);
+    vmj_backstop_remove(NULL);
+    hand_back(L);
+    vmj.global->event_mask = EVERY_EVENT;
+}

@@ -62,11 +62,11 @@ void vmj_exit_taken(ptrdiff_t trace_number, ptrdiff_t exit_number) {
     batch *exits = &batches[key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - BATCH_BITS)];
     if (exits->key != key) {
         report(exits, false);
-        const vmj_snapshot *snapshot = &trace->snapshots[exit_number];
+        vmj_exit exit = vmj_exit_of(VMJ_AT_REST, trace, (unsigned)exit_number);
         vms_jit_event event;
-        vmj_guard_explain(trace, snapshot, &event);
+        vmj_guard_explain(trace, &exit, &event);
         *exits = (batch){key, event.fn, event.line, event.reason,
-                         .restored = vmj_guard_restored(trace, snapshot)};
+                         .restored = vmj_guard_restored(trace, &exit)};
     }
     if (exits->count++ == 0 && vmj_places_allow()) {
         report(exits, true);

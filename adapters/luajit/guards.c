@@ -34,9 +34,9 @@ void vmj_guards_start(void) {
     loop_reason = vms_label_intern("a loop ended");
 }
 
-static unsigned guards_of(const vmj_trace *trace, const vmj_snapshot *snapshot) {
+static unsigned guards_of(const vmj_trace *trace, const vmj_exit *exit) {
     unsigned guards = 0;
-    for (unsigned at = snapshot->first_ir; at < vmj_snapshot_end(trace, snapshot); at++) {
+    for (unsigned at = exit->first_ir; at < exit->ir_end; at++) {
         const vmj_ir *ir = &trace->ir[at];
         if (!(ir->type & VMJ_IR_GUARD))
             continue;
@@ -64,11 +64,11 @@ static bool ends_loop(vmj_instruction instruction) {
     return vmj_op(instruction) - vmj_layout.op_for_loop < LOOP_OPS;
 }
 
-void vmj_guard_explain(const vmj_trace *trace, const vmj_snapshot *snapshot, vms_jit_event *event) {
-    const vmj_instruction *position = vmj_snapshot_position(trace, snapshot);
-    const vmj_instruction *origin = vmj_snapshot_origin(trace, snapshot);
-    const vmj_prototype *prototype = vmj_prototype_around(origin);
-    unsigned guards = guards_of(trace, snapshot);
+void vmj_guard_explain(const vmj_trace *trace, const vmj_exit *exit, vms_jit_event *event) {
+    const vmj_instruction *position = exit->position;
+    const vmj_instruction *origin = vmj_exit_origin(VMJ_AT_REST, trace, exit);
+    const vmj_prototype *prototype = vmj_prototype_around(VMJ_AT_REST, origin);
+    unsigned guards = guards_of(trace, exit);
     if (!prototype) {
         prototype = trace->prototype;
         origin = position = trace->start;
@@ -98,14 +98,14 @@ static bool is_first_use(const uint32_t *entries, unsigned index) {
     return true;
 }
 
-vmj_restored vmj_guard_restored(const vmj_trace *trace, const vmj_snapshot *snapshot) {
-    const uint32_t *entries = trace->entries + snapshot->first_entry;
+vmj_restored vmj_guard_restored(const vmj_trace *trace, const vmj_exit *exit) {
+    const uint32_t *entries = exit->entries;
     vmj_restored restored = {{[VMS_DEOPT_COUNT] = 1}};
     uint8_t *counts = restored.counts;
-    for (unsigned i = 0; i < snapshot->entry_count; i++) {
+    for (unsigned i = 0; i < exit->entry_count; i++) {
         unsigned ir = vmj_entry_ir(entries[i]);
         if (entries[i] & (VMJ_ENTRY_FRAME | VMJ_ENTRY_CONTINUATION | VMJ_ENTRY_UNCHANGED))
-            counts[VMS_DEOPT_FRAMES] += vmj_entry_link(trace, entries[i]) != 0;
+            counts[VMS_DEOPT_FRAMES] += vmj_entry_link(VMJ_AT_REST, trace, entries[i]) != 0;
         else if (ir < VMJ_FIRST_IR)
             counts[VMS_DEOPT_CONSTANTS]++;
         else if (trace->ir[ir].reg == REGISTER_SUNK)

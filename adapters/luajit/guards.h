@@ -13,8 +13,8 @@ typedef struct vmj_restored {
 void vmj_guards_start(void);
 
 /* Sets the event's function, line and reason. */
-void vmj_guard_explain(const vmj_trace *trace, const vmj_snapshot *snapshot, vms_jit_event *event);
+void vmj_guard_explain(const vmj_trace *trace, const vmj_exit *exit, vms_jit_event *event);
 
-vmj_restored vmj_guard_restored(const vmj_trace *trace, const vmj_snapshot *snapshot);
+vmj_restored vmj_guard_restored(const vmj_trace *trace, const vmj_exit *exit);
 
 #endif

@@ -1,29 +1,16 @@
 #include "layout.h"
 
-#include <errno.h>
 #include <lauxlib.h>
 #include <string.h>
-#include <sys/uio.h>
-#include <unistd.h>
+#include <vmscope/walks.h>
 
 enum { SEARCHED_WORDS = 512, C_FRAME_WORDS = 32 };
 
 struct vmj_layout vmj_layout;
 
-bool vmj_copy_safely(void *to, const void *from, size_t size) {
-    int saved_errno = errno;
-    struct iovec local = {to, size}, remote = {(void *)from, size};
-    bool copied = process_vm_readv(getpid(), &local, 1, &remote, 1, 0) == (ssize_t)size;
-    if (!copied)
-        memset(to, 0, size);
-    errno = saved_errno;
-    return copied;
-}
-
 static uintptr_t word_at(const void *start, size_t index) {
     uintptr_t word;
-    vmj_copy_safely(&word, (const uintptr_t *)start + index, sizeof word);
-    return word;
+    return vms_read(&word, (const uintptr_t *)start + index, sizeof word) ? word : 0;
 }
 
 static void idle_hook(lua_State *L, lua_Debug *event) { (void)L, (void)event; }
@@ -31,7 +18,7 @@ static void idle_hook(lua_State *L, lua_Debug *event) { (void)L, (void)event; }
 static bool global_fits(lua_State *L) {
     const vmj_coroutine *main = vmj_coroutine_of(L);
     vmj_global global;
-    if (main->type != VMJ_COROUTINE || !vmj_copy_safely(&global, main->global, sizeof global))
+    if (main->type != VMJ_COROUTINE || !vms_read(&global, main->global, sizeof global))
         return false;
     uint64_t heap_bytes = (uint64_t)lua_gc(L, LUA_GCCOUNT, 0) * 1024 + lua_gc(L, LUA_GCCOUNTB, 0);
     return global.main == main && global.heap_bytes == heap_bytes &&
@@ -78,7 +65,7 @@ static bool find_saved_pc(lua_State *L) {
     if (!vmj_holds(running->base[-2], VMJ_FUNCTION) || link <= vmj_code_of(caller) ||
         link >= vmj_code_of(caller) + caller->code_size)
         return false;
-    const uintptr_t *c_frame = (const uintptr_t *)(running->c_frame & ~(uintptr_t)3);
+    const uintptr_t *c_frame = (const uintptr_t *)vmj_c_frame_of(running);
     for (size_t i = 0; i < C_FRAME_WORDS; i++) {
         uintptr_t word = word_at(c_frame, i);
         if (word > (uintptr_t)vmj_code_of(caller) && word < (uintptr_t)link) {
@@ -141,9 +128,15 @@ static int inspect(lua_State *L) {
     return 1;
 }
 
+static int note_stack_of_event(lua_State *L) {
+    vmj_layout.events_share_stack = vmj_coroutine_of(L) == vmj_coroutine_of(L)->global->main;
+    return 0;
+}
+
 bool vmj_layout_probe(lua_State *scratch) {
     static const char program[] =
-        "local inspect = ...\n"
+        "local inspect, note = ...\n"
+        "if pcall(jit.attach, note, 'bc') then loadstring('') jit.attach(note) end\n"
         "local function loop() for _ = 1, 100 do end end\n"
         "local function caller(wrapped)\n"
         "    local _ = {}\n"
@@ -156,5 +149,6 @@ bool vmj_layout_probe(lua_State *scratch) {
         luaL_loadstring(scratch, program) != 0)
         return false;
     lua_pushcfunction(scratch, inspect);
-    return lua_pcall(scratch, 1, 1, 0) == 0 && lua_toboolean(scratch, -1);
+    lua_pushcfunction(scratch, note_stack_of_event);
+    return lua_pcall(scratch, 2, 1, 0) == 0 && lua_toboolean(scratch, -1);
 }

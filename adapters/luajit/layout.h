@@ -116,7 +116,7 @@ enum {
 
 enum { VMJ_GC_PAUSED, VMJ_GC_MARKING, VMJ_GC_ATOMIC, VMJ_GC_SWEEPING_STRINGS, VMJ_GC_SWEEPING };
 enum { VMJ_HOOK_RUNNING = 0x10, VMJ_HOOK_FINALISING = 0x40 };
-enum { VMJ_DISPATCH_RECORDING = 0x20 };
+enum { VMJ_DISPATCH_JIT_ON = 0x10, VMJ_DISPATCH_RECORDING = 0x20 };
 
 typedef struct vmj_global {
     const void *allocator[2];
@@ -127,6 +127,7 @@ typedef struct vmj_global {
     const void *unread[9];
     vmj_string empty_string;
     uint8_t terminator, hook_flags, dispatch_flags;
+    uint8_t event_mask;       /* A bit for each event that may have a handler. */
     const uintptr_t *strings; /* Chains, with a flag in the low bit. */
     uint32_t string_mask, string_fields[5];
     int32_t activity;
@@ -182,15 +183,26 @@ extern struct vmj_layout {
     size_t saved_pc_index; /* In a C frame. */
     uint8_t op_for_loop, op_jump, op_function, op_c_function;
     uint8_t builtin_pcall, builtin_xpcall, builtin_resume, builtin_wrapped;
+    bool events_share_stack; /* Handlers of events run on the stack of the program's coroutine. */
 } vmj_layout;
 
 /* Measures the layout in `scratch`, a fresh state. False if this build is laid out otherwise. */
 bool vmj_layout_probe(lua_State *scratch);
 
-/* Copies memory that may have been freed. On failure the copy is all zero. */
-bool vmj_copy_safely(void *to, const void *from, size_t size);
-
 static inline const vmj_coroutine *vmj_coroutine_of(lua_State *L) { return (const void *)L; }
+
+static inline uintptr_t vmj_c_frame_of(const vmj_coroutine *coroutine) {
+    return coroutine->c_frame & ~(uintptr_t)3;
+}
+
+typedef struct vmj_c_frame_links {
+    uintptr_t saved_pc; /* Where the interpreter was when it last needed help from C. */
+    uintptr_t previous; /* The C frame under this one, with the same flags, or 0. */
+} vmj_c_frame_links;
+
+static inline const vmj_c_frame_links *vmj_links_of(uintptr_t c_frame) {
+    return (const void *)((c_frame & ~(uintptr_t)3) + vmj_layout.saved_pc_index * sizeof c_frame);
+}
 
 static inline vmj_execution *vmj_execution_of(vmj_global *global) {
     return (vmj_execution *)((char *)global + vmj_layout.execution_offset);

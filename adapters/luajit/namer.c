@@ -11,8 +11,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <vmscope/walks.h>
 
-enum { ENTRIES_PER_ID = 4, MAX_SOURCE_BYTES = 64 << 20 };
+enum { MAX_CACHED = 1 << 14, SEARCHED_OBJECTS = 256, MAX_SOURCE_BYTES = 64 << 20 };
 
 /* Set in every cached value, since an id may be 0. */
 #define CACHED (UINT64_C(1) << 32)
@@ -25,10 +26,12 @@ static pthread_mutex_t symbols_lock = PTHREAD_MUTEX_INITIALIZER;
 static vms_fn name_symbol(const void *address) {
     pthread_mutex_lock(&symbols_lock);
     vms_fn fn = (vms_fn)vms_map_get(&symbols, (uintptr_t)address, 0);
-    if (!fn) {
-        fn = vms_fn_from_symbol(address);
-        vms_map_put(&symbols, (uintptr_t)address, 0, fn);
-    }
+    pthread_mutex_unlock(&symbols_lock);
+    if (fn)
+        return fn;
+    fn = vms_fn_from_symbol(address); /* It waits for the dynamic linker, so no lock is held. */
+    pthread_mutex_lock(&symbols_lock);
+    vms_map_put(&symbols, (uintptr_t)address, 0, fn);
     pthread_mutex_unlock(&symbols_lock);
     return fn;
 }
@@ -47,10 +50,11 @@ void vmj_namer_close(vmj_namer *namer) {
 /* A copy of the frame's source string, or NULL if that has been freed. */
 static vmj_string *copy_source(const vmj_frame *frame) {
     vmj_string head;
-    vmj_copy_safely(&head, frame->source, sizeof head);
+    if (!vms_read(&head, frame->source, sizeof head) || head.id != frame->source_id)
+        return NULL;
     size_t size = sizeof head + head.length + 1;
     vmj_string *copy = head.length < MAX_SOURCE_BYTES ? malloc(size) : NULL;
-    if (copy && vmj_copy_safely(copy, frame->source, size) && copy->type == VMJ_STRING &&
+    if (copy && vms_read(copy, frame->source, size) && copy->type == VMJ_STRING &&
         copy->id == frame->source_id && copy->length == head.length) {
         ((char *)(copy + 1))[head.length] = '\0';
         return copy;
@@ -59,17 +63,42 @@ static vmj_string *copy_source(const vmj_frame *frame) {
     return NULL;
 }
 
+static bool is_twin(const vmj_prototype *prototype, const vmj_frame *frame) {
+    return prototype->type == VMJ_PROTOTYPE && prototype->source == frame->source &&
+           prototype->first_line == frame->first_line && prototype->line_count == frame->line_count;
+}
+
+/* Counts the function, and the older ones that share its lines. The parser makes a prototype when
+ * it reaches the function's end, and the collector lists objects newest first, so they are next in
+ * that list, among the constants. 0 if that cannot be told. */
+static unsigned count_twins(const vmj_frame *frame) {
+    vmj_prototype object;
+    if (!vms_read(&object, frame->code, sizeof object) || !is_twin(&object, frame))
+        return 0;
+    unsigned count = 1;
+    for (int i = 0; i < SEARCHED_OBJECTS; i++) {
+        if (!vms_read(&object, object.next, sizeof object))
+            return count;
+        bool is_sibling = object.type == VMJ_PROTOTYPE && object.source == frame->source &&
+                          object.first_line >= frame->first_line;
+        if (!is_sibling && object.type != VMJ_TABLE && object.type != VMJ_CDATA)
+            return count;
+        count += is_twin(&object, frame);
+    }
+    return 0;
+}
+
 static vms_fn name_script(vmj_namer *namer, const vmj_frame *frame) {
     vmj_string *source = copy_source(frame);
     if (!source)
         return VMS_FN_UNKNOWN;
     const char *text = (const char *)(source + 1);
-    vml_script script = {text,
-                         source->length,
-                         frame->first_line,
-                         frame->first_line + frame->line_count,
-                         frame->parameters,
-                         0};
+    vml_script script = {.source = text,
+                         .source_length = source->length,
+                         .line = frame->first_line,
+                         .last_line = frame->first_line + frame->line_count,
+                         .parameters = frame->parameters,
+                         .twin = frame->first_line > 0 ? count_twins(frame) : 0};
     vms_fn fn;
     if (frame->first_line < 0) {
         fn = vms_fn_intern(VMS_KIND_NATIVE, text, NULL, 0);
@@ -96,16 +125,19 @@ static vms_fn name_native(const vmj_frame *frame) {
     return vms_fn_intern(VMS_KIND_NATIVE, name[0] ? name : numbered, NULL, 0);
 }
 
+static vms_fn remember(vmj_namer *namer, uintptr_t key, uintptr_t subkey, vms_fn fn) {
+    /* Nothing says when code is freed, so code that keeps being loaded would pile up entries. */
+    if (namer->ids.count >= MAX_CACHED)
+        vms_map_clear(&namer->ids);
+    vms_map_put(&namer->ids, key, subkey, fn | CACHED);
+    return fn;
+}
+
 static __attribute__((noinline)) vms_fn name_anew(vmj_namer *namer, const vmj_frame *frame,
                                                   uintptr_t key, uintptr_t subkey) {
     int saved_errno = errno;
     vms_fn fn = frame->source ? name_script(namer, frame) : name_native(frame);
-    /* Nothing says when code is freed, so source that is loaded again and again would pile up
-     * entries. Ids are consecutive, so the highest tells how many functions there really are. */
-    namer->highest = fn > namer->highest ? fn : namer->highest;
-    if (namer->ids.count > (size_t)namer->highest * ENTRIES_PER_ID)
-        vms_map_clear(&namer->ids);
-    vms_map_put(&namer->ids, key, subkey, fn | CACHED);
+    remember(namer, key, subkey, fn);
     errno = saved_errno;
     return fn;
 }
@@ -127,33 +159,45 @@ vms_fn vmj_name_callee(vmj_namer *namer, const vmj_frame *frame, lua_State *L, l
     return fn;
 }
 
-size_t vmj_name_stack(vmj_namer *namer, const vmj_stack *stack, vms_tier tier,
-                      vms_location *locations) {
-    size_t count = 0;
-    for (uint32_t i = 0; i < stack->depth; i++) {
-        const vmj_frame *frame = &stack->frames[i];
-        vms_fn fn = vmj_name(namer, frame);
-        if (!fn)
-            continue;
-        bool native = !frame->source || frame->first_line < 0;
-        locations[count++] = (vms_location){fn, native ? VMS_TIER_NATIVE : tier,
-                                            i == stack->line_frame ? stack->line : 0};
-        tier = VMS_TIER_INTERP;
-    }
-    if (stack->truncated)
-        locations[count++] = (vms_location){.fn = VMS_FN_TRUNCATED};
-    return count;
-}
-
-vms_fn vmj_name_foreign(uintptr_t address) {
+/* The C function around `address`, or 0 if that is in LuaJIT itself or in no library. */
+static vms_fn look_up_foreign(const void *address) {
     Dl_info found, luajit;
-    if (!dladdr((void *)address, &found) || !dladdr((void *)lua_gettop, &luajit) ||
+    if (!dladdr(address, &found) || !dladdr((void *)lua_gettop, &luajit) ||
         found.dli_fbase == luajit.dli_fbase)
         return 0;
     if (found.dli_saddr)
         return vms_fn_from_symbol(found.dli_saddr);
     const char *slash = strrchr(found.dli_fname, '/');
     return vms_fn_intern(VMS_KIND_NATIVE, slash ? slash + 1 : found.dli_fname, NULL, 0);
+}
+
+static vms_fn name_foreign(vmj_namer *namer, const void *address) {
+    if (!address)
+        return vms_fn_intern(VMS_KIND_NATIVE, "(FFI call)", NULL, 0);
+    /* A look-up reads a library's whole table of symbols, and functions start at multiples of 16.
+     */
+    uintptr_t key = (uintptr_t)address | 15;
+    uint64_t cached = vms_map_get(&namer->ids, key, UINTPTR_MAX);
+    return cached ? (vms_fn)cached : remember(namer, key, UINTPTR_MAX, look_up_foreign(address));
+}
+
+vms_location vmj_name_frame(vmj_namer *namer, const vmj_frame *frame) {
+    if (frame->kind == VMJ_FRAME_PHASE)
+        return (vms_location){.fn = frame->line};
+    if (frame->kind == VMJ_FRAME_FOREIGN)
+        return (vms_location){name_foreign(namer, frame->code), VMS_TIER_NATIVE, 0};
+    return (vms_location){vmj_name(namer, frame),
+                          vmj_is_script(frame) ? frame->tier : VMS_TIER_NATIVE, frame->line};
+}
+
+size_t vmj_name_frames(vmj_namer *namer, const vmj_frame *frames, size_t count,
+                       vms_location *locations) {
+    size_t named = 0;
+    for (size_t i = 0; i < count; i++) {
+        locations[named] = vmj_name_frame(namer, &frames[i]);
+        named += locations[named].fn != 0;
+    }
+    return named;
 }
 
 typedef struct export_scan {

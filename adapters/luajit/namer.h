@@ -10,7 +10,6 @@
 /* One thread at a time. Two namers give the same function the same id. */
 typedef struct vmj_namer {
     vms_map ids;
-    vms_fn highest;
     vml_scripts scripts;
     lua_State *state; /* Set during vmj_name_callee. */
     lua_Debug *call;
@@ -25,13 +24,12 @@ vms_fn vmj_name(vmj_namer *namer, const vmj_frame *frame);
 /* The same from a call hook, where the call can name a function that has no source. */
 vms_fn vmj_name_callee(vmj_namer *namer, const vmj_frame *frame, lua_State *L, lua_Debug *call);
 
-/* Fills `locations`, which has room for one more than the stack's depth, and gives their number.
- * The innermost function is in `tier` unless it is native. */
-size_t vmj_name_stack(vmj_namer *namer, const vmj_stack *stack, vms_tier tier,
-                      vms_location *locations);
+/* The location's function is 0 for a frame that the profile leaves out. */
+vms_location vmj_name_frame(vmj_namer *namer, const vmj_frame *frame);
 
-/* The C function around `address`, or 0 if that is in LuaJIT itself or in no library. */
-vms_fn vmj_name_foreign(uintptr_t address);
+/* Fills `locations` with those that are not left out, and gives their number. */
+size_t vmj_name_frames(vmj_namer *namer, const vmj_frame *frames, size_t count,
+                       vms_location *locations);
 
 /* Gives functions that have no source the names under which modules export them. */
 void vmj_name_exports(vmj_namer *namer, lua_State *L);

@@ -1,6 +1,8 @@
 #include "places.h"
 
 #include "adapter.h"
+#include "heap.h"
+#include "trail.h"
 
 enum { MAX_PATH_FRAMES = 256, FREE_PATHS = 1000, NS_PER_PATH = 5000000 };
 
@@ -14,11 +16,23 @@ bool vmj_places_allow(void) {
     return allowed;
 }
 
+static void locate_path(void) {
+    static vms_location locations[MAX_PATH_FRAMES + 1];
+    vmj_stack stack = vmj_scratch_stack(MAX_PATH_FRAMES);
+    vmj_stack_walk(&stack, vmj.global);
+    size_t depth = vmj_name_frames(&vmj.namer, stack.frames, stack.depth, locations);
+    if (stack.truncated)
+        locations[depth++] = (vms_location){.fn = VMS_FN_TRUNCATED};
+    vms_locate(vmj.thread, locations, depth);
+}
+
 void vmj_places_report(vms_jit_event *event, bool with_path) {
-    if (with_path) {
-        vmj_stack stack = vmj_scratch_stack(MAX_PATH_FRAMES);
-        vmj_stack_walk(&stack, vmj.global, 0);
-        vmj_locate(&stack, VMS_TIER_INTERP);
+    vmj_heap_settle();
+    vmj_trail_forget();
+    if (vmj.features & VMS_RECORD_CALLS) {
+        /* The recorder knows the path. */
+    } else if (with_path) {
+        locate_path();
     } else {
         vms_location alone[] = {{.fn = event->fn}, {.fn = VMS_FN_TRUNCATED}};
         vms_locate(vmj.thread, alone, 2);

@@ -28,20 +28,10 @@ void vmj_safepoint_cancel(void) {
     }
 }
 
-void vmj_safepoint_cancel_quietly(void) {
-    if (!is_requested())
-        return;
-    vmj_execution *execution = vmj_execution_of(vmj.global);
-    execution->hook = lent.hook;
-    execution->hook_count = lent.count;
-    execution->hook_countdown = lent.countdown;
-    vmj.global->hook_flags &= ~LUA_MASKCOUNT | lent.mask;
-}
-
 static void on_hook(lua_State *L, lua_Debug *event) {
     vmj.busy++;
     vmj_safepoint_cancel();
-    lent.callback(event->event == LUA_HOOKCALL);
+    lent.callback();
     vmj.busy--;
     if (lent.stepping && event->event == LUA_HOOKCOUNT) {
         int32_t *countdown = &vmj_execution_of(vmj.global)->hook_countdown;
@@ -61,9 +51,9 @@ void vmj_safepoint_request(vmj_safepoint_callback *callback) {
     lent.mask = lua_gethookmask(L);
     lent.count = lua_gethookcount(L);
     lent.countdown = vmj_execution_of(vmj.global)->hook_countdown;
-    /* If the VM overwrites the new mask as it enters a hook, it skips return events until the next
-     * call. The adapter's own hook copes with that. The program's is left its mask. */
-    lent.stepping = !(lent.mask & LUA_MASKRET) || (vmj.features & VMS_RECORD_CALLS);
+    /* A hook that hears of returns will be called soon, and a change of mask can make it miss one.
+     */
+    lent.stepping = !(lent.mask & LUA_MASKRET);
     if (lent.stepping)
         lua_sethook(L, on_hook, lent.mask | LUA_MASKCOUNT, 1);
     else

@@ -1,20 +1,15 @@
-/* Samples the state's stack on its thread's CPU clock, and leaves compiled code as it is. */
+/* The callbacks of the recorder's sampler. They set no hook and change nothing in the VM. */
 #ifndef VMJ_SAMPLER_H
 #define VMJ_SAMPLER_H
 
-#include <vmscope/samples.h>
+#include <vmscope/walks.h>
 
-/* These bracket the time during which the recorder may tick. */
+/* These bracket the time during which the recorder may call the two below. */
 void vmj_sampler_open(void);
 void vmj_sampler_close(void);
 
-void vmj_sampler_start(void);
-void vmj_sampler_stop(void);
-
-/* For the recorder's on_tick. */
-void vmj_sampler_tick(vms_thread *thread, vms_duration elapsed);
-
-/* Gives the recorder the samples that are waiting for the next tick. */
-void vmj_sampler_settle(void);
+/* The frames are vmj_frame. */
+bool vmj_sampler_walk(void *context, vms_thread *thread, vms_walk *walk);
+bool vmj_sampler_name(void *context, vms_thread *thread, vms_naming *naming);
 
 #endif

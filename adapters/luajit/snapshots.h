@@ -19,33 +19,36 @@ enum { VMJ_IR_GUARD = 0x80, VMJ_IR_EQUAL = 8, VMJ_IR_NOT_EQUAL /* The last compa
 static inline unsigned vmj_entry_slot(uint32_t entry) { return entry >> 24; }
 static inline unsigned vmj_entry_ir(uint32_t entry) { return entry & 0xffff; }
 
-/* The end of the IR instructions whose guards leave by this snapshot. */
-static inline unsigned vmj_snapshot_end(const vmj_trace *trace, const vmj_snapshot *snapshot) {
-    bool last = snapshot + 1 == trace->snapshots + trace->snapshot_count;
-    return last ? trace->ir_end : snapshot[1].first_ir;
-}
+/* One snapshot, unpacked. */
+typedef struct vmj_exit {
+    const uint32_t *entries;
+    uint8_t entry_count;
+    uint16_t first_ir, ir_end;       /* The instructions whose guards leave by it. */
+    const vmj_instruction *position; /* Where the interpreter goes on. */
+} vmj_exit;
 
-/* Where the interpreter goes on. */
-static inline const vmj_instruction *vmj_snapshot_position(const vmj_trace *trace,
-                                                           const vmj_snapshot *snapshot) {
-    uint64_t packed;
-    memcpy(&packed, trace->entries + snapshot->first_entry + snapshot->entry_count, sizeof packed);
-    return (const vmj_instruction *)(uintptr_t)(packed >> 8);
-}
+/* From outside, `trace` and `coroutine` are copies in all that follows. */
+vmj_exit vmj_exit_of(vmj_access access, const vmj_trace *trace, unsigned number);
 
 /* The link of the inlined frame that `entry` stands for, or 0 if it stands for something else. */
-vmj_value vmj_entry_link(const vmj_trace *trace, uint32_t entry);
+vmj_value vmj_entry_link(vmj_access access, const vmj_trace *trace, uint32_t entry);
 
-/* The comparison that guards the snapshot's exit, or else its position. */
-const vmj_instruction *vmj_snapshot_origin(const vmj_trace *trace, const vmj_snapshot *snapshot);
-
-/* The snapshot in force while `trace` runs on `coroutine` and the processor is at `address`, which
- * may be in a function that the trace called. NULL if that cannot be told. */
-const vmj_snapshot *vmj_snapshot_running(const vmj_trace *trace, const vmj_coroutine *coroutine,
-                                         uintptr_t address);
+/* The comparison that guards the exit, or else its position. */
+const vmj_instruction *vmj_exit_origin(vmj_access access, const vmj_trace *trace,
+                                       const vmj_exit *exit);
 
 /* Appends the inlined functions, and last the one whose frame the trace runs in. */
-void vmj_snapshot_push_frames(vmj_stack *stack, const vmj_trace *trace,
-                              const vmj_snapshot *snapshot);
+void vmj_exit_push_frames(vmj_stack *stack, const vmj_trace *trace, const vmj_exit *exit);
+
+/* The same for the exit in force while `trace` runs on `coroutine` and the processor is at
+ * `address`. That may be in a function that the trace called, or 0 for any such function. False if
+ * the exit cannot be told. */
+bool vmj_trace_push_running(vmj_stack *stack, const vmj_trace *trace,
+                            const vmj_coroutine *coroutine, uintptr_t address);
+
+/* Appends the rest of the stack under a trace that runs at `base`, given the result of the above.
+ */
+void vmj_stack_walk_compiled(vmj_stack *stack, const vmj_chain *chain, const vmj_value *base,
+                             bool placed);
 
 #endif

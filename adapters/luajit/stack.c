@@ -1,48 +1,33 @@
 #include "stack.h"
 
-#include <errno.h>
-#include <sys/auxv.h>
-#include <sys/mman.h>
+#include <vmscope/walks.h>
 
-enum { FIRST_LINK = 3, MAX_CALL_DISTANCE = 0xff + 2, SPARE_SLOTS = 16 };
+enum {
+    MAX_CALL_DISTANCE = 0xff + 2,
+    SPARE_SLOTS = 16,
+    MAX_CODE_SIZE = 1 << 20, /* Ends a search through memory that was freed under it. */
+    SEARCHED_C_FRAMES = 8
+};
 
-/* `from` itself, or a copy in `buffer` if the VM may free it meanwhile. */
-static inline const void *view(vmj_access access, const void *from, void *buffer, size_t size) {
-    if (access != VMJ_FROM_OUTSIDE)
-        return from;
-    vmj_copy_safely(buffer, from, size);
-    return buffer;
-}
-
-#define VIEW(access, type, from) ((const type *)view(access, from, &(type){0}, sizeof(type)))
-
-static bool is_mapped(const void *start, size_t size) {
-    int saved_errno = errno;
-    uintptr_t offset = (uintptr_t)start & (getauxval(AT_PAGESZ) - 1);
-    bool mapped = msync((char *)start - offset, size + offset, MS_ASYNC) == 0;
-    errno = saved_errno;
-    return mapped;
-}
-
-/* A signal can arrive while a stack is being moved, so its memory may be gone. */
-static bool has_sound_base(vmj_access access, const vmj_coroutine *coroutine,
-                           const vmj_value *base) {
+bool vmj_is_sound_base(vmj_access access, const vmj_coroutine *coroutine, const vmj_value *base) {
+    vmj_value slot;
+    /* A signal can arrive while a stack is being moved, so its memory may be gone. */
     return base > coroutine->stack + 1 && base <= coroutine->stack_end + SPARE_SLOTS &&
-           (access != VMJ_INTERRUPTED ||
-            is_mapped(coroutine->stack, (size_t)(base + 1 - coroutine->stack) * sizeof *base));
+           (uintptr_t)base % sizeof *base == 0 &&
+           (access != VMJ_INTERRUPTED || vms_read(&slot, base - 1, sizeof slot));
 }
 
-static uint32_t line_at(vmj_access access, const vmj_prototype *prototype, size_t position) {
-    if (!prototype->lines || position >= prototype->code_size)
+static inline uint32_t line_at(vmj_access access, const vmj_prototype *prototype, size_t position) {
+    if (!prototype->lines || position >= prototype->code_size || prototype->first_line < 0)
         return 0;
     if (position-- == 0)
         return (uint32_t)prototype->first_line;
     const void *lines = prototype->lines;
     return (uint32_t)prototype->first_line +
-           (prototype->line_count < 1 << 8 ? *VIEW(access, uint8_t, (uint8_t *)lines + position)
+           (prototype->line_count < 1 << 8 ? *VMJ_VIEW(access, uint8_t, (uint8_t *)lines + position)
             : prototype->line_count < 1 << 16
-                ? *VIEW(access, uint16_t, (uint16_t *)lines + position)
-                : *VIEW(access, uint32_t, (uint32_t *)lines + position));
+                ? *VMJ_VIEW(access, uint16_t, (uint16_t *)lines + position)
+                : *VMJ_VIEW(access, uint32_t, (uint32_t *)lines + position));
 }
 
 uint32_t vmj_line_at(const vmj_prototype *prototype, const vmj_instruction *instruction) {
@@ -51,9 +36,10 @@ uint32_t vmj_line_at(const vmj_prototype *prototype, const vmj_instruction *inst
 
 static inline vmj_frame script_frame(vmj_access access, const vmj_prototype *address,
                                      const vmj_prototype *prototype) {
+    const void *id = (const void *)((uintptr_t)prototype->source + offsetof(vmj_string, id));
     return (vmj_frame){.code = address,
                        .source = prototype->source,
-                       .source_id = *VIEW(access, uint32_t, &prototype->source->id),
+                       .source_id = *VMJ_VIEW(access, uint32_t, id),
                        .first_line = prototype->first_line,
                        .line_count = prototype->line_count,
                        .code_size = prototype->code_size,
@@ -75,142 +61,188 @@ vmj_frame vmj_frame_of(const vmj_function *function) {
                              : vmj_frame_of_prototype(vmj_prototype_of(function));
 }
 
-const vmj_prototype *vmj_prototype_around(const vmj_instruction *instruction) {
-    while (vmj_op(*instruction) < vmj_layout.op_function)
-        instruction--;
-    bool written_in_lua = vmj_op(*instruction) < vmj_layout.op_c_function;
-    return written_in_lua ? (const vmj_prototype *)instruction - 1 : NULL;
-}
-
-static inline vmj_frame *next_frame(vmj_stack *stack) {
-    stack->truncated |= stack->depth == stack->capacity;
-    return stack->truncated ? NULL : &stack->frames[stack->depth++];
-}
-
-static inline void push_script(vmj_stack *stack, vmj_access access, const vmj_prototype *address,
-                               uintptr_t instruction) {
-    const vmj_prototype *prototype = VIEW(access, vmj_prototype, address);
-    vmj_frame *frame = next_frame(stack);
-    if (!frame)
-        return;
-    *frame = script_frame(access, address, prototype);
-    stack->broken |= prototype->type != VMJ_PROTOTYPE;
-    /* A caller's line must not stand in for that of a function whose own is not known. */
-    if (!stack->line && stack->line_frame + 1 == stack->depth) {
-        size_t position = (instruction - (uintptr_t)(address + 1)) / sizeof(vmj_instruction);
-        stack->line = line_at(access, prototype, position);
-        stack->line_frame += prototype->first_line < 0;
+const vmj_prototype *vmj_prototype_around(vmj_access access, const vmj_instruction *instruction) {
+    for (size_t steps = 0; steps < MAX_CODE_SIZE; steps++, instruction--) {
+        unsigned op = vmj_op(*VMJ_VIEW(access, vmj_instruction, instruction));
+        if (op >= vmj_layout.op_function)
+            return op < vmj_layout.op_c_function ? (const vmj_prototype *)instruction - 1 : NULL;
     }
+    return NULL;
 }
 
-static inline void push_native(vmj_stack *stack, vmj_frame native) {
-    vmj_frame *frame = next_frame(stack);
-    if (frame)
-        *frame = native;
-    stack->line_frame += !stack->line && stack->line_frame + 1 == stack->depth;
+void vmj_stack_push(vmj_stack *stack, vmj_frame frame) {
+    stack->truncated |= stack->depth == stack->capacity;
+    if (!stack->truncated)
+        stack->frames[stack->depth++] = frame;
+}
+
+const vmj_frame *vmj_innermost_script(const vmj_stack *stack) {
+    for (uint32_t i = 0; i < stack->depth; i++)
+        if (vmj_is_script(&stack->frames[i]))
+            return &stack->frames[i];
+    return NULL;
+}
+
+static inline size_t position_before(uintptr_t resume_at, const vmj_prototype *address) {
+    return (resume_at - (uintptr_t)address - sizeof *address) / sizeof(vmj_instruction) - 1;
 }
 
 void vmj_stack_push_code(vmj_stack *stack, const vmj_instruction *instruction) {
-    const vmj_prototype *prototype = vmj_prototype_around(instruction);
-    if (prototype)
-        push_script(stack, VMJ_AT_REST, prototype, (uintptr_t)instruction);
+    const vmj_prototype *address = vmj_prototype_around(stack->access, instruction);
+    if (!address)
+        return;
+    const vmj_prototype *prototype = VMJ_VIEW(stack->access, vmj_prototype, address);
+    vmj_frame frame = script_frame(stack->access, address, prototype);
+    frame.line = line_at(stack->access, prototype, (size_t)(instruction - vmj_code_of(address)));
+    stack->broken |= prototype->type != VMJ_PROTOTYPE;
+    vmj_stack_push(stack, frame);
 }
 
-void vmj_stack_push_builtin(vmj_stack *stack, uint8_t builtin) {
-    push_native(stack, (vmj_frame){.builtin = builtin});
-}
-
-/* A stale link may point anywhere, so it is not followed. The collector keeps every function in a
- * stack alive, so those are safe to read, and one of them must hold the call. */
-static size_t search_for_caller(const vmj_value *link, const vmj_value *lowest) {
-    const vmj_instruction *call = (const vmj_instruction *)(uintptr_t)*link - 1;
-    for (size_t distance = 2; distance <= MAX_CALL_DISTANCE && link - distance >= lowest;
-         distance++) {
-        vmj_value slot = *(link - distance - 1);
-        const vmj_function *function = vmj_pointer(slot);
-        if (vmj_holds(slot, VMJ_FUNCTION) && !function->builtin && call > function->code &&
-            call < function->code + vmj_prototype_of(function)->code_size)
-            return vmj_call_distance(*call);
+/* A Lua function that is under the compiler, a hook or a finaliser made no call, so no link says
+ * where it is. The C frame of its interpreter does. While an error unwinds, those frames may have
+ * been overwritten. */
+static __attribute__((noinline)) size_t search_c_frames(vmj_access access, uintptr_t c_frame,
+                                                        const vmj_prototype *address,
+                                                        size_t code_size) {
+    for (int i = 0; i < SEARCHED_C_FRAMES && c_frame; i++) {
+        vmj_c_frame_links links;
+        const vmj_c_frame_links *from = vmj_links_of(c_frame);
+        if (access == VMJ_AT_REST)
+            links = *from;
+        else if (!vms_read(&links, from, sizeof links))
+            break;
+        if (position_before(links.saved_pc, address) < code_size)
+            return position_before(links.saved_pc, address);
+        c_frame = links.previous;
     }
-    return 0;
+    return code_size;
 }
 
-static inline size_t caller_distance(vmj_access access, const vmj_value *link, vmj_value value,
-                                     const vmj_value *lowest) {
-    if (vmj_link_kind(value))
-        return value / sizeof value;
-    if (access == VMJ_INTERRUPTED)
-        return search_for_caller(link, lowest);
-    return vmj_call_distance(*VIEW(access, vmj_instruction, (vmj_instruction *)value - 1));
+const vmj_value *vmj_find_caller(const vmj_coroutine *coroutine, const vmj_value *link,
+                                 vmj_value value) {
+    size_t room = (size_t)(link - coroutine->stack);
+    if (vmj_link_kind(value)) {
+        size_t distance = value / sizeof value;
+        return distance && distance < room ? link - distance : NULL;
+    }
+    /* One of the functions below must hold the call. */
+    for (size_t below = 2; below <= MAX_CALL_DISTANCE && below + VMJ_FIRST_LINK <= room; below++) {
+        if (!vmj_resumes_in(vmj_function_in(*(link - below - 1)), value))
+            continue;
+        size_t distance = vmj_call_distance(((const vmj_instruction *)(uintptr_t)value)[-1]);
+        bool fits = distance + VMJ_FIRST_LINK <= room &&
+                    vmj_resumes_in(vmj_function_in(*(link - distance - 1)), value);
+        return fits ? link - distance : NULL;
+    }
+    return NULL;
+}
+
+static inline const vmj_value *caller_link(vmj_access access, const vmj_coroutine *coroutine,
+                                           const vmj_value *link, vmj_value value) {
+    if (access == VMJ_INTERRUPTED || vmj_link_kind(value))
+        return vmj_find_caller(coroutine, link, value);
+    const void *call = (const void *)(uintptr_t)(value - sizeof(vmj_instruction));
+    size_t distance = vmj_call_distance(*VMJ_VIEW(access, vmj_instruction, call));
+    return distance < (size_t)(link - coroutine->stack) ? link - distance : NULL;
 }
 
 static inline bool is_host_entry(const vmj_function *function, vmj_value link, ptrdiff_t slot) {
     return function->builtin == VMJ_C_FUNCTION && vmj_link_kind(link) == VMJ_LINK_PROTECTED_C &&
-           slot == FIRST_LINK;
+           slot == VMJ_FIRST_LINK;
 }
 
 bool vmj_is_bottom(const vmj_coroutine *coroutine, const vmj_value *link) {
     ptrdiff_t slot = link - coroutine->stack;
-    return slot < FIRST_LINK || (slot == FIRST_LINK && vmj_holds(link[-1], VMJ_FUNCTION) &&
-                                 is_host_entry(vmj_pointer(link[-1]), *link, slot));
+    return slot < VMJ_FIRST_LINK || (slot == VMJ_FIRST_LINK && vmj_function_in(link[-1]) &&
+                                     is_host_entry(vmj_pointer(link[-1]), *link, slot));
 }
 
-/* `resume_at` is the instruction after the one that the innermost frame is executing. */
-static inline __attribute__((always_inline)) void
-walk_frames(vmj_stack *stack, vmj_access access, const vmj_value *slots, const vmj_value *link,
-            uintptr_t resume_at, uint32_t skipped) {
-    while (link >= slots + FIRST_LINK && !stack->truncated && !stack->broken) {
-        vmj_value callee = *VIEW(access, vmj_value, link - 1);
-        vmj_value value = *VIEW(access, vmj_value, link);
+static inline __attribute__((always_inline)) vmj_frame
+running_script(vmj_stack *stack, vmj_access access, const vmj_coroutine *coroutine,
+               const vmj_function *function, uintptr_t resume_at) {
+    const vmj_prototype *address = (void *)((uintptr_t)function->code - sizeof *address);
+    const vmj_prototype *prototype = VMJ_VIEW(access, vmj_prototype, address);
+    stack->broken |= prototype->type != VMJ_PROTOTYPE;
+    if (stack->broken)
+        return (vmj_frame){0};
+    vmj_frame frame = script_frame(access, address, prototype);
+    size_t position = position_before(resume_at, address);
+    if (position >= prototype->code_size && resume_at)
+        position = search_c_frames(access, coroutine->c_frame, address, prototype->code_size);
+    frame.line = line_at(access, prototype, position);
+    return frame;
+}
+
+static inline __attribute__((always_inline)) void walk_frames(vmj_stack *stack, vmj_access access,
+                                                              const vmj_coroutine *coroutine,
+                                                              vmj_position at, uint32_t floor) {
+    const vmj_value *link = at.base - 1;
+    const vmj_value *lowest = coroutine->stack + (floor ? floor + 1 : VMJ_FIRST_LINK);
+    while (link >= lowest && !stack->truncated && !stack->broken) {
+        vmj_value callee = *VMJ_VIEW(access, vmj_value, link - 1);
+        vmj_value value = *VMJ_VIEW(access, vmj_value, link);
         unsigned kind = vmj_link_kind(value);
-        if (kind != VMJ_LINK_VARARG && skipped) {
-            skipped--;
-        } else if (kind != VMJ_LINK_VARARG && vmj_holds(callee, VMJ_FUNCTION)) {
-            const vmj_function *function = VIEW(access, vmj_function, vmj_pointer(callee));
-            if (is_host_entry(function, value, link - slots))
-                return;
-            if (function->builtin)
-                push_native(stack, native_frame(function));
-            else
-                push_script(stack, access, vmj_prototype_of(function),
-                            resume_at - sizeof(vmj_instruction));
-            if (!stack->truncated)
-                stack->frames[stack->depth - 1].slot = (uint32_t)(link - slots);
+        if (kind != VMJ_LINK_VARARG) {
+            if (!at.skips_frame && vmj_function_in(callee)) {
+                const vmj_function *function = VMJ_VIEW(access, vmj_function, vmj_pointer(callee));
+                if (is_host_entry(function, value, link - coroutine->stack))
+                    return;
+                vmj_frame frame = function->builtin ? native_frame(function)
+                                                    : running_script(stack, access, coroutine,
+                                                                     function, at.resume_at);
+                frame.slot = (uint32_t)(link - coroutine->stack);
+                vmj_stack_push(stack, frame);
+            }
+            at.skips_frame = false;
+            at.resume_at =
+                kind == VMJ_LINK_CONTINUATION ? *VMJ_VIEW(access, vmj_value, link - 2) : value;
         }
-        if (kind == VMJ_LINK_CONTINUATION)
-            resume_at = *VIEW(access, vmj_value, link - 2);
-        else if (kind != VMJ_LINK_VARARG)
-            resume_at = kind ? 0 : value;
-        size_t distance = caller_distance(access, link, value, slots + FIRST_LINK);
-        stack->broken |= !distance || distance >= (size_t)(link - slots);
-        link -= stack->broken ? 0 : distance;
+        link = caller_link(access, coroutine, link, value);
+        if (!link) {
+            stack->broken = true;
+            return;
+        }
     }
 }
 
-void vmj_stack_walk_from(vmj_stack *stack, const vmj_coroutine *coroutine, const vmj_value *link) {
-    walk_frames(stack, VMJ_AT_REST, coroutine->stack, link, 0, 0);
+vmj_position vmj_saved_position(vmj_access access, const vmj_coroutine *address) {
+    const vmj_coroutine *coroutine = VMJ_VIEW(access, vmj_coroutine, address);
+    vmj_position position = {.base = coroutine->base};
+    if (coroutine->c_frame)
+        position.resume_at =
+            VMJ_VIEW(access, vmj_c_frame_links, vmj_links_of(coroutine->c_frame))->saved_pc;
+    return position;
 }
 
-static bool is_active(vmj_access access, const vmj_global *global, const vmj_coroutine *address) {
-    const vmj_coroutine *coroutine = VIEW(access, vmj_coroutine, address);
+void vmj_stack_walk_one(vmj_stack *stack, const vmj_coroutine *address, vmj_position position,
+                        uint32_t floor) {
+    const vmj_coroutine *coroutine = VMJ_VIEW(stack->access, vmj_coroutine, address);
+    if (!vmj_is_sound_base(stack->access, coroutine, position.base))
+        stack->broken = true;
+    else if (stack->access == VMJ_AT_REST) /* The common case gets code of its own. */
+        walk_frames(stack, VMJ_AT_REST, coroutine, position, floor);
+    else
+        walk_frames(stack, stack->access, coroutine, position, floor);
+}
+
+static bool is_active(const vmj_global *global, const vmj_coroutine *coroutine) {
     return coroutine->type == VMJ_COROUTINE && coroutine->global == global && coroutine->c_frame;
 }
 
 /* The coroutine that `address` is resuming from Lua, or NULL. */
 static const vmj_coroutine *resumed_by(vmj_access access, const vmj_coroutine *address) {
-    const vmj_coroutine *resumer = VIEW(access, vmj_coroutine, address);
-    if (!has_sound_base(access, resumer, resumer->base))
+    const vmj_coroutine *resumer = VMJ_VIEW(access, vmj_coroutine, address);
+    if (!vmj_is_sound_base(access, resumer, resumer->base))
         return NULL;
-    vmj_value callee = *VIEW(access, vmj_value, resumer->base - 2);
-    if (!vmj_holds(callee, VMJ_FUNCTION))
+    const vmj_function *function = vmj_function_in(*VMJ_VIEW(access, vmj_value, resumer->base - 2));
+    if (!function)
         return NULL;
-    const vmj_function *function = vmj_pointer(callee);
-    uint8_t builtin = *VIEW(access, uint8_t, &function->builtin);
+    uint8_t builtin = *VMJ_VIEW(access, uint8_t, &function->builtin);
     if (builtin != vmj_layout.builtin_resume && builtin != vmj_layout.builtin_wrapped)
         return NULL;
     vmj_value held =
-        *VIEW(access, vmj_value,
-              builtin == vmj_layout.builtin_resume ? resumer->base : function->upvalues);
+        *VMJ_VIEW(access, vmj_value,
+                  builtin == vmj_layout.builtin_resume ? resumer->base : function->upvalues);
     return vmj_holds(held, VMJ_COROUTINE) ? vmj_pointer(held) : NULL;
 }
 
@@ -223,29 +255,23 @@ void vmj_chain_find(vmj_chain *chain, vmj_global *global, const vmj_coroutine *r
         if (member == running)
             return;
         member = resumed_by(access, member);
-    } while (member && is_active(access, global, member) && chain->length < VMJ_MAX_NESTING - 1);
-    if (running && is_active(VMJ_FROM_OUTSIDE, global, running))
+    } while (member && is_active(global, VMJ_VIEW(access, vmj_coroutine, member)) &&
+             chain->length < VMJ_MAX_NESTING - 1);
+    vmj_coroutine copy;
+    if (running && vms_read(&copy, running, sizeof copy) && is_active(global, &copy))
         chain->members[chain->length++] = running;
 }
 
-void vmj_stack_walk(vmj_stack *stack, vmj_global *global, uint32_t skipped) {
-    vmj_access access = stack->access;
-    const vmj_execution *execution = vmj_execution_of(global);
-    const vmj_value *trace_base = execution->trace_base;
+void vmj_stack_walk_chain(vmj_stack *stack, const vmj_chain *chain, vmj_position position) {
+    vmj_stack_walk_one(stack, chain->members[chain->length - 1], position, 0);
+    for (uint32_t i = chain->length - 1; i-- > 0;)
+        vmj_stack_walk_one(stack, chain->members[i],
+                           vmj_saved_position(stack->access, chain->members[i]), 0);
+}
+
+void vmj_stack_walk(vmj_stack *stack, vmj_global *global) {
     vmj_chain chain;
-    vmj_chain_find(&chain, global, execution->running, access);
-    for (uint32_t i = chain.length; i-- > 0; trace_base = NULL, skipped = 0) {
-        const vmj_coroutine *coroutine = VIEW(access, vmj_coroutine, chain.members[i]);
-        const vmj_value *base = trace_base ? trace_base : coroutine->base;
-        const uintptr_t *c_frame = (const uintptr_t *)(coroutine->c_frame & ~(uintptr_t)3);
-        uintptr_t resume_at = c_frame && !trace_base
-                                  ? *VIEW(access, uintptr_t, c_frame + vmj_layout.saved_pc_index)
-                                  : 0;
-        if (!has_sound_base(access, coroutine, base))
-            stack->broken = true;
-        else if (access == VMJ_AT_REST) /* The common case gets code of its own. */
-            walk_frames(stack, VMJ_AT_REST, coroutine->stack, base - 1, resume_at, skipped);
-        else
-            walk_frames(stack, access, coroutine->stack, base - 1, resume_at, skipped);
-    }
+    vmj_chain_find(&chain, global, vmj_execution_of(global)->running, stack->access);
+    vmj_stack_walk_chain(stack, &chain,
+                         vmj_saved_position(stack->access, chain.members[chain.length - 1]));
 }

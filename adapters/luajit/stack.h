@@ -3,24 +3,33 @@
 #ifndef VMJ_STACK_H
 #define VMJ_STACK_H
 
+#include "access.h"
 #include "layout.h"
+
+typedef enum vmj_frame_kind {
+    VMJ_FRAME_FUNCTION,
+    VMJ_FRAME_PHASE,  /* Its `line` is the phase's id. */
+    VMJ_FRAME_FOREIGN /* What compiled code called. Its `code` is an address in that, or NULL. */
+} vmj_frame_kind;
 
 /* Enough of a function to name it later, when its objects may be gone. */
 typedef struct vmj_frame {
-    const void *code;         /* The prototype, or a C function's address. Never read through. */
+    const void *code;         /* The prototype, or a C function's address. It may dangle. */
     const vmj_string *source; /* NULL unless the function is written in Lua. */
     uint32_t source_id;
     int32_t first_line, line_count;
     uint32_t code_size;
-    uint32_t slot; /* Of its link, in its coroutine's stack. */
+    uint32_t slot; /* Of its link, in its coroutine's stack. 0 if a snapshot gave the frame. */
+    uint32_t line; /* 0 if unknown. */
     uint8_t parameters, builtin;
+    uint8_t tier; /* A vms_tier, for a function written in Lua. */
+    uint8_t kind;
 } vmj_frame;
 
-typedef enum vmj_access {
-    VMJ_AT_REST,     /* The VM has called out, so its frames are consistent. */
-    VMJ_INTERRUPTED, /* It was stopped anywhere, so the saved base may be stale. */
-    VMJ_FROM_OUTSIDE /* It may be running. Each read is a system call. */
-} vmj_access;
+/* False for C functions and built-ins, also those that are written in Lua. */
+static inline bool vmj_is_script(const vmj_frame *frame) {
+    return frame->source && frame->first_line >= 0;
+}
 
 /* The caller sets the first three fields, and walks append to it, innermost frame first. */
 typedef struct vmj_stack {
@@ -28,13 +37,18 @@ typedef struct vmj_stack {
     uint32_t capacity;
     vmj_access access;
     uint32_t depth;
-    uint32_t line;       /* The innermost line that is known, or 0. */
-    uint32_t line_frame; /* The index of the frame that it is in. */
     bool truncated;
     bool broken; /* The frames made no sense. */
 } vmj_stack;
 
-enum { VMJ_MAX_NESTING = 256 };
+/* Where one coroutine stands. */
+typedef struct vmj_position {
+    const vmj_value *base;
+    uintptr_t resume_at; /* The instruction after the one that the frame is executing, or 0. */
+    bool skips_frame;    /* The frame at `base` is left out. */
+} vmj_position;
+
+enum { VMJ_MAX_NESTING = 256, VMJ_FIRST_LINK = 3 };
 
 /* The main coroutine, the one that it resumed, and so on. */
 typedef struct vmj_chain {
@@ -46,22 +60,56 @@ typedef struct vmj_chain {
 void vmj_chain_find(vmj_chain *chain, vmj_global *global, const vmj_coroutine *running,
                     vmj_access access);
 
-/* Appends the frames of the whole chain, apart from the innermost `skipped`. Functions that
- * compiled code has inlined have no frames here. */
-void vmj_stack_walk(vmj_stack *stack, vmj_global *global, uint32_t skipped);
+/* What the coroutine stored when it last called C. */
+vmj_position vmj_saved_position(vmj_access access, const vmj_coroutine *address);
 
-/* Appends the frames of one coroutine that is at rest, from the one whose link is at `link`. */
-void vmj_stack_walk_from(vmj_stack *stack, const vmj_coroutine *coroutine, const vmj_value *link);
+/* Whether there can be a frame at `base`, which may be any number. */
+bool vmj_is_sound_base(vmj_access access, const vmj_coroutine *coroutine, const vmj_value *base);
+
+/* Appends the frames of one coroutine, from `position` down to those whose slot is above `floor`.
+ */
+void vmj_stack_walk_one(vmj_stack *stack, const vmj_coroutine *address, vmj_position position,
+                        uint32_t floor);
+
+/* Appends the frames of a whole chain, whose last member stands at `position`. */
+void vmj_stack_walk_chain(vmj_stack *stack, const vmj_chain *chain, vmj_position position);
+
+/* The same for a VM that has called out from the interpreter. */
+void vmj_stack_walk(vmj_stack *stack, vmj_global *global);
+
+void vmj_stack_push(vmj_stack *stack, vmj_frame frame);
 
 /* Appends a frame for the live function that is executing `instruction`. */
 void vmj_stack_push_code(vmj_stack *stack, const vmj_instruction *instruction);
-void vmj_stack_push_builtin(vmj_stack *stack, uint8_t builtin);
+
+/* The innermost frame that has source, or NULL. */
+const vmj_frame *vmj_innermost_script(const vmj_stack *stack);
 
 /* These take live objects. */
 vmj_frame vmj_frame_of(const vmj_function *function);
 vmj_frame vmj_frame_of_prototype(const vmj_prototype *prototype);
-const vmj_prototype *vmj_prototype_around(const vmj_instruction *instruction); /* NULL for C. */
 uint32_t vmj_line_at(const vmj_prototype *prototype, const vmj_instruction *instruction);
+
+/* NULL for C. */
+const vmj_prototype *vmj_prototype_around(vmj_access access, const vmj_instruction *instruction);
+
+/* The function in a slot of a live stack, or NULL. The collector clears the unused slots, so even a
+ * function that a finished call left behind is safe to read. */
+static inline const vmj_function *vmj_function_in(vmj_value slot) {
+    return vmj_holds(slot, VMJ_FUNCTION) ? vmj_pointer(slot) : NULL;
+}
+
+/* Whether `resume_at`, which may be any number, follows an instruction of `function`. */
+static inline bool vmj_resumes_in(const vmj_function *function, uintptr_t resume_at) {
+    return function && !function->builtin && resume_at % sizeof(vmj_instruction) == 0 &&
+           (resume_at - (uintptr_t)(function->code + 1)) / sizeof(vmj_instruction) <
+               vmj_prototype_of(function)->code_size;
+}
+
+/* The link of the frame that called the one at `link`, if that holds `value`. A stale value is
+ * never followed. NULL if there is no such frame. For the state's own thread. */
+const vmj_value *vmj_find_caller(const vmj_coroutine *coroutine, const vmj_value *link,
+                                 vmj_value value);
 
 /* The link of the caller's frame, in a stack that is at rest. */
 static inline const vmj_value *vmj_caller_link(const vmj_value *link) {

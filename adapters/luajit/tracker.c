@@ -7,7 +7,7 @@
 enum { MAX_SUSPENDED = 4096 };
 
 static vms_tier tier_of(const vmj_frame *frame) {
-    return frame->source && frame->first_line >= 0 ? VMS_TIER_INTERP : VMS_TIER_NATIVE;
+    return vmj_is_script(frame) ? VMS_TIER_INTERP : VMS_TIER_NATIVE;
 }
 
 static uintptr_t token_of(const vmj_coroutine *coroutine, const vmj_value *link) {
@@ -41,7 +41,7 @@ static const vmj_value *caller_of(vmj_tracker *tracker, const vmj_coroutine *cor
 static void reenter_frames(vmj_tracker *tracker, const vmj_coroutine *coroutine,
                            const vmj_value *link) {
     vmj_stack stack = vmj_scratch_stack(VMJ_MAX_FRAMES);
-    vmj_stack_walk_from(&stack, coroutine, link);
+    vmj_stack_walk_one(&stack, coroutine, (vmj_position){.base = link + 1}, 0);
     for (const vmj_frame *frame = stack.frames + stack.depth; frame-- > stack.frames;) {
         vms_fn fn = vmj_name(tracker->namer, frame);
         if (fn)

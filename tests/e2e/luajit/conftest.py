@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 from harness import LUAJITS, execute, record
 
-# `spin` burns CPU time in the interpreter, and `now` reads the wall clock in nanoseconds.
+# `spin` burns CPU time in the interpreter, and `now` and `cpu` read the wall clock and the
+# thread's CPU clock in nanoseconds.
 PRELUDE = """
 local ffi = require "ffi"
 ffi.cdef [[
@@ -23,6 +24,11 @@ local function now()
     ffi.C.clock_gettime(1, time)
     return tonumber(time[0]) * 1e9 + tonumber(time[1])
 end
+local cpu_time = ffi.new("long[2]")
+local function cpu()
+    ffi.C.clock_gettime(3, cpu_time)
+    return tonumber(cpu_time[0]) * 1e9 + tonumber(cpu_time[1])
+end
 """
 
 
@@ -37,12 +43,13 @@ class LuaJit:
         (self.folder / "program.lua").write_text(self.source)
         return "program.lua"
 
-    def record(self, source, *run_options, flags=(), **options):
-        command = [self.executable, *flags, self.write(source)]
+    def record(self, source, *run_options, flags=(), before=(), **options):
+        command = [*before, self.executable, *flags, self.write(source)]
         return record(self.folder, command, *run_options, **options)
 
-    def run(self, source, *flags, **options):
-        return execute(self.executable, *flags, self.write(source), cwd=self.folder, **options)
+    def run(self, source, *flags, before=(), **options):
+        command = [*before, self.executable, *flags, self.write(source)]
+        return execute(*command, cwd=self.folder, **options)
 
     def line(self, marker):
         """The number of the line of the last program that ends in the comment `marker`."""

@@ -42,6 +42,7 @@ def test_the_jit_is_back_after_a_recording_of_calls(luajit):
     assert luajit.record(program, "--record", "calls").run.stdout.split()[:2] == ["true", "nil"]
 
 
+@pytest.mark.statistical
 def test_time_after_a_c_function_has_returned_is_its_callers(luajit):
     program = """
         local function busy()
@@ -127,3 +128,19 @@ def test_output_and_status_are_those_of_the_unprofiled_run(luajit, features, end
     assert profile.run.stdout == plain.stdout
     assert profile.run.stderr.split(" at 0x")[0] == plain.stderr.split(" at 0x")[0]
     assert profile.value("select ended_cleanly from processes") == 1
+
+
+ON_ONE_LINE = (
+    "local function a() return function() return {} end end "
+    "local t = {function() return {} end, function() return {}, {} end} "
+    "for _, each in ipairs {a(), t[1], t[1], t[2], t[2], t[2]} do pcall(each) end"
+)
+
+
+@pytest.mark.parametrize("features", ["calls,alloc", "alloc"])
+def test_functions_on_one_line_are_told_apart(luajit, features):
+    made = luajit.record(ON_ONE_LINE, "--record", features).rows(
+        "select function, sum(count) from allocations "
+        "where type = 'table' and function like '(anonymous%' group by 1 order by 1"
+    )
+    assert made == [("(anonymous 2)", 1), ("(anonymous 3)", 2), ("(anonymous 4)", 6)]

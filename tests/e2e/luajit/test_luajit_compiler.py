@@ -107,12 +107,16 @@ def test_a_handler_can_be_detached_and_outlives_the_recording(luajit):
     ]
 
 
+@pytest.mark.statistical
 def test_an_operation_that_cannot_be_compiled_ranks_first(luajit):
-    profile = luajit.record(UNCOMPILABLE, "--rate", "1000")
-    row = first_row(profile.report("--view", "jit"))
+    row = first_row(luajit.record(UNCOMPILABLE).report("--view", "jit"))
     assert "faulty" in row
     assert "creating a closure" in row
     assert f"program.lua:{luajit.line('fault')}" in row
+
+
+def test_a_loop_that_keeps_aborting_is_blacklisted_once(luajit):
+    profile = luajit.record(UNCOMPILABLE)
     assert profile.rows(
         "select function, site_line, count from compilations where kind = 'blacklisted'"
     ) == [("faulty", luajit.line("loop"), 1)]

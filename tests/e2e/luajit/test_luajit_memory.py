@@ -1,9 +1,10 @@
 """Allocations, censuses and collections, which LuaJIT's allocator does not describe."""
 
 import pytest
+from harness import vmscope
 
 MAKER = """
-    local kept = require("table.new")(5000, 0)
+    local kept = require("table.new")(5000, 0) -- first
     local function make(i)
         kept[i] = {} -- table
     end
@@ -22,9 +23,10 @@ MAKER = """
 @pytest.mark.parametrize("features", ["samples,alloc", "calls,alloc"])
 def test_n_objects_are_reported_as_n_with_their_types(luajit, features):
     profile = luajit.record(MAKER, "--record", features)
-    tables = profile.rows("""
+    tables = profile.rows(f"""
         select sum(count), sum(bytes) from allocations
-        where type = 'table' and function in ('make', '(main chunk)') and site_line > 18""")
+        where type = 'table' and function in ('make', '(main chunk)')
+        and site_line >= {luajit.line("first")}""")
     assert tables == [(5001, 5001 * 64)]
     assert luajit.line("table") == profile.value(
         "select min(site_line) from allocations where function = 'make' and tier = 'interp'"
@@ -107,3 +109,65 @@ def test_incremental_cycles_agree_with_a_finaliser_that_counts_them(luajit):
     assert cycles == pytest.approx(int(profile.run.stdout), abs=6)
     assert cycles > 20
     assert cleared == pytest.approx(5e5 * 64, rel=0.05)
+
+
+def tables_by_path(profile):
+    """Tables made in `make`, by the outermost of its callers under the main chunk, and depth."""
+    return profile.rows("""
+        with recursive under(id, top) as (
+            select n.id, f.function from nodes n join functions f on f.id = n.function_id
+            where n.depth = 2
+            union all select n.id, top from nodes n join under on n.parent = under.id)
+        select top, n.depth, sum(a.count) from allocations a
+        join nodes n on n.id = a.node join under on under.id = n.id
+        where a.function = 'make' and a.type = 'table' group by 1, 2 order by 1, 2""")
+
+
+@pytest.mark.parametrize("depth", [5, 3000])
+def test_allocations_have_their_whole_path_when_only_its_far_end_changes(luajit, depth):
+    program = f"""
+        local function make() local _ = {{}} end
+        local function descend(n) if n == 0 then make() else descend(n - 1) end end
+        local worker = coroutine.wrap(function() while true do make(); coroutine.yield() end end)
+        local function left() descend({depth}) end
+        local function right() descend({depth}) end
+        local function resume_left() worker() end
+        local function resume_right() worker() end
+        for i = 1, 90 do (i % 3 == 0 and left or right)() end
+        for i = 1, 90 do (i % 3 == 0 and resume_left or resume_right)() end
+    """
+    profile = luajit.record(program, "--record", "alloc", flags=["-joff"])
+    assert tables_by_path(profile) == [
+        ("left", depth + 4, 30),
+        ("resume_left", 5, 30),
+        ("resume_right", 5, 60),
+        ("right", depth + 4, 60),
+    ]
+
+
+@pytest.mark.parametrize("features", ["alloc", "calls,alloc"])
+def test_a_librarys_allocations_reach_the_line_that_called_it(luajit, features):
+    program = """
+        package.path = package.path .. ";/usr/share/lua/5.1/?.lua"
+        local json = require "dkjson"
+        local function view()
+            for _ = 1, 100 do
+                json.decode("[[], []]") -- three
+                json.decode("[[], [], [], []]") -- five
+            end
+        end
+        view()
+    """
+    profile = luajit.record(program, "--record", features, flags=["-joff"])
+    sql = """select site_line, sum(count) from allocations
+             where function = 'view' and type = 'table' group by 1"""
+    rows = vmscope("query", "--hide-library", profile.path, sql).stdout.splitlines()
+    tables = dict(map(int, row.split("\t")) for row in rows)
+    assert tables[luajit.line("five")] - tables[luajit.line("three")] == 200
+
+
+@pytest.mark.parametrize("features", ["alloc", "live"])
+def test_recording_memory_brings_samples_and_leaves_the_jit_on(luajit, features):
+    profile = luajit.record("spin(0.1) print((jit.status()))", "--record", features)
+    assert profile.run.stdout == "true\n"
+    assert profile.value("select count(*) from functions where samples > 0") > 0
