@@ -27,6 +27,7 @@ enum {
 struct vmj_adapter vmj;
 
 static bool layout_known, words_known;
+static vms_map libraries; /* The labels of the folders that have been declared. */
 
 vmj_stack vmj_scratch_stack(uint32_t capacity) {
     static vmj_frame frames[VMJ_MAX_FRAMES];
@@ -101,13 +102,15 @@ static vms_status start_recording(lua_State *L, const vml_start *start, vms_reco
     return vms_start(&host, start->options, recording);
 }
 
-/* Modules are looked for in the part of each template that comes before its "?". */
+/* Modules are looked for in the part of each template that comes before its "?". A program may add
+ * templates while it runs. */
 static void declare_libraries(lua_State *L) {
     const char *path = push_text(L, "package", "path");
     for (const char *at = path; at && *at; at += strspn(at, ";")) {
         char folder[4096];
         snprintf(folder, sizeof folder, "%.*s", (int)strcspn(at, "?;"), at);
-        if (strstr(folder, "/share/lua"))
+        vms_label label = strstr(folder, "/share/lua") ? vms_label_intern(folder) : 0;
+        if (label && !vms_map_get(&libraries, label, 0) && vms_map_put(&libraries, label, 0, true))
             vms_meta(vmj.recording, "library", folder);
         at += strcspn(at, ";");
     }
@@ -154,6 +157,7 @@ void vml_runtime_settle(lua_State *L, bool exiting) {
     vms_samples_name(
         vmj.recording); /* A function is renamed by its export only once it has an id. */
     vmj_name_exports(&vmj.namer, L);
+    declare_libraries(L);
     vmj_heap_settle();
     if (vmj.features & VMS_RECORD_JIT)
         vmj_exits_settle();
@@ -175,6 +179,7 @@ vms_status vml_runtime_stop(lua_State *L) {
     vmj_sampler_close();
     vmj_calibration_close();
     vmj_namer_close(&vmj.namer);
+    vms_map_clear(&libraries);
     vmj = (struct vmj_adapter){0};
     return status;
 }
