@@ -34,7 +34,20 @@ static child_result record(char *const *command, const destination *profile) {
         g_autofree char *value = recorder_option_value(option->name);
         environment = environment_with_option(environment, option->name, value);
     }
-    return child_run(command, environment);
+    g_autofree char *signal_name = recorder_option_value("signal");
+    child_switch pause = {.signal_number = signal_name ? vms__signal_named(signal_name) : 0};
+    g_autofree char *switch_id = NULL;
+    if (pause.signal_number) {
+        int id = vms__switch_publish(&pause.shared, profile->run_id, profile->about.st_mode);
+        if (id < 0)
+            cli_warn("cannot share the signal with the command's processes (%s); send it to one "
+                     "of them instead",
+                     g_strerror(errno));
+        else
+            switch_id = g_strdup_printf("%d", id);
+    }
+    environment = environment_with_option(environment, "switch", switch_id);
+    return child_run(command, environment, &pause);
 }
 
 static void explain_trouble(char *const *command, const outcome *joined, bool still_running) {

@@ -76,7 +76,6 @@ typedef struct vms__service {
     uint32_t quit;
     uint32_t flush_wanted;
     uint32_t trace_waiting;
-    struct sigaction displaced_action;
 } vms__service;
 
 typedef struct vms__totals {

@@ -26,10 +26,15 @@ static sigset_t relayed_signals(void) {
     return signals;
 }
 
-static void become_command(char *const *command, char **environment, const signal_state *original) {
+static void become_command(char *const *command, char **environment, const signal_state *original,
+                           int pause_signal) {
     /* SIGKILL is the one fatal signal that cannot be passed on. */
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     sigaction(SIGCHLD, &original->on_child, NULL);
+    /* Sent to the whole group, it would end a shell, or a runtime that has not finished starting.
+     */
+    if (pause_signal)
+        signal(pause_signal, SIG_IGN);
     sigprocmask(SIG_SETMASK, &original->mask, NULL);
     g_autofree char *pid = g_strdup_printf("%d", getpid());
     execvpe(command[0], command, g_environ_setenv(environment, "VMSCOPE_RUN_PID", pid, TRUE));
@@ -42,12 +47,14 @@ static void release_streams(void) {
     close(STDOUT_FILENO);
 }
 
-static int relay_until_exit(pid_t command, const sigset_t *signals) {
+static int relay_until_exit(pid_t command, const sigset_t *signals, child_switch *pause) {
     witness group = witness_start();
     for (;;) {
         siginfo_t info;
         int number = sigwaitinfo(signals, &info), status;
-        if (number > 0 && number != SIGCHLD) {
+        if (number == pause->signal_number) {
+            vms__switch_press(&pause->shared);
+        } else if (number > 0 && number != SIGCHLD) {
             bool delivered = witness_saw(&group, number) && getpgid(command) == getpgrp();
             if (!delivered && info.si_pid != command)
                 kill(command, number);
@@ -62,7 +69,7 @@ static int relay_until_exit(pid_t command, const sigset_t *signals) {
     }
 }
 
-child_result child_run(char *const *command, char **environment) {
+child_result child_run(char *const *command, char **environment, child_switch *pause) {
     /* A pipe would need two descriptors that the command itself can do without. */
     int *start_error =
         mmap(NULL, sizeof(int), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
@@ -76,14 +83,14 @@ child_result child_run(char *const *command, char **environment) {
 
     pid_t pid = fork();
     if (pid == 0)
-        become_command(command, environment, &original);
+        become_command(command, environment, &original, pause->signal_number);
     if (pid <= 0)
         *start_error = errno;
     if (pid == 0)
         _exit(EXIT_FAILURE);
     if (pid > 0) {
         release_streams();
-        result.wait_status = relay_until_exit(pid, &signals);
+        result.wait_status = relay_until_exit(pid, &signals, pause);
     }
     result.start_error = *start_error;
     munmap(start_error, sizeof(int));

@@ -1,13 +1,13 @@
 #include "record/session/option_values.h"
 
 #include <ctype.h>
-#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
 #include <vmscope/options.h>
 
 #include "os/clock.h"
+#include "os/shared_switch.h"
 
 static const char *const feature_names[] = {"calls", "samples", "alloc", "live",  "gc",
                                             "jit",   "types",   "locks", "trace", NULL};
@@ -62,19 +62,8 @@ bool vms__parse_clock(const char *text, uint64_t *is_exact) {
 }
 
 bool vms__parse_signal(const char *text, uint64_t *number) {
-    static const struct {
-        const char *name;
-        int number;
-    } signals[] = {{"USR1", SIGUSR1}, {"USR2", SIGUSR2},   {"HUP", SIGHUP},
-                   {"INT", SIGINT},   {"QUIT", SIGQUIT},   {"TERM", SIGTERM},
-                   {"ALRM", SIGALRM}, {"WINCH", SIGWINCH}, {"PWR", SIGPWR}};
-    text += strncasecmp(text, "SIG", 3) == 0 ? 3 : 0;
-    for (size_t i = 0; i < sizeof signals / sizeof *signals; i++) {
-        *number = (uint64_t)signals[i].number;
-        if (strcasecmp(text, signals[i].name) == 0)
-            return true;
-    }
-    return false;
+    *number = (uint64_t)vms__signal_named(text);
+    return *number != 0;
 }
 
 bool vms__parse_features(const char *text, uint64_t *features) {

@@ -18,6 +18,7 @@
 #include "record/sampling/ticks.h"
 #include "record/session/exit.h"
 #include "record/session/fork.h"
+#include "record/session/pause_signal.h"
 #include "record/session/service.h"
 #include "record/tree/calibrate.h"
 
@@ -207,7 +208,7 @@ static vms_status start_recording(const vms_host *host, const vms_options *optio
     stops_at_exit = stops_at_exit || atexit(vms__stop_at_exit) == 0;
     recording->references++;
     vms__recordings_add(recording);
-    vms__service_handle_signal(recording, true);
+    vms__pause_signal_start(recording);
     vms__writer_begin(recording, 0);
     vms__service_start(recording);
     if (recording->is_sampled)
@@ -236,7 +237,7 @@ vms_status vms__start(int abi, const vms_host *host, const vms_options *options,
 
 static vms_status stop_recording(vms_recording *recording) {
     vms__service_stop(recording);
-    vms__service_handle_signal(recording, false);
+    vms__pause_signal_stop(recording);
     /* A child that never reached a probe has no stream, and leaves none. */
     bool has_stream = !(VMS__PEEK(recording->mode) & VMS__MODE_FORKED);
     if (has_stream)

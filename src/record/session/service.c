@@ -6,6 +6,7 @@
 #include "record/output/writer.h"
 #include "record/sampling/interrupts.h"
 #include "record/sampling/ticks.h"
+#include "record/session/pause_signal.h"
 #include "record/tree/calibrate.h"
 
 /* Updates start early and slow down, so that a process that is soon killed still leaves data. */
@@ -15,30 +16,8 @@ enum { LAST_THREAD_CHECK_NS = 250 * VMS__MILLISECOND };
 
 /* These outlive every recording, because a signal may arrive at any time. */
 static uint32_t ticker_bell, writer_bell;
-static uint32_t pause_signals;
 
-static void on_pause_signal(int number) {
-    (void)number;
-    VMS__ADD(pause_signals, 1);
-    vms__bell_ring(&writer_bell);
-}
-
-void vms__service_handle_signal(vms_recording *recording, bool handle) {
-    vms__service *service = &recording->service;
-    int number = (int)recording->options->signal;
-    struct sigaction action = {.sa_handler = on_pause_signal, .sa_flags = SA_RESTART}, current;
-    if (!number)
-        return;
-    if (handle) {
-        VMS__POKE(pause_signals, 0);
-        sigaction(number, &action, &service->displaced_action);
-        return;
-    }
-    /* Under the command, a late signal must not end a program that is on its way out. */
-    if (!recording->under_command && sigaction(number, NULL, &current) == 0 &&
-        current.sa_handler == on_pause_signal)
-        sigaction(number, &service->displaced_action, NULL);
-}
+void vms__service_wake_writer(void) { vms__bell_ring(&writer_bell); }
 
 void vms__service_ask(uint32_t *flag) {
     if (flag)
@@ -137,12 +116,6 @@ static bool has_file(vms_recording *recording) {
 
 static void do_what_is_due(vms_recording *recording, service_schedule *next) {
     vms__service *service = &recording->service;
-    for (uint32_t signals = VMS__TAKE(pause_signals); signals; signals--) {
-        pthread_mutex_lock(&service->callbacks);
-        if (vms_pause(recording) == VMS_ALREADY_PAUSED)
-            vms_resume(recording);
-        pthread_mutex_unlock(&service->callbacks);
-    }
     uint64_t now = vms_now_ns();
     bool update = VMS__TAKE(service->flush_wanted);
     if (now >= next->census) {
@@ -192,9 +165,10 @@ static void *keep_writing(void *context) {
         uint32_t rung = VMS__ACQUIRE(writer_bell);
         if (VMS__ACQUIRE(service->quit) || program_has_ended(service, &next))
             break;
+        uint64_t wake = vms__pause_signal_follow(recording);
         do_what_is_due(recording, &next);
-        vms__bell_wait(&writer_bell, rung,
-                       vms__min(vms__min(next.update, next.census), next.last_thread_check));
+        wake = vms__min(wake, vms__min(next.update, next.census));
+        vms__bell_wait(&writer_bell, rung, vms__min(wake, next.last_thread_check));
     }
     service->next_update_ns = next.update;
     service->next_census_ns = next.census;

@@ -12,7 +12,7 @@ void vms__service_stop(vms_recording *recording);
 /* In a forked child, which has neither thread. */
 void vms__service_forget(vms__service *service);
 
-/* Takes over the signal of the `signal` option, or gives it back. */
-void vms__service_handle_signal(vms_recording *recording, bool handle);
+/* Safe in signal handlers. */
+void vms__service_wake_writer(void);
 
 #endif
