@@ -44,10 +44,25 @@ static void build_claim(profile_builder *file, uint64_t millions) {
     end_process(file);
 }
 
+/* By time a comes first, and by calls b. */
+static void build_hooked(profile_builder *file, uint32_t flags) {
+    PROCESS(file, .features = VMS_RECORD_CALLS, .flags = flags);
+    add_interval(file, 0, 0, 0, 0);
+    TREE(file, 1, {0, FN_A, 1}, {0, FN_B, 50});
+    SAMPLES(file, 1, {800, 1, 0, 800}, {900, 2, 0, 100});
+    end_process(file);
+}
+
 int main(int count, char **arguments) {
     g_auto(profile_builder) file = {0};
     if (count == 2 && strcmp(arguments[1], "full") == 0) {
         build_full_profile(&file);
+    } else if (count == 2 && strcmp(arguments[1], "sampled") == 0) {
+        build_sampled_profile(&file);
+    } else if (count == 2 && strcmp(arguments[1], "hooked") == 0) {
+        build_hooked(&file, 0);
+    } else if (count == 2 && strcmp(arguments[1], "distorted") == 0) {
+        build_hooked(&file, VMS_HOST_CALLS_DISTORT);
     } else if (count == 3 && strcmp(arguments[1], "named") == 0) {
         build_named(&file, arguments[2]);
     } else if (count == 3 && strcmp(arguments[1], "nodes") == 0) {
@@ -55,7 +70,9 @@ int main(int count, char **arguments) {
     } else if (count == 3 && strcmp(arguments[1], "claim") == 0) {
         build_claim(&file, strtoull(arguments[2], NULL, 10));
     } else {
-        fputs("usage: write_profile full | named NAME | nodes COUNT | claim MILLIONS\n", stderr);
+        fputs("usage: write_profile full | sampled | hooked | distorted | named NAME | nodes COUNT "
+              "| claim MILLIONS\n",
+              stderr);
         return 2;
     }
     return fwrite(file.bytes, file.size, 1, stdout) != 1;

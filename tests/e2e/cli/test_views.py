@@ -23,9 +23,9 @@ def row_of(table, name):
 
 
 def test_an_option_that_the_view_ignores_gets_a_warning(known):
-    ignored = vmscope("report", known.path, "--view", "source", "--time", "cpu", "--by", "type")
+    ignored = vmscope("report", known.path, "--view", "source", "--raw", "--by", "type")
     assert ignored.stdout == known.report("--view", "source")
-    assert "the source view ignores --time, which is for: summary, flat" in ignored.stderr
+    assert "the source view ignores --raw, which is for: summary, flat" in ignored.stderr
     assert "ignores --by, which is for: alloc, live, growth" in ignored.stderr
     taken = vmscope("report", known.path, "--view", "callers", "--raw", "--function", "busy")
     assert "ignores" not in taken.stderr
@@ -159,6 +159,20 @@ def test_growth_ranks_what_grew_and_not_what_is_large(known):
         ["+40.0 kB", "+500", "800 B", "40.8 kB", "Leak", "build", "app.src:52"]
     ]
     assert "Cache" in rows(known, "growth", "--from", "start", "--to", "exit")[0]
+
+
+def test_growth_takes_a_time_with_its_unit_as_a_filter(known):
+    assert known.report("--view", "growth", "--to", "1h") == known.report("--view", "growth")
+    assert "There is no census" in known.report("--view", "growth", "--to", "1ns")
+
+
+def test_a_profile_without_calls_says_how_to_count_them(known, record_known):
+    sampled = record_known("all", options=("--record", "samples"))
+    for view in ("summary", "flat", "tree", "callers"):
+        assert "add --record calls" in sampled.report("--view", view)
+        assert "--record calls" not in known.report("--view", view)
+    gate = vmscope("diff", sampled.path, sampled.path, "--fail-over", "calls=5", status=1)
+    assert "Add --record calls" in gate.stderr
 
 
 def test_growth_takes_the_ids_of_the_tables(known):

@@ -192,6 +192,7 @@ def test_waiting_for_a_cpu_is_noise_and_sleep_is_not(diff):
     diff(spent(1000, 1), spent(1200, 1), "--fail-over", "wall=10", status=1)
 
 
+@pytest.mark.statistical
 def test_real_runs_pass_the_gate_until_one_function_takes_a_fifth_longer(tmp_path):
     """Each function works for a set CPU time, which a busy machine does not change."""
     burn = """local function {}(seconds)

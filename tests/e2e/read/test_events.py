@@ -28,6 +28,19 @@ def test_events_follow_the_filters(tmp_path):
     assert result.stdout == "branch\t50\nleaf\t100\n"
 
 
+def test_a_stretch_pairs_the_frames_that_are_open_at_its_ends(tmp_path):
+    profile = traced(tmp_path)
+    leaves = profile.rows("select time_ns from events where function = 'leaf' and kind = 'call'")
+    (start,), (end,) = leaves[10], leaves[21]
+    sql = "select kind, function from events"
+    result = vmscope("query", profile.path, sql, "--from", f"{start}ns", "--to", f"{end}ns")
+    kinds = [line.split("\t")[0] for line in result.stdout.splitlines()]
+    assert result.stdout.count("call\tleaf") == 11
+    assert (kinds[0], kinds[-1]) == ("reenter", "leave")
+    pushes, pops = (sum(map(kinds.count, ks)) for ks in (("call", "reenter"), ("return", "leave")))
+    assert pushes == pops
+
+
 @pytest.mark.parametrize("options", [(), ("--trace-ring", "1M")])
 def test_a_merged_profile_holds_the_events_of_each_input(tmp_path, options):
     profile = traced(tmp_path, *options)
