@@ -131,25 +131,30 @@ static void keep_samples(frame_builder *builder, const selection *chosen) {
 }
 
 static void share_out_times(model *profile) {
+    for (uint32_t i = 0; i < profile->sample_count; i++) {
+        const model_sample *sample = &profile->samples[i];
+        profile->metrics[METRIC_SAMPLES].node_self[profile->frames[sample->frame].node] +=
+            sample->count;
+    }
     for (model_metric_id id = 0; id < METRIC_COUNT; id++) {
         model_metric *metric = &profile->metrics[id];
-        metric->frame_self = g_new0(uint64_t, profile->frame_count + 1);
-        if (id <= METRIC_RAW_CPU)
+        metric->frame_self = profile->frame_count == profile->node_count
+                                 ? metric->node_self
+                                 : g_new0(uint64_t, profile->frame_count + 1);
+        if (id <= METRIC_SAMPLES && metric->frame_self != metric->node_self)
             memcpy(metric->frame_self, metric->node_self, profile->node_count * sizeof(uint64_t));
     }
     for (uint32_t i = 0; i < profile->sample_count; i++) {
         const model_sample *sample = &profile->samples[i];
-        uint32_t node = profile->frames[sample->frame].node;
-        const uint64_t times[] = {[METRIC_WALL] = sample->wall_ns,
-                                  [METRIC_CPU] = sample->cpu_ns,
-                                  [METRIC_RAW_WALL] = sample->raw_wall_ns,
-                                  [METRIC_RAW_CPU] = sample->raw_cpu_ns};
-        for (model_metric_id id = METRIC_WALL; id <= METRIC_RAW_CPU; id++) {
-            profile->metrics[id].frame_self[node] -= times[id];
-            profile->metrics[id].frame_self[sample->frame] += times[id];
+        const uint64_t figures[] = {[METRIC_WALL] = sample->wall_ns,
+                                    [METRIC_CPU] = sample->cpu_ns,
+                                    [METRIC_RAW_WALL] = sample->raw_wall_ns,
+                                    [METRIC_RAW_CPU] = sample->raw_cpu_ns,
+                                    [METRIC_SAMPLES] = sample->count};
+        for (model_metric_id id = METRIC_WALL; id <= METRIC_SAMPLES; id++) {
+            profile->metrics[id].frame_self[profile->frames[sample->frame].node] -= figures[id];
+            profile->metrics[id].frame_self[sample->frame] += figures[id];
         }
-        profile->metrics[METRIC_SAMPLES].node_self[node] += sample->count;
-        profile->metrics[METRIC_SAMPLES].frame_self[sample->frame] += sample->count;
     }
 }
 

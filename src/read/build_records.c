@@ -42,8 +42,10 @@ static origin named_origin(record_sets *sets, const draft_detail *detail, const 
 }
 
 static void add_self(record_sets *sets, model_metric_id metric, origin at, uint64_t value) {
-    sets->draft->profile->metrics[metric].node_self[at.node] += value;
-    sets->draft->profile->metrics[metric].frame_self[at.frame] += value;
+    model_metric *values = &sets->draft->profile->metrics[metric];
+    values->node_self[at.node] += value;
+    if (values->frame_self != values->node_self)
+        values->frame_self[at.frame] += value;
 }
 
 /* Such a sample has only its innermost line, and only wall time. */

@@ -132,9 +132,10 @@ void model_destroy(model *profile) {
     if (!profile)
         return;
     for (model_metric_id id = 0; id < METRIC_COUNT; id++) {
+        if (profile->metrics[id].frame_self != profile->metrics[id].node_self)
+            g_free(profile->metrics[id].frame_self);
         g_free(profile->metrics[id].node_self);
         g_free(profile->metrics[id].node_total);
-        g_free(profile->metrics[id].frame_self);
         g_free(profile->metrics[id].function_self);
         g_free(profile->metrics[id].function_total);
     }

@@ -40,7 +40,8 @@ typedef struct model_metric {
     uint64_t sum;   /* Over all nodes but (profiler): the whole that shares are taken of. */
     uint64_t *node_self;
     uint64_t *node_total;
-    uint64_t *frame_self; /* Those of a node's frames add up to its own. */
+    /* Those of a node's frames add up to its own. With no lines, it is `node_self` itself. */
+    uint64_t *frame_self;
     uint64_t *function_self;
     uint64_t *function_total; /* Counts recursive activations once. */
 } model_metric;

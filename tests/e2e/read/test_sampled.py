@@ -42,7 +42,7 @@ def test_every_command_takes_a_stretch_and_a_state(written, tmp_path):
     assert "ran for 250 ms from 500 ms" in profile.report(*chosen)
     total = vmscope("query", profile.path, "select sum(self_ns) from functions", *chosen)
     assert total.stdout == "250000000\n"
-    stacks = vmscope("export", profile.path, "--format", "collapsed", "-o", "-", *chosen).stdout
+    stacks = vmscope("export", profile.path, "--format", "folded", "-o", "-", *chosen).stdout
     assert sum(int(line.split()[-1]) for line in stacks.splitlines()) == 250_000_000
     vmscope("html", profile.path, "-o", tmp_path / "page.html", *chosen)
     vmscope("diff", profile.path, profile.path, "--fail-over", "wall=0", *chosen)
