@@ -2,7 +2,7 @@
 
 #include "stack.h"
 
-enum { FUNCTION = 3, POSITION };
+enum { FUNCTION = 3, POSITION, SEARCHED_SLOTS = 32 };
 
 /* The tail calls, counted back from the `for` loop among the operations. */
 enum { TO_TAIL_CALL = 11, TO_TAIL_CALL_OF_MANY = 12 };
@@ -35,8 +35,23 @@ static bool makes_tail_call(const vmj_prototype *prototype) {
     return last_answer;
 }
 
+/* The coroutine's first function, or the one that a host's C function at the bottom called. */
+static const vmj_function *first_script(const vmj_coroutine *coroutine) {
+    const vmj_value *first = coroutine->stack + VMJ_FIRST_LINK;
+    if (script_at(first))
+        return script_at(first);
+    for (const vmj_value *link = first + 2; link < first + SEARCHED_SLOTS && link < coroutine->base;
+         link++)
+        if (*link % 4 == VMJ_LINK_C && *link / sizeof *link == (size_t)(link - first))
+            return script_at(link);
+    return NULL;
+}
+
 bool vmj_backstop_may_be_needed(lua_State *L) {
     const vmj_coroutine *coroutine = vmj_coroutine_of(L);
+    const vmj_function *first = first_script(coroutine);
+    if (first && !makes_tail_call(vmj_prototype_of(first)))
+        return false;
     const vmj_function *outermost = NULL;
     bool under_c = false; /* A trace cannot return through C. */
     for (const vmj_value *link = event_link(coroutine); link >= coroutine->stack + VMJ_FIRST_LINK;

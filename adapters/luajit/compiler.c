@@ -23,7 +23,8 @@ static struct {
 } attempt;
 
 static vms_label root_reason, side_reason, fallback_reason, no_room_reason, last_abort_reason;
-static vms_map abort_reasons; /* From an error and its detail to a label. */
+static vms_map abort_reasons;  /* From an error and its detail to a label. */
+static vms_map stitch_reasons; /* From a C function to a label. */
 
 void vmj_compiler_start(void) {
     attempt.fn = 0;
@@ -37,7 +38,10 @@ void vmj_compiler_start(void) {
              "side traces. Entries into traces are not reported.");
 }
 
-static void report(vms_jit_event *event) { vmj_places_report(event, vmj_places_allow()); }
+static void report(vms_jit_event *event) {
+    vmj_exits_settle_if_due();
+    vmj_places_report(event, vmj_places_allow());
+}
 
 static vms_fn function_at(lua_State *L, int index) {
     vmj_frame frame = vmj_frame_of(lua_topointer(L, index));
@@ -72,6 +76,19 @@ static vms_jit_event end_attempt(vms_jit_kind kind) {
     return event;
 }
 
+static vms_label stitch_reason(vms_fn callee) {
+    vms_label reason = (vms_label)vms_map_get(&stitch_reasons, callee + 1, 0);
+    if (reason)
+        return reason;
+    char text[REASON_SIZE];
+    const char *name = vms_fn_get(callee).name;
+    snprintf(text, sizeof text, "stitched: this use of %s is not compiled",
+             name ? name : "vmscope");
+    reason = vms_label_intern(text);
+    vms_map_put(&stitch_reasons, callee + 1, 0, reason);
+    return reason;
+}
+
 /* The last snapshot of a stitched trace is inside the call that ended it. */
 static void blame_stitch(lua_State *L, const vmj_trace *trace, vms_jit_event *event) {
     vmj_stack stack = vmj_scratch_stack(MAX_EVENT_FRAMES);
@@ -80,11 +97,7 @@ static void blame_stitch(lua_State *L, const vmj_trace *trace, vms_jit_event *ev
     const vmj_frame *caller = vmj_innermost_script(&stack);
     event->cause_line = caller ? caller->line : 0;
     event->cause_fn = event->cause_line ? vmj_name(&vmj.namer, caller) : 0;
-    char reason[REASON_SIZE];
-    const char *callee = vms_fn_get(function_at(L, FUNCTION)).name;
-    snprintf(reason, sizeof reason, "stitched: this use of %s is not compiled",
-             callee ? callee : "vmscope");
-    event->reason = vms_label_intern(reason);
+    event->reason = stitch_reason(function_at(L, FUNCTION));
 }
 
 static void on_stop(lua_State *L) {
@@ -177,22 +190,23 @@ static void on_flush(void) {
                          : requested ? "all traces flushed: the program asked for it"
                                      : "all traces flushed: too many traces (raise -Omaxtrace)");
     last_abort_reason = 0;
-    vmj_places_report(&event, true);
-    vmj_exits_settle();
+    vmj_places_report(&event, VMJ_WITH_PATH);
+    vmj_exits_forget();
 }
 
 void vmj_compiler_missed_events(void) { attempt.fn = 0; }
 
-bool vmj_compiler_is_starting(lua_State *L) { return strcmp(lua_tostring(L, WHAT), "start") == 0; }
-
-void vmj_compiler_event(lua_State *L) {
+bool vmj_compiler_event(lua_State *L) {
     const char *what = lua_tostring(L, WHAT);
-    if (strcmp(what, "start") == 0)
+    if (strcmp(what, "start") == 0) {
         on_start(L);
-    else if (strcmp(what, "flush") == 0)
-        on_flush();
-    else if (attempt.fn && strcmp(what, "stop") == 0)
+        return true;
+    }
+    if (attempt.fn && strcmp(what, "stop") == 0)
         on_stop(L);
     else if (attempt.fn && strcmp(what, "abort") == 0)
         on_abort(L);
+    else if (strcmp(what, "flush") == 0)
+        on_flush();
+    return false;
 }

@@ -7,11 +7,8 @@
 
 void vmj_compiler_start(void);
 
-/* Records a "trace" event, whose arguments are on the stack. */
-void vmj_compiler_event(lua_State *L);
-
-/* Whether that event is the start of a trace. */
-bool vmj_compiler_is_starting(lua_State *L);
+/* Records a "trace" event, whose arguments are on the stack. True for the start of a trace. */
+bool vmj_compiler_event(lua_State *L);
 
 /* Drops the trace that is being recorded, whose end will not be seen. */
 void vmj_compiler_missed_events(void);

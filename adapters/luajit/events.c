@@ -62,9 +62,8 @@ static void want_instructions(lua_State *L, bool wanted) {
 
 static void record_trace(lua_State *L) {
     vmj_backstop_remove(L);
-    if (vmj_layout.events_share_stack && vmj_compiler_is_starting(L))
+    if (vmj_compiler_event(L) && vmj_layout.events_share_stack)
         want_instructions(L, vmj_backstop_may_be_needed(L));
-    vmj_compiler_event(L);
 }
 
 static void record_exit(lua_State *L) { vmj_exit_taken(lua_tointeger(L, 1), lua_tointeger(L, 2)); }
@@ -92,6 +91,7 @@ static void mute(bool is_tight) {
     if (is_tight && !muted) {
         vmj_backstop_remove(NULL);
         vmj_compiler_missed_events();
+        vmj_exits_forget(); /* A flush may be among them. */
         vms_loss(vmj.recording, "stretches of JIT events, while a stack was at its largest size",
                  1);
     }
@@ -178,6 +178,7 @@ void vmj_events_start(lua_State *L) {
     vmj_compiler_start();
     vmj_guards_start();
     vmj_places_start();
+    vmj_exits_forget();
     vmj_exits_settle();
     take_over(L);
     muted = false;

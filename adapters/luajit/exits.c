@@ -19,7 +19,7 @@ static batch batches[1 << BATCH_BITS];
 static uint64_t restored_totals[VMS_DEOPT_OBJECTS + 1];
 static uint64_t settle_at_ns;
 
-static void report(batch *exits, bool with_path) {
+static void report(batch *exits, vmj_ration ration) {
     if (!exits->count)
         return;
     vms_jit_event event = {.kind = VMS_JIT_DEOPT_ONE,
@@ -28,7 +28,7 @@ static void report(batch *exits, bool with_path) {
                            .line = exits->line,
                            .reason = exits->reason,
                            .count = exits->count};
-    vmj_places_report(&event, with_path);
+    vmj_places_report(&event, ration);
     for (int counter = 0; counter <= VMS_DEOPT_OBJECTS; counter++)
         restored_totals[counter] += event.count * exits->restored.counts[counter];
     exits->count = 0;
@@ -43,33 +43,45 @@ static void add_to_counters(void) {
 }
 
 void vmj_exits_settle(void) {
-    for (batch *exits = batches; exits < batches + (1 << BATCH_BITS); exits++) {
-        report(exits, false);
-        exits->key = 0;
-    }
+    for (batch *exits = batches; exits < batches + (1 << BATCH_BITS); exits++)
+        report(exits, VMJ_HELD_BACK);
     add_to_counters();
     vmj_places_settle();
     settle_at_ns = vmj.elapsed_ns + LONGEST_WAIT_NS;
+}
+
+void vmj_exits_settle_if_due(void) {
+    if (vmj.elapsed_ns >= settle_at_ns)
+        vmj_exits_settle();
+}
+
+void vmj_exits_forget(void) {
+    for (batch *exits = batches; exits < batches + (1 << BATCH_BITS); exits++) {
+        report(exits, VMJ_HELD_BACK);
+        exits->key = 0;
+    }
 }
 
 void vmj_exit_taken(ptrdiff_t trace_number, ptrdiff_t exit_number) {
     const vmj_trace *trace = vmj_trace_numbered(vmj.global, trace_number);
     if (!trace || exit_number >= trace->snapshot_count || vms_is_paused(vmj.recording))
         return;
-    if (vmj.elapsed_ns >= settle_at_ns)
-        vmj_exits_settle();
+    vmj_exits_settle_if_due();
     uintptr_t key = trace->code << 16 | (uintptr_t)exit_number;
     batch *exits = &batches[key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - BATCH_BITS)];
     if (exits->key != key) {
-        report(exits, false);
+        report(exits, VMJ_HELD_BACK);
         vmj_exit exit = vmj_exit_of(VMJ_AT_REST, trace, (unsigned)exit_number);
         vms_jit_event event;
         vmj_guard_explain(trace, &exit, &event);
         *exits = (batch){key, event.fn, event.line, event.reason,
                          .restored = vmj_guard_restored(trace, &exit)};
     }
-    if (exits->count++ == 0 && vmj_places_allow()) {
-        report(exits, true);
+    exits->count++;
+    vmj_ration ration = vmj_places_allow();
+    if (ration != VMJ_HELD_BACK) {
+        /* Those that were held back may have had other paths. */
+        report(exits, exits->count > 1 ? VMJ_AT_ONCE : ration);
         add_to_counters();
     }
 }

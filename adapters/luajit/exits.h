@@ -6,7 +6,11 @@
 
 void vmj_exit_taken(ptrdiff_t trace_number, ptrdiff_t exit_number);
 
-/* Reports all that is held back. Call it after a flush too, since addresses are then reused. */
+/* Reports every event that is held back: now, or if a tenth of a second has passed. */
 void vmj_exits_settle(void);
+void vmj_exits_settle_if_due(void);
+
+/* For a flush, after which the addresses of machine code are used again. */
+void vmj_exits_forget(void);
 
 #endif

@@ -1,19 +1,24 @@
-/* Gives JIT events their call path. A path costs several times as much as the event, and a program
- * that troubles the compiler has 100,000 events a second, so paths are rationed. */
+/* Gives JIT events to the recorder. A program that troubles the compiler has 200,000 a second, so
+ * two things are rationed: call paths, and reporting each event by itself. */
 #ifndef VMJ_PLACES_H
 #define VMJ_PLACES_H
 
 #include <vmscope/jit.h>
 
+typedef enum vmj_ration {
+    VMJ_WITH_PATH, /* Under the running call path. */
+    VMJ_AT_ONCE,   /* Under its function alone. */
+    VMJ_HELD_BACK  /* The same, but added up with its like until vmj_places_settle. */
+} vmj_ration;
+
 void vmj_places_start(void);
 
-/* Whether the ration allows one more path. If so, it is spent. */
-bool vmj_places_allow(void);
+/* The most that is left for one more event. It is spent. */
+vmj_ration vmj_places_allow(void);
 
-/* Records `event` under the running call path, or else under its function alone. */
-void vmj_places_report(vms_jit_event *event, bool with_path);
+void vmj_places_report(vms_jit_event *event, vmj_ration ration);
 
-/* Tells the reader how many events had no path. */
+/* Reports what is held back, and how many events had no path. */
 void vmj_places_settle(void);
 
 #endif
