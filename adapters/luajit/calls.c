@@ -19,9 +19,10 @@ static void observe_arguments(lua_State *L, lua_Debug *event) {
     vmj_frame frame = vmj_frame_of(vmj_pointer(vmj_coroutine_of(L)->base[-2]));
     if (!frame.parameters || frame.first_line < 0 || vms_is_paused(vmj.recording))
         return;
-    vmj.busy++;
+    /* Not counted up and down, because a finaliser's error can leave from here. */
+    vmj.busy = true;
     vml_arguments_observe(&arguments, L, event, vmj_name(&vmj.namer, &frame));
-    vmj.busy--;
+    vmj.busy = false;
 }
 
 static void on_hook(lua_State *L, lua_Debug *event) {

@@ -7,7 +7,6 @@
 #include "exits.h"
 #include "guards.h"
 #include "headroom.h"
-#include "places.h"
 #include "threads.h"
 
 typedef struct subscription {
@@ -159,6 +158,7 @@ static int attach(lua_State *L) {
     hand_back(L);
     original_attach(L);
     take_over(L);
+    mute(muted);
     return 0;
 }
 
@@ -177,9 +177,7 @@ void vmj_events_start(lua_State *L) {
     }
     vmj_compiler_start();
     vmj_guards_start();
-    vmj_places_start();
-    vmj_exits_forget();
-    vmj_exits_settle();
+    vmj_exits_start();
     take_over(L);
     muted = false;
     if (vmj_layout.events_share_stack)

@@ -42,6 +42,13 @@ static void add_to_counters(void) {
     memset(restored_totals, 0, sizeof restored_totals);
 }
 
+void vmj_exits_start(void) {
+    memset(batches, 0, sizeof batches);
+    memset(restored_totals, 0, sizeof restored_totals);
+    settle_at_ns = 0;
+    vmj_places_start();
+}
+
 void vmj_exits_settle(void) {
     for (batch *exits = batches; exits < batches + (1 << BATCH_BITS); exits++)
         report(exits, VMJ_HELD_BACK);

@@ -4,6 +4,9 @@
 
 #include <stddef.h>
 
+/* Drops every event that is held back. */
+void vmj_exits_start(void);
+
 void vmj_exit_taken(ptrdiff_t trace_number, ptrdiff_t exit_number);
 
 /* Reports every event that is held back: now, or if a tenth of a second has passed. */

@@ -24,12 +24,16 @@ typedef struct tally {
 } tally;
 
 static tally tallies[1 << TALLY_BITS];
-static uint64_t paths_spent, reports_spent, paths_missing;
+static uint64_t started_ns, paths_spent, reports_spent, paths_missing;
 
-void vmj_places_start(void) { paths_spent = reports_spent = paths_missing = 0; }
+void vmj_places_start(void) {
+    memset(tallies, 0, sizeof tallies);
+    paths_spent = reports_spent = paths_missing = 0;
+    started_ns = vmj.elapsed_ns;
+}
 
 vmj_ration vmj_places_allow(void) {
-    uint64_t elapsed_ns = vmj.elapsed_ns;
+    uint64_t elapsed_ns = vmj.elapsed_ns - started_ns;
     if (paths_spent < FREE_PATHS + elapsed_ns / NS_PER_PATH) {
         paths_spent++;
         return VMJ_WITH_PATH;
