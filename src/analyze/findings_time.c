@@ -48,7 +48,7 @@ void find_too_little_data(inquiry *in) {
 tally_key findings_hottest_line(const model *profile, uint32_t function) {
     g_auto(subtotals) lines = subtotals_new();
     for (uint32_t i = 0; i < profile->line_count; i++)
-        if (profile->lines[i].function == function && profile->lines[i].line)
+        if (profile->lines[i].function == function)
             tally_add(&lines, (tally_key){.line = profile->lines[i].line}, 1,
                       profile->lines[i].wall.self_ns);
     return (tally_key){.function = function, .line = tally_top(&lines).key.line};

@@ -5,6 +5,7 @@ from harness import ROOT, Profile, vmscope
 
 FIXTURES = ROOT / "tests/e2e/fixtures"
 RUNTIMES = ("lua", "luajit", "ruby", "python")
+COMPACTED = "merged"  # One run with sampled allocations, and one with the exact clock.
 
 
 def pinned(runtime):
@@ -13,7 +14,7 @@ def pinned(runtime):
     return [(sql, rows.splitlines()) for sql, _, rows in (s.partition("\n") for s in sections)]
 
 
-@pytest.mark.parametrize("runtime", RUNTIMES)
+@pytest.mark.parametrize("runtime", (*RUNTIMES, COMPACTED))
 def test_a_released_profile_gives_its_pinned_results(runtime):
     queries = pinned(runtime)
     assert len(queries) >= 24
@@ -22,7 +23,7 @@ def test_a_released_profile_gives_its_pinned_results(runtime):
         assert (result.stdout.splitlines(), result.stderr) == (rows, ""), sql
 
 
-@pytest.mark.parametrize("runtime", RUNTIMES)
+@pytest.mark.parametrize("runtime", (*RUNTIMES, COMPACTED))
 def test_a_released_profile_can_be_reported(runtime):
     assert "make_points" in Profile(FIXTURES / f"{runtime}.vms").report("--view", "flat")
 
