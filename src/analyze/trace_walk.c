@@ -193,6 +193,9 @@ bool trace_walk(const model *profile, const model_filter *filter,
                        .each = each,
                        .context = context};
     number_threads(&walk, profile, warnings);
+    if (filter->states)
+        g_ptr_array_add(warnings,
+                        g_strdup("events have no state, so --state does not choose them"));
     bool complete =
         vms_reader_events(reader, filter_event, &walk) == VMS_OK || reader_failed(error);
 

@@ -11,8 +11,8 @@ static void read_interval(process_reader *reader, vms__span row) {
     model_process *process = reader->process;
     uint64_t start_ns = vms__take_number(&row), end_ns = vms__take_number(&row);
     process->duration_ns = MAX(process->duration_ns, end_ns);
-    end_ns = process->start_ns + MAX(start_ns, end_ns);
     start_ns += process->start_ns;
+    end_ns = MAX(start_ns, process->start_ns + end_ns);
     stretch_enter_update(reader, start_ns, end_ns);
 
     model_interval interval = {.process = reader->id,
