@@ -47,7 +47,7 @@ void add_outside_cpu(draft_profile *draft) {
     const model *profile = draft->profile;
     const model_interval *intervals = draft->intervals.data;
     const outside_cpu *outside = draft->outside.data;
-    g_autofree process_rows *rows = g_new(process_rows, profile->process_count + 1);
+    g_autofree process_rows *rows = g_new0(process_rows, profile->process_count + 1);
     for (uint32_t p = 0; p < profile->process_count; p++)
         rows[p] = (process_rows){MODEL_NONE, MODEL_NONE};
     ROWS_EACH(const model_thread, thread, &draft->threads)
