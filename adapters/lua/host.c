@@ -111,6 +111,7 @@ static vms_status start_recording(const vml_start *start, vms_recording **record
                      VMS_RECORD_TYPES | VMS_RECORD_TRACE | collections,
         .defaults = VMS_RECORD_CALLS | collections,
         .flags = VMS_HOST_INTERRUPTED | (start->injected ? VMS_HOST_INJECTED : 0) |
+                 (start->guest ? VMS_HOST_GUEST : 0) |
                  (collections ? VMS_HOST_GC_ESTIMATED : VMS_HOST_NO_AGES) |
                  (vml_allocator_knows_types() ? VMS_HOST_MUTABILITY : 0),
         .on_tick = on_tick,

@@ -93,7 +93,8 @@ static vms_status start_recording(lua_State *L, const vml_start *start, vms_reco
                      .defaults = VMS_RECORD_SAMPLES | VMS_RECORD_JIT,
                      .flags = VMS_HOST_TIERS | VMS_HOST_GC_ESTIMATED | VMS_HOST_MUTABILITY |
                               (compiles ? VMS_HOST_CALLS_DISTORT : 0) |
-                              (start->injected ? VMS_HOST_INJECTED : 0),
+                              (start->injected ? VMS_HOST_INJECTED : 0) |
+                              (start->guest ? VMS_HOST_GUEST : 0),
                      .on_tick = on_tick,
                      .calibration_loop = vmj_calibration_loop,
                      .walk_stack = vmj_sampler_walk,

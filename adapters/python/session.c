@@ -44,7 +44,7 @@ static vms_status start_recorder(const session_request *request, vms_recording *
         .runtime = runtime,
         .supported = supported,
         .defaults = defaults & supported,
-        .flags = VMS_HOST_SHORT_LIVED | (options ? 0 : VMS_HOST_INJECTED) |
+        .flags = VMS_HOST_SHORT_LIVED | (options ? VMS_HOST_GUEST : VMS_HOST_INJECTED) |
                  (jit && PYTHON_FROM(14) ? VMS_HOST_TIERS : 0),
         .on_tick = sampler_tick,
         .on_pause = sampler_on_pause,

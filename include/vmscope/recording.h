@@ -39,7 +39,12 @@ enum {
     VMS_HOST_INTERRUPTED = 1 << 7,
     /* The VM's call hooks change its speed in ways that cannot be taken out. Times recorded with
      * calls are then marked as distorted, and nothing is ranked by them. */
-    VMS_HOST_CALLS_DISTORT = 1 << 8
+    VMS_HOST_CALLS_DISTORT = 1 << 8,
+    /* The code is a module inside a runtime that knows nothing of it. The recorder then finishes
+     * the profile before _exit, exec, daemon, or death by a signal such as SIGTERM. To see those
+     * it redirects the process's calls of them, and of sigaction, signal, kill and dlsym, for good.
+     * VMS_HOST_INJECTED implies this. */
+    VMS_HOST_GUEST = 1 << 9
 };
 
 /* See walks.h. */

@@ -68,6 +68,14 @@ typedef enum vms__census_reason {
     VMS__CENSUS_REQUEST
 } vms__census_reason;
 
+typedef enum vms__end_reason {
+    VMS__END_STOP,
+    VMS__END_EXIT,
+    VMS__END_EXEC,
+    VMS__END_SIGNAL,
+    VMS__END_TAKEN_BACK /* The exec failed, so the stream goes on. */
+} vms__end_reason;
+
 enum { VMS__LIVE_MUTABLE = 1, VMS__LIVE_INHERITED = 2 };
 
 enum { VMS__SITE_TARGET = 1, VMS__SITE_STOPPED = 2, VMS__SITE_FINAL = 4, VMS__SITE_BASELINE = 8 };

@@ -130,9 +130,9 @@ static void copy_stream(merger *merge, const file_stream *stream) {
         add_loss(merge, LOSS_MISSING_CHUNKS, merge->index->missing_chunks);
         merge->damage_reported = true;
     }
-    const vms__chunk *end = stream_chunk(stream, VMS__CHUNK_END);
-    if (end)
-        copy_chunk(merge, end);
+    ROWS_EACH(const vms__chunk, chunk, &stream->chunks)
+    if (chunk->header.type == VMS__CHUNK_END)
+        copy_chunk(merge, chunk);
 }
 
 bool merge_append(FILE *out, stream_index *index, const char *path, GError **error) {

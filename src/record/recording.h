@@ -169,6 +169,9 @@ void vms__service_ask(uint32_t *flag);
 /* Makes vms_active forget `recording`, if it gives that one. Its reference is not dropped. */
 void vms__recording_deactivate(vms_recording *recording);
 
+/* Stops a recording without dropping a reference. Needs the control lock. */
+vms_status vms__recording_stop(vms_recording *recording);
+
 /* Gives a forked child its own stream. Takes the control lock. */
 void vms__recording_revive(vms_recording *recording);
 

@@ -114,7 +114,9 @@ bool vms__reader_index(vms_reader *reader, const vms__chunk *chunk, int file, ui
         rows = vms__take_span(&rows);
         return replace_text(&process->ring, vms__take_span(&rows));
     case VMS__CHUNK_END:
-        process->info.ended_cleanly = true;
+        rows = vms__take_span(&rows);
+        vms__take_number(&rows);
+        process->info.ended_cleanly = vms__take_number(&rows) != VMS__END_TAKEN_BACK;
         break;
     case VMS__CHUNK_CLOCK:
         for (vms__span row; kept && vms__take_row(&rows, &row);)

@@ -91,7 +91,8 @@ static int start(lua_State *L) {
         luaL_argcheck(L, lua_type(L, -2) == LUA_TSTRING, 1, "option names must be strings");
         set_option(L, options, lua_tostring(L, -2));
     }
-    if (vml_session_start(L, &(vml_start){.options = options, .thread_name = "main"}) != VMS_OK)
+    vml_start request = {.options = options, .thread_name = "main", .guest = true};
+    if (vml_session_start(L, &request) != VMS_OK)
         return luaL_error(L, "vmscope: %s", vms_error());
     return push_status(L, VMS_OK);
 }

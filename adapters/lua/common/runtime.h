@@ -11,6 +11,7 @@ typedef struct vml_start {
     const vms_options *options; /* NULL for those of `vmscope run`. */
     const char *thread_name;
     bool injected; /* By boot.lua: no frame on the stack is the program's. */
+    bool guest;    /* By the module, and not by the program that embeds Lua. */
     bool may_join; /* A recording that another state started will do. */
 } vml_start;
 

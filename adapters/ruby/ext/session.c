@@ -191,7 +191,7 @@ static vms_status start_recorder(const vms_options *options, const char *jit,
                      .supported = VMS_RECORD_ALL,
                      .defaults = VMS_RECORD_GC |
                                  (*jit ? VMS_RECORD_SAMPLES | VMS_RECORD_JIT : VMS_RECORD_CALLS),
-                     .flags = VMS_HOST_TIERS | (options ? 0 : VMS_HOST_INJECTED),
+                     .flags = VMS_HOST_TIERS | (options ? VMS_HOST_GUEST : VMS_HOST_INJECTED),
                      .on_tick = on_tick,
                      .on_pause = on_pause,
                      .on_flush = on_flush,

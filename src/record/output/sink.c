@@ -14,7 +14,7 @@
 #include "os/file_sharing.h"
 #include "os/process.h"
 
-enum { LONGEST_BACKLOG = 64 << 20, LARGEST_IDLE_BUFFER = 1 << 20, SINK_FLAGS = O_RDWR | O_APPEND };
+enum { LONGEST_BACKLOG = 64 << 20, SINK_FLAGS = O_RDWR | O_APPEND };
 
 static const char *cause_of_failure(int error) {
     if (error == ESTALE)
@@ -116,7 +116,9 @@ static void forget_written(vms__encoder *encoder, size_t written) {
         whole += VMS__CHUNK_HEADER_SIZE + header.length;
     encoder->size -= whole;
     memmove(encoder->bytes, encoder->bytes + whole, encoder->size);
-    if (!encoder->size && encoder->capacity > LARGEST_IDLE_BUFFER) {
+    /* Growing a buffer takes the malloc lock of the thread that first asked for it. The writer must
+     * not need a program thread's, which a signal handler may have interrupted. */
+    if (!encoder->size) {
         free(encoder->bytes);
         encoder->bytes = NULL;
         encoder->capacity = 0;

@@ -156,7 +156,7 @@ static void write_names(vms_recording *recording) {
     vms__names_write(&writer->sink.encoder);
 }
 
-static void encode_update(vms_recording *recording) {
+static void encode_update(vms_recording *recording, bool frees_threads) {
     vms__writer *writer = &recording->writer;
     vms__encoder *encoder = &writer->sink.encoder;
     uint64_t resident_bytes = vms__resident_bytes(&writer->memory_source);
@@ -168,7 +168,7 @@ static void encode_update(vms_recording *recording) {
     vms__weigh_all(recording);
     vms__interrupts_check(recording);
     write_interval(recording, resident_bytes);
-    vms_thread *released = unlink_released_threads(recording);
+    vms_thread *released = frees_threads ? unlink_released_threads(recording) : NULL;
     vms_thread *running = recording->threads;
     pthread_mutex_unlock(&recording->roster);
 
@@ -195,7 +195,7 @@ vms_status vms__writer_update(vms_recording *recording) {
     vms__writer *writer = &recording->writer;
     vms__masking_lock(&writer->lock);
     if (!writer->ended)
-        encode_update(recording);
+        encode_update(recording, true);
     vms_status status = vms__sink_write(&writer->sink);
     vms__masking_unlock(&writer->lock);
     return status;
@@ -213,16 +213,33 @@ void vms__writer_drain_trace(vms_recording *recording) {
     vms__masking_unlock(&writer->lock);
 }
 
+static void encode_end(vms_recording *recording, vms__end_reason reason, int signal_number) {
+    vms__encoder *encoder = &recording->writer.sink.encoder;
+    vms__chunk_begin(encoder, VMS__CHUNK_END);
+    VMS__ROW(encoder, vms_now_ns() - recording->start_ns, reason, (uint64_t)signal_number);
+    vms__chunk_end(encoder, true);
+}
+
+/* Freeing a thread would take the malloc lock of the one that began it. */
+void vms__writer_mark_end(vms_recording *recording, vms__end_reason reason, int signal_number) {
+    vms__writer *writer = &recording->writer;
+    vms__masking_lock(&writer->lock);
+    if (!writer->ended) {
+        encode_update(recording, false);
+        encode_end(recording, reason, signal_number);
+        if (vms__sink_write(&writer->sink) != VMS_OK)
+            vms__sink_write(&writer->sink);
+    }
+    vms__masking_unlock(&writer->lock);
+}
+
 vms_status vms__writer_end(vms_recording *recording) {
     vms__writer *writer = &recording->writer;
-    vms__encoder *encoder = &writer->sink.encoder;
     vms__masking_lock(&writer->lock);
-    encode_update(recording);
+    encode_update(recording, false);
     if (recording->features & VMS_RECORD_TYPES)
         vms__sites_end();
-    vms__chunk_begin(encoder, VMS__CHUNK_END);
-    VMS__ROW(encoder, vms_now_ns() - recording->start_ns);
-    vms__chunk_end(encoder, true);
+    encode_end(recording, VMS__END_STOP, 0);
     writer->ended = true;
     vms__file_close(&writer->memory_source);
     vms__file_close(&writer->ring);

@@ -13,6 +13,9 @@ vms_status vms__writer_update(vms_recording *recording);
 /* Writes only the trace's finished buffers. */
 void vms__writer_drain_trace(vms_recording *recording);
 
+/* An update and an end chunk, for a process that is about to end. The stream can still go on. */
+void vms__writer_mark_end(vms_recording *recording, vms__end_reason reason, int signal_number);
+
 /* The last update. */
 vms_status vms__writer_end(vms_recording *recording);
 

@@ -16,6 +16,7 @@
 #include "record/sampling/interrupts.h"
 #include "record/sampling/naming.h"
 #include "record/sampling/ticks.h"
+#include "record/session/endings.h"
 #include "record/session/exit.h"
 #include "record/session/fork.h"
 #include "record/session/pause_signal.h"
@@ -193,7 +194,6 @@ static void report_refusal(vms_recording *recording, vms_status status) {
 
 static vms_status start_recording(const vms_host *host, const vms_options *options,
                                   vms_recording **started) {
-    static bool stops_at_exit;
     if (active_recording)
         return vms__fail(VMS_ALREADY_STARTED, "a recording has already been started");
     vms_recording *recording = new_recording(host, options);
@@ -205,7 +205,7 @@ static vms_status start_recording(const vms_host *host, const vms_options *optio
         vms_release(recording);
         return status;
     }
-    stops_at_exit = stops_at_exit || atexit(vms__stop_at_exit) == 0;
+    vms__exit_watch();
     recording->references++;
     vms__recordings_add(recording);
     vms__pause_signal_start(recording);
@@ -232,10 +232,12 @@ vms_status vms__start(int abi, const vms_host *host, const vms_options *options,
     vms__masking_lock(&vms__control_lock);
     vms_status status = start_recording(host, options, recording);
     vms__masking_unlock(&vms__control_lock);
+    if (status == VMS_OK && (host->flags & (VMS_HOST_INJECTED | VMS_HOST_GUEST)))
+        vms__endings_watch();
     return status;
 }
 
-static vms_status stop_recording(vms_recording *recording) {
+vms_status vms__recording_stop(vms_recording *recording) {
     vms__service_stop(recording);
     vms__pause_signal_stop(recording);
     /* A child that never reached a probe has no stream, and leaves none. */
@@ -262,6 +264,7 @@ static vms_status stop_recording(vms_recording *recording) {
     vms__spin_lock(&recording->live.lock);
     vms__live_close(&recording->live);
     vms__spin_unlock(&recording->live.lock);
+    vms__exit_set_stream(false);
     set_active(NULL);
     return status;
 }
@@ -272,7 +275,7 @@ vms_status vms_stop(vms_recording *recording) {
         return vms__recording_check(NULL);
     vms__masking_lock(&vms__control_lock);
     bool was_active = recording == active_recording;
-    vms_status status = was_active ? stop_recording(recording)
+    vms_status status = was_active ? vms__recording_stop(recording)
                                    : vms__fail(VMS_STOPPED, "the recording has already stopped");
     vms__masking_unlock(&vms__control_lock);
     if (was_active)

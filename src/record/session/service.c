@@ -6,6 +6,7 @@
 #include "record/output/writer.h"
 #include "record/sampling/interrupts.h"
 #include "record/sampling/ticks.h"
+#include "record/session/exit.h"
 #include "record/session/pause_signal.h"
 #include "record/tree/calibrate.h"
 
@@ -17,13 +18,13 @@ enum { LAST_THREAD_CHECK_NS = 250 * VMS__MILLISECOND };
 /* These outlive every recording, because a signal may arrive at any time. */
 static uint32_t ticker_bell, writer_bell;
 
-void vms__service_wake_writer(void) { vms__bell_ring(&writer_bell); }
-
 void vms__service_ask(uint32_t *flag) {
     if (flag)
         VMS__PUBLISH(*flag, 1);
     vms__bell_ring(flag ? &writer_bell : &ticker_bell);
 }
+
+void vms__service_wake_writer(void) { vms__bell_ring(&writer_bell); }
 
 static void own_thread_begin(vms_recording *recording, vms__own_thread *own) {
     pthread_mutex_lock(&recording->roster);
@@ -166,6 +167,8 @@ static void *keep_writing(void *context) {
         if (VMS__ACQUIRE(service->quit) || program_has_ended(service, &next))
             break;
         uint64_t wake = vms__pause_signal_follow(recording);
+        if (!vms__exit_serve(recording))
+            break;
         do_what_is_due(recording, &next);
         wake = vms__min(wake, vms__min(next.update, next.census));
         vms__bell_wait(&writer_bell, rung, vms__min(wake, next.last_thread_check));
@@ -187,6 +190,8 @@ void vms__service_start(vms_recording *recording) {
         service->next_census_ns = census_ns ? recording->start_ns + census_ns : UINT64_MAX;
     }
     service->quit = 0;
+    vms__exit_set_writer(true);
+    vms__exit_set_stream(true);
     service->has_ticker = service->ticker.running =
         vms__spawn(&service->ticker.handle, keep_ticking, recording);
     service->writer.running = vms__spawn(&service->writer.handle, keep_writing, recording);
@@ -201,6 +206,7 @@ void vms__service_stop(vms_recording *recording) {
     ask_to_quit(&recording->service);
     join_own_thread(&recording->service.writer);
     join_own_thread(&recording->service.ticker);
+    vms__exit_set_writer(false);
 }
 
 void vms__service_forget(vms__service *service) {

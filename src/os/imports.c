@@ -1,0 +1,283 @@
+#include "os/imports.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "os/errno_guard.h"
+#include "os/threads.h"
+
+#if defined(__x86_64__)
+enum { CALL_SLOT = R_X86_64_JUMP_SLOT, ADDRESS_SLOT = R_X86_64_GLOB_DAT };
+#elif defined(__aarch64__)
+enum { CALL_SLOT = R_AARCH64_JUMP_SLOT, ADDRESS_SLOT = R_AARCH64_GLOB_DAT };
+#else
+enum { CALL_SLOT = -1, ADDRESS_SLOT = -1 };
+#endif
+
+enum { MOST_REDIRECTS = 128 };
+
+typedef struct loaded_object {
+    uintptr_t base;
+    uintptr_t start, end;
+    uintptr_t sealed_start, sealed_end; /* Pages that the loader made read-only once filled in. */
+    const Elf64_Sym *symbols;
+    const char *names;
+    const Elf64_Rela *relocations[2];
+    size_t relocation_counts[2];
+} loaded_object;
+
+/* How far the loader's list has been rewritten. New objects join its end. */
+typedef struct loader_state {
+    unsigned long long loads, unloads;
+    size_t objects;
+} loader_state;
+
+typedef void *symbol_finder(void *handle, const char *name);
+
+/* Held across fork, because a child would inherit the lock of dl_iterate_phdr as taken. */
+static pthread_mutex_t imports_lock = PTHREAD_MUTEX_INITIALIZER;
+static _Thread_local bool imports_locked_for_fork;
+static loader_state rewritten;
+static const vms__redirect *all_redirects[MOST_REDIRECTS];
+static size_t redirect_count; /* Published after the entries, and also read without the lock. */
+static symbol_finder *real_dlsym;
+
+static uintptr_t original_of(const vms__redirect *redirect) {
+    uintptr_t address;
+    memcpy(&address, redirect->original, sizeof address);
+    return address;
+}
+
+static const vms__redirect *find_redirect(const char *name) {
+    size_t count = __atomic_load_n(&redirect_count, __ATOMIC_ACQUIRE);
+    for (size_t i = 0; i < count; i++)
+        if (all_redirects[i]->name[0] == name[0] && strcmp(all_redirects[i]->name, name) == 0)
+            return all_redirects[i];
+    return NULL;
+}
+
+static bool object_holds(const loaded_object *object, uintptr_t address) {
+    return address >= object->start && address < object->end;
+}
+
+static void read_dynamic_section(loaded_object *object, const Elf64_Dyn *entry) {
+    uintptr_t values[DT_JMPREL + 1] = {0}, relative = 0;
+    for (; entry->d_tag != DT_NULL; entry++)
+        if (entry->d_tag > 0 && entry->d_tag <= DT_JMPREL)
+            values[entry->d_tag] = entry->d_un.d_val;
+        else if (entry->d_tag == DT_RELACOUNT)
+            relative = entry->d_un.d_val;
+    /* glibc adds the base to these addresses, and musl does not. */
+    uintptr_t base = object_holds(object, values[DT_SYMTAB]) ? 0 : object->base;
+    object->symbols = (const Elf64_Sym *)(base + values[DT_SYMTAB]);
+    object->names = (const char *)(base + values[DT_STRTAB]);
+    object->relocations[0] = (const Elf64_Rela *)(base + values[DT_JMPREL]);
+    object->relocation_counts[0] = values[DT_PLTRELSZ] / sizeof(Elf64_Rela);
+    /* The relative ones come first, are the great majority, and name no symbol. */
+    object->relocations[1] = (const Elf64_Rela *)(base + values[DT_RELA]) + relative;
+    object->relocation_counts[1] = values[DT_RELASZ] / sizeof(Elf64_Rela) - relative;
+}
+
+static loaded_object describe_object(const struct dl_phdr_info *info) {
+    loaded_object object = {.base = info->dlpi_addr, .start = UINTPTR_MAX};
+    uintptr_t page_mask = ~((uintptr_t)getpagesize() - 1), dynamic = 0;
+    for (size_t i = 0; i < info->dlpi_phnum; i++) {
+        uintptr_t start = object.base + info->dlpi_phdr[i].p_vaddr;
+        uintptr_t end = start + info->dlpi_phdr[i].p_memsz;
+        if (info->dlpi_phdr[i].p_type == PT_LOAD) {
+            object.start = start < object.start ? start : object.start;
+            object.end = end > object.end ? end : object.end;
+        } else if (info->dlpi_phdr[i].p_type == PT_GNU_RELRO) {
+            object.sealed_start = start & page_mask;
+            object.sealed_end = end & page_mask;
+        } else if (info->dlpi_phdr[i].p_type == PT_DYNAMIC) {
+            dynamic = start;
+        }
+    }
+    if (dynamic && CALL_SLOT > 0)
+        read_dynamic_section(&object, (const Elf64_Dyn *)dynamic);
+    return object;
+}
+
+/* The symbol whose address `relocation` imports, or NULL. */
+static const Elf64_Sym *import_of(const loaded_object *object, const Elf64_Rela *relocation) {
+    int type = (int)ELF64_R_TYPE(relocation->r_info);
+    if (type != CALL_SLOT && type != ADDRESS_SLOT)
+        return NULL;
+    const Elf64_Sym *symbol = &object->symbols[ELF64_R_SYM(relocation->r_info)];
+    return symbol->st_shndx == SHN_UNDEF ? symbol : NULL;
+}
+
+static bool protect_sealed_pages(const loaded_object *object, int protection) {
+    return mprotect((void *)object->sealed_start, object->sealed_end - object->sealed_start,
+                    protection) == 0;
+}
+
+/* A slot that points into its own object has not been bound yet. One that is bound to anything but
+ * the original was meant to be, and is left. */
+static void rewrite_object(const loaded_object *object) {
+    bool unsealed = false;
+    for (size_t table = 0; table < 2; table++) {
+        for (size_t i = 0; i < object->relocation_counts[table]; i++) {
+            const Elf64_Rela *relocation = &object->relocations[table][i];
+            const Elf64_Sym *symbol = import_of(object, relocation);
+            const vms__redirect *redirect =
+                symbol ? find_redirect(object->names + symbol->st_name) : NULL;
+            if (!redirect)
+                continue;
+            uintptr_t at = object->base + relocation->r_offset, *slot = (uintptr_t *)at;
+            uintptr_t target = __atomic_load_n(slot, __ATOMIC_RELAXED);
+            if (target != original_of(redirect) && !object_holds(object, target))
+                continue;
+            bool sealed = at >= object->sealed_start && at < object->sealed_end;
+            if (sealed && !unsealed)
+                unsealed = protect_sealed_pages(object, PROT_READ | PROT_WRITE);
+            if (!sealed || unsealed)
+                __atomic_store_n(slot, (uintptr_t)redirect->replacement, __ATOMIC_RELEASE);
+        }
+    }
+    if (unsealed)
+        protect_sealed_pages(object, PROT_READ);
+}
+
+static int read_loader_state(struct dl_phdr_info *info, size_t size, void *state) {
+    (void)size;
+    *(loader_state *)state = (loader_state){info->dlpi_adds, info->dlpi_subs, 0};
+    return 1;
+}
+
+static int rewrite_if_new(struct dl_phdr_info *info, size_t size, void *context) {
+    (void)size;
+    loader_state *state = context;
+    if (info->dlpi_adds != state->loads || info->dlpi_subs != state->unloads)
+        return 1;
+    size_t position = state->objects++;
+    if (state->unloads == rewritten.unloads && position < rewritten.objects)
+        return 0;
+    loaded_object object = describe_object(info);
+    if (position == 0 || !object_holds(&object, (uintptr_t)&rewritten))
+        rewrite_object(&object);
+    return 0;
+}
+
+/* The loader lists an object before it has filled in the slots, and would crash on pages that were
+ * sealed again meanwhile. dladdr waits for a dlopen on another thread, so a list that is the same
+ * before and after it holds finished objects alone. False if the list changed. */
+static bool try_to_rewrite_new_objects(void) {
+    loader_state state = {0};
+    if (!vms__mutex_lock_soon(&imports_lock))
+        return true;
+    dl_iterate_phdr(read_loader_state, &state);
+    bool done = rewritten.objects && state.loads == rewritten.loads;
+    pthread_mutex_unlock(&imports_lock);
+    if (done)
+        return true;
+    dladdr(NULL, &(Dl_info){0});
+    if (!vms__mutex_lock_soon(&imports_lock))
+        return true;
+    done = dl_iterate_phdr(rewrite_if_new, &state) == 0;
+    if (done)
+        rewritten = state;
+    pthread_mutex_unlock(&imports_lock);
+    return done;
+}
+
+static void rewrite_new_objects(void) {
+    for (int tries = 0; tries < 16 && !try_to_rewrite_new_objects(); tries++)
+        continue;
+}
+
+static void *find_replacement(void *handle, const char *name) {
+    void *found = real_dlsym(handle, name);
+    const vms__redirect *redirect = find_redirect(name);
+    return (uintptr_t)found == original_of(redirect) ? (void *)redirect->replacement : found;
+}
+
+__attribute__((noinline)) static symbol_finder *choose_finder(void *handle, const char *name) {
+    VMS__KEEP_ERRNO;
+    rewrite_new_objects();
+    return handle != RTLD_NEXT && find_redirect(name) ? find_replacement : real_dlsym;
+}
+
+/* dlsym searches on behalf of the object that its return address is in, so this must be a jump. */
+#if defined(__clang__)
+__attribute__((disable_sanitizer_instrumentation)) static void *on_dlsym(void *handle,
+                                                                         const char *name) {
+    __attribute__((musttail)) return choose_finder(handle, name)(handle, name);
+}
+#else
+__attribute__((optimize("O2", "optimize-sibling-calls"), no_sanitize_thread)) static void *
+on_dlsym(void *handle, const char *name) {
+    return choose_finder(handle, name)(handle, name);
+}
+#endif
+
+/* A main program that is not position-independent offers a stub of its own as the address of a
+ * function that it imports. The stub jumps through a slot that is about to be rewritten. */
+static int forget_if_stub(struct dl_phdr_info *main_program, size_t size, void *context) {
+    (void)size;
+    uintptr_t *address = context;
+    loaded_object object = describe_object(main_program);
+    for (size_t i = 0; object_holds(&object, *address) && i < object.relocation_counts[0]; i++) {
+        const Elf64_Sym *symbol = import_of(&object, &object.relocations[0][i]);
+        if (symbol && symbol->st_value && object.base + symbol->st_value == *address)
+            *address = 0;
+    }
+    return 1;
+}
+
+/* If another copy of the recorder came first, dlsym gives its replacement, and both are called. */
+static bool find_original(const vms__redirect *redirect) {
+    uintptr_t address = (uintptr_t)dlsym(RTLD_DEFAULT, redirect->name);
+    pthread_mutex_lock(&imports_lock);
+    dl_iterate_phdr(forget_if_stub, &address);
+    pthread_mutex_unlock(&imports_lock);
+    address = address ? address : (uintptr_t)dlsym(RTLD_NEXT, redirect->name);
+    memcpy(redirect->original, &address, sizeof address);
+    if (!address)
+        dlerror();
+    return address;
+}
+
+static void add_redirect(const vms__redirect *redirect) {
+    if (find_redirect(redirect->name) || !find_original(redirect))
+        return;
+    pthread_mutex_lock(&imports_lock);
+    if (redirect_count < MOST_REDIRECTS) {
+        all_redirects[redirect_count] = redirect;
+        __atomic_store_n(&redirect_count, redirect_count + 1, __ATOMIC_RELEASE);
+    }
+    rewritten.objects = 0;
+    pthread_mutex_unlock(&imports_lock);
+}
+
+static void lock_imports_for_fork(void) {
+    imports_locked_for_fork = vms__mutex_lock_soon(&imports_lock);
+}
+
+static void unlock_imports_in_parent(void) {
+    if (imports_locked_for_fork)
+        pthread_mutex_unlock(&imports_lock);
+}
+
+static void unlock_imports_in_child(void) {
+    imports_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+}
+
+static void watch_the_loader(void) {
+    static const vms__redirect lookup = VMS__REDIRECT("dlsym", on_dlsym, real_dlsym);
+    pthread_atfork(lock_imports_for_fork, unlock_imports_in_parent, unlock_imports_in_child);
+    add_redirect(&lookup);
+}
+
+void vms__redirect_imports(const vms__redirect *redirects, size_t count) {
+    VMS__KEEP_ERRNO;
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, watch_the_loader);
+    for (size_t i = 0; i < count; i++)
+        add_redirect(&redirects[i]);
+    rewrite_new_objects();
+}
