@@ -52,7 +52,8 @@ foreach(interpreter IN LISTS interpreters)
   target_include_directories(${name}_objects SYSTEM PRIVATE ${headers})
   target_link_libraries(${name}_objects PRIVATE vmscope::static)
   # Lua's structs are read through types of the adapter's own.
-  target_compile_options(${name}_objects PRIVATE -fno-plt -fno-strict-aliasing)
+  target_compile_options(${name}_objects PRIVATE -fno-plt -fno-strict-aliasing
+    "SHELL:-include \"${CMAKE_CURRENT_SOURCE_DIR}/common/weak.h\"")
 
   vmscope_add_adapter(vmscope_${name} lua/${version} vmscope.so $<TARGET_OBJECTS:${name}_objects>)
 

@@ -25,7 +25,7 @@ static int prepare(lua_State *L) {
     vml_state *state = model->calibration = vml_state_new(L, L);
     if (state) {
         state->hook = model->hook;
-        state->calls = model->calls;
+        state->calls = state->follows_switches = model->calls;
         state->traces = model->traces;
         vml_allocator_start(state, model->recording);
     }
@@ -48,7 +48,7 @@ bool vml_calibration_loop(vml_state *model, vms_thread *probe, vms_cost cost, ui
     vml_state *state = allocating || model->calls ? private_state(model) : NULL;
     if (!state)
         return false;
-    lua_State *L = state->chain[0];
+    lua_State *L = state->main;
     state->thread = probe;
     state->hook_mask = probe && !allocating ? LUA_MASKCALL | LUA_MASKRET : 0;
     state->follows_blocks = probe && allocating;
@@ -69,7 +69,7 @@ bool vml_calibration_loop(vml_state *model, vms_thread *probe, vms_cost cost, ui
 void vml_calibration_close(vml_state *model) {
     if (!model->calibration)
         return;
-    lua_State *L = model->calibration->chain[0];
+    lua_State *L = model->calibration->main;
     lua_sethook(L, NULL, 0, 0);
     vml_state_free(model->calibration, L);
     lua_close(L);

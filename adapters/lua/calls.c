@@ -2,6 +2,7 @@
 
 #include "allocator.h"
 #include "hooks.h"
+#include "stack_limit.h"
 
 #include <stdlib.h>
 
@@ -145,7 +146,8 @@ static __attribute__((noinline)) void on_call(lua_State *L, lua_Debug *event,
     if (!thread)
         __builtin_unreachable();
     uintptr_t token = (uintptr_t)event->i_ci;
-    if (VMS_UNLIKELY(!fn || !is_on_top(thread, token_below(token)) || vms_calibration_due(thread)))
+    if (VMS_UNLIKELY(!fn || !is_on_top(thread, token_below(token)) || vms_calibration_due(thread) ||
+                     vml_is_near_stack_limit(L)))
         vml_general_hook(L, event);
     else if (VMS_UNLIKELY(is_tail_call_51(L, token)))
         vms_tail_call(thread, fn, VMS_TIER_INTERP, token_below(token));

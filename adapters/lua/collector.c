@@ -44,10 +44,14 @@ static void end_cycle(vml_state *state) {
     c->first_step_ns = c->spent_ns = c->longest_ns = c->cleared_bytes = 0;
 }
 
-/* The recorder hears of a cycle when its marking is over, since frees and ages count from there. */
+/* The recorder hears of a cycle when its marking is over, since frees and ages count from there. Code
+ * that was sampled until now may be swept next. */
 void vml_collector_begin_cycle(vml_state *state) {
     vml_collector *c = &state->collector;
     c->white = state->global->white;
+    vms_samples_name(state->recording);
+    if (!c->cycles)
+        return;
     if (c->open)
         end_cycle(state);
     bool minor = vm_gc_generational(state->global) && !c->wants_full;
@@ -78,7 +82,7 @@ static void time_step(vml_state *state) {
 static void account_for_step(vml_state *state) {
     vml_collector *c = &state->collector;
     const vm_global *g = state->global;
-    if (c->cycles && vml_collector_has_new_cycle(state))
+    if (vml_collector_has_new_cycle(state))
         vml_collector_begin_cycle(state);
     bool stepped = cursor_moved(state) || step_ended(state);
     if (c->timed && VML_LOAD(c->due) && stepped)
@@ -115,7 +119,7 @@ void vml_collector_look(vml_state *state, ptrdiff_t bytes) {
     if (!step_is_due(state, bytes))
         return;
     if (state->collector.timed)
-        vml_hooks_arm(state);
+        vml_hooks_arm(state, VML_LOAD(state->running));
     expect_step(state);
 }
 
@@ -126,18 +130,15 @@ void vml_collector_between_steps(vml_state *state) {
 }
 
 /* Where no hook brackets a step, ticks keep the program's own time out of it. */
-void vml_collector_tick(vml_state *state, vms_duration elapsed) {
+void vml_collector_tick(vml_state *state) {
     vml_collector *c = &state->collector;
     uint64_t now = vms_now_ns();
-    if (!atomic_load_explicit(&c->due, memory_order_acquire))
+    if (!c->timed || !atomic_load_explicit(&c->due, memory_order_acquire))
         return;
     if (step_ended(state)) {
         if (!VML_LOAD(c->not_after_ns))
             VML_STORE(c->not_after_ns, vms_now_ns());
-    } else if (cursor_moved(state)) {
-        if (state->calls && !state->exact_clock)
-            vms_phase_estimate(state->thread, VMS_FN_GC, elapsed);
-    } else {
+    } else if (!cursor_moved(state)) {
         uint64_t start = VML_LOAD(c->not_before_ns);
         if (start < now)
             atomic_compare_exchange_strong(&c->not_before_ns, &start, now);
@@ -154,14 +155,17 @@ static int collectgarbage_watched(lua_State *L) {
     VML_STORE(state->collector.requested, true);
     state->collector.wants_full = strcmp(option, "step") != 0;
     expect_step(state);
-    /* A finaliser may raise an error, and the hook then ends the step. It may also stop recording.
-     */
-    vml_hooks_arm(state);
+    /* A finaliser may raise an error, and the hook then ends the step: this one, or else the one
+     * that the next sample arms. It may also stop recording. */
+    if (state->collector.timed)
+        vml_hooks_arm(state, L);
     int results = original_collectgarbage(L);
     if ((state = vml_state_of(L)) && state->collector.watched)
         vml_collector_between_steps(state);
     return results;
 }
+
+bool vml_collector_is_wrapper(const void *code) { return code == collectgarbage_watched; }
 
 void vml_collector_open(lua_State *L) {
     vml_wrap(&original_collectgarbage, L, "_G", "collectgarbage", collectgarbage_watched);

@@ -10,6 +10,8 @@
 /* Wraps collectgarbage, whose steps do not fall due. */
 void vml_collector_open(lua_State *L);
 
+bool vml_collector_is_wrapper(const void *code);
+
 void vml_collector_start(vml_state *state);
 
 /* Ends the cycle in progress, if it has freed anything. */
@@ -22,13 +24,13 @@ static inline bool vml_collector_needs_look(const vml_state *state, ptrdiff_t by
 }
 void vml_collector_look(vml_state *state, ptrdiff_t bytes);
 
-/* The same pair before a block is freed, if cycles are reported. */
+/* The same pair before a block is freed. */
 static inline bool vml_collector_has_new_cycle(const vml_state *state) {
     return VMS_UNLIKELY(state->global->white != state->collector.white);
 }
 void vml_collector_begin_cycle(vml_state *state);
 
-/* Then counts that block. True if it is the collector that frees it. */
+/* Then counts that block, if cycles are reported. True if it is the collector that frees it. */
 static inline bool vml_collector_release(vml_state *state, size_t bytes) {
     vml_collector *c = &state->collector;
     const vm_global *g = state->global;
@@ -44,6 +46,6 @@ void vml_collector_between_steps(vml_state *state);
 /* Whether a step is running now. For any thread, and for signal handlers. */
 bool vml_collector_in_step(const vml_state *state);
 
-void vml_collector_tick(vml_state *state, vms_duration elapsed);
+void vml_collector_tick(vml_state *state);
 
 #endif

@@ -34,6 +34,9 @@ static void pop(vml_state *state, bool may_continue) {
     lua_State *L = state->chain[--state->chain_length];
     atomic_store_explicit(&state->running, state->chain[state->chain_length - 1],
                           memory_order_release);
+    VML_STORE(state->announced_count, state->chain_length);
+    if (state->marks.steady_links > state->chain_length)
+        state->marks.steady_links = state->chain_length;
     if (!state->mirrors_coroutines)
         return;
     if (may_continue && (lua_status(L) == LUA_YIELD || is_active(L))) {
@@ -64,16 +67,26 @@ void vml_coroutines_switch(vml_state *state, lua_State *L) {
     while (state->chain_length == VML_MAX_RESUMERS ||
            (state->chain_length > 1 && !is_active(state->chain[state->chain_length - 1])))
         pop(state, true);
+    if (state->chain_length == 1 && state->global)
+        state->resumed_from = vm_innermost(state->main);
+    VML_STORE(state->announced[state->chain_length], state->calls ? L : NULL);
     state->chain[state->chain_length++] = L;
+    atomic_store_explicit(&state->announced_count, state->chain_length, memory_order_release);
     atomic_store_explicit(&state->running, L, memory_order_release);
     if (state->mirrors_coroutines)
         vms_stack_resume(state->thread, saved_stack(state, L));
 }
 
+void vml_coroutines_announce(vml_state *state, lua_State *L) {
+    vml_coroutines_switch(state, L);
+    if (L != state->main)
+        VML_STORE(state->announced[state->chain_length - 1], L);
+}
+
 void vml_coroutines_mirror(vml_state *state) {
     for (size_t i = 1; i < state->chain_length && !state->mirrors_coroutines; i++)
         vms_stack_resume(state->thread, NULL);
-    state->mirrors_coroutines = true;
+    state->mirrors_coroutines = state->follows_switches = true;
 }
 
 void vml_coroutines_forget(vml_state *state, lua_State *L) {
@@ -82,6 +95,8 @@ void vml_coroutines_forget(vml_state *state, lua_State *L) {
     while (place > 1 && state->chain_length >= place)
         pop(state, false);
     pthread_mutex_unlock(&state->coroutine_lock);
+    if (VML_LOAD(state->parked) == L)
+        vml_hooks_end_parking(state);
     if (VML_LOAD(state->fast) == L)
         VML_STORE(state->fast, NULL);
     drop_stack(state, L);
@@ -99,21 +114,36 @@ void vml_coroutines_close(vml_state *state) {
     vms_map_clear(&state->stacks);
 }
 
+/* The coroutine whose event loop has called back on the main thread `L`, or NULL. */
+static lua_State *loop_around(const vml_state *state, lua_State *L) {
+    lua_State *last = VML_LOAD(state->running);
+    return L == state->main && last != L && is_active(last) ? last : NULL;
+}
+
 static int resume(lua_State *L) {
     vml_state *state = vml_state_of(L);
-    lua_State *coroutine = lua_tothread(L, 1);
-    if (!state || !coroutine)
-        return original_resume(L);
-    if (state->hook_mask && !lua_gethook(coroutine))
+    lua_State *coroutine = state && state->follows_switches ? lua_tothread(L, 1) : NULL;
+    lua_State *loop = NULL;
+    uintptr_t loop_resumed_from = 0;
+    if (coroutine && state->hook_mask && !lua_gethook(coroutine) &&
+        coroutine != VML_LOAD(state->parked))
         vml_hooks_take(state, coroutine);
-    if (!state->calls) {
+    if (coroutine && !state->calls) {
+        loop = loop_around(state, L);
+        loop_resumed_from = state->resumed_from;
         vml_coroutines_switch(state, L);
         vml_coroutines_switch(state, coroutine);
     }
     int results = original_resume(L);
-    /* The coroutine may have stopped the recording. */
-    if (lua_checkstack(L, 1) && (state = vml_state_of(L)) && !state->calls)
-        vml_coroutines_switch(state, L);
+    /* The coroutine may have stopped the recording, or started one. */
+    if (!lua_checkstack(L, 1) || !(state = vml_state_of(L)) || !state->follows_switches ||
+        state->calls)
+        return results;
+    vml_coroutines_switch(state, L);
+    if (loop) {
+        vml_coroutines_switch(state, loop);
+        state->resumed_from = loop_resumed_from;
+    }
     return results;
 }
 

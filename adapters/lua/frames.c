@@ -1,15 +1,19 @@
 #include "frames.h"
 
 #include "common/runtime.h"
+#include "common/search.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-/* As an id this is 0, so the hook's fast path leaves on it as it does on a miss. */
-#define HIDDEN (UINT64_C(1) << 32)
-
-/* lua_getstack takes time in proportion to the level. */
-enum { MAX_PUBLIC_LEVELS = 1000, MAX_NESTED_FUNCTIONS = 256 };
+enum {
+    MAX_PUBLIC_LEVELS = 1000,    /* lua_getstack takes time in proportion to the level. */
+    MAX_PUBLIC_FUNCTIONS = 8192, /* The public API does not say when code is freed. */
+    CACHED_LINES = 4096,
+    RENAMED_FRAMES = 64,
+    RUN_TIME_PER_SCAN_TIME = 200,
+    LONGEST_REST_NS = 200000000
+};
 
 static vml_frame frame_at_level(lua_State *L, int level) {
     lua_Debug found;
@@ -32,46 +36,18 @@ static void describe(vml_frame frame, const char *what, lua_Debug *info) {
     lua_getinfo(frame.L, what, info);
 }
 
-/* A chunk's prototypes, parents first, are in the order of its `function` keywords. That tells
- * apart functions which start on the same line. */
-static void number_functions(vml_state *state, const vm_proto *chunk) {
-    struct {
-        const vm_proto *proto;
-        int next;
-    } path[MAX_NESTED_FUNCTIONS] = {{chunk, 0}};
-    uint64_t ordinal = 0;
-    for (int depth = 0; depth >= 0;) {
-        if (path[depth].next == path[depth].proto->child_count) {
-            depth--;
-            continue;
-        }
-        const vm_proto *child = path[depth].proto->children[path[depth].next++];
-        if (++depth == MAX_NESTED_FUNCTIONS)
-            return;
-        vms_map_put(&state->ordinals, (uintptr_t)child, 0, ++ordinal);
-        path[depth].proto = child;
-        path[depth].next = 0;
-    }
-}
-
 static uint64_t name_native(vml_state *state, uintptr_t function, lua_State *L, lua_Debug *info) {
     if (vml_is_module_function((lua_CFunction)function))
-        return HIDDEN;
-    return vml_native_fn(&state->natives, function, L, info);
+        return VML_HIDDEN;
+    vms_fn fn = vml_native_fn(&state->natives, function, L, info);
+    return L || !state->natives.wants_scan ? fn : fn | VML_PROVISIONAL;
 }
 
 static uint64_t name_proto(vml_state *state, const vm_proto *proto, lua_State *L, lua_Debug *info) {
-    if (proto->line == 0)
-        number_functions(state, proto);
-    vml_script script = {.source = "=?",
-                         .source_length = 2,
-                         .line = proto->line,
-                         .last_line = proto->last_line,
-                         .parameters = proto->parameters,
-                         .ordinal = (unsigned)vms_map_get(&state->ordinals, (uintptr_t)proto, 0)};
-    if (proto->source)
-        script.source = vm_text(proto->source, &script.source_length);
-    return vml_script_fn(&state->scripts, &script, L, info);
+    vml_script script = vml_namer_script(&state->namer, proto);
+    vml_namer_notice_load(&state->namer, proto, &state->read_for, &state->scripts);
+    vms_fn fn = vml_script_fn(&state->scripts, &script, L, info);
+    return L || vml_script_has_source(&state->scripts, &script) ? fn : fn | VML_PROVISIONAL;
 }
 
 static const vm_value *function_of(vml_frame frame) {
@@ -89,12 +65,14 @@ static vms_fn value_fn(vml_state *state, const vm_value *function, vml_frame fra
         return (vms_fn)fn;
     if (!fn) {
         lua_Debug info = {.i_ci = (__typeof__(info.i_ci))frame.token};
+        bool was_muted = state->muted;
         state->muted = true;
         fn = vm_is_script(function) ? name_proto(state, code, frame.L, &info)
                                     : name_native(state, (uintptr_t)code, frame.L, &info);
-        state->muted = false;
+        state->muted = was_muted;
     }
     vms_map_put(&state->functions, (uintptr_t)code, 0, fn);
+    vml_namer_share(&state->namer, code, fn);
     return (vms_fn)fn;
 }
 
@@ -103,8 +81,9 @@ static vms_fn direct_fn(vml_state *state, vml_frame frame, vml_context context, 
                     forced);
 }
 
-vms_fn vml_script_value_fn(vml_state *state, const vm_value *function) {
-    return value_fn(state, function, (vml_frame){0}, 0);
+static bool is_hidden(void *context, vms_map_entry *entry) {
+    (void)context;
+    return entry->value == VML_HIDDEN;
 }
 
 /* The public API shows no prototypes, so a function is known by its source and its shape. */
@@ -133,6 +112,8 @@ static vms_fn public_fn(vml_state *state, vml_frame frame, uint64_t forced) {
                     : vml_script_fn(&state->scripts, &script, frame.L, &info);
         state->muted = false;
     }
+    if (state->functions.count >= MAX_PUBLIC_FUNCTIONS)
+        vms_map_visit(&state->functions, is_hidden, NULL);
     vms_map_put(&state->functions, key, shape, fn);
     return (vms_fn)fn;
 }
@@ -143,14 +124,13 @@ vms_fn vml_frame_fn(vml_state *state, vml_frame frame, vml_context context) {
 
 void vml_frame_hide(vml_state *state, vml_frame frame) {
     if (state->global)
-        direct_fn(state, frame, VML_IN_HOOK, HIDDEN);
+        direct_fn(state, frame, VML_IN_HOOK, VML_HIDDEN);
     else
-        public_fn(state, frame, HIDDEN);
+        public_fn(state, frame, VML_HIDDEN);
 }
 
 void vml_frames_forget(vml_state *state, const vm_proto *proto) {
     vms_map_remove(&state->functions, (uintptr_t)proto, 0);
-    vms_map_remove(&state->ordinals, (uintptr_t)proto, 0);
     state->line_generation++;
 }
 
@@ -162,20 +142,36 @@ bool vml_frame_is_script(const vml_state *state, vml_frame frame) {
     return info.what[0] != 'C';
 }
 
-static uint32_t current_line(const vml_state *state, vml_frame frame) {
-    if (!state->global) {
-        lua_Debug info;
-        describe(frame, "l", &info);
-        return info.currentline > 0 ? (uint32_t)info.currentline : 0;
-    }
-    vm_call *call = vm_call_at(frame.L, frame.token);
-    const vm_value *function = vm_function(frame.L, call);
-    if (!vm_is_script(function))
-        return 0;
-    return (uint32_t)vm_line(vm_code(function), *vm_saved_pc(frame.L, call) - 1);
+/* Finding a line takes up to 128 steps from 5.4 on. */
+uint32_t vml_cached_line(vml_state *state, const vm_proto *proto, const vm_instruction *pc) {
+    if (LUA_VERSION_NUM < 504 ||
+        (!state->lines && !(state->lines = calloc(CACHED_LINES, sizeof *state->lines))))
+        return (uint32_t)vm_line(proto, pc - 1);
+    vml_known_line *cached = &state->lines[(uintptr_t)pc / sizeof *pc % CACHED_LINES];
+    if (VMS_UNLIKELY(cached->pc != pc || cached->generation != state->line_generation))
+        *cached = (vml_known_line){pc, (uint32_t)vm_line(proto, pc - 1), state->line_generation};
+    return cached->line;
 }
 
-static bool make_room(vml_state *state, size_t count) {
+static vms_location public_location(vml_state *state, vml_frame frame) {
+    lua_Debug info;
+    describe(frame, "l", &info);
+    return (vms_location){.fn = public_fn(state, frame, 0),
+                          .line = info.currentline > 0 ? (uint32_t)info.currentline : 0};
+}
+
+vms_location vml_frame_location(vml_state *state, vml_frame frame, vml_context context) {
+    if (!state->global)
+        return public_location(state, frame);
+    vms_location location = {.fn = direct_fn(state, frame, context, 0)};
+    vm_call *call = vm_call_at(frame.L, frame.token);
+    const vm_value *function = vm_function(frame.L, call);
+    if (vm_is_script(function))
+        location.line = vml_cached_line(state, vm_code(function), *vm_saved_pc(frame.L, call));
+    return location;
+}
+
+bool vml_frames_make_room(vml_state *state, size_t count) {
     if (count <= state->location_capacity)
         return true;
     vms_location *grown = realloc(state->locations, (2 * count + 64) * sizeof *grown);
@@ -186,67 +182,72 @@ static bool make_room(vml_state *state, size_t count) {
     return grown != NULL;
 }
 
-/* Functions are numbered when their chunk is first seen, and it is further out than they are. */
-static void meet_chunks(vml_state *state, vml_frame frame, size_t limit, vml_context context) {
-    for (; frame.token && limit--; frame = vml_caller(state, frame)) {
-        const vm_value *function = function_of(frame);
-        if (vm_is_script(function) && ((const vm_proto *)vm_code(function))->line == 0)
-            direct_fn(state, frame, context, 0);
-    }
-}
-
-/* The function of a frame whose prototype or C function is in the cache, or 0. */
-static inline vms_fn cached_fn(const vml_state *state, vml_frame frame) {
-    const vm_value *function = function_of(frame);
-    if ((function->tag & VM_TAG_MASK) != LUA_TFUNCTION)
-        return 0;
-    return (vms_fn)vms_map_get(&state->functions, (uintptr_t)vm_code(function), 0);
-}
-
-/* Captures frames for as long as they are known and fit, which is nearly all the work. */
-static size_t capture_known(vml_state *state, vml_frame *frame, size_t depth, size_t limit) {
-    vml_frame at = *frame;
-    vms_location *locations = state->locations;
-    limit = limit < state->location_capacity - 1 ? limit : state->location_capacity - 1;
-    for (vms_fn fn; at.token && depth < limit && (fn = cached_fn(state, at));
-         at.token = vm_caller(at.token))
-        locations[++depth] = (vms_location){.fn = fn};
-    *frame = at;
-    return depth;
-}
-
 size_t vml_frames_capture(vml_state *state, vml_frame frame, size_t limit, vml_context context) {
-    size_t depth = 0, resumers = state->chain_length - 1;
-    bool has_line = false, met_chunks = !state->global;
+    size_t depth = 0, resumers = frame.L == state->main ? 0 : state->chain_length - 1;
     for (;; frame = vml_caller(state, frame)) {
-        if (has_line && state->global)
-            depth = capture_known(state, &frame, depth, limit);
         bool cut = !frame.token && !state->global && frame.level >= MAX_PUBLIC_LEVELS;
         while (!frame.token && resumers && !cut)
             frame = vml_innermost(state, state->chain[--resumers]);
-        if ((!frame.token && !cut) || !make_room(state, depth + 2))
+        if ((!frame.token && !cut) || !vml_frames_make_room(state, depth + 1))
             return depth;
         if (cut || depth == limit) {
-            state->locations[++depth] = (vms_location){.fn = VMS_FN_TRUNCATED};
-            return depth;
+            state->locations[depth] = (vms_location){.fn = VMS_FN_TRUNCATED};
+            return depth + 1;
         }
-        if (!met_chunks && !cached_fn(state, frame)) {
-            meet_chunks(state, frame, limit, context);
-            met_chunks = true;
-        }
-        vms_location location = {.fn = vml_frame_fn(state, frame, context)};
-        if (!location.fn)
-            continue;
-        if (!has_line)
-            has_line = (location.line = current_line(state, frame)) != 0;
-        state->locations[++depth] = location;
+        state->locations[depth] = vml_frame_location(state, frame, context);
+        depth += state->locations[depth].fn != 0;
     }
 }
 
-size_t vml_frames_prepend(vml_state *state, size_t depth, vms_fn fn) {
-    if (!make_room(state, depth + 2))
-        return depth;
-    memmove(state->locations + 2, state->locations + 1, depth * sizeof *state->locations);
-    state->locations[1] = (vms_location){.fn = fn};
-    return depth + 1;
+void vml_frames_number_chunks(vml_state *state, lua_State *L) {
+    vml_frame frame = vml_innermost(state, L);
+    for (; state->global && frame.token; frame = vml_caller(state, frame)) {
+        const vm_value *function = function_of(frame);
+        if (vm_is_script(function) && ((const vm_proto *)vm_code(function))->line == 0)
+            vml_namer_number_chunk(&state->namer, vm_code(function));
+    }
+}
+
+/* Forgets the id of a function if it is provisional. */
+static bool drop_provisional(vml_state *state, const vm_value *function) {
+    bool drops = (function->tag & VM_TAG_MASK) == LUA_TFUNCTION &&
+                 vml_namer_is_provisional(&state->namer, vm_code(function));
+    if (drops)
+        vms_map_remove(&state->functions, (uintptr_t)vm_code(function), 0);
+    return drops;
+}
+
+static void rename_export(void *context, lua_State *L, const vml_path *path) {
+    (void)path;
+    vml_state *state = context;
+    vm_value function = vm_of(L)->top[-1];
+    char name[VML_NAME_SIZE];
+    if (!drop_provisional(state, &function))
+        return;
+    vms_fn fn = value_fn(state, &function, (vml_frame){0}, 0);
+    vms_fn_info info = vms_fn_get(fn);
+    if (vm_is_script(&function) && vml_find_export(L, -1, name))
+        fn = vms_fn_intern(VMS_KIND_SCRIPT, name, info.file, info.line);
+    value_fn(state, &function, (vml_frame){0}, fn);
+}
+
+void vml_frames_scan(vml_state *state, lua_State *L) {
+    state->muted = true;
+    vml_natives_scan(&state->natives, L);
+    if (atomic_exchange(&state->namer.has_new_provisional, false))
+        vml_each_export(L, rename_export, state);
+    state->muted = false;
+}
+
+void vml_frames_rename(vml_state *state, lua_State *L) {
+    uint64_t start = vms_now_ns();
+    VML_STORE(state->namer.wants_owner, false);
+    if (VML_LOAD(state->namer.has_new_provisional))
+        vml_frames_scan(state, L);
+    vml_frame frame = vml_innermost(state, L);
+    for (; frame.token && frame.level < RENAMED_FRAMES; frame = vml_caller(state, frame))
+        if (drop_provisional(state, function_of(frame)))
+            direct_fn(state, frame, VML_IN_HOOK, 0);
+    uint64_t end = vms_now_ns(), rest = (end - start) * RUN_TIME_PER_SCAN_TIME;
+    VML_STORE(state->next_scan_ns, end + (rest < LONGEST_REST_NS ? rest : LONGEST_REST_NS));
 }

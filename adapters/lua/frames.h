@@ -27,8 +27,11 @@ vml_frame vml_caller(const vml_state *state, vml_frame frame);
 /* A frame's function, or 0 for one that profiles leave out. */
 vms_fn vml_frame_fn(vml_state *state, vml_frame frame, vml_context context);
 
-/* The same for a Lua function that has no frame. It needs the structs. */
-vms_fn vml_script_value_fn(vml_state *state, const vm_value *function);
+/* The same, with its line. */
+vms_location vml_frame_location(vml_state *state, vml_frame frame, vml_context context);
+
+/* The line of the instruction before `pc`. */
+uint32_t vml_cached_line(vml_state *state, const vm_proto *proto, const vm_instruction *pc);
 
 /* Leaves this frame's function out of the profile from now on. */
 void vml_frame_hide(vml_state *state, vml_frame frame);
@@ -36,11 +39,20 @@ void vml_frame_hide(vml_state *state, vml_frame frame);
 bool vml_frame_is_script(const vml_state *state, vml_frame frame);
 
 /* Fills state->locations with the stack from `frame` outwards, through the coroutines that resumed
- * it, and gives its depth. It starts at locations[1], which leaves room for a phase. */
+ * it, and gives its depth. After `limit` frames, (truncated) stands for the rest. */
 size_t vml_frames_capture(vml_state *state, vml_frame frame, size_t limit, vml_context context);
 
-/* Puts `fn` inside the `depth` frames that were captured, and gives the new depth. */
-size_t vml_frames_prepend(vml_state *state, size_t depth, vms_fn fn);
+/* Makes state->locations hold `count`. False without memory. */
+bool vml_frames_make_room(vml_state *state, size_t count);
+
+/* At the start: see vml_namer_number_chunk. */
+void vml_frames_number_chunks(vml_state *state, lua_State *L);
+
+/* Learns the names of the modules that were loaded since the last scan. It uses Lua's API. */
+void vml_frames_scan(vml_state *state, lua_State *L);
+
+/* For the hook: finds names for provisional ids, in modules and in the frames that are running. */
+void vml_frames_rename(vml_state *state, lua_State *L);
 
 /* For the allocator: a prototype is about to be freed. */
 void vml_frames_forget(vml_state *state, const vm_proto *proto);

@@ -6,6 +6,7 @@
 #include "host.h"
 #include "jumps.h"
 #include "sampler.h"
+#include "stack_limit.h"
 
 enum {
     CALL_AND_RETURN = LUA_MASKCALL | LUA_MASKRET,
@@ -45,16 +46,15 @@ static void set_hook(const vml_state *state, lua_State *L, int mask) {
 #endif
 }
 
-bool vml_hooks_arm(vml_state *state) {
-    lua_State *L = VML_LOAD(state->running);
+void vml_hooks_arm(vml_state *state, lua_State *L) {
     VML_STORE(state->fast, NULL);
-    bool available = !VML_LOAD(state->hook_lent) && is_exclusive(lua_gethook(L));
-    if (available)
+    if (!VML_LOAD(state->hook_lent) && is_exclusive(lua_gethook(L)) &&
+        !(state->global && vml_is_near_stack_limit(L)))
         set_hook(state, L, state->hook_mask | ARMED);
-    return available;
 }
 
-void vml_hooks_arm_remotely(vml_state *state) {
+/* Arms the running coroutine for its next call or return, from the service thread. */
+static void arm_remotely(vml_state *state) {
     if (!state->global || pthread_mutex_trylock(&state->coroutine_lock) != 0)
         return;
     vm_thread *thread = vm_of(atomic_load_explicit(&state->running, memory_order_acquire));
@@ -79,8 +79,14 @@ static void report_lost_hook(const vml_state *state) {
     vms_loss(state->recording, "stretches in which the program had removed the profiler's hook", 1);
 }
 
+/* Samples from the structs need none, and then the program's hooks are left alone. */
+static bool needs_hook(const vml_state *state) {
+    return state->hook_mask || !state->global || state->collector.timed;
+}
+
 void vml_hooks_check(vml_state *state, vms_duration elapsed) {
-    if (VML_LOAD(state->hook_lent) || pthread_mutex_trylock(&state->coroutine_lock) != 0)
+    if (!needs_hook(state) || VML_LOAD(state->hook_lent) || VML_LOAD(state->parked) ||
+        pthread_mutex_trylock(&state->coroutine_lock) != 0)
         return;
     lua_Hook hook = lua_gethook(VML_LOAD(state->running));
     pthread_mutex_unlock(&state->coroutine_lock);
@@ -89,9 +95,9 @@ void vml_hooks_check(vml_state *state, vms_duration elapsed) {
         state->foreign_ticks = 0;
     else if (elapsed.cpu_ns && ++state->foreign_ticks == CONFLICT_TICKS)
         report_conflict(state);
-    if (!hook && state->hook_mask) {
+    if (!hook && state->hook_mask && !VML_LOAD(state->parked)) {
         VML_STORE(state->hook_lost, true);
-        vml_hooks_arm_remotely(state);
+        arm_remotely(state);
     }
 }
 
@@ -119,7 +125,7 @@ static void share_with(vml_state *state, lua_State *L, vml_guest guest) {
         return;
     state->last_guest = guest;
     lua_sethook(L, shared_hook,
-                guest.mask | state->hook_mask | (state->samples ? ARMED : CALL_AND_RETURN),
+                guest.mask | state->hook_mask | (!state->global ? ARMED : CALL_AND_RETURN),
                 guest.mask & LUA_MASKCOUNT ? guest.count : POLL_PERIOD);
 }
 
@@ -128,7 +134,7 @@ void vml_hooks_take(vml_state *state, lua_State *L) {
     if (is_exclusive(hook)) {
         vml_hooks_forget(state, L);
         lua_sethook(L, state->hook, state->hook_mask, 1);
-    } else if (hook != shared_hook) {
+    } else if (hook != shared_hook && (needs_hook(state) || VML_LOAD(state->forked))) {
         share_with(state, L, (vml_guest){hook, lua_gethookmask(L), lua_gethookcount(L)});
     }
 }
@@ -139,6 +145,32 @@ static void release(vml_state *state, lua_State *L) {
         lua_sethook(L, guest.hook, guest.mask, guest.count);
 }
 
+static void park(vml_state *state, lua_State *L) {
+    VML_STORE(state->fast, NULL);
+    VML_STORE(state->parked, L);
+    state->follows_blocks = true;
+    release(state, L);
+    if (state->hook_mask)
+        vms_loss(state->recording, "visits to Lua's stack limit, where calls are not counted", 1);
+}
+
+void vml_hooks_end_parking(vml_state *state) {
+    VML_STORE(state->parked, NULL);
+    state->follows_blocks = state->allocations;
+}
+
+/* An overflow that is caught shrinks the stack at once. Otherwise calls have returned unseen. */
+void vml_hooks_unpark(vml_state *state) {
+    lua_State *L = VML_LOAD(state->parked);
+    if (vml_is_near_stack_limit(L))
+        return;
+    if (state->hook_mask && !vml_has_overflowed(L))
+        VML_STORE(state->hook_lost, true);
+    VML_STORE(state->fast, NULL);
+    vml_hooks_take(state, L);
+    vml_hooks_end_parking(state);
+}
+
 /* Coroutines that this misses are taken when resumed, and drop the hook when they find no
  * recording. */
 static void each_coroutine(vml_state *state, lua_State *L, bool search_heap,
@@ -147,7 +179,7 @@ static void each_coroutine(vml_state *state, lua_State *L, bool search_heap,
     for (; object; object = object->next)
         if (object->tag == LUA_TTHREAD)
             visit(state, (lua_State *)(void *)object);
-    visit(state, state->chain[0]);
+    visit(state, state->main);
     visit(state, L);
 }
 
@@ -161,7 +193,7 @@ static bool release_guest(void *state, vms_map_entry *entry) {
 }
 
 void vml_hooks_release_all(vml_state *state, lua_State *L) {
-    if (!is_exclusive(lua_gethook(L)) && lua_gethook(L) != shared_hook)
+    if (needs_hook(state) && !is_exclusive(lua_gethook(L)) && lua_gethook(L) != shared_hook)
         report_conflict(state);
     if (VML_LOAD(state->hook_lost))
         report_lost_hook(state);
@@ -181,13 +213,6 @@ static void observe_arguments(vml_state *state, lua_State *L, lua_Debug *event) 
     state->muted = false;
 }
 
-static void restart_in_child(vml_state *state) {
-    VML_STORE(state->forked, false);
-    vms_service_start(state->recording);
-    if (state->samples)
-        vml_sampler_start(state);
-}
-
 /* Frames may have come and gone unseen, so their tokens prove nothing. */
 static void recover(vml_state *state) {
     VML_STORE(state->hook_lost, false);
@@ -200,15 +225,19 @@ static void handle(vml_state *state, lua_State *L, lua_Debug *event) {
     VML_STORE(state->fast, plain ? L : NULL);
     atomic_signal_fence(memory_order_seq_cst);
     if (VML_LOAD(state->forked))
-        restart_in_child(state);
+        vml_host_restart_in_child(state);
     if (VML_LOAD(state->collector.due))
         vml_collector_between_steps(state);
-    if (L != VML_LOAD(state->running))
+    if (state->follows_switches && L != VML_LOAD(state->running))
         vml_coroutines_switch(state, L);
+    if (L == VML_LOAD(state->parked))
+        vml_hooks_unpark(state);
     if (VML_LOAD(state->hook_lost))
         recover(state);
-    if (VML_LOAD(state->sampler.hits) || VML_LOAD(state->sampler.blocked_ns))
-        vml_sampler_take(state, L, event);
+    if (VML_LOAD(state->sampler.is_deferred))
+        vml_sampler_submit(state, L, event);
+    if (VML_LOAD(state->namer.wants_owner) && vms_now_ns() >= VML_LOAD(state->next_scan_ns))
+        vml_frames_rename(state, L);
     if (state->calls)
         vml_calls_event(state, L, event);
     if (state->hook_mask & LUA_MASKLINE)
@@ -217,6 +246,10 @@ static void handle(vml_state *state, lua_State *L, lua_Debug *event) {
         observe_arguments(state, L, event);
     if (vms_calibration_due(state->thread))
         vml_host_calibrate(state);
+    if (state->global && vml_is_near_stack_limit(L))
+        park(state, L);
+    else if (!needs_hook(state) && lua_gethook(L) == shared_hook)
+        release(state, L);
 }
 
 void vml_general_hook(lua_State *L, lua_Debug *event) {
@@ -251,7 +284,7 @@ static int sethook_beside_adapter(lua_State *L) {
     lua_State *target = target_of(L);
     int results = original_sethook(L);
     vml_state *state = vml_state_of(L);
-    if (state) {
+    if (state && target != VML_LOAD(state->parked)) {
         vml_hooks_take(state, target);
         VML_STORE(state->hook_lost, false);
     }
@@ -261,14 +294,18 @@ static int sethook_beside_adapter(lua_State *L) {
 static int gethook_without_adapter(lua_State *L) {
     vml_state *state = vml_state_of(L);
     lua_State *target = target_of(L);
-    if (!state)
+    if (!state || (!is_exclusive(lua_gethook(target)) && lua_gethook(target) != shared_hook))
         return original_gethook(L);
     pthread_mutex_lock(&state->coroutine_lock);
     VML_STORE(state->hook_lent, true);
     pthread_mutex_unlock(&state->coroutine_lock);
     release(state, target);
     int results = original_gethook(L);
-    vml_hooks_take(state, target);
+    /* A finaliser may have stopped the recording. */
+    if (!(state = vml_state_of(L)))
+        return results;
+    if (target != VML_LOAD(state->parked))
+        vml_hooks_take(state, target);
     VML_STORE(state->hook_lent, false);
     return results;
 }

@@ -20,12 +20,15 @@ void vml_hooks_take(vml_state *state, lua_State *L);
 void vml_hooks_take_all(vml_state *state, lua_State *L);
 void vml_hooks_release_all(vml_state *state, lua_State *L);
 
-/* Arms the running coroutine. For its own OS thread, signal handlers included. False if the program
- * has a hook there. */
-bool vml_hooks_arm(vml_state *state);
+/* Arms `L`, which is running, unless the program has a hook there or its stack is nearly full. For
+ * its own OS thread, signal handlers included. */
+void vml_hooks_arm(vml_state *state, lua_State *L);
 
-/* Arms it for its next call or return, from the service thread. It needs the structs. */
-void vml_hooks_arm_remotely(vml_state *state);
+/* For the allocator, while a hook is parked: puts it back if the stack has room again. */
+void vml_hooks_unpark(vml_state *state);
+
+/* Forgets the parked coroutine. */
+void vml_hooks_end_parking(vml_state *state);
 
 /* For each tick: notices when C code has replaced or removed the hook. */
 void vml_hooks_check(vml_state *state, vms_duration elapsed);

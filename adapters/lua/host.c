@@ -6,13 +6,21 @@
 #include "hooks.h"
 #include "sampler.h"
 #include "trial.h"
+#include "walk.h"
+
+#include <unistd.h>
+
+enum { MAX_STATES = 65536 };
 
 /* Guards the rest. The recorder's calls wait for on_tick, so on_tick must not wait for this. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static vms_recording *shared;
 static unsigned members;
-static vms_map states; /* By vms_thread. The host may have threads of its own in the recording. */
 static ptrdiff_t heap_bytes;
+
+/* A state's thread has one of these as its data, so that a signal handler finds it with no lock. */
+static _Atomic(vml_state *) slots[MAX_STATES];
+static size_t slots_used;
 
 static _Thread_local vml_state *calibrating;
 
@@ -27,19 +35,38 @@ static ptrdiff_t heap_of(const vml_state *state) {
     return state->global ? vm_heap_bytes(state->global) : VML_LOAD(state->heap_bytes);
 }
 
+/* NULL for a thread that the host has begun for itself, whose data may be anything. */
+static vml_state *state_of_thread(const vms_thread *thread) {
+    uintptr_t offset = (uintptr_t)vms_thread_data(thread) - (uintptr_t)slots;
+    return offset < sizeof slots ? atomic_load(&slots[offset / sizeof *slots]) : NULL;
+}
+
 static void on_tick(void *context, vms_thread *thread, vms_duration elapsed) {
     (void)context;
     if (pthread_mutex_trylock(&lock) != 0)
         return;
-    vml_state *state = (vml_state *)(uintptr_t)vms_map_get(&states, (uintptr_t)thread, 0);
-    if (state) {
-        vml_collector_tick(state, elapsed);
+    vml_state *state = state_of_thread(thread);
+    if (state && state->ticks) {
+        vml_collector_tick(state);
         vml_hooks_check(state, elapsed);
-        if (state->samples)
-            vml_sampler_tick(state, elapsed);
         report_heap(state, heap_of(state));
     }
     pthread_mutex_unlock(&lock);
+}
+
+static bool walk_stack(void *context, vms_thread *thread, vms_walk *walk) {
+    (void)context;
+    vml_state *state = state_of_thread(thread);
+    return !state || vml_sampler_walk(state, walk);
+}
+
+static bool name_stack(void *context, vms_thread *thread, vms_naming *naming) {
+    (void)context;
+    vml_state *state = state_of_thread(thread);
+    naming->stack_depth = 0;
+    if (state)
+        vml_namer_stack(&state->namer, &state->natives, naming);
+    return true;
 }
 
 static bool calibration_loop(void *context, vms_thread *probe, vms_cost cost, uint32_t count) {
@@ -57,20 +84,31 @@ static void before_fork(void) { pthread_mutex_lock(&lock); }
 static void after_fork(void) { pthread_mutex_unlock(&lock); }
 
 /* Threads and timers are started from the hook, so that a fork for exec starts none. */
-static bool wake_in_child(void *context, vms_map_entry *entry) {
-    (void)context;
-    vml_state *state = (vml_state *)(uintptr_t)entry->value;
-    if (!pthread_equal(state->owner, pthread_self()))
-        return false;
+static void wake_in_child(vml_state *state) {
+    lua_State *L = vml_walk_to_running(state);
+    state->os_thread = gettid();
     VML_STORE(state->forked, true);
-    vml_hooks_arm(state);
-    return true;
+    vml_hooks_take(state, L);
+    vml_hooks_arm(state, L);
 }
 
 static void after_fork_in_child(void) {
-    vms_map_visit(&states, wake_in_child, NULL);
-    members = (unsigned)states.count;
+    members = 0;
+    for (size_t i = 0; i < slots_used; i++) {
+        vml_state *state = slots[i];
+        if (state && pthread_equal(state->owner, pthread_self())) {
+            wake_in_child(state);
+            members++;
+        } else if (state) {
+            slots[i] = NULL;
+        }
+    }
     after_fork();
+}
+
+void vml_host_restart_in_child(vml_state *state) {
+    VML_STORE(state->forked, false);
+    vms_service_start(state->recording);
 }
 
 /* This comes after the recorder's own registration, so that fork takes the locks in their order. */
@@ -109,13 +147,15 @@ static vms_status start_recording(const vml_start *start, vms_recording **record
         .runtime = LUA_RELEASE,
         .supported = VMS_RECORD_CALLS | VMS_RECORD_SAMPLES | VMS_RECORD_ALLOC | VMS_RECORD_LIVE |
                      VMS_RECORD_TYPES | VMS_RECORD_TRACE | collections,
-        .defaults = VMS_RECORD_CALLS | collections,
-        .flags = VMS_HOST_INTERRUPTED | (start->injected ? VMS_HOST_INJECTED : 0) |
-                 (start->guest ? VMS_HOST_GUEST : 0) |
+        .defaults = VMS_RECORD_SAMPLES,
+        .flags = (start->injected ? VMS_HOST_INJECTED : 0) | (start->guest ? VMS_HOST_GUEST : 0) |
                  (collections ? VMS_HOST_GC_ESTIMATED : VMS_HOST_NO_AGES) |
                  (vml_allocator_knows_types() ? VMS_HOST_MUTABILITY : 0),
         .on_tick = on_tick,
         .calibration_loop = calibration_loop,
+        .walk_stack = walk_stack,
+        .name_stack = name_stack,
+        .frame_size = sizeof(vml_walked),
     };
     vms_status status = vms_start(&host, start->options, recording);
     if (status == VMS_OK) {
@@ -152,16 +192,51 @@ vms_status vml_host_leave(vms_recording *recording) {
     return status;
 }
 
-void vml_host_add(vml_state *state) {
+void vml_host_add(vml_state *state, const char *name) {
     pthread_mutex_lock(&lock);
-    vms_map_put(&states, (uintptr_t)state->thread, 0, (uintptr_t)state);
-    report_heap(state, heap_of(state));
+    size_t slot = 0;
+    while (slot < slots_used && slots[slot])
+        slot++;
+    if (slot < MAX_STATES) {
+        slots_used += slot == slots_used;
+        slots[slot] = state;
+        report_heap(state, heap_of(state));
+    }
+    pthread_mutex_unlock(&lock);
+    state->slot = slot;
+    state->os_thread = gettid();
+    if (slot < MAX_STATES)
+        state->thread = vms_thread_begin(state->recording, name, 0, (void *)&slots[slot]);
+    else
+        vms_loss(state->recording, "Lua states beyond 65,536 at once", 1);
+}
+
+void vml_host_tick(vml_state *state, bool ticks) {
+    pthread_mutex_lock(&lock);
+    state->ticks = ticks;
     pthread_mutex_unlock(&lock);
 }
 
+void vml_host_bind(vml_state *state) {
+    static _Thread_local int own_id;
+    if (VML_LOAD(state->forked))
+        vml_host_restart_in_child(state);
+    /* A new thread can have the pthread_t of one that has ended. */
+    if (own_id == state->os_thread || (own_id = gettid()) == state->os_thread)
+        return;
+    state->os_thread = own_id;
+    state->owner = pthread_self();
+    vms_thread_bind(state->thread, VMS_OS_THREAD_SELF);
+}
+
 void vml_host_remove(vml_state *state) {
+    vms_thread_end(state->thread);
+    state->thread = NULL;
+    if (state->slot == MAX_STATES)
+        return;
     pthread_mutex_lock(&lock);
-    vms_map_remove(&states, (uintptr_t)state->thread, 0);
+    if (slots[state->slot] == state)
+        slots[state->slot] = NULL;
     report_heap(state, heap_of(state));
     heap_bytes -= state->reported_heap_bytes;
     pthread_mutex_unlock(&lock);

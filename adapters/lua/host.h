@@ -11,9 +11,18 @@ vms_status vml_host_join(const vml_start *start, vms_recording **recording);
 /* The last to leave stops the recording. */
 vms_status vml_host_leave(vms_recording *recording);
 
-/* Ticks and forks reach a state between these two. */
-void vml_host_add(vml_state *state);
+/* These begin and end the state's thread. Samples and forks reach it in between. */
+void vml_host_add(vml_state *state, const char *name);
 void vml_host_remove(vml_state *state);
+
+/* Ticks look at hooks and the collector, so they must wait until those are set up. */
+void vml_host_tick(vml_state *state, bool ticks);
+
+/* The calling OS thread runs the state from now on. */
+void vml_host_bind(vml_state *state);
+
+/* For the first safe point after a fork. */
+void vml_host_restart_in_child(vml_state *state);
 
 /* vms_calibrate, with the loops of this state. */
 void vml_host_calibrate(vml_state *state);

@@ -58,12 +58,15 @@ typedef struct vm_string {
 
 typedef struct vm_closure {
     VM_HEADER;
-    uint8_t is_native; /* In 5.1. */
+    uint8_t is_native, upvalue_count; /* In 5.1. */
     void *skip_links[LUA_VERSION_NUM == 501 ? 2 : 1];
-    void *code; /* A vm_proto or a lua_CFunction. */
+    void *code; /* A vm_proto, or a lua_CFunction that its upvalues follow. */
 } vm_closure;
 
 enum { VM_TAG_MASK = 0x0f, VM_VARIANT_MASK = 0x3f, VM_LIGHT_FUNCTION = LUA_TFUNCTION | 1 << 4 };
+
+/* A stack is longer than vm_thread.stack_end says. */
+enum { VM_SPARE_SLOTS = 8 };
 
 static inline vm_thread *vm_of(lua_State *L) { return (vm_thread *)(void *)L; }
 
@@ -128,6 +131,14 @@ static inline uintptr_t vm_caller(uintptr_t token) {
 static inline const vm_instruction **vm_saved_pc(lua_State *L, vm_call *call) {
     (void)L;
     return &call->pc;
+}
+
+static inline bool vm_call_is_script(const vm_call *call) {
+#if LUA_VERSION_NUM <= 503
+    return call->status & VM_CALL_IS_SCRIPT;
+#else
+    return !(call->status & VM_CALL_IS_NATIVE);
+#endif
 }
 
 #endif

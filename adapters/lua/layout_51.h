@@ -4,6 +4,7 @@
 
 enum { VM_OP_NEWTABLE = 10, VM_OP_CALL = 28, VM_OP_TAILCALL, VM_OP_CLOSURE = 36 };
 enum { VM_TAG_PROTO = 9, VM_TAG_UPVALUE };
+enum { VM_MOST_CALLS = 1 << 20 }; /* Far above the limit of any build. */
 enum { VM_GC_PAUSE = 0, VM_GC_PROPAGATE = 1, VM_GC_FIRST_SWEEP = 2, VM_GC_LAST_SWEEP = 3 };
 
 typedef struct vm_proto {
@@ -53,7 +54,8 @@ typedef struct vm_global {
 typedef struct vm_thread {
     VM_HEADER;
     uint8_t skip_status;
-    void *skip_top_and_base[2];
+    vm_value *top;
+    void *skip_base;
     vm_global *global;
     vm_call *call;
     const vm_instruction *pc;

@@ -55,16 +55,29 @@ typedef struct vm_proto {
 
 #endif
 
+/* Bits of vm_call.status. Lua reads the spare one only in C frames, and clears it at each call. */
+enum {
+    VM_CALL_IS_SCRIPT = LUA_VERSION_NUM == 502 ? 1 << 0 : 1 << 1,
+    VM_CALL_SPARE_BIT = LUA_VERSION_NUM == 502 ? 1 << 5 : 1 << 0
+};
+
 typedef struct vm_call {
     vm_value *function;
     void *skip_top;
     struct vm_call *previous;
-    void *skip_next_and_base[LUA_VERSION_NUM == 502 ? 4 : 2];
+    void *skip_next;
+#if LUA_VERSION_NUM == 502
+    short skip_results;
+    uint8_t status;
+    void *skip_extra_and_base[2];
     const vm_instruction *pc;
-#if LUA_VERSION_NUM == 503
-    void *skip_rest[3];
-#else
     void *skip_rest[2];
+#else
+    void *skip_base;
+    const vm_instruction *pc;
+    void *skip_context_and_extra[2];
+    short skip_results;
+    uint8_t status; /* The low byte, from 5.3.4. */
 #endif
 } vm_call;
 
@@ -99,7 +112,7 @@ typedef struct vm_global {
 typedef struct vm_thread {
     VM_HEADER;
     uint8_t skip_status[3];
-    void *skip_top;
+    vm_value *top;
     vm_global *global;
     vm_call *call;
     void *skip_old_pc;

@@ -5,7 +5,12 @@
 enum { VM_OP_NEWTABLE = 19, VM_OP_CALL = 68, VM_OP_TAILCALL, VM_OP_CLOSURE = 79 };
 enum { VM_TAG_UPVALUE = 9, VM_TAG_PROTO };
 enum { VM_GC_PROPAGATE = 0, VM_GC_FIRST_SWEEP = 3, VM_GC_LAST_SWEEP = 6, VM_GC_PAUSE = 8 };
-enum { VM_CALL_IS_NATIVE = LUA_VERSION_NUM == 504 ? 1 << 1 : 1 << 15 };
+
+/* Bits of vm_call.status. Lua reads the spare one in no Lua frame, and clears it at each call. */
+enum {
+    VM_CALL_IS_NATIVE = LUA_VERSION_NUM == 504 ? 1 << 1 : 1 << 15,
+    VM_CALL_SPARE_BIT = LUA_VERSION_NUM == 504 ? 1 << 0 : 1 << 30
+};
 
 typedef struct vm_line_anchor {
     int index;
@@ -84,7 +89,7 @@ typedef struct vm_thread {
 #endif
     uint8_t allows_hooks;
     uint8_t skip_counts[3];
-    void *skip_top;
+    vm_value *top;
     vm_global *global;
     vm_call *call;
     void *stack_end;

@@ -9,7 +9,7 @@
 #include "hooks.h"
 #include "host.h"
 #include "jumps.h"
-#include "sampler.h"
+#include "modules.h"
 
 #if LUA_VERSION_NUM == 501
 /* 5.1's API cannot find the main thread. If the module is opened in a coroutine, that one stands in
@@ -25,6 +25,7 @@ void vml_runtime_open(lua_State *L) {
     vml_coroutines_open(L);
     vml_hooks_open(L);
     vml_collector_open(L);
+    vml_modules_open(L);
 }
 
 static lua_State *main_thread(lua_State *L) {
@@ -41,7 +42,6 @@ static lua_State *main_thread(lua_State *L) {
 static void configure(vml_state *state, lua_State *L, vms_recording *recording) {
     state->recording = recording;
     state->calls = state->mirrors_coroutines = vms_records(recording, VMS_RECORD_CALLS);
-    state->samples = vms_records(recording, VMS_RECORD_SAMPLES);
     state->types = vms_records(recording, VMS_RECORD_TYPES);
     state->traces = vms_records(recording, VMS_RECORD_TRACE);
     state->exact_clock = vms_setting_of(recording, VMS_SETTING_EXACT_CLOCK);
@@ -49,6 +49,8 @@ static void configure(vml_state *state, lua_State *L, vms_recording *recording) 
     state->hook_mask = state->calls ? LUA_MASKCALL | LUA_MASKRET : state->types ? LUA_MASKCALL : 0;
     if (vml_jumps_wanted(state))
         state->hook_mask |= LUA_MASKLINE;
+    state->follows_switches = !state->global || state->hook_mask || state->exact_clock ||
+                              vms_records(recording, VMS_RECORD_ALLOC | VMS_RECORD_GC);
 
     vml_natives_open(&state->natives, L);
     vml_coroutines_name(state);
@@ -73,7 +75,7 @@ static void hide_stack(vml_state *state, lua_State *L) {
 
 /* That C function is also at the bottom of a program that starts recording itself. */
 static void hide_nameless_entry(vml_state *state) {
-    vml_frame outermost = vml_innermost(state, state->chain[0]);
+    vml_frame outermost = vml_innermost(state, state->main);
     for (vml_frame frame = outermost; frame.token; frame = vml_caller(state, frame))
         outermost = frame;
     if (outermost.token && !vml_frame_is_script(state, outermost) &&
@@ -94,21 +96,20 @@ vms_status vml_runtime_start(lua_State *L, const vml_start *start, vms_recording
         return VMS_NO_MEMORY;
     }
     configure(state, L, *recording);
+    vml_frames_number_chunks(state, state->main);
+    vml_frames_number_chunks(state, L);
     if (start->injected)
         hide_stack(state, L);
     else
         hide_nameless_entry(state);
 
-    state->thread = vms_thread_begin(*recording, start->thread_name, 0, NULL);
-    catch_up(state, state->chain[0]);
+    vml_collector_start(state);
+    vml_host_add(state, start->thread_name);
+    catch_up(state, state->main);
     catch_up(state, L);
     vml_hooks_take_all(state, L);
-    vml_collector_start(state);
     vml_allocator_start(state, *recording);
-    if (state->samples)
-        vml_sampler_start(state);
-    if (state->thread)
-        vml_host_add(state);
+    vml_host_tick(state, true);
     return VMS_OK;
 }
 
@@ -118,8 +119,9 @@ void vml_runtime_settle(lua_State *L, bool exiting) {
         return;
     if (exiting)
         vml_collector_finish(state);
-    if (state->natives.wants_scan)
-        vml_state_scan_natives(state, L);
+    vms_samples_name(state->recording);
+    if (state->natives.wants_scan || VML_LOAD(state->namer.has_new_provisional))
+        vml_frames_scan(state, L);
 }
 
 vms_status vml_runtime_stop(lua_State *L) {
@@ -127,13 +129,13 @@ vms_status vml_runtime_stop(lua_State *L) {
     if (!state)
         return VMS_STOPPED;
     vml_runtime_settle(L, true);
-    vml_host_remove(state);
+    vml_host_tick(state, false);
     vml_hooks_release_all(state, L);
+    vml_host_remove(state);
     state->follows_blocks = state->frees = state->collector.watched = state->collector.cycles =
         false;
     if (state->types)
         vml_arguments_close(&state->arguments, L);
-    vms_thread_end(state->thread);
     vms_status status = vml_host_leave(state->recording);
     vml_calibration_close(state);
     vml_state_free(state, L);
@@ -151,6 +153,9 @@ vms_thread *vml_runtime_thread(lua_State *L) {
 
 void vml_runtime_running(lua_State *L) {
     vml_state *state = lua_checkstack(L, 1) ? vml_state_of(L) : NULL;
-    if (state && !state->calls)
-        vml_coroutines_switch(state, L);
+    if (!state)
+        return;
+    vml_host_bind(state);
+    if (!state->calls)
+        vml_coroutines_announce(state, L);
 }

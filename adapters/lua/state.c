@@ -19,7 +19,7 @@ vml_state *vml_state_new(lua_State *L, lua_State *main) {
         free(chain);
         return NULL;
     }
-    chain[0] = main;
+    chain[0] = state->main = main;
     state->chain = chain;
     state->chain_length = 1;
     state->running = main;
@@ -28,6 +28,7 @@ vml_state *vml_state_new(lua_State *L, lua_State *main) {
     state->attached = true;
     pthread_mutex_init(&state->coroutine_lock, NULL);
     vml_scripts_open(&state->scripts);
+    vml_namer_open(&state->namer);
 
     lua_pushlightuserdata(L, state);
     vml_registry_set(L, &state_key);
@@ -44,16 +45,19 @@ static void retire(vml_state *state) {
 void vml_state_free(vml_state *state, lua_State *L) {
     lua_pushnil(L);
     vml_registry_set(L, &state_key);
+    state->attached = false;
     vml_coroutines_close(state);
     vml_scripts_close(&state->scripts);
     vml_natives_close(&state->natives);
     vms_map_clear(&state->functions);
-    vms_map_clear(&state->ordinals);
+    vml_namer_close(&state->namer);
     vms_map_clear(&state->guests);
+    vms_map_clear(&state->read_for);
     pthread_mutex_destroy(&state->coroutine_lock);
     free(state->chain);
     free(state->locations);
     free(state->lines);
+    free(state->marks.calls);
 
     void *data;
     bool outermost = lua_getallocf(L, &data) == vml_allocate && data == state;
@@ -74,10 +78,4 @@ vml_state *vml_state_of(lua_State *L) {
     data = lua_touserdata(L, -1);
     lua_pop(L, 1);
     return data;
-}
-
-void vml_state_scan_natives(vml_state *state, lua_State *L) {
-    state->muted = true;
-    vml_natives_scan(&state->natives, L);
-    state->muted = false;
 }

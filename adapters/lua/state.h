@@ -7,6 +7,8 @@
 #include "common/natives.h"
 #include "common/scripts.h"
 #include "heap.h"
+#include "namer.h"
+#include "reads.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -43,30 +45,23 @@ typedef struct vml_collector {
     vms_gc row;
 } vml_collector;
 
-/* The innermost frame as the last signal found it. */
-typedef struct vml_interrupted {
-    const vm_call *call; /* NULL if it is not known. */
-    vm_value function;
-    uint64_t gc_epoch;
-} vml_interrupted;
-
+/* For samples through the public API. */
 typedef struct vml_sampler {
-    atomic_bool signalled; /* A signal, and not only its stand-in, asked for the next sample. */
-    atomic_uint hits, collector_hits; /* Signals since the last sample. */
-    _Atomic uint64_t blocked_ns;      /* Added by the service thread, taken by the owner. */
-    _Atomic uint64_t tick_due_ns;     /* While the thread is blocked; else 0. */
+    atomic_bool is_deferred; /* The hook has been armed for a sample. */
     _Atomic uint64_t rest_until_ns;
-    volatile vml_interrupted interrupted;
-    atomic_int os_thread;
-    uint64_t last_ns;
-    _Atomic uint64_t unsignalled_ns; /* CPU time since the last signal. */
-    bool was_blocked;                /* Service thread only. */
 } vml_sampler;
 
-typedef struct vml_cached_line {
+/* The stack of the last allocation. See places.c. */
+typedef struct vml_marks {
+    const vm_call **calls; /* Outermost first. */
+    size_t count, capacity;
+    size_t steady_links; /* So many of vml_state.chain have been there ever since. */
+} vml_marks;
+
+typedef struct vml_known_line {
     const vm_instruction *pc;
     uint32_t line, generation;
-} vml_cached_line;
+} vml_known_line;
 
 typedef struct vml_state {
     /* The coroutine whose calls may take the fast path. Anyone may set it to NULL, to get
@@ -77,15 +72,21 @@ typedef struct vml_state {
     lua_Alloc inner_allocate;
     void *inner_data;
     vm_global *global; /* NULL unless the structs are read. */
-    bool follows_blocks;
+    bool follows_blocks; /* Every block takes the allocator's slow path. */
     bool muted; /* Lua is allocating on the adapter's behalf. */
-    bool attached, calls, samples, types, traces, exact_clock, frees;
+    bool attached, calls, types, traces, exact_clock, allocations, frees;
+    bool follows_switches;   /* `chain` is kept up to date. Samples do not need it. */
     bool mirrors_coroutines; /* The recorder is told of switches. */
     vml_collector collector;
 
     _Atomic(lua_State *) running; /* The last of `chain`. Released, for remote arming to acquire. */
     lua_State **chain;            /* The main thread, then each coroutine that the last resumed. */
     size_t chain_length;
+    lua_State *main;
+    uintptr_t resumed_from; /* The main thread's frame that resumed the second of `chain`. */
+    /* For each of `chain`: the same if a walk may not find it by itself, or else NULL. */
+    _Atomic(lua_State *) announced[VML_MAX_RESUMERS];
+    atomic_size_t announced_count;
     vms_map stacks;
     /* Held by the service thread while it touches `running`, and by the owner when it frees one. */
     pthread_mutex_t coroutine_lock;
@@ -93,24 +94,33 @@ typedef struct vml_state {
     lua_Hook hook;
     int hook_mask;
     atomic_bool forked, hook_lent, hook_lost;
+    _Atomic(lua_State *) parked; /* See stack_limit.h. */
     unsigned foreign_ticks; /* Service thread only. */
     vms_map guests;
     vml_guest last_guest;
 
     vms_recording *recording;
     pthread_t owner;
+    int os_thread;
+    size_t slot; /* See host.c. */
+    bool ticks;  /* Under the lock of host.c. */
     vml_sampler sampler;
+    uintptr_t known_pages[VML_KNOWN_PAGES]; /* For the signal handler. */
+    vml_namer namer;
+    _Atomic uint64_t next_scan_ns;
+    uint64_t libraries; /* How many the process had loaded at the last `require`. */
     vml_scripts scripts;
+    vms_map read_for; /* See vml_namer_notice_load. */
     vml_natives natives;
     vml_arguments arguments;
-    vms_map ordinals;
+    vml_marks marks;
     vms_location *locations;
     size_t location_capacity;
 
     const vm_instruction *last_traced; /* In the innermost Lua frame, or NULL at its start. */
 
     const uintptr_t *c_stack; /* The allocator's frame, for the trial. */
-    vml_cached_line *lines;
+    vml_known_line *lines;
     uint32_t line_generation;
     vms_label type_labels[VM_TAG_MASK + 1];
     _Atomic ptrdiff_t heap_bytes; /* Kept only where `global` is NULL. */
@@ -128,8 +138,5 @@ void vml_state_free(vml_state *state, lua_State *L);
 
 /* The attached state that `L` belongs to, or NULL. It may use one slot of the stack. */
 vml_state *vml_state_of(lua_State *L);
-
-/* Names the C functions of modules that were loaded since the last scan. */
-void vml_state_scan_natives(vml_state *state, lua_State *L);
 
 #endif

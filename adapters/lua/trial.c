@@ -98,8 +98,12 @@ static vm_call *matching_call(trial *t, lua_State *L, int level, lua_Debug *fram
         block_holding(t, call->function, 1) != block_holding(t, vm_of(L)->stack, 1) ||
         vm_function(L, call) != call->function || vm_is_script(call->function) == native)
         return NULL;
+#if LUA_VERSION_NUM > 501
+    if (vm_call_is_script(call) == native || (call->status & VM_CALL_SPARE_BIT))
+        return NULL;
+#endif
 #if LUA_VERSION_NUM >= 504
-    if (((call->status & VM_CALL_IS_NATIVE) != 0) != native || (!native && call->trap != 1))
+    if (!native && call->trap != 1)
         return NULL;
 #endif
     return call;
@@ -135,7 +139,8 @@ static bool frames_match(trial *t, lua_State *L) {
     if (!thread_matches(t, L))
         return false;
     vm_call *native = matching_call(t, L, 0, &own), *script = matching_call(t, L, 1, &caller);
-    if (!native || !script || vm_of(L)->call != native || vm_code(native->function) != probe)
+    if (!native || !script || vm_of(L)->call != native || vm_code(native->function) != probe ||
+        vm_of(L)->top != native->function + 1 + lua_gettop(L))
         return false;
 #if LUA_VERSION_NUM > 501
     if (native->previous != script)

@@ -30,7 +30,8 @@ target_include_directories(luajit_objects PRIVATE ../lua/common)
 target_include_directories(luajit_objects SYSTEM PRIVATE ${headers})
 target_link_libraries(luajit_objects PRIVATE vmscope::static)
 # LuaJIT's structs are read through types of the adapter's own.
-target_compile_options(luajit_objects PRIVATE -fno-plt -fno-strict-aliasing)
+target_compile_options(luajit_objects PRIVATE -fno-plt -fno-strict-aliasing
+  "SHELL:-include \"${CMAKE_CURRENT_SOURCE_DIR}/../lua/common/weak.h\"")
 
 vmscope_add_adapter_file(../lua/common/boot.lua lua/boot.lua)
 vmscope_add_adapter(vmscope_luajit luajit/2.1 vmscope.so $<TARGET_OBJECTS:luajit_objects>)

@@ -1,30 +1,29 @@
 """What recording costs on Lua 5.4, and how true its shares are.
 
-Arguments choose among the parts: luacheck, dkjson, truth, live.
+Arguments choose among the parts: luacheck, dkjson, start, truth, depth, live.
 """
 
-import statistics
 import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from measure import BUILD, ROOT, interleave, profiled, query, show, timed
+from measure import BUILD, ROOT, Median, interleave, last_number, profiled, query, show, timed
 
 LUA = "/usr/bin/lua5.4"
 HERE = Path(__file__).parent
 WORKLOADS = ROOT / "bench/workloads"
-TRUTH_RUNS = 10
+TRUTH_RUNS = 7
 
 RECORDINGS = {
     "default": [],
     "calls": ["--record", "calls"],
     "alloc": ["--record", "calls,alloc"],
     "live": ["--record", "calls,live"],
-    "samples": ["--record", "samples"],
-    "samples at 1 kHz": ["--record", "samples", "--rate", "1000"],
-    "production": ["--record", "samples,live", "--alloc-rate", "512K"],
+    "gc": ["--record", "samples,gc"],
+    "samples and alloc": ["--record", "alloc"],
+    "production": ["--record", "live", "--alloc-rate", "512K"],
 }
 
 
@@ -47,14 +46,14 @@ def overhead(folder: Path, name: str, arguments: Sequence[str], status: int) -> 
 
     show(f"{name}: empty C hook / unprofiled", rounds.ratio("empty hook", "plain"))
     show(f"{name}: profiler written in Lua / unprofiled", in_lua() / plain_seconds)
-    show(f"{name}: default (calls, gc) / unprofiled", rounds.ratio("default", "plain"))
+    show(f"{name}: calls / unprofiled", rounds.ratio("calls", "plain"))
+    show(f"{name}: samples and gc / unprofiled", rounds.ratio("gc", "plain"))
+    show(f"{name}: samples and alloc / unprofiled", rounds.ratio("samples and alloc", "plain"))
     for what, top, bottom, goal in [
-        ("default (calls, gc) / empty C hook", "default", "empty hook", 1.25),
+        ("default (samples) / unprofiled", "default", "plain", 1.03),
         ("calls / empty C hook", "calls", "empty hook", 1.25),
         ("calls and alloc / calls", "alloc", "calls", 1.15),
         ("calls, alloc and live / calls", "live", "calls", 1.4),
-        ("samples / unprofiled", "samples", "plain", 1.05),
-        ("samples at 1 kHz / unprofiled", "samples at 1 kHz", "plain", 1.05),
         ("samples, sampled alloc and live / unprofiled", "production", "plain", 1.10),
     ]:
         show(f"{name}: {what}", rounds.ratio(top, bottom), at_most=goal)
@@ -66,27 +65,48 @@ def first_number(command: Sequence[str | Path]) -> float:
     return float(subprocess.check_output(command, text=True).split()[0])
 
 
-def reported_share(profile: Path, kind: str) -> float:
-    names = f"('callers.{kind}', 'loop')"
-    totals = dict(
-        query(profile, f"select function, total_ns from functions where function in {names}")
+def start_up(folder: Path) -> None:
+    empty: list[str | Path] = [LUA, "-e", ""]
+    rounds = interleave(
+        {"plain": timed(empty), "default": timed(profiled(folder / "start.vms", empty))}
     )
-    return int(totals[f"callers.{kind}"]) / sum(map(int, totals.values()))
+    show("start and end of the default, ms", rounds.median(lambda r: 1e3 * (r["default"] - r["plain"])))
+
+
+def shares_of(times: dict[str, float]) -> dict[str, float]:
+    return {name: time / sum(times.values()) for name, time in times.items()}
+
+
+def own_shares(command: Sequence[str | Path]) -> dict[str, float]:
+    lines = subprocess.check_output(command, text=True).splitlines()
+    return shares_of({name: float(time) for name, time in map(str.split, lines)})
 
 
 def truth(folder: Path) -> None:
     output = folder / "truth.vms"
-    for kind, what in {"lua": "Lua functions", "c": "C functions", "method": "methods"}.items():
-        share = first_number([LUA, HERE / "halves.lua", kind, "800000"])
-        command: list[str | Path] = [LUA, HERE / "halves.lua", kind]
-        command.append(str(int(800_000 * share / (1 - share))))
-        true_shares, reported = [], []
-        for _ in range(TRUTH_RUNS):
-            true_shares.append(first_number(command))
-            first_number(profiled(output, command))
-            reported.append(reported_share(output, kind))
-        errors = sorted(abs(share - statistics.median(true_shares)) for share in reported)
-        show(f"share of tiny {what}: points of error, 9 runs of 10", 100 * errors[-2], at_most=4)
+    command: list[str | Path] = [LUA, HERE / "mixed.lua", "1"]
+
+    def error(options: Sequence[str]) -> float:
+        unprofiled = own_shares(command)
+        own_shares(profiled(output, command, *options))
+        cpu = dict(query(output, "select function, total_cpu_ns from functions"))
+        reported = shares_of({name: float(cpu[name]) for name in unprofiled})
+        return 100 * max(abs(reported[name] - unprofiled[name]) for name in unprofiled)
+
+    for name, goal in {"default": 2, "calls": 5}.items():
+        errors = Median.of([error(RECORDINGS[name]) for _ in range(TRUTH_RUNS)])
+        show(f"mixed work, {name}: worst share's error in points", errors, at_most=goal)
+
+
+def depth(folder: Path) -> None:
+    for features in ("live", "calls,live"):
+        runs = {
+            frames: profiled(folder / "depth.vms", [LUA, HERE / "deep.lua", frames], "--record", features)
+            for frames in ("10", "20000")
+        }
+        rounds = interleave({key: last_number(*run) for key, run in runs.items()}, rounds=7)
+        ratio = rounds.ratio("20000", "10")
+        show(f"{features}: an allocation 20,000 frames deep / 10 deep", ratio, at_most=1.5)
 
 
 def live(folder: Path) -> None:
@@ -112,7 +132,9 @@ def main() -> None:
         parts = {
             "luacheck": lambda: overhead(folder, "luacheck", [], status=1),
             "dkjson": lambda: overhead(folder, "dkjson", ["10"], status=0),
+            "start": lambda: start_up(folder),
             "truth": lambda: truth(folder),
+            "depth": lambda: depth(folder),
             "live": lambda: live(folder),
         }
         for part in sys.argv[1:] or parts:

@@ -24,8 +24,9 @@ VMS_API vms_status vms_lua_attach(struct lua_State *L, const char *name, const v
 /* Stops recording `L`. The last state to leave stops the recording. */
 VMS_API vms_status vms_lua_detach(struct lua_State *L) VMS_OR(VMS_OFF);
 
-/* Says which coroutine runs from now on. A host that calls lua_resume itself calls this before
- * it, with the coroutine, and after it, with the resumer. Only samples need it. */
+/* Says that `L` runs from now on, on the calling OS thread. A host that moves a state to another OS
+ * thread calls this there first. A host that calls lua_resume itself calls this before it, with the
+ * coroutine, and after it, with the resumer. */
 VMS_API void vms_lua_running(struct lua_State *L) VMS_OR_NOTHING;
 
 /* Opens the `vmscope` module, for hosts that want it without attaching first. */

@@ -8,6 +8,7 @@ import pytest
 from harness import BUILD, LUAJITS, LUAS, Profile, execute, record
 
 STOCK = list(LUAS)
+DEFAULT = None
 PUBLIC_API = {"VMSCOPE_LUA_PUBLIC_API": "1"}
 
 # Each entry is an executable, the version of its language, and its adapter's folder.
@@ -44,11 +45,6 @@ class Lua:
     source: str = ""
     extra_env: dict = field(default_factory=dict)
 
-    @property
-    def dense_samples(self):
-        """Options for a short run. On a busy machine, LuaJIT's CPU timer can miss all of it."""
-        return ("--rate", "1000") if self.name.startswith("luajit") else ()
-
     def env(self, more=None):
         folders = [BUILD / "tests/lua" / self.version, BUILD / "lib/vmscope" / self.adapter]
         path = "".join(f"{folder}/?.so;" for folder in folders) + ";"
@@ -64,9 +60,12 @@ class Lua:
         command = self.command(source, arguments)
         return execute(*command, cwd=self.folder, env=self.env(env), **options)
 
-    def record(self, source, features="calls", *run_options, arguments=(), env=None, **options):
-        command = self.command(source, arguments)
-        run_options = ("--quiet", "--record", features, *run_options)
+    def record(
+        self, source, features="calls", *run_options, arguments=(), env=None, through=(), **options
+    ):
+        """`features` may be DEFAULT. `through` is a command that runs the interpreter."""
+        command = [*through, *self.command(source, arguments)]
+        run_options = ("--quiet", *(("--record", features) if features else ()), *run_options)
         return record(self.folder, command, *run_options, env=self.env(env), **options)
 
     def saved(self, name="saved.vms"):

@@ -9,6 +9,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <vmscope/lua.h>
 
 static const char work[] = "local function step() return {} end for _ = 1, 1000 do step() end";
@@ -153,6 +154,59 @@ static void samples_follow_a_coroutine_that_the_host_resumes(void **unused) {
     vms_release(recording);
 }
 
+static const char task[] = "function task() local stop = cpu() + 0.002\n"
+                           "while cpu() < stop do for _ = 1, 5000 do end end end";
+enum { SHORT_THREADS = 150, TASK_NS = 2000000 };
+
+static int thread_cpu(lua_State *L) {
+    struct timespec time;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+    lua_pushnumber(L, (double)time.tv_sec + (double)time.tv_nsec / 1e9);
+    return 1;
+}
+
+static lua_State *state_with_task(void) {
+    lua_State *L = new_state();
+    lua_register(L, "cpu", thread_cpu);
+    assert_false(luaL_dostring(L, task));
+    assert_int_equal(attach(L, "samples"), VMS_OK);
+    return L;
+}
+
+static void *run_task(void *shared) {
+    lua_State *L = shared ? shared : state_with_task();
+    vms_lua_running(L);
+    lua_getglobal(L, "task");
+    lua_call(L, 0, 0);
+    if (!shared)
+        lua_close(L);
+    return NULL;
+}
+
+static void run_short_threads(bool share_state) {
+    lua_State *L = state_with_task();
+    vms_recording *recording = vms_active();
+    for (int i = 0; i < SHORT_THREADS; i++) {
+        pthread_t thread;
+        pthread_create(&thread, NULL, run_task, share_state ? L : NULL);
+        pthread_join(thread, NULL);
+    }
+    lua_close(L);
+    assert_in_range(result_of(recording, "task").raw_self_ns,
+                    (uint64_t)SHORT_THREADS * TASK_NS / 2, UINT64_MAX);
+    vms_release(recording);
+}
+
+static void short_threads_that_take_turns_with_one_state_get_their_time(void **unused) {
+    (void)unused;
+    run_short_threads(true);
+}
+
+static void short_threads_with_a_state_each_get_their_time(void **unused) {
+    (void)unused;
+    run_short_threads(false);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(default_options_record_nothing_outside_the_command),
@@ -161,6 +215,8 @@ int main(void) {
         cmocka_unit_test(the_hosts_hook_keeps_working_and_is_put_back),
         cmocka_unit_test(an_allocator_put_on_top_of_the_adapters_outlives_it),
         cmocka_unit_test(samples_follow_a_coroutine_that_the_host_resumes),
+        cmocka_unit_test(short_threads_that_take_turns_with_one_state_get_their_time),
+        cmocka_unit_test(short_threads_with_a_state_each_get_their_time),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -3,6 +3,7 @@
 #include <lua.h>
 #include <signal.h>
 #include <sys/select.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -37,6 +38,8 @@ static int select_for(lua_State *L) {
     return push_boolean(L, select(0, NULL, NULL, NULL, &time) == 0);
 }
 
+static int wait_for_ever(lua_State *L) { return push_number(L, pause()); }
+
 static int spin(lua_State *L) {
     double end = seconds_on(CLOCK_THREAD_CPUTIME_ID) + luaL_checknumber(L, 1);
     while (seconds_on(CLOCK_THREAD_CPUTIME_ID) < end)
@@ -65,6 +68,27 @@ static int change_directory(lua_State *L) { return push_number(L, chdir(luaL_che
 static int close_descriptors(lua_State *L) {
     (void)L;
     closefrom(STDERR_FILENO + 1);
+    return 0;
+}
+
+static lua_State *interrupted;
+
+static void raise_interrupt(lua_State *L, lua_Debug *event) {
+    (void)event;
+    lua_sethook(L, NULL, 0, 0);
+    luaL_error(L, "interrupted!");
+}
+
+static void on_alarm(int number) {
+    (void)number;
+    lua_sethook(interrupted, raise_interrupt, LUA_MASKCALL | LUA_MASKRET | LUA_MASKCOUNT, 1);
+}
+
+/* Raises an error after so many microseconds, in the way that the `lua` command does for Ctrl-C. */
+static int interrupt_after(lua_State *L) {
+    interrupted = L;
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = on_alarm, .sa_flags = SA_RESTART}, NULL);
+    setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = luaL_checkinteger(L, 1)}, NULL);
     return 0;
 }
 
@@ -108,6 +132,7 @@ __attribute__((visibility("default"))) int luaopen_testlib(lua_State *L) {
         {"cpu", cpu},
         {"sleep", sleep_for},
         {"select", select_for},
+        {"pause", wait_for_ever},
         {"spin", spin},
         {"fork", fork_process},
         {"wait", wait_for_child},
@@ -116,6 +141,7 @@ __attribute__((visibility("default"))) int luaopen_testlib(lua_State *L) {
         {"raise", signal_self},
         {"chdir", change_directory},
         {"close_descriptors", close_descriptors},
+        {"interrupt_after", interrupt_after},
         {"set_c_hook", set_c_hook},
         {"call_each", call_each},
         {"resume_each", resume_each},

@@ -14,18 +14,22 @@ local function read_all(path)
     end
 end
 
+-- A file that is opened here would leave a finaliser behind, and one that runs at the stack's limit
+-- changes the program's error. So none is opened unless the adapter is missing.
 local function load_adapter()
-    local problem = "there is no adapter for " .. runtime
+    local failures = {}
     for root in (os.getenv("VMSCOPE_ADAPTERS") or ""):gmatch("[^:]+") do
         local path = root .. "/" .. folder .. "/vmscope.so"
-        local file = io.open(path, "rb")
-        if file then
-            file:close()
-            local boot, reason = package.loadlib(path, "vmscope_boot")
-            if boot then
-                return boot
-            end
-            problem = "the adapter for " .. runtime .. " does not load (" .. reason .. ")"
+        local boot, reason = package.loadlib(path, "vmscope_boot")
+        if boot then
+            return boot
+        end
+        failures[#failures + 1] = {path = path, reason = reason}
+    end
+    local problem = "there is no adapter for " .. runtime
+    for _, failure in ipairs(failures) do
+        if read_all(failure.path) then
+            problem = "the adapter for " .. runtime .. " does not load (" .. failure.reason .. ")"
         end
     end
     local command = (read_all("/proc/self/cmdline") or ""):match("^[%w%p \128-\255]+") or "lua"

@@ -6,18 +6,28 @@
 #include <lua.h>
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <string.h>
 
 static inline int vml_absolute(lua_State *L, int index) {
     return index < 0 && index > LUA_REGISTRYINDEX ? lua_gettop(L) + 1 + index : index;
 }
 
-/* Pushes table[key] without running metamethods, or nil if there is no table; gives its type. */
+/* Pushes table[key], or nil if there is no table; gives its type. It runs none of the program's
+ * code: no metamethod, and no finaliser, as the collection step of lua_pushstring could. */
 static inline int vml_raw_field(lua_State *L, int table, const char *key) {
     table = vml_absolute(L, table);
-    if (lua_istable(L, table)) {
-        lua_pushstring(L, key);
-        lua_rawget(L, table);
+    if (!lua_istable(L, table)) {
+        lua_pushnil(L);
+    } else if (!lua_getmetatable(L, table)) {
+        lua_getfield(L, table, key);
     } else {
+        lua_pop(L, 1);
+        for (lua_pushnil(L); lua_next(L, table); lua_pop(L, 1)) {
+            if (lua_type(L, -2) == LUA_TSTRING && strcmp(lua_tostring(L, -2), key) == 0) {
+                lua_remove(L, -2);
+                return lua_type(L, -1);
+            }
+        }
         lua_pushnil(L);
     }
     return lua_type(L, -1);

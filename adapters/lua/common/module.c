@@ -1,5 +1,6 @@
 /* `require "vmscope"`. Wrong arguments and a failed start raise errors. The other controls return
  * nil and a message, so that a program which uses them also runs without the profiler. */
+#include "identity.h"
 #include "session.h"
 
 #include <stdlib.h>
@@ -87,12 +88,18 @@ static int start(lua_State *L) {
     if (given)
         luaL_checktype(L, 1, LUA_TTABLE);
     vms_options *options = push_options(L);
+    int box = lua_gettop(L);
     for (lua_pushnil(L); given && lua_next(L, 1); lua_pop(L, 1)) {
         luaL_argcheck(L, lua_type(L, -2) == LUA_TSTRING, 1, "option names must be strings");
         set_option(L, options, lua_tostring(L, -2));
     }
     vml_start request = {.options = options, .thread_name = "main", .guest = true};
-    if (vml_session_start(L, &request) != VMS_OK)
+    vms_status outcome = vml_session_start(L, &request);
+    /* A finaliser that is left to the collector may run at the stack's limit, and fail there. */
+    lua_pushnil(L);
+    lua_setmetatable(L, box);
+    vms_options_free(options);
+    if (outcome != VMS_OK)
         return luaL_error(L, "vmscope: %s", vms_error());
     return push_status(L, VMS_OK);
 }
@@ -274,6 +281,7 @@ bool vml_is_module_function(lua_CFunction function) {
 }
 
 int luaopen_vmscope(lua_State *L) {
+    vml_require_own_runtime(L);
     vml_session_of(L);
     lua_newtable(L);
     for (const luaL_Reg *entry = functions; entry->name; entry++) {

@@ -25,7 +25,10 @@ static native *entry_for(vml_natives *natives, uintptr_t key) {
     if (entry)
         return entry;
     entry = calloc(1, sizeof *entry);
-    if (entry && vms_map_put(&natives->known, key, 0, (uintptr_t)entry))
+    pthread_mutex_lock(&natives->lock);
+    bool kept = entry && vms_map_put(&natives->known, key, 0, (uintptr_t)entry);
+    pthread_mutex_unlock(&natives->lock);
+    if (kept)
         return entry;
     free(entry);
     return NULL;
@@ -36,7 +39,9 @@ static void learn(vml_natives *natives, uintptr_t key, const vml_path *path) {
     if (!entry || (entry->name[0] && entry->scan != natives->scans))
         return;
     entry->scan = natives->scans;
+    pthread_mutex_lock(&natives->lock);
     vml_prefer_path(entry->name, path);
+    pthread_mutex_unlock(&natives->lock);
     if (entry->fn && entry->name[0])
         vms_fn_describe(entry->fn, entry->name, NULL, 0);
 }
@@ -54,6 +59,16 @@ void vml_natives_scan(vml_natives *natives, lua_State *L) {
 
 void vml_native_name(vml_natives *natives, uintptr_t key, const char *name) {
     learn(natives, key, &(vml_path){"", "", name});
+}
+
+vms_fn vml_native_exported_fn(vml_natives *natives, uintptr_t key) {
+    char name[VML_NAME_SIZE] = "";
+    pthread_mutex_lock(&natives->lock);
+    const native *entry = (const native *)(uintptr_t)vms_map_get(&natives->known, key, 0);
+    if (entry)
+        memcpy(name, entry->name, sizeof name);
+    pthread_mutex_unlock(&natives->lock);
+    return name[0] ? vms_fn_intern(VMS_KIND_NATIVE, name, NULL, 0) : 0;
 }
 
 bool vml_native_is_nameless(vms_fn fn) {
@@ -124,7 +139,7 @@ static void learn_searchers(vml_natives *natives, lua_State *L) {
 }
 
 void vml_natives_open(vml_natives *natives, lua_State *L) {
-    *natives = (vml_natives){0};
+    *natives = (vml_natives){.lock = PTHREAD_MUTEX_INITIALIZER};
     vml_natives_scan(natives, L);
     if (lua_checkstack(L, LUA_MINSTACK)) {
         learn_iterators(natives, L);

@@ -4,11 +4,13 @@
 
 #include "compat.h"
 
+#include <pthread.h>
 #include <vmscope/map.h>
 #include <vmscope/names.h>
 
-/* All zero is empty. One thread at a time. */
+/* All zero is empty. One thread at a time, but for vml_native_exported_fn. */
 typedef struct vml_natives {
+    pthread_mutex_t lock; /* For changes to `known` and its names. Never held while Lua runs. */
     vms_map known;
     unsigned scans;
     bool wants_scan; /* A function has been given an id before it had a name. */
@@ -25,6 +27,9 @@ uintptr_t vml_native_key(lua_State *L, int index);
 /* The id of a C function. `L` and `frame` are as for vml_script_fn. A function that no module
  * exports is named by its call site or its symbol, until a scan finds a better name. */
 vms_fn vml_native_fn(vml_natives *natives, uintptr_t key, lua_State *L, lua_Debug *frame);
+
+/* The id of a C function that a scan has found, or 0. For any thread. */
+vms_fn vml_native_exported_fn(vml_natives *natives, uintptr_t key);
 
 /* True if it is known only by a library and an offset. */
 bool vml_native_is_nameless(vms_fn fn);

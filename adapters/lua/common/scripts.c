@@ -208,14 +208,22 @@ static const char *file_of(const vml_script *script, char shown[VML_NAME_SIZE]) 
     return shown;
 }
 
+bool vml_script_has_source(vml_scripts *scripts, const vml_script *script) {
+    return script->line == 0 || find_definition(outline_of(scripts, script), script, NULL, NULL);
+}
+
+void vml_scripts_forget(vml_scripts *scripts, const vml_script *script) {
+    uintptr_t key = vml_source_key(script->source, script->source_length);
+    free_outline(vms_map_remove(&scripts->outlines, key, 0));
+}
+
 vms_fn vml_script_fn(vml_scripts *scripts, const vml_script *script, lua_State *L,
                      lua_Debug *frame) {
     int saved_errno = errno;
     char name[VML_NAME_SIZE] = "", shown[VML_NAME_SIZE];
     if (script->line == 0) {
         /* The source has been loaded again, and may have changed. */
-        uintptr_t key = vml_source_key(script->source, script->source_length);
-        free_outline(vms_map_remove(&scripts->outlines, key, 0));
+        vml_scripts_forget(scripts, script);
         strcpy(name, "(main chunk)");
     } else {
         name_function(scripts, script, L, frame, name);

@@ -36,6 +36,12 @@ void vml_scripts_close(vml_scripts *scripts);
 vms_fn vml_script_fn(vml_scripts *scripts, const vml_script *script, lua_State *L,
                      lua_Debug *frame);
 
+/* Whether the function was found in its source, so that a running state has no better name. */
+bool vml_script_has_source(vml_scripts *scripts, const vml_script *script);
+
+/* Makes the next function of that source read it again. */
+void vml_scripts_forget(vml_scripts *scripts, const vml_script *script);
+
 /* Tells sources apart by their text, in bounded time. Never 0. */
 uintptr_t vml_source_key(const char *source, size_t length);
 

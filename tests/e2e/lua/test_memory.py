@@ -1,5 +1,6 @@
 import pytest
-from lua_runtimes import by_function, on, printed_numbers, with_prelude
+from harness import vmscope
+from lua_runtimes import STOCK, by_function, call_paths, on, printed_numbers, with_prelude
 
 
 def counts_by_line(profile, kind, table="allocations", where="1"):
@@ -72,15 +73,71 @@ def test_allocated_less_freed_agrees_with_luas_own_count(lua):
     assert lua.saved().value(net) == pytest.approx(float(run.stdout), rel=0.01)
 
 
-def test_sampled_allocations_estimate_the_truth_and_say_so(lua):
+@pytest.mark.statistical
+def test_sampled_allocations_estimate_the_truth(lua):
     profile = lua.record(
         "local function make() for _ = 1, 300000 do local _ = {} end end make()",
         *("samples,alloc", "--alloc-rate", "4K"),
     )
-    [(count, estimated)] = profile.rows(
-        "select sum(count), min(estimated) from allocations where function = 'make'"
-    )
-    assert (count, estimated) == (pytest.approx(300_000, rel=0.1), 1)
+    count = profile.value("select sum(count) from allocations where function = 'make'")
+    assert count == pytest.approx(300_000, rel=0.1)
+
+
+def test_sampled_allocations_are_marked_and_bring_no_calls(lua):
+    profile = lua.record("for _ = 1, 30000 do local _ = {} end", "alloc", "--alloc-rate", "4K")
+    assert profile.value("select min(estimated) from allocations") == 1
+    assert profile.value("select sum(calls) from functions") is None
+
+
+PATHS = """
+    local function make() return {} end
+    local function dive(n)
+      if n > 0 then dive(n - 1) else make() end
+    end
+    local function left() dive(20) end
+    local function right() dive(20) end
+    local task = coroutine.wrap(function() while true do dive(5) coroutine.yield() end end)
+    local function near() task() end
+    local function far() task() end
+    for _ = 1, 50 do
+      left() right() right() near() far() far() far()
+      pcall(function() dive(3) error() end)
+    end
+"""
+
+
+@on(*STOCK, "5.2")
+def test_allocations_have_the_same_paths_with_samples_as_with_calls(lua):
+    def tables_by_path(features):
+        profile = lua.record(PATHS, features)
+        paths = call_paths(profile, "id")
+        counts = dict(
+            profile.rows(
+                "select node, sum(count) from allocations "
+                "where type = 'table' and function = 'make' group by 1"
+            )
+        )
+        return {path: counts[node] for path, node in paths.items() if node in counts}
+
+    sampled = tables_by_path("alloc")
+    assert sampled == tables_by_path("calls,alloc")
+    assert sorted(sampled.values()) == [50, 50, 50, 100, 150]
+
+
+@pytest.mark.parametrize("features", ["alloc", "calls,alloc"])
+def test_a_librarys_allocations_reach_the_calling_line(lua, features):
+    profile = lua.record("""
+        package.path = "/usr/share/lua/5.1/?.lua"
+        local json = require "dkjson"
+        local text = "[" .. ("{},"):rep(500) .. "{}]"
+        for _ = 1, 3 do
+          json.decode("[]")
+          json.decode(text) -- most
+        end
+    """, features)  # fmt: skip
+    query = "select site_line from allocations where type = 'table' group by file, site_line"
+    top = vmscope("query", profile.path, "--hide-library", query + " order by sum(count) desc")
+    assert int(top.stdout.split()[0]) == lua.line_of("most")
 
 
 @pytest.mark.parametrize("ending", ["", "os.exit(0)"], ids=["close", "exit"])
@@ -189,6 +246,7 @@ def test_generational_collections_are_minor_or_full(lua):
     assert kinds[0] + kinds[1] == pytest.approx(cycles, abs=3)
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("features", ["calls,gc", "samples,gc"])
 def test_collection_time_leaves_the_running_function(lua, features):
     profile = lua.record(
@@ -219,6 +277,7 @@ def test_collection_time_leaves_the_running_function(lua, features):
     assert timed == pytest.approx(profile.of("(gc)", "self_ns"), rel=0.6)
 
 
+@pytest.mark.statistical
 @on("5.1", "5.3")
 def test_sweeping_long_runs_of_garbage_counts_as_collection(lua):
     profile = lua.record(

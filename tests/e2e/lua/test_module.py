@@ -111,6 +111,7 @@ def test_regions_are_frames_and_end_with_errors(any_lua):
     }
 
 
+@pytest.mark.statistical
 @pytest.mark.parametrize("features", ["calls", "samples"])
 def test_a_region_is_suspended_with_its_coroutine(lua, features):
     profile = lua.record(

@@ -1,5 +1,5 @@
 import pytest
-from lua_runtimes import by_function, on
+from lua_runtimes import DEFAULT, by_function, on, with_prelude
 
 
 def test_functions_have_their_authors_names_however_they_are_reached(any_route):
@@ -157,3 +157,36 @@ def test_hostile_names_stay_text(any_lua):
     assert profile.value("select count(*) from functions where function like '%</script>'") == 1
     report = profile.report("--view", "flat")
     assert "</script>" in report and "\x1b" not in report
+
+
+def test_samples_name_functions_on_one_line_and_those_without_source(lua):
+    (lua.folder / "pair.lua").write_text(
+        "local M = {} function M.a(f) f(0.03) end function M.b(f) f(0.03) end return M"
+    )
+    profile = lua.record(
+        with_prelude("""
+            local pair = dofile("pair.lua")
+            pair.a(burn) pair.b(burn)
+            local text = "return function(f) f(0.03) end"
+            package.loaded.plugin = {exported = (loadstring or load)(text, "=generated")()}
+            package.loaded.plugin.exported(burn)
+        """),
+        DEFAULT,
+    )
+    assert {"M.a", "M.b", "plugin.exported"} <= set(by_function(profile, "total_ns"))
+
+
+def test_samples_of_code_that_is_freed_at_once_keep_its_name(lua):
+    profile = lua.record(
+        """
+        local text = "local function f%d() for _ = 1, 50000 do end end f%d()"
+        for i = 1, 600 do
+          (loadstring or load)(text:format(i, i))()
+          collectgarbage()
+        end
+        """,
+        DEFAULT,
+    )
+    rows = profile.rows("select function, file from functions where file like '[string%'")
+    named = [(function, file) for function, file in rows if function != "(main chunk)"]
+    assert named and all(f"function {function}()" in file for function, file in named)

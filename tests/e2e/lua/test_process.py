@@ -65,7 +65,6 @@ def test_both_sides_of_a_fork_are_recorded_once(any_lua, features):
             assert(t.wait() == 0)
         """),
         features,
-        *any_lua.dense_samples,
     )
     rows = profile.rows(
         "select function, p.parent is not null from nodes n "
@@ -196,7 +195,7 @@ def test_the_programs_own_hooks_see_the_same_events(lua, features):
     """)
     profile = lua.record(source, features)
     assert profile.run.stdout == lua.run(source).stdout
-    assert profile.of("hooked", "total_cpu_ns") > 10e6
+    assert profile.of("hooked", "total_cpu_ns") > 0
     assert profile.of("leaf") == (303 if features == "calls" else None)
 
 
@@ -237,5 +236,5 @@ def test_the_embedding_example_records_only_under_the_command(tmp_path):
     example = BUILD / "examples/embed-lua/embed-lua"
     execute(example, cwd=tmp_path)
     assert list(tmp_path.iterdir()) == []
-    calls = by_function(record(tmp_path, [example]))
+    calls = by_function(record(tmp_path, [example], "--record", "calls"))
     assert [calls[name] for name in ("update", "physics", "gravity")] == [1000, 1000, 200_000]

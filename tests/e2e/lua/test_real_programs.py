@@ -3,6 +3,7 @@ from lua_runtimes import STOCK, by_function, on
 
 WORKLOADS = ROOT / "bench/workloads"
 LUACHECK = [WORKLOADS / "luacheck.lua", "/usr/share/lua/5.1/pl/lexer.lua"]
+CALLS = ("--record", "calls")
 DKJSON = [WORKLOADS / "dkjson.lua", "1"]
 
 # Counts calls with Lua's own debug library, in the same run as the profiler.
@@ -25,7 +26,7 @@ def test_call_counts_equal_an_independent_counters(lua):
     for line in lua.run(COUNTER, DKJSON).stdout.splitlines():
         file, defined, count = line.split("\t")
         expected[file, int(defined)] = int(count)
-    profile = record(lua.folder, [lua.executable, *DKJSON], env=lua.env())
+    profile = record(lua.folder, [lua.executable, *DKJSON], *CALLS, env=lua.env())
     rows = profile.rows(
         "select file, coalesce(line, 0), sum(calls) from functions where kind = 'script' "
         "group by 1, 2"
@@ -51,16 +52,16 @@ def test_luacheck_is_unchanged_with_everything_on(lua):
 
 def test_a_recorder_out_of_room_keeps_counts_and_states_the_loss(tmp_path):
     command = ["/usr/bin/lua5.4", *DKJSON]
-    whole = record(tmp_path, command, name="whole.vms")
-    cramped = record(tmp_path, command, "--max-nodes", "20")
+    whole = record(tmp_path, command, *CALLS, name="whole.vms")
+    cramped = record(tmp_path, command, *CALLS, "--max-nodes", "20")
     assert by_function(cramped)["scanvalue"] == by_function(whole)["scanvalue"] > 1000
     assert cramped.value("select sum(count) from losses") > 0
 
 
 def test_only_records_inside_the_chosen_part_of_luacheck(tmp_path):
     command = ["/usr/bin/luacheck", LUACHECK[1]]
-    whole = record(tmp_path, command, status=None, name="whole.vms")
-    part = record(tmp_path, command, "--only", "parser.parse", status=None)
+    whole = record(tmp_path, command, *CALLS, status=None, name="whole.vms")
+    part = record(tmp_path, command, *CALLS, "--only", "parser.parse", status=None)
     assert part.of("parser.parse") == 1
     assert part.of("lexer.next_token") == whole.of("lexer.next_token") > 500
     assert whole.of("stage.run") > 0 and not part.of("stage.run")

@@ -1,0 +1,22 @@
+/* Copies a state's stack from its structs, at any instruction or from another thread. */
+#ifndef VML_WALK_H
+#define VML_WALK_H
+
+#include "state.h"
+
+/* A frame of a sample. */
+typedef struct vml_walked {
+    const void *code; /* A prototype or a C function; or NULL, and then `fn` and `line` are set. */
+    const vm_instruction *pc; /* After the current instruction. NULL for a C function. */
+    vms_fn fn;
+    uint32_t line;
+} vml_walked;
+
+/* Adds to the frames of `walk`. Sets `*running` to the coroutine of the innermost one, if there is
+ * one. False if the stack was being moved. */
+bool vml_walk(vml_state *state, vms_walk *walk, lua_State **running);
+
+/* The coroutine that runs now, for a caller on its OS thread that was not told. */
+lua_State *vml_walk_to_running(vml_state *state);
+
+#endif
