@@ -8,6 +8,8 @@ _vmscope_words() {
     --metric) "$program" report --help | sed -n 's/^Metrics: //p' | tr -d , ;;
     --record) "$program" run --help | sed -n 's/.*--record.*Any of: //p' | tr -d , ;;
     --format) echo pprof speedscope callgrind folded chrome pstats sqlite ;;
+    --state) echo running global-lock lock blocked await idle ;;
+    --signal) echo USR1 USR2 PWR WINCH HUP INT QUIT TERM ALRM ;;
     --clock) echo ticks exact ;;
     --time) echo wall cpu ;;
     --by) echo line function type ;;
@@ -25,7 +27,7 @@ _vmscope() {
     elif [[ " ${COMP_WORDS[*]:0:COMP_CWORD} " != *" -- "* ]]; then
         words=$(_vmscope_words "$program" "${COMP_WORDS[1]}" "$previous" "$current" 2>/dev/null)
     fi
-    [[ $previous == --record && $current == *,* ]] && chosen=${current%,*},
+    [[ ($previous == --record || $previous == --state) && $current == *,* ]] && chosen=${current%,*},
     mapfile -t COMPREPLY < <(compgen -P "$chosen" -W "${words:-}" -- "${current#"$chosen"}")
 }
 

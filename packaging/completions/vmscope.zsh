@@ -10,6 +10,8 @@ elif ((separator < CURRENT)); then
     _normal
 elif [[ $words[CURRENT-1] == (--view|-v) ]]; then
     compadd -- $($program report --help | awk '/^Views:/ { on = 1 } on && /^  / { print $1 }')
+elif [[ $words[CURRENT-1] == --state ]]; then
+    _values -s , state running global-lock lock blocked await idle
 elif [[ $PREFIX == -* ]]; then
     compadd -- $($program $words[2] --help 2>/dev/null | grep -oE -- '--[a-z][a-z-]*')
 else

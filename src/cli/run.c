@@ -165,8 +165,10 @@ static int run(char **arguments) {
                                .more_options = recorder_options_entries(),
                                .max_operands = -1,
                                .options_first = true,
-                               .epilogue = "A PATTERN is a glob on a function's name, file or "
-                                           "file:line. BYTES may end in K, M or G."};
+                               .epilogue =
+                                   "The default is samples; for exact counts, use --record calls.\n"
+                                   "A PATTERN is a glob on a function's name, file or "
+                                   "file:line. BYTES may end in K, M or G."};
     g_auto(GStrv) command = cli_parse(arguments, &syntax);
     if (!*command)
         return cli_usage_error("no command to run");

@@ -7,14 +7,14 @@
 
 const recorder_option recorder_options[] = {
     {"record", "LIST", "Any of: calls, samples, alloc, live, gc, jit, types, locks, trace", ","},
-    {"clock", "ticks|exact", "Time by ticks, or read the clock at each event", NULL},
+    {"clock", "ticks|exact", "Time by samples, or read the clock at each call", NULL},
     {"only", "PATTERN", "Record only inside functions that match; may repeat", "\n"},
     {"skip", "PATTERN", "Never start recording at these; may repeat", "\n"},
     {"filter-log", "FILE", "Explain each decision of --only and --skip", NULL},
-    {"rate", "HZ", "Ticks or samples per second", NULL},
+    {"rate", "HZ", "Samples per CPU second (1000)", NULL},
     {"flush", "SECONDS", "How often the file is brought up to date (1)", NULL},
     {"paused", NULL, "Wait for the program, or the signal, to start recording", NULL},
-    {"signal", "NAME", "This signal pauses and resumes recording", NULL},
+    {"signal", "NAME", "This signal pauses and resumes every process", NULL},
     {"thread", "PATTERN", "Time and sample only threads with a matching name", NULL},
     {"alloc-rate", "BYTES", "Sample allocations, about one in so many bytes", NULL},
     {"census", "SECONDS", "Count live objects this often", NULL},

@@ -271,3 +271,32 @@ def test_a_link_to_the_profile_stays_a_link(tmp_path):
         assert (tmp_path / "profile.vms").is_symlink()
         assert os.listdir(tmp_path / "runs") == ["first.vms"]
         assert Profile(tmp_path / "runs/first.vms").of("work") == 25
+
+
+@pytest.mark.parametrize("runtime", ONE_OF_EACH)
+@pytest.mark.parametrize(
+    "name, locale",
+    [
+        ("d\u00e9j\u00e0 vu", "C.UTF-8"),
+        ("de\u0301ja\u0300 vu (1)", "C"),
+        ("caf\udce9 100% 'a';$b", "C.UTF-8"),
+    ],
+    ids=["accents", "combining-accents", "latin-1-and-punctuation"],
+)
+def test_every_path_may_have_spaces_and_accents(tmp_path, runtime, name, locale):
+    folder = tmp_path / name
+    folder.mkdir()
+    command = RUNTIMES[runtime].program(folder, **WAITING)
+    options = ["--record", "trace", "--trace-ring", "1M", "--html", f"{name}.html"]
+    options += ["--only", "*work", "--filter-log", f"{name}.log"]
+    settings = {"env": {"LC_ALL": locale}, "cwd": folder}
+    for count in (2, 3):
+        profile = record(folder, command, *options, name=f"{name}.vms", input=f"{count}\n", **settings)
+    vmscope("merge", f"{name}.vms", "-o", f"{name}.all", **settings)
+    for _ in range(2):
+        vmscope("export", f"{name}.all", "-o", f"{name}.db", **settings)
+    assert calls_of(profile, "work") == 3
+    assert profile.value("select count(*) from events where kind = 'call'") == 3
+    suffixes = sorted(path.suffix for path in folder.iterdir() if path.name.startswith(name))
+    assert suffixes == [".all", ".db", ".html", ".log", ".ring", ".vms"]
+    assert len(list(folder.iterdir())) == len(suffixes) + 1
