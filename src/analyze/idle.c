@@ -5,6 +5,8 @@
  * Idle time is set aside by those who read a profile. A wait in doubt is therefore not idle. */
 #include "analyze/idle.h"
 
+#include <string.h>
+
 /* A thread with no more library frames than this is at its own loop, and not deep in a job. */
 enum { MOST_HOUSEKEEPING_FRAMES = 4 };
 
@@ -88,9 +90,11 @@ static const struct {
     {"*select", WAIT_PARKED},    {"*poll", WAIT_PARKED},         {"*sleep", WAIT_PARKED},
     {"*wait", WAIT_PARKED},      {"*wait_readable", WAIT_PARKED}};
 
+/* A vendored package is in no library folder, so a path with its folder's name is proof enough. */
 static bool is_listed(const library_code *list, const model_function *function) {
-    for (; function->library && function->file && list->file; list++)
+    for (; function->file && list->file; list++)
         if (g_str_has_suffix(function->file, list->file) &&
+            (function->library || strchr(list->file + 1, '/')) &&
             (!list->name || vms__text_matches(list->name, function->name)))
             return true;
     return false;

@@ -2,6 +2,8 @@
 
 #include "analyze/subtotals.h"
 
+static const double MOST_OF_THE_WAIT = 0.85;
+
 state_totals states_total(const model *profile) {
     state_totals totals = {0};
     for (uint32_t i = 0; i < profile->state_count; i++) {
@@ -29,17 +31,25 @@ GArray *states_lock_holders(const model *profile) {
 }
 
 uint32_t states_lock_waiters(const model *profile) {
-    g_autofree uint64_t *waited = g_new0(uint64_t, profile->thread_count + 1);
-    uint64_t most = 0;
+    g_auto(subtotals) threads = subtotals_new();
+    double all = 0, passed = 0;
     for (uint32_t i = 0; i < profile->state_count; i++) {
         const model_state *state = &profile->states[i];
-        uint64_t *own = &waited[profile->nodes[state->node].thread];
-        *own += state->state == VMS_STATE_GLOBAL_LOCK ? state->wall_ns : 0;
-        most = MAX(most, *own);
+        if (state->state != VMS_STATE_GLOBAL_LOCK)
+            continue;
+        subtotal_key key = {.kind = profile->nodes[state->node].thread};
+        subtotals_at(&threads, key)->sums[0] += (double)state->wall_ns;
+        all += (double)state->wall_ns;
     }
+    subtotals_sort(&threads, 0);
     uint32_t count = 0;
-    for (uint32_t i = 0; i < profile->thread_count; i++)
-        count += waited[i] > most / 10;
+    EACH_SUBTOTAL(row, &threads) {
+        /* Less than half of what the threads before it waited, on average. */
+        if (passed >= MOST_OF_THE_WAIT * all && 2 * row->sums[0] * count < passed)
+            break;
+        passed += row->sums[0];
+        count++;
+    }
     return count;
 }
 

@@ -20,7 +20,8 @@ typedef struct lock_holder {
 /* A new array of lock_holder, with the one that was most waited for first. */
 GArray *states_lock_holders(const model *profile);
 
-/* How many threads waited for the global lock a tenth as long as the one that waited most. */
+/* How many threads queued for the global lock. It leaves out a few that waited far less than the
+ * rest, as a main thread does while it starts them. */
 uint32_t states_lock_waiters(const model *profile);
 
 /* "the global lock", with the runtime's own name for it. */

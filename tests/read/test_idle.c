@@ -46,6 +46,7 @@ static void waits_for_work_are_idle(G_GNUC_UNUSED void **state) {
     assert_true(is_idle(MAIN, "<module>@app.py;" EVENT_LOOP));
     assert_true(is_idle(MAIN, "serve@app.py;socket.accept@/lib/socket.py"));
     assert_true(is_idle(MAIN, "<main>@master.rb;Process.waitall"));
+    assert_true(is_idle(MAIN, "Puma::Cluster#run@vendor/puma/cluster.rb;IO#wait_readable"));
     assert_true(is_idle(MAIN, ""));
 }
 
@@ -63,7 +64,7 @@ static void waits_of_the_programs_own_are_not(G_GNUC_UNUSED void **state) {
     assert_false(is_idle(MAIN, "main@app.py;time.sleep"));
     assert_false(is_idle(MAIN, "main@app.py;" QUEUE));
     assert_false(is_idle(MAIN, "main@app.py;Popen._wait@/lib/subprocess.py;posix.waitpid"));
-    assert_false(is_idle(MAIN, "_worker@my/concurrent/futures/thread.py"));
+    assert_false(is_idle(MAIN, "serve_forever@my/socketserver.py"));
     assert_false(is_idle(OTHER, THREAD "debit@app.py;lock.acquire"));
     assert_false(is_idle(OTHER, THREAD "job@app.py;checkout@/lib/pool.py;" QUEUE));
     assert_false(is_idle(OTHER, THREAD "download@/lib/client.py;socket.recv"));
