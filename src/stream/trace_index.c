@@ -94,7 +94,7 @@ static bool index_piece(vms_reader *reader, uint32_t process, const vms__chunk *
 
 bool vms__reader_index(vms_reader *reader, const vms__chunk *chunk, int file, uint64_t position) {
     const vms__chunk_header *header = &chunk->header;
-    if (header->type < VMS__CHUNK_STREAM || header->type > VMS__CHUNK_END)
+    if (header->type < VMS__CHUNK_STREAM || header->type > VMS__CHUNK_SOURCES)
         return true;
     vms__process *process = indexed_process(reader, header->stream);
     if (!process)
