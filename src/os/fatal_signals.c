@@ -84,6 +84,10 @@ static bool signal_this_thread_again(int number) {
 
 static void instead_of_default(int number, siginfo_t *info, void *context);
 
+bool vms__is_default_action(const struct sigaction *action) {
+    return action->sa_handler == SIG_DFL || action->sa_sigaction == instead_of_default;
+}
+
 static bool stands_in_for_default(int number) {
     struct sigaction current;
     return real_sigaction(number, NULL, &current) == 0 &&

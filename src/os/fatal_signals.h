@@ -3,6 +3,7 @@
 #ifndef VMSCOPE_OS_FATAL_SIGNALS_H
 #define VMSCOPE_OS_FATAL_SIGNALS_H
 
+#include <signal.h>
 #include <stdbool.h>
 
 /* Runs in a signal handler, or in a thread that signals its own process. `may_run_on` means that
@@ -13,6 +14,9 @@ typedef bool vms__before_death(int number, bool may_run_on);
 
 /* Call it once. It redirects imports, and has the needs of vms__redirect_imports. */
 void vms__fatal_signals_watch(vms__before_death *before_death);
+
+/* The recorder's own calls of sigaction are not redirected, and see the handler that stands in. */
+bool vms__is_default_action(const struct sigaction *action);
 
 /* Takes the default action of the signal. Returns only in the first process of a pid namespace. */
 void vms__die_by(int number);

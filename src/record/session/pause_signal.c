@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "os/errno_guard.h"
+#include "os/fatal_signals.h"
 #include "os/shared_switch.h"
 #include "record/session/service.h"
 
@@ -59,10 +60,10 @@ void vms__pause_signal_start(vms_recording *recording) {
  * default is to die. A handler of the program's own is left alone. */
 static void keep_signal_harmless(int number) {
     struct sigaction current;
-    if (sigaction(number, NULL, &current) != 0 || current.sa_handler != SIG_DFL)
+    if (sigaction(number, NULL, &current) != 0 || !vms__is_default_action(&current))
         return;
     take_pause_signal(number, &current);
-    if (current.sa_handler != SIG_DFL)
+    if (!vms__is_default_action(&current))
         sigaction(number, &current, NULL);
 }
 
