@@ -5,6 +5,7 @@
 
 #include "format/chunk.h"
 #include "format/crc32.h"
+#include "format/secrets.h"
 #include "format/varint.h"
 
 /* Small enough that a torn chunk loses little. */
@@ -109,6 +110,15 @@ void vms__row_text(vms__encoder *encoder, const char *text) {
     vms__row_bytes(encoder, text, text ? strlen(text) : 0);
 }
 
+void vms__row_command(vms__encoder *encoder, const char *words, size_t size) {
+    size_t capacity = 2 * size + 1; /* A mask can be longer than its secret. */
+    char *masked = malloc(capacity);
+    if (masked)
+        vms__row_bytes(encoder, masked, vms__mask_command(words, size, masked, capacity));
+    encoder->failed |= !masked;
+    free(masked);
+}
+
 void vms__row_end(vms__encoder *encoder) {
     if (!encoder_reserve(encoder, VMS__VARINT_MAX))
         return;
@@ -145,7 +155,7 @@ void vms__encode_run(vms__encoder *encoder, uint64_t run_id, uint64_t realtime_n
     vms__chunk_begin(encoder, VMS__CHUNK_RUN);
     vms__row_begin(encoder);
     VMS__NUMBERS(encoder, run_id, realtime_ns);
-    vms__row_bytes(encoder, command, command_size);
+    vms__row_command(encoder, command, command_size);
     vms__row_end(encoder);
     vms__chunk_end(encoder, true);
     encoder->stream = stream;

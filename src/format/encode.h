@@ -46,6 +46,8 @@ void vms__row_begin(vms__encoder *encoder);
 void vms__row_numbers(vms__encoder *encoder, const uint64_t *numbers, size_t count);
 void vms__row_bytes(vms__encoder *encoder, const void *bytes, size_t size);
 void vms__row_text(vms__encoder *encoder, const char *text); /* NULL is empty. */
+/* Arguments that are separated by NUL bytes, with their secrets masked. */
+void vms__row_command(vms__encoder *encoder, const char *words, size_t size);
 void vms__row_end(vms__encoder *encoder);
 
 #define VMS__NUMBERS(encoder, ...)                                                                 \

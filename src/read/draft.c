@@ -1,5 +1,7 @@
 #include "read/draft.h"
 
+#include "format/secrets.h"
+
 #include <string.h>
 
 /* A short list of siblings lies close together in memory, which a hash table never does. */
@@ -107,7 +109,10 @@ const char *draft_intern(draft_profile *draft, const char *text) {
 
 const char *draft_text(draft_profile *draft, vms__span bytes, size_t limit) {
     size_t size = MIN((size_t)(bytes.end - bytes.at), limit);
-    g_autofree char *text = g_strndup(size ? (const char *)bytes.at : "", size);
+    g_autofree char *text = g_malloc(2 * size + 1);
+    /* Profiles from before version 2 hold their secrets. */
+    text[size ? vms__mask_name((const char *)bytes.at, size, text, MIN(2 * size, limit)) : 0] =
+        '\0';
     return draft_intern(draft, text);
 }
 

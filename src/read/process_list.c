@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "format/secrets.h"
 #include "read/process.h"
 
 typedef struct listed_run {
@@ -33,7 +34,13 @@ static bool needs_quotes(const char *word) {
 }
 
 static const char *take_command(draft_profile *draft, vms__span *row) {
-    vms__span words = vms__take_span(row);
+    /* Profiles from before version 2 hold their secrets. */
+    vms__span stored = vms__take_span(row);
+    size_t size = MIN((size_t)(stored.end - stored.at), LIMIT_TEXT_BYTES), capacity = 2 * size + 1;
+    g_autofree uint8_t *masked = g_malloc(capacity);
+    vms__span words = {masked, masked};
+    if (size)
+        words.end += vms__mask_command((const char *)stored.at, size, (char *)masked, capacity);
     g_autoptr(GString) command = g_string_new(NULL);
     while (words.at != words.end && command->len < LIMIT_TEXT_BYTES) {
         size_t left = (size_t)(words.end - words.at);

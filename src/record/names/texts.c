@@ -4,6 +4,7 @@
 #include <string.h>
 #include <vmscope/map.h>
 
+#include "format/secrets.h"
 #include "os/errno_guard.h"
 
 enum { LONGEST_TEXT = 4096 };
@@ -11,9 +12,11 @@ enum { LONGEST_TEXT = 4096 };
 /* The key is the hash, and the subkey counts the texts that share it. */
 static vms_map texts_by_hash;
 
-vms__text *vms__text_get(const char *bytes, bool may_add) {
+vms__text *vms__text_get(const char *given, bool may_add) {
     VMS__KEEP_ERRNO;
-    size_t size = strnlen(bytes, LONGEST_TEXT);
+    static char bytes[LONGEST_TEXT + 1]; /* The caller may be near the end of its stack. */
+    size_t size = vms__mask_name(given, strnlen(given, LONGEST_TEXT), bytes, LONGEST_TEXT);
+    bytes[size] = '\0';
     uint64_t hash = UINT64_C(0xcbf29ce484222325);
     for (size_t i = 0; i < size; i++)
         hash = (hash ^ (uint8_t)bytes[i]) * UINT64_C(0x100000001b3);
@@ -21,7 +24,7 @@ vms__text *vms__text_get(const char *bytes, bool may_add) {
     uintptr_t rank = 0;
     vms__text *text;
     for (; (text = (vms__text *)(uintptr_t)vms_map_get(&texts_by_hash, key, rank)); rank++)
-        if (strncmp(text->bytes, bytes, LONGEST_TEXT) == 0)
+        if (strcmp(text->bytes, bytes) == 0)
             return text;
     if (!may_add)
         return NULL;

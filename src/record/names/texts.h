@@ -11,8 +11,9 @@ typedef struct vms__text {
     char bytes[];
 } vms__text;
 
-/* Cuts `bytes` at 4,096. NULL without memory, or for a new text unless `may_add` is set: texts are
- * never freed, so a table that is full must not add more. Needs the registry lock. */
-vms__text *vms__text_get(const char *bytes, bool may_add);
+/* Cuts the text at 4,096 bytes, and masks the secrets in any code that it quotes. NULL without
+ * memory, or for a new text unless `may_add` is set: texts are never freed, so a table that is full
+ * must not add more. Needs the registry lock. */
+vms__text *vms__text_get(const char *given, bool may_add);
 
 #endif

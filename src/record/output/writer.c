@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "format/secrets.h"
 #include "os/process.h"
 #include "record/feedback/counters.h"
 #include "record/feedback/histograms.h"
@@ -26,7 +27,7 @@
 
 static void write_stream_chunk(vms_recording *recording, uint64_t parent_stream) {
     vms__sink *sink = &recording->writer.sink;
-    char command[4096], directory[PATH_MAX];
+    char command[VMS__LONGEST_COMMAND], directory[PATH_MAX];
     size_t command_size = vms__command_line(command, sizeof command);
     bool exact = recording->exact_clock && (recording->features & VMS_RECORD_CALLS);
     vms__chunk_begin(&sink->encoder, VMS__CHUNK_STREAM);
@@ -39,7 +40,7 @@ static void write_stream_chunk(vms_recording *recording, uint64_t parent_stream)
                  vms_setting_of(recording, VMS_SETTING_RATE),
                  vms_setting_of(recording, VMS_SETTING_ALLOC_RATE), recording->options->flush_ns);
     vms__row_text(&sink->encoder, recording->host.runtime);
-    vms__row_bytes(&sink->encoder, command, command_size);
+    vms__row_command(&sink->encoder, command, command_size);
     vms__row_text(&sink->encoder, getcwd(directory, sizeof directory));
     vms__row_text(&sink->encoder, VMS_VERSION);
     vms__row_end(&sink->encoder);
