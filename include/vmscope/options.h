@@ -19,7 +19,7 @@
  *   type-limit    observations after which a type-feedback site stops. Default: 10000.
  *   trace-limit   bytes of trace after which tracing stops. Default: 1G.
  *   trace-ring    keep only the last so many bytes of trace, in a ring file beside the profile.
- *   max-nodes     call paths per process. Default: 4194304.
+ *   max-nodes     call paths per process, and with 8192 more, names. Default: 4194304.
  *   max-depth     frames per call path. Default: 200000.
  *
  * Byte counts take the suffixes K, M and G. An underscore in a name is the same as a hyphen. */

@@ -58,6 +58,33 @@ TEST_CASE(a_vm_names_its_own_tiers_up_to_the_limit) {
     assert_true(lost("names*") > 0);
 }
 
+TEST_CASE(max_nodes_bounds_names_and_nodes_and_the_loss_is_counted) {
+    enum { FUNCTIONS = 20000, KEPT = 100 + 8192 };
+    start("max-nodes=100");
+    char name[32];
+    for (int i = 0; i < FUNCTIONS; i++) {
+        g_snprintf(name, sizeof name, "loaded%d", i);
+        call(name);
+    }
+    finish();
+    assert_int_equal(number("select count(*) from functions where function glob 'loaded*'"), KEPT);
+    assert_int_equal(figure("(unknown)", "calls"), FUNCTIONS - KEPT);
+    assert_int_equal(lost("names*"), FUNCTIONS - KEPT);
+}
+
+TEST_CASE(max_nodes_bounds_the_texts_of_renaming) {
+    start("max-nodes=100");
+    vms_fn fn = script("renamed");
+    char name[32];
+    for (int i = 0; i < 10000; i++) {
+        g_snprintf(name, sizeof name, "renamed%d", i);
+        vms_fn_describe(fn, name, "test.vm", 1);
+    }
+    finish();
+    assert_string_equal(vms_fn_get(fn).name, "renamed8291");
+    assert_int_equal(lost("names*"), 10000 - 8292);
+}
+
 /* Last, because it leaves this process with no ids to give. */
 TEST_CASE(names_past_the_limit_take_no_memory) {
     vms_fn known = script("known");
@@ -81,6 +108,8 @@ int main(void) {
         TEST(native_functions_are_named_by_their_symbol),
         TEST(long_text_is_cut),
         TEST(a_vm_names_its_own_tiers_up_to_the_limit),
+        TEST(max_nodes_bounds_names_and_nodes_and_the_loss_is_counted),
+        TEST(max_nodes_bounds_the_texts_of_renaming),
         TEST(names_past_the_limit_take_no_memory),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -27,6 +27,7 @@ typedef struct name_table {
     size_t count;
     size_t capacity;
     size_t first_unwritten;
+    size_t limit; /* Of `count`, or 0 before the first recording. */
 } name_table;
 
 static const char *const builtin_functions[] = {
@@ -44,6 +45,7 @@ static const char *tier_names[VMS__MAX_TIERS] = {"interp",      "spec",   "spec-
                                                  "jit-inlined", "native", "unknown"};
 static uint32_t tiers_written;
 static uint64_t lost_names;
+static uint64_t renames_left = VMS__MAX_NAMES;     /* That may add a text, which is never freed. */
 static uint32_t revisions_by_fn[SHARED_REVISIONS]; /* Also read without the lock. */
 
 static uint32_t find_builtin(const name_table *table, const char *name) {
@@ -59,7 +61,16 @@ static name_entry *find_entry(const name_table *table, uint32_t id) {
 }
 
 static bool has_room_for_name(const name_table *table) {
-    return table->builtin_count + table->count < VMS__MAX_NAMES;
+    return table->builtin_count + table->count < VMS__MAX_NAMES &&
+           (!table->limit || table->count < table->limit);
+}
+
+void vms__names_limit(uint64_t max_nodes) {
+    vms__registry_lock();
+    renames_left = max_nodes + VMS__SPARE_NAMES;
+    function_names.limit = function_names.count + renames_left;
+    label_names.limit = label_names.count + renames_left;
+    vms__registry_unlock();
 }
 
 static uint32_t add_entry(name_table *table, vms_fn_info info) {
@@ -75,8 +86,14 @@ static void describe_entry(name_table *table, uint32_t id, const char *name, con
                            uint32_t line) {
     vms__registry_lock();
     name_entry *entry = find_entry(table, id);
-    const vms__text *name_text = vms__text_get(name ? name : "", entry);
-    const vms__text *file_text = vms__text_get(file ? file : "", entry);
+    bool is_first = entry && !entry->info.name;
+    const vms__text *name_text = vms__text_get(name ? name : "", is_first);
+    const vms__text *file_text = vms__text_get(file ? file : "", is_first);
+    if (entry && !is_first && !(name_text && file_text) && renames_left) {
+        renames_left--;
+        name_text = vms__text_get(name ? name : "", true);
+        file_text = vms__text_get(file ? file : "", true);
+    }
     if (entry && name_text && file_text) {
         *entry = (name_entry){
             .info = {name_text->bytes, file ? file_text->bytes : NULL, line, entry->info.kind}};
@@ -231,7 +248,11 @@ void vms__names_write(vms__encoder *encoder) {
         write_name(encoder, tiers_written, &(vms_fn_info){.name = tier_names[tiers_written]});
     vms__chunk_end(encoder, false);
     tiers_written = encoder->failed ? 0 : tiers_written;
-    vms__encode_loss(encoder, lost_names, "names, for lack of memory or past the limit");
+    bool is_full =
+        !has_room_for_name(&function_names) || !has_room_for_name(&label_names) || !renames_left;
+    vms__encode_loss(encoder, lost_names,
+                     is_full ? "names past the limit that max-nodes sets, shown as (unknown)"
+                             : "names, for lack of memory or past the limit");
     lost_names = 0;
     vms__registry_unlock();
 }

@@ -7,6 +7,13 @@
 
 enum { VMS__MAX_NAMES = 1 << 21, VMS__MAX_TIERS = 64 };
 
+/* A function keeps its name and its totals after its call paths have been cut, so there may be this
+ * many more names than max-nodes. */
+enum { VMS__SPARE_NAMES = 8192 };
+
+/* Bounds the functions, and the labels, that can be added from now on. */
+void vms__names_limit(uint64_t max_nodes);
+
 /* Makes every name due to be written, for a stream that is new or has lost them. */
 void vms__names_begin(void);
 

@@ -11,6 +11,7 @@
 #include "os/process.h"
 #include "record/feedback/site_table.h"
 #include "record/heap/census.h"
+#include "record/names/names.h"
 #include "record/names/registry.h"
 #include "record/output/writer.h"
 #include "record/sampling/interrupts.h"
@@ -206,6 +207,7 @@ static vms_status start_recording(const vms_host *host, const vms_options *optio
         return status;
     }
     vms__exit_watch();
+    vms__names_limit(recording->options->max_nodes);
     recording->references++;
     vms__recordings_add(recording);
     vms__pause_signal_start(recording);

@@ -1,5 +1,7 @@
 #include "record/tree/frames.h"
 
+#include "record/names/names.h"
+
 enum { MOST_FRAMES = 1 << 23 };
 
 bool vms__stack_edit_begin(vms_thread *thread) {
@@ -52,7 +54,11 @@ static vms__node *truncated_node(vms_thread *thread, uint32_t key, vms__loss why
     vms__thread_lose(thread, why, 1);
     vms__node *truncated = thread->tree.truncated;
     vms__node *node = vms__tree_find(truncated, key);
-    node = node ? node : add_node(thread, truncated, key);
+    /* Each thread could have such a node for every name. */
+    const vms_recording *recording = thread->recording;
+    if (!node &&
+        VMS__PEEK(recording->node_count) < 2 * (recording->options->max_nodes + VMS__SPARE_NAMES))
+        node = add_node(thread, truncated, key);
     return node ? node : truncated;
 }
 
