@@ -9,4 +9,5 @@ target_link_options(record_test_exit PRIVATE -Wl,--wrap=write)
 set_target_properties(record_test_names PROPERTIES ENABLE_EXPORTS ON)
 
 # These compare times, which other tests running beside them would skew.
-set_tests_properties(record/test_samples record/test_time PROPERTIES RUN_SERIAL ON)
+set_tests_properties(record/test_samples record/test_time record/test_walks
+  PROPERTIES RUN_SERIAL ON)

@@ -143,13 +143,15 @@ TEST_CASE(each_handler_in_a_chain_sees_a_signal_once) {
     assert_int_equal(urgent_signals, 1);
 }
 
-TEST_CASE(a_rate_that_can_cut_calls_short_says_so) {
-    start("record=samples rate=2000");
+TEST_CASE(no_rate_cuts_a_sleep_short) {
+    start("record=samples rate=5000");
     assert_int_equal(vms_interrupts_start(thread, sample_the_address, NULL), VMS_OK);
-    burn(100 * MS);
+    for (int i = 0; i < 100; i++) {
+        burn(MS);
+        assert_int_equal(nanosleep(&(struct timespec){0, 500000}, NULL), 0);
+    }
     finish();
     assert_true(figure("(unknown)", "samples") > 0);
-    assert_int_equal(number("select count(*) from notes where text glob '*cut a sleep*'"), 1);
 }
 
 int main(void) {
@@ -160,7 +162,7 @@ int main(void) {
         TEST(generated_code_is_sampled_as_it_is_added_moved_and_freed),
         TEST(interrupts_cut_no_sleep_short_and_share_the_signal),
         TEST(each_handler_in_a_chain_sees_a_signal_once),
-        TEST(a_rate_that_can_cut_calls_short_says_so),
+        TEST(no_rate_cuts_a_sleep_short),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
