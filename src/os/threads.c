@@ -18,8 +18,6 @@ bool vms__spawn(pthread_t *thread, void *(*run)(void *), void *argument) {
     pthread_sigmask(SIG_SETMASK, &all, &previous);
     bool started = pthread_create(thread, NULL, run, argument) == 0;
     pthread_sigmask(SIG_SETMASK, &previous, NULL);
-    if (started)
-        pthread_setname_np(*thread, "vmscope");
     return started;
 }
 

@@ -141,7 +141,8 @@ TEST_CASE(samples_start_at_the_first_accepted_frame) {
     vms_sample(thread, stack + 2, 1, NULL);
     finish();
     assert_rows("select function, depth, n.samples from nodes n join functions f"
-                " on f.id = function_id where depth > 0 order by 2",
+                " on f.id = function_id where depth > 0 and function != '(profiler)'"
+                " order by 2",
                 "gate|1|0 inner|2|1");
 }
 

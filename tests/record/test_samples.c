@@ -23,7 +23,7 @@ TEST_CASE(samples_that_outlast_the_interval_keep_their_weight) {
     assert_near(figure("work", "self_ns"), wall_ns, 15);
     assert_near(figure("work", "self_cpu_ns"), 500 * MS, 15);
     assert_in_range(figure("work", "samples"), 2, wall_ns / (10 * MS) + 20);
-    assert_rows("select function, site_line from lines", "work|12");
+    assert_rows("select function, site_line from lines where site_line", "work|12");
     assert_rows("select tier, entries from tiers where function = 'work'", "jit|NULL");
 }
 

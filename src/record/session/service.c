@@ -27,6 +27,8 @@ void vms__service_ask(uint32_t *flag) {
 void vms__service_wake_writer(void) { vms__bell_ring(&writer_bell); }
 
 static void own_thread_begin(vms_recording *recording, vms__own_thread *own) {
+    /* Naming another thread would take one of the program's descriptors. */
+    pthread_setname_np(pthread_self(), "vmscope");
     pthread_mutex_lock(&recording->roster);
     VMS__POKE(own->os_thread, vms__os_thread());
     own->is_counted = true;
