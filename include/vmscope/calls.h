@@ -92,7 +92,8 @@ VMS_API vms_fn vms_current_fn(vms_thread *thread) VMS_OR(0);
 /* Begins a phase or a region: a function of kind VMS_KIND_PHASE or VMS_KIND_REGION. Spans nest,
  * and work with or without `calls`. Their time leaves the running function. A span also ends with
  * the frame that began it. In a recording of samples alone, a region stands above whole sampled
- * stacks, and a phase is timed exactly and stands under the place given to vms_locate. */
+ * stacks, and a phase is timed exactly and stands under the place given to vms_locate. Each
+ * run of a region is timed, from its beginning to its end, however often it is suspended. */
 VMS_API void vms_span_begin(vms_thread *thread, vms_fn span) VMS_OR_NOTHING;
 
 /* Ends the innermost open span with this id. Frames entered since it began go on outside it. With

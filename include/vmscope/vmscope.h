@@ -13,6 +13,7 @@
 #include "recording.h"
 #include "samples.h"
 #include "stacks.h"
+#include "tasks.h"
 #include "thread.h"
 #include "trace.h"
 #include "types.h"

@@ -9,6 +9,7 @@ enum {
     VMS__STREAM_EXACT_CLOCK = 1 << 16,
     VMS__STREAM_STATES = 1 << 17,
     VMS__THREAD_SERVICE = 1,
+    VMS__SAMPLE_INSTANCES = 3,
     VMS__SAMPLE_MOMENT_NS = 1000000,
     VMS__LARGEST_SOURCE = 16 << 20,
     VMS__TRACE_HINT_FRAMES = 64
@@ -43,7 +44,9 @@ typedef enum vms__chunk_type {
     VMS__CHUNK_END,
     VMS__CHUNK_PLACES,
     VMS__CHUNK_SAMPLES,
-    VMS__CHUNK_SOURCES
+    VMS__CHUNK_SOURCES,
+    VMS__CHUNK_INSTANCES,
+    VMS__CHUNK_STALLS
 } vms__chunk_type;
 
 typedef enum vms__detail_kind {
@@ -51,6 +54,9 @@ typedef enum vms__detail_kind {
     VMS__DETAIL_ALLOC,
     VMS__DETAIL_LOCK,
     VMS__DETAIL_PHASE_ESTIMATE,
+    VMS__DETAIL_AWAIT,
+    VMS__DETAIL_DURATION,
+    VMS__DETAIL_TASK,
     VMS__DETAIL_JIT = 16 /* Plus a vms_jit_kind. */
 } vms__detail_kind;
 

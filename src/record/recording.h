@@ -1,7 +1,7 @@
 /* The state of a recording.
  *
  * Locks are taken in this order: the control lock, `service.callbacks`, the list of recordings,
- * `writer.lock`, `roster`, a thread's lock, `live.lock`, and last the registry. */
+ * `writer.lock`, `roster`, a thread's lock, `tasks.lock`, `live.lock`, and last the registry. */
 #ifndef VMSCOPE_RECORD_RECORDING_H
 #define VMSCOPE_RECORD_RECORDING_H
 
@@ -17,6 +17,7 @@
 #include "record/output/notes.h"
 #include "record/output/sink.h"
 #include "record/sampling/sampler.h"
+#include "record/tasks/state.h"
 #include "record/tree/filter.h"
 
 /* The reasons for probes to leave the inline path. Each thread has a copy in its head. */
@@ -151,6 +152,7 @@ struct vms_recording {
     vms__live live;
     vms__calibration calibration;
     vms__sampler sampler;
+    vms__tasks tasks;
     vms__service service;
     vms__writer writer;
 };

@@ -19,6 +19,7 @@ struct vms_stack {
     vms__saved_frame *frames; /* Outermost first. */
     size_t count;
     size_t capacity;
+    vms__open_regions regions; /* Each has the index of its frame here. */
 };
 
 typedef struct vms__thread_trace {
@@ -51,6 +52,8 @@ struct vms_thread {
     vms_fn located_fn;
     uint32_t located_place;
     vms__path located_path;
+    vms__path await_path;
+    vms__thread_tasks tasks;
     uint64_t random;
     uintptr_t last_object;
     uint64_t last_object_stamp;
@@ -128,6 +131,14 @@ static inline bool vms__thread_is_in_stream(const vms_thread *thread) {
 static inline bool vms__thread_is_sampled(const vms_thread *thread) {
     return thread->recording->is_sampled && !thread->released &&
            !(VMS__ACQUIRE(thread->head.detour) & (VMS__MODE_FORKED | VMS__MODE_STOPPED));
+}
+
+/* Any thread may ask, also in a signal handler. */
+static inline vms__serials vms__thread_instances(const vms_thread *thread) {
+    vms__serials serials;
+    for (size_t i = 0; i < VMS__SAMPLE_INSTANCES; i++)
+        serials.of[i] = VMS__PEEK(thread->tasks.serials[i]);
+    return serials;
 }
 
 static inline void vms__thread_set_mode(vms_thread *thread, uint32_t flag, bool on) {

@@ -34,7 +34,7 @@ static void change_tier(vms_thread *thread, bool all_frames, vms_tier tier) {
         thread->trace.on = false;
     }
     vms__pop_to(thread, keep, VMS__EVENT_LEAVE);
-    vms__frames_restore(thread, moved);
+    vms__frames_restore_scratch(thread);
     thread->trace.on = traced;
 }
 

@@ -35,6 +35,8 @@ static const char *const loss_phrases[VMS__LOSS_COUNT] = {
     [VMS__LOSS_SAMPLES] = "samples, for lack of memory or because they were not collected in time",
     [VMS__LOSS_CUT_STACKS] = "outer frames of samples, past max-depth or for lack of memory",
     [VMS__LOSS_LINES] = "lines of frames, past max-nodes or for lack of memory",
+    [VMS__LOSS_INSTANCES] = "durations of regions, for lack of memory",
+    [VMS__LOSS_TASKS] = "tasks, for lack of memory",
     [VMS__LOSS_SERVICE] = "starts of the thread that takes the time"};
 
 static void add_note(vms__notes *notes, struct vms__note note, const char *key, const char *text) {

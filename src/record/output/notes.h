@@ -24,6 +24,8 @@ typedef enum vms__loss {
     VMS__LOSS_SAMPLES,
     VMS__LOSS_CUT_STACKS,
     VMS__LOSS_LINES,
+    VMS__LOSS_INSTANCES,
+    VMS__LOSS_TASKS,
     VMS__LOSS_COUNT
 } vms__loss;
 

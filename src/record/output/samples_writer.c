@@ -29,17 +29,26 @@ void vms__places_write(vms_thread *thread, vms__encoder *encoder, size_t count) 
 /* The fields that a row gives as the difference from the row before. */
 typedef struct running_fields {
     uint64_t end, node, place, cpu_ns, samples;
+    vms__serials instances;
 } running_fields;
 
 static void write_stretch(vms__encoder *encoder, const vms__stretch *stretch, uint64_t origin_ns,
                           running_fields *before) {
-    running_fields row = {
-        vms__since(origin_ns, stretch->end_ns + VMS__SAMPLE_MOMENT_NS / 2) / VMS__SAMPLE_MOMENT_NS,
-        vms__node_id(stretch->spot.node), stretch->spot.place, stretch->cpu_ns, stretch->samples};
-    VMS__ROW(encoder, vms__zigzag(row.end - before->end), vms__zigzag(row.node - before->node),
-             vms__zigzag(row.place - before->place), vms__zigzag(row.cpu_ns - before->cpu_ns),
-             stretch->off_cpu_ns, vms__zigzag(row.samples - before->samples), stretch->state,
-             stretch->spot.tier, stretch->spot.phase, stretch->holder);
+    running_fields row = {vms__since(origin_ns, stretch->end_ns + VMS__SAMPLE_MOMENT_NS / 2) /
+                              VMS__SAMPLE_MOMENT_NS,
+                          vms__node_id(stretch->spot.node),
+                          stretch->spot.place,
+                          stretch->cpu_ns,
+                          stretch->samples,
+                          stretch->instances};
+    vms__row_begin(encoder);
+    VMS__NUMBERS(encoder, vms__zigzag(row.end - before->end), vms__zigzag(row.node - before->node),
+                 vms__zigzag(row.place - before->place), vms__zigzag(row.cpu_ns - before->cpu_ns),
+                 stretch->off_cpu_ns, vms__zigzag(row.samples - before->samples), stretch->state,
+                 stretch->spot.tier, stretch->spot.phase, stretch->holder);
+    for (size_t i = 0; i < VMS__SAMPLE_INSTANCES; i++)
+        VMS__NUMBERS(encoder, vms__zigzag((uint64_t)row.instances.of[i] - before->instances.of[i]));
+    vms__row_end(encoder);
     *before = row;
 }
 

@@ -150,7 +150,8 @@ static bool write_detail(vms_thread *thread, vms__encoder *encoder, vms__detail 
         return false;
     detail->written_count += count;
     detail->written_amount += amount;
-    bool has_place = kind == VMS__DETAIL_ALLOC || kind == VMS__DETAIL_LOCK;
+    bool has_place =
+        kind == VMS__DETAIL_ALLOC || kind == VMS__DETAIL_LOCK || kind == VMS__DETAIL_TASK;
     VMS__ROW(encoder, kind, vms__zigzag((uint64_t)vms__node_id(detail->node) - previous_node),
              count, amount, detail->line, VMS__KEY_FN(detail->label_and_variant), variant,
              VMS__KEY_FN(detail->fn_and_kind), detail->cause_fn, has_place ? 0 : detail->cause_line,

@@ -16,12 +16,14 @@
 #include "record/heap/live_accounts.h"
 #include "record/names/names.h"
 #include "record/names/sources.h"
+#include "record/output/tasks_writer.h"
 #include "record/output/thread_writer.h"
 #include "record/sampling/cpu_split.h"
 #include "record/sampling/interrupts.h"
 #include "record/sampling/naming.h"
 #include "record/sampling/ticks.h"
 #include "record/sampling/weighing.h"
+#include "record/tasks/task.h"
 #include "record/trace/trace_writer.h"
 #include "record/tree/calibrate.h"
 
@@ -59,6 +61,7 @@ void vms__writer_begin(vms_recording *recording, uint64_t parent_stream) {
     *encoder = (vms__encoder){
         .bytes = encoder->bytes, .capacity = encoder->capacity, .stream = vms__random_id()};
     write_stream_chunk(recording, parent_stream);
+    vms__tasks_begin(recording, encoder->stream);
     vms__file_close(&writer->memory_source);
     vms__resident_bytes(&writer->memory_source);
     vms__sources_begin();
@@ -169,6 +172,7 @@ static void encode_update(vms_recording *recording, bool frees_threads) {
     vms__weigh_all(recording);
     vms__interrupts_check(recording);
     write_interval(recording, resident_bytes);
+    vms__task_news task_news = vms__tasks_take_news(recording);
     vms_thread *released = frees_threads ? unlink_released_threads(recording) : NULL;
     vms_thread *running = recording->threads;
     pthread_mutex_unlock(&recording->roster);
@@ -180,6 +184,8 @@ static void encode_update(vms_recording *recording, bool frees_threads) {
     write_threads(recording, running);
     write_threads(recording, released);
     free_threads(released);
+    vms__task_news_write(&task_news, encoder, recording->start_ns);
+    vms__task_news_free(&task_news);
     vms__collections_write(recording, encoder);
     vms__counters_write(encoder);
     vms__histograms_write(encoder);

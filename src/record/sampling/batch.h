@@ -21,6 +21,7 @@ typedef struct vms__batched_walk {
     uint64_t queued_ns; /* Spent waiting for a core since the interrupt before. */
     vms__node *node;    /* The running call, or without calls what the stack stands on. */
     uintptr_t address;
+    vms__serials instances;
     uint32_t depth;
     uint8_t kind;
     uint8_t state;

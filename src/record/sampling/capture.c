@@ -43,6 +43,7 @@ static vms__batched_walk *walk_into(vms_thread *thread, vms__batch **batch,
     *result = (vms__batched_walk){.time_ns = vms_now_ns(),
                                   .node = node,
                                   .address = walk.address,
+                                  .instances = vms__thread_instances(thread),
                                   .kind = VMS__WALK_FAILED,
                                   .state = (uint8_t)walk.state};
     if (!is_whole)

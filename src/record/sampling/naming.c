@@ -33,7 +33,8 @@ static vms__spot spot_of_stack(vms_thread *thread, vms__node *node, const vms_lo
     if (thread->recording->features & VMS_RECORD_CALLS)
         return vms__is_outside(node) ? (vms__spot){0} : spot_of_call(thread, node, stack, depth);
     pthread_mutex_lock(&thread->lock);
-    vms__position end = vms__path_follow(thread, &thread->sampled_path, node, 0, stack, depth);
+    vms__position end =
+        vms__path_follow(thread, &thread->sampled_path, (vms__position){node, 0}, 0, stack, depth);
     pthread_mutex_unlock(&thread->lock);
     if (vms__is_outside(end.node))
         return (vms__spot){0};
@@ -179,7 +180,8 @@ void vms__name_running(vms_thread *thread, vms__batched_walk *walk) {
                                             .end_ns = walk->time_ns,
                                             .cpu_ns = walk->cpu_ns,
                                             .off_cpu_ns = walk->queued_ns,
-                                            .samples = is_new});
+                                            .samples = is_new,
+                                            .instances = walk->instances});
     pthread_mutex_unlock(&thread->lock);
 }
 

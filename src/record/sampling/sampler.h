@@ -10,6 +10,13 @@
 
 #include <vmscope/walks.h>
 
+#include "format/format.h"
+
+/* Of the innermost instances of regions that a thread is in, innermost first; 0 for none. */
+typedef struct vms__serials {
+    uint32_t of[VMS__SAMPLE_INSTANCES];
+} vms__serials;
+
 /* Where a thread was. */
 typedef struct vms__spot {
     const vms__node *node; /* NULL if the time is not the profile's, or the walk is `unnamed`. */
@@ -28,6 +35,7 @@ typedef struct vms__stretch {
     uint64_t off_cpu_ns;
     uint32_t samples;
     uint32_t holder;
+    vms__serials instances;
     uint8_t state;
     bool is_weighed; /* Until then its times are what its samples stand for on average. */
 } vms__stretch;
@@ -66,6 +74,7 @@ typedef struct vms__thread_sampler {
     vms__spot last_deep;
     vms__spot last_wait;
     vms_state last_wait_state;
+    vms__serials last_wait_instances;
     bool is_parked;  /* It has not run since it was found at `last_wait`. */
     bool has_run;    /* `last_running` is set. */
     bool was_parked; /* At the last weighing. */

@@ -43,13 +43,14 @@ static void record_sample(vms_thread *thread, const vms_location *stack, size_t 
         add_line_to_call(thread, vms__innermost_line(stack, depth), time);
         return;
     }
-    vms__position end =
-        vms__path_follow(thread, &thread->sampled_path, thread->sample_base, 0, stack, depth);
+    vms__position end = vms__path_follow(thread, &thread->sampled_path,
+                                         (vms__position){thread->sample_base, 0}, 0, stack, depth);
     vms__spot spot = {.node = end.node, .place = end.place, .tier = depth ? stack->tier : 0};
     if (!vms__is_outside(end.node))
-        vms__stretch_add(thread, (vms__stretch){spot, .end_ns = vms_now_ns(), .cpu_ns = time.cpu_ns,
-                                                .off_cpu_ns = time.wall_ns - time.cpu_ns,
-                                                .samples = 1, .is_weighed = true});
+        vms__stretch_add(
+            thread, (vms__stretch){spot, .end_ns = vms_now_ns(), .cpu_ns = time.cpu_ns,
+                                   .off_cpu_ns = time.wall_ns - time.cpu_ns, .samples = 1,
+                                   .instances = vms__thread_instances(thread), .is_weighed = true});
 }
 
 static bool takes_samples(vms_thread *thread) {

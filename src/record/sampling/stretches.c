@@ -1,5 +1,7 @@
 #include "record/sampling/stretches.h"
 
+#include <string.h>
+
 /* A stretch is read as unbroken, so it may hide only so much other time. Weighing changes a running
  * stretch by a few percent, so its length is bounded too. */
 enum {
@@ -17,6 +19,7 @@ static bool same_spot(const vms__spot *a, const vms__spot *b) {
 static bool continues(const vms__stretch *last, const vms__stretch *next) {
     uint64_t wall_ns = vms__stretch_wall_ns(last) + vms__stretch_wall_ns(next);
     return same_spot(&last->spot, &next->spot) && last->state == next->state &&
+           !memcmp(&last->instances, &next->instances, sizeof next->instances) &&
            last->holder == next->holder && last->is_weighed == next->is_weighed &&
            next->end_ns <= last->start_ns + wall_ns + MOST_HIDDEN_NS &&
            (next->is_weighed || next->state != VMS_STATE_RUNNING || wall_ns < LONGEST_RUNNING_NS);

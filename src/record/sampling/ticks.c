@@ -66,6 +66,7 @@ static void charge_phase(vms_thread *thread, vms_duration time, uint64_t now) {
                                .end_ns = thread->recording->exact_clock ? vms_now_ns() : now,
                                .cpu_ns = time.cpu_ns,
                                .off_cpu_ns = vms__since(time.cpu_ns, time.wall_ns),
+                               .instances = vms__thread_instances(thread),
                                .is_weighed = true});
 }
 

@@ -41,6 +41,7 @@ static void add_wait(vms_thread *thread, const vms__sighting *seen, uint64_t wal
                                             .off_cpu_ns = wall_ns,
                                             .samples = 1,
                                             .holder = holder,
+                                            .instances = sampler->last_wait_instances,
                                             .state = (uint8_t)state});
     pthread_mutex_unlock(&thread->lock);
 }
@@ -52,6 +53,7 @@ static bool park(vms_thread *thread, const vms__sighting *seen) {
         return false;
     bool is_a_wait = walk->state != VMS_STATE_RUNNING && walk->state <= VMS_STATE_IDLE;
     sampler->last_wait = vms__name_walk(thread, walk);
+    sampler->last_wait_instances = walk->instances;
     sampler->last_wait_state = is_a_wait ? walk->state : VMS_STATE_BLOCKED;
     /* With no OS thread there is no clock to say that it has stayed where it was. */
     sampler->is_parked = seen->os_thread > 0;

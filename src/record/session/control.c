@@ -5,6 +5,7 @@
 #include "record/output/writer.h"
 #include "record/sampling/ticks.h"
 #include "record/session/service.h"
+#include "record/tasks/task.h"
 
 vms_status vms__recording_check(vms_recording *recording) {
     if (!recording)
@@ -25,6 +26,7 @@ static void change_pause(vms_recording *recording, bool paused) {
         recording->paused_ns += now - recording->paused_since;
     recording->paused_since = now;
     vms__settle_all(recording, !paused);
+    vms__waits_settle(recording);
     if (paused && (recording->mode & VMS__MODE_TRACING))
         VMS__POKE(recording->trace_stop_moment, vms__moment(recording));
     vms__recording_set_mode(recording, VMS__MODE_PAUSED, paused);

@@ -18,6 +18,7 @@ static void before_fork(void) {
     forking_os_thread = vms__os_thread();
     for (vms_recording *recording = all_recordings; recording; recording = recording->next) {
         pthread_mutex_lock(&recording->roster);
+        pthread_mutex_lock(&recording->tasks.lock);
         vms__spin_lock(&recording->live.lock);
     }
 }
@@ -25,6 +26,7 @@ static void before_fork(void) {
 static void after_fork_in_parent(void) {
     for (vms_recording *recording = all_recordings; recording; recording = recording->next) {
         vms__spin_unlock(&recording->live.lock);
+        pthread_mutex_unlock(&recording->tasks.lock);
         pthread_mutex_unlock(&recording->roster);
     }
     pthread_mutex_unlock(&recordings_lock);

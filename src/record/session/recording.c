@@ -22,6 +22,7 @@
 #include "record/session/fork.h"
 #include "record/session/pause_signal.h"
 #include "record/session/service.h"
+#include "record/tasks/task.h"
 #include "record/tree/calibrate.h"
 
 vms__masking_mutex vms__control_lock = VMS__MASKING_MUTEX;
@@ -57,6 +58,7 @@ void vms_release(vms_recording *recording) {
     vms__calibration_free(&recording->calibration);
     vms__writer_free(&recording->writer);
     vms__live_free(&recording->live);
+    vms__tasks_free(&recording->tasks);
     vms__filter_free(&recording->filter);
     vms__notes_free(&recording->notes);
     vms_options_free(recording->options);
@@ -75,7 +77,7 @@ static vms_recording *new_recording(const vms_host *host, const vms_options *opt
     recording->heap_bytes = VMS_UNKNOWN;
     recording->under_command = !options;
     recording->roster = recording->writer.lock.mutex = recording->service.callbacks =
-        (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+        recording->tasks.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     vms__copy_sized(&recording->host, sizeof recording->host, host);
     recording->host.runtime = strdup(recording->host.runtime ? recording->host.runtime : "this VM");
     recording->options = options ? vms__options_copy(options) : vms_options_new();
@@ -250,6 +252,7 @@ vms_status vms__recording_stop(vms_recording *recording) {
     for (vms_thread *thread = recording->threads; thread; thread = thread->next)
         vms__interrupts_stop(thread);
     vms__settle_all(recording, false);
+    vms__waits_settle(recording);
     for (vms_thread *thread = recording->threads; thread; thread = thread->next)
         if (vms__thread_is_sampled(thread))
             vms__name_samples(thread, VMS__NAME_FINALLY);

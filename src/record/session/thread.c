@@ -12,6 +12,7 @@
 #include "record/sampling/naming.h"
 #include "record/sampling/ticks.h"
 #include "record/session/service.h"
+#include "record/tasks/regions.h"
 #include "record/trace/trace_writer.h"
 #include "record/tree/frames.h"
 
@@ -72,6 +73,7 @@ static void free_recorded_data(vms_thread *thread) {
     free(thread->stretches.all);
     free(thread->sampled_path.steps);
     free(thread->located_path.steps);
+    free(thread->await_path.steps);
 }
 
 static void forget_recorded_data(vms_thread *thread) {
@@ -79,7 +81,7 @@ static void forget_recorded_data(vms_thread *thread) {
     thread->sampler = (vms__thread_sampler){0};
     thread->places = (vms__places){0};
     thread->stretches = (vms__stretches){0};
-    thread->sampled_path = thread->located_path = (vms__path){0};
+    thread->sampled_path = thread->located_path = thread->await_path = (vms__path){0};
     thread->written_places = thread->phase_place = 0;
     thread->timed_phase = NULL;
     thread->unsampled = thread->unplaced = thread->written_unsampled = (vms_duration){0, 0};
@@ -89,7 +91,9 @@ static void forget_recorded_data(vms_thread *thread) {
 void vms__thread_free(vms_thread *thread) {
     free_recorded_data(thread);
     vms__tree_free(&thread->tree);
-    free(thread->scratch.frames);
+    vms__stack_clear(&thread->scratch);
+    vms__regions_clear(&thread->tasks.regions);
+    free(thread->tasks.regions.all);
     free(thread->frames);
     free(thread->name);
     free(thread);
@@ -184,7 +188,8 @@ void vms__thread_restart(vms_thread *thread) {
         thread->torn_by_fork = false;
         thread->described = false;
         thread->mode = mode;
-        vms__frames_restore(thread, &thread->scratch);
+        vms__regions_clear(&thread->tasks.regions);
+        vms__frames_restore_scratch(thread);
         vms__refresh_spans(thread);
         vms__alloc_sampling_start(thread);
         vms__restart_clocks(thread, vms__moment(recording));

@@ -1,4 +1,5 @@
 /* The out-of-line half of the probes for calls and spans. */
+#include "record/tasks/regions.h"
 #include "record/tree/frames.h"
 
 static inline bool call_probe_begin(vms_thread *thread) {
@@ -109,11 +110,13 @@ vms_fn vms_current_fn(vms_thread *thread) {
     return frame > thread->frames ? VMS__KEY_FN(frame->node->key) : 0;
 }
 
-void vms_span_begin(vms_thread *thread, vms_fn span) {
+/* A `start_ns` of 0 is now. */
+static void begin_span(vms_thread *thread, vms_fn span, uint64_t start_ns) {
     if (!span || !vms__stack_edit_begin(thread))
         return;
     bool is_phase = vms_fn_get(span).kind == VMS_KIND_PHASE;
     vms__node *parent = thread->head.top->node;
+    size_t depth = (size_t)(thread->head.top - thread->frames);
     if (is_phase && thread->located && !thread->timed_phase) {
         parent = thread->located;
         thread->phase_place = thread->located_place;
@@ -122,7 +125,15 @@ void vms_span_begin(vms_thread *thread, vms_fn span) {
     vms__push(thread, parent,
               (vms__saved_frame){is_phase ? VMS__TOKEN_PHASE : VMS__TOKEN_REGION, span, false},
               VMS__ENTRY_CALL);
+    if (!is_phase && thread->head.top > thread->frames + depth)
+        vms__region_begin(thread, span, start_ns ? start_ns : vms_now_ns());
     vms__stack_edit_end(thread);
+}
+
+void vms_span_begin(vms_thread *thread, vms_fn span) { begin_span(thread, span, 0); }
+
+void vms_region_begin_at(vms_thread *thread, vms_fn region, uint64_t start_ns) {
+    begin_span(thread, region, start_ns);
 }
 
 bool vms_span_end(vms_thread *thread, vms_fn span) {
@@ -133,10 +144,11 @@ bool vms_span_end(vms_thread *thread, vms_fn span) {
         frame--;
     bool found = frame > thread->frames;
     if (found) {
+        vms__region_end(thread, frame);
         vms__frames_save(thread, frame, &thread->scratch);
         vms__pop_to(thread, frame, VMS__EVENT_LEAVE);
         vms__pop_to(thread, frame - 1, 0);
-        vms__frames_restore(thread, &thread->scratch);
+        vms__frames_restore_scratch(thread);
     }
     vms__stack_edit_end(thread);
     return found;

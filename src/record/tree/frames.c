@@ -1,6 +1,7 @@
 #include "record/tree/frames.h"
 
 #include "record/names/names.h"
+#include "record/tasks/regions.h"
 
 enum { MOST_FRAMES = 1 << 23 };
 
@@ -143,6 +144,10 @@ void vms__pop_to(vms_thread *thread, vms__frame *keep, vms__event_kind how) {
         thread->overflow = 0;
         vms__thread_set_mode(thread, VMS__MODE_OVERFLOW, false);
     }
+    const vms__open_regions *regions = &thread->tasks.regions;
+    if (VMS_UNLIKELY(regions->count) &&
+        thread->frames + regions->all[regions->count - 1].frame > keep)
+        vms__regions_pop(thread, keep, how == VMS__EVENT_LEAVE);
     for (; thread->trace.on && head->top > keep; head->top--)
         if (head->top->token != VMS__TOKEN_FLOOR && !vms__is_outside(head->top->node))
             vms__trace_pop(thread,
@@ -179,12 +184,30 @@ void vms__frames_save(vms_thread *thread, const vms__frame *keep, vms_stack *int
         into->frames[i] = (vms__saved_frame){frame->token, frame->node->key, accepted};
     }
     into->count = count;
+    if (VMS_UNLIKELY(thread->tasks.regions.count | into->regions.count))
+        vms__regions_save(thread, keep, &into->regions);
 }
 
 void vms__frames_restore(vms_thread *thread, const vms_stack *stack) {
     /* A stack may come from a recording of calls, and nothing would ever pop those here. */
     uintptr_t lowest = thread->mode & VMS__MODE_NO_CALLS ? VMS__TOKEN_PHASE : 0;
-    for (size_t i = 0; stack && i < stack->count; i++)
-        if (stack->frames[i].token >= lowest)
-            vms__push(thread, thread->head.top->node, stack->frames[i], VMS__ENTRY_RESTORE);
+    for (size_t i = 0, next = 0; stack && i < stack->count; i++) {
+        const vms__open_region *region =
+            next < stack->regions.count && stack->regions.all[next].frame == i
+                ? &stack->regions.all[next++]
+                : NULL;
+        /* A task that runs on top of its creator is in that one's regions already. */
+        if (stack->frames[i].token < lowest ||
+            (region && region->is_inherited && vms__region_is_open(thread, region->instance)))
+            continue;
+        size_t depth = (size_t)(thread->head.top - thread->frames);
+        vms__push(thread, thread->head.top->node, stack->frames[i], VMS__ENTRY_RESTORE);
+        if (region && thread->head.top > thread->frames + depth)
+            vms__region_restore(thread, *region);
+    }
+}
+
+void vms__frames_restore_scratch(vms_thread *thread) {
+    vms__frames_restore(thread, &thread->scratch);
+    vms__regions_clear(&thread->scratch.regions);
 }

@@ -103,4 +103,12 @@ static inline void vms__count_unmatched(vms_thread *thread) {
 void vms__frames_save(vms_thread *thread, const vms__frame *keep, vms_stack *into);
 void vms__frames_restore(vms_thread *thread, const vms_stack *stack);
 
+/* Puts back the frames that a probe has kept in the thread's `scratch`. */
+void vms__frames_restore_scratch(vms_thread *thread);
+
+uint64_t vms__new_stack_id(void);
+
+/* Frees what a stack holds, and leaves it empty. */
+void vms__stack_clear(vms_stack *stack);
+
 #endif

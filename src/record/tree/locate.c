@@ -68,7 +68,8 @@ static void locate_calls(vms_thread *thread, const vms_location *stack, size_t d
 static void locate_stack(vms_thread *thread, size_t kept, const vms_location *stack, size_t depth) {
     vms__path *path = &thread->located_path;
     pthread_mutex_lock(&thread->lock);
-    vms__position end = vms__path_follow(thread, path, thread->sample_base, kept, stack, depth);
+    vms__position end =
+        vms__path_follow(thread, path, (vms__position){thread->sample_base, 0}, kept, stack, depth);
     pthread_mutex_unlock(&thread->lock);
     vms_location innermost = vms__innermost_line(stack, depth);
     for (size_t i = vms__min(kept, path->depth); !innermost.line && i--;)

@@ -44,15 +44,15 @@ static bool step_holds(const vms__step *step, vms_location location) {
            step->location.tier == location.tier && !vms__is_outside(step->node);
 }
 
-vms__position vms__path_follow(vms_thread *thread, vms__path *path, vms__node *base, size_t kept,
+vms__position vms__path_follow(vms_thread *thread, vms__path *path, vms__position base, size_t kept,
                                const vms_location *stack, size_t depth) {
     size_t total = kept + depth, known = 0;
-    if (path->base == base)
+    if (path->base.node == base.node && path->base.place == base.place)
         for (known = kept; known < vms__min(total, path->depth) &&
                            step_holds(&path->steps[known], stack[total - 1 - known]);)
             known++;
     bool fits = VMS__RESERVE(path->steps, path->capacity, total);
-    vms__position end = {base, 0};
+    vms__position end = base;
     if (known)
         end = (vms__position){path->steps[known - 1].node, path->steps[known - 1].place};
     for (size_t i = known; i < total; i++) {

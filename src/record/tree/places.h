@@ -20,6 +20,12 @@ typedef struct vms__places {
     vms_map ids;
 } vms__places;
 
+/* Where a stack ends. */
+typedef struct vms__position {
+    vms__node *node;
+    uint32_t place;
+} vms__position;
+
 typedef struct vms__step {
     vms_location location;
     uint32_t place;
@@ -29,17 +35,11 @@ typedef struct vms__step {
 
 /* A stack with its nodes and places, outermost frame first. The next stack mostly begins alike. */
 typedef struct vms__path {
-    const vms__node *base;
+    vms__position base;
     vms__step *steps;
     size_t depth;
     size_t capacity;
 } vms__path;
-
-/* Where a stack ends. */
-typedef struct vms__position {
-    vms__node *node;
-    uint32_t place;
-} vms__position;
 
 /* These need the thread's lock. */
 
@@ -47,8 +47,8 @@ typedef struct vms__position {
 uint32_t vms__place_under(vms_thread *thread, uint32_t parent, const vms__node *node,
                           uint32_t line);
 
-/* Without calls: makes `path` its own outermost `kept` frames and then `stack`, all on `base`. */
-vms__position vms__path_follow(vms_thread *thread, vms__path *path, vms__node *base, size_t kept,
+/* Makes `path` its own outermost `kept` frames and then `stack`, all on `base`. */
+vms__position vms__path_follow(vms_thread *thread, vms__path *path, vms__position base, size_t kept,
                                const vms_location *stack, size_t depth);
 
 /* With calls: the place of `node`, with the lines that `stack` has for it and its callers. */

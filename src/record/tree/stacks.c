@@ -1,21 +1,31 @@
 #include <stdlib.h>
 
 #include "os/errno_guard.h"
+#include "record/tasks/regions.h"
 #include "record/tree/frames.h"
 
 static uint64_t last_stack_id;
+
+uint64_t vms__new_stack_id(void) { return VMS__ADD(last_stack_id, 1); }
+
+void vms__stack_clear(vms_stack *stack) {
+    vms__regions_clear(&stack->regions);
+    free(stack->regions.all);
+    free(stack->frames);
+    *stack = (vms_stack){.id = stack->id};
+}
 
 vms_stack *vms_stack_new(void) {
     VMS__KEEP_ERRNO;
     vms_stack *stack = calloc(1, sizeof *stack);
     if (stack)
-        stack->id = VMS__ADD(last_stack_id, 1);
+        stack->id = vms__new_stack_id();
     return stack;
 }
 
 void vms_stack_free(vms_stack *stack) {
     if (stack)
-        free(stack->frames);
+        vms__stack_clear(stack);
     free(stack);
 }
 

@@ -1,0 +1,217 @@
+/* A task's life: its making, its turns on a thread, and where it awaits between them. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "os/errno_guard.h"
+#include "record/tasks/regions.h"
+#include "record/tasks/stalls.h"
+#include "record/tree/frames.h"
+
+static bool is_for(const vms_thread *thread, const vms_task *task) {
+    return thread && task && task->recording == thread->recording;
+}
+
+static void inherit_regions(vms_thread *creator, vms_stack *stack) {
+    vms__open_regions *regions = &stack->regions;
+    vms__regions_save(creator, creator->frames, regions);
+    if (!VMS__RESERVE(stack->frames, stack->capacity, regions->count))
+        vms__regions_clear(regions);
+    for (; stack->count < regions->count; stack->count++) {
+        vms__open_region *region = &regions->all[stack->count];
+        const vms__node *node = creator->frames[region->frame + 1].node;
+        stack->frames[stack->count] = (vms__saved_frame){VMS__TOKEN_REGION, node->key, false};
+        region->frame = stack->count;
+        region->is_inherited = true;
+    }
+}
+
+vms_task *vms_task_new(vms_thread *creator, vms_fn entry, uint32_t flags) {
+    VMS__KEEP_ERRNO;
+    if (!vms__event_begin(creator))
+        return NULL;
+    vms_task *task = malloc(sizeof *task);
+    uint32_t place = creator->located_place;
+    vms__detail key = {.node = vms__event_node(creator),
+                       .place = place,
+                       .fn_and_kind = VMS__KEY(entry, VMS__DETAIL_TASK)};
+    if (!task) {
+        vms__thread_lose(creator, VMS__LOSS_TASKS, 1);
+        return NULL;
+    }
+    *task = (vms_task){.recording = creator->recording,
+                       .entry = entry,
+                       .flags = flags,
+                       .stack.id = vms__new_stack_id(),
+                       .turn_end_ns = vms_now_ns(),
+                       .references = 1};
+    VMS__ADD(task->recording->references, 1);
+    task->set_aside.id = flags & VMS_TASK_APART ? vms__new_stack_id() : 0;
+    inherit_regions(creator, &task->stack);
+    if (key.node)
+        vms__thread_add_detail(creator, &creator->events, &key, 1, 0);
+    return task;
+}
+
+/* Needs the lock of tasks. */
+static void forget_waiter(vms_task *task) {
+    if (task->waiter && !--task->waiter->references)
+        free(task->waiter);
+    task->waiter = NULL;
+}
+
+/* Needs that lock too. Tasks that it had joined no longer stand on it. */
+static void stop_waiting(vms_task *task, uint64_t now) {
+    vms__wait_end(task, now);
+    task->wait_number++;
+    task->awaiting_children = 0;
+}
+
+void vms_task_free(vms_task *task) {
+    VMS__KEEP_ERRNO;
+    if (!task)
+        return;
+    vms_recording *recording = task->recording;
+    pthread_mutex_lock(&recording->tasks.lock);
+    stop_waiting(task, vms_now_ns());
+    forget_waiter(task);
+    vms__stack_clear(&task->stack);
+    vms__stack_clear(&task->set_aside);
+    free(task->await_stack);
+    if (!--task->references)
+        free(task);
+    pthread_mutex_unlock(&recording->tasks.lock);
+    vms_release(recording);
+}
+
+vms_task *vms_task_running(const vms_thread *thread) {
+    return thread ? thread->tasks.running : NULL;
+}
+
+void vms_task_enter(vms_thread *thread, vms_task *task) {
+    if (!is_for(thread, task) || !vms__event_begin(thread))
+        return;
+    if (task->is_running) {
+        vms__count_unmatched(thread);
+        return;
+    }
+    task->is_running = true;
+    task->turn_start_ns = vms_now_ns();
+    pthread_mutex_lock(&task->recording->tasks.lock);
+    stop_waiting(task, task->turn_start_ns);
+    pthread_mutex_unlock(&task->recording->tasks.lock);
+    task->resumer = thread->tasks.running;
+    thread->tasks.running = task;
+    if (!task->resumer)
+        vms__stalls_turn_begins(thread, task);
+    if (task->flags & VMS_TASK_APART)
+        vms_stack_switch(thread, &task->set_aside, NULL);
+    vms_stack_resume(thread, &task->stack);
+}
+
+/* The task that was running, or NULL. */
+static vms_task *end_turn(vms_thread *thread, bool is_finished) {
+    vms_task *task = vms_task_running(thread);
+    if (!task)
+        return NULL;
+    thread->tasks.running = task->resumer;
+    task->is_running = false;
+    task->turn_end_ns = vms_now_ns();
+    vms_stack_suspend(thread, is_finished ? NULL : &task->stack);
+    if (task->flags & VMS_TASK_APART)
+        vms_stack_switch(thread, NULL, &task->set_aside);
+    vms__regions_clear(&task->set_aside.regions);
+    if (is_finished) {
+        task->stack.count = 0;
+        vms__regions_clear(&task->stack.regions);
+    }
+    if (!vms__event_begin(thread))
+        return NULL;
+    if (!task->resumer)
+        vms__stalls_turn_ends(thread, task);
+    return task;
+}
+
+void vms_task_park(vms_thread *thread) { end_turn(thread, false); }
+
+void vms_task_finish(vms_thread *thread) { end_turn(thread, true); }
+
+static bool has_region(const vms_task *task, const vms__instance *instance) {
+    for (size_t i = 0; task && i < task->stack.regions.count; i++)
+        if (task->stack.regions.all[i].instance == instance)
+            return true;
+    return false;
+}
+
+static vms__node *region_under(vms_thread *thread, vms__node *node, const vms__instance *instance) {
+    return instance ? vms__node_under(thread, node, instance->region, VMS__ENTRY_RESTORE, false)
+                    : node;
+}
+
+/* Needs both locks. A wait stands on the task's waiter, and then on any regions that this lacks. */
+static void begin_wait(vms_thread *thread, vms_task *task, uint64_t now) {
+    const vms_task *waiter = vms__waiter_of(task);
+    waiter = waiter && waiter->wait.thread == thread->id ? waiter : NULL;
+    vms__position base = waiter ? waiter->position : (vms__position){thread->frames->node, 0};
+    const vms__open_regions *regions = &task->stack.regions;
+    for (size_t i = 0; i < regions->count; i++)
+        if (!has_region(waiter, regions->all[i].instance))
+            base.node = region_under(thread, base.node, regions->all[i].instance);
+    vms__position end = vms__path_follow(thread, &thread->await_path, base, 0, task->await_stack,
+                                         task->await_depth);
+    vms__wait_begin(task, thread->id, end, waiter != NULL, now);
+}
+
+static void lock_both(vms_thread *thread) {
+    pthread_mutex_lock(&thread->lock);
+    pthread_mutex_lock(&thread->recording->tasks.lock);
+}
+
+static void unlock_both(vms_thread *thread) {
+    pthread_mutex_unlock(&thread->recording->tasks.lock);
+    pthread_mutex_unlock(&thread->lock);
+}
+
+void vms_task_await(vms_thread *thread, const vms_location *stack, size_t depth) {
+    if (vms_task_running(thread))
+        thread->tasks.has_loop = true;
+    vms_task *task = end_turn(thread, false);
+    if (!task)
+        return;
+    task->await_depth = VMS__RESERVE(task->await_stack, task->await_capacity, depth) ? depth : 0;
+    if (task->await_depth)
+        memcpy(task->await_stack, stack, depth * sizeof *stack);
+    else if (depth)
+        vms__thread_lose(thread, VMS__LOSS_FRAMES, depth);
+    lock_both(thread);
+    begin_wait(thread, task, task->turn_end_ns);
+    unlock_both(thread);
+}
+
+/* Tasks that are deadlocked wait for each other, and neither would then gain any time. */
+static bool would_close_a_circle(const vms_task *waiter, const vms_task *awaited) {
+    while (waiter && waiter != awaited)
+        waiter = vms__waiter_of(waiter);
+    return waiter != NULL;
+}
+
+void vms_task_join(vms_thread *thread, vms_task *waiter, vms_task *awaited) {
+    if (!is_for(thread, waiter) || !is_for(thread, awaited) || !vms__event_begin(thread))
+        return;
+    lock_both(thread);
+    if (waiter->link && !vms__waiter_of(awaited) && !would_close_a_circle(waiter, awaited)) {
+        bool moves = awaited->link && awaited->wait.thread == thread->id;
+        uint64_t now = moves ? vms_now_ns() : 0;
+        if (moves)
+            vms__wait_end(awaited, now);
+        forget_waiter(awaited);
+        awaited->stands_on_waiter = false;
+        awaited->waiter = waiter;
+        awaited->waiters_wait_number = waiter->wait_number;
+        waiter->references++;
+        if (moves) {
+            begin_wait(thread, awaited, now);
+            awaited->wait.count = 0;
+        }
+    }
+    unlock_both(thread);
+}
