@@ -71,14 +71,16 @@ void start_with(vms_options *options) {
 
 void start(const char *settings) { start_with(options_of(settings)); }
 
-const model *load(void) {
+const model *load_with(const model_filter *filter) {
     g_autoptr(GError) error = NULL;
     g_clear_pointer(&loaded, model_destroy);
-    loaded = model_load(profile_path, NULL, &error);
+    loaded = model_load(profile_path, &(model_options){.filter = *filter}, &error);
     if (!loaded)
         fail_msg("%s", error->message);
     return loaded;
 }
+
+const model *load(void) { return load_with(&(model_filter){0}); }
 
 void finish(void) {
     end_recording();

@@ -37,6 +37,7 @@ void start_with(vms_options *options);
 /* Ends `thread` and the recording, and loads the profile. */
 void finish(void);
 const model *load(void);
+const model *load_with(const model_filter *filter);
 
 /* Rows are separated by a space and fields by a bar. The text lasts until the next query. */
 const char *rows(const char *sql);

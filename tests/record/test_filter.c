@@ -113,7 +113,7 @@ TEST_CASE(a_backslash_in_a_pattern_is_an_ordinary_character) {
     call("App\\run");
     call("App*");
     enter("App\\wait", 0);
-    doze(MS);
+    doze(100 * MS);
     finish();
     assert_string_equal(paths(), "App\\run|1 App\\wait|1");
     assert_true(figure("App\\wait", "raw_self_ns") > 0);
