@@ -37,7 +37,13 @@ foreach(python IN LISTS pythons)
   elseif(problem)
     message(STATUS "No adapter for ${python}, which ${problem}")
   elseif(NOT TARGET python_${CMAKE_MATCH_1})
-    vmscope_add_adapter(python_${CMAKE_MATCH_1} python/${CMAKE_MATCH_1} _vmscope.so ${sources})
+    set(generated ${CMAKE_CURRENT_BINARY_DIR}/${CMAKE_MATCH_1})
+    file(MAKE_DIRECTORY ${generated})
+    add_custom_command(OUTPUT ${generated}/opcode_rows.h DEPENDS list_opcodes.py VERBATIM COMMAND
+      ${python} -I ${CMAKE_CURRENT_SOURCE_DIR}/list_opcodes.py ${generated}/opcode_rows.h)
+    vmscope_add_adapter(python_${CMAKE_MATCH_1} python/${CMAKE_MATCH_1} _vmscope.so ${sources}
+                        ${generated}/opcode_rows.h)
+    target_include_directories(python_${CMAKE_MATCH_1} PRIVATE ${generated})
     target_include_directories(python_${CMAKE_MATCH_1} SYSTEM PRIVATE "${CMAKE_MATCH_2}")
     # An installation is read-only, so Python would compile these at every start.
     execute_process(COMMAND ${python} -I -m compileall -q -f --invalidation-mode checked-hash

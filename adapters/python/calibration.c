@@ -5,6 +5,8 @@
 #include "own_work.h"
 #include "session.h"
 
+#if PYTHON_FROM(12)
+
 static const char source[] = "def empty():\n"
                              "    pass\n"
                              "def script_calls(turns):\n"
@@ -16,15 +18,15 @@ static const char source[] = "def empty():\n"
                              "def allocations(turns, half=b'12345678'):\n"
                              "    for _ in turns:\n"
                              "        half + half\n"
-                             "loops = script_calls, native_calls, allocations\n";
+                             "loops = script_calls, native_calls, allocations, empty\n";
 
-/* Tuples of functions, by vms_cost. Python instruments each code object by itself, and the hooks
- * switch themselves off in the second copy. */
+/* Tuples of functions: the loops by vms_cost, then the one that they call. Python instruments each
+ * code object by itself, and the hooks switch themselves off in the second copy. */
 static PyObject *hooked_loops, *unhooked_loops;
 
 static __thread py_thread *calibrating;
 
-enum { FRAMES_NEEDED = 8 };
+enum { FRAMES_NEEDED = 8, FIRST_ROUNDS = 3 };
 
 static PyObject *compile_loops(const char *file) {
     PyObject *code = Py_CompileString(source, file, Py_file_input);
@@ -46,17 +48,14 @@ bool calibration_install(void) {
     return hooked_loops && unhooked_loops;
 }
 
-/* Python turns the hooks off while one runs. In 3.11, that is all an unhooked loop needs. */
-static bool run(PyObject *loop, PyObject *turns, bool hooked) {
+/* Python turns the hooks off while one runs. */
+static bool run(PyObject *loop, PyObject *turns) {
     PyThreadState *state = current_state();
-    bool leaves_hook = hooked || PYTHON_FROM(12);
-    if (leaves_hook)
-        PyThreadState_LeaveTracing(state);
+    PyThreadState_LeaveTracing(state);
     Py_INCREF(loop);
     PyObject *result = PyObject_CallOneArg(loop, turns);
     Py_DECREF(loop);
-    if (leaves_hook)
-        PyThreadState_EnterTracing(state);
+    PyThreadState_EnterTracing(state);
     Py_XDECREF(result);
     return result != NULL;
 }
@@ -80,7 +79,11 @@ bool calibration_loop(void *context, vms_thread *probe, vms_cost cost, uint32_t 
         thread->muted = false;
     }
     thread->role = ROLE_HOOKED;
-    bool ran = run(PyTuple_GET_ITEM(probe ? hooked_loops : unhooked_loops, cost), turns, probe);
+    bool ran = run(PyTuple_GET_ITEM(probe ? hooked_loops : unhooked_loops, cost), turns);
+    /* With none of the program's code run, these are the loop's own and not an interrupt. */
+    if (!ran && thread->role == ROLE_HOOKED &&
+        (PyErr_ExceptionMatches(PyExc_RecursionError) || PyErr_ExceptionMatches(PyExc_MemoryError)))
+        PyErr_Clear();
     bool undisturbed = ran && thread->role == ROLE_HOOKED;
     memory_settle();
     if (!undisturbed)
@@ -90,29 +93,11 @@ bool calibration_loop(void *context, vms_thread *probe, vms_cost cost, uint32_t 
     return undisturbed;
 }
 
-/* The traceback must not show that the exception arrived in a calibration loop. */
-static void drop_own_frames(void) {
-    PyObject *type, *value, *traceback;
-    PyErr_Fetch(&type, &value, &traceback);
-    PyErr_NormalizeException(&type, &value, &traceback);
-    while (traceback) {
-        PyTracebackObject *entry = (PyTracebackObject *)traceback;
-        PyCodeObject *code = PyFrame_GetCode(entry->tb_frame);
-        code_role role = codes_of(code)->role;
-        Py_DECREF(code);
-        if (role != ROLE_HOOKED && role != ROLE_UNHOOKED)
-            break;
-        Py_SETREF(traceback, Py_XNewRef(entry->tb_next));
-    }
-    PyException_SetTraceback(value, traceback ? traceback : Py_None);
-    PyErr_Restore(type, value, traceback);
-}
-
 /* A debugger would step into the loops, and a coverage tool would list them. */
 static bool loops_can_run(const PyThreadState *state) {
     own_work work = own_work_begin();
     bool can_run = recording(VMS_RECORD_CALLS) && state->tracing == 1 &&
-                   recursion_remaining(state) > FRAMES_NEEDED && !hooks_are_shared(state);
+                   state->py_recursion_remaining > FRAMES_NEEDED && !hooks_are_shared(state);
     own_work_end(work);
     return can_run;
 }
@@ -128,8 +113,44 @@ bool calibrate(py_thread *thread) {
     calibrating = NULL;
     if (thread->end_requested)
         threads_end(thread);
-    if (!PyErr_Occurred())
-        return true;
-    drop_own_frames();
-    return false;
+    return !PyErr_Occurred();
 }
+
+/* Python leaves a frame that has yet to begin out of tracebacks, and out of the stack that a signal
+ * handler or another thread can ask for. It also instruments nothing before a function's beginning,
+ * so each has to run once first. */
+static bool hide(PyObject *functions) {
+    for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(functions); i++) {
+        PyObject *function = PyTuple_GET_ITEM(functions, i);
+        PyCodeObject *code = (PyCodeObject *)PyFunction_GET_CODE(function);
+        PyObject *result = PyObject_CallFunction(function, code->co_argcount ? "y" : NULL, "");
+        if (!result)
+            return false;
+        Py_DECREF(result);
+        code->_co_firsttraceable = (int)Py_SIZE(code);
+    }
+    return true;
+}
+
+bool calibration_begin(void) {
+    if (!recording(VMS_RECORD_CALLS))
+        return true;
+    if (!hide(hooked_loops) || !hide(unhooked_loops))
+        return false;
+    PyThreadState *state = current_state();
+    bool undisturbed = true;
+    PyThreadState_EnterTracing(state);
+    for (int round = 0; round < FIRST_ROUNDS && undisturbed; round++) {
+        py_thread *thread = threads_known(state);
+        undisturbed = !thread || calibrate(thread);
+    }
+    PyThreadState_LeaveTracing(state);
+    return undisturbed;
+}
+
+#else
+
+bool calibration_install(void) { return true; }
+bool calibration_begin(void) { return true; }
+
+#endif

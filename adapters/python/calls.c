@@ -2,6 +2,7 @@
 
 #include "arguments.h"
 #include "generators.h"
+#include "opcodes.h"
 #include "session.h"
 #include "stack.h"
 
@@ -48,10 +49,19 @@ static void make_innermost(py_thread *thread, py_frame *frame) {
     stack_rebuild(thread);
 }
 
+/* An interrupt or an overflow can end a frame on its way in, before Python has announced it. */
+static bool was_never_entered(const py_thread *thread, const py_frame *frame, frame_event event) {
+    return event == FRAME_RAISES && vms_top_frame(thread->probe) != (uintptr_t)frame &&
+           (!code_has_begun(codes_of(frame), frame_position(frame)) ||
+            opcodes[frame_opcode(frame)].base == RESUME);
+}
+
 bool calls_leave_slowly(py_thread *thread, py_frame *frame, frame_event event) {
-    code_role role = codes_of(frame_code(frame))->role;
+    code_role role = codes_of(frame)->role;
     if (role != thread->role || !recording(VMS_RECORD_CALLS))
         return role != ROLE_UNHOOKED;
+    if (was_never_entered(thread, frame, event))
+        return true;
     make_innermost(thread, frame);
     if (!is_generator(frame) || !generators_leave(thread, frame, event))
         calls_end(thread, (uintptr_t)frame, event);
@@ -59,7 +69,7 @@ bool calls_leave_slowly(py_thread *thread, py_frame *frame, frame_event event) {
 }
 
 bool calls_native_slowly(py_thread *thread, py_frame *frame, vms_fn fn) {
-    code_role role = codes_of(frame_code(frame))->role;
+    code_role role = codes_of(frame)->role;
     if (role != thread->role || !recording(VMS_RECORD_CALLS))
         return role != ROLE_UNHOOKED;
     make_innermost(thread, frame);

@@ -28,7 +28,7 @@ static inline void calls_end(py_thread *thread, uintptr_t token, frame_event eve
 }
 
 static inline bool calls_enter(py_thread *thread, py_frame *frame, frame_event event) {
-    code_record *record = codes_of(frame_code(frame));
+    code_record *record = codes_of(frame);
     if (VMS_UNLIKELY(record->role != thread->role || calls_detour))
         return calls_enter_slowly(thread, frame, record, event);
     if (event == FRAME_STARTS)
@@ -45,9 +45,11 @@ static inline bool calls_leave(py_thread *thread, py_frame *frame, frame_event e
     return true;
 }
 
-/* `frame` is about to call `callable`, which may be written in Python. */
-static inline bool calls_native(py_thread *thread, py_frame *frame, PyObject *callable) {
-    vms_fn fn = PyFunction_Check(callable) ? 0 : natives_of(callable);
+/* `frame` is about to call `callable`, which may be written in Python. `first_argument` may be
+ * NULL. */
+static inline bool calls_native(py_thread *thread, py_frame *frame, PyObject *callable,
+                                PyObject *first_argument) {
+    vms_fn fn = PyFunction_Check(callable) ? 0 : natives_of(callable, first_argument);
     if (VMS_UNLIKELY(vms_top_frame(thread->probe) != (uintptr_t)frame))
         return calls_native_slowly(thread, frame, fn);
     if (fn)

@@ -16,7 +16,8 @@ static PyObject *module_of(PyTypeObject *type) {
     return NULL;
 }
 
-void classes_name(char buffer[TEXT_SIZE], PyTypeObject *type) {
+/* Such as "list", "collections.deque" or "app.Order.Item". The module __main__ is left out. */
+static void spell_name(char buffer[TEXT_SIZE], PyTypeObject *type) {
     static char part[TEXT_SIZE];
     if (!PyType_HasFeature(type, Py_TPFLAGS_HEAPTYPE)) {
         PyOS_snprintf(buffer, TEXT_SIZE, "%s", type->tp_name);
@@ -34,7 +35,7 @@ void classes_name(char buffer[TEXT_SIZE], PyTypeObject *type) {
 
 vms_label classes_add_label(PyTypeObject *type) {
     static char name[TEXT_SIZE];
-    classes_name(name, type);
+    spell_name(name, type);
     vms_label label = vms_label_intern(name);
     vms_map_put(&classes_facts, (uintptr_t)type, CLASS_LABEL, label);
     return label;

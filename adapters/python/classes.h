@@ -8,8 +8,7 @@
 typedef enum {
     CLASS_LABEL,
     CLASS_OBSERVATION,
-    CLASS_CONSTRUCTOR, /* The native function that a call of the class stands for, */
-    CLASS_CALL,        /* and that of a call of an instance. */
+    CLASS_CALLEE_KIND, /* Of its instances. */
     CLASS_FACTS
 } class_fact;
 
@@ -18,9 +17,6 @@ MODULE_WIDE vms_map classes_facts;
 
 /* Must come before any look-up. */
 void classes_install(void);
-
-/* Such as "list", "collections.deque" or "app.Order.Item". The module __main__ is left out. */
-void classes_name(char buffer[TEXT_SIZE], PyTypeObject *type);
 
 vms_label classes_add_label(PyTypeObject *type);
 vms_observation classes_add_observation(PyTypeObject *type);

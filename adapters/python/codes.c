@@ -3,18 +3,22 @@
 #include <pthread.h>
 
 #include "arguments.h"
-#include "line_table.h"
+#include "code_names.h"
+#include "grow.h"
 #include "session.h"
 #include "specialisation.h"
-#include "text.h"
 
 vms_map codes_cache;
 
 static vms_map records;
 static pthread_mutex_t records_lock = PTHREAD_MUTEX_INITIALIZER;
 static code_record without_memory = {.fn = VMS_FN_UNKNOWN};
-static char package_file[TEXT_SIZE], standard_library[TEXT_SIZE];
+static char package_file[TEXT_SIZE];
 static destructor original_dealloc;
+
+/* Written under the global lock, and read without it (relaxed). */
+static uint64_t deaths;
+static const PyCodeObject *dying; /* It has no references left, and is still whole. */
 
 /* Larger than any real code object or line table, so that garbage cannot ask for all memory. */
 enum { MAX_CODE_SIZE = 1 << 28 };
@@ -29,26 +33,18 @@ static code_role role_of(const char *file) {
                                           : ROLE_PROGRAM;
 }
 
-/* Modules that are built into the executable go by names such as "<frozen importlib.util>". Their
- * source is in the standard library all the same. */
-static void locate_frozen(char file[TEXT_SIZE]) {
-    char module[128];
-    if (!*standard_library || sscanf(file, "<frozen %127[^>]>", module) != 1)
-        return;
-    for (char *dot; (dot = strchr(module, '.'));)
-        *dot = '/';
-    snprintf(file, TEXT_SIZE, "%.3900s/%s.py", standard_library, module);
-}
-
-static bool read_lines(code_record *record, const PyCodeObject *header, memory_reader *read) {
+static bool read_lines(code_record *record, const PyCodeObject *header, memory_reader *read,
+                       source_position *body) {
     const PyBytesObject *bytes = (const PyBytesObject *)header->co_linetable;
     size_t size;
     if (!read(&size, &bytes->ob_base.ob_size, sizeof size) || size > MAX_CODE_SIZE)
         return false;
     uint8_t *table = malloc(size + 1);
     bool was_read = table && read(table, bytes->ob_sval, size);
-    if (was_read)
+    if (was_read) {
         line_table_expand(table, size, header->co_firstlineno, record->lines, record->length);
+        *body = line_table_start(table, size, header->co_firstlineno);
+    }
     free(table);
     return was_read;
 }
@@ -56,33 +52,45 @@ static bool read_lines(code_record *record, const PyCodeObject *header, memory_r
 /* `header` is `code`, or a copy of its start. Needs codes_lock, which also guards the buffers: the
  * program's threads can have very small stacks. */
 static code_record *add_record(const PyCodeObject *code, const PyCodeObject *header,
-                               memory_reader *read) {
-    static char name[TEXT_SIZE], file[TEXT_SIZE];
+                               const PyObject *function, memory_reader *read) {
+    static code_description description;
     size_t length = header->ob_base.ob_size;
-    if (length > MAX_CODE_SIZE || !text_read(name, header->co_qualname, read) ||
-        !text_read(file, header->co_filename, read))
+    if (length > MAX_CODE_SIZE || !text_read(description.name, header->co_qualname, read) ||
+        !text_read(description.file, header->co_filename, read))
         return NULL;
     code_record *record = malloc(sizeof *record + length * sizeof *record->lines);
     if (!record)
         return NULL;
-    *record = (code_record){
-        .role = role_of(file), .length = length, .first_resume = header->_co_firsttraceable};
-    if (!read_lines(record, header, read) ||
+    *record = (code_record){.role = role_of(description.file), .length = length};
+    /* The calibration loops claim that they never begin, to stay out of the program's sight. */
+    if (record->role < ROLE_HOOKED)
+        record->first_resume = header->_co_firsttraceable;
+    if (!read_lines(record, header, read, &description.body) ||
         !vms_map_put(&records, (uintptr_t)code, 0, (uintptr_t)record)) {
         free(record);
         return NULL;
     }
-    locate_frozen(file);
-    record->fn = vms_fn_intern(VMS_KIND_SCRIPT, name, file, header->co_firstlineno);
+    description.code = code;
+    description.function = function;
+    description.read = read;
+    description.first_line = header->co_firstlineno;
+    record->fn = code_names_intern(&description);
     return record;
 }
 
-code_record *codes_add(PyCodeObject *code) {
+/* The frames that the interpreter makes for itself never begin, and have no function. */
+static const PyObject *code_owner(const py_frame *frame) {
+    const PyCodeObject *code = frame_code(frame);
+    return code->_co_firsttraceable < Py_SIZE(code) ? frame_function(frame) : NULL;
+}
+
+code_record *codes_add(const py_frame *frame) {
+    const PyCodeObject *code = frame_code(frame);
     int saved_errno = errno;
     codes_lock();
     code_record *record = (code_record *)vms_map_get(&records, (uintptr_t)code, 0);
     if (!record)
-        record = add_record(code, code, read_directly);
+        record = add_record(code, code, code_owner(frame), read_directly);
     codes_unlock();
     if (record)
         vms_map_put(&codes_cache, (uintptr_t)code, 0, (uintptr_t)record);
@@ -90,27 +98,31 @@ code_record *codes_add(PyCodeObject *code) {
     return record ? record : &without_memory;
 }
 
-/* A freed block keeps its type, but its reference count is 0 or has become a link in a free list.
- * Bits 32 to 47 are clear in every real count, and not in such an address. */
-static bool is_live_code(const PyCodeObject *header) {
-    uint64_t count;
-    memcpy(&count, header, sizeof count);
-    return header->ob_base.ob_base.ob_type == &PyCode_Type && (uint32_t)count != 0 &&
-           (uint16_t)(count >> 32) == 0;
+uint64_t codes_deaths(void) { return __atomic_load_n(&deaths, __ATOMIC_RELAXED); }
+
+bool codes_read_header(PyCodeObject *header, const PyCodeObject *code) {
+    return vms_read(header, code, offsetof(PyCodeObject, co_code_adaptive)) &&
+           header->ob_base.ob_base.ob_type == &PyCode_Type &&
+           (object_seems_alive(&header->ob_base.ob_base) ||
+            code == __atomic_load_n(&dying, __ATOMIC_RELAXED));
 }
 
-code_record *codes_peek(const PyCodeObject *code) {
+code_record *codes_of_sampled(const PyCodeObject *code, const PyObject *function) {
     if (!code)
         return NULL;
     code_record *record = (code_record *)vms_map_get(&records, (uintptr_t)code, 0);
     PyCodeObject header;
-    if (!record && peek(&header, code, offsetof(PyCodeObject, co_code_adaptive)) &&
-        is_live_code(&header))
-        record = add_record(code, &header, peek);
+    if (!record && codes_read_header(&header, code))
+        record = add_record(code, &header, function, vms_read);
     return record;
 }
 
 static void forget(PyCodeObject *code) {
+    __atomic_store_n(&dying, code, __ATOMIC_RELAXED);
+    if (session.features)
+        vms_samples_name(session.recording);
+    __atomic_store_n(&dying, NULL, __ATOMIC_RELAXED);
+    __atomic_store_n(&deaths, deaths + 1, __ATOMIC_RELAXED);
     vms_map_remove(&codes_cache, (uintptr_t)code, 0);
     codes_lock();
     code_record *record = (code_record *)vms_map_remove(&records, (uintptr_t)code, 0);
@@ -132,22 +144,30 @@ void codes_install(PyObject *own_file, PyObject *library) {
     if (original_dealloc)
         return;
     text_read(package_file, own_file, read_directly);
-    text_read(standard_library, library, read_directly);
+    code_names_install(library);
     original_dealloc = PyCode_Type.tp_dealloc;
     PyCode_Type.tp_dealloc = code_dealloc;
 }
 
 typedef struct {
-    void (*visit)(PyCodeObject *code, code_record *record);
-} visitor;
+    vms_map_entry *entries;
+    size_t count, capacity;
+} entry_list;
 
-static bool visit_entry(void *context, vms_map_entry *entry) {
-    ((visitor *)context)->visit((PyCodeObject *)entry->key, (code_record *)entry->value);
+static bool list_entry(void *context, vms_map_entry *entry) {
+    entry_list *list = context;
+    if (GROW(list->entries, list->capacity, list->count + 1))
+        list->entries[list->count++] = *entry;
     return true;
 }
 
+/* The recorder may name samples inside `visit`, which takes the lock. */
 void codes_visit(void (*visit)(PyCodeObject *code, code_record *record)) {
+    entry_list list = {0};
     codes_lock();
-    vms_map_visit(&records, visit_entry, &(visitor){visit});
+    vms_map_visit(&records, list_entry, &list);
     codes_unlock();
+    for (size_t i = 0; i < list.count; i++)
+        visit((PyCodeObject *)list.entries[i].key, (code_record *)list.entries[i].value);
+    free(list.entries);
 }

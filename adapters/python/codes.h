@@ -33,12 +33,12 @@ MODULE_WIDE vms_map codes_cache;
  * `library` the folder of the standard library, or empty. */
 void codes_install(PyObject *own_file, PyObject *library);
 
-code_record *codes_add(PyCodeObject *code);
+code_record *codes_add(const py_frame *frame);
 
 /* Needs the global lock. Never fails, and never allocates in the interpreter. */
-static inline code_record *codes_of(PyCodeObject *code) {
-    code_record *record = (code_record *)vms_map_get(&codes_cache, (uintptr_t)code, 0);
-    return VMS_LIKELY(record) ? record : codes_add(code);
+static inline code_record *codes_of(const py_frame *frame) {
+    code_record *record = (code_record *)vms_map_get(&codes_cache, (uintptr_t)frame_code(frame), 0);
+    return VMS_LIKELY(record) ? record : codes_add(frame);
 }
 
 /* While this lock is held, no code object can finish dying. */
@@ -46,9 +46,15 @@ void codes_lock(void);
 void codes_unlock(void);
 
 /* The record of what may be a code object, or NULL. Needs codes_lock, and not the global lock. */
-code_record *codes_peek(const PyCodeObject *code);
+code_record *codes_of_sampled(const PyCodeObject *code, const PyObject *function);
 
-/* Needs the global lock. `visit` runs under codes_lock, so it must not free or look up code. */
+/* Copies the start of what may be a live code object. Safe in signal handlers, as is the next. */
+bool codes_read_header(PyCodeObject *header, const PyCodeObject *code);
+
+/* How many code objects have died. While it stays the same, an address means the same code. */
+uint64_t codes_deaths(void);
+
+/* Needs the global lock. `visit` must not free code. */
 void codes_visit(void (*visit)(PyCodeObject *code, code_record *record));
 
 static inline uint32_t code_line(const code_record *record, ptrdiff_t position) {

@@ -1,5 +1,6 @@
 #include "collector.h"
 
+#include "callback.h"
 #include "memory.h"
 #include "own_work.h"
 #include "patch.h"
@@ -42,10 +43,12 @@ static void end(py_thread *thread, PyObject *details) {
     collecting = false;
 }
 
-static PyObject *on_collection(PyObject *self, PyObject *const *arguments, Py_ssize_t count) {
-    (void)self;
+static PyObject *on_collection(PyObject *self, PyObject *const *arguments, size_t count,
+                               PyObject *keywords) {
+    (void)self, (void)keywords;
     py_thread *thread = threads_current(current_state());
-    if (!thread || count != 2 || !PyUnicode_Check(arguments[0]) || !PyDict_Check(arguments[1]))
+    if (!thread || PyVectorcall_NARGS(count) != 2 || !PyUnicode_Check(arguments[0]) ||
+        !PyDict_Check(arguments[1]))
         Py_RETURN_NONE;
     if (!PyUnicode_CompareWithASCIIString(arguments[0], "start"))
         begin(thread, arguments[1]);
@@ -55,12 +58,10 @@ static PyObject *on_collection(PyObject *self, PyObject *const *arguments, Py_ss
 }
 
 bool collector_install(void) {
-    static PyMethodDef definition = {"vmscope_collection", _PyCFunction_CAST(on_collection),
-                                     METH_FASTCALL, NULL};
     if (!recording(VMS_RECORD_GC | VMS_RECORD_LIVE | VMS_RECORD_TRACE))
         return true;
     callbacks = import_from("gc", "callbacks");
-    callback = callbacks ? PyCFunction_New(&definition, NULL) : NULL;
+    callback = callbacks ? callback_new(on_collection) : NULL;
     return callback && !PyList_Append(callbacks, callback);
 }
 

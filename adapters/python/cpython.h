@@ -24,6 +24,14 @@
 
 typedef struct _PyInterpreterFrame py_frame;
 
+typedef struct {
+    uintptr_t start, end;
+} address_range;
+
+static inline bool range_holds(address_range range, uintptr_t address, size_t size) {
+    return address >= range.start && address < range.end && size <= range.end - address;
+}
+
 /* For variables that the hooks read: it saves a load through the global offset table. */
 #define MODULE_WIDE extern __attribute__((visibility("hidden")))
 
@@ -36,20 +44,27 @@ static inline PyThreadState *current_state(void) {
 #endif
 }
 
-/* Where a thread keeps its innermost frame. `state` may be a copy of the thread's at `address`. */
-static inline py_frame *const *frame_slot(const PyThreadState *state,
-                                          const PyThreadState *address) {
+static inline py_frame *current_frame(const PyThreadState *state) {
 #if PYTHON_FROM(13)
-    (void)state;
-    return &address->current_frame;
+    return state->current_frame;
 #else
-    (void)address;
-    return &state->cframe->current_frame;
+    return state->cframe->current_frame;
 #endif
 }
 
-static inline py_frame *current_frame(const PyThreadState *state) {
-    return *frame_slot(state, state);
+/* The object that a slot of a frame refers to. From 3.14 the low bits are a tag. */
+static inline PyObject *slot_object(uintptr_t slot) {
+    const uintptr_t tag_bits = PYTHON_FROM(14) ? 3 : 0;
+    return (PyObject *)(slot & ~tag_bits);
+}
+
+/* For a copy of what may be an object. A freed block keeps its type, but its reference count is 0
+ * or has become a link in a free list. Bits 32 to 47 are clear in every real count, and not in such
+ * an address. */
+static inline bool object_seems_alive(const PyObject *copy) {
+    uint64_t count;
+    memcpy(&count, copy, sizeof count);
+    return (uint32_t)count != 0 && (uint16_t)(count >> 32) == 0;
 }
 
 /* True for the frames that mark where C code entered the interpreter. They have no code. */
@@ -59,8 +74,7 @@ static inline bool frame_is_shim(const py_frame *frame) {
 
 static inline PyCodeObject *frame_code(const py_frame *frame) {
 #if PYTHON_FROM(14)
-    const uintptr_t tag_bits = 3;
-    return (PyCodeObject *)(frame->f_executable.bits & ~tag_bits);
+    return (PyCodeObject *)slot_object(frame->f_executable.bits);
 #elif PYTHON_FROM(13)
     return (PyCodeObject *)frame->f_executable;
 #else
@@ -79,12 +93,13 @@ static inline ptrdiff_t frame_position(const py_frame *frame) {
     return (ptrdiff_t)(instruction - first) >> 1;
 }
 
-/* The bytes that a call of `code` takes on the thread's data stack. */
-static inline size_t frame_size(const PyCodeObject *code) {
-#if PYTHON_FROM(12)
-    return code->co_framesize * sizeof(void *);
+static inline PyObject *frame_function(const py_frame *frame) {
+#if PYTHON_FROM(14)
+    return slot_object(frame->f_funcobj.bits);
+#elif PYTHON_FROM(12)
+    return frame->f_funcobj;
 #else
-    return (FRAME_SPECIALS_SIZE + code->co_nlocalsplus + code->co_stacksize) * sizeof(void *);
+    return (PyObject *)frame->f_func;
 #endif
 }
 
@@ -94,18 +109,9 @@ static inline int frame_opcode(const py_frame *frame) {
 
 static inline PyObject *frame_local(const py_frame *frame, int index) {
 #if PYTHON_FROM(14)
-    const uintptr_t tag_bits = 3;
-    return (PyObject *)(frame->localsplus[index].bits & ~tag_bits);
+    return slot_object(frame->localsplus[index].bits);
 #else
     return frame->localsplus[index];
-#endif
-}
-
-static inline int recursion_remaining(const PyThreadState *state) {
-#if PYTHON_FROM(12)
-    return state->py_recursion_remaining;
-#else
-    return state->recursion_remaining;
 #endif
 }
 

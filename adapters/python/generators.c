@@ -50,12 +50,12 @@ void generators_keep_regions(py_thread *thread) {
         return;
     vms_exit(thread->own, (uintptr_t)frame);
     vms_stack_resume(thread->own, stack);
-    vms_reenter(thread->own, codes_of(frame_code(frame))->fn, VMS_TIER_INTERP, (uintptr_t)frame);
+    vms_reenter(thread->own, codes_of(frame)->fn, VMS_TIER_INTERP, (uintptr_t)frame);
 }
 
 bool generators_resume(py_thread *thread, const py_frame *frame) {
     /* An exception thrown into a generator that never started finds a dead one's entry. */
-    if (!code_has_begun(codes_of(frame_code(frame)), frame_position(frame)))
+    if (!code_has_begun(codes_of(frame), frame_position(frame)))
         forget(frame);
     const vms_stack *stack = stack_of(frame);
     if (stack)

@@ -11,10 +11,13 @@ void hooks_uninstall(void);
 /* Called for every thread in each scan. */
 void hooks_attach(py_thread *thread, bool is_new);
 
-/* Checks at each tick that the hooks are still in place. `state` is the sampler's copy. */
-void hooks_watch(const PyThreadState *state);
+/* True if the program has displaced the thread's hooks. `state` may be a copy. Safe in signal
+ * handlers. */
+bool hooks_are_missing(const PyThreadState *state);
 
+#if PYTHON_FROM(12)
 /* True if a debugger, a coverage tool or another profiler is watching the calling thread. */
 bool hooks_are_shared(const PyThreadState *state);
+#endif
 
 #endif

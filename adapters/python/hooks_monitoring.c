@@ -4,6 +4,7 @@
 #if PYTHON_FROM(12)
 
 #include "calibration.h"
+#include "callback.h"
 #include "calls.h"
 #include "classes.h"
 #include "memory.h"
@@ -77,13 +78,8 @@ CALLBACK(on_call) {
     py_thread *thread = thread_of_event(state, arguments);
     if (VMS_UNLIKELY(!thread))
         return Py_None;
-    if (VMS_UNLIKELY(vms_calibration_due(thread->probe))) {
-        if (!calibrate(thread))
-            return NULL;
-        if (!(thread = threads_known(state)))
-            return Py_None;
-    }
-    return calls_native(thread, current_frame(state), arguments[2]) ? Py_None : stop_reporting();
+    bool is_wanted = calls_native(thread, current_frame(state), arguments[2], arguments[3]);
+    return is_wanted ? Py_None : stop_reporting();
 }
 
 static inline PyObject *leave_native(PyObject *const *arguments, frame_event event) {
@@ -111,7 +107,7 @@ CALLBACK(on_raise) {
 
 CALLBACK(on_jump) {
     py_thread *thread = thread_of_event(current_state(), arguments);
-    const code_record *record = codes_of((PyCodeObject *)arguments[0]);
+    const code_record *record = codes_of(current_frame(current_state()));
     if (record->role != ROLE_PROGRAM)
         return stop_reporting();
     long from = PyLong_AsLong(arguments[1]), to = PyLong_AsLong(arguments[2]);
@@ -119,20 +115,6 @@ CALLBACK(on_jump) {
         vms_trace_jump(thread->probe, code_line(record, to / 2), to <= from);
     return Py_None;
 }
-
-/* A built-in function would add a level of dispatch and a recursion check to every event. */
-typedef struct {
-    PyObject_HEAD
-    vectorcallfunc call;
-} callback;
-
-static PyTypeObject callback_type = {
-    PyVarObject_HEAD_INIT(NULL, 0).tp_name = "vmscope.callback",
-    .tp_basicsize = sizeof(callback),
-    .tp_flags = Py_TPFLAGS_HAVE_VECTORCALL | Py_TPFLAGS_DISALLOW_INSTANTIATION,
-    .tp_vectorcall_offset = offsetof(callback, call),
-    .tp_call = PyVectorcall_Call,
-};
 
 static struct {
     const char *name;
@@ -161,14 +143,11 @@ static bool succeeded(PyObject *result) {
 static long register_callback(const char *name, vectorcallfunc call) {
     PyObject *flags = PyObject_GetAttrString(monitoring, "events");
     PyObject *flag = flags ? PyObject_GetAttrString(flags, name) : NULL;
-    callback *object = flag ? PyObject_New(callback, &callback_type) : NULL;
+    PyObject *object = flag ? callback_new(call) : NULL;
     long value = -1;
-    if (object) {
-        object->call = call;
-        if (succeeded(
-                PyObject_CallMethod(monitoring, "register_callback", "iOO", tool, flag, object)))
-            value = PyLong_AsLong(flag);
-    }
+    if (object &&
+        succeeded(PyObject_CallMethod(monitoring, "register_callback", "iOO", tool, flag, object)))
+        value = PyLong_AsLong(flag);
     Py_XDECREF(object);
     Py_XDECREF(flag);
     Py_XDECREF(flags);
@@ -203,7 +182,7 @@ bool hooks_install(void) {
     setprofile_install(NULL);
     monitoring = import_from("sys", "monitoring");
     disable = monitoring ? PyObject_GetAttrString(monitoring, "DISABLE") : NULL;
-    if (!disable || PyType_Ready(&callback_type) || !claim_tool())
+    if (!disable || !claim_tool())
         return false;
 
     long wanted = 0;
@@ -234,7 +213,10 @@ void hooks_attach(py_thread *thread, bool is_new) {
         stack_rebuild(thread);
 }
 
-void hooks_watch(const PyThreadState *state) { (void)state; }
+bool hooks_are_missing(const PyThreadState *state) {
+    (void)state;
+    return false;
+}
 
 bool hooks_are_shared(const PyThreadState *state) {
     bool shared = state->c_tracefunc || state->c_profilefunc;

@@ -3,9 +3,9 @@
 
 #if !PYTHON_FROM(12)
 
-#include "calibration.h"
 #include "calls.h"
 #include "classes.h"
+#include "indirect_calls.h"
 #include "memory.h"
 #include "session.h"
 #include "setprofile.h"
@@ -42,19 +42,19 @@ static int on_event(PyObject *unused, PyFrameObject *object, int what, PyObject 
             note_failure(thread);
             calls_leave(thread, frame, FRAME_RAISES);
         }
-        return 0;
+        break;
     case PyTrace_C_CALL:
-        calls_native(thread, frame, argument);
-        return 0;
+        calls_native(thread, frame, argument, NULL);
+        break;
     case PyTrace_C_EXCEPTION:
         note_failure(thread);
         calls_native_end(thread, frame, FRAME_RAISES);
-        return 0;
+        break;
     default:
         calls_native_end(thread, frame, FRAME_RETURNS);
         break;
     }
-    return calibrate_if_due(thread) ? 0 : -1;
+    return 0;
 }
 
 static void report_conflict(void) {
@@ -81,19 +81,14 @@ void hooks_attach(py_thread *thread, bool is_new) {
         stack_rebuild(thread);
 }
 
-void hooks_watch(const PyThreadState *state) {
-    if (!needed() || state->c_profilefunc == on_event)
-        return;
-    if (state->c_profilefunc)
-        report_conflict();
-    else
-        threads_request_scan();
-}
+bool hooks_are_missing(const PyThreadState *state) { return needed() && !state->c_profilefunc; }
 
 bool hooks_install(void) {
     calls_update_detour();
     if (needed())
         setprofile_install(on_event);
+    if (recording(VMS_RECORD_CALLS))
+        indirect_calls_install();
     return true;
 }
 
@@ -109,7 +104,5 @@ void hooks_uninstall(void) {
         }
     }
 }
-
-bool hooks_are_shared(const PyThreadState *state) { return state->c_tracefunc != NULL; }
 
 #endif

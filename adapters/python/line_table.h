@@ -10,4 +10,12 @@
 void line_table_expand(const uint8_t *table, size_t size, uint32_t first_line, uint32_t *lines,
                        size_t count);
 
+typedef struct {
+    uint32_t line;
+    uint32_t column; /* From 1, or 0 if Python kept none. */
+} source_position;
+
+/* The earliest place in the source that an instruction stands for. */
+source_position line_table_start(const uint8_t *table, size_t size, uint32_t first_line);
+
 #endif

@@ -104,8 +104,26 @@ static bool would_wait(PyObject *arguments, PyObject *keywords) {
     return waits;
 }
 
-static bool is_watched(void) {
-    return recording(VMS_RECORD_LOCKS) && in_main_interpreter(current_state());
+static bool is_watched(void) { return session.features && in_main_interpreter(current_state()); }
+
+/* Conditions, and so events and queues, wait for news by taking a lock that nobody is using. So did
+ * Thread.join before 3.13. A semaphore is built on a condition, and is a lock all the same. */
+static bool waits_for_news(py_frame *frame) {
+    const code_record *record;
+    if (!(frame = stack_next_begun(frame, &record)) || !builds_on_locks(record->fn))
+        return false;
+    const char *name = vms_fn_get(record->fn).name;
+    if (!strcmp(name, "Condition.wait"))
+        return !stack_next_begun(frame->previous, &record) || !builds_on_locks(record->fn) ||
+               strcmp(vms_fn_get(record->fn).name, "Semaphore.acquire") != 0;
+    return !strcmp(name, "Thread._wait_for_tstate_lock") || !strcmp(name, "_shutdown");
+}
+
+/* The recording can stop during a wait, so the thread is looked up at both ends. */
+static void set_contending(const py_frame *frame) {
+    py_thread *thread = threads_known(current_state());
+    if (thread)
+        __atomic_store_n(&thread->contending, frame, __ATOMIC_RELAXED);
 }
 
 static PyObject *acquire(builtin original, PyObject *lock, PyObject *arguments,
@@ -116,8 +134,11 @@ static PyObject *acquire(builtin original, PyObject *lock, PyObject *arguments,
     if (result != Py_False)
         return result;
     Py_DECREF(result);
+    py_frame *frame = current_frame(current_state());
+    set_contending(waits_for_news(frame) ? NULL : frame);
     uint64_t start = vms_now_ns();
     result = original.keywords(lock, arguments, keywords);
+    set_contending(NULL);
     report_wait(lock, vms_now_ns() - start);
     return result;
 }
@@ -132,10 +153,14 @@ static PyObject *on_acquire_rlock(PyObject *lock, PyObject *arguments, PyObject 
 
 /* A Condition takes its lock back this way, which has no form that does not block. */
 static PyObject *on_restore_rlock(PyObject *lock, PyObject *arguments) {
+    if (!is_watched())
+        return restore_rlock.plain(lock, arguments);
+    set_contending(current_frame(current_state()));
     uint64_t start = vms_now_ns();
     PyObject *result = restore_rlock.plain(lock, arguments);
+    set_contending(NULL);
     uint64_t wait_ns = vms_now_ns() - start;
-    if (wait_ns >= SURELY_WAITED_NS && is_watched())
+    if (wait_ns >= SURELY_WAITED_NS)
         report_wait(lock, wait_ns);
     return result;
 }
@@ -155,13 +180,12 @@ static PyTypeObject *watch_creation(const char *name) {
 void locks_install(void) {
     static const patch patches[] = {
         ACQUIRE("LockType", "acquire", on_acquire_lock, acquire_lock),
+        ACQUIRE("LockType", "acquire_lock", on_acquire_lock, acquire_lock),
         ACQUIRE("LockType", "__enter__", on_acquire_lock, acquire_lock),
         ACQUIRE("RLock", "acquire", on_acquire_rlock, acquire_rlock),
         ACQUIRE("RLock", "__enter__", on_acquire_rlock, acquire_rlock),
         {"_thread", "RLock", "_acquire_restore", METH_VARARGS, {on_restore_rlock}, &restore_rlock},
     };
-    if (!recording(VMS_RECORD_LOCKS))
-        return;
     if (!without_blocking && !(without_blocking = PyTuple_Pack(1, Py_False))) {
         PyErr_Clear();
         return;

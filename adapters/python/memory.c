@@ -67,8 +67,7 @@ void memory_allocated(void *block, size_t bytes, vms_label type) {
     const py_frame *frame = stack_next_begun(current_frame(state), &record);
     if (frame && (record->role != thread->role || is_for_hooks(frame, record)))
         return;
-    if (VMS_UNLIKELY(!recording(VMS_RECORD_CALLS)))
-        stack_locate(thread);
+    stack_locate(thread);
     untracked = 0;
     memory_newest.thread = thread;
     memory_newest.line = frame ? code_line(record, frame_position(frame)) : 0;

@@ -48,9 +48,8 @@ static PyObject *start(PyObject *module, PyObject *arguments) {
     (void)module;
     session_request request = {0};
     PyObject *pairs;
-    if (!PyArg_ParseTuple(arguments, "OUUO!Op", &pairs, &request.own_file,
-                          &request.standard_library, &PyList_Type, &request.libraries,
-                          &request.opcodes, &request.jit_enabled))
+    if (!PyArg_ParseTuple(arguments, "OUUO!p", &pairs, &request.own_file, &request.standard_library,
+                          &PyList_Type, &request.libraries, &request.jit_enabled))
         return NULL;
     if (pairs == Py_None) {
         /* The recorder has told the command of any refusal. */

@@ -21,8 +21,8 @@ static PyMethodDef *methods_of(const patch *wanted) {
     return methods;
 }
 
-static void apply(const patch *wanted) {
-    for (PyMethodDef *method = methods_of(wanted); method && method->ml_name; method++) {
+void patch_apply_to(PyMethodDef *methods, const patch *wanted) {
+    for (PyMethodDef *method = methods; method && method->ml_name; method++) {
         if (strcmp(method->ml_name, wanted->name) != 0 || method->ml_flags != wanted->convention)
             continue;
         /* Aliases share an original. Anything else here is this patch, or someone's on top of it.
@@ -36,5 +36,5 @@ static void apply(const patch *wanted) {
 
 void patch_apply(const patch *patches, size_t count) {
     for (size_t i = 0; i < count; i++)
-        apply(&patches[i]);
+        patch_apply_to(methods_of(&patches[i]), &patches[i]);
 }

@@ -1,7 +1,10 @@
 /* Puts a function in front of one of the interpreter's built-in functions.
  *
  * The C pointer in the method's definition is replaced, so the program sees the same objects, and
- * references that it already holds are covered. A patch stays for the life of the process. */
+ * references that it already holds are covered. A patch stays for the life of the process.
+ *
+ * A built-in function is hashed and compared by that pointer. So its aliases must be patched with
+ * it, and none that Python has put in a set, such as os.supports_fd, can be patched. */
 #ifndef VMSCOPE_PYTHON_PATCH_H
 #define VMSCOPE_PYTHON_PATCH_H
 
@@ -11,7 +14,6 @@
 typedef union {
     PyCFunction plain; /* METH_NOARGS, METH_O and METH_VARARGS */
     PyCFunctionWithKeywords keywords;
-    _PyCFunctionFast fast;
     _PyCFunctionFastWithKeywords fast_keywords;
 } builtin;
 
@@ -29,6 +31,9 @@ typedef struct {
 
 /* Passes over a function that this version lacks, or that has another calling convention. */
 void patch_apply(const patch *patches, size_t count);
+
+/* The same in a table that is at hand, which imports nothing. */
+void patch_apply_to(PyMethodDef *methods, const patch *wanted);
 
 /* An attribute of a module, or NULL with an exception set. */
 PyObject *import_from(const char *module, const char *name);

@@ -1,13 +1,17 @@
 #include "process.h"
 
+#include <pthread.h>
+
 #include "memory.h"
 #include "patch.h"
 #include "session.h"
 
-static builtin os_fork, os_forkpty, os_unshare, os_setns, os_exit, os_execv, os_execve;
+static builtin os_fork, os_forkpty, os_unshare, os_setns, os_exit;
 
 /* Threads inside a call that needs the service thread gone. Fork handlers can let another in. */
 static int calls_without_service;
+
+static bool is_unfollowed_child;
 
 static bool is_watched(void) { return session.features && in_main_interpreter(current_state()); }
 
@@ -53,32 +57,33 @@ static PyObject *on_setns(PyObject *module, PyObject *const *arguments, Py_ssize
     return restart_service(stopped_in, os_setns.fast_keywords(module, arguments, count, names));
 }
 
-/* The program goes on if exec fails, so the recording does too. */
-static void flush(void) {
-    if (!is_watched())
+void process_follow_fork(void) {
+    if (is_unfollowed_child && session.features)
+        vms_service_start(session.recording);
+    is_unfollowed_child = false;
+}
+
+static int follow_when_asked(void *unused) {
+    (void)unused;
+    process_follow_fork();
+    return 0;
+}
+
+/* Servers such as uWSGI fork their workers from C, and need not tell Python. Most children only go
+ * on to exec, so nothing starts until this one runs Python code. */
+static void after_fork_in_child(void) {
+    if (!session.features || calls_without_service || is_unfollowed_child || !Py_IsInitialized())
         return;
-    memory_settle();
-    vms_flush(session.recording);
+    is_unfollowed_child = true;
+    Py_AddPendingCall(follow_when_asked, NULL);
 }
 
-static PyObject *on_execv(PyObject *module, PyObject *const *arguments, Py_ssize_t count) {
-    flush();
-    return os_execv.fast(module, arguments, count);
-}
-
-static PyObject *on_execve(PyObject *module, PyObject *const *arguments, Py_ssize_t count,
-                           PyObject *names) {
-    flush();
-    return os_execve.fast_keywords(module, arguments, count, names);
-}
-
-/* Every forked worker of multiprocessing ends this way. */
+/* Every forked worker of multiprocessing ends this way. The recorder would save its profile by
+ * itself, but only here can the adapter still add what needs the global lock. */
 static PyObject *on_exit_now(PyObject *module, PyObject *const *arguments, Py_ssize_t count,
                              PyObject *names) {
     if (is_watched() && count == 1 && PyLong_Check(arguments[0]))
         session_stop();
-    else
-        flush();
     return os_exit.fast_keywords(module, arguments, count, names);
 }
 
@@ -89,11 +94,12 @@ void process_install(void) {
     static const patch patches[] = {
         {"posix", NULL, "fork", METH_NOARGS, {on_fork}, &os_fork},
         {"posix", NULL, "forkpty", METH_NOARGS, {on_forkpty}, &os_forkpty},
-        {"posix", NULL, "execv", METH_FASTCALL, {.fast = on_execv}, &os_execv},
-        WITH_KEYWORDS("execve", on_execve, os_execve),
         WITH_KEYWORDS("unshare", on_unshare, os_unshare),
         WITH_KEYWORDS("setns", on_setns, os_setns),
         WITH_KEYWORDS("_exit", on_exit_now, os_exit),
     };
+    static bool is_installed;
+    if (!is_installed)
+        is_installed = !pthread_atfork(NULL, NULL, after_fork_in_child);
     patch_apply(patches, Py_ARRAY_LENGTH(patches));
 }

@@ -1,8 +1,11 @@
-/* Keeps the profile whole across os.fork, os.exec and os._exit. */
+/* Keeps the profile whole across forks and os._exit. */
 #ifndef VMSCOPE_PYTHON_PROCESS_H
 #define VMSCOPE_PYTHON_PROCESS_H
 
 /* Needs the global lock. */
 void process_install(void);
+
+/* Starts recording in a child that C code forked, if that is still to do. Needs the global lock. */
+void process_follow_fork(void);
 
 #endif

@@ -4,14 +4,16 @@
 #include "calibration.h"
 #include "classes.h"
 #include "collector.h"
+#include "data_stack.h"
 #include "generators.h"
+#include "global_lock.h"
 #include "hooks.h"
 #include "locks.h"
 #include "memory.h"
 #include "patch.h"
 #include "process.h"
-#include "sampler.h"
 #include "specialisation.h"
+#include "walker.h"
 
 session_state session;
 
@@ -26,6 +28,12 @@ static bool layout_is_known(void) {
            2 * frame_position(frame) == PyFrame_GetLasti(object);
 }
 
+/* A sandbox may forbid the system call. */
+static bool can_read_safely(void) {
+    int original = 1, copy = 0;
+    return vms_read(&copy, &original, sizeof copy) && copy == original;
+}
+
 static vms_status start_recorder(const session_request *request, vms_recording **started) {
     const vms_options *options = request->options;
     char runtime[64];
@@ -33,10 +41,10 @@ static vms_status start_recorder(const session_request *request, vms_recording *
     PyOS_snprintf(runtime, sizeof runtime, "Python %.*s", (int)strcspn(version, " "), version);
 
     bool jit = request->jit_enabled;
-    vms_features sampled = peek_works() ? VMS_RECORD_SAMPLES | VMS_RECORD_JIT : 0;
+    vms_features sampled = can_read_safely() ? VMS_RECORD_SAMPLES | VMS_RECORD_JIT : 0;
     vms_features supported = (VMS_RECORD_ALL & ~(VMS_RECORD_SAMPLES | VMS_RECORD_JIT)) | sampled;
     vms_features defaults = VMS_RECORD_SAMPLES | VMS_RECORD_GC | VMS_RECORD_LOCKS;
-    if (!jit || !sampled)
+    if (!sampled)
         defaults |= VMS_RECORD_CALLS;
 
     vms_host host = {
@@ -45,10 +53,15 @@ static vms_status start_recorder(const session_request *request, vms_recording *
         .supported = supported,
         .defaults = defaults & supported,
         .flags = VMS_HOST_SHORT_LIVED | (options ? VMS_HOST_GUEST : VMS_HOST_INJECTED) |
-                 (jit && PYTHON_FROM(14) ? VMS_HOST_TIERS : 0),
-        .on_tick = sampler_tick,
-        .on_pause = sampler_on_pause,
+                 (jit && PYTHON_FROM(14) ? VMS_HOST_TIERS : 0) |
+                 (PYTHON_FROM(12) ? 0 : VMS_HOST_CALLS_DISTORT),
+#if PYTHON_FROM(12)
         .calibration_loop = calibration_loop,
+#endif
+        .walk_stack = sampled ? walker_walk : NULL,
+        .name_stack = sampled ? walker_name : NULL,
+        .frame_size = sizeof(walked_frame),
+        .global_lock_holder = global_lock_holder,
     };
     return vms_start(&host, options, started);
 }
@@ -100,12 +113,16 @@ static bool install(const session_request *request) {
     classes_install();
     process_install();
     locks_install();
-    if (!register_exit_handler() || !specialisation_install(request->opcodes) ||
-        !calibration_install() || !collector_install() || !hooks_install())
+    global_lock_install();
+    data_stack_install();
+    walker_install();
+    specialisation_install();
+    if (!register_exit_handler() || !calibration_install() || !collector_install() ||
+        !hooks_install())
         return false;
     threads_install();
     memory_install();
-    return true;
+    return calibration_begin();
 }
 
 vms_status session_start(const session_request *request) {
@@ -124,6 +141,7 @@ vms_status session_start(const session_request *request) {
     session.recording = started;
     session.features = vms_setting_of(started, VMS_SETTING_FEATURES);
     session.interpreter = PyInterpreterState_Main();
+    session.jit_enabled = request->jit_enabled;
     describe(request);
     if (install(request))
         return VMS_OK;
@@ -147,7 +165,10 @@ vms_status session_stop(void) {
     memory_uninstall();
     hooks_uninstall();
     collector_uninstall();
-    codes_visit(specialisation_report);
+    if (recording(VMS_RECORD_JIT)) {
+        vms_samples_name(session.recording);
+        codes_visit(specialisation_report);
+    }
     vms_status status = vms_stop(session.recording);
     session.features = 0;
     threads_uninstall();

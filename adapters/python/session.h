@@ -4,11 +4,12 @@
 
 #include "cpython.h"
 
-/* Written under the global lock, while the service thread is not sampling. */
+/* Written under the global lock, while no thread is being sampled. */
 typedef struct {
     vms_recording *recording; /* The last one, which is kept after it stops for its results. */
     vms_features features;    /* 0 unless it is active. */
     PyInterpreterState *interpreter;
+    bool jit_enabled;
 } session_state;
 
 MODULE_WIDE session_state session;
@@ -18,7 +19,6 @@ typedef struct {
     PyObject *own_file;
     PyObject *standard_library;
     PyObject *libraries; /* A list of folders, that one included. */
-    PyObject *opcodes;   /* A function; see specialisation_install. */
     int jit_enabled;
 } session_request;
 

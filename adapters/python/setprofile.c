@@ -4,7 +4,7 @@
 #include "session.h"
 #include "threads.h"
 
-static builtin setprofile;
+static builtin setprofile, disable_cprofile;
 static Py_tracefunc own;
 static Py_tracefunc call_programs_function; /* The interpreter's, the same on every thread. */
 
@@ -28,6 +28,31 @@ static PyObject *on_setprofile(PyObject *module, PyObject *function) {
     if (own)
         threads_scan();
     return result;
+}
+
+bool setprofile_is_own(const PyThreadState *state) { return state->c_profilefunc == own; }
+
+/* The first scan reports the conflict. */
+static PyObject *on_disable_cprofile(PyObject *profiler, PyObject *unused) {
+    bool is_watched = in_main_interpreter(current_state());
+    if (is_watched)
+        threads_scan();
+    PyObject *result = disable_cprofile.plain(profiler, unused);
+    if (is_watched)
+        threads_scan();
+    return result;
+}
+
+void setprofile_watch_class(const PyTypeObject *type) {
+    static const patch replacement = {
+        .name = "disable",
+        .convention = METH_NOARGS,
+        .replacement = {on_disable_cprofile},
+        .original = &disable_cprofile,
+    };
+    for (; type; type = type->tp_base)
+        if (!strcmp(type->tp_name, "_lsprof.Profiler"))
+            patch_apply_to(type->tp_methods, &replacement);
 }
 
 void setprofile_install(Py_tracefunc own_function) {

@@ -1,6 +1,7 @@
 #include "specialisation.h"
 
 #include "memory.h"
+#include "opcodes.h"
 #include "own_work.h"
 #include "session.h"
 
@@ -10,12 +11,6 @@ typedef enum {
     FORM_INSTRUMENTED, /* A hook has taken the instruction's place. */
     FORM_COMPILED      /* The entry to code that the JIT compiler made. */
 } opcode_form;
-
-static struct {
-    vms_label name;
-    opcode_form form;
-    bool specialisable;
-} opcodes[256];
 
 /* A function is hot once the sampler has found it running this often. */
 enum { HOT_TICKS = 2 };
@@ -32,7 +27,9 @@ static opcode_form form_of(const char *name) {
                                              : FORM_PLAIN;
 }
 
-static void note_limits(void) {
+void specialisation_install(void) {
+    if (!recording(VMS_RECORD_JIT))
+        return;
     if (!is_visible())
         vms_note(session.recording, VMS_RECORD_JIT,
                  "Python 3.11 specialises nothing while calls or types are recorded. Record "
@@ -41,27 +38,6 @@ static void note_limits(void) {
         vms_note(session.recording, VMS_RECORD_JIT,
                  "Call instructions are left out, because Python does not specialise them while "
                  "calls are recorded. Record samples,jit to see them.");
-}
-
-bool specialisation_install(PyObject *list_opcodes) {
-    if (!recording(VMS_RECORD_JIT))
-        return true;
-    note_limits();
-    PyObject *list = PyObject_CallNoArgs(list_opcodes);
-    bool complete = list != NULL;
-    for (size_t i = 0; complete && i < Py_ARRAY_LENGTH(opcodes); i++) {
-        PyObject *item = PyList_GetItem(list, (Py_ssize_t)i);
-        const char *name;
-        int specialisable;
-        complete = item && PyArg_ParseTuple(item, "sp", &name, &specialisable);
-        if (complete) {
-            opcodes[i].name = vms_label_intern(name);
-            opcodes[i].form = form_of(name);
-            opcodes[i].specialisable = specialisable;
-        }
-    }
-    Py_XDECREF(list);
-    return complete;
 }
 
 /* An instruction that never ran looks like one that could not be specialised, but for the counter
@@ -78,17 +54,17 @@ static bool attempt_failed(const uint8_t *instruction, int base) {
 }
 
 static bool classify(const uint8_t *instruction, int base, vms_jit_event *event) {
-    opcode_form form = opcodes[*instruction].form;
+    opcode_form form = form_of(opcodes[*instruction].name);
     if (form == FORM_COMPILED) {
         event->kind = VMS_JIT_COMPILED;
-        event->reason = opcodes[base].name;
+        event->reason = vms_label_intern(opcodes[base].name);
         return true;
     }
     if (!opcodes[base].specialisable || form == FORM_INSTRUMENTED)
         return false;
     bool specialised = *instruction != base && form == FORM_PLAIN;
     event->kind = specialised ? VMS_JIT_SPECIALISED : VMS_JIT_GENERIC;
-    event->reason = opcodes[specialised ? *instruction : base].name;
+    event->reason = vms_label_intern(opcodes[specialised ? *instruction : base].name);
     return specialised || attempt_failed(instruction, base);
 }
 

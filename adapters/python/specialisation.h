@@ -4,9 +4,7 @@
 
 #include "codes.h"
 
-/* `opcodes` is a function that lists each opcode's name and whether it can be specialised. It is
- * called only if `jit` is recorded. False with an exception set. */
-bool specialisation_install(PyObject *opcodes);
+void specialisation_install(void);
 
 /* Reports the instructions of `code` if it is hot. For when it dies, or the recording ends. */
 void specialisation_report(PyCodeObject *code, code_record *record);

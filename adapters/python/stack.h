@@ -9,14 +9,14 @@ static inline py_frame *stack_next_begun(py_frame *frame, const code_record **re
     for (; frame; frame = frame->previous) {
         if (frame_is_shim(frame))
             continue;
-        *record = codes_of(frame_code(frame));
+        *record = codes_of(frame);
         if (VMS_LIKELY(code_has_begun(*record, frame_position(frame))))
             break;
     }
     return frame;
 }
 
-/* Tells the recorder where the thread's next event happens, unless the call hooks already have. */
+/* Tells the recorder where the thread's next event happens. */
 void stack_locate(py_thread *thread);
 
 /* Makes the recorder's stack that of the thread, without counting calls. */

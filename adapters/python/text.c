@@ -1,5 +1,35 @@
 #include "text.h"
 
+bool read_directly(void *into, const void *from, size_t size) {
+    memcpy(into, from, size);
+    return true;
+}
+
+/* The string may end just before a page that is not mapped, so no piece crosses into the next. */
+bool text_read_c(char *buffer, size_t size, const char *string, memory_reader *read) {
+    const size_t alignment = read == read_directly ? 1 : 128;
+    size_t length = 0;
+    for (bool has_ended = false; !has_ended && length + 1 < size;) {
+        size_t piece =
+            Py_MIN(alignment - (uintptr_t)(string + length) % alignment, size - 1 - length);
+        if (!read(buffer + length, string + length, piece))
+            return false;
+        has_ended = memchr(buffer + length, 0, piece) != NULL;
+        length += piece;
+    }
+    buffer[length] = '\0';
+    return true;
+}
+
+static bool is_string(const PyObject *object, memory_reader *read) {
+    PyObject header;
+    unsigned long flags;
+    return object && read(&header, object, sizeof header) && object_seems_alive(&header) &&
+           (header.ob_type == &PyUnicode_Type ||
+            (read(&flags, &header.ob_type->tp_flags, sizeof flags) &&
+             flags & Py_TPFLAGS_UNICODE_SUBCLASS));
+}
+
 static char *put_character(char *out, Py_UCS4 character) {
     if (character == 0) {
         *out++ = '?';
@@ -26,7 +56,7 @@ static const void *characters_of(const PyObject *string, const PyASCIIObject *he
 
 bool text_read(char buffer[TEXT_SIZE], const PyObject *string, memory_reader *read) {
     PyASCIIObject header;
-    if (!read(&header, string, sizeof header) || header.length < 0)
+    if (!is_string(string, read) || !read(&header, string, sizeof header) || header.length < 0)
         return false;
     unsigned width = header.state.kind;
     if (width != 1 && width != 2 && width != 4)

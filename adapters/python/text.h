@@ -2,12 +2,21 @@
 #ifndef VMSCOPE_PYTHON_TEXT_H
 #define VMSCOPE_PYTHON_TEXT_H
 
-#include "peek.h"
+#include "cpython.h"
+
+/* vms_read is the one for memory that may have been freed. */
+typedef bool memory_reader(void *into, const void *from, size_t size);
+
+/* The memory_reader for a thread that holds the global lock. */
+bool read_directly(void *into, const void *from, size_t size);
 
 enum { TEXT_SIZE = 4097 };
 
 /* Writes as much of `string` as fits. The surrogates that stand for undecodable bytes become those
  * bytes again. False if `string` could not be read, or is not a string. */
 bool text_read(char buffer[TEXT_SIZE], const PyObject *string, memory_reader *read);
+
+/* The same for a C string, and a buffer of `size` bytes. Safe in signal handlers. */
+bool text_read_c(char *buffer, size_t size, const char *string, memory_reader *read);
 
 #endif

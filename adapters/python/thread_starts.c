@@ -14,11 +14,13 @@ static struct {
     uint32_t parent;
 } starting;
 
-/* Reads the attribute behind threading.Thread's `name`, because the property would run Python. */
+/* Reads the attribute behind threading.Thread's `name`, because the property would run Python. So
+ * might anything that the object's class has under that name. */
 static const char *name_of(PyObject *thread) {
     static char buffer[TEXT_SIZE];
     PyObject *key = thread ? PyUnicode_FromString("_name") : NULL;
-    PyObject *name = key ? PyObject_GenericGetAttr(thread, key) : NULL;
+    bool is_plain = key && !_PyType_Lookup(Py_TYPE(thread), key);
+    PyObject *name = is_plain ? PyObject_GenericGetAttr(thread, key) : NULL;
     bool named = name && PyUnicode_Check(name) && text_read(buffer, name, read_directly);
     Py_XDECREF(name);
     Py_XDECREF(key);
@@ -79,6 +81,7 @@ void thread_starts_install(void) {
          METH_VARARGS,
          {on_start_new_thread},
          &start_new_thread},
+        {"_thread", NULL, "start_new", METH_VARARGS, {on_start_new_thread}, &start_new_thread},
         {"_thread",
          NULL,
          "start_joinable_thread",

@@ -5,15 +5,17 @@
 #include "hooks.h"
 #include "memory.h"
 #include "own_work.h"
-#include "peek.h"
 #include "session.h"
 #include "thread_starts.h"
 
 running_thread threads_running;
 
 static vms_map threads;        /* By state and its id. */
-static uint64_t scanned_up_to; /* A state's id. Read by the service thread (relaxed). */
+static uint64_t scanned_up_to; /* A state's id. */
 static bool scan_requested;    /* Set by the service thread, cleared by the scan (relaxed). */
+
+/* Held to change `threads`, and to read it without the global lock. */
+static pthread_mutex_t threads_lock = PTHREAD_MUTEX_INITIALIZER;
 
 /* A thread that C code started gets a new state each time that it calls into Python. In between,
  * its py_thread is parked here, so that all the visits make one thread. */
@@ -28,6 +30,17 @@ py_thread *threads_find(const PyThreadState *state) {
     return (py_thread *)vms_map_get(&threads, (uintptr_t)state, state->id);
 }
 
+uint32_t threads_id_of(const PyThreadState *state) {
+    uint64_t state_id;
+    if (!state || !vms_read(&state_id, &state->id, sizeof state_id) ||
+        pthread_mutex_trylock(&threads_lock))
+        return 0;
+    const py_thread *thread = (const py_thread *)vms_map_get(&threads, (uintptr_t)state, state_id);
+    uint32_t id = thread ? vms_thread_id(thread->own) : 0;
+    pthread_mutex_unlock(&threads_lock);
+    return id;
+}
+
 static bool take_first(void *found, vms_map_entry *entry) {
     *(py_thread **)found = (py_thread *)entry->value;
     return true;
@@ -35,8 +48,11 @@ static bool take_first(void *found, vms_map_entry *entry) {
 
 py_thread *threads_any(void) {
     py_thread *thread = threads_running.thread;
-    if (!thread)
+    if (!thread) {
+        pthread_mutex_lock(&threads_lock);
         vms_map_visit(&threads, take_first, &thread);
+        pthread_mutex_unlock(&threads_lock);
+    }
     return thread;
 }
 
@@ -46,7 +62,7 @@ void threads_end(py_thread *thread) {
         return;
     }
     vms_thread_end(thread->own);
-    free(thread->sample.frames);
+    free(thread->located.frames);
     free(thread);
 }
 
@@ -57,12 +73,15 @@ static void on_state_cleared(PyObject *sentinel) {
     bool is_own = state == current_state();
     if (is_own)
         ended_state_id = state->id;
+    pthread_mutex_lock(&threads_lock);
     py_thread *thread = (py_thread *)vms_map_remove(&threads, (uintptr_t)state, state->id);
+    pthread_mutex_unlock(&threads_lock);
     if (!thread)
         return;
     memory_settle();
     if (thread == threads_running.thread)
         threads_running = (running_thread){0};
+    thread->located.depth = 0;
     __atomic_store_n(&thread->state, NULL, __ATOMIC_RELAXED);
     if (!is_own || thread->from_python || pthread_getspecific(parked) ||
         pthread_setspecific(parked, thread))
@@ -91,10 +110,26 @@ static py_thread *unpark(void) {
     return NULL;
 }
 
+static void find_machine_stack(py_thread *thread) {
+    pthread_attr_t attributes;
+    void *start;
+    size_t size;
+    int saved_errno = errno;
+    if (!pthread_getattr_np(pthread_self(), &attributes)) {
+        if (!pthread_attr_getstack(&attributes, &start, &size))
+            thread->machine_stack = (address_range){(uintptr_t)start, (uintptr_t)start + size};
+        pthread_attr_destroy(&attributes);
+    }
+    errno = saved_errno;
+}
+
 static py_thread *new_thread(PyThreadState *state) {
     py_thread *thread = calloc(1, sizeof *thread);
     if (!thread)
         return NULL;
+    bool is_own = state == current_state();
+    if (is_own)
+        find_machine_stack(thread);
     thread_origin origin = thread_starts_origin(state);
     thread->own = thread->probe =
         vms_thread_begin(session.recording, origin.name, origin.parent, thread);
@@ -104,11 +139,11 @@ static py_thread *new_thread(PyThreadState *state) {
     }
     thread->recording = session.recording;
     thread->from_python = origin.from_python;
-    /* Another thread's state may not have its OS thread yet. */
-    if (state == current_state())
-        __atomic_store_n(&thread->bound, true, __ATOMIC_RELAXED);
-    else
-        vms_thread_bind(thread->own, VMS_OS_THREAD_NONE);
+    /* Until a state has run a frame, it may not have an OS thread, or have its maker's id. */
+    thread->bound = is_own || state->datastack_chunk;
+    if (!is_own)
+        vms_thread_bind(thread->own,
+                        thread->bound ? (int)state->native_thread_id : VMS_OS_THREAD_NONE);
     return thread;
 }
 
@@ -122,7 +157,10 @@ static py_thread *attach(PyThreadState *state) {
     py_thread *thread = state == current_state() ? unpark() : NULL;
     if (!thread && !(thread = new_thread(state)))
         return NULL;
-    if (!vms_map_put(&threads, (uintptr_t)state, state->id, (uintptr_t)thread)) {
+    pthread_mutex_lock(&threads_lock);
+    bool is_listed = vms_map_put(&threads, (uintptr_t)state, state->id, (uintptr_t)thread);
+    pthread_mutex_unlock(&threads_lock);
+    if (!is_listed) {
         threads_end(thread);
         return NULL;
     }
@@ -141,8 +179,11 @@ py_thread *threads_switch(PyThreadState *state, bool may_attach) {
     }
     if (!thread)
         return NULL;
-    if (!__atomic_exchange_n(&thread->bound, true, __ATOMIC_RELAXED))
+    if (!thread->bound) {
+        thread->bound = true;
+        find_machine_stack(thread);
         vms_thread_bind(thread->own, VMS_OS_THREAD_SELF);
+    }
     memory_settle();
     if (recording(VMS_RECORD_TRACE) && threads_running.thread) {
         vms_trace_running(threads_running.thread->own, false);
@@ -150,6 +191,13 @@ py_thread *threads_switch(PyThreadState *state, bool may_attach) {
     }
     threads_running = (running_thread){state, thread};
     return thread;
+}
+
+void threads_welcome(PyThreadState *state) {
+    bool is_new = !threads_find(state);
+    py_thread *thread = threads_current(state);
+    if (thread && is_new)
+        hooks_attach(thread, true);
 }
 
 void threads_scan(void) {
@@ -168,7 +216,7 @@ void threads_scan(void) {
             hooks_attach(thread, is_new);
         newest = Py_MAX(newest, state->id);
     }
-    __atomic_store_n(&scanned_up_to, newest, __ATOMIC_RELAXED);
+    scanned_up_to = newest;
     own_work_end(work);
 }
 
@@ -182,19 +230,6 @@ void threads_request_scan(void) {
     if (Py_IsInitialized() && !__atomic_exchange_n(&scan_requested, true, __ATOMIC_RELAXED) &&
         Py_AddPendingCall(scan_when_asked, NULL))
         __atomic_store_n(&scan_requested, false, __ATOMIC_RELAXED);
-}
-
-/* A state counts once it has been seen twice. One that lasts for a single callback would be gone
- * before the scan, and one that Python is starting is about to be scanned anyway. */
-void threads_watch(void) {
-    static uint64_t seen_before;
-    const PyThreadState *newest = PyInterpreterState_ThreadHead(session.interpreter);
-    uint64_t id;
-    if (!newest || !peek(&id, &newest->id, sizeof id))
-        return;
-    if (id == seen_before && id > __atomic_load_n(&scanned_up_to, __ATOMIC_RELAXED))
-        threads_request_scan();
-    seen_before = id;
 }
 
 static void create_key(void) { pthread_key_create(&parked, end_parked); }
@@ -214,6 +249,8 @@ static bool end_entry(void *unused, vms_map_entry *entry) {
 
 void threads_uninstall(void) {
     threads_running = (running_thread){0};
-    __atomic_store_n(&scanned_up_to, 0, __ATOMIC_RELAXED);
+    scanned_up_to = 0;
+    pthread_mutex_lock(&threads_lock);
     vms_map_visit(&threads, end_entry, NULL);
+    pthread_mutex_unlock(&threads_lock);
 }

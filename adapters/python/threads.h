@@ -4,15 +4,21 @@
 
 #include "codes.h"
 
-/* The stack of a thread's last sample. It belongs to the service thread. */
 typedef struct {
-    vms_location *frames;
-    size_t depth;
-    size_t capacity;
-    bool is_current;  /* The thread has not run since. */
-    unsigned pauses;  /* How many there had been. */
-    uint64_t next_ns; /* No sample before this time. */
-} last_sample;
+    const py_frame *frame;
+    const PyCodeObject *code;
+    const _PyStackChunk *chunk;
+    ptrdiff_t position;
+    size_t shown;        /* How many of the frames up to this one the recorder was given. */
+    size_t before_chunk; /* How many frames lie in earlier chunks of the data stack. */
+} located_frame;
+
+/* The stack of the thread's last event, outermost frame first, when calls are not recorded. */
+typedef struct {
+    located_frame *frames;
+    size_t depth, capacity;
+    uint64_t frees, deaths; /* Of chunks and of code objects, at that time. */
+} located_stack;
 
 typedef struct {
     vms_thread *probe;  /* Where the hooks report: `own`, except during calibration. */
@@ -21,12 +27,15 @@ typedef struct {
     bool calibrating;   /* vms_calibrate is on its stack, so the thread cannot be ended yet, */
     bool end_requested; /* and is ended when that returns. */
     bool from_python;   /* Python started the OS thread, which ends with the state. */
-    bool bound;         /* Either thread sets it (relaxed) once the OS thread is known. */
+    bool bound;         /* Its OS thread is known. */
     bool locating;      /* Written by the owner, read by the sampler (relaxed). */
     vms_thread *own;
     vms_recording *recording;
     PyThreadState *state; /* Read by the sampler (relaxed). NULL between a C thread's visits. */
-    last_sample sample;
+    /* The frame that is waiting for another thread's lock. Read by the sampler (relaxed). */
+    const py_frame *contending;
+    address_range machine_stack; /* Empty if it is not known. */
+    located_stack located;
 } py_thread;
 
 /* The thread that last asked for itself. With one global lock, it is nearly always the next. */
@@ -37,16 +46,21 @@ typedef struct {
 
 MODULE_WIDE running_thread threads_running;
 
-/* Attaches every thread, and each that Python starts from now on. */
+/* Attaches every thread, and each that comes to run Python from now on. */
 void threads_install(void);
 void threads_uninstall(void);
 
 /* Attaches the threads that have appeared since the last scan. */
 void threads_scan(void);
 
-/* Asks the main thread for a scan if C code has brought a new thread. For the service thread. */
-void threads_watch(void);
+/* Asks the main thread for a scan. Needs no global lock. */
 void threads_request_scan(void);
+
+/* Attaches the calling thread, which is about to run its first frame. */
+void threads_welcome(PyThreadState *state);
+
+/* The vms_thread_id for what may be a thread state, or 0. Needs no global lock, and never waits. */
+uint32_t threads_id_of(const PyThreadState *state);
 
 py_thread *threads_switch(PyThreadState *state, bool may_attach);
 

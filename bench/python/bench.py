@@ -1,14 +1,23 @@
-"""The Python adapter against cProfile, memray and an empty hook."""
+"""The Python adapter against the unprofiled run, cProfile, memray and an empty hook."""
 
-import statistics
-import subprocess
 import tempfile
 from pathlib import Path
 
-from measure import BUILD, DEPS, ROUNDS, Median, Variant, interleave, profiled, query, show, timed
+from measure import (
+    BUILD,
+    DEPS,
+    ROUNDS,
+    Variant,
+    interleave,
+    last_number,
+    profiled,
+    query,
+    show,
+    timed,
+)
 
 WORKLOADS = Path(__file__).with_name("workloads.py")
-SHORT_CALLS = Path(__file__).with_name("short_calls.py")
+DEEP_STACK = Path(__file__).with_name("deep_stack.py")
 PYTHONS = {"3.11": Path("/usr/bin/python3")} | {
     version: DEPS / f"python-{version}/bin/python" for version in ("3.12", "3.13", "3.14")
 }
@@ -66,45 +75,48 @@ def compare(version: str, workload: str, scratch: Path) -> None:
         )
 
 
-def sampling(workload: str, scratch: Path) -> None:
+def default_cost(version: str, workload: str, scratch: Path) -> None:
     """A longer run, since a cost this small would otherwise be all start-up."""
-    command: list[str | Path] = [PYTHONS["3.13"], WORKLOADS, workload, "4"]
     output = scratch / "out.vms"
-    sampled = profiled(output, command, "--record", "samples", "--rate", "1000")
-    rounds = interleave({"plain": timed(command), "samples": timed(sampled)})
-    title = f"Python 3.13, {workload}"
-    show(f"{title}: samples at 1 kHz / unprofiled", rounds.ratio("samples", "plain"), 1.05)
-    [[rate]] = query(output, "select sum(samples) * 1e9 / sum(raw_self_ns) from functions")
-    show(f"{title}: samples a second", float(rate))
+    title = f"Python {version}, {workload}"
+    for suffix, imports, goal in (("", [], 1.03), (", 200 idle threads", ["idle_threads"], 1.05)):
+        command: list[str | Path] = [PYTHONS[version], WORKLOADS, workload, "4", *imports]
+        rounds = interleave({"plain": timed(command), "default": timed(profiled(output, command))})
+        show(f"{title}{suffix}: default / unprofiled", rounds.ratio("default", "plain"), goal)
+        if not imports:
+            [[rate]] = query(output, "select sum(samples) * 1e9 / sum(self_cpu_ns) from functions")
+            show(f"{title}: samples a CPU second", float(rate))
 
 
-def truth(version: str, statements: int, scratch: Path) -> None:
-    """The two callees do the same work, so each has at least half of what the calls leave."""
-    output = scratch / "out.vms"
-    command: list[str | Path] = [PYTHONS[version], SHORT_CALLS, str(statements)]
-    sampled = profiled(output, command, "--record", "samples", "--rate", "5000")
-    call_ns, lost = [], []
-    for _ in range(FEWER_ROUNDS):
-        turn_ns, overhead = map(float, subprocess.check_output(sampled).split())
-        rows = query(output, "select function, samples from functions where function like 'work%'")
-        samples = {function: int(count) for function, count in rows}
-        least = min(samples["working_function"], samples["working_generator"])
-        call_ns.append(turn_ns / 2)
-        lost.append(100 * max(0, (1 - overhead) / 2 - least / sum(samples.values())))
-    title = f"Python {version}, calls of {statistics.median(call_ns) / 1000:.2g} us"
-    show(f"{title}: points of share lost", Median.of(lost))
-    show(f"{title}: the same in the worst run", max(lost))
+def start_up(scratch: Path) -> None:
+    command: list[str | Path] = [PYTHONS["3.13"], "-c", "pass"]
+    recorded = profiled(scratch / "out.vms", command)
+    rounds = interleave({"plain": timed(command), "default": timed(recorded)})
+    added = rounds.median(lambda r: 1000 * (r["default"] - r["plain"]))
+    show("Python 3.13: ms added to an empty program by the default", added)
+
+
+def deep_allocations(version: str, scratch: Path) -> None:
+    def at_depth(depth: int) -> Variant:
+        command: list[str | Path] = [PYTHONS[version], DEEP_STACK, str(depth)]
+        return last_number(*profiled(scratch / "out.vms", command, "--record", "samples,live"))
+
+    rounds = interleave({"shallow": at_depth(2_000), "deep": at_depth(20_000)}, FEWER_ROUNDS)
+    title = f"Python {version}, samples,live"
+    show(f"{title}: ns a frame, 20,000 deep", rounds.median(lambda r: r["deep"]))
+    show(f"{title}: cost of a frame 20,000 deep / 2,000 deep", rounds.ratio("deep", "shallow"), 1.5)
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as scratch:
-        for version in PYTHONS:
-            for statements in (5, 50, 500):
-                truth(version, statements, Path(scratch))
+    with tempfile.TemporaryDirectory() as folder:
+        scratch = Path(folder)
+        start_up(scratch)
+        for version in ("3.11", "3.13"):
+            deep_allocations(version, scratch)
         for workload in ("ast", "pydoc"):
-            sampling(workload, Path(scratch))
+            default_cost("3.13", workload, scratch)
             for version in ("3.13", "3.11", "3.12", "3.14"):
-                compare(version, workload, Path(scratch))
+                compare(version, workload, scratch)
 
 
 if __name__ == "__main__":

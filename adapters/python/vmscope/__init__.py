@@ -69,22 +69,6 @@ _Path = str | os.PathLike[str]
 _Option = _Path | int | float | list[str] | tuple[str, ...] | None
 
 
-def _opcodes() -> list[tuple[str, bool]]:
-    """Each opcode's name, and whether the interpreter tries to specialise it by its operands."""
-    import dis
-    import opcode
-
-    families = set(vars(opcode)["_specializations"]) - {
-        "EXTENDED_ARG",
-        "JUMP_BACKWARD",
-        "LOAD_CONST",
-        "LOAD_FAST",
-        "RESUME",
-        "STORE_FAST",
-    }
-    return [(name, name in families) for name in vars(dis)["_all_opname"][:256]]
-
-
 def _jit_enabled(standard_library: str) -> bool:
     """Works out what Python will decide, for it turns the compiler on after sitecustomize has run.
 
@@ -107,7 +91,7 @@ def _start(options: list[tuple[str, str]] | None) -> None:
     packages = [path for path in sys.path if path.endswith(("site-packages", "dist-packages"))]
     standard = os.path.dirname(getattr(os, "__file__", ""))
     libraries = [standard, *packages]
-    _vmscope.start(options, __file__, standard, libraries, _opcodes, _jit_enabled(standard))
+    _vmscope.start(options, __file__, standard, libraries, _jit_enabled(standard))
 
 
 def _start_under_command() -> None:

@@ -1,4 +1,3 @@
-from collections.abc import Callable
 from os import PathLike
 from typing import Literal, NamedTuple, final
 
@@ -26,7 +25,6 @@ def start(
     own_file: str,
     standard_library: str,
     libraries: list[str],
-    opcodes: Callable[[], list[tuple[str, bool]]],
     jit_enabled: bool,
     /,
 ) -> None: ...

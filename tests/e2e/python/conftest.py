@@ -65,6 +65,9 @@ class Python:
     def environment(self, env=None):
         return {"PYTHONPATH": str(PROGRAMS), "PYTHONDONTWRITEBYTECODE": "1"} | (env or {})
 
+    def whole_environment(self):
+        return os.environ | self.environment()
+
     def record(self, arguments, *run_options, env=None, **options):
         made = record(
             self.folder,

@@ -345,7 +345,9 @@ def test_signal_handlers_that_interrupt_calibration_are_counted_and_can_raise(py
         import signal, traceback
         from support import tell
         files = set()
-        def handler(number, frame): raise TimeoutError
+        def handler(number, frame):
+            files.add(frame.f_code.co_filename)
+            raise TimeoutError
         def small(): pass
         signal.signal(signal.SIGALRM, handler)
         for _ in range(1500):
@@ -360,6 +362,6 @@ def test_signal_handlers_that_interrupt_calibration_are_counted_and_can_raise(py
         "calls",
     )
     assert profile.printed["files"] == 1
-    # Python 3.11 cannot report a handler that runs during the unhooked half of a measurement.
-    assert (1500 if python.since("3.12") else 1400) <= profile.of("handler") <= 1500
+    assert profile.of("handler") == 1500
+    assert (profile.notes, profile.losses) == ("", [])
     assert profile.value("select count(*) from functions where file like '<vmscope%'") == 0

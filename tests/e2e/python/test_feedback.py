@@ -73,9 +73,9 @@ def test_the_profile_says_what_call_hooks_hide_of_specialisation(python):
     assert bool(shown) == python.since("3.12")
 
 
+@pytest.mark.statistical
 @pytest.mark.pythons("3.13", "3.14")
-def test_the_default_leaves_the_jit_on_and_compiled_code_is_shown(python):
-    assert "calls" not in python.profile("", env=JIT_ON).value("select recorded from processes")
+def test_samples_leave_the_jit_on_and_compiled_code_is_shown(python):
     profile = python.profile(HOT_LOOP, "samples,jit", env=JIT_ON)
     assert profile.rows(
         "select site_line from compilations where function = 'hot' and kind = 'compiled'"

@@ -1,9 +1,12 @@
 import pytest
 
 
-@pytest.mark.parametrize("features", ["calls,locks", "samples,locks"])
-def test_waits_of_known_length_are_reported_by_lock(python, features):
-    profile = python.profile(
+both_ways = pytest.mark.parametrize("features", ["calls,locks", "samples,locks"])
+NAMES = ["Lock at app.py:3", "RLock at app.py:4", "Event.wait at app.py:15"]
+
+
+def three_waits(python, features):
+    return python.profile(
         """
         import threading, time
         from support import tell, timed
@@ -30,12 +33,21 @@ def test_waits_of_known_length_are_reported_by_lock(python, features):
         """,
         features,
     )
-    rows = profile.rows("select lock, sum(waits), sum(wait_ns) from locks group by 1")
-    waits = {lock: (count, length) for lock, count, length in rows}
-    names = ["Lock at app.py:3", "RLock at app.py:4", "Event.wait at app.py:15"]
-    assert [waits[name] for name in names] == [
-        (1, pytest.approx(measured, rel=0.1)) for measured in profile.printed["waits"]
-    ]
+
+
+@pytest.mark.statistical
+@both_ways
+def test_waits_of_known_length_are_reported_by_lock(python, features):
+    profile = three_waits(python, features)
+    lengths = dict(profile.rows("select lock, sum(wait_ns) from locks group by 1"))
+    assert [lengths[name] for name in NAMES] == pytest.approx(profile.printed["waits"], rel=0.1)
+
+
+@both_ways
+def test_each_wait_is_counted_once_under_its_function(python, features):
+    profile = three_waits(python, features)
+    counts = dict(profile.rows("select lock, sum(waits) from locks group by 1"))
+    assert [counts[name] for name in NAMES] == [1, 1, 1]
     assert profile.value("select function from locks where lock = 'Lock at app.py:3'") == "first"
 
 

@@ -1,4 +1,5 @@
 import pytest
+from harness import vmscope
 
 EXIT_CENSUS = "census = (select id from censuses where reason = 'exit')"
 
@@ -127,6 +128,7 @@ def test_censuses_show_a_leak_and_the_peak(python):
     assert profile.value(live.format("exit", "spike")) == 0
 
 
+@pytest.mark.statistical
 def test_sampled_allocations_estimate_the_total(python):
     profile = python.profile(
         """
@@ -228,3 +230,56 @@ def test_each_collection_has_its_generation_duration_and_yield(python):
 
 def test_clearing_the_collectors_callbacks_is_reported(python):
     assert "gc.callbacks" in python.profile("import gc; gc.callbacks.clear()", "gc").notes
+
+
+def test_allocations_keep_their_whole_path_as_a_deep_stack_comes_and_goes(python):
+    profile = python.profile(
+        """
+        import random, sys
+        from support import tell
+        sys.setrecursionlimit(5000)
+        def leaf(): bytes(7777)
+        def dive(n): dive(n - 1) if n else leaf()
+        def left(n): dive(n)
+        def right(n): dive(n)
+        def stem(n, side, rest): stem(n - 1, side, rest) if n else side(rest)
+        chance, made = random.Random(2), {}
+        for _ in range(400):
+            below, above = chance.choice([0, 700]), chance.choice([3, 150, 300, 450, 900])
+            side = chance.choice([left, right])
+            stem(below, side, above)
+            key = f"{side.__name__} {below + 3} {below + above + 5}"
+            made[key] = made.get(key, 0) + 1
+        tell(**made)
+        """,
+        "alloc",
+    )
+    found = profile.rows(
+        "with recursive below as ("
+        " select nodes.id, depth, function || ' ' || depth as side"
+        " from nodes join functions on functions.id = function_id"
+        " where function in ('left', 'right')"
+        " union all select nodes.id, nodes.depth, side from nodes join below on parent = below.id)"
+        " select side || ' ' || depth, sum(bytes) / 7777 from allocations"
+        " join below on below.id = node where function = 'leaf' and bytes > 7777 group by 1"
+    )
+    assert dict(found) == profile.printed
+
+
+@pytest.mark.parametrize("features", ["alloc", "calls,alloc"])
+def test_a_librarys_allocations_reach_the_line_that_called_it(python, features):
+    profile = python.profile(
+        """
+        import copy
+        def build(small, large):
+            copy.copy(small)
+            copy.copy(large)
+        build([0] * 10_000, [0] * 100_000)
+        """,
+        features,
+    )
+    query = (
+        "select site_line, sum(bytes) / 10000 from allocations where function = 'build' group by 1"
+    )
+    assert vmscope("query", profile.path, "--hide-library", query).stdout == "3\t8\n4\t80\n"
+    assert ("calls" in profile.value("select recorded from processes")) == ("calls" in features)

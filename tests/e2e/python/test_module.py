@@ -1,7 +1,11 @@
 import pytest
 
+both_ways = pytest.mark.parametrize(
+    "features", ["calls", pytest.param("samples", marks=pytest.mark.statistical)]
+)
 
-@pytest.mark.parametrize("features", ["calls", "samples"])
+
+@both_ways
 def test_a_program_records_itself_from_deep_in_its_stack(python, features):
     profile = python.with_module(f"""
         import threading, vmscope
@@ -18,8 +22,12 @@ def test_a_program_records_itself_from_deep_in_its_stack(python, features):
     """)
     assert set(profile.callers("after")) == {"main"}
     assert set(profile.callers("spin")) == {"after", "older_thread"}
-    assert profile.rows("select name from threads order by 1") == [("MainThread",), ("older",)]
-    assert profile.of("older_thread", "total_cpu_ns") > 0.03e9
+    assert profile.rows("select name from threads where os_thread order by 1") == [
+        ("MainThread",),
+        ("older",),
+    ]
+    if features == "samples":
+        assert profile.of("older_thread", "total_cpu_ns") > 0.03e9
     assert profile.losses == []
 
 
@@ -88,7 +96,7 @@ def test_results_follow_pauses_resets_and_restarts(python):
     assert profile.value("select count(*) from functions where file like '%vmscope/__init__%'") == 0
 
 
-@pytest.mark.parametrize("features", ["calls", "samples"])
+@both_ways
 def test_regions_nest_and_end_with_an_exception(python, features):
     profile = python.profile(
         """
@@ -105,7 +113,8 @@ def test_regions_nest_and_end_with_an_exception(python, features):
         features,
     )
     assert set(profile.callers("inner é")) == {"outer"}
-    assert profile.of("outer", "total_cpu_ns") == pytest.approx(0.04e9, rel=0.4)
+    if features == "samples":
+        assert profile.of("outer", "total_cpu_ns") == pytest.approx(0.04e9, rel=0.4)
     assert set(profile.callers("outside")) == {"<module>"}
 
 

@@ -47,7 +47,7 @@ def test_a_killed_process_leaves_a_profile(python, name):
         status=-number,
     )
     assert profile.of("early") == 1
-    assert profile.value("select ended_cleanly from processes") == 0
+    assert profile.value("select ended_cleanly from processes") == (name == "SIGTERM")
 
 
 @pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])
@@ -92,11 +92,14 @@ def test_a_signal_resumes_a_paused_recording(python):
 
 
 def test_a_subprocess_is_a_child_in_the_profile(python):
-    profile = python.profile("""
+    profile = python.profile(
+        """
         import subprocess, sys
         subprocess.run([sys.executable, "-c", "def child(): pass\\nchild()"], check=True)
         subprocess.run(["true"], check=True, preexec_fn=lambda: None)
-    """)
+        """,
+        "calls",
+    )
     assert profile.of("child") == 1
     assert (
         profile.value(
@@ -106,24 +109,28 @@ def test_a_subprocess_is_a_child_in_the_profile(python):
     )
 
 
-def test_fork_gives_no_warning_about_threads_and_the_child_is_sampled(python):
-    profile = python.profile(
-        """
+def test_fork_gives_no_warning_about_threads(python):
+    profile = python.profile("""
         import os, warnings
-        from support import spin
         warnings.simplefilter("always")
+        for _ in range(20):
+            os.fork() or os._exit(0)
+            os.wait()
+    """)
+    assert profile.run.stderr == ""
+
+
+@pytest.mark.statistical
+@pytest.mark.parametrize("fork", ["os.fork", "ctypes.PyDLL(None).fork"])
+def test_both_sides_of_a_fork_are_sampled(python, fork):
+    profile = python.profile(f"""
+        import ctypes, os
+        from support import spin
         def in_child(): spin(0.1)
         def in_parent(): spin(0.1)
-        for n in range(20):
-            if not os.fork():
-                if n == 0: in_child()
-                os._exit(0)
-            os.wait()
-        in_parent()
-        """,
-        "samples",
-    )
-    assert profile.run.stderr == ""
+        if not {fork}(): in_child(), os._exit(0)
+        os.wait(), in_parent()
+    """)
     for name in ("in_child", "in_parent"):
         assert profile.of(name, "total_cpu_ns") == pytest.approx(0.1e9, rel=0.3)
 
@@ -159,14 +166,17 @@ def test_fork_in_a_threaded_program_counts_nothing_twice(python):
 
 
 def test_changing_directory_and_closing_descriptors_misplaces_nothing(python):
-    profile = python.profile("""
+    profile = python.profile(
+        """
         import os
         os.mkdir("elsewhere"), os.chdir("elsewhere")
         os.closerange(3, 4096)
         files = [open(f"file{n}", "w") for n in range(10)]
         def late(): pass
         late()
-    """)
+        """,
+        "calls",
+    )
     assert profile.of("late") == 1
     assert [path.stat().st_size for path in (python.folder / "elsewhere").iterdir()] == [0] * 10
 
@@ -199,3 +209,28 @@ def test_daemon_threads_and_cleared_exit_handlers_end_quietly(python):
     )
     assert profile.run.stderr == ""
     assert profile.of("recorded") == 1
+
+
+@pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])
+def test_workers_that_their_pool_terminates_lose_nothing(python, method):
+    profile = python.profile(
+        f"""
+        import multiprocessing
+        def work(n): return n
+        if __name__ == "__main__":
+            with multiprocessing.get_context("{method}").Pool(2) as pool: pool.map(work, range(40))
+        """,
+        "calls",
+    )
+    assert (profile.of("work"), profile.run.stderr) == (40, "")
+
+
+def test_built_in_functions_are_found_in_sets_and_equal_their_aliases(python):
+    script = python.script("""
+        import _thread, os
+        for known in (os.supports_fd, os.supports_dir_fd, os.supports_follow_symlinks):
+            print(all(function in known for function in list(known)))
+        lock = _thread.allocate_lock()
+        print(lock.acquire == lock.acquire_lock, _thread.start_new == _thread.start_new_thread)
+    """)
+    assert python.record([script]).run.stdout == python.run(script).stdout

@@ -24,7 +24,10 @@ def test_the_users_own_sitecustomize_still_runs(python, last_line):
     python.script(f"print('customised')\n{last_line}", "site é/sitecustomize.py")
     script = python.script(SELF_PORTRAIT + "    def f(): pass\n    f()")
     env = {"PYTHONPATH": str(python.folder / "site é")}
-    plain, profile = python.run(script, env=env), python.record([script], env=env)
+    plain, profile = (
+        python.run(script, env=env),
+        python.record([script], "--record", "calls", env=env),
+    )
     assert plain.stdout.startswith("customised")
     assert (profile.run.stdout, profile.run.stderr) == (plain.stdout, plain.stderr)
     assert profile.of("f") == 1
@@ -38,7 +41,7 @@ def test_a_console_script_in_a_virtual_environment_is_recorded(python):
         f"#!{python.folder}/env/bin/python\nimport tool\ntool.main()", "env/bin/t"
     )
     launcher.chmod(0o755)
-    profile = record(python.folder, [launcher])
+    profile = record(python.folder, [launcher], "--record", "calls")
     assert profile.rows(
         "select calls, library from functions where function = 'main' and file like '%/tool.py'"
     ) == [(1, 1)]
@@ -104,7 +107,7 @@ def test_another_profiler_keeps_working_and_any_conflict_is_reported(python):
 
 def test_the_profile_module_gets_balanced_events(python):
     script = python.script("def counted(): len('')\ncounted()")
-    assert "(counted)" in python.record(["-m", "profile", script]).run.stdout
+    assert "(counted)" in python.record(["-m", "profile", script], "--record", "calls").run.stdout
 
 
 def test_subinterpreters_run_unprofiled_and_the_profile_says_so(python):
@@ -123,3 +126,40 @@ def test_subinterpreters_run_unprofiled_and_the_profile_says_so(python):
     assert (profile.run.stdout, profile.run.stderr) == ("9999\n", "")
     assert profile.callers("after") == {"<module>": 1}
     assert "subinterpreters" in profile.notes
+
+
+def test_calls_are_counted_again_as_soon_as_cprofile_is_disabled(python):
+    profile = python.profile(
+        """
+        import cProfile, threading
+        def after(): pass
+        def both():
+            other = cProfile.Profile()
+            other.enable(), other.disable()
+            for _ in range(1000): after()
+        both()
+        thread = threading.Thread(target=both)
+        thread.start(), thread.join()
+        """,
+        "calls",
+    )
+    assert profile.callers("after") == {"both": 2000}
+
+
+def test_the_default_sets_no_hook_and_allocates_nothing_that_tracemalloc_sees(python):
+    profile = python.profile(f"""
+        import sys, tracemalloc
+        from support import tell
+        def long():
+            {"x = 1; " * 200}
+            tracemalloc.start(), tracemalloc.clear_traces()
+            return tracemalloc.get_traced_memory()
+        tools = [sys.monitoring.get_tool(n) for n in range(6)] if hasattr(sys, "monitoring") else []
+        tell(traced=list(long()), hooked=any(tools) or bool(sys.getprofile()))
+    """)
+    assert profile.printed == {"traced": [0, 0], "hooked": False}
+    assert profile.value("select recorded from processes") == "samples,gc,locks"
+
+
+def test_only_python_3_11_has_its_times_with_calls_marked_as_distorted(python):
+    assert ("distorted" in python.profile("", "calls").report()) != python.since("3.12")

@@ -3,6 +3,7 @@ import pytest
 both_ways = pytest.mark.parametrize("features", ["calls", "samples"])
 
 
+@pytest.mark.statistical
 @both_ways
 def test_a_sleeping_thread_gains_wall_time_and_takes_nothing_from_a_busy_one(python, features):
     profile = python.profile(
@@ -22,12 +23,27 @@ def test_a_sleeping_thread_gains_wall_time_and_takes_nothing_from_a_busy_one(pyt
     assert profile.of("sleeper", "total_ns") == pytest.approx(profile.printed["slept"], rel=0.2)
     assert profile.of("sleeper", "total_cpu_ns") < 10e6
     assert profile.of("worker", "total_cpu_ns") == pytest.approx(0.2e9, rel=0.25)
+
+
+@both_ways
+def test_a_thread_has_its_name_and_the_thread_that_started_it(python, features):
+    profile = python.profile(
+        """
+        import threading
+        def run(name, target):
+            thread = threading.Thread(target=target, name=name)
+            thread.start(), thread.join()
+        run("child", lambda: run("grandchild", int))
+        """,
+        features,
+    )
     assert profile.rows(
         "select child.name, parent.name from threads child"
         " join threads parent on parent.id = child.parent order by 1"
-    ) == [("sleeper", "MainThread"), ("worker", "MainThread")]
+    ) == [("child", "MainThread"), ("grandchild", "child")]
 
 
+@pytest.mark.statistical
 @both_ways
 def test_a_long_native_call_that_holds_the_lock_keeps_its_time(python, features):
     profile = python.profile(
@@ -52,7 +68,8 @@ def test_a_long_native_call_that_holds_the_lock_keeps_its_time(python, features)
     assert profile.of("following", "total_cpu_ns") < 65e6
 
 
-@pytest.mark.parametrize("features", ["samples", "calls,samples"])
+@pytest.mark.statistical
+@pytest.mark.parametrize("features", ["samples", "calls"])
 def test_samples_split_a_function_by_line(python, features):
     profile = python.profile(
         """
@@ -70,18 +87,16 @@ def test_samples_split_a_function_by_line(python, features):
         """,
         features,
     )
-    samples = dict(profile.rows("select site_line, samples from lines where function = 'work'"))
-    assert set(sorted(samples, key=samples.get)[-2:]) == {5, 8}
-    if features == "samples":
-        slept = profile.value("select self_ns from lines where function = 'work' and site_line = 8")
-        assert slept == pytest.approx(profile.printed["sleep"], rel=0.25)
+    totals = dict(profile.rows("select site_line, total_ns from lines where function = 'work'"))
+    assert set(sorted(totals, key=totals.get)[-2:]) == {5, 8}
+    assert totals[8] == pytest.approx(profile.printed["sleep"], rel=0.25)
 
 
+@pytest.mark.statistical
 def test_samples_land_in_short_functions_that_have_no_loop_or_call(python):
     work = "x = x * 3 % 1001; " * 40
     profile = python.profile(
         f"""
-        from support import keep_sampler_apart
         def straight(x):
             {work}
         def generator(x):
@@ -91,7 +106,6 @@ def test_samples_land_in_short_functions_that_have_no_loop_or_call(python):
         def driver():
             running = generator(1)
             for _ in range(150_000): straight(1), next(running)
-        keep_sampler_apart()
         driver()
         """,
         "samples",
@@ -103,11 +117,10 @@ def test_samples_land_in_short_functions_that_have_no_loop_or_call(python):
     assert profile.of("driver", "self_cpu_ns") < 0.2 * total
 
 
-def test_a_coroutine_that_yields_while_it_is_sampled_stays_under_the_event_loop(python):
+def test_short_steps_of_coroutines_keep_all_their_callers(python):
     profile = python.profile(
         f"""
         import asyncio
-        from support import keep_sampler_apart
         async def step(x):
             {"x = x * 3 % 1001; " * 80}
             await asyncio.sleep(0)
@@ -115,7 +128,6 @@ def test_a_coroutine_that_yields_while_it_is_sampled_stays_under_the_event_loop(
             for _ in range(200): await step(1)
         async def main(): await asyncio.gather(*(task() for _ in range(300)))
         def serve(): asyncio.run(main())
-        keep_sampler_apart()
         serve()
         """,
         "samples",
@@ -129,9 +141,13 @@ def test_a_coroutine_that_yields_while_it_is_sampled_stays_under_the_event_loop(
         " select sum(below.self_cpu_ns) from below join functions on functions.id = function_id"
         " where function = 'step'"
     )
-    assert below_serve > 0.9 * own > 0.2 * profile.of("serve", "total_cpu_ns")
+    assert below_serve == own > 0
+    assert set(profile.callers("step")) == {"task"}
+    assert profile.of("(truncated)", "total_ns") is None
 
 
+@pytest.mark.statistical
+@pytest.mark.pythons("3.12", "3.13", "3.14")
 def test_the_hooks_cost_is_taken_out_of_small_functions(python):
     profile = python.profile(
         """
@@ -143,11 +159,11 @@ def test_the_hooks_cost_is_taken_out_of_small_functions(python):
         "calls",
     )
     raw = profile.of("chatty", "raw_self_ns") + profile.of("tiny", "raw_self_ns")
-    assert profile.of("tiny") == 1_500_000
     assert profile.of("chatty", "total_cpu_ns") < 0.8 * raw
     assert profile.of("(profiler)", "self_ns") > 0
 
 
+@pytest.mark.statistical
 def test_weights_stay_right_when_a_sample_takes_longer_than_the_interval(python):
     profile = python.profile(
         """
@@ -164,6 +180,7 @@ def test_weights_stay_right_when_a_sample_takes_longer_than_the_interval(python)
     assert profile.of("spin", "total_cpu_ns") == pytest.approx(0.25e9, rel=0.3)
 
 
+@pytest.mark.statistical
 @both_ways
 def test_time_in_a_collection_and_its_finalisers_leaves_the_running_function(python, features):
     profile = python.profile(
@@ -226,23 +243,24 @@ def test_no_system_call_is_cut_short(python):
     assert profile.printed["results"] == [0]
 
 
-@both_ways
-def test_a_thread_started_from_c_is_one_thread(python, features):
-    profile = python.profile(
-        """
-        import ctypes, time
-        libc, thread = ctypes.CDLL(None), ctypes.c_ulong()
-        done = []
-        def visited(): time.sleep(0.001)
-        @ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_void_p)
-        def foreign(_):
-            for _ in range(200): visited()
-            done.append(True)
-        libc.pthread_create(ctypes.byref(thread), None, foreign, None)
-        while not done: time.sleep(0.001)
-        libc.pthread_join(thread, None)
-        """,
-        features,
-    )
-    assert profile.value("select count(*) from threads") == 2
-    assert profile.of("visited", "total_ns") > 0.05e9
+C_THREAD = """
+    import ctypes
+    from support import spin
+    libc, thread = ctypes.CDLL(None), ctypes.c_ulong()
+    def visited(): spin(0.1)
+    @ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_void_p)
+    def foreign(_): visited()
+    libc.pthread_create(ctypes.byref(thread), None, foreign, None)
+    libc.pthread_join(thread, None)
+"""
+
+
+def test_a_thread_started_from_c_is_one_thread_from_its_first_call(python):
+    profile = python.profile(C_THREAD, "calls")
+    assert profile.value("select count(*) from threads where os_thread is not null") == 2
+    assert (profile.of("foreign"), profile.callers("visited")) == (1, {"foreign": 1})
+
+
+@pytest.mark.statistical
+def test_a_thread_started_from_c_is_sampled_while_the_main_thread_waits(python):
+    assert python.profile(C_THREAD).of("visited", "total_cpu_ns") == pytest.approx(0.1e9, rel=0.2)

@@ -1,6 +1,5 @@
 """Helpers for the programs that the tests profile."""
 
-import os
 import time
 
 
@@ -23,13 +22,6 @@ def timed(function, *arguments):
     start = time.monotonic_ns()
     function(*arguments)
     return time.monotonic_ns() - start
-
-
-def keep_sampler_apart():
-    """On the program's own core the sampler stops it, and so never sees a stack that changes."""
-    cores = sorted(os.sched_getaffinity(0))
-    for thread in map(int, os.listdir("/proc/self/task")):
-        os.sched_setaffinity(thread, {cores[0 if thread == os.getpid() else -1]})
 
 
 def resident_kb():

@@ -1,0 +1,11 @@
+/* A C function for Python to call back. A built-in function would add a level of dispatch, and a
+ * recursion check that fails when the program is at its limit. */
+#ifndef VMSCOPE_PYTHON_CALLBACK_H
+#define VMSCOPE_PYTHON_CALLBACK_H
+
+#include "cpython.h"
+
+/* NULL with an exception set. */
+PyObject *callback_new(vectorcallfunc call);
+
+#endif
