@@ -11,6 +11,7 @@ static const struct {
     bool rests_on_time; /* It says nothing where times are distorted, or only a few ticks. */
 } rules[] = {
     {"too-little-data", find_too_little_data, false},
+    {"blocked-loop", find_blocked_loop, true},
     {"heap-growth", find_heap_growth, false},
     {"global-lock", find_global_lock_queue, true},
     {"compiler-share", find_compiler_share, true},

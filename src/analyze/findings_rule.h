@@ -53,6 +53,8 @@ void find_lock_contention(inquiry *in);
 
 void find_global_lock_queue(inquiry *in);
 
+void find_blocked_loop(inquiry *in);
+
 void find_allocation_churn(inquiry *in);
 void find_heap_holder(inquiry *in);
 void find_heap_growth(inquiry *in);

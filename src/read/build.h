@@ -38,6 +38,7 @@ void build_frames(draft_profile *draft, selection *chosen);
 void build_records(draft_profile *draft, const selection *chosen);
 /* `records` has, for each detail of the draft, the record of the model that it went into. */
 void build_increments(draft_profile *draft, const selection *chosen, const uint32_t *records);
+void build_instances(draft_profile *draft, const selection *chosen);
 void build_sites(draft_profile *draft, const selection *chosen);
 
 /* Adds the frames' times to the lines that details gave, and hands them over. */

@@ -178,6 +178,11 @@ void build_frames(draft_profile *draft, selection *chosen) {
                 ? MODEL_NONE
                 : frame_of_detail(&builder, detail, &chosen->fates[detail->node]);
     }
+    ROWS_EACH(draft_instance_wait, wait, &draft->instance_waits) {
+        uint32_t node = wait->node == MODEL_NONE ? MODEL_NONE : chosen->fates[wait->node].node;
+        wait->frame =
+            node == MODEL_NONE ? MODEL_NONE : frame_of(&builder, node, builder.shown[wait->place]);
+    }
     profile->frames = rows_steal(&builder.frames, &profile->frame_count);
     share_out_times(profile);
     g_free(builder.shown);

@@ -1,8 +1,10 @@
 /* Adds up the frames by function and line. */
 #include "read/build.h"
 
+enum { AWAIT = CLOCKS, TIMES };
+
 typedef struct frame_sums {
-    uint64_t total[CLOCKS];
+    uint64_t total[TIMES];
     bool has_figures; /* It or a callee. Only such frames are linked. */
     uint32_t first_child;
     uint32_t next_sibling;
@@ -10,10 +12,10 @@ typedef struct frame_sums {
     uint32_t outer_line; /* That of the same function's nearest activation further out. */
 } frame_sums;
 
-static const model_metric_id metric_of[CLOCKS] = {METRIC_WALL, METRIC_CPU};
+static const model_metric_id metric_of[TIMES] = {METRIC_WALL, METRIC_CPU, METRIC_AWAIT};
 
-static model_line_time *time_of(model_line *line, int clock) {
-    return clock == WALL ? &line->wall : &line->cpu;
+static model_line_time *time_of(model_line *line, int time) {
+    return time == WALL ? &line->wall : time == CPU ? &line->cpu : &line->await;
 }
 
 /* A figure that one process could not measure stays unknown. */
@@ -31,15 +33,15 @@ static frame_sums *sum_frames(const model *profile) {
     frame_sums *sums = g_new0(frame_sums, profile->frame_count + 1);
     for (uint32_t f = profile->frame_count; f-- > 0;) {
         frame_sums *own = &sums[f];
-        for (int clock = 0; clock < CLOCKS; clock++)
-            own->total[clock] += profile->metrics[metric_of[clock]].frame_self[f];
-        own->has_figures |=
-            own->total[WALL] || own->total[CPU] || profile->metrics[METRIC_SAMPLES].frame_self[f];
+        for (int time = 0; time < TIMES; time++)
+            own->total[time] += profile->metrics[metric_of[time]].frame_self[f];
+        own->has_figures |= own->total[WALL] || own->total[CPU] || own->total[AWAIT] ||
+                            profile->metrics[METRIC_SAMPLES].frame_self[f];
         if (!own->has_figures || profile->frames[f].parent == MODEL_NONE)
             continue;
         frame_sums *parent = &sums[profile->frames[f].parent];
-        for (int clock = 0; clock < CLOCKS; clock++)
-            parent->total[clock] += own->total[clock];
+        for (int time = 0; time < TIMES; time++)
+            parent->total[time] += own->total[time];
         parent->has_figures = true;
         own->next_sibling = parent->first_child;
         parent->first_child = f;
@@ -61,14 +63,14 @@ static void enter_frame(draft_profile *draft, frame_sums *sums, uint32_t f, uint
     bool is_native = script != MODEL_NONE && script != f;
     model_line *caller = is_native ? rows_at(&draft->lines, sums[script].line) : line;
     caller->samples += profile->metrics[METRIC_SAMPLES].frame_self[f];
-    for (int clock = 0; clock < CLOCKS; clock++) {
-        uint64_t self = profile->metrics[metric_of[clock]].frame_self[f];
-        add_known(&time_of(caller, clock)->self_ns, self);
-        add_known(&time_of(caller, clock)->native_ns, is_native ? self : 0);
-        add_known(&time_of(line, clock)->total_ns, own->total[clock]);
+    for (int time = 0; time < TIMES; time++) {
+        uint64_t self = profile->metrics[metric_of[time]].frame_self[f];
+        add_known(&time_of(caller, time)->self_ns, self);
+        add_known(&time_of(caller, time)->native_ns, is_native ? self : 0);
+        add_known(&time_of(line, time)->total_ns, own->total[time]);
         if (own->outer_line)
-            add_known(&time_of(rows_at(&draft->lines, own->outer_line - 1), clock)->total_ns,
-                      -own->total[clock]);
+            add_known(&time_of(rows_at(&draft->lines, own->outer_line - 1), time)->total_ns,
+                      -own->total[time]);
     }
 }
 
@@ -92,10 +94,10 @@ static void walk_thread(draft_profile *draft, frame_sums *sums, uint32_t root,
 static bool is_worth_a_row(const model *profile, const model_line *line) {
     if (line->function == MODEL_FN_PROFILER)
         return false;
-    if (line->wall.self_ns || line->cpu.self_ns || line->samples)
+    if (line->wall.self_ns || line->cpu.self_ns || line->await.self_ns || line->samples)
         return true;
     return profile->functions[line->function].kind == VMS_KIND_SCRIPT &&
-           (line->wall.total_ns || line->cpu.total_ns);
+           (line->wall.total_ns || line->cpu.total_ns || line->await.total_ns);
 }
 
 void build_lines(draft_profile *draft) {

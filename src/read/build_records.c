@@ -6,8 +6,8 @@
 typedef struct record_sets {
     draft_profile *draft;
     bool hide_library;
-    row_set allocations, live, locks, jit_events;
-    uint32_t last_record; /* The allocation, lock or JIT event that the last detail went into. */
+    row_set allocations, live, locks, jit_events, awaits, spawns, durations;
+    uint32_t last_record; /* The record that the last detail went into. */
 } record_sets;
 
 /* Where a detail happened, in the model's ids. */
@@ -139,6 +139,30 @@ static void add_jit_event(record_sets *sets, const draft_detail *detail, origin 
         add_self(sets, METRIC_DEOPTS, at, detail->count);
 }
 
+static void add_await(record_sets *sets, const draft_detail *detail, origin at) {
+    model_await *sums = rows_add(&sets->awaits, &(model_await){.frame = at.frame});
+    sets->last_record = rows_index(&sets->awaits, sums);
+    sums->waits += detail->count;
+    sums->time_ns += detail->amount;
+    add_self(sets, METRIC_AWAIT, at, detail->amount);
+}
+
+static void add_spawn(record_sets *sets, const draft_detail *detail, uint32_t frame) {
+    model_spawn key = {.frame = frame, .entry = draft_keep_function(sets->draft, detail->function)};
+    model_spawn *sums = rows_add(&sets->spawns, &key);
+    sums->count += detail->count;
+}
+
+static void add_duration(record_sets *sets, const draft_detail *detail, uint32_t node) {
+    model_duration key = {.node = node,
+                          .region = draft_keep_function(sets->draft, detail->function),
+                          .bucket = detail->line};
+    model_duration *sums = rows_add(&sets->durations, &key);
+    sets->last_record = rows_index(&sets->durations, sums);
+    sums->count += detail->count;
+    sums->time_ns += detail->amount;
+}
+
 static void add_record(record_sets *sets, const draft_detail *detail, const node_fate *fate,
                        uint32_t frame) {
     if (detail->kind == VMS__DETAIL_SAMPLE)
@@ -149,6 +173,12 @@ static void add_record(record_sets *sets, const draft_detail *detail, const node
         add_live(sets, detail, script_origin(sets, detail, fate, frame));
     else if (detail->kind == VMS__DETAIL_LOCK)
         add_lock(sets, detail, script_origin(sets, detail, fate, frame));
+    else if (detail->kind == VMS__DETAIL_AWAIT)
+        add_await(sets, detail, script_origin(sets, detail, fate, frame));
+    else if (detail->kind == VMS__DETAIL_TASK)
+        add_spawn(sets, detail, frame);
+    else if (detail->kind == VMS__DETAIL_DURATION)
+        add_duration(sets, detail, fate->node);
     else if (detail->kind >= VMS__DETAIL_JIT)
         add_jit_event(sets, detail, named_origin(sets, detail, fate, frame));
 }
@@ -160,6 +190,9 @@ static void sort_out_details(draft_profile *draft, const selection *chosen) {
                         .allocations = KEYED_ROWS(model_allocation, line, NULL),
                         .live = KEYED_ROWS(model_live, inherited, NULL),
                         .locks = KEYED_ROWS(model_lock, line, NULL),
+                        .awaits = KEYED_ROWS(model_await, frame, NULL),
+                        .spawns = KEYED_ROWS(model_spawn, entry, NULL),
+                        .durations = KEYED_ROWS(model_duration, bucket, NULL),
                         .jit_events = KEYED_ROWS(model_jit_event, cause_line, NULL)};
     g_autofree uint32_t *records = g_new(uint32_t, draft->details.count + 1);
     ROWS_EACH(const draft_detail, detail, &draft->details) {
@@ -174,6 +207,9 @@ static void sort_out_details(draft_profile *draft, const selection *chosen) {
     profile->allocations = rows_steal(&sets.allocations, &profile->allocation_count);
     profile->live = rows_steal(&sets.live, &profile->live_count);
     profile->locks = rows_steal(&sets.locks, &profile->lock_count);
+    profile->awaits = rows_steal(&sets.awaits, &profile->await_count);
+    profile->spawns = rows_steal(&sets.spawns, &profile->spawn_count);
+    profile->durations = rows_steal(&sets.durations, &profile->duration_count);
     profile->jit_events = rows_steal(&sets.jit_events, &profile->jit_event_count);
 }
 
@@ -213,6 +249,7 @@ void build_records(draft_profile *draft, const selection *chosen) {
     model *profile = draft->profile;
     sort_out_details(draft, chosen);
     keep_threads_records(draft, chosen);
+    build_instances(draft, chosen);
     build_sites(draft, chosen);
     rows_sort(&draft->buckets, by_histogram_then_bucket);
     profile->buckets = rows_steal(&draft->buckets, &profile->bucket_count);

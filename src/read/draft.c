@@ -66,6 +66,9 @@ void draft_init(draft_profile *draft, model *profile, stream_index *index) {
                              .details = KEYED_ROWS(draft_detail, flags, spent),
                              .places = ROWS(draft_place, spent),
                              .samples = ROWS(draft_sample, spent),
+                             .instances = ROWS(draft_instance, spent),
+                             .instance_waits = ROWS(draft_instance_wait, spent),
+                             .stalls = ROWS(model_stall, spent),
                              .outside = ROWS(outside_cpu, spent),
                              .thread_names = g_ptr_array_new(),
                              .lines = KEYED_ROWS(model_line, line, spent),
@@ -99,6 +102,9 @@ void draft_clear(draft_profile *draft) {
         rows_clear(sets[i]);
     rows_clear(&draft->model_functions);
     rows_clear(&draft->increments);
+    rows_clear(&draft->instances);
+    rows_clear(&draft->instance_waits);
+    rows_clear(&draft->stalls);
     g_clear_pointer(&draft->thread_names, g_ptr_array_unref);
     tree_clear(&draft->tree);
 }

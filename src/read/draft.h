@@ -79,13 +79,24 @@ typedef struct draft_sample {
     uint32_t node;
     uint32_t place;
     uint32_t state;
-    uint32_t holder; /* A thread, or MODEL_NONE. */
+    uint32_t holder;                           /* A thread, or MODEL_NONE. */
+    uint32_t instances[VMS__SAMPLE_INSTANCES]; /* The slow ones that it was in, plus one; or 0. */
     uint64_t start_ns;
     uint64_t end_ns;
     uint64_t count;
     uint64_t raw[CLOCKS];
     uint64_t time[CLOCKS];
 } draft_sample;
+
+typedef model_instance draft_instance; /* With the draft's ids. */
+
+typedef struct draft_instance_wait {
+    uint32_t instance;
+    uint32_t node; /* MODEL_NONE for those that the recorder pooled. */
+    uint32_t place;
+    uint32_t frame; /* In the model, or MODEL_NONE, once frames are built. */
+    uint64_t time_ns;
+} draft_instance_wait;
 
 /* For each interval, the CPU time that no recorded thread used. */
 typedef struct outside_cpu {
@@ -110,11 +121,11 @@ typedef struct draft_profile {
     draft_tree tree;
     bool (*is_idle)(const model_wait *wait);
     uint32_t estimated; /* Bit n is set if the filter's stretch made metric n an estimate. */
-    row_set functions, details, places, samples, outside, seen;
+    row_set functions, details, places, samples, outside, seen, instances, instance_waits;
     GPtrArray *thread_names; /* They outlast the filter on threads. */
     /* These hold the model's own types, with the draft's ids. */
     row_set threads, intervals, activities, gcs, frees, censuses, counters, buckets, sites, meta,
-        notes, losses, lines;
+        notes, losses, lines, stalls;
     row_set model_functions;
     bool keeps_increments;
     row_set increments;

@@ -30,6 +30,10 @@ void note_detail_increment(process_reader *reader, const draft_detail *sums, uin
         increment.kind = sums->flags ? INCREMENT_REPLACED : INCREMENT_ALLOCATION;
     else if (sums->kind == VMS__DETAIL_LOCK)
         increment.kind = INCREMENT_LOCK;
+    else if (sums->kind == VMS__DETAIL_AWAIT)
+        increment.kind = INCREMENT_AWAIT;
+    else if (sums->kind == VMS__DETAIL_DURATION)
+        increment.kind = INCREMENT_DURATION;
     else if (sums->kind >= VMS__DETAIL_JIT)
         increment.kind = INCREMENT_JIT;
     else

@@ -140,13 +140,14 @@ void model_destroy(model *profile) {
         g_free(profile->metrics[id].function_total);
     }
     void *arrays[] = {
-        profile->processes,  profile->threads, profile->functions,   profile->nodes,
-        profile->tiers,      profile->lines,   profile->intervals,   profile->activities,
-        profile->gcs,        profile->frees,   profile->allocations, profile->censuses,
-        profile->live,       profile->phases,  profile->locks,       profile->counters,
-        profile->jit_events, profile->buckets, profile->sites,       profile->meta,
-        profile->notes,      profile->losses,  profile->warnings,    profile->frames,
-        profile->samples,    profile->states};
+        profile->processes,  profile->threads,   profile->functions,      profile->nodes,
+        profile->tiers,      profile->lines,     profile->intervals,      profile->activities,
+        profile->gcs,        profile->frees,     profile->allocations,    profile->censuses,
+        profile->live,       profile->phases,    profile->locks,          profile->counters,
+        profile->jit_events, profile->buckets,   profile->sites,          profile->meta,
+        profile->notes,      profile->losses,    profile->warnings,       profile->frames,
+        profile->samples,    profile->states,    profile->awaits,         profile->spawns,
+        profile->durations,  profile->instances, profile->instance_parts, profile->stalls};
     for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
         g_free(arrays[i]);
     g_free(profile->increments);

@@ -9,6 +9,7 @@
 
 #include "read/filter.h"
 #include "read/records.h"
+#include "read/task_records.h"
 
 typedef enum model_metric_id {
     METRIC_CALLS,
@@ -24,6 +25,7 @@ typedef enum model_metric_id {
     METRIC_LOCK_WAITS,
     METRIC_LOCK_TIME,
     METRIC_DEOPTS, /* Of one frame, and of all. */
+    METRIC_AWAIT,  /* The time of suspended tasks, which is no part of any thread's. */
     METRIC_COUNT
 } model_metric_id;
 
@@ -123,6 +125,7 @@ typedef struct model_process {
     bool has_forked; /* A recorded process is its fork. */
     bool has_foreign_threads;
     bool has_states;
+    bool has_tasks;
     bool has_lines;        /* Its samples have the line of every frame. */
     bool distorted;        /* Its call hooks changed its times in ways that cannot be taken out. */
     bool splits_an_update; /* The filter's stretch does, so counts in it are estimates. */
@@ -155,6 +158,7 @@ typedef struct model {
     uint32_t host_flags;        /* The VMS_HOST_ flags of any process. */
     bool has_states;            /* Some process has. */
     bool has_lines;             /* Likewise. */
+    bool times_regions;         /* Some stream is of a version that has their durations. */
     bool filtered;
     model_filter filter; /* A copy of the one that it was loaded with. */
 
@@ -180,6 +184,12 @@ typedef struct model {
     MODEL_ARRAY(model_live, live, live_count);
     MODEL_ARRAY(model_phase, phases, phase_count); /* Parents come before their children. */
     MODEL_ARRAY(model_lock, locks, lock_count);
+    MODEL_ARRAY(model_await, awaits, await_count);
+    MODEL_ARRAY(model_spawn, spawns, spawn_count);
+    MODEL_ARRAY(model_duration, durations, duration_count);
+    MODEL_ARRAY(model_instance, instances, instance_count);
+    MODEL_ARRAY(model_instance_part, instance_parts, instance_part_count);
+    MODEL_ARRAY(model_stall, stalls, stall_count);
     MODEL_ARRAY(model_jit_event, jit_events, jit_event_count);
     MODEL_ARRAY(model_counter, counters, counter_count);
     MODEL_ARRAY(model_bucket, buckets, bucket_count); /* By histogram, then by bucket. */

@@ -17,7 +17,7 @@ typedef enum read_pass { PASS_NAMES, PASS_TREE, PASS_PLACES, PASS_FIGURES, PASSE
 
 typedef void (*chunk_reader)(process_reader *reader, vms__span payload);
 
-static const chunk_reader readers[PASSES][VMS__CHUNK_SAMPLES + 1] = {
+static const chunk_reader readers[PASSES][VMS__CHUNK_STALLS + 1] = {
     [PASS_NAMES] = {[VMS__CHUNK_META] = read_meta,
                     [VMS__CHUNK_NOTES] = read_notes,
                     [VMS__CHUNK_THREADS] = read_threads,
@@ -25,11 +25,13 @@ static const chunk_reader readers[PASSES][VMS__CHUNK_SAMPLES + 1] = {
                     [VMS__CHUNK_RING] = read_ring,
                     [VMS__CHUNK_END] = read_end},
     [PASS_TREE] = {[VMS__CHUNK_NODES] = read_nodes},
-    [PASS_PLACES] = {[VMS__CHUNK_PLACES] = read_places},
+    [PASS_PLACES] = {[VMS__CHUNK_PLACES] = read_places, [VMS__CHUNK_INSTANCES] = list_instances},
     [PASS_FIGURES] = {[VMS__CHUNK_INTERVAL] = read_intervals,
                       [VMS__CHUNK_METRICS] = read_metrics,
                       [VMS__CHUNK_SAMPLES] = read_samples,
                       [VMS__CHUNK_DETAILS] = read_details,
+                      [VMS__CHUNK_INSTANCES] = read_instance_waits,
+                      [VMS__CHUNK_STALLS] = read_stalls,
                       [VMS__CHUNK_COLLECTIONS] = read_collections,
                       [VMS__CHUNK_FREES] = read_frees,
                       [VMS__CHUNK_CENSUS] = read_census,
@@ -40,12 +42,13 @@ static const chunk_reader readers[PASSES][VMS__CHUNK_SAMPLES + 1] = {
 
 static void read_chunk(process_reader *reader, read_pass pass, const vms__chunk *chunk) {
     vms__chunk_type type = chunk->header.type;
+    reader->draft->profile->times_regions |= chunk->header.version > 1;
     if (pass == PASS_NAMES && (type == VMS__CHUNK_FUNCTIONS || type == VMS__CHUNK_LABELS ||
                                type == VMS__CHUNK_TIERS || type == VMS__CHUNK_OBSERVATIONS))
         read_definitions(reader, type, chunk->payload);
     else if (pass == PASS_NAMES && type == VMS__CHUNK_SOURCES)
         read_sources(reader, chunk->payload);
-    else if (type <= VMS__CHUNK_SAMPLES && readers[pass][type])
+    else if (type <= VMS__CHUNK_STALLS && readers[pass][type])
         readers[pass][type](reader, chunk->payload);
 }
 
@@ -178,7 +181,8 @@ static void finish_process(process_reader *reader, bool has_header) {
     model_process *process = reader->process;
     if (!has_header)
         process->features = process->supported = features_seen(reader);
-    process->measured = metrics_measured(process->features);
+    process->measured = metrics_measured(process->features) | (uint32_t)process->has_tasks
+                                                                  << METRIC_AWAIT;
     if (process->host_flags & VMS_HOST_GC_ESTIMATED) {
         uint32_t collector = draft_phase_id(draft, "(gc)");
         draft_function_at(draft, collector)->estimated = true;
@@ -221,6 +225,7 @@ void read_process(draft_profile *draft, uint32_t process, const file_stream *str
                              .filter = &draft->profile->filter,
                              .portions = KEYED_ROWS(node_portion, node, &draft->index->spent),
                              .costs = costs_at_start(stream),
+                             .instances = KEYED_ROWS(known_instance, serial, &draft->index->spent),
                              .threads = KEYED_ROWS(local_thread, id, &draft->index->spent)};
     stretch_enter_update(&reader, reader.process->start_ns, reader.process->start_ns);
     names_begin(&reader);
@@ -243,5 +248,6 @@ void read_process(draft_profile *draft, uint32_t process, const file_stream *str
     names_end(&reader);
     rows_clear(&reader.portions);
     rows_clear(&reader.censuses);
+    rows_clear(&reader.instances);
     rows_clear(&reader.threads);
 }

@@ -31,6 +31,11 @@ typedef struct node_portion {
     double inside[CLOCKS];
 } node_portion;
 
+typedef struct known_instance {
+    uint64_t serial;
+    uint32_t index; /* In the draft. */
+} known_instance;
+
 typedef struct process_reader {
     draft_profile *draft;
     model_process *process;
@@ -49,6 +54,7 @@ typedef struct process_reader {
     row_set namesakes;     /* How many observations look alike. */
     row_set threads;       /* local_thread */
     row_set censuses;      /* The heads of the census chunks. */
+    row_set instances;     /* known_instance */
     row_set slots;         /* The state of each site. */
     GHashTable *libraries; /* The folders that hold library code. */
     event_costs costs;
@@ -126,6 +132,12 @@ void read_samples(process_reader *reader, vms__span payload);
 void find_idleness(process_reader *reader);
 /* Makes the samples parts of their nodes' final times. */
 void fit_samples(process_reader *reader);
+
+/* read_tasks.c. Samples name their instances, so those are listed first. */
+void list_instances(process_reader *reader, vms__span payload);
+uint32_t instance_of(const process_reader *reader, uint64_t serial); /* Or MODEL_NONE. */
+void read_instance_waits(process_reader *reader, vms__span payload);
+void read_stalls(process_reader *reader, vms__span payload);
 
 /* activities.c */
 void add_sampled_activities(process_reader *reader);

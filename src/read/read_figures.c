@@ -155,6 +155,12 @@ static bool decode_detail(process_reader *reader, vms__span *row, uint32_t node_
     case VMS__DETAIL_LOCK:
         detail->label = type_of(reader, label);
         return true;
+    case VMS__DETAIL_AWAIT:
+        reader->process->has_tasks = true;
+        return true;
+    case VMS__DETAIL_TASK:
+        return true;
+    case VMS__DETAIL_DURATION:
     case VMS__DETAIL_PHASE_ESTIMATE:
         return detail->function != MODEL_NONE;
     default:

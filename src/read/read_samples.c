@@ -59,6 +59,7 @@ void read_samples(process_reader *reader, vms__span payload) {
     vms__span row = vms__take_span(&payload);
     local_thread *thread = thread_of(reader, vms__take_number(&row));
     uint64_t end_ms = 0, node = 0, place = 0, cpu_ns = 0, count = 0;
+    uint64_t serials[VMS__SAMPLE_INSTANCES] = {0};
     while (next_row(reader, &payload, &row)) {
         draft_sample sample = {.end_ns = reader->process->start_ns +
                                          take_step(&row, &end_ms) * VMS__SAMPLE_MOMENT_NS};
@@ -72,6 +73,8 @@ void read_samples(process_reader *reader, vms__span payload) {
         sample.tier = tier_of(reader, vms__take_number(&row));
         take_phase(reader, &row, &sample);
         take_holder(reader, &row, &sample);
+        for (int i = 0; i < VMS__SAMPLE_INSTANCES; i++)
+            sample.instances[i] = instance_of(reader, take_step(&row, &serials[i])) + 1;
         rows_put(&draft->samples, &sample);
 
         for (int clock = 0; clock < CLOCKS && !is_timed_exactly(reader->process); clock++)

@@ -55,8 +55,10 @@ typedef enum model_increment_kind {
     INCREMENT_SAMPLES, /* Of a process that lacks `has_lines`. */
     INCREMENT_ALLOCATION, /* For this and the next, `record` is one of the model's allocations. */
     INCREMENT_REPLACED,
-    INCREMENT_LOCK, /* One of its locks. */
-    INCREMENT_JIT   /* One of its JIT events. */
+    INCREMENT_LOCK,    /* One of its locks. */
+    INCREMENT_JIT,     /* One of its JIT events. */
+    INCREMENT_AWAIT,   /* One of its awaits. */
+    INCREMENT_DURATION /* One of its durations. */
 } model_increment_kind;
 
 /* What one update of the file added to a frame's figures. */
@@ -96,6 +98,7 @@ typedef struct model_line {
     uint32_t line;
     model_line_time wall;
     model_line_time cpu;
+    model_line_time await;
     uint64_t samples;
 } model_line;
 

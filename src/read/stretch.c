@@ -53,16 +53,23 @@ bool stretch_keeps_detail(process_reader *reader, draft_detail *detail) {
     uint32_t kind = detail->kind;
     if (kind == DETAIL_LIVE || kind == VMS__DETAIL_PHASE_ESTIMATE)
         return true;
-    vms_state state = kind == VMS__DETAIL_LOCK ? VMS_STATE_LOCK : VMS_STATE_RUNNING;
-    if (!filter_keeps_state(reader->filter, state))
+    vms_state state = kind == VMS__DETAIL_LOCK    ? VMS_STATE_LOCK
+                      : kind == VMS__DETAIL_AWAIT ? VMS_STATE_AWAIT
+                                                  : VMS_STATE_RUNNING;
+    if (kind != VMS__DETAIL_DURATION && !filter_keeps_state(reader->filter, state))
         return false;
     uint32_t metrics = kind == VMS__DETAIL_SAMPLE  ? 1 << METRIC_SAMPLES
                        : kind == VMS__DETAIL_ALLOC ? ALLOC_METRICS
                        : kind == VMS__DETAIL_LOCK  ? LOCK_METRICS
+                       : kind == VMS__DETAIL_AWAIT ? 1 << METRIC_AWAIT
                        : kind >= VMS__DETAIL_JIT   ? 1 << METRIC_DEOPTS
                                                    : 0;
+    uint64_t whole_count = detail->count;
     detail->count = scale(reader, detail->count, metrics);
-    detail->amount = scale(reader, detail->amount, metrics);
+    /* Percentiles come from the mean of each bucket, which rounding must not move. */
+    detail->amount = kind == VMS__DETAIL_DURATION && is_partial(reader->part)
+                         ? in_proportion(detail->amount, detail->count, whole_count)
+                         : scale(reader, detail->amount, metrics);
     return reader->part >= 1 || detail->count || detail->amount;
 }
 
@@ -173,6 +180,8 @@ void stretch_cut_process(process_reader *reader) {
         process->measured &= ~(uint32_t)RUNNING_METRICS;
     if (!filter_keeps_state(filter, VMS_STATE_LOCK))
         process->measured &= ~(uint32_t)LOCK_METRICS;
+    if (!filter_keeps_state(filter, VMS_STATE_AWAIT))
+        process->measured &= ~(1U << METRIC_AWAIT);
     if (!filter_has_stretch(filter))
         return;
 

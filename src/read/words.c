@@ -19,7 +19,8 @@ static const model_metric metrics[METRIC_COUNT] = {
     [METRIC_LIVE_BYTES] = METRIC("live-bytes", "live bytes", UNIT_BYTES),
     [METRIC_LOCK_WAITS] = METRIC("lock-waits", "lock waits", UNIT_COUNT),
     [METRIC_LOCK_TIME] = METRIC("lock-time", "time waited for locks", UNIT_NANOSECONDS),
-    [METRIC_DEOPTS] = METRIC("deopts", "deoptimisations", UNIT_COUNT)};
+    [METRIC_DEOPTS] = METRIC("deopts", "deoptimisations", UNIT_COUNT),
+    [METRIC_AWAIT] = METRIC("await", "await time", UNIT_NANOSECONDS)};
 
 const model_metric *model_metric_describe(model_metric_id metric) { return &metrics[metric]; }
 

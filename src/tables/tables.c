@@ -8,8 +8,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(sqlite3, sqlite3_close)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(sqlite3_stmt, sqlite3_finalize)
 
 static GPtrArray *all_tables(void) {
-    const table_definition *lists[] = {run_tables, time_tables, memory_tables, optimiser_tables,
-                                       derived_tables};
+    const table_definition *lists[] = {run_tables,       time_tables, memory_tables,
+                                       optimiser_tables, task_tables, derived_tables};
     GPtrArray *tables = g_ptr_array_new();
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
         for (const table_definition *table = lists[i]; table->name; table++)

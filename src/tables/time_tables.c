@@ -20,7 +20,15 @@ static void put_figures(row_writer *out, uint32_t measured, bool of_node, uint32
     }
 }
 
+#define AWAIT_COLUMNS "await_ns INTEGER, self_await_ns INTEGER"
+
+static void put_await(row_writer *out, uint32_t measured, uint64_t self_ns, uint64_t total_ns) {
+    put_measured(out, measured, METRIC_AWAIT, total_ns);
+    put_measured(out, measured, METRIC_AWAIT, self_ns);
+}
+
 static void fill_functions(row_writer *out, const model *profile) {
+    const model_metric *await = &profile->metrics[METRIC_AWAIT];
     for (uint32_t i = 0; i < profile->function_count; i++) {
         const model_function *function = &profile->functions[i];
         if (!function->in_tree)
@@ -34,6 +42,7 @@ static void fill_functions(row_writer *out, const model *profile) {
                             profile->metrics[METRIC_WALL].estimated);
         put_text(out, function->path);
         put_number(out, function->distorted);
+        put_await(out, function->measured, await->function_self[i], await->function_total[i]);
     }
 }
 
@@ -46,6 +55,7 @@ static uint32_t *measured_by_function(const model *profile) {
 }
 
 static void fill_nodes(row_writer *out, const model *profile) {
+    const model_metric *await = &profile->metrics[METRIC_AWAIT];
     g_autofree uint32_t *of_function = measured_by_function(profile);
     for (uint32_t n = 0; n < profile->node_count; n++) {
         const model_node *node = &profile->nodes[n];
@@ -58,6 +68,7 @@ static void fill_nodes(row_writer *out, const model *profile) {
         put_figures(out, measured & of_function[node->function], true, n);
         put_number(out, node->first_ns);
         put_number(out, model_process_of(profile, n)->distorted);
+        put_await(out, measured, await->node_self[n], await->node_total[n]);
     }
 }
 
@@ -88,23 +99,38 @@ static void fill_lines(row_writer *out, const model *profile) {
         put_number(out, line->wall.native_ns);
         put_number(out, line->cpu.native_ns);
         put_number(out, profile->functions[line->function].distorted);
+        put_await(out, profile->functions[line->function].measured, line->await.self_ns,
+                  line->await.total_ns);
     }
 }
 
+static void put_state(row_writer *out, const model *profile, const model_state *state) {
+    put_id(out, state->node);
+    put_function(out, state->function);
+    put_text(out, model_state_name(state->state));
+    put_number(out, state->wall_ns);
+    put_number(out, state->cpu_ns);
+    put_line(out, state->line);
+    put_id(out, profile->nodes[state->node].thread);
+    put_id(out, state->holder);
+    put_text(out, state->holder_name);
+    put_id(out, state->function);
+    put_number(out, model_process_of(profile, state->node)->distorted);
+}
+
 static void fill_states(row_writer *out, const model *profile) {
-    for (uint32_t i = 0; i < profile->state_count; i++) {
-        const model_state *state = &profile->states[i];
-        put_id(out, state->node);
-        put_function(out, state->function);
-        put_text(out, model_state_name(state->state));
-        put_number(out, state->wall_ns);
-        put_number(out, state->cpu_ns);
-        put_line(out, state->line);
-        put_id(out, profile->nodes[state->node].thread);
-        put_id(out, state->holder);
-        put_text(out, state->holder_name);
-        put_id(out, state->function);
-        put_number(out, model_process_of(profile, state->node)->distorted);
+    for (uint32_t i = 0; i < profile->state_count; i++)
+        put_state(out, profile, &profile->states[i]);
+    for (uint32_t i = 0; i < profile->await_count; i++) {
+        const model_await *await = &profile->awaits[i];
+        const model_frame *script = model_script_frame(profile, await->frame);
+        put_state(out, profile,
+                  &(model_state){.holder = MODEL_NONE,
+                                 .node = profile->frames[await->frame].node,
+                                 .function = profile->nodes[script->node].function,
+                                 .line = script->line,
+                                 .state = VMS_STATE_AWAIT,
+                                 .wall_ns = await->time_ns});
     }
 }
 
@@ -152,18 +178,18 @@ static void fill_locks(row_writer *out, const model *profile) {
 const table_definition time_tables[] = {
     {"functions",
      "id INTEGER PRIMARY KEY, " FUNCTION_COLUMNS ", kind TEXT, " FIGURE_COLUMNS
-     ", library INTEGER, estimated INTEGER, path TEXT, distorted INTEGER",
+     ", library INTEGER, estimated INTEGER, path TEXT, distorted INTEGER, " AWAIT_COLUMNS,
      fill_functions},
     {"nodes",
      "id INTEGER PRIMARY KEY, parent INTEGER, thread INTEGER, function_id INTEGER, "
-     "depth INTEGER, " FIGURE_COLUMNS ", first_ns INTEGER, distorted INTEGER",
+     "depth INTEGER, " FIGURE_COLUMNS ", first_ns INTEGER, distorted INTEGER, " AWAIT_COLUMNS,
      fill_nodes},
     {"edges", "caller_id INTEGER, callee_id INTEGER, calls INTEGER, total_ns INTEGER", fill_edges},
     {"lines",
      FUNCTION_COLUMNS
      ", site_line INTEGER, self_ns INTEGER, samples INTEGER, function_id INTEGER, "
      "total_ns INTEGER, self_cpu_ns INTEGER, total_cpu_ns INTEGER, native_ns INTEGER, "
-     "native_cpu_ns INTEGER, distorted INTEGER",
+     "native_cpu_ns INTEGER, distorted INTEGER, " AWAIT_COLUMNS,
      fill_lines},
     {"states",
      "node INTEGER, " FUNCTION_COLUMNS ", state TEXT, time_ns INTEGER, cpu_ns INTEGER, "

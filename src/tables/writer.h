@@ -22,7 +22,7 @@ typedef struct table_definition {
 
 /* Each list ends with a definition that has no name. */
 extern const table_definition run_tables[], time_tables[], memory_tables[], optimiser_tables[],
-    derived_tables[];
+    task_tables[], derived_tables[];
 
 /* All of these put NULL for what is NULL, MODEL_UNKNOWN, MODEL_NONE, NAN or a line of 0. */
 void put_text(row_writer *out, const char *text);

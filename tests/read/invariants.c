@@ -123,6 +123,16 @@ static void check_references(const model *profile) {
          it->census < profile->census_count && (it->node == MODEL_NONE || IS_PLACED(it)))
     EACH(phases, phase_count,
          IS_FUNCTION(it->function) && (it->parent == MODEL_NONE || it->parent < i))
+    EACH(awaits, await_count, it->frame < profile->frame_count)
+    EACH(spawns, spawn_count,
+         it->frame < profile->frame_count && (it->entry == MODEL_NONE || IS_FUNCTION(it->entry)))
+    EACH(durations, duration_count, it->node < profile->node_count && IS_FUNCTION(it->region))
+    EACH(instances, instance_count, it->node < profile->node_count && IS_FUNCTION(it->region))
+    EACH(instance_parts, instance_part_count,
+         it->instance < profile->instance_count &&
+             (it->frame == MODEL_NONE || it->frame < profile->frame_count))
+    EACH(stalls, stall_count,
+         it->thread < profile->thread_count && (it->entry == MODEL_NONE || IS_FUNCTION(it->entry)))
     EACH(locks, lock_count, IS_PLACED(it) && it->lock)
     EACH(jit_events, jit_event_count,
          IS_PLACED(it) && (it->cause_function == MODEL_NONE || IS_FUNCTION(it->cause_function)))

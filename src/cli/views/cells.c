@@ -40,6 +40,19 @@ void cells_function(text_table *table, const model *profile, uint32_t function, 
     table_style(table, STYLE_DIM);
 }
 
+void columns_blame(text_table *table) {
+    columns_function(table);
+    table_column(table, "in", COLUMN_TEXT, COLUMN_IF_KNOWN);
+}
+
+void cells_blame(text_table *table, const model *profile, blame at) {
+    cells_function(table, profile, at.function, at.line);
+    if (at.callee == MODEL_NONE)
+        table_blank(table);
+    else
+        table_text(table, profile->functions[at.callee].name);
+}
+
 void columns_cost(text_table *table, const report *request, const char *name,
                   unsigned share_flags) {
     static const column_format formats[] = {

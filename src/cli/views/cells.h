@@ -2,6 +2,7 @@
 #ifndef VMSCOPE_CLI_VIEWS_CELLS_H
 #define VMSCOPE_CLI_VIEWS_CELLS_H
 
+#include "analyze/blame.h"
 #include "cli/views/view.h"
 
 static inline double figure_of(uint64_t value) {
@@ -31,6 +32,10 @@ char *phrase_count(double count, const char *noun);
 /* The columns `function` and `where`, and their cells. MODEL_NONE is an unknown origin. */
 void columns_function(text_table *table);
 void cells_function(text_table *table, const model *profile, uint32_t function, uint32_t line);
+
+/* The same with the column `in`, for the library call that the line made. */
+void columns_blame(text_table *table);
+void cells_blame(text_table *table, const model *profile, blame at);
 
 /* The columns NAME% and NAME for the report's metric, and their cells. They are unavailable if the
  * metric was not measured where `function` ran. */

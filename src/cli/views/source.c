@@ -7,7 +7,7 @@
 
 enum { CONTEXT_LINES = 3, LONGEST_LINE = 400 };
 
-enum { SELF, TOTAL, SAMPLES, ALLOCATED, OBJECTS, LIVE, DEOPTS, ABORTS, SUM_COUNT };
+enum { SELF, TOTAL, AWAIT, SAMPLES, ALLOCATED, OBJECTS, LIVE, DEOPTS, ABORTS, SUM_COUNT };
 
 static const struct {
     const char *name;
@@ -16,6 +16,7 @@ static const struct {
     model_metric_id metric;
 } columns[SUM_COUNT] = {[SELF] = {"self", COLUMN_TIME, 0, METRIC_WALL},
                         [TOTAL] = {"total", COLUMN_TIME, 0, METRIC_WALL},
+                        [AWAIT] = {"await", COLUMN_TIME, 0, METRIC_AWAIT},
                         [SAMPLES] = {"samples", COLUMN_COUNT, COLUMN_OPTIONAL, METRIC_SAMPLES},
                         [ALLOCATED] = {"allocated", COLUMN_BYTES, 0, METRIC_ALLOC_BYTES},
                         [OBJECTS] = {"objects", COLUMN_COUNT, COLUMN_OPTIONAL, METRIC_ALLOCS},
@@ -44,6 +45,7 @@ static subtotals costs_by_line(const report *request, uint32_t function) {
         const model_line_time *time = clock_of(request) == METRIC_CPU ? &each->cpu : &each->wall;
         add(&lines, each->line, SELF, time->self_ns);
         add(&lines, each->line, TOTAL, time->total_ns);
+        add(&lines, each->line, AWAIT, each->await.total_ns);
         add(&lines, each->line, SAMPLES, each->samples);
     }
     for (uint32_t i = 0; i < profile->allocation_count; i++) {

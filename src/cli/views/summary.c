@@ -5,7 +5,9 @@
 #include "cli/views/gc.h"
 #include "cli/views/jit_events.h"
 #include "cli/views/origins.h"
+#include "cli/views/regions.h"
 #include "cli/views/states.h"
+#include "cli/views/tasks.h"
 
 enum { MOST_FINDINGS = 3, LONGEST_COMMAND = 200 };
 
@@ -143,6 +145,8 @@ static int print(const report *request) {
         fputc('\n', request->out);
         table_print(table, request->out, request->limit);
     }
+    regions_print_brief(request);
+    tasks_print_brief(request);
     findings_print(request, MOST_FINDINGS, false);
     fputc('\n', request->out);
     print_pauses(request);

@@ -1,0 +1,10 @@
+/* The summary's part on requests and other regions. */
+#ifndef VMSCOPE_CLI_VIEWS_REGIONS_H
+#define VMSCOPE_CLI_VIEWS_REGIONS_H
+
+#include "cli/views/view.h"
+
+/* The regions with the most time. It prints nothing where no run of one has been timed. */
+void regions_print_brief(const report *request);
+
+#endif
