@@ -54,7 +54,7 @@ enum {
 
 /* The id of the function with these four properties; the same four give the same id. `file` may
  * be NULL and `line` 0. Past 2,097,152 functions, or without memory, gives VMS_FN_UNKNOWN and
- * counts the loss. */
+ * counts the loss. So do regions past a recording's first 10,000, which share one id. */
 VMS_API vms_fn vms_fn_intern(vms_kind kind, const char *name, const char *file, uint32_t line)
     VMS_OR(0);
 

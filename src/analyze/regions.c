@@ -111,7 +111,7 @@ GArray *regions_of(const model *profile) {
             add_instance(profile, summary_at(summaries, indices[profile->instances[i].region]), i);
     for (guint i = 0; i < summaries->len; i++) {
         region_summary *summary = summary_at(summaries, i);
-        if (summary->count || profile->times_regions)
+        if (profile->duration_count)
             continue;
         bool is_counted =
             model_measures(profile->functions[summary->function].measured, METRIC_CALLS);

@@ -158,7 +158,6 @@ typedef struct model {
     uint32_t host_flags;        /* The VMS_HOST_ flags of any process. */
     bool has_states;            /* Some process has. */
     bool has_lines;             /* Likewise. */
-    bool times_regions;         /* Some stream is of a version that has their durations. */
     bool filtered;
     model_filter filter; /* A copy of the one that it was loaded with. */
 

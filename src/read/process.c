@@ -42,7 +42,6 @@ static const chunk_reader readers[PASSES][VMS__CHUNK_STALLS + 1] = {
 
 static void read_chunk(process_reader *reader, read_pass pass, const vms__chunk *chunk) {
     vms__chunk_type type = chunk->header.type;
-    reader->draft->profile->times_regions |= chunk->header.version > 1;
     if (pass == PASS_NAMES && (type == VMS__CHUNK_FUNCTIONS || type == VMS__CHUNK_LABELS ||
                                type == VMS__CHUNK_TIERS || type == VMS__CHUNK_OBSERVATIONS))
         read_definitions(reader, type, chunk->payload);

@@ -11,7 +11,7 @@
 #include "record/names/sources.h"
 #include "record/names/texts.h"
 
-enum { SHARED_REVISIONS = 4096 };
+enum { SHARED_REVISIONS = 4096, MOST_REGIONS = 10000 };
 
 typedef struct name_entry {
     vms_fn_info info; /* A label uses the name alone. */
@@ -45,6 +45,8 @@ static const char *tier_names[VMS__MAX_TIERS] = {"interp",      "spec",   "spec-
                                                  "jit-inlined", "native", "unknown"};
 static uint32_t tiers_written;
 static uint64_t lost_names;
+static uint64_t pooled_regions;
+static uint32_t regions_left = MOST_REGIONS;
 static uint64_t renames_left = VMS__MAX_NAMES;     /* That may add a text, which is never freed. */
 static uint32_t revisions_by_fn[SHARED_REVISIONS]; /* Also read without the lock. */
 
@@ -68,6 +70,7 @@ static bool has_room_for_name(const name_table *table) {
 void vms__names_limit(uint64_t max_nodes) {
     vms__registry_lock();
     renames_left = max_nodes + VMS__SPARE_NAMES;
+    regions_left = MOST_REGIONS;
     function_names.limit = function_names.count + renames_left;
     label_names.limit = label_names.count + renames_left;
     vms__registry_unlock();
@@ -111,24 +114,42 @@ static uint32_t unlock_with(uint32_t id, uint32_t fallback) {
     return id ? id : fallback;
 }
 
+/* 0 for one that is new and may not be added. */
+static vms_fn find_function(vms_fn_info wanted, bool may_add) {
+    may_add = may_add && has_room_for_name(&function_names);
+    const vms__text *name = vms__text_get(wanted.name, may_add);
+    const vms__text *file = vms__text_get(wanted.file ? wanted.file : "", may_add);
+    if (!name || !file)
+        return 0;
+    uintptr_t key = (uintptr_t)name->number << 2 | (wanted.kind & 3);
+    uintptr_t subkey = (uintptr_t)file->number << 32 | wanted.line;
+    vms_fn fn = (vms_fn)vms_map_get(&functions_by_description, key, subkey);
+    vms_fn_info info = {name->bytes, wanted.file ? file->bytes : NULL, wanted.line, wanted.kind};
+    /* Without the map entry the id still works, and the reader joins it with its twin. */
+    if (!fn && may_add && (fn = add_entry(&function_names, info)))
+        vms_map_put(&functions_by_description, key, subkey, fn);
+    return fn;
+}
+
+/* A program that names its regions by raw path or by id would make new ones for ever. */
+static vms_fn find_region(vms_fn_info wanted) {
+    size_t count_before = function_names.count;
+    vms_fn fn = find_function(wanted, regions_left > 0);
+    regions_left -= function_names.count != count_before;
+    if (fn || regions_left)
+        return fn;
+    pooled_regions++;
+    return find_function((vms_fn_info){.name = "(other regions)", .kind = VMS_KIND_REGION}, true);
+}
+
 vms_fn vms_fn_intern(vms_kind kind, const char *name, const char *file, uint32_t line) {
-    name = name ? name : "";
-    vms_fn fn = kind == VMS_KIND_PHASE && !file && !line ? find_builtin(&function_names, name) : 0;
+    vms_fn_info wanted = {name ? name : "", file, line, kind};
+    vms_fn fn =
+        kind == VMS_KIND_PHASE && !file && !line ? find_builtin(&function_names, wanted.name) : 0;
     if (fn)
         return fn;
     vms__registry_lock();
-    bool has_room = has_room_for_name(&function_names);
-    const vms__text *name_text = vms__text_get(name, has_room);
-    const vms__text *file_text = vms__text_get(file ? file : "", has_room);
-    if (name_text && file_text) {
-        uintptr_t key = (uintptr_t)name_text->number << 2 | (kind & 3);
-        uintptr_t subkey = (uintptr_t)file_text->number << 32 | line;
-        fn = (vms_fn)vms_map_get(&functions_by_description, key, subkey);
-        vms_fn_info info = {name_text->bytes, file ? file_text->bytes : NULL, line, kind};
-        /* Without the map entry the id still works, and the reader joins it with its twin. */
-        if (!fn && (fn = add_entry(&function_names, info)))
-            vms_map_put(&functions_by_description, key, subkey, fn);
-    }
+    fn = kind == VMS_KIND_REGION ? find_region(wanted) : find_function(wanted, true);
     return unlock_with(fn, VMS_FN_UNKNOWN);
 }
 
@@ -253,6 +274,8 @@ void vms__names_write(vms__encoder *encoder) {
     vms__encode_loss(encoder, lost_names,
                      is_full ? "names past the limit that max-nodes sets, shown as (unknown)"
                              : "names, for lack of memory or past the limit");
-    lost_names = 0;
+    vms__encode_loss(encoder, pooled_regions,
+                     "names of regions past the first 10,000, pooled as (other regions)");
+    lost_names = pooled_regions = 0;
     vms__registry_unlock();
 }
