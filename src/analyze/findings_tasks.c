@@ -53,7 +53,6 @@ void find_blocked_loop(inquiry *in) {
         bool recurs =
             site->count >= FEWEST_STALLS && (double)site->holding_ns >= LEAST_SHARE * whole_ns;
         bool is_long = site->holding_ns >= LONG_STALL_NS && site->longest_ns >= LONG_STALL_NS;
-        /* A turn also grows long when the machine is busy, and then has no line of its own. */
         if (!site->at.is_own || !site->at.line || !(recurs || is_long))
             continue;
         report_stalls(in, site, (double)site->time_ns / whole_ns);

@@ -71,6 +71,20 @@ static guint first_stall_after(const GPtrArray *stalls, uint32_t thread, uint64_
 
 enum { OVERLAP, WAITING };
 
+/* A turn also grows long while it waits for a core or the global lock, which no line answers for.
+ */
+enum { LEAST_CAUSE_NS = 5000000 };
+
+static bool is_waiting(const model_sample *sample) {
+    return sample->state != VMS_STATE_RUNNING && sample->state != MODEL_STATE_UNKNOWN;
+}
+
+static double own_part(const model_sample *sample) {
+    if (sample->state == VMS_STATE_GLOBAL_LOCK || !sample->wall_ns)
+        return 0;
+    return is_waiting(sample) ? 1 : (double)sample->cpu_ns / (double)sample->wall_ns;
+}
+
 static subtotals time_in_stalls(const model *profile) {
     g_autoptr(GPtrArray) stalls = g_ptr_array_new();
     for (uint32_t i = 0; i < profile->stall_count; i++)
@@ -90,9 +104,9 @@ static subtotals time_in_stalls(const model *profile) {
             subtotal_key key = blame_key(blames[sample->frame]);
             key.kind = (uint32_t)(stall - profile->stalls);
             subtotal *line = subtotals_at(&lines, key);
-            line->sums[OVERLAP] += (double)(to - from);
-            if (sample->state != VMS_STATE_RUNNING && sample->state != MODEL_STATE_UNKNOWN)
-                line->sums[WAITING] += (double)(to - from);
+            double own_ns = (double)(to - from) * own_part(sample);
+            line->sums[OVERLAP] += own_ns;
+            line->sums[WAITING] += is_waiting(sample) ? own_ns : 0;
         }
     }
     return lines;
@@ -109,7 +123,7 @@ stall_cause *tasks_stall_causes(const model *profile) {
     g_autofree double *longest = g_new0(double, profile->stall_count);
     g_auto(subtotals) lines = time_in_stalls(profile);
     EACH_SUBTOTAL(line, &lines) {
-        if (line->sums[OVERLAP] <= longest[line->key.kind])
+        if (line->sums[OVERLAP] <= MAX(longest[line->key.kind], LEAST_CAUSE_NS))
             continue;
         longest[line->key.kind] = line->sums[OVERLAP];
         causes[line->key.kind] = (stall_cause){blame_of_key(profile, line->key),

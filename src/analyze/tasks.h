@@ -17,7 +17,7 @@ GArray *tasks_await_sites(const model *profile);
 
 /* The stalls in which one line took the most time. */
 typedef struct stall_site {
-    blame at; /* Where no sample saw a stall: the task's outermost function, or MODEL_NONE. */
+    blame at;        /* Where no line took 5 ms: the task's outermost function, or MODEL_NONE. */
     bool is_waiting; /* It mostly waited, and did not compute. */
     uint64_t count;
     uint64_t time_ns;

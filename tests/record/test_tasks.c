@@ -267,7 +267,7 @@ TEST_CASE(a_long_turn_is_a_stall_with_its_line_and_the_tasks_that_it_held_up) {
     for (size_t i = 0; i < G_N_ELEMENTS(others); i++)
         vms_task_free(others[i]);
     finish();
-    assert_rows("select count(*), max(ready) from stalls where site_line = 21", "8|3");
+    assert_rows("select count(*), max(ready) from stalls where function = 'login'", "8|3");
     assert_rows("select function, site_line from findings where rule = 'blocked-loop'", "login|21");
 }
 
@@ -284,7 +284,7 @@ TEST_CASE(regions_past_the_limit_on_names_are_pooled_and_counted) {
     assert_rows("select count(*), sum(count) from regions", "10001|10501");
     assert_int_equal(region_figure("(other regions)", "count"), 500);
     assert_int_equal(region_figure("GET /users/0", "count"), 2);
-    assert_int_equal(lost("%names of regions%"), 500);
+    assert_int_equal(lost("names of regions*"), 500);
 }
 
 TEST_CASE(a_forked_child_does_not_count_its_parents_waits_or_runs) {
@@ -338,7 +338,7 @@ static void *take_turns(void *argument) {
 }
 
 TEST_CASE(tasks_move_between_threads_with_their_regions) {
-    start_walking("record=samples flush-interval=0.01");
+    start_walking("record=samples flush=0.01");
     shared_tasks shared = {
         .lock = PTHREAD_MUTEX_INITIALIZER, .request = region("request"), .place = at("handler", 2)};
     for (int i = 0; i < TASKS; i++)
