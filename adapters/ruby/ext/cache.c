@@ -24,7 +24,7 @@ void cache_put(VALUE object, uintptr_t subkey, uint32_t value) {
 
 static bool is_old(void *unused, vms_map_entry *entry) {
     (void)unused;
-    if (!(entry->value & KNOWN_OLD) && RB_OBJ_PROMOTED(entry->key))
+    if (!(entry->value & KNOWN_OLD) && vm_is_old(entry->key))
         entry->value |= KNOWN_OLD;
     return entry->value & KNOWN_OLD;
 }

@@ -19,8 +19,8 @@ void cache_put(VALUE object, uintptr_t subkey, uint32_t value);
 /* For the collector's marking, while the program stands still. */
 void cache_forget_mortal_objects(bool full_collection);
 
-/* For the service thread. No collection finishes marking while this is held, so whatever is in the
- * cache or on a stack meanwhile is not freed. */
+/* For the recorder's threads. No collection finishes marking while this is held, so whatever is in
+ * the cache meanwhile is not freed. Its holder must not call what waits for those threads. */
 void cache_lock(void);
 void cache_unlock(void);
 

@@ -3,6 +3,7 @@
 #include "fibers.h"
 #include "functions.h"
 #include "global_lock.h"
+#include "headroom.h"
 
 #define ENTRIES (RUBY_EVENT_CALL | RUBY_EVENT_B_CALL | RUBY_EVENT_C_CALL | RUBY_EVENT_CLASS)
 #define EXITS (RUBY_EVENT_RETURN | RUBY_EVENT_B_RETURN | RUBY_EVENT_C_RETURN | RUBY_EVENT_END)
@@ -12,6 +13,7 @@ static struct {
     const vm_context *context; /* NULL sends the next event the slow way. */
     vms_thread *probe;         /* Not NULL while `context` is set. */
     thread *state;
+    uintptr_t roomy_stack; /* The machine stack has room down to this address. */
 } last;
 
 static bool hooked;
@@ -51,6 +53,7 @@ static bool follow(vm_context *context) {
         return false;
     fibers_follow(state, context);
     last.probe = state->probe;
+    last.roomy_stack = UINTPTR_MAX;
     last.context = state->jumping ? NULL : context;
     return true;
 }
@@ -70,9 +73,6 @@ static void enter(const vm_event *event) {
     } else if (function_role_of(callee) == ROLE_JUMPS) {
         last.state->jumping = (uintptr_t)frame;
         last.context = NULL;
-    } else if (function_role_of(callee) == ROLE_EXECS) {
-        session_catch_up();
-        vms_flush(session.recording);
     }
 }
 
@@ -95,7 +95,8 @@ static void leave_c_method(const vm_event *event) {
         last.state->jumping = 0;
 }
 
-__attribute__((noinline)) static void on_unusual_event(const vm_event *event) {
+static void record_event(const void *argument) {
+    const vm_event *event = argument;
     if (event->context != last.context && !follow(event->context))
         return;
     if (event->flag & ENTRIES)
@@ -108,12 +109,19 @@ __attribute__((noinline)) static void on_unusual_event(const vm_event *event) {
         synchronise(last.probe, event->context, event->frame);
 }
 
+/* Ruby keeps an event on the machine stack, so its address says how deep that is. */
+__attribute__((noinline)) static void on_unusual_event(const vm_event *event) {
+    headroom_call(record_event, event);
+    if ((uintptr_t)event < last.roomy_stack && event->context == last.context && !headroom_is_short())
+        last.roomy_stack = (uintptr_t)event;
+}
+
 static void on_event(VALUE unused, const vm_event *event) {
     (void)unused;
     rb_event_flag_t flag = event->flag;
     const vm_frame *frame = event->frame;
     vms_thread *probe = last.probe;
-    if (VMS_UNLIKELY(event->context != last.context) || !probe) {
+    if (VMS_UNLIKELY(event->context != last.context || (uintptr_t)event < last.roomy_stack) || !probe) {
         on_unusual_event(event);
         return;
     }
@@ -188,15 +196,4 @@ void calls_enter_region(vms_fn region) {
         return;
     synchronise(last.probe, context, context->frame + 1);
     vms_enter(last.probe, region, VMS_TIER_INTERP, (uintptr_t)context->frame);
-}
-
-void calls_divert(vms_thread *probe) {
-    last.context = vm_current_context();
-    last.probe = probe;
-    vms_reenter(probe, VMS_FN_UNKNOWN, VMS_TIER_INTERP, (uintptr_t)last.context->frame);
-}
-
-void calls_restore(void) {
-    leave_from(last.probe, vm_current_context()->frame);
-    last.context = NULL;
 }

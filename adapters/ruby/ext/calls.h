@@ -19,8 +19,4 @@ void calls_forget(const thread *state);
 /* Enters a region, as the frame of the C method that is running. */
 void calls_enter_region(vms_fn region);
 
-/* Sends the running fiber's events to `probe`, until calls_restore. */
-void calls_divert(vms_thread *probe);
-void calls_restore(void);
-
 #endif

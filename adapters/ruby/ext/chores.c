@@ -1,5 +1,7 @@
 #include "chores.h"
 
+#include "cache.h"
+#include "headroom.h"
 #include "session.h"
 
 #include <stdatomic.h>
@@ -9,7 +11,9 @@ static void (*performer)(unsigned chores);
 
 static void run(void *unused) {
     (void)unused;
-    if (session_in_main_ractor() && !session.own_work)
+    /* At the stack's limit, chores wait for the next request. A forked child would have none. */
+    bool has_room = !headroom_is_short() || chores_pending(CHORE_FORKED);
+    if (has_room && session_in_main_ractor() && !session.own_work)
         performer(atomic_exchange(&pending, 0));
 }
 
@@ -43,6 +47,14 @@ void chores_request_soon(unsigned chores) { pending |= chores; }
 void chores_request(unsigned chores) {
     if (atomic_fetch_or(&pending, chores) | chores)
         trigger();
+}
+
+/* Ruby writes to the running fiber when it is asked for a job. The lock keeps that from being freed
+ * meanwhile. */
+void chores_request_from_outside(unsigned chores) {
+    cache_lock();
+    chores_request(chores);
+    cache_unlock();
 }
 
 bool chores_pending(unsigned chores) { return pending & chores; }

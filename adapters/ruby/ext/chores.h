@@ -1,4 +1,4 @@
-/* Work that the service thread wants done under the global lock. It runs as a postponed job, at
+/* Work that the recorder's threads want done under the global lock. It runs as a postponed job, at
  * the next point where some thread checks for interrupts. */
 #ifndef VMSCOPE_RUBY_CHORES_H
 #define VMSCOPE_RUBY_CHORES_H
@@ -8,18 +8,21 @@
 enum {
     CHORE_FORKED = 1 << 0,
     CHORE_HOOKS = 1 << 1, /* Add or remove the call hooks, after a resume or a long pause. */
-    CHORE_SAMPLES = 1 << 2,
+    CHORE_NAMES = 1 << 2,
     CHORE_THREADS = 1 << 3,
     CHORE_JIT = 1 << 4,
-    CHORE_CALIBRATE = 1 << 5,
-    CHORE_SIZES = 1 << 6
+    CHORE_NEW_JIT = 1 << 5, /* The program has enabled one. */
+    CHORE_SIZES = 1 << 6,
+    CHORE_LIBRARIES = 1 << 7
 };
 
 /* `perform` is given the chores that were asked for. */
 void chores_init(void (*perform)(unsigned chores));
 
-/* Both work on any thread. The second waits for the next chores_request. */
+/* The first needs the global lock, and the others work on any thread. The last interrupts nothing,
+ * and waits for the next request. */
 void chores_request(unsigned chores);
+void chores_request_from_outside(unsigned chores);
 void chores_request_soon(unsigned chores);
 
 bool chores_pending(unsigned chores);

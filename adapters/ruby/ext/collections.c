@@ -1,9 +1,9 @@
 #include "collections.h"
 
 #include "chores.h"
+#include "headroom.h"
 #include "objects.h"
 #include "place.h"
-#include "samples.h"
 
 #include <stdio.h>
 
@@ -160,7 +160,6 @@ static void begin_step(vm_context *context) {
     collector.probe = collector.stepping ? state->probe : stand_in(state != NULL);
     if (collector.stepping) {
         place_next_event(state, context);
-        samples_enter_phase(state);
         vms_span_begin(collector.probe, VMS_FN_GC);
         if (collector.phase)
             vms_span_begin(collector.probe, collector.phase);
@@ -174,14 +173,13 @@ static void end_step(void) {
         if (collector.phase)
             vms_span_end(collector.probe, collector.phase);
         vms_span_end(collector.probe, VMS_FN_GC);
-        samples_leave_phase(collector.stepping);
     }
     collector.stepping = NULL;
     collector.probe = NULL;
 }
 
-static void on_event(VALUE unused, const vm_event *event) {
-    (void)unused;
+static void record_event(const void *argument) {
+    const vm_event *event = argument;
     switch (event->flag) {
     case RUBY_INTERNAL_EVENT_GC_ENTER:
         begin_step(event->context);
@@ -203,6 +201,11 @@ static void on_event(VALUE unused, const vm_event *event) {
     default:
         end_step();
     }
+}
+
+static void on_event(VALUE unused, const vm_event *event) {
+    (void)unused;
+    headroom_call(record_event, event);
 }
 
 void collections_start(void) {

@@ -1,5 +1,6 @@
 #include "functions.h"
 
+#include "libraries.h"
 #include "names.h"
 #include "wrap.h"
 
@@ -22,16 +23,13 @@ static const struct {
     {"Enumerator#peek_values", ROLE_RESUMES},
     {"Continuation#call", ROLE_JUMPS},
     {"Continuation#[]", ROLE_JUMPS},
-    {"Kernel#exec", ROLE_EXECS},
-    {"Kernel.exec", ROLE_EXECS},
-    {"Process.exec", ROLE_EXECS},
     {"VMScope::Native.inside_region", ROLE_REGION},
 };
 
 static bool is_hidden(const char *name) {
     const char *own = strstr(name, "VMScope");
     if (own && (own == name || own[-1] == ' '))
-        return fnmatch("VMScope[.:]*", own, 0) == 0 && !strstr(own, "::Calibration#");
+        return fnmatch("VMScope[.:]*", own, 0) == 0;
     return strstr(name, "#core#") != NULL;
 }
 
@@ -48,9 +46,37 @@ static function native_function(const char *name) {
            role << FUNCTION_ROLE_SHIFT;
 }
 
+static const char *with_column(const char *name, int column) {
+    static char text[4097];
+    snprintf(text, sizeof text, "%.4000s (column %d)", name, column);
+    return text;
+}
+
+/* Blocks on one line are alike in all but their column, which their names get once a second such
+ * block is met. `fn` is the function of that name and line. */
+static vms_fn tell_block_apart(vms_fn fn, const char *name, VALUE iseq) {
+    enum { RENAMED = 1 << 30 };
+    static vms_map first_columns;
+    int line, column, last_line, last_column;
+    rb_iseq_code_location(iseq, &line, &column, &last_line, &last_column);
+    if (fn == VMS_FN_UNKNOWN || column++ < 0)
+        return fn;
+    int first = (int)vms_map_get(&first_columns, fn, 0);
+    if (!first)
+        vms_map_put(&first_columns, fn, 0, column);
+    if (!first || (first & ~RENAMED) == column)
+        return fn;
+    vms_fn_info info = vms_fn_get(fn);
+    if (!(first & RENAMED)) {
+        vms_fn_describe(fn, with_column(name, first), info.file, info.line);
+        vms_map_put(&first_columns, fn, 0, first | RENAMED);
+    }
+    return vms_fn_intern(VMS_KIND_SCRIPT, with_column(name, column), info.file, info.line);
+}
+
 /* Core methods move between C and Ruby from version to version. Those in Ruby count as native too,
  * as in backtraces, so that their lines and allocations go to the code that called them. */
-static function ruby_function(const char *name, VALUE iseq) {
+static function ruby_function(const char *name, vm_frame_kind kind, VALUE iseq) {
     static char file[4097];
     VALUE path = rb_profile_frame_path(iseq);
     snprintf(file, sizeof file, "%.*s", (int)RSTRING_LEN(path), RSTRING_PTR(path));
@@ -59,35 +85,34 @@ static function ruby_function(const char *name, VALUE iseq) {
     if (is_hidden(name))
         return HIDDEN;
     long line = FIX2LONG(rb_profile_frame_first_lineno(iseq));
-    return vms_fn_intern(VMS_KIND_SCRIPT, name, file, line > 0 ? line : 0);
+    libraries_note_file(file);
+    vms_fn fn = vms_fn_intern(VMS_KIND_SCRIPT, name, file, line > 0 ? line : 0);
+    return kind == VM_FRAME_BLOCK ? tell_block_apart(fn, name, iseq) : fn;
 }
 
-static function describe(const frame_copy *frame, VALUE method) {
+static function describe(vm_frame_kind kind, VALUE iseq, VALUE method) {
     const vm_method *entry = (const vm_method *)method;
-    if (frame->kind == VM_FRAME_RESCUE || (method && wrap_is_original(entry->called_id)))
+    if (kind == VM_FRAME_RESCUE || (method && wrap_is_alias(entry->called_id)))
         return HIDDEN;
-    if (frame->kind == VM_FRAME_C)
+    if (kind == VM_FRAME_C)
         return native_function(names_of_method(entry->owner, rb_profile_frame_method_name(method)));
-    if (frame->kind != VM_FRAME_METHOD)
-        return ruby_function(names_of_code(frame->iseq, method, frame->kind == VM_FRAME_EVAL),
-                             frame->iseq);
+    if (kind != VM_FRAME_METHOD)
+        return ruby_function(names_of_code(iseq, method, kind == VM_FRAME_EVAL), kind, iseq);
     /* The code of define_method is a block, whose label says nothing of the method. */
     VALUE name = rb_profile_frame_method_name(method);
     return ruby_function(
-        names_of_method(entry->owner, NIL_P(name) ? rb_id2str(entry->called_id) : name),
-        frame->iseq);
+        names_of_method(entry->owner, NIL_P(name) ? rb_id2str(entry->called_id) : name), kind, iseq);
 }
 
-function function_of_copy(const frame_copy *frame) {
-    VALUE method = vm_method_in(frame->entry);
-    bool by_method = function_is_by_method(frame->kind);
-    if (frame->kind == VM_FRAME_OTHER || (by_method && !method))
+function function_of_code(vm_frame_kind kind, VALUE iseq, VALUE entry) {
+    VALUE method = vm_method_in(entry);
+    bool by_method = function_is_by_method(kind);
+    if (kind == VM_FRAME_OTHER || (by_method && !method))
         return HIDDEN;
-    function found = function_known(frame->kind, frame->iseq, method);
+    function found = function_known(kind, iseq, method);
     if (!found) {
-        found = describe(frame, method);
-        cache_put(by_method ? method : frame->iseq, function_subkey(frame->kind, frame->iseq),
-                  found);
+        found = describe(kind, iseq, method);
+        cache_put(by_method ? method : iseq, function_subkey(kind, iseq), found);
     }
     return found;
 }
@@ -102,8 +127,7 @@ function function_of_frame(const vm_frame *frame) {
         return found;
     while (kind != VM_FRAME_METHOD && !(env[VM_ENV_FLAGS] & VM_FLAG_LOCAL))
         env = (const VALUE *)(env[VM_ENV_OUTER] & ~(VALUE)3);
-    return function_of_copy(
-        &(frame_copy){.iseq = frame->iseq, .entry = env[VM_ENV_ENTRY], .kind = kind});
+    return function_of_code(kind, frame->iseq, env[VM_ENV_ENTRY]);
 }
 
 function function_of_event(const vm_event *call) {

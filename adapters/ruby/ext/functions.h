@@ -12,8 +12,7 @@ typedef enum function_role {
     ROLE_HIDDEN,  /* Part of VMScope, or of the VM's plumbing. */
     ROLE_REGION,  /* Its frame holds the id of a region in place of `self`. */
     ROLE_RESUMES, /* A fiber that it switches to runs under it. */
-    ROLE_JUMPS,   /* Calls a continuation. */
-    ROLE_EXECS
+    ROLE_JUMPS    /* Calls a continuation. */
 } function_role;
 
 /* A vms_fn, a bit for native code and a role in one word. 0 is a function not met yet. */
@@ -28,15 +27,6 @@ static inline bool function_is_native(function f) { return f & FUNCTION_NATIVE; 
 static inline vms_tier function_tier(function f) {
     return function_is_native(f) ? VMS_TIER_NATIVE : VMS_TIER_INTERP;
 }
-
-/* What is needed of a frame after it has gone. */
-typedef struct frame_copy {
-    VALUE iseq;  /* For a C frame, `self`. */
-    VALUE entry; /* The VM_ENV_ENTRY of the frame; for a block or an eval, that of its method. */
-    const VALUE *pc;
-    vm_frame_kind kind;
-    bool compiled;
-} frame_copy;
 
 /* A torn copy of a frame can hold any word, such as a class in place of a method, and its `iseq` is
  * trusted once the cache knows the frame. So no two kinds of frame share a key, nor with a class's
@@ -55,8 +45,9 @@ static inline function function_known(vm_frame_kind kind, VALUE iseq, VALUE entr
     return cache_get(function_is_by_method(kind) ? entry : iseq, function_subkey(kind, iseq));
 }
 
-/* These name a function if need be. The objects that they are given must be alive. */
-function function_of_copy(const frame_copy *frame);
+/* These name a function if need be. The objects that they are given must be alive. `entry` is the
+ * VM_ENV_ENTRY of the frame; for a block or an eval, that of its method. */
+function function_of_code(vm_frame_kind kind, VALUE iseq, VALUE entry);
 function function_of_frame(const vm_frame *frame);
 function function_of_event(const vm_event *call);
 

@@ -1,17 +1,47 @@
 #include "lifecycle.h"
 
 #include "collections.h"
+#include "headroom.h"
 #include "objects.h"
 #include "threads.h"
 #include "wrap.h"
 
-static ID original_exit, original_ractor_new, original_set_name;
+#include <string.h>
 
-/* Forking servers and test runners end their children this way, often within one flush. */
-static VALUE exit_at_once(int count, VALUE *arguments, VALUE self) {
-    if (session_in_main_ractor() && session.features)
+static wrap_function original_exit, original_exec, original_daemon, original_set_name;
+static ID original_ractor_new;
+
+static bool can_write(void) {
+    return session.features && session_in_main_ractor() && !headroom_is_short();
+}
+
+/* Only a holder of the global lock can name the latest samples, or ask the JIT for its figures. */
+static void write_profile(void) {
+    if (!can_write())
+        return;
+    session_catch_up();
+    vms_flush(session.recording);
+}
+
+/* Forking servers and test runners end their children this way, often within one flush. With any
+ * other argument than these it may raise, and the program goes on. */
+static VALUE exit_at_once(int count, const VALUE *arguments, VALUE self) {
+    VALUE status = count == 1 ? arguments[0] : count ? Qnil : Qfalse;
+    if (can_write() && (status == Qtrue || status == Qfalse || FIXNUM_P(status)))
         session_stop();
-    return wrap_call(original_exit, count, arguments, self);
+    else
+        write_profile();
+    return original_exit.variadic(count, arguments, self);
+}
+
+static VALUE exec(int count, const VALUE *arguments, VALUE self) {
+    write_profile();
+    return original_exec.variadic(count, arguments, self);
+}
+
+static VALUE become_daemon(int count, const VALUE *arguments, VALUE self) {
+    write_profile();
+    return original_daemon.variadic(count, arguments, self);
 }
 
 static void note_ractors(void) {
@@ -29,56 +59,73 @@ static void note_ractors(void) {
              "started, because this version of Ruby cannot report them safely after that.");
 }
 
-static VALUE new_ractor(int count, VALUE *arguments, VALUE self) {
+static VALUE new_ractor(int count, const VALUE *arguments, VALUE self) {
     if (session_in_main_ractor() && session.features && !session.ractors)
         note_ractors();
-    return wrap_call(original_ractor_new, count, arguments, self);
+    return wrap_call_alias(original_ractor_new, count, arguments, self);
 }
 
-static VALUE set_thread_name(int count, VALUE *arguments, VALUE self) {
-    VALUE name = wrap_call(original_set_name, count, arguments, self);
-    threads_renamed(self);
+/* The Timeout library names the thread that waits for its deadlines. */
+static bool is_called_by_timeout(void) {
+    const char *file = rb_sourcefile(), *base = file ? strrchr(file, '/') : NULL;
+    return base && strcmp(base, "/timeout.rb") == 0;
+}
+
+static VALUE set_thread_name(VALUE self, VALUE text) {
+    VALUE name = original_set_name.unary(self, text);
+    threads_renamed(self, name);
+    if (RB_TYPE_P(name, T_STRING) && strcmp(StringValueCStr(name), "Timeout") == 0 && is_called_by_timeout())
+        threads_mark_service(self);
     return name;
+}
+
+static void wrap_variadic_method(VALUE klass, const char *name, wrap_variadic replacement,
+                                 wrap_function *original) {
+    wrap(klass, name, -1, (wrap_function){.variadic = replacement}, original);
 }
 
 #if RUBY_SINCE(3, 3)
 static void watch_threads(void) {}
 #else
-static ID original_initialize, original_start, original_fork;
+static wrap_function original_initialize, original_start;
 
-static VALUE start_thread_with(ID original, int count, VALUE *arguments, VALUE self) {
+/* These two take their arguments as one Array. */
+enum { ARITY_OF_A_LIST = -2 };
+
+static VALUE start_thread_with(wrap_function original, VALUE self, VALUE arguments) {
     threads_note_parent(Qnil);
-    VALUE child = wrap_call(original, count, arguments, self);
+    VALUE child = original.unary(self, arguments);
     threads_note_parent(child);
     return child;
 }
 
-static VALUE initialize_thread(int count, VALUE *arguments, VALUE self) {
-    return start_thread_with(original_initialize, count, arguments, self);
+static VALUE initialize_thread(VALUE self, VALUE arguments) {
+    return start_thread_with(original_initialize, self, arguments);
 }
 
-static VALUE start_thread(int count, VALUE *arguments, VALUE self) {
-    return start_thread_with(original_start, count, arguments, self);
-}
-
-static VALUE fork_thread(int count, VALUE *arguments, VALUE self) {
-    return start_thread_with(original_fork, count, arguments, self);
+static VALUE start_thread(VALUE self, VALUE arguments) {
+    return start_thread_with(original_start, self, arguments);
 }
 
 static void watch_threads(void) {
-    original_initialize = wrap(rb_cThread, "initialize", initialize_thread);
-    original_start = wrap(rb_singleton_class(rb_cThread), "start", start_thread);
-    original_fork = wrap(rb_singleton_class(rb_cThread), "fork", fork_thread);
+    wrap_function initialize = {.unary = initialize_thread}, start = {.unary = start_thread};
+    wrap(rb_cThread, "initialize", ARITY_OF_A_LIST, initialize, &original_initialize);
+    wrap(rb_singleton_class(rb_cThread), "start", ARITY_OF_A_LIST, start, &original_start);
+    wrap(rb_singleton_class(rb_cThread), "fork", ARITY_OF_A_LIST, start, &original_start);
 }
 #endif
 
 static VALUE wrap_methods(VALUE unused) {
     (void)unused;
-    original_exit = wrap(rb_mKernel, "exit!", exit_at_once);
-    wrap(rb_singleton_class(rb_mKernel), "exit!", exit_at_once);
-    wrap(rb_singleton_class(rb_mProcess), "exit!", exit_at_once);
-    original_ractor_new = wrap(rb_singleton_class(rb_cRactor), "new", new_ractor);
-    original_set_name = wrap(rb_cThread, "name=", set_thread_name);
+    VALUE process = rb_singleton_class(rb_mProcess);
+    VALUE owners[] = {rb_mKernel, rb_singleton_class(rb_mKernel), process};
+    for (size_t at = 0; at < sizeof owners / sizeof *owners; at++) {
+        wrap_variadic_method(owners[at], "exit!", exit_at_once, &original_exit);
+        wrap_variadic_method(owners[at], "exec", exec, &original_exec);
+    }
+    wrap_variadic_method(process, "daemon", become_daemon, &original_daemon);
+    original_ractor_new = wrap_with_alias(rb_singleton_class(rb_cRactor), "new", new_ractor);
+    wrap(rb_cThread, "name=", 1, (wrap_function){.unary = set_thread_name}, &original_set_name);
     watch_threads();
     return rb_funcall(rb_cRactor, rb_intern("count"), 0);
 }

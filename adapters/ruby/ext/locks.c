@@ -1,5 +1,6 @@
 #include "locks.h"
 
+#include "headroom.h"
 #include "names.h"
 #include "place.h"
 #include "wrap.h"
@@ -9,7 +10,11 @@
 /* Later locks are known by their class alone. */
 enum { NUMBERED_LOCKS = 1000 };
 
-static ID label_slot, monitor_enter, monitor_exit, monitor_locked, monitor_owned;
+static ID label_slot;
+
+static struct {
+    wrap_function enter, exit, synchronize, is_locked, is_owned;
+} monitor;
 
 /* Locks are numbered in the order of their first wait. Ruby code cannot see the slot. */
 static vms_label label_of(VALUE lock) {
@@ -28,25 +33,34 @@ static vms_label label_of(VALUE lock) {
 }
 
 typedef struct lock_wait {
-    VALUE lock;
+    vms_label label;
     uint64_t start_ns;
 } lock_wait;
 
-static VALUE record_wait(VALUE pointer) {
-    const lock_wait *wait = (const lock_wait *)pointer;
+static void record_wait(const void *argument) {
+    const lock_wait *wait = argument;
     uint64_t waited_ns = vms_now_ns() - wait->start_ns;
     thread *state = session_records(VMS_RECORD_LOCKS) ? threads_current() : NULL;
     if (state) {
-        vms_label label = label_of(wait->lock);
         place_next_event(state, vm_current_context());
-        vms_lock_wait(state->probe, label, waited_ns);
+        vms_lock_wait(state->probe, wait->label, waited_ns);
     }
+}
+
+/* The lock may be held now, with no `ensure` yet to release it. So this must not raise, overflow
+ * the stack or check for interrupts. */
+static VALUE end_wait(VALUE wait) {
+    headroom_call(record_wait, (const void *)wait);
     return Qnil;
 }
 
 /* A wait that ends in a timeout has taken its time all the same. */
 static VALUE wait_for(VALUE lock, VALUE (*acquire)(VALUE)) {
-    return rb_ensure(acquire, lock, record_wait, (VALUE) & (lock_wait){lock, vms_now_ns()});
+    if (!session_records(VMS_RECORD_LOCKS) || !session_in_main_ractor())
+        return acquire(lock);
+    lock_wait wait = {.label = headroom_is_short() ? VMS_LABEL_UNKNOWN : label_of(lock)};
+    wait.start_ns = vms_now_ns();
+    return rb_ensure(acquire, lock, end_wait, (VALUE)&wait);
 }
 
 static VALUE yield(VALUE unused) {
@@ -54,56 +68,57 @@ static VALUE yield(VALUE unused) {
     return rb_yield_values(0);
 }
 
-static VALUE lock_mutex(int count, VALUE *arguments, VALUE self) {
-    (void)arguments;
-    rb_check_arity(count, 0, 0);
+static VALUE lock_mutex(VALUE self) {
     return RTEST(rb_mutex_locked_p(self)) ? wait_for(self, rb_mutex_lock) : rb_mutex_lock(self);
 }
 
-static VALUE synchronize_mutex(int count, VALUE *arguments, VALUE self) {
+static VALUE synchronize_mutex(VALUE self) {
     if (!rb_block_given_p())
         rb_raise(rb_eThreadError, "must be called with a block");
-    return rb_ensure(yield, Qnil, rb_mutex_unlock, lock_mutex(count, arguments, self));
+    return rb_ensure(yield, Qnil, rb_mutex_unlock, lock_mutex(self));
 }
 
-static VALUE take_monitor(VALUE self) { return rb_funcall(self, monitor_enter, 0); }
-
-static VALUE take_monitor_timed(VALUE self) {
-    bool contended =
-        RTEST(rb_funcall(self, monitor_locked, 0)) && !RTEST(rb_funcall(self, monitor_owned, 0));
-    return contended ? wait_for(self, take_monitor) : take_monitor(self);
+static bool is_contended(VALUE self) {
+    return RTEST(monitor.is_locked.nullary(self)) && !RTEST(monitor.is_owned.nullary(self));
 }
 
-static VALUE enter_monitor(int count, VALUE *arguments, VALUE self) {
-    (void)arguments;
-    rb_check_arity(count, 0, 0);
-    return vm_untraced(take_monitor_timed, self);
+static VALUE enter_monitor(VALUE self) {
+    return is_contended(self) ? wait_for(self, monitor.enter.nullary) : monitor.enter.nullary(self);
 }
 
-static VALUE release_monitor(VALUE self) { return rb_funcall(self, monitor_exit, 0); }
+static VALUE synchronize_monitor(VALUE self) {
+    if (!is_contended(self))
+        return monitor.synchronize.nullary(self);
+    wait_for(self, monitor.enter.nullary);
+    return rb_ensure(yield, Qnil, monitor.exit.nullary, self);
+}
 
-static VALUE leave_monitor(VALUE self) { return vm_untraced(release_monitor, self); }
-
-static VALUE synchronize_monitor(int count, VALUE *arguments, VALUE self) {
-    enter_monitor(count, arguments, self);
-    return rb_ensure(yield, Qnil, leave_monitor, self);
+static void wrap_monitor(VALUE klass) {
+    if (monitor.enter.nullary)
+        return;
+    monitor.exit = wrap_function_of(klass, "exit", 0);
+    monitor.is_locked = wrap_function_of(klass, "mon_locked?", 0);
+    monitor.is_owned = wrap_function_of(klass, "mon_owned?", 0);
+    if (!monitor.exit.nullary || !monitor.is_locked.nullary || !monitor.is_owned.nullary ||
+        !wrap_function_of(klass, "enter", 0).nullary) {
+        vms_note(session.recording, VMS_RECORD_LOCKS,
+                 "Waits for a Monitor are not counted, because its methods have been redefined.");
+        return;
+    }
+    wrap_function enter = {.nullary = enter_monitor}, synchronize = {.nullary = synchronize_monitor};
+    wrap(klass, "enter", 0, enter, &monitor.enter);
+    wrap(klass, "mon_enter", 0, enter, &monitor.enter);
+    wrap(klass, "synchronize", 0, synchronize, &monitor.synchronize);
+    wrap(klass, "mon_synchronize", 0, synchronize, &monitor.synchronize);
 }
 
 static VALUE wrap_methods(VALUE unused) {
     (void)unused;
     label_slot = rb_intern("vmscope_label");
     VALUE mutex = rb_path2class("Thread::Mutex");
-    wrap(mutex, "lock", lock_mutex);
-    wrap(mutex, "synchronize", synchronize_mutex);
-
-    VALUE monitor = rb_path2class("Monitor");
-    monitor_exit = rb_intern("exit");
-    monitor_locked = rb_intern("mon_locked?");
-    monitor_owned = rb_intern("mon_owned?");
-    monitor_enter = wrap(monitor, "enter", enter_monitor);
-    wrap(monitor, "mon_enter", enter_monitor);
-    wrap(monitor, "synchronize", synchronize_monitor);
-    wrap(monitor, "mon_synchronize", synchronize_monitor);
+    wrap_replace(mutex, "lock", 0, (wrap_function){.nullary = lock_mutex});
+    wrap_replace(mutex, "synchronize", 0, (wrap_function){.nullary = synchronize_mutex});
+    wrap_monitor(rb_path2class("Monitor"));
     return Qnil;
 }
 

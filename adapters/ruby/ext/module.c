@@ -1,5 +1,6 @@
 /* VMScope::Native: the methods that lib/vmscope.rb is built on. */
 #include "calls.h"
+#include "headroom.h"
 #include "jit.h"
 #include "objects.h"
 
@@ -20,7 +21,7 @@ static vms_recording *latest_recording(void) {
 static VALUE prepare(VALUE self) {
     static bool prepared;
     (void)self;
-    if (!prepared && !vm_check())
+    if (!prepared && !vm_check(prepare))
         rb_raise(error_class(), "this build of Ruby has other internal structures than the adapter "
                                 "was built for; rebuild it with `vmscope build-adapter`");
     if (!prepared)
@@ -121,23 +122,29 @@ static VALUE results(VALUE self, VALUE reset) {
     return rows;
 }
 
+/* The region is the running frame, so it follows its fiber and ends with any exception. */
+static void enter_region(const void *name) {
+    vms_fn region = vms_fn_intern(VMS_KIND_REGION, name, NULL, 0);
+    vm_current_context()->frame->self = LONG2FIX(region);
+    calls_enter_region(region);
+}
+
 /* Runs the block of the calling method, `VMScope.region`. */
 static VALUE inside_region(VALUE self, VALUE name) {
     (void)self;
     const char *text = StringValueCStr(name);
-    if (!threads_probe())
-        return rb_yield_values(0);
-    vms_fn region = vms_fn_intern(VMS_KIND_REGION, text, NULL, 0);
-    /* The region is this frame, so it follows its fiber and ends with any exception. */
-    vm_current_context()->frame->self = LONG2FIX(region);
-    calls_enter_region(region);
+    if (threads_probe())
+        headroom_call(enter_region, text);
+    RB_GC_GUARD(name);
     return rb_yield_values(0);
 }
 
+static void write_mark(const void *text) { vms_trace_mark(threads_probe(), text); }
+
 static VALUE mark(VALUE self, VALUE text) {
     (void)self;
-    const char *words = StringValueCStr(text);
-    vms_trace_mark(threads_probe(), words);
+    headroom_call(write_mark, StringValueCStr(text));
+    RB_GC_GUARD(text);
     return Qnil;
 }
 

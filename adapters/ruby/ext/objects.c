@@ -2,6 +2,7 @@
 
 #include "collections.h"
 #include "functions.h"
+#include "headroom.h"
 #include "place.h"
 
 #include <stdatomic.h>
@@ -36,6 +37,16 @@ static vms_label type_of(VALUE object) {
     return known;
 }
 
+static void record_allocation(const void *argument) {
+    const vm_event *event = argument;
+    thread *state = threads_recent.state;
+    state->in_hook = true;
+    vms_label type = type_of(event->data);
+    uint32_t line = place_next_allocation(state, event->context);
+    vms_alloc(state->probe, event->data, vm_slot_size(event->data), type, line, 0);
+    state->in_hook = false;
+}
+
 static void on_allocation(VALUE unused, const vm_event *event) {
     (void)unused;
     thread *state = threads_current();
@@ -43,20 +54,19 @@ static void on_allocation(VALUE unused, const vm_event *event) {
         missed_in_ractors += !vms_is_paused(session.recording);
         return;
     }
-    size_t bytes = vm_slot_size(event->data);
-    if (session.own_work || !vms_alloc_wanted(state->probe, bytes))
-        return;
-    vms_label type = type_of(event->data);
-    uint32_t line = place_allocating_line(event->context);
-    place_next_event(state, event->context);
-    vms_alloc(state->probe, event->data, bytes, type, line, 0);
+    if (!session.own_work && vms_alloc_wanted(state->probe, vm_slot_size(event->data)))
+        headroom_call(record_allocation, event);
+}
+
+static void record_free(const void *object) {
+    freed_bytes += vm_slot_size((VALUE)object);
+    vms_free(collections_probe(), (VALUE)object, 0,
+             collections_watched() ? VMS_FREED_BY_COLLECTOR : VMS_FREED_DIRECTLY);
 }
 
 static void on_free(VALUE unused, const vm_event *event) {
     (void)unused;
-    freed_bytes += vm_slot_size(event->data);
-    vms_free(collections_probe(), event->data, 0,
-             collections_watched() ? VMS_FREED_BY_COLLECTOR : VMS_FREED_DIRECTLY);
+    headroom_call(record_free, (const void *)event->data);
 }
 
 static bool is_object(VALUE slot) {
@@ -141,14 +151,4 @@ static uintptr_t new_address(void *unused, uintptr_t object, vms_pointer_role ro
 void objects_follow_moves(void) {
     if (tracking)
         vms_visit_pointers(session.recording, VMS_POINTER_OBJECT, new_address, NULL);
-}
-
-void objects_rehearse(vms_thread *probe, uint32_t count) {
-    VALUE object = rb_thread_current();
-    const vm_context *context = vm_current_context();
-    for (uint32_t done = 0; probe && done < count; done++) {
-        size_t bytes = vm_slot_size(object);
-        if (vms_alloc_wanted(probe, bytes))
-            vms_alloc(probe, 0, bytes, type_of(object), place_allocating_line(context), 0);
-    }
 }

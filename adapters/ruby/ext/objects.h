@@ -20,7 +20,4 @@ void objects_prepare_census(void);
 /* For the collector's compaction callback. */
 void objects_follow_moves(void);
 
-/* Does the work of `count` allocation hooks for `probe`, and allocates nothing. */
-void objects_rehearse(vms_thread *probe, uint32_t count);
-
 #endif

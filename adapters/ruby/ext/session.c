@@ -1,17 +1,20 @@
 #include "session.h"
 
-#include "backlog.h"
-#include "calibration.h"
+#include "cache.h"
 #include "calls.h"
 #include "chores.h"
 #include "collections.h"
 #include "global_lock.h"
+#include "headroom.h"
+#include "libraries.h"
 #include "lifecycle.h"
 #include "locks.h"
+#include "naming.h"
 #include "objects.h"
-#include "samples.h"
+#include "place.h"
 #include "trace.h"
 #include "types.h"
+#include "walk.h"
 
 #include <pthread.h>
 #include <stdio.h>
@@ -41,7 +44,15 @@ static VALUE note_failure(VALUE error) {
     return Qnil;
 }
 
+static bool has_room_for_ruby_code(void) {
+    enum { VM_STACK_WORDS = 1024 };
+    const vm_frame *frame = vm_current_context()->frame;
+    return (const VALUE *)frame - frame->sp > VM_STACK_WORDS && !headroom_is_short();
+}
+
 VALUE session_run(VALUE (*body)(VALUE), VALUE argument) {
+    if (!has_room_for_ruby_code())
+        return Qundef;
     const vm_context *nested = session.own_work;
     session.own_work = vm_current_context();
     VALUE failure;
@@ -63,79 +74,63 @@ static void update_hooks(bool wanted) {
     bool calls = wanted && session_records(VMS_RECORD_CALLS);
     vms_thread *working = calls && !calls_enabled() ? threads_probe() : NULL;
     vms_span_begin(working, VMS_FN_PROFILER);
-    if (calls)
-        calibration_prepare();
     types_enable(wanted && session_records(VMS_RECORD_TYPES));
     calls_enable(calls);
     vms_span_end(working, VMS_FN_PROFILER);
     trace_enable(wanted && session_records(VMS_RECORD_TRACE));
 }
 
+static void jit_name(char *name, size_t size) {
+    VALUE text = session_ask("jit_name");
+    snprintf(name, size, "%s", RB_TYPE_P(text, T_STRING) ? StringValueCStr(text) : "");
+    RB_GC_GUARD(text);
+}
+
 static void perform(unsigned chores) {
     if (!session.features)
         return;
     if (chores & CHORE_FORKED) {
-        cache_lock();
-        backlog_drop(NULL);
-        cache_unlock();
         threads_after_fork();
         session_ask("forked");
         vms_service_start(session.recording);
     }
     if (chores & CHORE_HOOKS)
         update_hooks(!vms_is_paused(session.recording));
-    if (chores & CHORE_SAMPLES)
-        backlog_drain();
+    if (chores & CHORE_NAMES)
+        naming_catch_up();
+    libraries_report();
+    types_report_losses();
     if (chores & CHORE_THREADS)
         threads_end_the_dead();
+    if (chores & CHORE_NEW_JIT) {
+        char jit[8];
+        jit_name(jit, sizeof jit);
+        session.zjit = strcmp(jit, "ZJIT") == 0;
+    }
     if (chores & CHORE_JIT)
         session_ask("report_jit");
     if (chores & CHORE_SIZES)
         objects_measure();
-    if (chores & CHORE_CALIBRATE)
-        calibration_run();
 }
 
 void session_catch_up(void) {
-    perform(CHORE_SAMPLES | CHORE_THREADS | (session_records(VMS_RECORD_JIT) ? CHORE_JIT : 0));
+    perform(CHORE_NAMES | CHORE_THREADS | (session_records(VMS_RECORD_JIT) ? CHORE_JIT : 0));
 }
 
 void session_resumed(void) { perform(CHORE_HOOKS); }
 
-/* Ruby writes to the running fiber when it is asked for a job. The lock keeps that from being freed
- * meanwhile. */
-static void request_from_outside(unsigned chores) {
-    cache_lock();
-    chores_request(chores);
-    cache_unlock();
-}
-
-static void on_tick(void *unused, vms_thread *probe, vms_duration elapsed) {
-    (void)unused;
-    thread *state = vms_thread_data(probe);
-    if (!state || chores_pending(CHORE_FORKED))
-        return;
-    cache_lock();
-    samples_tick(state, probe, elapsed);
-    bool calibrate = elapsed.cpu_ns && vms_calibration_due(probe);
-    chores_request((backlog_is_due() ? CHORE_SAMPLES : 0) | (calibrate ? CHORE_CALIBRATE : 0) |
-                   (thread_context(state)->frame ? 0 : CHORE_THREADS));
-    cache_unlock();
-}
-
 static void on_pause(void *unused, bool paused) {
     (void)unused;
     if (!paused && !ruby_native_thread_p())
-        request_from_outside(CHORE_HOOKS);
+        chores_request_from_outside(CHORE_HOOKS);
 }
 
 /* Each job costs compiled code one exit to the interpreter, so none is asked for without need. */
 static void on_flush(void *unused) {
     (void)unused;
-    request_from_outside(
+    chores_request_from_outside(
         (vms_is_paused(session.recording) ? CHORE_HOOKS : 0) |
-        (!RUBY_SINCE(3, 3) && threads_are_many() ? CHORE_THREADS : 0) |
-        (session_records(VMS_RECORD_JIT) && !samples_were_all_compiled() ? CHORE_JIT : 0));
+        (session_records(VMS_RECORD_JIT) && naming_jit_may_have_news() ? CHORE_JIT : 0));
 }
 
 static void on_fork_in_child(void) {
@@ -151,12 +146,18 @@ static void at_exit(VALUE unused) {
         fprintf(stderr, "vmscope: %s\n", vms_error());
 }
 
-static void mark(void *unused) {
+static void prepare_for_collection(const void *unused) {
     (void)unused;
-    if (rb_during_gc()) {
-        cache_forget_mortal_objects(collections_is_full());
-        place_forget_lines();
-    }
+    naming_before_collection();
+    cache_forget_mortal_objects(collections_is_full());
+    place_forget_lines();
+    for (const thread *state = threads_all; state; state = state->next)
+        place_pin_frames(thread_context(state));
+}
+
+static void mark(void *unused) {
+    if (rb_during_gc())
+        headroom_call(prepare_for_collection, unused);
     threads_mark();
 }
 
@@ -174,10 +175,19 @@ void session_init(void) {
     rb_ractor_local_storage_ptr_set(main_ractor_key, &session);
     collections_init();
     rb_gc_register_mark_object(TypedData_Wrap_Struct(0, &root, &session));
-    backlog_init();
+    naming_init();
+    walk_init();
     chores_init(perform);
     pthread_atfork(NULL, NULL, on_fork_in_child);
     rb_set_end_proc(at_exit, Qnil);
+}
+
+/* Before 3.3, any hook of the collector sends every allocation the slow way, and no JIT can be
+ * enabled later. Waits for locks need wrapped methods, and samples show them anyway. */
+static vms_features default_features(bool has_jit) {
+    if (RUBY_SINCE(3, 3))
+        return VMS_RECORD_SAMPLES | VMS_RECORD_GC | VMS_RECORD_JIT;
+    return VMS_RECORD_SAMPLES | (has_jit ? VMS_RECORD_JIT : 0);
 }
 
 static vms_status start_recorder(const vms_options *options, const char *jit,
@@ -189,33 +199,35 @@ static vms_status start_recorder(const vms_options *options, const char *jit,
     vms_host host = {.size = sizeof host,
                      .runtime = runtime,
                      .supported = VMS_RECORD_ALL,
-                     .defaults = VMS_RECORD_GC |
-                                 (*jit ? VMS_RECORD_SAMPLES | VMS_RECORD_JIT : VMS_RECORD_CALLS),
-                     .flags = VMS_HOST_TIERS | (options ? VMS_HOST_GUEST : VMS_HOST_INJECTED),
-                     .on_tick = on_tick,
+                     .defaults = default_features(*jit),
+                     .flags = VMS_HOST_TIERS | VMS_HOST_CALLS_DISTORT | (options ? VMS_HOST_GUEST : VMS_HOST_INJECTED),
                      .on_pause = on_pause,
                      .on_flush = on_flush,
-                     .calibration_loop = calibration_loop};
+                     .walk_stack = walk_stack,
+                     .name_stack = naming_name_stack,
+                     .frame_size = sizeof(walked_frame),
+                     .global_lock_holder = global_lock_holder};
     return vms_start(&host, options, recording);
 }
 
 vms_status session_start(const vms_options *options) {
     vms_recording *recording;
-    VALUE name = session_ask("jit_name");
-    const char *jit = RB_TYPE_P(name, T_STRING) ? StringValueCStr(name) : "";
+    char jit[8];
+    jit_name(jit, sizeof jit);
     vms_status status = start_recorder(options, jit, &recording);
     if (status != VMS_OK)
         return status;
     vms_recording *previous = session.recording;
     cache_lock();
     session = (session_state){.recording = recording,
+                              .has_jit = *jit,
                               .zjit = strcmp(jit, "ZJIT") == 0,
                               .features = vms_setting_of(recording, VMS_SETTING_FEATURES)};
     cache_unlock();
-    RB_GC_GUARD(name);
     vms_release(previous);
     global_lock_start();
     session_ask("started");
+    libraries_start();
     threads_start();
     vms_span_begin(threads_probe(), VMS_FN_PROFILER);
     /* Samples see the collector for themselves, and its hooks slow every allocation down. */

@@ -14,15 +14,14 @@ typedef struct session_state {
     /* The fiber that is running Ruby code for the adapter, or NULL. Samplers read it. */
     _Atomic(const vm_context *) own_work;
     bool ractors;              /* The program has started a Ractor. */
-    bool zjit;                 /* ZJIT was on at the start. */
+    _Atomic bool has_jit;      /* One was on at the start, or a sample has found its code. */
+    _Atomic bool zjit;         /* That one is ZJIT. */
     const vm_context *booting; /* The fiber that is in boot.rb, whose frames are not the user's. */
 } session_state;
 
 extern session_state session;
 
 static inline bool session_records(vms_features features) { return session.features & features; }
-
-static inline bool session_samples_alone(void) { return !session_records(VMS_RECORD_CALLS); }
 
 void session_init(void);
 
@@ -40,7 +39,7 @@ void session_resumed(void);
 bool session_in_main_ractor(void);
 
 /* Runs Ruby code for the adapter, unseen by the profile and by the program's tracers. Gives Qundef
- * if it raises, and says so in the profile. */
+ * if it raises, and says so in the profile; and without running it near the limit of a stack. */
 VALUE session_run(VALUE (*body)(VALUE), VALUE argument);
 
 /* The same for a method of VMScope::Runtime. */

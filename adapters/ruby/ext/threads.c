@@ -1,24 +1,33 @@
 #include "threads.h"
 
+#include "cache.h"
 #include "calls.h"
 #include "global_lock.h"
-#include "samples.h"
+#include "headroom.h"
+#include "names.h"
+#include "naming.h"
+#include "wrap.h"
 
-#include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
+
+/* Threads that are killed before they run never claim their parent. */
+enum { UNCLAIMED_PARENT_LIMIT = 1 << 16 };
+
+/* Set on a thread that has not run yet. Ruby code cannot see the slot. */
+#define SERVICE_SLOT "vmscope_service"
 
 thread *threads_all;
 struct threads_recent threads_recent;
 
-/* Both are keyed by a thread's C structure, which compaction does not move. */
+/* Both are keyed by a thread's C structure, which compaction does not move. Changing `states` needs
+ * cache_lock too. */
 static vms_map states, parents;
 
 /* For a thread that runs before the call that started it has returned. */
 static uint32_t latest_parent;
 
-static atomic_size_t thread_count;
-
-bool threads_are_many(void) { return thread_count > 1; }
+static wrap_function name_of;
 
 static uintptr_t key_of(VALUE value) { return (uintptr_t)RTYPEDDATA_DATA(value); }
 
@@ -26,45 +35,80 @@ static thread *state_of(VALUE value) {
     return (thread *)(uintptr_t)vms_map_get(&states, key_of(value), 0);
 }
 
+uint32_t threads_id_of(const void *native) {
+    cache_lock();
+    const thread *state = (thread *)(uintptr_t)vms_map_get(&states, (uintptr_t)native, 0);
+    uint32_t id = state ? state->id : 0;
+    cache_unlock();
+    return id;
+}
+
 static bool is_dead(const thread *state) { return !thread_context(state)->frame; }
 
 static thread *begin(VALUE value, uint32_t parent) {
     thread *state = calloc(1, sizeof *state);
-    if (!state || !vms_map_put(&states, key_of(value), 0, (uintptr_t)state)) {
+    cache_lock();
+    bool added = state && vms_map_put(&states, key_of(value), 0, (uintptr_t)state);
+    cache_unlock();
+    if (!added) {
         free(state);
         return NULL;
     }
     state->value = value;
+    state->native = RTYPEDDATA_DATA(value);
     state->context = vm_context_slot(value);
     state->next = threads_all;
     state->link = &threads_all;
     if (threads_all)
         threads_all->link = &state->next;
     threads_all = state;
-    thread_count++;
-    samples_thread_begin(state);
     const char *name = value == rb_thread_main() ? "main" : NULL;
     state->probe = vms_thread_begin(session.recording, name, parent, state);
+    cache_lock();
+    state->id = vms_thread_id(state->probe);
+    cache_unlock();
     global_lock_watch(state, true);
     return state;
 }
 
-static VALUE name_of(VALUE value) {
-    ID name = rb_intern("name");
-    return rb_method_basic_definition_p(CLASS_OF(value), name) ? rb_funcall(value, name, 0) : Qnil;
+static thread *recorded_state_of(VALUE value) {
+    return session.features && session_in_main_ractor() ? state_of(value) : NULL;
 }
 
-static void read_name(thread *state) {
-    VALUE name = state->probe ? session_run(name_of, state->value) : Qnil;
-    if (RB_TYPE_P(name, T_STRING))
-        vms_thread_rename(state->probe, RSTRING_PTR(name));
+typedef struct renaming {
+    vms_thread *probe;
+    const char *name;
+} renaming;
+
+static void rename_probe(const void *argument) {
+    const renaming *change = argument;
+    vms_thread_rename(change->probe, change->name);
+}
+
+void threads_renamed(VALUE value, VALUE name) {
+    const thread *state = recorded_state_of(value);
+    if (state && RB_TYPE_P(name, T_STRING))
+        headroom_call(rename_probe, &(renaming){state->probe, StringValueCStr(name)});
     RB_GC_GUARD(name);
 }
 
-void threads_renamed(VALUE value) {
-    thread *state = session_in_main_ractor() ? state_of(value) : NULL;
+/* The thread of Process.detach only waits for a child. */
+static bool is_waiter(VALUE value) {
+    return strcmp(names_of_class(rb_obj_class(value)), "Process::Waiter") == 0;
+}
+
+void threads_mark_service(VALUE value) {
+    const thread *state = recorded_state_of(value);
     if (state)
-        read_name(state);
+        vms_thread_mark_service(state->probe);
+    else if (!RB_OBJ_FROZEN(value))
+        rb_ivar_set(value, rb_intern(SERVICE_SLOT), Qtrue);
+}
+
+static void describe(const thread *state) {
+    threads_renamed(state->value, name_of.nullary ? name_of.nullary(state->value) : Qnil);
+    if (is_waiter(state->value) || RTEST(rb_attr_get(state->value, rb_intern(SERVICE_SLOT))))
+        vms_thread_mark_service(state->probe);
 }
 
 /* The state itself stays until the thread is dead, so that its last events begin no new one. */
@@ -73,23 +117,23 @@ static void end(thread *state) {
         return;
     global_lock_watch(state, false);
     calls_forget(state);
-    samples_thread_ending(state);
+    naming_catch_up();
     vms_thread *probe = state->probe;
     state->probe = NULL;
     vms_thread_end(probe);
-    samples_thread_ended(state);
 }
 
 static void discard(thread *state) {
     if (threads_recent.state == state)
         __atomic_store_n(&threads_recent.value, 0, __ATOMIC_RELAXED);
     calls_forget(state);
-    samples_thread_ended(state);
-    vms_map_remove(&states, key_of(state->value), 0);
+    cache_lock();
+    vms_map_remove(&states, (uintptr_t)state->native, 0);
+    cache_unlock();
     *state->link = state->next;
     if (state->next)
         state->next->link = state->link;
-    thread_count--;
+    free(state->placed);
     free(state->fibers);
     free(state);
 }
@@ -114,6 +158,8 @@ void threads_note_parent(VALUE child) {
     if (!session.features || !session_in_main_ractor())
         return;
     latest_parent = vms_thread_id(threads_probe());
+    if (parents.count >= UNCLAIMED_PARENT_LIMIT)
+        vms_map_clear(&parents);
     if (!NIL_P(child) && !state_of(child))
         vms_map_put(&parents, key_of(child), 0, latest_parent);
 }
@@ -131,19 +177,31 @@ void threads_end_the_dead(void) {
             end(state);
 }
 
+/* Ruby reuses OS threads, and the last one to run on this may have died unannounced. */
+static void end_predecessor(void) {
+    static _Thread_local uintptr_t predecessor;
+    thread *state = predecessor ? (thread *)(uintptr_t)vms_map_get(&states, predecessor, 0) : NULL;
+    if (state && is_dead(state))
+        end(state);
+    predecessor = key_of(rb_thread_current());
+}
+
 static void on_thread_event(VALUE unused, const vm_event *event) {
     (void)unused;
-    thread *state = threads_current();
-    if (state && event->flag == RUBY_EVENT_THREAD_END) {
-        end(state);
-    } else if (state) {
-        read_name(state);
-        samples_thread_running(state);
+    if (event->flag == RUBY_EVENT_THREAD_BEGIN && session_in_main_ractor()) {
+        headroom_measure_thread();
+        end_predecessor();
     }
+    thread *state = threads_current();
+    if (state && event->flag == RUBY_EVENT_THREAD_END)
+        end(state);
+    else if (state)
+        describe(state);
 }
 
 static VALUE adopt_other_threads(VALUE unused) {
     (void)unused;
+    name_of = wrap_function_of(rb_cThread, "name", 0);
     VALUE list = rb_funcall(rb_cThread, rb_intern("list"), 0);
     for (long at = 0; at < RARRAY_LEN(list); at++) {
         VALUE value = RARRAY_AREF(list, at),
@@ -153,19 +211,17 @@ static VALUE adopt_other_threads(VALUE unused) {
             continue;
         thread *state = begin(value, 0);
         if (state)
-            samples_thread_bind(state, FIXNUM_P(id) ? FIX2INT(id) : VMS_OS_THREAD_NONE);
+            vms_thread_bind(state->probe, FIXNUM_P(id) ? FIX2INT(id) : VMS_OS_THREAD_NONE);
     }
     return Qnil;
 }
 
 void threads_start(void) {
     latest_parent = 0;
-    thread *current = threads_current();
-    if (current)
-        samples_thread_running(current);
+    threads_current();
     session_run(adopt_other_threads, Qnil);
     for (thread *state = threads_all; state; state = state->next)
-        read_name(state);
+        describe(state);
     vm_hook_add(on_thread_event, RUBY_EVENT_THREAD_BEGIN | RUBY_EVENT_THREAD_END);
 }
 
@@ -184,8 +240,6 @@ void threads_after_fork(void) {
     for (thread *state = threads_all; state; state = state->next)
         if (state != current)
             end(state);
-    if (current)
-        samples_thread_running(current);
 }
 
 void threads_mark(void) {

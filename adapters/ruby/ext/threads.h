@@ -4,9 +4,17 @@
 
 #include "session.h"
 
+/* What place.c remembers of a frame, from the last event that it located. */
+typedef struct placed_frame {
+    uint32_t stamp;
+    uint32_t locations_outside;
+} placed_frame;
+
 typedef struct thread {
     VALUE value;       /* Pinned until the thread has ended. */
     vms_thread *probe; /* NULL once it has left its block. */
+    uint32_t id;        /* That of `probe`. */
+    const void *native; /* Its rb_thread_t. */
     vm_context *const *context;
     struct thread *next, **link;
 
@@ -16,8 +24,10 @@ typedef struct thread {
     uintptr_t resuming; /* The token of the last call with ROLE_RESUMES. */
     uintptr_t jumping;  /* The token of a call with ROLE_JUMPS that has not landed yet. */
 
-    struct sampler *sampler; /* Read by the service thread. */
-    bool ending;             /* No more samples are wanted. Guarded by cache_lock. */
+    placed_frame *placed; /* Outermost first. */
+    size_t placed_count, placed_capacity;
+
+    volatile bool in_hook; /* It is recording an allocation. Read by its own signal handler. */
 
     /* When it asked for the global lock. Ruby's scheduler orders the accesses. */
     uint64_t ready_ns;
@@ -63,12 +73,18 @@ void threads_note_parent(VALUE child);
 void threads_end_if_dead(thread *state);
 void threads_end_the_dead(void);
 
-void threads_renamed(VALUE value);
+/* `name` is a String or nil. */
+void threads_renamed(VALUE value, VALUE name);
 
-/* True if there is more than one. Needs no lock. */
-bool threads_are_many(void);
+/* Marks a thread that works for Ruby, and not for the program. */
+void threads_mark_service(VALUE value);
+
+/* The recorder's id for an rb_thread_t, or 0. Needs no lock. */
+uint32_t threads_id_of(const void *native);
 
 void threads_after_fork(void);
+
+/* For the collector's marking. */
 void threads_mark(void);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "calls.h"
 #include "functions.h"
+#include "headroom.h"
 
 /* A function's arity plus two, or 1 if it takes a varying number, which no event reveals. */
 static vms_map arities;
@@ -14,8 +15,8 @@ static int arity_of(const vm_event *event) {
     return method ? rb_mod_method_arity(method->owner, method->called_id) : -1;
 }
 
-static void on_event(VALUE unused, const vm_event *event) {
-    (void)unused;
+static void record_event(const void *argument) {
+    const vm_event *event = argument;
     thread *state = session.own_work ? NULL : threads_current();
     if (!state)
         return;
@@ -32,6 +33,11 @@ static void on_event(VALUE unused, const vm_event *event) {
     }
     if (known > 1)
         vms_trace_arguments(state->probe, known - 2);
+}
+
+static void on_event(VALUE unused, const vm_event *event) {
+    (void)unused;
+    headroom_call(record_event, event);
 }
 
 void trace_enable(bool enabled) {

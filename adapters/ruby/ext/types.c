@@ -1,12 +1,13 @@
 #include "types.h"
 
 #include "functions.h"
+#include "headroom.h"
 #include "session.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { ARGUMENT_LIMIT = 8 };
+enum { ARGUMENT_LIMIT = 8, SITE_LIMIT = 1 << 17 };
 
 /* One method name on one line. A site's argument sites differ by callee, whose parameters do. */
 typedef struct call_site {
@@ -21,6 +22,7 @@ typedef struct argument_sites {
 /* Keyed by ids, which outlive the code: the caller with its line, then a name or a callee. */
 static vms_map call_sites, arguments_by_callee, observations;
 static bool hooked;
+static uint64_t calls_past_limit, calls_at_stack_limit;
 
 typedef struct call {
     const vm_event *event;
@@ -104,6 +106,10 @@ static argument_sites *new_argument_sites(const call *made) {
 static void observe_arguments(const call *made, uintptr_t key, vms_fn callee) {
     const vm_event *event = made->event;
     argument_sites *sites = (void *)(uintptr_t)vms_map_get(&arguments_by_callee, key, callee);
+    if (!sites && arguments_by_callee.count >= SITE_LIMIT) {
+        calls_past_limit++;
+        return;
+    }
     if (!sites) {
         sites = new_argument_sites(made);
         if (!sites || !vms_map_put(&arguments_by_callee, key, callee, (uintptr_t)sites)) {
@@ -129,6 +135,10 @@ static call_site *site_of(const call *made, uintptr_t key) {
     call_site *site = (void *)(uintptr_t)vms_map_get(&call_sites, key, made->name);
     if (site)
         return site;
+    if (call_sites.count >= SITE_LIMIT) {
+        calls_past_limit++;
+        return NULL;
+    }
     site = malloc(sizeof *site);
     if (!site || !vms_map_put(&call_sites, key, made->name, (uintptr_t)site)) {
         free(site);
@@ -143,6 +153,11 @@ static void on_call(VALUE unused, const vm_event *event) {
     const vm_frame *from = event->frame + (event->flag == RUBY_EVENT_CALL);
     if (session.own_work || from >= vm_bottom(event->context) || vms_is_paused(session.recording))
         return;
+    /* This may allocate Ruby objects, so it cannot move to the spare stack. */
+    if (headroom_is_short()) {
+        calls_at_stack_limit++;
+        return;
+    }
     const vm_frame *owner = from;
     while (vm_kind_of(owner->env[VM_ENV_FLAGS]) == VM_FRAME_RESCUE)
         owner++;
@@ -186,6 +201,14 @@ static bool free_argument_sites(void *unused, vms_map_entry *entry) {
         vms_site_free(sites->sites[at]);
     free(sites);
     return true;
+}
+
+void types_report_losses(void) {
+    if (calls_past_limit)
+        vms_loss(session.recording, "calls whose types were not observed, past 131,072 sites", calls_past_limit);
+    if (calls_at_stack_limit)
+        vms_loss(session.recording, "calls whose types were not observed, at the stack's limit", calls_at_stack_limit);
+    calls_past_limit = calls_at_stack_limit = 0;
 }
 
 void types_forget(void) {

@@ -1,30 +1,33 @@
 #include "vm.h"
 
-/* The starts of rb_iseq_t and of its body. */
+#include <vmscope/walks.h>
+
+/* The starts of rb_iseq_constant_body and rb_iseq_t. */
+typedef struct body_head {
+    int type;
+    unsigned size;
+    const VALUE *code;
+} body_head;
+
 typedef struct iseq_head {
     VALUE flags;
     VALUE wrapper;
-    const struct {
-        int type;
-        unsigned size;
-        const VALUE *code;
-    } * body;
+    const body_head *body;
 } iseq_head;
 
-/* The starts of rb_event_hook_t, rb_ractor_t and rb_thread_t. */
-typedef struct hook_head {
-    int flags;
-    rb_event_flag_t events;
-    vm_hook function;
-    VALUE data;
-    const struct hook_head *next;
-} hook_head;
+/* The start of rb_method_definition_t, for a method that is written in C. */
+typedef struct c_definition {
+    unsigned type : 4;
+    vm_c_function function;
+    const void *invoker;
+    int arity;
+} c_definition;
 
+enum { DEFINED_IN_C = 1 };
+
+/* The starts of rb_ractor_t and rb_thread_t. */
 typedef struct ractor_head {
     VALUE self;
-    uint32_t id;
-    const hook_head *hooks;
-    rb_event_flag_t events;
 } ractor_head;
 
 typedef struct thread_head {
@@ -33,10 +36,7 @@ typedef struct thread_head {
     const ractor_head *ractor;
 } thread_head;
 
-/* Given as the data of the adapter's hooks, to tell them from the program's. */
-#define OUR_HOOK INT2FIX(0x766d73)
-
-enum { THREAD_WORDS = 10, CONTEXT_WORDS = 20, CHECKED_FRAMES = 8 };
+enum { THREAD_WORDS = 10, CONTEXT_WORDS = 20, METHOD_WORDS = 5, CHECKED_FRAMES = 8 };
 
 /* Two fields move between versions, so vm_check looks for them. Both count words. */
 static size_t context_in_thread, event_in_context;
@@ -58,6 +58,15 @@ uint32_t vm_line(VALUE iseq, const VALUE *pc) {
         return 0;
     int line = (int)rb_iseq_line_no(iseq, position ? position - 1 : 0);
     return line > 0 ? line : 0;
+}
+
+uint32_t vm_line_if_sound(VALUE iseq, const VALUE *pc) {
+    iseq_head head;
+    body_head body;
+    bool is_sound = vms_read(&head, (const void *)iseq, sizeof head) &&
+                    vm_is_memo(head.flags, VM_MEMO_ISEQ) && vms_read(&body, head.body, sizeof body) &&
+                    pc >= body.code && pc <= body.code + body.size;
+    return is_sound ? vm_line(iseq, pc) : 0;
 }
 
 #if RUBY_SINCE(3, 3)
@@ -85,7 +94,7 @@ static const vm_event **running_event(vm_context *context) {
 }
 
 void vm_hook_add(vm_hook hook, rb_event_flag_t events) {
-    rb_add_event_hook2((rb_event_hook_func_t)(void (*)(void))hook, events, OUR_HOOK,
+    rb_add_event_hook2((rb_event_hook_func_t)(void (*)(void))hook, events, Qnil,
                        RUBY_EVENT_HOOK_FLAG_SAFE | RUBY_EVENT_HOOK_FLAG_RAW_ARG);
 }
 
@@ -93,17 +102,32 @@ void vm_hook_remove(vm_hook hook) {
     rb_remove_event_hook((rb_event_hook_func_t)(void (*)(void))hook);
 }
 
-bool vm_hooks_are_ours(void) {
-    const rb_event_flag_t calls = RUBY_EVENT_CALL | RUBY_EVENT_C_CALL;
-    const rb_event_flag_t visible =
-        calls | RUBY_EVENT_RETURN | RUBY_EVENT_C_RETURN | RUBY_EVENT_LINE;
-    const ractor_head *ractor = ((thread_head *)RTYPEDDATA_DATA(rb_thread_current()))->ractor;
-    if (*running_event(vm_current_context()) || (ractor->events & calls) != calls)
-        return false;
-    for (const hook_head *hook = ractor->hooks; hook; hook = hook->next)
-        if (hook->data != OUR_HOOK && hook->events & visible)
-            return false;
-    return true;
+const void *vm_current_ractor(void) {
+    return ((const thread_head *)RTYPEDDATA_DATA(rb_thread_current()))->ractor;
+}
+
+static vm_c_function c_function_of(VALUE entry, int arity) {
+    const c_definition *definition = ((const vm_method *)entry)->definition;
+    return definition->type == DEFINED_IN_C && definition->arity == arity ? definition->function
+                                                                          : NULL;
+}
+
+/* The words before the method's entry are its receiver and classes, whose number varies. */
+vm_c_function vm_c_function_of(VALUE method, int arity) {
+#if RUBY_SINCE(3, 3)
+    const VALUE *words = RTYPEDDATA_GET_DATA(method);
+#else
+    const VALUE *words = RTYPEDDATA_DATA(method);
+#endif
+    vm_c_function found = NULL;
+    for (size_t at = 0; at < METHOD_WORDS; at++) {
+        if (!RB_SPECIAL_CONST_P(words[at]) && vm_is_memo(RBASIC(words[at])->flags, VM_MEMO_METHOD)) {
+            found = c_function_of(words[at], arity);
+            break;
+        }
+    }
+    RB_GC_GUARD(method);
+    return found;
 }
 
 static VALUE trace_again(VALUE context) {
@@ -193,7 +217,7 @@ static bool frames_match_the_public_api(const vm_context *context) {
     return matched > 0;
 }
 
-bool vm_check(void) {
+bool vm_check(vm_c_function caller) {
     /* An allocation is the one event that can be watched without switching a JIT off. */
     vm_hook_add(find_fields, RUBY_INTERNAL_EVENT_NEWOBJ);
     rb_ary_new();
@@ -202,5 +226,7 @@ bool vm_check(void) {
         return false;
     const thread_head *thread = RTYPEDDATA_DATA(rb_thread_current());
     return thread->ractor->self == rb_funcall(rb_cRactor, rb_intern("current"), 0) &&
-           frames_match_the_public_api(vm_current_context());
+           frames_match_the_public_api(vm_current_context()) &&
+           c_function_of(vm_current_context()->frame->env[VM_ENV_ENTRY], 0) == caller &&
+           vm_stamp_of(vm_current_context()->frame) == 0;
 }

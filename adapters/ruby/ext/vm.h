@@ -105,11 +105,25 @@ static inline bool vm_is_memo(VALUE flags, vm_memo type) {
     return (flags & RUBY_T_MASK) == RUBY_T_IMEMO && (flags >> RUBY_FL_USHIFT & 0xf) == type;
 }
 
+/* Ruby sets a frame's flags when it pushes the frame, and never looks at their upper half. A stamp
+ * there tells the frame from any later one at the same address. A new frame has the stamp 0. */
+enum { VM_STAMP_LIMIT = (1 << 30) - 1 };
+
+static inline uint32_t vm_stamp_of(const vm_frame *frame) { return frame->env[VM_ENV_FLAGS] >> 32; }
+
+static inline void vm_stamp(const vm_frame *frame, uint32_t stamp) {
+    VALUE *flags = (VALUE *)&frame->env[VM_ENV_FLAGS];
+    *flags = (uint32_t)*flags | (VALUE)stamp << 32;
+}
+
 /* The method in an environment's VM_ENV_ENTRY slot, or 0. */
 VALUE vm_method_in(VALUE entry);
 
 /* The line of the instruction before `pc`, or 0 if `pc` is not in `iseq`. */
 uint32_t vm_line(VALUE iseq, const VALUE *pc);
+
+/* The same for code that a walk found running, and that is not known to be an object yet. */
+uint32_t vm_line_if_sound(VALUE iseq, const VALUE *pc);
 
 /* The same for the innermost frame inside an allocation hook, where old versions shift `pc`. */
 uint32_t vm_allocating_line(VALUE iseq, const VALUE *pc);
@@ -120,15 +134,21 @@ vm_context *const *vm_context_slot(VALUE thread);
 
 static inline vm_context *vm_current_context(void) { return *vm_context_slot(rb_thread_current()); }
 
-/* False if this build of Ruby has other layouts. Call it from a C method, before all else here. */
-bool vm_check(void);
+/* The running thread's rb_ractor_t. */
+const void *vm_current_ractor(void);
+
+typedef VALUE (*vm_c_function)(VALUE self);
+
+/* The C function of an UnboundMethod, or NULL if it has none of that arity. */
+vm_c_function vm_c_function_of(VALUE method, int arity);
+
+/* False if this build of Ruby has other layouts. Call it before all else here, from the C method of
+ * no arguments whose function is `caller`. */
+bool vm_check(vm_c_function caller);
 
 typedef void (*vm_hook)(VALUE unused, const vm_event *event);
 void vm_hook_add(vm_hook hook, rb_event_flag_t events);
 void vm_hook_remove(vm_hook hook);
-
-/* True if call events would fire here, and no hook but the adapter's would see them. */
-bool vm_hooks_are_ours(void);
 
 /* Runs `body` with no events for any tracer. */
 VALUE vm_untraced(VALUE (*body)(VALUE), VALUE argument);
@@ -139,11 +159,15 @@ VALUE vm_uninterrupted(VALUE (*body)(VALUE), VALUE argument, VALUE *failure);
 
 /* Exported by every supported version, and declared in no installed header. */
 unsigned rb_iseq_line_no(VALUE iseq, size_t position);
+void rb_iseq_code_location(VALUE iseq, int *line, int *column, int *last_line, int *last_column);
 VALUE rb_iseq_parameters(VALUE iseq, int is_proc);
 int ruby_thread_has_gvl_p(void);
 size_t rb_obj_memsize_of(VALUE object);
 void rb_objspace_reachable_objects_from(VALUE object, void (*each)(VALUE, void *), void *data);
 void rb_objspace_each_objects(int (*each)(void *, void *, size_t, void *), void *data);
+
+/* Before 3.3 an object's age is two flags, and RB_OBJ_PROMOTED is true for either. */
+static inline bool vm_is_old(VALUE object) { return RB_FL_ALL_RAW(object, RUBY_FL_PROMOTED); }
 
 /* True for an object that the collector has found dead and not yet swept. */
 bool vm_is_garbage(VALUE object);

@@ -30,6 +30,7 @@ def compiled_share(profile):
         where function in ('Object#count', 'Object#add')""")
 
 
+@pytest.mark.statistical
 def test_a_compiled_method_that_calls_nothing_keeps_its_samples(new_ruby, jit):
     work = "x = (x + 5) & 1023; " * 60
     program = f"""
@@ -42,6 +43,7 @@ def test_a_compiled_method_that_calls_nothing_keeps_its_samples(new_ruby, jit):
     assert profile.of("Object#leaf", "samples") > profile.of("Object#turns", "samples") / 4
 
 
+@pytest.mark.statistical
 def test_the_default_with_a_jit_is_samples_and_code_stays_compiled(new_ruby, jit):
     profile = new_ruby.record(HOT, None, flags=[f"--{jit}"])
     assert profile.of("Object#count") is None
@@ -53,14 +55,16 @@ def test_the_default_with_a_jit_is_samples_and_code_stays_compiled(new_ruby, jit
     assert f"--{jit}-stats" in profile.notes()
 
 
+@pytest.mark.statistical
 def test_the_first_yjit_stays_on_and_says_what_it_cannot_report(old_ruby):
     profile = old_ruby.record(HOT, None, flags=["--yjit"])
     assert compiled_share(profile) > 0.7
     assert "reports no compile time" in profile.notes()
 
 
-def test_the_default_without_a_jit_is_calls(ruby):
-    assert ruby.record("def work = nil\nwork\n", None).of("Object#work") == 1
+def test_the_default_counts_no_calls(ruby):
+    profile = ruby.record("def work = spin(20)\nwork\n", None)
+    assert profile.value("select count(calls) from functions") == 0
 
 
 def test_recording_calls_says_that_it_stops_the_jit(ruby):

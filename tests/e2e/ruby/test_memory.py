@@ -48,6 +48,7 @@ def test_lines_of_freed_code_are_not_given_to_new_code(ruby):
     assert profile.rows(lines) == [(n, 1) for n in range(1, 201)]
 
 
+@pytest.mark.statistical
 def test_sampled_allocations_are_marked_as_estimates(ruby):
     profile = ruby.record(
         "class Point; end\n200_000.times { Point.new }\n", "samples,alloc", "--alloc-rate=2K"

@@ -31,21 +31,20 @@ def test_the_block_form_gives_results_and_writes_a_profile(ruby):
 def test_recording_starts_deep_in_a_stack_and_outlives_it(ruby):
     profile = ruby.with_module("""
         def leaf = nil
-        def start = VMScope.start(output: "profile.vms")
+        def start = VMScope.start(record: "calls", output: "profile.vms")
         def dive(n) = n == 0 ? start : ([1].each { dive(n - 1) }; leaf)
         def waiting(queue) = queue.pop
         queue = Queue.new
         waiter = Thread.new { waiting(queue); leaf }
         Thread.pass until waiter.stop?
         Fiber.new { dive(10); Fiber.yield }.resume
-        sleep 0.1
         leaf
         queue << 1
         waiter.join
         """)
     assert profile.callers("Object#leaf") == {"Object#dive": 10, "<main>": 1, "block in <main>": 1}
     assert profile.of("Object#dive") == 0
-    assert profile.of("Object#waiting", "total_ns") > 70e6
+    assert profile.of("Object#waiting") == 0
     assert profile.losses() == {}
 
 
@@ -84,7 +83,7 @@ def test_nothing_is_counted_while_paused(ruby, pause):
         def calls(reset: false) = VMScope.results(reset:).find {{ _1.name == "Object#work" }}.calls
         def pausing = (VMScope.pause; {pause}; work)
         def resuming = (VMScope.resume; work)
-        VMScope.start(flush: 0.02)
+        VMScope.start(record: "calls", flush: 0.02)
         work
         pausing
         resuming

@@ -42,6 +42,7 @@ def test_the_profile_survives_any_ending(ruby, ending):
     assert ruby.record(program, "calls", "--flush=0.05", status=None).of("Object#work") == 10
 
 
+@pytest.mark.statistical
 def test_a_hung_program_that_is_killed_shows_where_it_hung(new_ruby):
     program = """
         def stuck = sleep
@@ -81,6 +82,7 @@ def test_a_fork_in_a_threaded_program_records_both_sides_once(ruby, mode):
         assert profile.of("Object#spin") == 4
 
 
+@pytest.mark.statistical
 def test_a_daemon_goes_on_recording(ruby):
     # The daemon keeps standard output open, so the run is over only when it has ended.
     profile = ruby.record(
@@ -121,7 +123,9 @@ def test_the_program_finishes_when_the_profile_cannot_grow(ruby):
         resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
 
     command = ruby.command('2000.times { eval("def m#{_1} = nil; m#{_1}") }\nputs "done"\n')
-    run = record(ruby.folder, command, preexec_fn=limit_files, restore_signals=False).run
+    run = record(
+        ruby.folder, command, "--record=calls", preexec_fn=limit_files, restore_signals=False
+    ).run
     assert run.stdout == "done\n"
     assert "File too large" in run.stderr
 

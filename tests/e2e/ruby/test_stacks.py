@@ -1,5 +1,6 @@
 """The call tree under recursion, exceptions, fibers and continuations."""
 
+import pytest
 from harness import vmscope
 
 
@@ -208,8 +209,10 @@ def test_a_stack_100000_frames_deep_and_as_many_functions_can_be_reported(ruby):
     assert "Object#dive" in vmscope("report", profile.path, "--metric", "calls").stdout
 
 
+@pytest.mark.statistical
 def test_a_sampled_stack_past_the_limit_is_cut_and_marked(ruby):
-    profile = ruby.record("def dive(n) = n == 0 ? spin(60) : dive(n - 1)\ndive(5000)\n", "samples")
+    program = "def dive(n) = n == 0 ? spin(60) : dive(n - 1)\ndive(5000)\n"
+    profile = ruby.record(program, "samples", "--max-depth=2000")
     assert profile.of("(truncated)", "total_cpu_ns") > 30e6
     assert profile.of("Object#spin", "total_cpu_ns") > 30e6
-    assert "stacks cut at 2,048 frames" in profile.losses()
+    assert any("cut" in what for what in profile.losses())

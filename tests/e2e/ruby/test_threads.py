@@ -40,10 +40,11 @@ def test_a_thread_that_is_killed_or_fails_stops_gaining_time(ruby, mode):
     )
     longest = """select coalesce(max(total), 0) from (select sum(self_ns) total from nodes
         where thread in (select id from threads where parent is not null) group by thread)"""
-    assert profile.value("select count(*) from threads") == 3
+    assert profile.value("select count(*) from threads where kind != 'foreign'") == 3
     assert profile.value(longest) < profile.facts["lived"] + profile.facts["later"] / 2
 
 
+@pytest.mark.statistical
 def test_one_thread_can_be_chosen_by_name(ruby):
     profile = ruby.record(
         """
@@ -69,7 +70,7 @@ def test_calls_on_many_threads_are_exact(ruby):
         "calls,samples,alloc,live,locks",
     )
     assert profile.callers("Object#step") == {"block in Object#worker": 40_000}
-    assert profile.value("select count(*) from threads") == 201
+    assert profile.value("select count(*) from threads where kind != 'foreign'") == 201
 
 
 @pytest.mark.parametrize("kind", ["Thread::Mutex", "Monitor"])
@@ -115,6 +116,7 @@ def test_wrapped_locks_behave_as_before(ruby):
     assert (wrapped.stdout, wrapped.stderr) == (plain.stdout, plain.stderr)
 
 
+@pytest.mark.statistical
 def test_waits_for_the_global_lock_are_reported(new_ruby, mode):
     profile = new_ruby.record(
         """
@@ -158,6 +160,7 @@ def test_a_frame_that_changes_while_it_is_sampled_does_no_harm(ruby):
     assert profile.of("Object#churn", "samples") > 0
 
 
+@pytest.mark.statistical
 def test_threads_that_share_os_threads_are_sampled(new_ruby):
     profile = new_ruby.record(
         """

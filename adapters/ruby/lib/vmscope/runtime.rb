@@ -1,6 +1,5 @@
 # frozen_string_literal: true
 
-require_relative "calibration"
 require_relative "jit"
 
 module VMScope
@@ -15,9 +14,9 @@ module VMScope
       end
 
       def started
-        @libraries = []
+        standard_library.each { Native.add_library(_1) }
         @jit = JIT.new if Native.features.include?("jit")
-        describe_process
+        note_stopped_jit
       end
 
       def report_jit = @jit.report
@@ -25,7 +24,7 @@ module VMScope
       def forked = @jit&.skip
 
       def stopping
-        describe_process
+        note_stopped_jit
         @jit&.finish
       ensure
         @jit = nil
@@ -33,9 +32,7 @@ module VMScope
 
       private
 
-      def describe_process
-        (library_folders - @libraries).each { Native.add_library(_1) }
-        @libraries |= library_folders
+      def note_stopped_jit
         hooks = Native.features & %w[calls types]
         return unless jit_name && hooks.any?
 
@@ -43,12 +40,9 @@ module VMScope
                            "#{hooks.join(' and ')} are recorded. Recording samples leaves it on.")
       end
 
-      def library_folders
-        standard = defined?(RbConfig) ? RbConfig::CONFIG : {}
-        gems = defined?(Gem.loaded_specs) ? Gem.loaded_specs.values : []
-        # A gem given by its path, such as the project itself, is not under a gems folder.
-        installed = gems.filter_map { _1.full_gem_path[%r{\A.*/gems(?=/)}] }
-        (standard.values_at("rubylibprefix", "vendordir", "sitedir").compact + installed).uniq
+      # Ruby marks the folders that it puts on the load path itself. The extension finds the gems.
+      def standard_library
+        $LOAD_PATH.select { _1.instance_variable_defined?(:@gem_prelude_index) }
       end
     end
   end

@@ -1,29 +1,33 @@
 #include "global_lock.h"
 
+#if RUBY_SINCE(3, 3)
+
+#include "headroom.h"
+#include "naming.h"
 #include "place.h"
-#include "samples.h"
 
 #include <ruby/thread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#if RUBY_SINCE(3, 3)
-
 static rb_internal_thread_specific_key_t key = -1;
 static rb_internal_thread_event_hook_t *hook;
 static _Atomic(const thread *) holder;
-static atomic_uint turns;
+static atomic_uint turns, holder_id;
 static vms_label lock_name;
-static bool migrating;
+static bool migrating; /* Under the M:N scheduler, a Ruby thread has no OS thread of its own. */
 
-static void acquired(thread *state) {
+static void acquired(const void *argument) {
+    thread *state = (thread *)argument;
     /* The lock was taken when this thread asked for it, or went to another thread first. */
     uint64_t since_ns = state->contended || state->turns_when_ready != turns ? state->ready_ns : 0;
     state->ready_ns = 0;
     holder = state;
+    holder_id = state->id;
     turns++;
+    vms_thread_waits(state->probe, VMS_STATE_RUNNING);
     if (migrating)
-        samples_thread_bind(state, VMS_OS_THREAD_SELF);
+        vms_thread_bind(state->probe, VMS_OS_THREAD_SELF);
     vms_trace_running(state->probe, true);
     if (!since_ns)
         return;
@@ -33,13 +37,17 @@ static void acquired(thread *state) {
     vms_lock_wait(state->probe, lock_name, vms_now_ns() - since_ns);
 }
 
-static void releasing(thread *state) {
+static void releasing(const void *argument) {
+    const thread *state = argument;
+    holder_id = 0;
     /* If the whole program now hangs, nothing else can name the frames that its samples hold. */
-    if (session_samples_alone() && !session.ractors)
+    if (!session.ractors) {
         place_name_frames(thread_context(state));
+        naming_before_waiting();
+    }
     vms_trace_running(state->probe, false);
     if (migrating)
-        samples_thread_bind(state, VMS_OS_THREAD_NONE);
+        vms_thread_bind(state->probe, VMS_OS_THREAD_NONE);
 }
 
 /* Runs for the threads of every Ractor, and not always on the thread concerned. */
@@ -56,15 +64,16 @@ static void on_event(rb_event_flag_t event, const rb_internal_thread_event_data_
     if (!state)
         return;
     if (event == RUBY_INTERNAL_THREAD_EVENT_RESUMED) {
-        acquired(state);
+        headroom_call(acquired, state);
     } else if (event == RUBY_INTERNAL_THREAD_EVENT_READY) {
+        vms_thread_waits(state->probe, VMS_STATE_GLOBAL_LOCK);
         if (session_records(VMS_RECORD_LOCKS)) {
             state->contended = other && other != state;
             state->turns_when_ready = turns;
             state->ready_ns = vms_now_ns();
         }
     } else if (atomic_compare_exchange_strong(&holder, &expected, NULL)) {
-        releasing(state);
+        headroom_call(releasing, state);
     }
 }
 
@@ -74,11 +83,8 @@ void global_lock_start(void) {
     lock_name = vms_label_intern("global VM lock");
     if (key < 0)
         key = rb_internal_thread_specific_key_create();
-    rb_event_flag_t events = RUBY_INTERNAL_THREAD_EVENT_STARTED;
-    if (migrating || session_samples_alone() ||
-        session_records(VMS_RECORD_LOCKS | VMS_RECORD_TRACE))
-        events |= RUBY_INTERNAL_THREAD_EVENT_READY | RUBY_INTERNAL_THREAD_EVENT_RESUMED |
-                  RUBY_INTERNAL_THREAD_EVENT_SUSPENDED;
+    rb_event_flag_t events = RUBY_INTERNAL_THREAD_EVENT_STARTED | RUBY_INTERNAL_THREAD_EVENT_READY |
+                             RUBY_INTERNAL_THREAD_EVENT_RESUMED | RUBY_INTERNAL_THREAD_EVENT_SUSPENDED;
     hook = rb_internal_thread_add_event_hook(on_event, events, NULL);
 }
 
@@ -86,31 +92,28 @@ void global_lock_stop(void) { rb_internal_thread_remove_event_hook(hook); }
 
 void global_lock_watch(thread *state, bool watched) {
     rb_internal_thread_specific_set(state->value, key, watched ? state : NULL);
-    if (state->value == rb_thread_current())
-        holder = watched ? state : NULL;
+    if (state->value != rb_thread_current())
+        return;
+    holder = watched ? state : NULL;
+    holder_id = watched ? state->id : 0;
 }
 
 void global_lock_handed_over(thread *from, thread *to) { (void)from, (void)to; }
 
-bool global_lock_threads_migrate(void) { return migrating; }
+bool global_lock_is_held_by(const thread *state) { return holder == state; }
 
-#else
-
-void global_lock_start(void) {
-    if (session_records(VMS_RECORD_LOCKS))
-        vms_note(session.recording, VMS_RECORD_LOCKS,
-                 "Waits for the global VM lock are unavailable before Ruby 3.3.");
+bool global_lock_is_awaited_by(const thread *state) {
+    (void)state;
+    return false;
 }
 
-void global_lock_stop(void) {}
-
-void global_lock_watch(thread *state, bool watched) { (void)state, (void)watched; }
-
-void global_lock_handed_over(thread *from, thread *to) {
-    vms_trace_running(from->probe, false);
-    vms_trace_running(to ? to->probe : NULL, true);
+uint32_t global_lock_holder(void *unused) {
+    (void)unused;
+    return holder_id;
 }
 
-bool global_lock_threads_migrate(void) { return false; }
+bool global_lock_borrow(void) { return false; }
+
+void global_lock_give_back(void) {}
 
 #endif

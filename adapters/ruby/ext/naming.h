@@ -1,0 +1,29 @@
+/* Turns the frames of a walk into functions and lines.
+ *
+ * The cache does that on any thread for code that has been met before. Other code needs the global
+ * lock, so its sample is turned down, and its frames are remembered for naming_catch_up. */
+#ifndef VMSCOPE_RUBY_NAMING_H
+#define VMSCOPE_RUBY_NAMING_H
+
+#include "session.h"
+
+void naming_init(void);
+
+/* The host's name_stack. */
+bool naming_name_stack(void *unused, vms_thread *probe, vms_naming *naming);
+
+/* Names every sample that has been taken. Not for the collector's hooks. */
+void naming_catch_up(void);
+
+/* For a thread that lets go of the global lock, after which none may be left to run a job. */
+void naming_before_waiting(void);
+
+/* For the collector's marking, before the cache forgets: names what the cache can, and keeps the
+ * rest of the sampled code alive for this collection. */
+void naming_before_collection(void);
+
+/* True if samples have found a JIT at work, and since the last call the interpreter too. When all is
+ * compiled the JIT has little to report, and a long loop to lose. For the recorder's threads. */
+bool naming_jit_may_have_news(void);
+
+#endif
