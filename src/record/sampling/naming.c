@@ -66,6 +66,10 @@ static bool try_to_name(vms_thread *thread, vms__batched_walk *walk, bool is_las
         return false;
     size_t depth = vms__min(naming.stack_depth, room);
     if (walk->is_cut) {
+        /* The mark needs a level too, or the innermost frames would lose their callers. */
+        if (!(recording->features & VMS_RECORD_CALLS) && !vms__is_outside(walk->node))
+            depth = vms__min(depth, vms__since(vms__figures_of(walk->node)->depth + 1,
+                                               recording->options->max_depth));
         naming.stack[depth++] = (vms_location){.fn = VMS_FN_TRUNCATED};
         vms__thread_lose(thread, VMS__LOSS_CUT_STACKS, 1);
     }
