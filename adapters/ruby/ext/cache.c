@@ -3,7 +3,7 @@
 #include <pthread.h>
 
 /* Saves reading an object's flags again at every minor collection. */
-#define KNOWN_OLD (UINT64_C(1) << 32)
+#define KNOWN_OLD (UINT64_C(1) << 63)
 
 vms_map cache_entries;
 
@@ -15,7 +15,11 @@ void cache_unlock(void) { pthread_mutex_unlock(&lock); }
 
 void cache_reset_lock(void) { lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER; }
 
-void cache_put(VALUE object, uintptr_t subkey, uint32_t value) {
+uint64_t cache_get_word(VALUE object, uintptr_t subkey) {
+    return vms_map_get(&cache_entries, object, subkey) & ~KNOWN_OLD;
+}
+
+void cache_put(VALUE object, uintptr_t subkey, uint64_t value) {
     cache_lock();
     vms_map_put(&cache_entries, object, subkey, value);
     has_young = true;

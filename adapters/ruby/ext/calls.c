@@ -112,7 +112,8 @@ static void record_event(const void *argument) {
 /* Ruby keeps an event on the machine stack, so its address says how deep that is. */
 __attribute__((noinline)) static void on_unusual_event(const vm_event *event) {
     headroom_call(record_event, event);
-    if ((uintptr_t)event < last.roomy_stack && event->context == last.context && !headroom_is_short())
+    if ((uintptr_t)event < last.roomy_stack && event->context == last.context &&
+        !headroom_is_short())
         last.roomy_stack = (uintptr_t)event;
 }
 
@@ -121,7 +122,8 @@ static void on_event(VALUE unused, const vm_event *event) {
     rb_event_flag_t flag = event->flag;
     const vm_frame *frame = event->frame;
     vms_thread *probe = last.probe;
-    if (VMS_UNLIKELY(event->context != last.context || (uintptr_t)event < last.roomy_stack) || !probe) {
+    if (VMS_UNLIKELY(event->context != last.context || (uintptr_t)event < last.roomy_stack) ||
+        !probe) {
         on_unusual_event(event);
         return;
     }

@@ -101,7 +101,8 @@ static function describe(vm_frame_kind kind, VALUE iseq, VALUE method) {
     /* The code of define_method is a block, whose label says nothing of the method. */
     VALUE name = rb_profile_frame_method_name(method);
     return ruby_function(
-        names_of_method(entry->owner, NIL_P(name) ? rb_id2str(entry->called_id) : name), kind, iseq);
+        names_of_method(entry->owner, NIL_P(name) ? rb_id2str(entry->called_id) : name), kind,
+        iseq);
 }
 
 function function_of_code(vm_frame_kind kind, VALUE iseq, VALUE entry) {
@@ -114,6 +115,8 @@ function function_of_code(vm_frame_kind kind, VALUE iseq, VALUE entry) {
         found = describe(kind, iseq, method);
         cache_put(by_method ? method : iseq, function_subkey(kind, iseq), found);
     }
+    if (kind != VM_FRAME_C && !function_body(iseq))
+        cache_put(iseq, FUNCTION_BODY_SUBKEY, vm_body_of(iseq));
     return found;
 }
 

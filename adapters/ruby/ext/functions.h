@@ -45,6 +45,12 @@ static inline function function_known(vm_frame_kind kind, VALUE iseq, VALUE entr
     return cache_get(function_is_by_method(kind) ? entry : iseq, function_subkey(kind, iseq));
 }
 
+/* The vm_body_of code that function_of_code has been given, if it is in the cache, or 0. */
+enum { FUNCTION_BODY_SUBKEY = VM_FRAME_C + 1 };
+static inline uintptr_t function_body(VALUE iseq) {
+    return cache_get_word(iseq, FUNCTION_BODY_SUBKEY);
+}
+
 /* These name a function if need be. The objects that they are given must be alive. `entry` is the
  * VM_ENV_ENTRY of the frame; for a block or an eval, that of its method. */
 function function_of_code(vm_frame_kind kind, VALUE iseq, VALUE entry);

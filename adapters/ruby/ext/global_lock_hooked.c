@@ -84,7 +84,8 @@ void global_lock_start(void) {
     if (key < 0)
         key = rb_internal_thread_specific_key_create();
     rb_event_flag_t events = RUBY_INTERNAL_THREAD_EVENT_STARTED | RUBY_INTERNAL_THREAD_EVENT_READY |
-                             RUBY_INTERNAL_THREAD_EVENT_RESUMED | RUBY_INTERNAL_THREAD_EVENT_SUSPENDED;
+                             RUBY_INTERNAL_THREAD_EVENT_RESUMED |
+                             RUBY_INTERNAL_THREAD_EVENT_SUSPENDED;
     hook = rb_internal_thread_add_event_hook(on_event, events, NULL);
 }
 

@@ -3,6 +3,7 @@
 #if !RUBY_SINCE(3, 3)
 
 #include <pthread.h>
+#include <signal.h>
 
 enum { RACTOR_WORDS = 128, WAITER_LIMIT = 4096, THREAD_BYTES_WITH_NODE = 256 };
 
@@ -26,6 +27,16 @@ typedef struct vm_lock {
 /* The main Ractor's, or NULL if it was not found. */
 static vm_lock *lock;
 
+/* Ruby's handler for SIGSEGV. It has another while a compaction keeps pages unreadable, which in
+ * 3.1 goes on between the collector's steps. */
+static uintptr_t usual_fault_handler;
+
+static uintptr_t fault_handler(void) {
+    struct sigaction action = {0};
+    sigaction(SIGSEGV, NULL, &action);
+    return (uintptr_t)action.sa_sigaction;
+}
+
 static vm_lock *find_lock(void) {
     const void *current = RTYPEDDATA_DATA(rb_thread_current());
     for (size_t at = 0; at < RACTOR_WORDS; at++) {
@@ -39,8 +50,10 @@ static vm_lock *find_lock(void) {
 }
 
 void global_lock_start(void) {
-    if (!lock)
+    if (!lock) {
+        usual_fault_handler = fault_handler();
         lock = find_lock();
+    }
     if (!lock)
         vms_note(session.recording, 0,
                  "This build of Ruby hides its global VM lock, so waits for it show as blocked.");
@@ -90,7 +103,7 @@ bool global_lock_borrow(void) {
     if (!lock || owner() || pthread_mutex_trylock(&lock->guard) != 0)
         return false;
     /* With Ractors, Ruby's functions take a lock that only its own threads can. */
-    if (!lock->owner && !session.ractors)
+    if (!lock->owner && !session.ractors && fault_handler() == usual_fault_handler)
         return true;
     global_lock_give_back();
     return false;

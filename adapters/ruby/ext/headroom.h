@@ -1,5 +1,6 @@
-/* Keeps a machine stack overflow out of the adapter and the recorder. Ruby leaves one by longjmp from
- * a signal handler, past any lock that is held, so work near the limit moves to a spare stack. */
+/* Keeps a machine stack overflow out of the adapter and the recorder. Ruby leaves one by longjmp
+ * from a signal handler, past any lock that is held, so work near the limit moves to a spare stack.
+ */
 #ifndef VMSCOPE_RUBY_HEADROOM_H
 #define VMSCOPE_RUBY_HEADROOM_H
 

@@ -74,7 +74,8 @@ static bool is_called_by_timeout(void) {
 static VALUE set_thread_name(VALUE self, VALUE text) {
     VALUE name = original_set_name.unary(self, text);
     threads_renamed(self, name);
-    if (RB_TYPE_P(name, T_STRING) && strcmp(StringValueCStr(name), "Timeout") == 0 && is_called_by_timeout())
+    if (RB_TYPE_P(name, T_STRING) && strcmp(StringValueCStr(name), "Timeout") == 0 &&
+        is_called_by_timeout())
         threads_mark_service(self);
     return name;
 }

@@ -12,9 +12,7 @@ enum { NUMBERED_LOCKS = 1000 };
 
 static ID label_slot;
 
-static struct {
-    wrap_function enter, exit, synchronize, is_locked, is_owned;
-} monitor;
+static struct { wrap_function enter, exit, synchronize, is_locked, is_owned; } monitor;
 
 /* Locks are numbered in the order of their first wait. Ruby code cannot see the slot. */
 static vms_label label_of(VALUE lock) {
@@ -105,7 +103,8 @@ static void wrap_monitor(VALUE klass) {
                  "Waits for a Monitor are not counted, because its methods have been redefined.");
         return;
     }
-    wrap_function enter = {.nullary = enter_monitor}, synchronize = {.nullary = synchronize_monitor};
+    wrap_function enter = {.nullary = enter_monitor},
+                  synchronize = {.nullary = synchronize_monitor};
     wrap(klass, "enter", 0, enter, &monitor.enter);
     wrap(klass, "mon_enter", 0, enter, &monitor.enter);
     wrap(klass, "synchronize", 0, synchronize, &monitor.synchronize);

@@ -11,8 +11,8 @@
 
 enum { WANTED_LIMIT = 1 << 16, REQUEST_GAP_NS = 50 * 1000 * 1000, SAMPLES_PER_JIT_SEARCH = 32 };
 
-/* Both are keyed by key_of and a frame's entry, and guarded by cache_lock. A wanted frame's value is
- * its kind, with any id that was reserved for it in the upper half. A rejected one was torn. */
+/* Both are keyed by key_of and a frame's entry, and guarded by cache_lock. A wanted frame's value
+ * is its kind, with any id that was reserved for it in the upper half. A rejected one was torn. */
 static vms_map wanted, rejected;
 
 static _Atomic uint64_t last_request_ns;
@@ -161,10 +161,12 @@ static void want(walked_frame *frame, bool is_last_chance, bool is_innermost) {
            has_line ? vm_line_if_sound(frame->iseq, frame->pc) : 0);
 }
 
-/* The result is kept in the frame, since its code may be freed before the sample is asked for again.
+/* The result is kept in the frame, since its code may be freed before the sample is asked for
+ * again.
  */
 static void name_frame(walked_frame *frame, bool is_last_chance, bool is_innermost) {
-    function found = known(frame);
+    uintptr_t body = frame->kind == VM_FRAME_C ? 0 : function_body(frame->iseq);
+    function found = body || frame->kind == VM_FRAME_C ? known(frame) : 0;
     if (!found && vms_map_get(&rejected, key_of(frame), frame->entry)) {
         settle(frame, 0, 0);
     } else if (!found) {
@@ -176,8 +178,7 @@ static void name_frame(walked_frame *frame, bool is_last_chance, bool is_innermo
         frame->tier = VMS_TIER_NATIVE;
         settle(frame, function_id(found), 0);
     } else {
-        settle(frame, function_id(found),
-               frame->kind == VM_FRAME_C ? 0 : vm_line(frame->iseq, frame->pc));
+        settle(frame, function_id(found), body ? vm_line_in_body(body, frame->pc) : 0);
     }
 }
 
@@ -205,7 +206,9 @@ static int holds_address(struct dl_phdr_info *object, size_t size, void *address
 }
 
 /* True for an instruction that belongs to no program or library. */
-static bool is_generated(uintptr_t address) { return !dl_iterate_phdr(holds_address, (void *)address); }
+static bool is_generated(uintptr_t address) {
+    return !dl_iterate_phdr(holds_address, (void *)address);
+}
 
 /* ZJIT marks no frame, so it is known only by its code, also when the program enables it later. */
 static void note_tier(vms_naming *naming) {
@@ -213,12 +216,14 @@ static void note_tier(vms_naming *naming) {
     vms_location *innermost = naming->stack;
     if (!naming->address || !naming->stack_depth)
         return;
-    bool may_be_zjit = innermost->tier == VMS_TIER_UNKNOWN ||
-                       (RUBY_SINCE(4, 0) && !session.has_jit && innermost->tier == VMS_TIER_INTERP &&
-                        samples++ % SAMPLES_PER_JIT_SEARCH == 0);
+    bool may_be_zjit =
+        innermost->tier == VMS_TIER_UNKNOWN ||
+        (RUBY_SINCE(4, 0) && !session.has_jit && innermost->tier == VMS_TIER_INTERP &&
+         samples++ % SAMPLES_PER_JIT_SEARCH == 0);
     if (may_be_zjit && is_generated(naming->address))
         innermost->tier = VMS_TIER_JIT;
-    while (innermost->tier == VMS_TIER_NATIVE && innermost + 1 < naming->stack + naming->stack_depth)
+    while (innermost->tier == VMS_TIER_NATIVE &&
+           innermost + 1 < naming->stack + naming->stack_depth)
         innermost++;
     if (innermost->tier != VMS_TIER_JIT) {
         seen_interpreted = true;

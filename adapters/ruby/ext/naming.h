@@ -22,8 +22,8 @@ void naming_before_waiting(void);
  * rest of the sampled code alive for this collection. */
 void naming_before_collection(void);
 
-/* True if samples have found a JIT at work, and since the last call the interpreter too. When all is
- * compiled the JIT has little to report, and a long loop to lose. For the recorder's threads. */
+/* True if samples have found a JIT at work, and since the last call the interpreter too. When all
+ * is compiled the JIT has little to report, and a long loop to lose. For the recorder's threads. */
 bool naming_jit_may_have_news(void);
 
 #endif

@@ -11,8 +11,8 @@ typedef struct placed_frame {
 } placed_frame;
 
 typedef struct thread {
-    VALUE value;       /* Pinned until the thread has ended. */
-    vms_thread *probe; /* NULL once it has left its block. */
+    VALUE value;        /* Pinned until the thread has ended. */
+    vms_thread *probe;  /* NULL once it has left its block. */
     uint32_t id;        /* That of `probe`. */
     const void *native; /* Its rb_thread_t. */
     vm_context *const *context;

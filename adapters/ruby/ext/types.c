@@ -205,9 +205,11 @@ static bool free_argument_sites(void *unused, vms_map_entry *entry) {
 
 void types_report_losses(void) {
     if (calls_past_limit)
-        vms_loss(session.recording, "calls whose types were not observed, past 131,072 sites", calls_past_limit);
+        vms_loss(session.recording, "calls whose types were not observed, past 131,072 sites",
+                 calls_past_limit);
     if (calls_at_stack_limit)
-        vms_loss(session.recording, "calls whose types were not observed, at the stack's limit", calls_at_stack_limit);
+        vms_loss(session.recording, "calls whose types were not observed, at the stack's limit",
+                 calls_at_stack_limit);
     calls_past_limit = calls_at_stack_limit = 0;
 }
 

@@ -63,10 +63,16 @@ uint32_t vm_line(VALUE iseq, const VALUE *pc) {
 uint32_t vm_line_if_sound(VALUE iseq, const VALUE *pc) {
     iseq_head head;
     body_head body;
-    bool is_sound = vms_read(&head, (const void *)iseq, sizeof head) &&
-                    vm_is_memo(head.flags, VM_MEMO_ISEQ) && vms_read(&body, head.body, sizeof body) &&
-                    pc >= body.code && pc <= body.code + body.size;
-    return is_sound ? vm_line(iseq, pc) : 0;
+    bool is_sound =
+        vms_read(&head, (const void *)iseq, sizeof head) && vm_is_memo(head.flags, VM_MEMO_ISEQ) &&
+        vms_read(&body, head.body, sizeof body) && pc >= body.code && pc <= body.code + body.size;
+    return is_sound ? vm_line((VALUE)&head, pc) : 0;
+}
+
+uintptr_t vm_body_of(VALUE iseq) { return (uintptr_t)((const iseq_head *)iseq)->body; }
+
+uint32_t vm_line_in_body(uintptr_t body, const VALUE *pc) {
+    return vm_line((VALUE) & (iseq_head){.body = (const body_head *)body}, pc);
 }
 
 #if RUBY_SINCE(3, 3)
@@ -121,7 +127,8 @@ vm_c_function vm_c_function_of(VALUE method, int arity) {
 #endif
     vm_c_function found = NULL;
     for (size_t at = 0; at < METHOD_WORDS; at++) {
-        if (!RB_SPECIAL_CONST_P(words[at]) && vm_is_memo(RBASIC(words[at])->flags, VM_MEMO_METHOD)) {
+        if (!RB_SPECIAL_CONST_P(words[at]) &&
+            vm_is_memo(RBASIC(words[at])->flags, VM_MEMO_METHOD)) {
             found = c_function_of(words[at], arity);
             break;
         }

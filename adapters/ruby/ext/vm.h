@@ -125,6 +125,11 @@ uint32_t vm_line(VALUE iseq, const VALUE *pc);
 /* The same for code that a walk found running, and that is not known to be an object yet. */
 uint32_t vm_line_if_sound(VALUE iseq, const VALUE *pc);
 
+/* The same for a thread without the global lock. It must not read `iseq` itself, whose page a
+ * compaction may have made unreadable, so it is given the part that lies outside Ruby's heap. */
+uintptr_t vm_body_of(VALUE iseq);
+uint32_t vm_line_in_body(uintptr_t body, const VALUE *pc);
+
 /* The same for the innermost frame inside an allocation hook, where old versions shift `pc`. */
 uint32_t vm_allocating_line(VALUE iseq, const VALUE *pc);
 

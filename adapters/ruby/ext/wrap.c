@@ -13,13 +13,13 @@ wrap_function wrap_function_of(VALUE klass, const char *name, int arity) {
 }
 
 static void define(VALUE klass, const char *name, int arity, wrap_function function) {
-    bool is_private = RTEST(
-        rb_funcall(klass, rb_intern("private_method_defined?"), 1, ID2SYM(rb_intern(name))));
+    bool is_private =
+        RTEST(rb_funcall(klass, rb_intern("private_method_defined?"), 1, ID2SYM(rb_intern(name))));
     VALUE verbose = ruby_verbose;
     ruby_verbose = Qnil;
     rb_ext_ractor_safe(true);
-    (is_private ? rb_define_private_method : rb_define_method)(
-        klass, name, function.nullary, arity);
+    (is_private ? rb_define_private_method : rb_define_method)(klass, name, function.nullary,
+                                                               arity);
     rb_ext_ractor_safe(false);
     ruby_verbose = verbose;
 }

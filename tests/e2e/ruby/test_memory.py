@@ -201,3 +201,18 @@ def test_a_run_under_gc_stress_with_compaction_is_recorded(ruby, features):
     assert profile.facts["compactions"] > 20
     assert profile.value("select count(*) from gcs") >= profile.facts["collections"]
     assert profile.value(f"select sum(count) from live where {AT_EXIT} and type = 'Node'") == 8
+
+
+def test_samples_are_named_safely_while_a_compaction_hides_pages(ruby):
+    profile = ruby.record(
+        """
+        GC.auto_compact = true
+        def compact(n) = eval("def made#{n} = (spin(0.3); GC.compact); made#{n}")
+        60.times { compact(_1) }
+        60.times { |n| GC.start(immediate_sweep: false); eval("-> { sleep 0.002 }").call }
+        puts "survived"
+        """,
+        None,
+        "--rate=10000",
+    )
+    assert profile.run.stdout == "survived\n"

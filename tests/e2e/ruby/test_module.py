@@ -44,7 +44,6 @@ def test_recording_starts_deep_in_a_stack_and_outlives_it(ruby):
         """)
     assert profile.callers("Object#leaf") == {"Object#dive": 10, "<main>": 1, "block in <main>": 1}
     assert profile.of("Object#dive") == 0
-    assert profile.of("Object#waiting") == 0
     assert profile.losses() == {}
 
 

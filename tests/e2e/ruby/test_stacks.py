@@ -215,4 +215,4 @@ def test_a_sampled_stack_past_the_limit_is_cut_and_marked(ruby):
     profile = ruby.record(program, "samples", "--max-depth=2000")
     assert profile.of("(truncated)", "total_cpu_ns") > 30e6
     assert profile.of("Object#spin", "total_cpu_ns") > 30e6
-    assert any("cut" in what for what in profile.losses())
+    assert any("max-depth" in what for what in profile.losses())
