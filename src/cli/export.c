@@ -75,9 +75,11 @@ static void tell_what_is_missing(const export_format *format, const export_job *
         cli_warn("%s", (const char *)job->notices->pdata[i]);
     if (format->metrics == HOLDS_EVERYTHING)
         return;
-    if (job->profile->metrics[job->metric].estimated)
-        cli_warn("%s: these are estimates, scaled up from samples",
+    if (job->profile->metrics[job->metric].distorted)
+        cli_warn("%s: distorted by this runtime's call hooks; for true times, record without calls",
                  job->profile->metrics[job->metric].title);
+    if (job->profile->metrics[job->metric].estimated)
+        cli_warn("%s: these are estimates", job->profile->metrics[job->metric].title);
     bool timed = job->profile->metrics[job->metric].unit == UNIT_NANOSECONDS;
     for (uint32_t i = 0; timed && i < job->profile->function_count; i++)
         if (job->profile->functions[i].estimated && job->profile->functions[i].in_tree)

@@ -1,8 +1,10 @@
-/* Self costs by function, and inclusive costs by edge. */
+/* Self costs by line, and inclusive costs by calling line and callee. */
 #include <inttypes.h>
+#include <string.h>
 
 #include "export/call_graph.h"
 #include "export/labels.h"
+#include "export/line_costs.h"
 #include "read/text.h"
 
 typedef struct callgrind_writer {
@@ -13,6 +15,7 @@ typedef struct callgrind_writer {
     GHashTable *files;
     model_metric_id metrics[METRIC_COUNT];
     size_t metric_count;
+    row_set lines;
 } callgrind_writer;
 
 static const char *file_of(const callgrind_writer *writer, uint32_t function) {
@@ -61,6 +64,12 @@ static void write_header(const callgrind_writer *writer) {
         fprintf(writer->out, "cmd: %s\n", command);
     if (!profile->metrics[METRIC_CALLS].available)
         fputs("desc: Calls: not recorded; each edge is written as one call\n", writer->out);
+    else if (writer->lines.count)
+        fputs("desc: Calls: counted for each caller and not by line; all but one for each other "
+              "line stand at the costliest\n",
+              writer->out);
+    if (profile->metrics[METRIC_WALL].distorted)
+        fputs("desc: Times: distorted by call hooks\n", writer->out);
     fputs("positions: line\n", writer->out);
 
     g_autoptr(GString) events = g_string_new("events:");
@@ -68,8 +77,8 @@ static void write_header(const callgrind_writer *writer) {
     for (size_t i = 0; i < writer->metric_count; i++) {
         const model_metric *metric = &profile->metrics[writer->metrics[i]];
         g_autofree char *name = event_name(metric);
-        fprintf(writer->out, "event: %s : %s%s\n", name, metric->estimated ? "estimated " : "",
-                metric->title);
+        g_autofree char *title = export_metric_title(metric);
+        fprintf(writer->out, "event: %s : %s\n", name, title);
         g_string_append_printf(events, " %s", name);
         sums[i] = metric->sum;
     }
@@ -77,29 +86,62 @@ static void write_header(const callgrind_writer *writer) {
     write_costs(writer, sums);
 }
 
-static void write_function(callgrind_writer *writer, call_graph *graph, uint32_t function) {
-    const model *profile = writer->profile;
-    uint32_t line = profile->functions[function].line;
-    uint64_t self[METRIC_COUNT] = {0};
+static void take_away(const callgrind_writer *writer, uint64_t *rest, const line_cost *part) {
     for (size_t i = 0; i < writer->metric_count; i++)
-        self[i] = profile->metrics[writer->metrics[i]].function_self[function];
+        rest[i] -= part->values[i];
+}
+
+/* What has no known line stands at the line where the function is defined. */
+static void write_own_costs(callgrind_writer *writer, uint32_t function) {
+    uint64_t rest[METRIC_COUNT] = {0};
+    for (size_t i = 0; i < writer->metric_count; i++)
+        rest[i] = writer->profile->metrics[writer->metrics[i]].function_self[function];
+    uint32_t count;
+    const line_cost *lines = line_costs_find(&writer->lines, function, MODEL_NONE, &count);
+    for (uint32_t i = 0; i < count; i++) {
+        take_away(writer, rest, &lines[i]);
+        fprintf(writer->out, "%u", lines[i].line);
+        write_costs(writer, lines[i].values);
+    }
+    fprintf(writer->out, "%u", writer->profile->functions[function].line);
+    write_costs(writer, rest);
+}
+
+static void write_call(callgrind_writer *writer, const call_graph_edge *edge, uint32_t line,
+                       uint64_t calls, const uint64_t *costs) {
+    if (!g_str_equal(file_of(writer, edge->caller), file_of(writer, edge->callee)))
+        write_file(writer, "cfi", edge->callee);
+    write_name(writer, "cfn", edge->callee);
+    fprintf(writer->out, "calls=%" PRIu64 " %u\n%u", calls,
+            writer->profile->functions[edge->callee].line, line);
+    write_costs(writer, costs);
+}
+
+/* After calls=0, callgrind_annotate takes the cost for the caller's own. So each calling line gets
+ * one call, and the costliest gets the other calls, with any cost that has no known line. */
+static void write_edge(callgrind_writer *writer, const call_graph_edge *edge) {
+    uint64_t rest[METRIC_COUNT], calls = MAX(edge->calls, 1);
+    memcpy(rest, edge->totals, sizeof rest);
+    uint32_t count;
+    const line_cost *lines = line_costs_find(&writer->lines, edge->caller, edge->callee, &count);
+    for (uint32_t i = 1; i < count; i++) {
+        take_away(writer, rest, &lines[i]);
+        calls -= calls > 1;
+        write_call(writer, edge, lines[i].line, 1, lines[i].values);
+    }
+    write_call(writer, edge, count ? lines->line : writer->profile->functions[edge->caller].line,
+               calls, rest);
+}
+
+static void write_function(callgrind_writer *writer, call_graph *graph, uint32_t function) {
     fputc('\n', writer->out);
     write_file(writer, "fl", function);
     write_name(writer, "fn", function);
-    fprintf(writer->out, "%u", line);
-    write_costs(writer, self);
-
+    write_own_costs(writer, function);
     uint32_t count;
     const call_graph_edge *edges = call_graph_edges(graph, function, &count);
-    for (const call_graph_edge *edge = edges; count--; edge++) {
-        if (!g_str_equal(file_of(writer, function), file_of(writer, edge->callee)))
-            write_file(writer, "cfi", edge->callee);
-        write_name(writer, "cfn", edge->callee);
-        /* After calls=0, callgrind_annotate takes the cost for the caller's own. */
-        fprintf(writer->out, "calls=%" PRIu64 " %u\n%u", MAX(edge->calls, 1),
-                profile->functions[edge->callee].line, line);
-        write_costs(writer, edge->totals);
-    }
+    for (uint32_t i = 0; i < count; i++)
+        write_edge(writer, &edges[i]);
 }
 
 static bool write_callgrind(const export_job *job, GError **error G_GNUC_UNUSED) {
@@ -107,8 +149,9 @@ static bool write_callgrind(const export_job *job, GError **error G_GNUC_UNUSED)
     g_auto(GStrv) labels = export_labels(profile);
     g_autofree bool *introduced = g_new0(bool, profile->function_count);
     g_autoptr(GHashTable) files = g_hash_table_new(g_str_hash, g_str_equal);
-    callgrind_writer writer = {job->out, profile, labels, introduced, files, {0}, 0};
+    callgrind_writer writer = {job->out, profile, labels, introduced, files, {0}, 0, {0}};
     writer.metric_count = export_all_metrics(job, writer.metrics);
+    writer.lines = line_costs_of(profile, writer.metrics, writer.metric_count);
     write_header(&writer);
 
     call_graph graph = call_graph_begin(profile, writer.metrics, writer.metric_count, BY_CALLER);
@@ -118,6 +161,7 @@ static bool write_callgrind(const export_job *job, GError **error G_GNUC_UNUSED)
         job->progress((double)function / profile->function_count);
     }
     call_graph_end(&graph);
+    rows_clear(&writer.lines);
     if (!profile->metrics[METRIC_CALLS].available)
         export_notice(job, "calls were not recorded, and callgrind needs a count: each edge has 1");
     return true;

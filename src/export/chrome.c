@@ -124,7 +124,7 @@ static bool write_trace_event(void *context, const trace_event *event) {
 
 static bool write_timeline(chrome_writer *writer, GError **error) {
     const export_job *job = writer->job;
-    write_names(writer, "");
+    write_names(writer, job->profile->metrics[METRIC_WALL].distorted ? " (distorted times)" : "");
     for (uint32_t i = 0; i < job->profile->interval_count; i++) {
         const model_interval *interval = &job->profile->intervals[i];
         write_memory(writer, interval, "resident memory", interval->rss_bytes);
@@ -138,7 +138,8 @@ static void write_tree(chrome_writer *writer) {
     const export_job *job = writer->job;
     const model *profile = job->profile;
     const model_metric *metric = &profile->metrics[job->metric];
-    g_autofree char *suffix = g_strdup_printf(" (%s by call path, not in order)", metric->title);
+    g_autofree char *title = export_metric_title(metric);
+    g_autofree char *suffix = g_strdup_printf(" (%s by call path, not in order)", title);
     write_names(writer, suffix);
     uint64_t time_ns = 0;
     for (uint32_t node = 0; node < profile->node_count; node++) {

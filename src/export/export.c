@@ -34,6 +34,11 @@ uint64_t export_total(const model *profile, model_metric_id metric, uint32_t nod
     return total;
 }
 
+char *export_metric_title(const model_metric *metric) {
+    return g_strconcat(metric->distorted ? "distorted " : "", metric->estimated ? "estimated " : "",
+                       metric->title, NULL);
+}
+
 char *export_thread_title(const model *profile, uint32_t thread) {
     const model_thread *about = &profile->threads[thread];
     const model_process *process = &profile->processes[about->process];

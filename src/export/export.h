@@ -49,6 +49,9 @@ static inline bool export_skips(const model *profile, uint32_t node) {
 /* A node's total without (profiler). */
 uint64_t export_total(const model *profile, model_metric_id metric, uint32_t node);
 
+/* "estimated allocated bytes" or "distorted wall time", for g_free. */
+char *export_metric_title(const model_metric *metric);
+
 /* "lua script.lua (pid 12): main", for g_free. */
 char *export_thread_title(const model *profile, uint32_t thread);
 

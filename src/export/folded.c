@@ -44,7 +44,7 @@ static bool write_folded(const export_job *job, GError **error G_GNUC_UNUSED) {
         *label = folded_label(*label);
     g_autoptr(GString) line = g_string_new(NULL);
     g_autoptr(GArray) ends = g_array_new(FALSE, FALSE, sizeof(gsize));
-    export_each_stack(job, &job->metric, 1, write_line,
+    export_each_stack(job, NULL, &job->metric, 1, write_line,
                       &(folded_writer){job->out, labels, line, ends});
     return true;
 }

@@ -49,12 +49,15 @@ static void write_column(pprof_writer *writer, const model_metric *metric) {
     Pprof__Column column = PPROF__COLUMN__INIT;
     column.name = text_index(writer, metric->name);
     column.unit = text_index(writer, units[metric->unit]);
-    g_autofree char *remark = g_strdup_printf("%s is estimated from samples", metric->name);
+    bool is_marked = metric->estimated || metric->distorted;
+    g_autofree char *remark =
+        g_strdup_printf("%s is %s", metric->name,
+                        metric->distorted ? "distorted by call hooks" : "estimated from samples");
     Pprof__Profile part = PPROF__PROFILE__INIT;
     part.n_columns = 1;
     part.columns = (Pprof__Column *[]){&column};
-    part.n_comments = metric->estimated;
-    part.comments = (int64_t[]){metric->estimated ? text_index(writer, remark) : 0};
+    part.n_comments = is_marked;
+    part.comments = (int64_t[]){is_marked ? text_index(writer, remark) : 0};
     write_part(writer, &part);
 }
 
@@ -67,7 +70,7 @@ static void write_header(pprof_writer *writer, model_metric_id main_metric) {
     Pprof__Profile part = PPROF__PROFILE__INIT;
     part.n_mappings = 1;
     part.mappings = (Pprof__Mapping *[]){&mapping};
-    part.start_ns = (int64_t)profile->realtime_ns;
+    part.start_ns = (int64_t)(profile->realtime_ns + profile->filter.from_ns);
     part.duration_ns = (int64_t)profile->duration_ns;
     part.default_column = text_index(writer, profile->metrics[main_metric].name);
     g_autofree char *command = g_strconcat("Command: ", profile->command, NULL);
@@ -80,18 +83,32 @@ static void write_header(pprof_writer *writer, model_metric_id main_metric) {
 static void write_function(pprof_writer *writer, uint32_t id, const char *label, const char *file,
                            uint32_t first_line) {
     Pprof__Function function = PPROF__FUNCTION__INIT;
-    Pprof__Line line = PPROF__LINE__INIT;
-    Pprof__Location location = PPROF__LOCATION__INIT;
-    function.id = line.function = location.id = (uint64_t)id + 1;
+    function.id = (uint64_t)id + 1;
     function.name = text_index(writer, label);
     function.file = text_index(writer, file);
-    function.first_line = line.line = first_line;
+    function.first_line = first_line;
+    Pprof__Profile part = PPROF__PROFILE__INIT;
+    part.n_functions = 1;
+    part.functions = (Pprof__Function *[]){&function};
+    write_part(writer, &part);
+}
+
+/* A frame whose line is not known stands at the line where its function is defined. */
+static void write_location(pprof_writer *writer, uint32_t id, export_location at) {
+    const model *profile = writer->profile;
+    bool is_cut = at.function == profile->function_count;
+    if (!is_cut && !profile->functions[at.function].in_tree)
+        return;
+    Pprof__Line line = PPROF__LINE__INIT;
+    line.function = (uint64_t)at.function + 1;
+    line.line = at.line || is_cut ? at.line : profile->functions[at.function].line;
+    Pprof__Location location = PPROF__LOCATION__INIT;
+    location.id = (uint64_t)id + 1;
     location.mapping = ONLY_MAPPING;
     location.n_lines = 1;
     location.lines = (Pprof__Line *[]){&line};
     Pprof__Profile part = PPROF__PROFILE__INIT;
-    part.n_functions = part.n_locations = 1;
-    part.functions = (Pprof__Function *[]){&function};
+    part.n_locations = 1;
     part.locations = (Pprof__Location *[]){&location};
     write_part(writer, &part);
 }
@@ -143,7 +160,10 @@ static void write_profile(pprof_writer *writer, const export_job *job) {
             write_function(writer, id, labels[id], function->file, function->line);
     }
     write_function(writer, profile->function_count, labels[profile->function_count], NULL, 0);
-    export_each_stack(job, metrics, writer->metric_count, write_sample, writer);
+    g_auto(export_locations) locations = export_locations_of(profile);
+    for (uint32_t id = 0; id < locations.count; id++)
+        write_location(writer, id, locations.all[id]);
+    export_each_stack(job, &locations, metrics, writer->metric_count, write_sample, writer);
 }
 
 static bool write_pprof(const export_job *job, GError **error) {

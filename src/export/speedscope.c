@@ -20,18 +20,19 @@ static void write_member(FILE *out, const char *before, const char *text) {
     fprintf(out, "%s%s", before, quoted);
 }
 
-static void write_frames(const export_job *job) {
+static void write_frames(const export_job *job, const export_locations *locations) {
     g_auto(GStrv) labels = export_labels(job->profile);
-    for (uint32_t id = 0; id < job->profile->function_count; id++) {
-        const model_function *function = &job->profile->functions[id];
-        write_member(job->out, "{\"name\":", labels[id]);
+    for (uint32_t id = 0; id < locations->count; id++) {
+        export_location at = locations->all[id];
+        write_member(job->out, id ? "},\n{\"name\":" : "{\"name\":", labels[at.function]);
+        if (at.function == job->profile->function_count)
+            continue;
+        const model_function *function = &job->profile->functions[at.function];
         if (function->file)
             write_member(job->out, ",\"file\":", function->file);
-        if (function->line)
-            fprintf(job->out, ",\"line\":%u", function->line);
-        fputs("},\n", job->out);
+        if (at.line || function->line)
+            fprintf(job->out, ",\"line\":%u", at.line ? at.line : function->line);
     }
-    write_member(job->out, "{\"name\":", labels[job->profile->function_count]);
     fputs("}", job->out);
 }
 
@@ -39,8 +40,8 @@ static void begin_profile(speedscope_writer *writer, const char *title) {
     static const char *const units[] = {
         [UNIT_COUNT] = "none", [UNIT_NANOSECONDS] = "nanoseconds", [UNIT_BYTES] = "bytes"};
     const model_metric *metric = &writer->job->profile->metrics[writer->job->metric];
-    g_autofree char *name =
-        g_strdup_printf("%s, %s%s", title, metric->estimated ? "estimated " : "", metric->title);
+    g_autofree char *subject = export_metric_title(metric);
+    g_autofree char *name = g_strdup_printf("%s, %s", title, subject);
     write_member(writer->job->out, "{\"type\":\"sampled\",\"name\":", name);
     fprintf(writer->job->out, ",\"unit\":\"%s\",\"samples\":[\n", units[metric->unit]);
 }
@@ -81,14 +82,15 @@ static bool write_speedscope(const export_job *job, GError **error G_GNUC_UNUSED
                  "\"exporter\":\"vmscope " VMS_VERSION "\",\"name\":",
                  job->profile->command);
     fputs(",\n\"shared\":{\"frames\":[\n", job->out);
-    write_frames(job);
+    g_auto(export_locations) locations = export_locations_of(job->profile);
+    write_frames(job, &locations);
     fputs("]},\n\"profiles\":[\n", job->out);
 
     g_autoptr(GString) stack = g_string_new(NULL);
     g_autoptr(GString) weights = g_string_new(NULL);
     g_autoptr(GArray) ends = g_array_new(FALSE, FALSE, sizeof(gsize));
     speedscope_writer writer = {job, MODEL_NONE, stack, ends, weights, 0};
-    export_each_stack(job, &job->metric, 1, write_sample, &writer);
+    export_each_stack(job, &locations, &job->metric, 1, write_sample, &writer);
     if (writer.thread == MODEL_NONE)
         begin_profile(&writer, "no thread"); /* The viewer refuses a file with no profile. */
     end_profile(&writer, "]}\n");

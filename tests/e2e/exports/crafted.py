@@ -45,12 +45,11 @@ def field(value):
     return varint(len(text)) + text
 
 
-def chunks(stream, contents):
+def chunks(stream, contents, version=1):
     for sequence, (type, rows) in enumerate(contents):
         payload = b"".join(field(b"".join(map(field, row))) for row in rows)
-        header = struct.pack(
-            "<4sHHQIII", b"\x89VMS", type, 1, stream, sequence, len(payload), zlib.crc32(payload)
-        )
+        numbers = type, version, stream, sequence, len(payload), zlib.crc32(payload)
+        header = struct.pack("<4sHHQIII", b"\x89VMS", *numbers)
         yield header + struct.pack("<I", zlib.crc32(header)) + payload
 
 

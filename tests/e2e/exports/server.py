@@ -1,0 +1,129 @@
+"""Writes the sampled profile of a server with an idle master and two workers, from a fixed seed.
+
+It has some of all that a filter chooses by: processes, threads, regions, libraries and states,
+over four updates of half a second.
+"""
+
+import random
+
+from exports.crafted import MS, NATIVE, REGION, Function, chunks
+
+CALLS, SAMPLES, ALLOC, LIVE, GC, JIT, LOCKS = 1, 2, 4, 8, 16, 32, 128
+HAS_STATES, CALLS_DISTORT = 1 << 17, 1 << 8
+RUNNING, GLOBAL_LOCK, LOCK, BLOCKED, _, IDLE = range(6)
+EXIT, PEAK, TIMER = range(3)
+UPDATE = 500 * MS
+
+SERVE = Function("serve", "/gems/server.rb", 1)
+QUERY = Function("query", "/gems/orm/base.rb", 10)
+READ = Function("read", "", 0, NATIVE)
+INDEX, SHOW = Function("GET /index", "", 0, REGION), Function("GET /show", "", 0, REGION)
+LIST = Function("list", "/app/orders/base.rb", 10)
+WALK = Function("walk", "/app/orders/base.rb", 100)
+RENDER = Function("render", "/app/views/base.rb", 1)
+IDS = {each: id for id, each in enumerate([SERVE, QUERY, READ, INDEX, SHOW, LIST, WALK, RENDER], 16)}
+LABELS = {"String": 16, "Array": 17, "cache": 18, "guard": 19}
+
+# Each frame is a function and its line.
+WAITING = [(SERVE, 3), (READ, 0)]
+STACKS = [
+    [(SERVE, 5), (INDEX, 0), (LIST, 11)],
+    [(SERVE, 5), (INDEX, 0), (LIST, 12), (QUERY, 14)],
+    [(SERVE, 5), (INDEX, 0), (LIST, 12), (QUERY, 15), (READ, 0)],
+    [(SERVE, 5), (INDEX, 0), (LIST, 13), (QUERY, 16), (RENDER, 2)],
+    [(SERVE, 5), (SHOW, 0), (WALK, 101)],
+    [(SERVE, 5), (SHOW, 0), (WALK, 102), (WALK, 102), (WALK, 103), (READ, 0)],
+    [(SERVE, 5), (SHOW, 0), (INDEX, 0), (RENDER, 3)],
+    [(SERVE, 6), (RENDER, 2)],
+]
+
+
+def zigzag(value):
+    return 2 * value if value >= 0 else -2 * value - 1
+
+
+def with_steps(rows, *columns):
+    """Replaces some columns by their differences from the row before."""
+    for before, row in zip([[0] * 12, *rows], rows, strict=False):
+        yield [zigzag(each - before[i]) if i in columns else each for i, each in enumerate(row)]
+
+
+def lay_out(stacks):
+    """The rows of nodes and of places, and the node and place of each stack."""
+    nodes, places, ends = {}, {}, []
+    for stack in stacks:
+        node = place = 0
+        for function, line in stack:
+            node = nodes.setdefault((node, IDS[function]), len(nodes) + 1)
+            if line:
+                place = places.setdefault((place, node, line), len(places) + 1)
+        ends.append((node, place, next(line for _, line in reversed(stack) if line)))
+    node_rows = [(id - parent, fn) for (parent, fn), id in nodes.items()]
+    place_rows = [(id - parent, node, line) for (parent, node, line), id in places.items()]
+    return node_rows, list(with_steps(place_rows, 1)), ends
+
+
+NODES, PLACES, [AT_REST, *AT_WORK] = lay_out([WAITING, *STACKS])
+
+
+def thread_update(chance, thread, start, is_busy, features):
+    samples, details, now = [], [], start // MS
+    while now < (start + UPDATE) // MS:
+        state = chance.choice([RUNNING] * 6 + [GLOBAL_LOCK] * 2 + [LOCK, BLOCKED, IDLE])
+        state = state if is_busy else IDLE
+        node, place, line = AT_REST if state == IDLE else chance.choice(AT_WORK)
+        length = min(chance.randint(1, 3 if state == RUNNING else 25), (start + UPDATE) // MS - now)
+        now += length
+        cpu = length * MS if state == RUNNING else 0
+        holder = 3 - thread if state == GLOBAL_LOCK else 0
+        samples.append((now, node, place, cpu, length * MS - cpu, length, state, 0, 0, holder))
+        unused = [0] * 5
+        if state == RUNNING:
+            type = LABELS[chance.choice(["String", "Array"])]
+            details.append((2, node, 10 * length, 4000 * length, line, type, *unused, place))
+            details.append((17, node, 10, 0, line, LABELS["guard"]))
+        elif state == LOCK:
+            details.append((3, node, 10, length * MS, 0, LABELS["cache"], *unused, place))
+    if features & CALLS:
+        yield 11, [(thread,), *((1, 10 * chance.randint(1, 9)) for _ in NODES)]
+    yield 26, [(thread,), *with_steps(samples, 0, 1, 2, 3, 5)]
+    yield 12, [(thread,), *with_steps(details, 1)]
+
+
+def process(chance, number, features, flags):
+    is_worker = number > 0
+    threads = [1, 2] if is_worker else [1]
+    about = 1, 100 + number, 1, 0, 0, 1, features, features, flags, 1000, 0, UPDATE
+    yield 2, [(*about, "Test", "worker" if is_worker else "master", "/app")]
+    yield 3, [("library", "/gems")]
+    yield 5, [(id, each.kind, each.line, each.name, each.file) for each, id in IDS.items()]
+    yield 6, [(id, text) for text, id in LABELS.items()]
+    yield 8, [(id, 0, id, 0, 0, "pool" if id == 1 else "") for id in threads]
+    for thread in threads:
+        yield 10, [(thread, 1), *NODES]
+        yield 25, [(thread, 1), *PLACES]
+    for update in range(4):
+        start, end = update * UPDATE, (update + 1) * UPDATE
+        yield 9, [(start, end, number * 100 * MS, 10**7 + update + 1, 0, 500)]
+        for thread in threads:
+            yield from thread_update(chance, thread, start, is_worker, features)
+        figures = [number * MS + 1, MS + update + 1, 0, 5001]
+        yield 13, [(update + 1, 1, update % 2, 0, start + 205 * MS, *figures)] * is_worker
+        rows = [
+            (thread, node, line, LABELS["String"], 0, update + 1, 1000 * node * update * number, place)
+            for thread in threads
+            for node, place, line in AT_WORK[:5]
+        ]
+        unknown = (0, 0, 0, LABELS["Array"], 0, 1, 777)
+        reason = PEAK if update == 3 else TIMER
+        yield 15, [(update + 1, reason, end - MS), unknown, *(rows if is_worker else [])]
+    yield 24, [(4 * UPDATE,)]
+
+
+def craft_server(path, features=CALLS | SAMPLES | ALLOC | LIVE | GC | JIT | LOCKS, flags=0):
+    chance = random.Random(1)
+    parts = list(chunks(1, [(1, [(1, 0, "server")])], version=2))
+    for number in range(3):
+        parts += chunks(10 + number, process(chance, number, features, flags | HAS_STATES), 2)
+    path.write_bytes(b"".join(parts))
+    return path
