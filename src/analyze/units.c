@@ -3,6 +3,9 @@
 #include <glib.h>
 #include <math.h>
 
+const char *const time_units[] = {"ns", "us", "ms", "s", NULL};
+const char *const byte_units[] = {"B", "kB", "MB", "GB", "TB", NULL};
+
 /* Three significant digits, in units that are each 1000 times the one before. */
 static char *scaled(double value, const char *const *units) {
     size_t unit = 0;
@@ -12,13 +15,9 @@ static char *scaled(double value, const char *const *units) {
     return g_strdup_printf("%.*f %s", decimals, value, units[unit]);
 }
 
-char *text_duration(double ns) {
-    return ns == 0 ? g_strdup("0") : scaled(ns, (const char *[]){"ns", "us", "ms", "s", NULL});
-}
+char *text_duration(double ns) { return ns == 0 ? g_strdup("0") : scaled(ns, time_units); }
 
-char *text_bytes(double bytes) {
-    return scaled(bytes, (const char *[]){"B", "kB", "MB", "GB", "TB", NULL});
-}
+char *text_bytes(double bytes) { return scaled(bytes, byte_units); }
 
 char *text_count(double count) {
     GString *digits = g_string_new(NULL);

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analyze/diff_unlike.h"
 #include "cli/command.h"
 #include "cli/diff_print.h"
 #include "cli/input.h"
@@ -10,9 +11,6 @@
 #include "cli/progress.h"
 #include "cli/terminal.h"
 #include "html/html.h"
-
-/* Less than this is not worth a sentence. */
-#define NOTABLE_DRIFT 0.03
 
 static char **metric_names;
 static char **gate_texts;
@@ -135,15 +133,10 @@ static bool complete_plan(diff_plan *plan, const model *old, const model *new) {
     return plan->metric_count;
 }
 
-static void warn_if_unlike(const model *old, const model *new) {
-    if (old->run_count != new->run_count && !per_run)
-        cli_warn("the profiles hold %u and %u runs; --per-run compares their means", old->run_count,
-                 new->run_count);
-    const model *const profiles[] = {old, new};
-    for (size_t i = 0; i < G_N_ELEMENTS(profiles); i++)
-        for (uint32_t loss = 0; loss < profiles[i]->loss_count; loss++)
-            cli_warn("%s lacks %" G_GUINT64_FORMAT " %s", profiles[i]->path,
-                     profiles[i]->losses[loss].count, profiles[i]->losses[loss].what);
+static void warn_if_unlike(const diff_plan *plan, const model *old, const model *new) {
+    g_autoptr(GPtrArray) remarks = diff_unlikeness(old, new, &plan->options);
+    for (guint i = 0; i < remarks->len; i++)
+        cli_warn("%s", (const char *)remarks->pdata[i]);
 }
 
 static bool write_page(const model *old, const model *new, const diff_plan *plan,
@@ -166,7 +159,7 @@ static void print_comparison(diff_result *const *results, size_t count) {
     if (!changed)
         puts("No change beyond noise.");
     for (size_t i = 0; i < count; i++)
-        if (fabs(results[i]->drift) >= NOTABLE_DRIFT)
+        if (fabs(results[i]->drift) >= DIFF_NOTABLE_DRIFT)
             terminal_paragraph(
                 stdout, STYLE_DIM, "",
                 "A change of %+.0f%% in %s, common to most functions, is put down to "
@@ -207,7 +200,7 @@ static int run(char **arguments) {
     g_autoptr(model) new = old ? input_load(paths[1]) : NULL;
     if (!new || !complete_plan(&plan, old, new))
         return EXIT_BAD_INPUT;
-    warn_if_unlike(old, new);
+    warn_if_unlike(&plan, old, new);
     if (html_name && !write_page(old, new, &plan, paths))
         return EXIT_BAD_INPUT;
     return compare(&plan, old, new) ? EXIT_SUCCESS : EXIT_BAD_INPUT;

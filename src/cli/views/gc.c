@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "analyze/collections.h"
 #include "cli/views/cells.h"
 
 static const struct figure {
@@ -29,28 +30,18 @@ static double value_of(const model_gc *gc, const struct figure *figure) {
 }
 
 char *phrase_collections(const model *profile) {
-    double count = 0, full = 0, time = 0, longest = NAN;
-    bool estimated = false;
-    for (const model_gc *gc = profile->gcs; gc < profile->gcs + profile->gc_count; gc++) {
-        longest = fmax(longest, figure_of(gc->max_pause_ns));
-        if (gc->flags & VMS_GC_HELPER)
-            continue;
-        count++;
-        full += (gc->flags & VMS_GC_FULL) != 0;
-        time += figure_of(gc->duration_ns);
-        estimated |= (gc->flags & VMS_GC_ESTIMATED) != 0;
-    }
-    g_autofree char *collections = phrase_count(count, "collection");
-    g_autofree char *full_count = text_count(full);
-    g_autofree char *duration = text_duration(time);
-    g_autofree char *pause = text_duration(longest);
-    const char *mark = estimated ? "~" : "";
+    collection_totals totals = collection_totals_of(profile);
+    g_autofree char *collections = phrase_count(totals.count, "collection");
+    g_autofree char *full_count = text_count(totals.full);
+    g_autofree char *duration = text_duration(totals.time_ns);
+    g_autofree char *pause = text_duration(totals.longest_pause_ns);
+    const char *mark = totals.estimated ? "~" : "";
     GString *phrase = g_string_new(collections);
-    if (count > 0)
+    if (totals.count > 0)
         g_string_append_printf(phrase, " (%s full)", full_count);
-    if (count > 0 && !isnan(time))
+    if (totals.count > 0 && !isnan(totals.time_ns))
         g_string_append_printf(phrase, " took %s%s", mark, duration);
-    if (!isnan(longest))
+    if (!isnan(totals.longest_pause_ns))
         g_string_append_printf(phrase, "; the longest pause was %s%s", mark, pause);
     return g_string_free(phrase, FALSE);
 }

@@ -1,71 +1,25 @@
 #include <stdlib.h>
-#include <string.h>
 
+#include "analyze/growth.h"
 #include "cli/views/origins.h"
 
 enum { BYTES_BEFORE = ORIGIN_FIRST_FREE_SUM, BYTES_AFTER };
 
 typedef enum census_role { ROLE_NONE, ROLE_BEFORE, ROLE_AFTER, ROLE_AFTER_START } census_role;
 
-/* Censuses of one process. With no `before`, growth counts from the start of the recording. */
-typedef struct comparison {
-    uint32_t before;
-    uint32_t after;
-} comparison;
-
-static bool is_named(const model *profile, uint32_t census, const char *name) {
-    g_autofree char *id = g_strdup_printf("%u", census);
-    return strcmp(name, id) == 0 ||
-           strcmp(name, model_census_reason_name(profile->censuses[census].reason)) == 0;
-}
-
-/* Timed and requested censuses are preferred, because they show the program in its steady state. */
-static comparison choose(const report *request, uint32_t first, uint32_t end) {
-    const model *profile = request->profile;
-    comparison named = {MODEL_NONE, MODEL_NONE}, steady = named;
-    for (uint32_t id = first; id < end; id++) {
-        if (request->from && named.before == MODEL_NONE && is_named(profile, id, request->from))
-            named.before = id;
-        if (request->to && is_named(profile, id, request->to))
-            named.after = id;
-        vms__census_reason reason = profile->censuses[id].reason;
-        if (reason == VMS__CENSUS_TIMER || reason == VMS__CENSUS_REQUEST) {
-            steady.before = MIN(steady.before, id);
-            steady.after = id;
-        }
-    }
-    if (request->from && named.before == MODEL_NONE && strcmp(request->from, "start") != 0)
-        return (comparison){MODEL_NONE, MODEL_NONE};
-    comparison chosen = {request->from ? named.before : steady.before,
-                         request->to ? named.after : steady.after};
-    bool too_early = chosen.before != MODEL_NONE && chosen.after <= chosen.before;
-    if (!request->to && (chosen.after == MODEL_NONE || too_early))
-        chosen.after = end - 1;
-    if (!request->from && chosen.before >= chosen.after)
-        chosen.before = MODEL_NONE;
-    return chosen;
-}
-
 /* Returns a phrase for what is compared, or NULL if no process has such censuses. */
 static char *assign_roles(const report *request, census_role *roles) {
     const model *profile = request->profile;
-    comparison last = {0};
-    uint32_t processes = 0;
-    for (uint32_t first = 0, end = 0; first < profile->census_count; first = end) {
-        while (end < profile->census_count &&
-               profile->censuses[end].process == profile->censuses[first].process)
-            end++;
-        comparison pair = choose(request, first, end);
-        if (pair.after == MODEL_NONE || pair.after == pair.before)
-            continue;
-        roles[pair.after] = pair.before == MODEL_NONE ? ROLE_AFTER_START : ROLE_AFTER;
-        if (pair.before != MODEL_NONE)
-            roles[pair.before] = ROLE_BEFORE;
-        last = pair;
-        processes++;
+    g_autoptr(GArray) spans = growth_spans(profile, request->from, request->to);
+    growth_span last = {0};
+    for (guint i = 0; i < spans->len; i++) {
+        last = g_array_index(spans, growth_span, i);
+        roles[last.after] = last.before == MODEL_NONE ? ROLE_AFTER_START : ROLE_AFTER;
+        if (last.before != MODEL_NONE)
+            roles[last.before] = ROLE_BEFORE;
     }
-    if (processes != 1)
-        return processes ? g_strdup_printf("Over %u processes", processes) : NULL;
+    if (spans->len != 1)
+        return spans->len ? g_strdup_printf("Over %u processes", spans->len) : NULL;
     g_autofree char *before =
         last.before == MODEL_NONE ? g_strdup("the start") : phrase_census(profile, last.before);
     g_autofree char *after = phrase_census(profile, last.after);

@@ -1,0 +1,32 @@
+#include "analyze/diff_unlike.h"
+
+static void remark_on_features(GPtrArray *remarks, const model *having, const model *lacking) {
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (vms_features flag = 1; flag & VMS_RECORD_ALL; flag <<= 1)
+        if (having->features & ~lacking->features & flag)
+            g_string_append_printf(names, "%s%s", names->len ? "," : "", model_feature_name(flag));
+    if (names->len)
+        g_ptr_array_add(
+            remarks, g_strdup_printf("only %s was made with --record %s, which changes times too",
+                                     having->path, names->str));
+}
+
+GPtrArray *diff_unlikeness(const model *old_profile, const model *new_profile,
+                           const diff_options *options) {
+    GPtrArray *remarks = g_ptr_array_new_with_free_func(g_free);
+    if (old_profile->run_count != new_profile->run_count && !options->per_run)
+        g_ptr_array_add(
+            remarks,
+            g_strdup_printf("the profiles hold %u and %u runs; --per-run compares their means",
+                            old_profile->run_count, new_profile->run_count));
+    const model *const profiles[] = {old_profile, new_profile};
+    for (size_t i = 0; i < G_N_ELEMENTS(profiles); i++) {
+        remark_on_features(remarks, profiles[i], profiles[1 - i]);
+        for (uint32_t loss = 0; loss < profiles[i]->loss_count; loss++)
+            g_ptr_array_add(remarks,
+                            g_strdup_printf("%s lacks %" G_GUINT64_FORMAT " %s", profiles[i]->path,
+                                            profiles[i]->losses[loss].count,
+                                            profiles[i]->losses[loss].what));
+    }
+    return remarks;
+}
