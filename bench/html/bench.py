@@ -1,10 +1,11 @@
-"""The report's size, and its time to first draw, for the demo and for a million call paths."""
+"""The report's size, its first draw and its redrawing, for the demo and a million call paths."""
 
 import subprocess
 import sys
 import tempfile
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from measure import BUILD, ROOT, VMSCOPE, interleave, profiled, show
 
@@ -12,6 +13,22 @@ sys.path.append(str(ROOT / "tests/e2e/report"))
 import chromium  # noqa: E402
 
 MEGABYTE = 1e6
+
+TIME_A_CHANGE = """
+const [view, done] = arguments, start = performance.now();
+const afterPaint = () => setTimeout(() => done(performance.now() - start));
+new MutationObserver((_, observer) => {
+    observer.disconnect();
+    requestAnimationFrame(afterPaint);
+}).observe(document.getElementById("filter"), {childList: true});
+location.hash = view;
+"""
+
+
+def redraw(driver: Any, page: Path, settings: str) -> float:
+    """The milliseconds from the first change of filter until the flame graph is drawn again."""
+    chromium.load(driver, page, "flame")
+    return float(driver.execute_async_script(TIME_A_CHANGE, f"flame?{settings}"))
 
 
 def write_report(profile: Path) -> Path:
@@ -40,6 +57,16 @@ def main(folder: Path) -> None:
                 f"First draw of the {view} page: a million nodes, over the demo",
                 rounds.ratio("huge", "demo"),
                 at_most=5,
+            )
+        # Each keeps the whole profile, which leaves the most to do.
+        filters = {"thread": "thread=0", "stretch": "to=1000000", "libraries": "library=hide"}
+        runs = {name: partial(redraw, driver, pages["huge"], text) for name, text in filters.items()}
+        rounds = interleave({"first": partial(chromium.load, driver, pages["huge"], "flame")} | runs)
+        for name in filters:
+            show(
+                f"A million nodes: redrawing after a filter on {name}, over the first draw",
+                rounds.ratio(name, "first"),
+                at_most=2,
             )
     finally:
         driver.quit()

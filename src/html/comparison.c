@@ -1,5 +1,8 @@
 /* Two profiles on one page. Their trees are laid over each other, so that a node has both figures.
  */
+#include <math.h>
+
+#include "analyze/diff_unlike.h"
 #include "html/html.h"
 #include "html/page.h"
 
@@ -66,6 +69,11 @@ static void overlay_nodes(model *overlay, side *sides) {
                 g_hash_table_add(known, &overlay->nodes[overlay->node_count++]);
             each->nodes[i] = (uint32_t)((match ? match : next) - overlay->nodes);
         }
+    /* Lines move between versions, so each node has just its frame with no line. */
+    overlay->frame_count = overlay->node_count;
+    overlay->frames = g_new(model_frame, overlay->frame_count);
+    for (uint32_t i = 0; i < overlay->frame_count; i++)
+        overlay->frames[i] = (model_frame){.parent = overlay->nodes[i].parent, .node = i};
 }
 
 static uint64_t *carry_over(const uint64_t *figures, const uint32_t *ids, uint32_t count,
@@ -92,10 +100,16 @@ static void overlay_metric(const model *overlay, side *each, model_metric_id id,
         g_ptr_array_add(arrays, *by_node[i]);
         g_ptr_array_add(arrays, *by_function[i]);
     }
+    metric->frame_self = metric->node_self;
 }
 
 static void add_changes(page *out, const side *sides, const diff_result *result) {
     const model_metric *metric = model_metric_describe(result->metric);
+    json_t *verdict = json_pack("{sb sf sf sI}", "significant", result->whole.significant, "noise",
+                                result->whole.noise, "drift",
+                                fabs(result->drift) >= DIFF_NOTABLE_DRIFT ? result->drift : 0,
+                                "significantCount", (json_int_t)result->significant_count);
+    json_object_set_new(json_object_get(out->json, "verdicts"), metric->name, verdict);
     json_t *rows = page_array(json_object_get(out->json, "changes"), metric->name);
     uint32_t changed = 0;
     for (const diff_row *row = result->rows; row < result->rows + result->row_count; row++) {
@@ -104,12 +118,13 @@ static void add_changes(page *out, const side *sides, const diff_result *result)
         uint32_t function = row->pair.new_function != MODEL_NONE
                                 ? sides[NEW].functions[row->pair.new_function]
                                 : sides[OLD].functions[row->pair.old_function];
-        json_array_append_new(rows, json_pack("{so sf sf sb}", "fn", page_function(out, function),
-                                              "old", row->old_self, "new", row->new_self,
-                                              "significant", row->significant));
+        json_array_append_new(rows, json_pack("{so sf sf sf sf sb}", "fn",
+                                              page_function(out, function), "old", row->old_self,
+                                              "new", row->new_self, "noise", row->noise, "net",
+                                              row->net_change, "significant", row->significant));
     }
     g_autofree char *what = g_strconcat("changed functions, for ", metric->title, NULL);
-    page_omit_rest(out, json_array_size(rows), changed, what);
+    page_omit_rest(out, "functions", json_array_size(rows), changed, what);
 }
 
 void html_write_diff(const model *old, const model *new, model_metric_id metric,
@@ -127,10 +142,17 @@ void html_write_diff(const model *old, const model *new, model_metric_id metric,
     overlay_nodes(&overlay, sides);
     g_ptr_array_add(arrays, overlay.functions);
     g_ptr_array_add(arrays, overlay.nodes);
+    g_ptr_array_add(arrays, overlay.frames);
 
     g_auto(page) comparison;
     page_begin(&comparison, &overlay);
+    page_add_units(&comparison);
     page_object(comparison.json, "changes");
+    page_object(comparison.json, "verdicts");
+    g_autoptr(GPtrArray) remarks = diff_unlikeness(old, new, options);
+    json_t *unlikeness = page_array(comparison.json, "unlikeness");
+    for (guint i = 0; i < remarks->len; i++)
+        json_array_append_new(unlikeness, page_text(remarks->pdata[i]));
     for (model_metric_id id = 0; id < METRIC_COUNT; id++) {
         if (!old->metrics[id].available || !new->metrics[id].available)
             continue;

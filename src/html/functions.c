@@ -12,8 +12,10 @@ static void add_metric_figures(const page *out, const page_metric *metric) {
         bool known = model_measures(out->profile->functions[i].measured, metric->id);
         json_array_append_new(selves,
                               known ? page_figure(metric->figures->function_self[i]) : json_null());
-        json_array_append_new(totals, known ? page_figure(metric->figures->function_total[i])
-                                            : json_null());
+        /* The model's total of (thread) has (profiler) in it, and shares do not. */
+        uint64_t total =
+            i == MODEL_FN_THREAD ? metric->figures->sum : metric->figures->function_total[i];
+        json_array_append_new(totals, known ? page_figure(total) : json_null());
     }
 }
 
@@ -43,16 +45,16 @@ void page_add_functions(page *out) {
         if (!out->named[i])
             continue;
         listed += function->in_tree && i > MODEL_FN_PROFILER;
-        json_array_append_new(rows,
-                              json_pack("[o o o o s b]", page_figure(i), page_text(function->name),
-                                        page_text(function->file), page_figure(function->line),
-                                        model_kind_name(function->kind),
-
-                                        function->estimated));
+        json_array_append_new(rows, json_pack("[o o o o s b b]", page_function(out, i),
+                                              page_text(function->name), page_text(function->file),
+                                              page_figure(function->line),
+                                              model_kind_name(function->kind), function->estimated,
+                                              function->library));
     }
     for (size_t m = 0; m < out->metric_count; m++)
         add_metric_figures(out, &out->metrics[m]);
-    page_omit_rest(out, listed, in_tree, "functions: those with the largest share of any metric");
+    page_omit_rest(out, "functions", listed, in_tree,
+                   "functions: those with the largest share of any metric");
 }
 
 void page_add_edges(page *out) {
@@ -93,6 +95,6 @@ void page_add_edges(page *out) {
                     totals,
                     page_figure(g_array_index((GArray *)graphs->pdata[m], model_edge, i).total));
     }
-    page_omit_rest(out, json_array_size(edges), with_figures,
+    page_omit_rest(out, "edges", json_array_size(edges), with_figures,
                    "pairs of caller and callee: the largest");
 }

@@ -7,11 +7,14 @@
 #include "analyze/diff.h"
 
 typedef struct html_options {
+    /* The same profile, loaded with `hide_library` too, for the page's switch; or NULL. */
+    const model *without_libraries;
     bool with_source;      /* Embeds the files that are provably the source that ran. */
     char **source_folders; /* Resolved paths whose files need no proof. It may be NULL. */
     GPtrArray *notices;    /* Gains sentences, for g_free, about source that was left out. */
 } html_options;
 
+/* Both models must have been loaded with `keeps_increments`. */
 bool html_write(const model *profile, const html_options *options, FILE *out, GError **error);
 
 /* The differential flame graph. The page opens on `metric`. */

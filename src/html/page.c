@@ -16,11 +16,17 @@ void page_begin(page *out, const model *profile) {
     *out = (page){
         .profile = profile, .json = json_object(), .named = g_new0(bool, profile->function_count)};
     page_array(out->json, "omissions");
+    page_object(out->json, "tables");
+    page_object(out->json, "pieces");
 }
 
 void page_clear(page *out) {
     json_decref(out->json);
     g_free(out->named);
+    g_free(out->ids);
+    g_free(out->owners);
+    g_free(out->scopes);
+    g_free(out->held_censuses);
 }
 
 void page_write(const page *out, FILE *stream) {
@@ -44,27 +50,43 @@ void page_add_metrics(page *out, const char *key, const model_metric *metrics) {
         const model_metric *metric = &metrics[id];
         if (!metric->available)
             continue;
-        json_t *json = json_pack("{ss ss ss sb so}", "name", metric->name, "title", metric->title,
-                                 "unit", units[metric->unit], "estimated", metric->estimated, "sum",
-                                 page_figure(metric->sum));
+        json_t *json =
+            json_pack("{ss ss ss sb sb so}", "name", metric->name, "title", metric->title, "unit",
+                      units[metric->unit], "estimated", metric->estimated, "distorted",
+                      metric->distorted, "sum", page_figure(metric->sum));
+        json_t *lacking = page_array(json, "lackedBy");
+        for (uint32_t i = 0; i < out->profile->process_count; i++)
+            if (!model_measures(out->profile->processes[i].measured, id))
+                json_array_append_new(lacking, page_process(out->profile, i));
         json_array_append_new(list, json);
         out->metrics[out->metric_count++] = (page_metric){id, metric, json};
     }
 }
 
-void page_omit(page *out, const char *format, ...) {
+void page_add_units(page *out) {
+    json_t *units = page_object(out->json, "units");
+    json_t *times = page_array(units, "ns"), *sizes = page_array(units, "bytes");
+    for (const char *const *name = time_units; *name; name++)
+        json_array_append_new(times, json_string(*name));
+    for (const char *const *name = byte_units; *name; name++)
+        json_array_append_new(sizes, json_string(*name));
+}
+
+void page_omit(page *out, const char *topic, const char *format, ...) {
     va_list values;
     va_start(values, format);
     g_autofree char *sentence = g_strdup_vprintf(format, values);
     va_end(values);
-    json_array_append_new(json_object_get(out->json, "omissions"), page_text(sentence));
+    json_array_append_new(json_object_get(out->json, "omissions"),
+                          json_pack("{ss so}", "topic", topic, "text", page_text(sentence)));
 }
 
-void page_omit_rest(page *out, uint64_t shown, uint64_t total, const char *what) {
+void page_omit_rest(page *out, const char *topic, uint64_t shown, uint64_t total,
+                    const char *what) {
     g_autofree char *part = text_count((double)shown);
     g_autofree char *whole = text_count((double)total);
     if (shown < total)
-        page_omit(out, "This page holds %s of %s %s.", part, whole, what);
+        page_omit(out, topic, "This page holds %s of %s %s.", part, whole, what);
 }
 
 static json_t *add_member(json_t *parent, const char *key, json_t *member) {
@@ -97,7 +119,15 @@ json_t *page_function(page *out, uint32_t function) {
     if (function >= out->profile->function_count)
         return json_null();
     out->named[function] = true;
-    return json_integer(function);
+    return json_integer(out->ids ? out->ids[function] : function);
+}
+
+json_t *page_thread(G_GNUC_UNUSED const model *profile, uint32_t thread) {
+    return thread == MODEL_NONE ? json_null() : json_integer(thread);
+}
+
+json_t *page_process(G_GNUC_UNUSED const model *profile, uint32_t process) {
+    return json_integer(process);
 }
 
 static int larger_first(const void *left, const void *right) {

@@ -19,6 +19,12 @@ typedef struct page {
     bool *named; /* For each function, whether some part of the page refers to it. */
     page_metric metrics[2 * METRIC_COUNT];
     size_t metric_count;
+    uint32_t *ids; /* For each function, its id in the page. NULL if those are the model's. */
+    /* For each frame, twice its position in the page's tree. For one that was left out, that of its
+     * nearest caller there, plus one. MODEL_NONE for (profiler). */
+    uint32_t *owners;
+    uint32_t *scopes; /* For each node. */
+    bool *held_censuses;
 } page;
 
 void page_begin(page *out, const model *profile);
@@ -30,19 +36,24 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(page, page_clear)
 /* Lists the available ones of METRIC_COUNT metrics under `key`. Call it before the others. */
 void page_add_metrics(page *out, const char *key, const model_metric *metrics);
 
+void page_add_units(page *out);
 void page_add_tree(page *out);
 void page_add_edges(page *out);
+void page_add_moments(page *out); /* Needs the tree. */
+void page_add_scopes(page *out);
+void page_add_ledgers(page *out); /* Needs the scopes. */
 bool page_add_tables(page *out, GError **error);
 
 /* Both cover the functions named so far, so they come last. */
 void page_add_functions(page *out);
 void page_add_sources(page *out, const html_options *options);
 
-/* Tells the reader about something that is in the profile and not in the page. */
-void page_omit(page *out, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* Tells the reader about something that is in the profile and not in the page. `topic` is one
+ * of those in web/src/data.ts, and decides where it shows. */
+void page_omit(page *out, const char *topic, const char *format, ...) G_GNUC_PRINTF(3, 4);
 
 /* Says that the page holds only `shown` of `total` things, if that is so. */
-void page_omit_rest(page *out, uint64_t shown, uint64_t total, const char *what);
+void page_omit_rest(page *out, const char *topic, uint64_t shown, uint64_t total, const char *what);
 
 /* Each adds a new member to `parent`, and returns it. */
 json_t *page_array(json_t *parent, const char *key);
@@ -51,6 +62,10 @@ json_t *page_object(json_t *parent, const char *key);
 json_t *page_text(const char *bytes);                /* One printable line, or null for NULL. */
 json_t *page_figure(uint64_t value);                 /* Null for MODEL_UNKNOWN. */
 json_t *page_function(page *out, uint32_t function); /* Names it. Null for MODEL_NONE. */
+
+/* The ids that the tables and the command's filters use. Null for MODEL_NONE. */
+json_t *page_thread(const model *profile, uint32_t thread);
+json_t *page_process(const model *profile, uint32_t process);
 
 /* A new array that marks the `limit` largest weights above 0. Of equal ones, the first win. */
 bool *page_choose(const float *weights, uint32_t count, uint32_t limit);

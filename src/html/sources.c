@@ -105,7 +105,7 @@ static void tell_left_out(const embedding *all, outcome why) {
     if (paths->len > MOST_FILES_NAMED)
         g_string_append_printf(sentence, " and %u more", paths->len - MOST_FILES_NAMED);
     g_string_append_printf(sentence, " (%s).", outcomes[why].reason);
-    page_omit(all->out, "%s", sentence->str);
+    page_omit(all->out, "source", "%s", sentence->str);
     if (outcomes[why].is_told && all->options->notices)
         g_ptr_array_add(all->options->notices, g_strdup(sentence->str));
 }

@@ -1,8 +1,12 @@
 import { useEffect, useLayoutEffect } from "preact/hooks";
-import { Unrecorded } from "./components/Unrecorded";
+import { Distortion } from "./components/Notes";
+import { FilteredOut, Unrecorded } from "./components/Unrecorded";
+import type { Data } from "./data";
+import { FilterBar } from "./filter/FilterBar";
 import { pagesOf, type Page } from "./pages";
-import { ProfileContext, type Profile } from "./profile";
-import { link, RouteContext, useAddress } from "./route";
+import { ProfileContext } from "./profile";
+import { RouteContext, useAddress } from "./route";
+import { useFiltered } from "./useFiltered";
 import { ThemeContext, useThemeChoice } from "./theme";
 
 function useShortcuts(addresses: string[], toggleTheme: () => void) {
@@ -10,14 +14,15 @@ function useShortcuts(addresses: string[], toggleTheme: () => void) {
     const obey = (event: KeyboardEvent) => {
       const target = event.target as HTMLElement;
       if (event.ctrlKey || event.metaKey || event.altKey) return;
-      if (target.matches("input, select")) {
+      if (target.matches("input:not([type=checkbox]), select")) {
         if (event.key === "Escape") target.blur();
         return;
       }
       const address = addresses[Number(event.key) - 1];
       if (address) location.hash = address;
       else if (event.key === "t") toggleTheme();
-      else if (event.key === "/") document.querySelector("input")?.focus();
+      else if (event.key === "/")
+        document.querySelector<HTMLElement>("input[type=search]")?.focus();
       else return;
       event.preventDefault();
     };
@@ -36,15 +41,17 @@ function Logo() {
   );
 }
 
-export function App({ profile }: { profile: Profile }) {
-  const route = useAddress();
+export function App({ data: unfiltered }: { data: Data }) {
+  const pages = pagesOf(unfiltered);
+  const route = useAddress(pages.map(({ name }) => name));
   const [theme, toggleTheme] = useThemeChoice();
-  const { data, tables } = profile;
-  const pages = pagesOf(data);
+  const profile = useFiltered(unfiltered, route);
+  const { data } = profile;
+  const report = "run" in data ? data : null;
   const page = pages.find(({ name }) => name === route.page) ?? pages[0];
-  const subject = "run" in data ? data.run.command : `${data.oldPath} → ${data.newPath}`;
-  const isEmpty = ({ hasData }: Page) => Boolean(tables && hasData && !hasData(tables));
-  const addressOf = ({ name }: Page) => link(name, { metric: route.get("metric") });
+  const subject = "run" in data ? data.run.title : `${data.oldPath} → ${data.newPath}`;
+  const isEmpty = ({ hasData }: Page) => Boolean(report && hasData && !hasData(report));
+  const addressOf = ({ name }: Page) => route.resume(name);
 
   useShortcuts(pages.map(addressOf), toggleTheme);
   useLayoutEffect(() => {
@@ -54,7 +61,7 @@ export function App({ profile }: { profile: Profile }) {
 
   return (
     <ProfileContext.Provider value={profile}>
-      <RouteContext.Provider value={{ ...route, page: page.name }}>
+      <RouteContext.Provider value={route}>
         <ThemeContext.Provider value={theme}>
           <header>
             <div class="masthead">
@@ -79,8 +86,16 @@ export function App({ profile }: { profile: Profile }) {
               ))}
             </nav>
           </header>
+          {report && <FilterBar canHideLibraries={Boolean(report.withoutLibraries)} />}
           <main key={page.name} data-page={page.name}>
-            {isEmpty(page) ? <Unrecorded features={page.features ?? []} /> : <page.View />}
+            <Distortion />
+            {!isEmpty(page) ? (
+              <page.View />
+            ) : report && page.hasData?.(report.whole) ? (
+              <FilteredOut />
+            ) : (
+              <Unrecorded features={page.features ?? []} />
+            )}
           </main>
         </ThemeContext.Provider>
       </RouteContext.Provider>

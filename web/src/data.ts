@@ -1,5 +1,5 @@
 // What the command puts in the page. src/html writes it.
-import type { Amount, Unit } from "./format";
+import type { Amount, Unit, Units } from "./format";
 
 export type Part =
   | "script"
@@ -18,23 +18,84 @@ export interface Metric {
   title: string;
   unit: Unit;
   estimated: boolean;
+  /** A time that call hooks have changed. It ranks nothing unless the user asks. */
+  distorted: boolean;
+  /** The processes that did not measure it. */
+  lackedBy: number[];
   sum: number;
-  nodeSelf: number[];
+  nodeSelf: ArrayLike<number>;
   /** The totals of the node's children that the page does not hold. */
-  nodeOmitted: number[];
+  nodeOmitted: ArrayLike<number>;
   functionSelf: Amount[];
   functionTotal: Amount[];
   edgeTotal?: number[];
 }
 
-/** A parent comes before its children. */
+/** Depth first. A call path has a node for each chain of lines that it was seen with. */
 export interface Tree {
   /** How far back the parent is; 0 for the root of a thread. */
-  up: number[];
+  up: ArrayLike<number>;
   fn: number[];
-  /** The thread of each root. */
-  rootThread: number[];
+  line: number[];
+  /** The scope of each root. */
+  rootScope: number[];
 }
+
+/** A thread, or a region that ran within another scope. */
+export type Scope = { process: number; thread: number } | { outer: number; region: number };
+
+/** Figures by stretch of time and by state. The arrays but `spans` run parallel. */
+export interface Pieces {
+  /** A stretch that starts and ends at multiples of this loses nothing by the joining of pieces. */
+  cellNs: number;
+  /** The pieces from the last span's `stop` up to this one's are in this stretch. */
+  spans: [start: number, end: number, stop: number][];
+  /** A table's row; or twice a node, plus one for what the page leaves out under that node. */
+  owner: number[];
+  state: number[];
+  holder: (number | null)[];
+  values: Record<string, number[]>;
+}
+
+export interface Census {
+  id: number;
+  process: number;
+  time_ns: number;
+  reason: string;
+  estimated: boolean;
+  /** The live metrics come from it. */
+  inMetrics: boolean;
+}
+
+/** With no `before`, growth counts from the start, and leaves out objects of unknown origin. */
+export interface GrowthSpan {
+  before: number | null;
+  after: number;
+}
+
+export interface CollectionTotals {
+  count: number;
+  full: number;
+  duration_ns: Amount;
+  max_pause_ns: Amount;
+  cleared_bytes: Amount;
+  /** Of the processes that collected. */
+  elapsed_ns: number;
+  estimated: boolean;
+}
+
+export type Topic =
+  | "paths"
+  | "functions"
+  | "edges"
+  | "source"
+  | "memory"
+  | "gc"
+  | "jit"
+  | "types"
+  | "locks"
+  | "threads"
+  | "notes";
 
 export interface Finding {
   rule: string;
@@ -55,12 +116,21 @@ export interface Source {
 }
 
 export interface Run {
+  title: string;
+  /** Quoted for a shell. */
   command: string;
+  directory: string;
+  /** Of the profile. */
+  path: string;
   startMs: number;
+  fromNs: number;
   durationNs: number;
   recorded: string[];
   supported: string[];
-  filtered: boolean;
+  /** The options that the page was written with. */
+  filter: string[];
+  hasStates: boolean;
+  hasLines: boolean;
   warnings: string[];
 }
 
@@ -74,18 +144,30 @@ interface Common {
     line: number,
     kind: string,
     estimated: boolean,
+    library: boolean,
   ][];
-  omissions: string[];
+  omissions: { topic: Topic; text: string }[];
 }
 
-export interface ReportData extends Common {
-  run: Run;
+/** All that changes when libraries are hidden. */
+interface Contents extends Common {
   findings: Finding[];
   breakdown: Record<Part, number>;
   /** For each function. */
   mainParts: Part[];
   edges: [caller: number, callee: number, calls: Amount][];
   tables: Record<string, { columns: string[]; rows: unknown[][] }>;
+  scopes: Scope[];
+  pieces: Record<"times" | "counts" | "allocations" | "locks" | "jitEvents", Pieces>;
+  censuses: Census[];
+  growth: GrowthSpan[];
+}
+
+export interface ReportData extends Contents {
+  units: Units;
+  run: Run;
+  gcTotals: CollectionTotals;
+  withoutLibraries?: Contents;
   /** Missing when the source was left out. */
   sources?: Source[];
 }
@@ -94,11 +176,27 @@ export interface Change {
   fn: number;
   old: number;
   new: number;
+  /** How far it can move by chance. */
+  noise: number;
+  /** The change without the drift. */
+  net: number;
   significant: boolean;
+}
+
+/** On the whole program. `drift` is the part of the change that is put down to the machine. */
+export interface Verdict {
+  significant: boolean;
+  noise: number;
+  drift: number;
+  significantCount: number;
 }
 
 /** `metrics` are the new profile's, and `oldMetrics` match them one for one. */
 export interface DiffData extends Common {
+  units: Units;
+  verdicts: Record<string, Verdict>;
+  /** What makes the two unfit to compare. */
+  unlikeness: string[];
   oldMetrics: Metric[];
   changes: Record<string, Change[]>;
   firstMetric: string;

@@ -3,22 +3,13 @@ export type Unit = "ns" | "bytes" | "count";
 /** A measurement. `null` is one that the runtime could not make. */
 export type Amount = number | null;
 
-const scales: Record<Unit, [size: number, suffix: string][]> = {
-  ns: [
-    [1e9, " s"],
-    [1e6, " ms"],
-    [1e3, " µs"],
-    [1, " ns"],
-  ],
-  bytes: [
-    [1e12, " TB"],
-    [1e9, " GB"],
-    [1e6, " MB"],
-    [1e3, " kB"],
-    [1, " B"],
-  ],
-  count: [[1, ""]],
-};
+/** The names of each unit's multiples, each 1000 times the one before, from src/analyze/units.c. */
+export type Units = Partial<Record<Unit, string[]>>;
+let multiples: Units = {};
+
+export function adoptUnits(units: Units) {
+  multiples = units;
+}
 
 const whole = new Intl.NumberFormat("en-US", { maximumFractionDigits: 0 });
 
@@ -29,11 +20,12 @@ export function count(value: number): string {
 export function amount(value: Amount, unit: Unit): string {
   if (value === null) return "n/a";
   if (value < 0) return `−${amount(-value, unit)}`;
-  const scale = scales[unit].find(([size]) => value >= size * 0.9995);
-  if (!scale) return "0";
-  const [size, suffix] = scale;
-  const scaled = value / size;
-  return (size === 1 || scaled >= 99.95 ? count(scaled) : scaled.toPrecision(3)) + suffix;
+  const names = multiples[unit];
+  if (!names || (value === 0 && unit === "ns")) return count(value);
+  let [scaled, step] = [value, 0];
+  for (; scaled >= 999.5 && step + 1 < names.length; step++) scaled /= 1000;
+  const decimals = step === 0 || scaled >= 99.95 ? 0 : scaled >= 9.995 ? 1 : 2;
+  return `${scaled.toFixed(decimals)} ${names[step] ?? ""}`;
 }
 
 export function change(value: Amount, unit: Unit): string {
@@ -47,11 +39,4 @@ export function percent(part: number, total: number): string {
 
 export function plural(value: number, noun: string, nouns = `${noun}s`): string {
   return `${count(value)} ${value === 1 ? noun : nouns}`;
-}
-
-/** A short place, such as `parser.lua:12`. */
-export function place(file: string | null, line: number | null): string {
-  if (!file) return "";
-  const name = file.slice(file.lastIndexOf("/") + 1) || file;
-  return line ? `${name}:${line}` : name;
 }

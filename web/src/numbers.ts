@@ -17,3 +17,7 @@ export function groupBy<Item, Key>(items: Iterable<Item>, key: (item: Item) => K
   }
   return groups;
 }
+
+export function at(values: ArrayLike<number>, index: number): number {
+  return values[index] ?? 0;
+}

@@ -1,10 +1,12 @@
 // The page's data, indexed, and how components get at it.
 import { createContext } from "preact";
 import { useContext } from "preact/hooks";
-import type { Data, Metric, Part, ReportData } from "./data";
+import type { Data, DiffData, Metric, Part } from "./data";
+import { shortNames } from "./files";
+import type { Report } from "./filter/narrow";
 import type { Amount } from "./format";
 import { useRoute } from "./route";
-import { readTables, type Tables } from "./tables";
+import { found } from "./search";
 
 export interface Fn {
   id: number;
@@ -12,10 +14,13 @@ export interface Fn {
   index: number;
   name: string;
   file: string | null;
+  /** As much of the file's path as tells it from the others. */
+  shortFile: string;
   line: number;
   kind: string;
   part: Part;
   estimated: boolean;
+  library: boolean;
 }
 
 /** Every profile has these two ids. */
@@ -23,18 +28,20 @@ export const threadFn = 0;
 export const profilerFn = 1;
 
 export interface Profile {
-  data: Data;
+  /** A report is under the filter. */
+  data: Report | DiffData;
   functions: Map<number, Fn>;
-  tables: Tables | null;
 }
 
-export function index(data: Data): Profile {
-  const functions = new Map<number, Fn>();
-  data.functions.forEach(([id, name, file, line, kind, estimated], index) => {
-    const part = ("run" in data && data.mainParts[index]) || "script";
-    functions.set(id, { id, index, name, file, line, kind, part, estimated });
-  });
-  return { data, functions, tables: "tables" in data ? readTables(data) : null };
+export function indexFunctions(data: Data): Map<number, Fn> {
+  const short = shortNames(data.functions.flatMap(([, , file]) => file ?? []));
+  return new Map(
+    data.functions.map(([id, name, file, line, kind, estimated, library], index) => {
+      const part = ("run" in data && data.mainParts[index]) || "script";
+      const shortFile = short.get(file ?? "") ?? "";
+      return [id, { id, index, name, file, shortFile, line, kind, part, estimated, library }];
+    }),
+  );
 }
 
 export const ProfileContext = createContext<Profile | null>(null);
@@ -45,16 +52,20 @@ export function useProfile(): Profile {
   return profile;
 }
 
-export type Report = ReportData & Tables & { byId: Map<number, Fn> };
-
-export function useReport(): Omit<Report, "tables"> {
-  const { data, functions, tables } = useProfile();
-  if (!tables || !("run" in data)) throw new Error("A comparison has no such page");
-  return { ...data, ...tables, byId: functions };
+export function useReport(): Report {
+  const { data } = useProfile();
+  if (!("run" in data)) throw new Error("A comparison has no such page");
+  return data;
 }
 
 export function metricNamed(data: Pick<Data, "metrics">, name: string): Metric | undefined {
   return data.metrics.find((metric) => metric.name === name);
+}
+
+/** What ranks the code unless the user chooses: wall time, or calls where that is distorted. */
+export function usualMetric(data: Pick<Data, "metrics">): Metric | undefined {
+  const wall = metricNamed(data, "wall");
+  return (wall?.distorted && metricNamed(data, "calls")) || wall || data.metrics[0];
 }
 
 /** The metric that the address names, or else the most useful one. */
@@ -62,8 +73,15 @@ export function useMetric(): Metric | undefined {
   const { data } = useProfile();
   return (
     metricNamed(data, useRoute().get("metric")) ??
-    metricNamed(data, "firstMetric" in data ? data.firstMetric : "wall") ??
-    data.metrics[0]
+    metricNamed(data, "firstMetric" in data ? data.firstMetric : "") ??
+    usualMetric(data)
+  );
+}
+
+/** Whether a figure of the metric is marked with ~. */
+export function isRough(metric: Metric | undefined, fn?: Fn): boolean {
+  return Boolean(
+    metric?.estimated || metric?.distorted || (fn?.estimated && metric?.unit === "ns"),
   );
 }
 
@@ -75,6 +93,11 @@ export function totalOf(metric: Metric | undefined, fn: Fn | undefined): Amount 
   return fn ? (metric?.functionTotal[fn.index] ?? null) : null;
 }
 
+/** A short place, such as `parser.lua:12`. */
+export function placeOf(fn: Fn, line: number | null = null): string {
+  return fn.shortFile && (line || fn.line) ? `${fn.shortFile}:${line || fn.line}` : fn.shortFile;
+}
+
 export function matches(fn: Fn, search: string): boolean {
-  return `${fn.name}\n${fn.file ?? ""}:${fn.line}`.toLowerCase().includes(search.toLowerCase());
+  return found(search, fn.name, placeOf(fn));
 }

@@ -1,17 +1,26 @@
 // The current view lives in the address, as #page?key=value, so that it can be passed on.
 import { createContext } from "preact";
-import { useContext, useEffect, useState } from "preact/hooks";
+import { useContext, useEffect, useRef, useState } from "preact/hooks";
 
 export type Settings = Record<string, string | number | null>;
+
+export const filterKeys = ["process", "thread", "region", "from", "to", "state", "library"];
+
+/** These follow the user from page to page. Each page has the others to itself. */
+const sharedKeys = ["metric", ...filterKeys];
 
 export interface Route {
   page: string;
   get(key: string): string;
-  /** Changes settings of this page. Back undoes a `step`, and skips other changes. */
-  set(changes: Settings, how?: "step"): void;
+  /** Changes settings of this page, as one step for Back. Keystrokes of `typing` share a step. */
+  set(changes: Settings, how?: "typing"): void;
+  /** The address of a page under the present metric and filter. */
+  link(page: string, settings?: Settings): string;
+  /** The same, with the page's own settings as the user left them. */
+  resume(page: string): string;
 }
 
-export function link(page: string, settings: Settings = {}): string {
+function addressOf(page: string, settings: Settings): string {
   const query = new URLSearchParams();
   for (const [key, value] of Object.entries(settings)) {
     if (value !== null && value !== "") query.set(key, String(value));
@@ -20,9 +29,11 @@ export function link(page: string, settings: Settings = {}): string {
   return text ? `#${page}?${text}` : `#${page}`;
 }
 
-/** Follows the address. The result belongs in `RouteContext`. */
-export function useAddress(): Route {
+/** Follows the address, whose page is one of `pages`. The result belongs in `RouteContext`. */
+export function useAddress(pages: string[]): Route {
   const [hash, setHash] = useState(location.hash);
+  const typedAddress = useRef("none");
+  const left = useRef(new Map<string, Settings>());
   useEffect(() => {
     const follow = () => setHash(location.hash);
     addEventListener("hashchange", follow);
@@ -30,17 +41,25 @@ export function useAddress(): Route {
     return () => removeEventListener("hashchange", follow);
   }, []);
 
-  const [page = "", query] = hash.slice(1).split("?");
-  const settings = new URLSearchParams(query);
+  const [named = "", query] = hash.slice(1).split("?");
+  const page = pages.includes(named) ? named : (pages[0] ?? "");
+  const settings = Object.fromEntries(new URLSearchParams(query));
+  const shared = Object.fromEntries(sharedKeys.map((key) => [key, settings[key] ?? null]));
+  // One function's page is reached by a link, and its tab leads back to the list.
+  if (!settings.fn) left.current.set(page, settings);
   return {
     page,
-    get: (key) => settings.get(key) ?? "",
+    get: (key) => settings[key] ?? "",
     set(changes, how) {
-      const next = link(page, { ...Object.fromEntries(settings), ...changes });
-      if (how === "step") history.pushState(null, "", next);
-      else history.replaceState(null, "", next);
+      const next = addressOf(page, { ...settings, ...changes });
+      if (next === hash) return;
+      if (how === "typing" && typedAddress.current === hash) history.replaceState(null, "", next);
+      else history.pushState(null, "", next);
+      typedAddress.current = how === "typing" ? next : "none";
       setHash(next);
     },
+    link: (to, own) => addressOf(to, { ...shared, ...own }),
+    resume: (to) => addressOf(to, { ...left.current.get(to), ...shared }),
   };
 }
 

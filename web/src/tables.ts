@@ -1,15 +1,40 @@
 // The rows that the queries in src/html/tables.c give.
 import type { ReportData } from "./data";
 import type { Amount } from "./format";
+import { groupBy, sum } from "./numbers";
 
 export interface Located {
   fn: number | null;
   line: number | null;
 }
 
-interface Objects {
+/** A row of src/html/ledgers.c. `amount` is bytes or time, and `label` a type, lock or reason. */
+export interface Entry extends Located {
+  label: string | null;
+  cause_fn: number | null;
+  cause_line: number | null;
+  kind: string | null;
+  census: number;
+  scope: number | null;
   count: number;
-  bytes: number;
+  amount: number;
+  replaced: Amount;
+}
+
+/** Adds up the entries that have the same key. Each sum has the other fields of its first. */
+export function addUp<Row extends Entry>(
+  rows: Row[],
+  key: (row: Row) => unknown[],
+): (Row & { parts: Row[] })[] {
+  return [...groupBy(rows, (row) => JSON.stringify(key(row))).values()].map((parts) => ({
+    ...parts[0],
+    parts,
+    count: sum(parts, ({ count }) => count),
+    amount: sum(parts, ({ amount }) => amount),
+    replaced: parts.some(({ replaced }) => replaced !== null)
+      ? sum(parts, ({ replaced }) => replaced)
+      : null,
+  }));
 }
 
 interface Stretch {
@@ -31,34 +56,31 @@ export interface Rows {
     id: number;
     process: number;
     name: string;
+    kind: string;
     start_ns: number;
     end_ns: Amount;
-    wall_ns: Amount;
-    cpu_ns: Amount;
   };
-  activity: Stretch & { thread: number; fn: number | null; wall_ns: number };
   timeline: Stretch & { process: number; rss_bytes: Amount; heap_bytes: Amount };
   notes: { topic: string | null; text: string };
   losses: { what: string; count: number };
   phases: { name: string; parent: string | null; count: Amount; self_ns: number; total_ns: number };
-  lines: Located & { self_ns: number };
+  lines: Located & Record<"self_ns" | "total_ns" | "self_cpu_ns" | "total_cpu_ns", Amount>;
   tiers: { fn: number; tier: string; entries: Amount; self_ns: number };
-  allocations: Located & Objects & { type: string; replaced: Amount };
-  allocatedTypes: Objects & { type: string };
-  censuses: Objects & { id: number; process: number; time_ns: number; reason: string };
-  live: Located & Objects & { census: number; type: string };
-  ages: Objects & { type: string; young: Amount; survivor: Amount; old: Amount };
-  gcTotals: {
-    count: number;
-    full: Amount;
-    duration_ns: Amount;
-    max_pause_ns: Amount;
-    cleared_bytes: Amount;
-    estimated: Amount;
-  };
+  allocations: Entry;
+  live: Entry;
+  ages: { process: number; type: string; count: number; bytes: number } & Record<
+    "young" | "survivor" | "old",
+    Amount
+  >;
   gcSeries: {
     process: number;
+    thread: number | null;
     start_ns: number;
+    /** How many rows of the profile it stands for. */
+    joined: number;
+    count: number;
+    full: number;
+    cleared_bytes: Amount;
     duration_ns: Amount;
     max_pause_ns: Amount;
     heap_bytes: Amount;
@@ -66,6 +88,7 @@ export interface Rows {
   gcs: {
     seq: number;
     process: number;
+    thread: number | null;
     kind: string;
     cause: string | null;
     start_ns: number;
@@ -76,20 +99,19 @@ export interface Rows {
     promoted_bytes: Amount;
     heap_bytes: Amount;
   };
-  jitTotals: { kind: string; count: number; time_ns: Amount };
-  jitEvents: Located & {
-    kind: string;
-    reason: string | null;
-    cause_fn: number | null;
-    cause_line: number | null;
-    count: number;
-  };
+  jitEvents: Entry;
   counters: { grp: string; name: string; description: string; unit: string; value: number };
   histograms: { name: string; low: number; high: Amount; count: number };
   siteStates: { state: string; count: number };
-  sites: Located & { id: number; operand: string; state: string; observations: number };
+  sites: Located & {
+    id: number;
+    operand: string;
+    state: string;
+    observations: number;
+    stopped: number;
+  };
   seen: { site: number; name: string; count: number };
-  locks: { fn: number; lock: string; waits: number; wait_ns: number };
+  locks: Entry;
 }
 
 export type Tables = { [Name in keyof Rows]: Rows[Name][] };

@@ -25,7 +25,7 @@ def data_in(report):
     return zlib.decompress(base64.b64decode(packed)).decode()
 
 
-def _typed(text):
+def typed(text):
     if text == "NULL":
         return None
     return int(text) if text.removeprefix("-").isdecimal() else text
@@ -38,10 +38,14 @@ class Page:
     def open(self, path, view=""):
         """Goes to a view, and loads the file only if it is not the one that is open."""
         if self.driver.current_url.startswith(path.as_uri() + "#"):
-            self.script("location.hash = arguments[0]", view)
-            self.settle()
+            self.view(view)
         else:
             chromium.load(self.driver, path, view)
+        return self
+
+    def view(self, view):
+        self.script("location.hash = arguments[0]", view)
+        self.settle()
         return self
 
     def script(self, source, *arguments):
@@ -83,21 +87,41 @@ class Page:
             ActionChains(self.driver).send_keys(key).perform()
             self.settle()
 
-    def figures(self, attribute):
+    def figures(self, attribute, within=""):
         """The figures of the elements that carry data-`attribute`, by its value."""
-        pairs = self.each(f"[data-{attribute}]", f"[it.dataset.{attribute}, it.dataset.value]")
-        return {name: _typed(value) for name, value in pairs}
+        pairs = self.each(f"{within} [data-{attribute}]", f"[it.dataset.{attribute}, it.dataset.value]")
+        return {name: typed(value) for name, value in pairs}
 
     def rows(self, table, *columns):
         """The exact values behind the cells that a table shows."""
         cells = "[...it.cells].map(({dataset}) => [dataset.column, dataset.value])"
         rows = map(dict, self.each(f"#{table} tbody tr", cells))
-        return [tuple(_typed(row[column]) for column in columns) for row in rows]
+        return [tuple(typed(row[column]) for column in columns) for row in rows]
 
     def all_rows(self, table, *columns):
         while self.texts(f"#{table} + .more"):
             self.script("arguments[0].click()", self.find(f"#{table} + .more"))
         return self.rows(table, *columns)
+
+    def types(self, table):
+        """The types under each line of a table, with their bytes."""
+        self.all_rows(table)
+        pairs = self.each(f"#{table} [data-type]", "[it.dataset.type, it.dataset.bytes]")
+        return [(name, int(size)) for name, size in pairs]
+
+    def drag(self, selector, start, end):
+        """Drags across an element, between two parts of its width."""
+        element = self.find(selector)
+        self.script("arguments[0].scrollIntoView({block: 'center'})", element)
+        width = element.size["width"]
+        actions = ActionChains(self.driver, duration=0)
+        actions.move_to_element_with_offset(element, round((start - 0.5) * width), 0)
+        actions.click_and_hold().move_by_offset(round((end - start) * width), 0).release().perform()
+        self.settle()
+
+    def back(self):
+        self.driver.back()
+        self.settle()
 
     def frames(self, row):
         """The names and values in one row of the flame graph, from left to right."""

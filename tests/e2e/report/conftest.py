@@ -1,6 +1,8 @@
 import pytest
-from report import chromium
-from report.browsing import Page
+from exports.server import craft_server
+from harness import Profile
+from report import chromium, firefox
+from report.browsing import Page, write_report
 
 
 @pytest.fixture(scope="session")
@@ -16,3 +18,27 @@ def page(driver):
     driver.get_log("browser")
     yield Page(driver)
     assert driver.get_log("browser") == []
+
+
+@pytest.fixture(scope="session")
+def firefox_driver():
+    driver = firefox.launch()
+    yield driver
+    driver.quit()
+
+
+@pytest.fixture(params=["chromium", "firefox"])
+def any_page(request):
+    if request.param == "chromium":
+        return request.getfixturevalue("page")
+    return Page(request.getfixturevalue("firefox_driver"))
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    return Profile(craft_server(tmp_path_factory.mktemp("server") / "server.vms"))
+
+
+@pytest.fixture(scope="session")
+def server_report(server):
+    return write_report(server)

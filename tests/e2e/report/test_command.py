@@ -59,6 +59,42 @@ def test_source_edited_after_the_run_is_left_out(page, script):
     assert not page.texts("#source")
 
 
+def test_source_of_any_length_opens_at_the_line_that_the_metric_makes_hot(page, script):
+    filler = "    -- a remark that makes the file long\n" * 30_000
+    script.write_text(
+        f"local function work()\n{filler}    for _ = 1, 500 do local _ = {{}} end\n{filler}"
+        "    for _ = 1, 5 do local _ = ('x'):rep(100000) end\nend\nwork()\n"
+    )
+    profile = record(script.parent, [LUAS["5.4"], script.name], "--record", "calls,alloc")
+    report, work = write_report(profile), profile.of("work", "id")
+    for metric, line in ("allocs", 30_002), ("alloc-bytes", 60_003):
+        page.open(report, f"functions?fn={work}&metric={metric}")
+        assert page.each(".chosen [data-column=line]", "it.dataset.value") == [str(line)]
+        box, chosen = page.each(".source, .chosen", "it.getBoundingClientRect().toJSON()")
+        assert box["top"] < chosen["top"] < box["bottom"]
+    page.script("document.querySelector('.source').scrollTo(0, 0)")
+    page.settle()
+    assert page.text("#source .text") == "local function work()"
+
+
+def test_leak_with_no_timed_census_grows_as_in_the_terminal(page, tmp_path):
+    program = "kept = {} for i = 1, 2000 do kept[i] = ('x'):rep(1000) .. i end"
+    profile = record(tmp_path, [LUAS["5.4"], "-e", program], "--record", "live")
+    grown = page.open(write_report(profile), "memory").text("#grown")
+    assert grown.startswith("+2.") and grown.endswith(" MB")
+    assert f"grew by {grown[1:]}" in " ".join(profile.report("--view", "growth").split())
+
+
+def test_diff_gives_the_verdict_and_says_how_the_recordings_differ(page, script):
+    old = run(script, name="old.vms")
+    command = [LUAS["5.4"], script.name]
+    new = record(script.parent, command, "--record", "calls,alloc", name="new.vms")
+    report = script.with_name("diff.html")
+    said = vmscope("diff", old.path, new.path, "--metric", "calls", "--html", report).stdout
+    assert page.open(report).text("#verdict strong") == said.strip() == "No change beyond noise."
+    assert "new.vms was made with --record alloc" in page.text("#unlike")
+
+
 def test_source_that_became_a_pipe_is_not_read(page, script):
     profile = run(script)
     script.unlink()

@@ -48,7 +48,7 @@ def test_very_many_functions_are_counted_though_not_all_listed(page, tmp_path):
     report = write_report(profile)
     assert len(list(visit_every_page(page, report))) > 9
     assert page.open(report, "overview").figures("stat")["Calls"] == calls
-    assert "of 100,0" in page.open(report, "functions").text("#omissions")
+    assert "of 105,0" in page.open(report, "functions").text("#omissions")
     page.open(report, "flame?metric=calls&view=inverted")
     assert page.frames(0) == [("all", calls)]
     assert page.frames(1)[-1][0] == "(left out)"

@@ -52,7 +52,7 @@ def test_overview_splits_the_whole_wall_time(page, profile):
     assert stats["CPU time"] == total("self_cpu_ns")
     assert stats.get("Calls") == total("calls")
     assert stats["Allocated"] == profile.value("select sum(bytes) from allocations")
-    parts = page.figures("slice")
+    parts = page.figures("slice", "#parts")
     assert sum(parts.values()) == total("self_ns")
     assert parts.get("Waiting", 0) == total("max(0, self_ns - self_cpu_ns)")
     assert len(parts) > 1
@@ -66,7 +66,7 @@ def test_overview_lists_the_findings_of_the_table(page, profile):
 
 @on()
 def test_function_table_has_every_function_by_self_time(page, profile):
-    page.click("nav a", "Functions")
+    page.view("functions?metric=wall&functions-sort=self")
     shown = page.all_rows("functions", "function", "self", "total")
     assert shown == sorted(shown, key=lambda row: -row[1])
     assert_same(
@@ -84,7 +84,7 @@ def test_function_page_has_its_callees_and_the_costs_of_its_lines(page, profile)
         "select function, id from functions where function like '%settle'"
         " order by total_ns - self_ns desc limit 1"
     )
-    page.click("nav a", "Functions")
+    page.view("functions?metric=wall")
     page.all_rows("functions", "function")
     page.click(f"#functions a[href$='fn={function}']")
     assert page.text("h2") == name
@@ -97,7 +97,7 @@ def test_function_page_has_its_callees_and_the_costs_of_its_lines(page, profile)
             ),
         )
     in_file = "where file like '%orders.%' and site_line group by 1"
-    lines = page.rows("source", "line", "self_ns", "bytes")
+    lines = page.rows("source", "line", "self-wall", "self-alloc-bytes")
     assert_same(
         [(line, time) for line, time, _ in lines if time],
         profile.rows(f"select site_line, sum(self_ns) as n from lines {in_file} having n"),
@@ -113,7 +113,7 @@ def test_function_page_has_its_callees_and_the_costs_of_its_lines(page, profile)
 
 @on()
 def test_flame_graph_has_the_totals_of_each_depth(page, profile):
-    page.click("nav a", "Flame graph")
+    page.view("flame?metric=wall")
     [(_, whole)] = page.frames(0)
     assert whole == profile.value(f"select sum(self_ns) from functions where {WITHOUT_PROFILER}")
     paths = profile.rows(
@@ -149,10 +149,16 @@ def test_inverted_flame_graph_starts_from_what_each_function_allocates(page, pro
 def test_memory_page_has_allocations_live_data_growth_and_ages(page, profile):
     page.click("nav a", "Memory")
     assert_same(
-        page.all_rows("allocations", "function", "type", "count", "bytes"),
+        page.all_rows("allocations", "function", "count", "amount"),
         profile.rows(
-            "select function, type, sum(count), sum(bytes) from allocations"
-            " group by function_id, site_line, type"
+            "select function, sum(count), sum(bytes) from allocations"
+            " group by function_id, site_line"
+        ),
+    )
+    assert_same(
+        page.types("allocations"),
+        profile.rows(
+            "select type, sum(bytes) from allocations group by function_id, site_line, type"
         ),
     )
     assert_same(
@@ -163,15 +169,15 @@ def test_memory_page_has_allocations_live_data_growth_and_ages(page, profile):
     page.choose("census", last)
     by_place = "group by function_id, site_line, type"
     assert_same(
-        page.all_rows("live", "function", "type", "bytes"),
+        page.types("live"),
         profile.rows(
-            f"select function, type, sum(bytes) from live where census = {last} {by_place}"
+            f"select type, sum(bytes) from live where census = {last} {by_place}"
         ),
     )
     assert_same(
-        [row for row in page.all_rows("growth", "function", "type", "bytes") if row[2]],
+        [row for row in page.types("growth") if row[1]],
         profile.rows(
-            f"select function, type, sum(iif(census = {last}, bytes, -bytes)) as growth from live"
+            f"select type, sum(iif(census = {last}, bytes, -bytes)) as growth from live"
             f" where census in ({first}, {last}) {by_place} having growth"
         ),
     )
@@ -258,9 +264,10 @@ def test_types_page_puts_the_unstable_sites_first(page, profile):
 def test_locks_page_has_every_wait(page, profile):
     page.click("nav a", "Locks")
     assert_same(
-        page.all_rows("waiters", "function", "lock", "waits", "wait_ns"),
+        page.all_rows("waiters", "function", "label", "count", "amount"),
         profile.rows(
-            "select function, lock, sum(waits), sum(wait_ns) from locks group by function_id, lock"
+            "select function, lock, sum(waits), sum(wait_ns) from locks"
+            " group by function_id, site_line, lock"
         ),
     )
 
@@ -270,11 +277,15 @@ def test_timeline_has_a_lane_for_each_thread_that_leads_to_its_flame_graph(page,
     page.click("nav a", "Timeline")
     assert_same(
         page.all_rows("threads", "name", "start_ns"),
-        profile.rows("select name, start_ns from threads"),
+        profile.rows(
+            "select name, start_ns from threads where id in (select thread from nodes n"
+            f" join functions f on f.id = function_id where n.self_ns + n.self_cpu_ns and {WITHOUT_PROFILER})"
+        ),
     )
     assert page.texts(".lane span")
     page.click("#threads a")
     thread = page.address.removeprefix("#flame?thread=")
+    page.choose("metric", "wall")
     time = profile.value(
         "select sum(n.self_ns) from nodes n join functions f on f.id = function_id"
         f" where thread = {thread} and {WITHOUT_PROFILER}"

@@ -1,6 +1,8 @@
 import { useEffect, useRef } from "preact/hooks";
 import uPlot from "uplot";
 import { amount, type Amount, type Unit } from "../format";
+import { moment, useStretchChooser } from "../filter/Stretch";
+import { useReport } from "../profile";
 import { useTheme } from "../theme";
 
 export interface Series {
@@ -17,8 +19,12 @@ interface Props {
   times: number[];
   series: Series[];
   unit: Unit | "percent";
-  /** Where the time axis ends. */
-  end: number;
+}
+
+interface PlotProps extends Props {
+  from: number;
+  to: number;
+  choose: (from: number, to: number) => void;
 }
 
 const height = 200;
@@ -27,12 +33,15 @@ const shapes = {
   steps: uPlot.paths.stepped?.({ align: -1 }),
 };
 
-function options({ series, unit, end }: Props, element: HTMLElement): uPlot.Options {
+function options(
+  { series, unit, from, to, choose }: PlotProps,
+  element: HTMLElement,
+): uPlot.Options {
   const style = getComputedStyle(element);
   const colour = (name: string) => style.getPropertyValue(`--${name}`);
   const text = (value: number) =>
     unit === "percent" ? `${Math.round(value)}%` : amount(value, unit);
-  const time = (value: number) => amount(value, "ns");
+  const time = (value: number) => moment(value, (to - from) / 20);
   const legend = (format: typeof text) => (_: uPlot, value: Amount) =>
     value === null ? "–" : format(value);
   const axis = (format: typeof text): uPlot.Axis => ({
@@ -45,15 +54,17 @@ function options({ series, unit, end }: Props, element: HTMLElement): uPlot.Opti
   return {
     width: element.clientWidth,
     height,
+    cursor: { drag: { setScale: false } },
+    hooks: {
+      setSelect: [
+        (plot) => {
+          const { left, width } = plot.select;
+          if (width > 2) choose(plot.posToVal(left, "x"), plot.posToVal(left + width, "x"));
+        },
+      ],
+    },
     scales: {
-      x: {
-        time: false,
-        // Dragging zooms in. The whole run shows otherwise, also where it has no points.
-        range: (plot, from, to) =>
-          from <= (plot.data[0][0] ?? 0) && to >= (plot.data[0][plot.data[0].length - 1] ?? 0)
-            ? [0, end]
-            : [from, to],
-      },
+      x: { time: false, range: [from, Math.max(to, from + 1)] },
       y: { range: (_, __, most) => [0, most * 1.1 || 1] },
     },
     axes: [
@@ -75,14 +86,16 @@ function options({ series, unit, end }: Props, element: HTMLElement): uPlot.Opti
   };
 }
 
-/** Values over the time of the run. */
+/** Values over the filter's stretch. Dragging chooses a smaller one. */
 export function Chart(props: Props) {
+  const { from, to } = useReport();
+  const choose = useStretchChooser();
   const series = props.series.filter(({ values }) => values.some((value) => value !== null));
   if (series.length === 0) return <p class="faint">This runtime does not report it.</p>;
-  return <Plot {...props} series={series} />;
+  return <Plot {...props} series={series} from={from} to={to} choose={choose} />;
 }
 
-function Plot(props: Props) {
+function Plot(props: PlotProps) {
   const holder = useRef<HTMLDivElement>(null);
   const theme = useTheme();
   useEffect(() => {

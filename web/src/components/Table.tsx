@@ -17,6 +17,8 @@ export interface Column<Row> {
   /** Hidden on a narrow screen. */
   minor?: boolean;
   render?: (row: Row) => ComponentChildren;
+  /** Stands in the heading instead of the title. */
+  heading?: ComponentChildren;
 }
 
 interface Props<Row> {
@@ -106,7 +108,7 @@ export function Table<Row>(props: Props<Row>) {
           <tr>
             {columns.map((column) => (
               <th class={classOf(column)} aria-sort={column === active ? direction : undefined}>
-                <button onClick={() => sortBy(column)}>{column.title}</button>
+                {column.heading ?? <button onClick={() => sortBy(column)}>{column.title}</button>}
               </th>
             ))}
           </tr>

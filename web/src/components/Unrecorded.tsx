@@ -1,7 +1,18 @@
+import { ClearButton } from "../filter/FilterBar";
 import { useReport } from "../profile";
 import { Notes } from "./Notes";
 
-/** Stands for missing data, and says how to get it. */
+export function FilteredOut({ subject = "Data" }: { subject?: string }) {
+  return (
+    <section class="card nothing">
+      <h2>{subject} filtered out</h2>
+      <p class="faint">The profile has some, and the filter leaves none.</p>
+      <ClearButton />
+    </section>
+  );
+}
+
+/** Stands for data that the profile lacks, and says how to get it. */
 export function Unrecorded({
   features,
   subject = "Data",
@@ -13,16 +24,28 @@ export function Unrecorded({
   const wanted = features.filter((feature) => run.supported.includes(feature));
   const missing = wanted.filter((feature) => !run.recorded.includes(feature));
   const option = <code>--record {(wanted.length ? wanted : features).join(",")}</code>;
+  // Other features may keep a JIT from running, and it would then have nothing to report.
+  const kept = missing.includes("jit") ? ["samples"] : run.recorded;
   return (
     <>
       <section class="card nothing">
         {missing.length > 0 ? (
           <>
             <h2>{subject} not recorded</h2>
-            <p class="faint">To fill this in, run the program again with:</p>
+            <p class="faint">
+              To fill this in, run the program again{run.directory && `, in ${run.directory}`}:
+            </p>
             <code class="command">
-              vmscope run --record {[...run.recorded, ...missing].join(",")} -- {run.command}
+              vmscope run --record {[...kept, ...missing].join(",")} -- {run.command}
             </code>
+          </>
+        ) : wanted.length > 0 && run.filter.length > 0 ? (
+          <>
+            <h2>{subject} filtered out, or there was none</h2>
+            <p class="faint">
+              {option} was on, and saw nothing in the part chosen by{" "}
+              <code>{run.filter.join(" ")}</code>.
+            </p>
           </>
         ) : wanted.length > 0 ? (
           <>

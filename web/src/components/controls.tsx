@@ -3,6 +3,7 @@ import type { VNode } from "preact";
 import type { Metric } from "../data";
 import { useProfile, useReport } from "../profile";
 import { useRoute, type Settings } from "../route";
+import { processTitle } from "./names";
 
 interface ChoiceProps {
   label: string;
@@ -48,15 +49,18 @@ export function Switch({ label, setting, value, options, resets }: ChoiceProps) 
   );
 }
 
-export function Search() {
+export function Search({ subject = "functions and files" }: { subject?: string }) {
   const route = useRoute();
   return (
     <input
       type="search"
-      aria-label="Search functions and files"
-      placeholder="Search functions and files  /"
+      aria-label={`Search ${subject}`}
+      placeholder={`Search ${subject}  /`}
       value={route.get("search")}
-      onInput={(event) => route.set({ search: event.currentTarget.value })}
+      onInput={(event) => route.set({ search: event.currentTarget.value }, "typing")}
+      onKeyDown={(event) => {
+        if (event.key === "Escape") route.set({ search: null });
+      }}
     />
   );
 }
@@ -66,21 +70,13 @@ export function MetricSelect({ metric }: { metric: Metric }) {
   return <Select label="Metric" setting="metric" value={metric.name} options={options} />;
 }
 
-/** The process that the address names, or else the first of those that have rows. */
+/** For a chart of one process: the one that the address names, or else the busiest with rows. */
 export function useProcessChoice(rows: { process: number }[]): [id: number, control: VNode] {
   const { processes } = useReport();
   const having = new Set(rows.map(({ process }) => process));
-  const choices = processes.filter(({ id }) => having.has(id));
-  const wanted = useRoute().get("process");
+  const choices = processes.filter(({ id }) => having.has(id)).sort((a, b) => b.cpu_ns - a.cpu_ns);
+  const wanted = useRoute().get("chart");
   const id = (choices.find((process) => String(process.id) === wanted) ?? choices[0])?.id ?? 0;
-  const control = (
-    <Select
-      label="Process"
-      setting="process"
-      value={String(id)}
-      options={choices.map((process) => [String(process.id), `${process.pid} ${process.command}`])}
-      resets={{ census: null, since: null, until: null }}
-    />
-  );
-  return [id, control];
+  const options = choices.map((process) => [String(process.id), processTitle(process)] as const);
+  return [id, <Select label="Of" setting="chart" value={String(id)} options={options} />];
 }

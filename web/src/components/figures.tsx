@@ -18,19 +18,25 @@ export function Card({ title, hint, children }: CardProps) {
   );
 }
 
-export type Stat = [title: string, value: Amount | undefined, unit: Unit, estimated?: boolean];
+export type Stat = [
+  title: string,
+  value: Amount | undefined,
+  unit: Unit,
+  estimated?: boolean,
+  remark?: string,
+];
 
 /** Headline figures. Those that were not measured are left out. */
 export function Stats({ stats }: { stats: Stat[] }) {
   return (
     <dl class="stats">
-      {stats.map(([title, value = null, unit, estimated]) =>
+      {stats.map(([title, value = null, unit, estimated, remark]) =>
         value === null ? null : (
           <div class="card">
             <dt>{title}</dt>
             <dd data-stat={title} data-value={value}>
               {estimated && value ? "~" : ""}
-              {amount(value, unit)}
+              {amount(value, unit)} {remark && <small class="faint">{remark}</small>}
             </dd>
           </div>
         ),
@@ -67,7 +73,15 @@ export function Bar({ slices }: { slices: Slice[] }) {
 }
 
 /** A whole as a bar of its parts, with their figures. */
-export function Split({ slices, unit }: { slices: Slice[]; unit: Unit }) {
+export function Split({
+  slices,
+  unit,
+  estimated,
+}: {
+  slices: Slice[];
+  unit: Unit;
+  estimated?: boolean;
+}) {
   const whole = sum(slices, ({ value }) => value);
   return (
     <>
@@ -78,7 +92,10 @@ export function Split({ slices, unit }: { slices: Slice[]; unit: Unit }) {
             <li data-slice={title} data-value={value}>
               <Swatch colour={colour} />
               {title} <strong>{percent(value, whole)}</strong>{" "}
-              <span class="faint">{amount(value, unit)}</span>
+              <span class="faint">
+                {estimated && "~"}
+                {amount(value, unit)}
+              </span>
             </li>
           ) : null,
         )}

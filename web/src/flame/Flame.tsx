@@ -1,7 +1,7 @@
 import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { Place } from "../components/Place";
-import { percent } from "../format";
+import { percent, plural } from "../format";
 import { matches, useProfile, type Fn } from "../profile";
 import { useRoute } from "../route";
 import { neutral } from "./colours";
@@ -40,18 +40,21 @@ export function Flame({ graph, colour, figures }: Props) {
   const [element, pixels] = usePixelWidth();
   const [pointed, setPointed] = useState<Frame | null>(null);
   const search = route.get("search");
+  // A link from a function's page finds that function alone, whatever else has its name.
+  const sought = search ? undefined : functions.get(Number(route.get("find") || NaN));
+  const isSearching = Boolean(search || sought);
   const zoomed = follow(graph.root, route.get("zoom"));
-  const { boxes, crowds, cut } = useMemo(
+  const { boxes, crowds, cut, hiddenCallers } = useMemo(
     () => layOut(zoomed, narrowestPixels / pixels),
     [zoomed, pixels],
   );
   const current = boxes.find((box) => box.frame === pointed) ?? boxes.find((box) => !box.above);
 
   const found = useMemo(() => {
-    const all = search ? [...functions.values()] : [];
-    const ids = new Set(all.filter((fn) => matches(fn, search)).map(({ id }) => id));
+    const all = search ? [...functions.values()].filter((fn) => matches(fn, search)) : [];
+    const ids = new Set((sought ? [sought] : all).map(({ id }) => id));
     return { ids, total: ids.size > 0 ? graph.totalUnder(ids) : 0 };
-  }, [graph, search]);
+  }, [graph, search, sought]);
 
   const nameOf = ({ fn }: Frame) =>
     fn === everything ? "all" : fn === leftOut ? "(left out)" : functions.get(fn)?.name;
@@ -64,7 +67,7 @@ export function Flame({ graph, colour, figures }: Props) {
         const matched = found.ids.has(frame.fn);
         return (
           <div
-            class={`frame ${above ? "above" : ""} ${matched ? "matched" : search ? "muted" : ""}`}
+            class={`frame ${above ? "above" : ""} ${matched ? "matched" : isSearching ? "muted" : ""}`}
             data-index={index}
             data-name={nameOf(frame)}
             data-value={width(frame)}
@@ -81,8 +84,20 @@ export function Flame({ graph, colour, figures }: Props) {
   );
 
   const boxAt = ({ target }: Event) => boxes[Number((target as HTMLElement).dataset.index)];
+  // The graph does not shrink under the pointer, and the frame stays where it was on the screen.
+  const anchor = useRef<{ row: number; height: number } | null>(null);
+  useLayoutEffect(() => {
+    const { row, height } = anchor.current ?? { row: null, height: 0 };
+    anchor.current = null;
+    if (element.current) element.current.style.minHeight = `${height}px`;
+    const now = boxes.find((box) => box.frame === zoomed);
+    if (now && row !== null) scrollBy(0, (now.row - row) * rowHeight);
+  }, [zoomed]);
   const zoomTo = (box?: Box) => {
-    if (box && box.frame !== zoomed) route.set({ zoom: pathOf(box.frame) }, "step");
+    if (!box || box.frame === zoomed) return;
+    const top = element.current?.getBoundingClientRect().top ?? 0;
+    anchor.current = { row: box.row, height: scrollY > 0 ? innerHeight - top : 0 };
+    route.set({ zoom: pathOf(box.frame) });
   };
   const obey = (event: KeyboardEvent) => {
     const next = current && neighbour(boxes, current, event.key);
@@ -95,13 +110,18 @@ export function Flame({ graph, colour, figures }: Props) {
     event.preventDefault();
   };
 
-  const isPartial = data.omissions.some((sentence) => sentence.includes("call paths"));
+  const isPartial = data.omissions.some(({ topic }) => topic === "paths");
   return (
     <>
-      {search && (
+      {isSearching && (
         <p id="matches" data-value={found.total}>
-          Matching frames cover {isPartial && "at least "}
-          <strong>{percent(found.total, width(graph.root))}</strong> of the whole.
+          {sought ? `Frames of ${sought.name}` : "Matching frames"} cover {isPartial && "at least "}
+          <strong>{percent(found.total, width(graph.root))}</strong> of the whole.{" "}
+          {sought && (
+            <button class="clear" onClick={() => route.set({ find: null })}>
+              Clear
+            </button>
+          )}
         </p>
       )}
       {current && (
@@ -131,6 +151,11 @@ export function Flame({ graph, colour, figures }: Props) {
         onKeyDown={obey}
       >
         {frames}
+        {hiddenCallers > 0 && (
+          <div class="gap" style={placed({ row: 1, left: 0, span: 1 })}>
+            … {plural(hiddenCallers, "caller")} not shown …
+          </div>
+        )}
         {crowds.map((crowd) => (
           <div class="crowd" title="Frames too narrow to draw" style={placed(crowd)} />
         ))}

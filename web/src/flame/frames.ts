@@ -1,6 +1,7 @@
 // The call tree as frames of a flame graph, which are made only when they are looked at.
 import type { Metric, Tree } from "../data";
-import { groupBy, sum } from "../numbers";
+import { at, groupBy, sum } from "../numbers";
+import { totalsOf } from "../paths";
 import { profilerFn, selfOf, type Fn } from "../profile";
 
 /** The ids of frames that are no function. */
@@ -21,37 +22,10 @@ export interface View {
   functions: Map<number, Fn>;
   metrics: Metric[];
   inverted: boolean;
-  /** Or null for all threads together. */
-  thread: number | null;
 }
 
 export function width(frame: Frame): number {
   return frame.totals[0] ?? 0;
-}
-
-const at = (values: ArrayLike<number>, index: number) => values[index] ?? 0;
-
-function totalsOf({ up }: Tree, { nodeSelf, nodeOmitted }: Metric): Float64Array {
-  const totals = new Float64Array(up.length);
-  for (let node = up.length - 1; node >= 0; node--) {
-    totals[node] = at(totals, node) + at(nodeSelf, node) + at(nodeOmitted, node);
-    const parent = node - at(up, node);
-    if (parent !== node) totals[parent] = at(totals, parent) + at(totals, node);
-  }
-  return totals;
-}
-
-/** The nodes of the view's threads, parents first. */
-function nodesOf({ tree, thread }: View): number[] {
-  const inView = new Uint8Array(tree.up.length);
-  const nodes = [];
-  let root = 0;
-  for (const [node, up] of tree.up.entries()) {
-    const wanted = up ? inView[node - up] : tree.rootThread[root++] === thread || thread === null;
-    inView[node] = Number(wanted);
-    if (wanted) nodes.push(node);
-  }
-  return nodes;
 }
 
 /** Orders the children by width, and gives what they do not account for to a frame of its own. */
@@ -126,7 +100,6 @@ function bottomUp(view: View, nodes: number[], whole: number[]): Frame {
   const leaves = byFunction(costly.map((origin) => ({ origin, reached: origin })));
   const nothing = metrics.map(() => 0);
   return frame(everything, null, whole, nothing, (root) => {
-    if (view.thread !== null) return [...leaves].map(([fn, climbs]) => caller(fn, root, climbs));
     // A function's own figure is exact even where the page lacks some of its paths.
     return [...view.functions.values()]
       .filter((fn) => fn.id !== profilerFn && selfOf(metrics[0], fn))
@@ -145,13 +118,12 @@ export interface Graph {
 
 export function graphOf(view: View): Graph {
   const { tree, metrics } = view;
-  const nodes = nodesOf(view);
   const totals = metrics.map((metric) => totalsOf(tree, metric));
-  const roots = nodes.filter((node) => !tree.up[node]);
-  const whole =
-    view.thread === null
-      ? metrics.map((metric) => metric.sum)
-      : totals.map((total) => sum(roots, (node) => at(total, node)));
+  const nodes: number[] = [];
+  for (let node = 0; node < tree.up.length; node++) {
+    if (totals.some((total) => total[node])) nodes.push(node);
+  }
+  const whole = metrics.map((metric) => metric.sum);
   return {
     root: view.inverted ? bottomUp(view, nodes, whole) : topDown(view, nodes, whole, totals),
     totalUnder(ids) {

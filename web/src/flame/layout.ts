@@ -14,7 +14,7 @@ export interface Box extends Area {
 }
 
 const mostRows = 150;
-const mostAncestors = 6;
+const mostAncestors = 100;
 
 export interface Layout {
   /** Row by row. */
@@ -23,24 +23,27 @@ export interface Layout {
   crowds: Area[];
   /** Whether deeper rows were cut off. */
   cut: boolean;
+  /** How many callers are not drawn. They would be in row 1, which is left for a mark. */
+  hiddenCallers: number;
 }
 
 export function layOut(zoomed: Frame, narrowest: number): Layout {
-  const path = ancestry(zoomed).filter(
-    (_, depth, { length }) => depth === 0 || depth >= length - mostAncestors,
-  );
-  const boxes = path.map((frame, row): Box => ({
+  const whole = ancestry(zoomed);
+  const hiddenCallers = Math.max(0, whole.length - 1 - mostAncestors);
+  const path = whole.filter((_, depth) => depth === 0 || depth > hiddenCallers);
+  const boxes = path.map((frame, index): Box => ({
     frame,
-    row,
+    row: index + Number(index > 0 && hiddenCallers > 0),
     left: 0,
     span: 1,
     above: frame !== zoomed,
   }));
-  const layout: Layout = { boxes, crowds: [], cut: false };
+  const layout: Layout = { boxes, crowds: [], cut: false, hiddenCallers };
+  const lastRow = boxes.length + mostRows;
   // The loop also visits the boxes that it adds.
   for (const { frame, row, left, above } of boxes) {
     if (above) continue;
-    if (row >= mostRows) {
+    if (row >= lastRow) {
       layout.cut ||= frame.children().length > 0;
       continue;
     }
@@ -65,7 +68,7 @@ export function neighbour(boxes: Box[], from: Box, key: string): Box | undefined
   if (key === "ArrowRight") return row[row.indexOf(from) + 1];
   if (key === "ArrowDown") {
     return boxes.find(
-      (box) => box.row === from.row + 1 && (from.above || box.frame.parent === from.frame),
+      (box) => box.row > from.row && (from.above || box.frame.parent === from.frame),
     );
   }
   if (key !== "ArrowUp" || from.row === 0) return undefined;

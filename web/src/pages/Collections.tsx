@@ -3,20 +3,18 @@ import { useProcessChoice } from "../components/controls";
 import { Card, Stats } from "../components/figures";
 import { Notes, Omissions } from "../components/Notes";
 import { field, Table } from "../components/Table";
-import type { Amount } from "../format";
+import { Unfiltered } from "../filter/FilterBar";
+import { percent, type Amount } from "../format";
 import { useReport } from "../profile";
 
 function HeapSize({ process }: { process: number }) {
-  const { gcSeries, timeline, run } = useReport();
-  const heap = gcSeries.filter((row) => row.process === process && row.heap_bytes !== null);
+  const { gcSeries, timeline } = useReport();
+  const heap = gcSeries
+    .filter((row) => row.process === process && row.heap_bytes !== null)
+    .sort((a, b) => a.start_ns - b.start_ns);
   const resident = timeline.filter((row) => row.process === process);
   const chart = (label: string, times: number[], values: Amount[]) => (
-    <Chart
-      times={times}
-      end={run.durationNs}
-      unit="bytes"
-      series={[{ label, colour: "accent", values }]}
-    />
+    <Chart times={times} unit="bytes" series={[{ label, colour: "accent", values }]} />
   );
   return heap.length > 0 ? (
     <Card title="Heap size" hint="After each collection.">
@@ -38,25 +36,28 @@ function HeapSize({ process }: { process: number }) {
 }
 
 export function Collections() {
-  const { gcTotals, gcSeries, gcs, run } = useReport();
+  const { gcTotals: totals, gcEstimated, gcSeries, gcs, whole } = useReport();
   const [process, processSelect] = useProcessChoice(gcSeries);
-  const [totals] = gcTotals;
-  const estimated = Boolean(totals?.estimated);
-  const points = gcSeries.filter((row) => row.process === process);
-  const axis = { times: points.map(({ start_ns }) => start_ns), end: run.durationNs };
+  const estimated = totals.estimated || gcEstimated;
+  const pids = new Map(whole.processes.map(({ id, pid }) => [id, pid]));
+  const share = `${percent(totals.duration_ns ?? 0, totals.elapsed_ns)} of the run`;
+  const points = gcSeries
+    .filter((row) => row.process === process)
+    .sort((a, b) => a.start_ns - b.start_ns);
   const hasPauses = points.some(({ max_pause_ns }) => max_pause_ns !== null);
   const pauses = points.map((row) => (hasPauses ? row.max_pause_ns : row.duration_ns));
   return (
     <>
       <Stats
         stats={[
-          ["Collections", totals?.count, "count"],
-          ["Full collections", totals?.full, "count"],
-          ["Time collecting", totals?.duration_ns, "ns", estimated],
-          ["Longest pause", totals?.max_pause_ns, "ns", estimated],
-          ["Cleared", totals?.cleared_bytes, "bytes", estimated],
+          ["Collections", totals.count, "count", gcEstimated],
+          ["Full collections", totals.full, "count", gcEstimated],
+          ["Time collecting", totals.duration_ns, "ns", estimated, share],
+          ["Longest pause", totals.max_pause_ns, "ns", estimated],
+          ["Cleared", totals.cleared_bytes, "bytes", estimated],
         ]}
       />
+      <Unfiltered follows={["process", "thread", "stretch"]} />
       <div class="toolbar">{processSelect}</div>
       <div class="columns">
         <Card
@@ -68,7 +69,7 @@ export function Collections() {
           }
         >
           <Chart
-            {...axis}
+            times={points.map(({ start_ns }) => start_ns)}
             unit="ns"
             series={[
               {
@@ -85,9 +86,14 @@ export function Collections() {
       <Card title="Collections">
         <Table
           id="gcs"
-          rows={gcs.filter((row) => row.process === process)}
+          rows={gcs}
           sort="duration_ns"
           columns={[
+            {
+              key: "pid",
+              title: "Pid",
+              value: (row) => (pids.size > 1 && pids.get(row.process)) || null,
+            },
             field("seq", "Number"),
             field("kind", "Kind"),
             field("cause", "Cause", { minor: true }),
@@ -102,7 +108,7 @@ export function Collections() {
         />
       </Card>
       <Notes topics={["gc"]} />
-      <Omissions about={/collections/} />
+      <Omissions about={["gc"]} />
     </>
   );
 }

@@ -1,5 +1,6 @@
 import { Card } from "../components/figures";
 import { field, Table } from "../components/Table";
+import { Unfiltered } from "../filter/FilterBar";
 import { amount, count } from "../format";
 import { groupBy, sum } from "../numbers";
 import { useReport } from "../profile";
@@ -19,6 +20,7 @@ export function Counters() {
   const { counters, histograms } = useReport();
   return (
     <>
+      {counters.length + histograms.length > 0 && <Unfiltered remake />}
       {counters.length > 0 && (
         <Card title="Counters">
           <Table

@@ -9,8 +9,8 @@ import { byChange } from "../flame/colours";
 import { Direction, useInverted } from "../flame/Direction";
 import { Flame } from "../flame/Flame";
 import { graphOf, type Frame } from "../flame/frames";
-import { amount, change, percent, type Unit } from "../format";
-import { matches, metricNamed, useMetric, useProfile, type Fn } from "../profile";
+import { amount, change, percent, plural, type Unit } from "../format";
+import { isRough, matches, metricNamed, useMetric, useProfile, type Fn } from "../profile";
 import { useRoute } from "../route";
 
 function useComparison(): { data: DiffData; before: Metric; after: Metric } {
@@ -26,17 +26,52 @@ function relative(before: number, after: number): string {
   return (after > before ? "+" : "−") + percent(Math.abs(after - before), before);
 }
 
+function Verdict({ data, after }: { data: DiffData; after: Metric }) {
+  const verdict = data.verdicts[after.name];
+  if (!verdict) return null;
+  const { significant, significantCount, noise, drift } = verdict;
+  return (
+    <p id="verdict">
+      <strong>
+        {significant
+          ? "The whole program changed beyond noise."
+          : significantCount > 0
+            ? "The whole program is within noise."
+            : "No change beyond noise."}
+      </strong>{" "}
+      {significantCount > 0 && `${plural(significantCount, "function")} changed beyond noise. `}
+      {noise > 0 && `The total can move by ${amount(noise, after.unit)} by chance. `}
+      {drift !== 0 &&
+        `A change of ${drift > 0 ? "+" : "−"}${Math.round(100 * Math.abs(drift))}%, common to most functions, is put down to the machine.`}
+    </p>
+  );
+}
+
 function Totals({ before, after }: { before: Metric; after: Metric }) {
-  const { unit, title, estimated } = after;
+  const { data } = useComparison();
+  const { unit, title } = after;
   const difference = after.sum - before.sum;
   return (
-    <Stats
-      stats={[
-        [`Old ${title}`, before.sum, unit, before.estimated],
-        [`New ${title}`, after.sum, unit, estimated],
-        [`Change (${relative(before.sum, after.sum)})`, difference, unit, estimated],
-      ]}
-    />
+    <>
+      {data.unlikeness.length > 0 && (
+        <p class="warning" id="unlike">
+          <strong>The recordings differ:</strong> {data.unlikeness.join("; ")}.
+        </p>
+      )}
+      <Stats
+        stats={[
+          [`Old ${title}`, before.sum, unit, isRough(before)],
+          [`New ${title}`, after.sum, unit, isRough(after)],
+          [
+            `Change (${relative(before.sum, after.sum)})`,
+            difference,
+            unit,
+            isRough(before) || isRough(after),
+          ],
+        ]}
+      />
+      <Verdict data={data} after={after} />
+    </>
   );
 }
 
@@ -58,7 +93,7 @@ export function DiffFlame() {
   const oldWidths = useRoute().get("widths") === "old";
   const graph = useMemo(() => {
     const metrics = oldWidths ? [before, after] : [after, before];
-    return graphOf({ tree: data.tree, functions, metrics, inverted, thread: null });
+    return graphOf({ tree: data.tree, functions, metrics, inverted });
   }, [after, inverted, oldWidths]);
   const pair = ({ totals: [first = 0, second = 0] }: Frame): [number, number] =>
     oldWidths ? [first, second] : [second, first];
@@ -97,7 +132,7 @@ export function DiffFlame() {
           colour={colour}
           figures={(frame) => describe(pair(frame), after.unit)}
         />
-        <Omissions about={/call paths|Stacks/} />
+        <Omissions about={["paths"]} />
       </section>
     </>
   );
@@ -131,13 +166,28 @@ export function Changes() {
             placeColumn(functions, "Function"),
             {
               key: "verdict",
-              title: "",
-              minor: true,
-              value: ({ significant }) => (significant ? "" : "within noise"),
+              title: "Verdict",
+              value: ({ significant, old, net, change }) =>
+                !significant
+                  ? "within noise"
+                  : old > 0 && Math.abs(change - net) >= old / 100
+                    ? `${relative(old, old + net)} without drift`
+                    : "",
             },
             field("old", "Old self", { unit, minor: true }),
             field("new", "New self", { unit, minor: true }),
-            field("change", "Change", { unit, signed: true }),
+            field("change", "Change", {
+              unit,
+              signed: true,
+              estimated: isRough(before) || isRough(after),
+            }),
+            {
+              key: "noise",
+              title: "Noise",
+              unit,
+              minor: true,
+              value: ({ noise }) => noise || null,
+            },
             {
               key: "relative",
               title: "Relative",
@@ -147,7 +197,7 @@ export function Changes() {
             },
           ]}
         />
-        <Omissions about={/changed functions/} />
+        <Omissions about={["functions"]} />
       </section>
     </>
   );

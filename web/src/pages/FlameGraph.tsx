@@ -1,6 +1,7 @@
 import { useMemo } from "preact/hooks";
 import { MetricSelect, Search, Select } from "../components/controls";
 import { Swatch } from "../components/figures";
+import { MetricAbsence } from "../components/MetricAbsence";
 import { Omissions } from "../components/Notes";
 import { Unrecorded } from "../components/Unrecorded";
 import type { Metric } from "../data";
@@ -10,31 +11,25 @@ import { Flame } from "../flame/Flame";
 import { graphOf, width, type Frame } from "../flame/frames";
 import { amount, percent } from "../format";
 import { parts, partTitles } from "../parts";
-import { useMetric, useReport } from "../profile";
+import { isRough, useMetric, useReport } from "../profile";
 import { useRoute } from "../route";
 
 function Graph({ metric }: { metric: Metric }) {
-  const { tree, byId: functions, threads, processes, breakdown, tiers } = useReport();
+  const { tree, byId: functions, breakdown, tiers } = useReport();
   const route = useRoute();
   const inverted = useInverted();
-  const thread = threads.find(({ id }) => String(id) === route.get("thread"))?.id ?? null;
   const colour = route.get("colour") || (breakdown.compiled > 0 ? "tier" : "file");
   const graph = useMemo(
-    () => graphOf({ tree, functions, metrics: [metric], inverted, thread }),
-    [metric, inverted, thread],
+    () => graphOf({ tree, functions, metrics: [metric], inverted }),
+    [metric, inverted],
   );
 
-  const pids = new Map(processes.map(({ id, pid }) => [id, pid]));
-  const threadChoices = threads.map(
-    ({ id, name, process }) =>
-      [String(id), pids.size > 1 ? `${name} (pid ${pids.get(process) ?? "?"})` : name] as const,
-  );
   const present = new Set([...functions.values()].map(({ part }) => part));
   const hasTiers = tiers.length > 0;
   const figure = (value: number) => (
     <>
       <strong>
-        {metric.estimated && "~"}
+        {isRough(metric) && "~"}
         {amount(value, metric.unit)}
       </strong>{" "}
       {percent(value, width(graph.root))}
@@ -54,14 +49,6 @@ function Graph({ metric }: { metric: Metric }) {
       <div class="toolbar">
         <MetricSelect metric={metric} />
         <Direction />
-        {threads.length > 1 && (
-          <Select
-            label="Thread"
-            setting="thread"
-            value={String(thread ?? "")}
-            options={[["", "all together"], ...threadChoices]}
-          />
-        )}
         <Select
           label="Colour"
           setting="colour"
@@ -85,12 +72,13 @@ function Graph({ metric }: { metric: Metric }) {
           )}
         </ul>
       )}
+      <MetricAbsence metric={metric} />
       <Flame
         graph={graph}
         colour={colour !== "tier" ? byFile : hasTiers ? byKnownTier : byTier}
         figures={figures}
       />
-      <Omissions about={/call paths|Stacks/} />
+      <Omissions about={["paths"]} />
     </section>
   );
 }

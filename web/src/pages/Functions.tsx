@@ -1,10 +1,12 @@
 import { MetricSelect, Search } from "../components/controls";
+import { MetricAbsence } from "../components/MetricAbsence";
 import { Omissions } from "../components/Notes";
 import { placeColumn } from "../components/Place";
 import { Table, type Column } from "../components/Table";
 import { Unrecorded } from "../components/Unrecorded";
 import type { Metric } from "../data";
 import {
+  isRough,
   matches,
   metricNamed,
   profilerFn,
@@ -27,7 +29,8 @@ interface Props {
 
 export function FunctionTable({ id, metric, pageSize, brief }: Props) {
   const report = useReport();
-  const search = useRoute().get("search");
+  const route = useRoute();
+  const search = brief ? "" : route.get("search");
   const calls = metricNamed(report, "calls");
   const rows = [...report.byId.values()]
     .filter((fn) => fn.id !== profilerFn && (fn.id !== threadFn || selfOf(metric, fn)))
@@ -38,7 +41,7 @@ export function FunctionTable({ id, metric, pageSize, brief }: Props) {
   const figure = {
     unit: metric.unit,
     shareOf: metric.sum,
-    estimated: ({ entry }: Row) => metric.estimated || (entry.estimated && metric.unit === "ns"),
+    estimated: ({ entry }: Row) => isRough(metric, entry),
   };
   const columns: Column<Row>[] = [
     placeColumn(report.byId, "Function"),
@@ -50,15 +53,24 @@ export function FunctionTable({ id, metric, pageSize, brief }: Props) {
   }
   if (calls && calls !== metric) {
     const value = ({ entry }: Row) => selfOf(calls, entry);
-    columns.push({ key: "calls", title: "Calls", unit: "count", value, minor: true });
+    columns.push({ key: "calls", title: "Calls", unit: "count", value, estimated: isRough(calls) });
   }
-  return <Table id={id} rows={rows} columns={columns} sort="self" pageSize={pageSize} />;
+  return (
+    <Table
+      id={id}
+      rows={rows}
+      columns={columns}
+      sort={metric.distorted && calls ? "calls" : "self"}
+      pageSize={pageSize}
+    />
+  );
 }
 
 export function Functions() {
   const metric = useMetric();
   const chosen = useRoute().get("fn");
-  const fn = useReport().byId.get(chosen ? Number(chosen) : NaN);
+  const { byId, narrowed, filter } = useReport();
+  const fn = byId.get(chosen ? Number(chosen) : NaN);
   if (!metric) return <Unrecorded features={["calls", "samples"]} />;
   if (fn) return <FunctionDetail key={fn.id} fn={fn} metric={metric} />;
   return (
@@ -67,8 +79,12 @@ export function Functions() {
         <MetricSelect metric={metric} />
         <Search />
       </div>
+      {chosen && filter.hideLibraries && (
+        <p class="warning">That function is hidden with the libraries.</p>
+      )}
+      <MetricAbsence metric={metric} />
       <FunctionTable id="functions" metric={metric} pageSize={50} />
-      <Omissions about={/functions:/} />
+      <Omissions about={narrowed ? ["functions", "paths"] : ["functions"]} />
     </section>
   );
 }

@@ -2,10 +2,11 @@ import { Bar, Card, Stats, type Stat } from "../components/figures";
 import { Notes, Omissions } from "../components/Notes";
 import { Place, placeColumn } from "../components/Place";
 import { field, Table } from "../components/Table";
+import { Unfiltered } from "../filter/FilterBar";
 import type { Amount } from "../format";
 import { groupBy, sum } from "../numbers";
-import { metricNamed, useReport } from "../profile";
-import type { Rows } from "../tables";
+import { isRough, metricNamed, selfOf, useReport } from "../profile";
+import { addUp, type Entry } from "../tables";
 import { Counters } from "./Counters";
 
 const kindTitles: Record<string, string> = {
@@ -21,12 +22,12 @@ const kindTitles: Record<string, string> = {
 };
 
 /** What a runtime gives as a total, when it cannot say at which moments it compiled. */
-export function reportedCompileTime(totals: Rows["jitTotals"][]): Amount {
-  return totals.find(({ kind }) => kind === "compiled")?.time_ns || null;
+export function reportedCompileTime(events: Entry[]): Amount {
+  return sum(events, ({ kind, amount }) => (kind === "compiled" ? amount : 0)) || null;
 }
 
-function Reason({ event }: { event: Rows["jitEvents"] }) {
-  const { reason, cause_fn, cause_line, fn, line } = event;
+function Reason({ event }: { event: Entry }) {
+  const { label: reason, cause_fn, cause_line, fn, line } = event;
   return (
     <>
       {reason}
@@ -40,27 +41,44 @@ function Reason({ event }: { event: Rows["jitEvents"] }) {
   );
 }
 
+const placeAndReason = (event: Entry) => [
+  event.fn,
+  event.line,
+  event.label,
+  event.cause_fn,
+  event.cause_line,
+];
+
 function Tiers() {
   const report = useReport();
   if (!report.tiers.some(({ tier }) => tier.startsWith("jit")) && !report.breakdown.compiler) {
     return null;
   }
-  const aborts = report.jitEvents.filter(({ kind }) => kind === "abort");
+  const aborts = addUp(
+    report.whole.jitEvents.filter(({ kind }) => kind === "abort"),
+    placeAndReason,
+  ).sort((a, b) => b.count - a.count);
   const rows = [...groupBy(report.tiers, ({ fn }) => fn)]
     .map(([fn, tiers]) => {
       const time = (prefix: string) =>
         sum(tiers, (row) => (row.tier.startsWith(prefix) ? row.self_ns : 0));
-      return { fn, interpreted: time("interp"), compiled: time("jit") };
+      const calls = selfOf(metricNamed(report.whole, "calls"), report.byId.get(fn));
+      return { fn, calls, interpreted: time("interp"), compiled: time("jit") };
     })
     .filter(({ interpreted, compiled }) => interpreted + compiled > 0);
-  const shareOf = metricNamed(report, "wall")?.sum;
+  const wall = metricNamed(report.whole, "wall");
+  const [shareOf, estimated] = [wall?.sum, isRough(wall)];
   const obstacle = (id: number) => aborts.find(({ fn, cause_fn }) => fn === id || cause_fn === id);
   return (
-    <Card title="Interpreted and compiled" hint="Hot code that stays interpreted comes first.">
+    <Card
+      title="Interpreted and compiled"
+      hint={!wall?.distorted && "Hot code that stays interpreted comes first."}
+    >
+      <Unfiltered remake />
       <Table
         id="tiers"
         rows={rows}
-        sort="interpreted"
+        sort={wall?.distorted ? "calls" : "interpreted"}
         pageSize={10}
         columns={[
           placeColumn(report.byId, "Function"),
@@ -68,7 +86,7 @@ function Tiers() {
             key: "obstacle",
             title: "What stopped the compiler",
             minor: true,
-            value: ({ fn }) => obstacle(fn)?.reason ?? null,
+            value: ({ fn }) => obstacle(fn)?.label ?? null,
           },
           {
             key: "mix",
@@ -84,8 +102,9 @@ function Tiers() {
               />
             ),
           },
-          field("interpreted", "Interpreted", { unit: "ns", shareOf }),
-          field("compiled", "Compiled", { unit: "ns" }),
+          field("interpreted", "Interpreted", { unit: "ns", shareOf, estimated }),
+          field("compiled", "Compiled", { unit: "ns", estimated }),
+          field("calls", "Calls", { unit: "count" }),
         ]}
       />
     </Card>
@@ -93,16 +112,18 @@ function Tiers() {
 }
 
 export function Jit() {
-  const { jitTotals, jitEvents, byId, breakdown } = useReport();
-  const totals = new Map(jitTotals.map(({ kind, count }) => [kind, count]));
+  const { jitEvents, byId, breakdown, narrowed } = useReport();
+  const totals = new Map(
+    addUp(jitEvents, ({ kind }) => [kind]).map(({ kind, count }) => [kind, count]),
+  );
   const kinds = Object.entries(kindTitles).filter(([kind]) => totals.has(kind));
   return (
     <>
       <Stats
         stats={[
-          breakdown.compiler > 0
+          breakdown.compiler > 0 && !narrowed
             ? ["CPU time compiling", breakdown.compiler, "ns"]
-            : ["Time compiling", reportedCompileTime(jitTotals), "ns"],
+            : ["Time compiling", reportedCompileTime(jitEvents), "ns"],
           ...kinds.map(([kind, title]): Stat => [title, totals.get(kind), "count"]),
         ]}
       />
@@ -113,7 +134,10 @@ export function Jit() {
           <Card title={title}>
             <Table
               id={`jit-${kind}`}
-              rows={jitEvents.filter((event) => event.kind === kind)}
+              rows={addUp(
+                jitEvents.filter((event) => event.kind === kind),
+                placeAndReason,
+              )}
               sort="count"
               pageSize={8}
               columns={[
@@ -121,7 +145,7 @@ export function Jit() {
                 {
                   key: "reason",
                   title: "Reason",
-                  value: ({ reason }) => reason,
+                  value: ({ label }) => label,
                   render: (event) => <Reason event={event} />,
                 },
                 field("count", "Count", { unit: "count", shareOf: totals.get(kind) }),
@@ -131,7 +155,7 @@ export function Jit() {
         ))}
       <Counters />
       <Notes topics={["jit"]} />
-      <Omissions about={/JIT|tier|counters|histograms/} />
+      <Omissions about={["jit"]} />
     </>
   );
 }

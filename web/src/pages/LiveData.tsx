@@ -1,107 +1,156 @@
 import { Chart } from "../components/Chart";
 import { Select, useProcessChoice } from "../components/controls";
 import { Card } from "../components/figures";
-import { placeColumn } from "../components/Place";
 import { field, Table } from "../components/Table";
-import { amount } from "../format";
+import type { Census, GrowthSpan } from "../data";
+import { amount, change, plural } from "../format";
 import { groupBy, sum } from "../numbers";
 import { useReport } from "../profile";
 import { useRoute } from "../route";
-import type { Rows } from "../tables";
+import { addUp, type Entry } from "../tables";
+import { byLine, originColumns } from "./origins";
 
-type Census = Rows["censuses"];
-
-function growthBetween(live: Rows["live"][], before: Census, after: Census) {
-  const rows = live.filter(({ census }) => census === before.id || census === after.id);
-  const places = groupBy(rows, ({ fn, line, type }) => JSON.stringify([fn, line, type]));
-  const sign = ({ census }: Rows["live"]) =>
-    Number(census === after.id) - Number(census === before.id);
-  return [...places.values()]
-    .map((group) => ({
-      ...group[0],
-      count: sum(group, (row) => sign(row) * row.count),
-      bytes: sum(group, (row) => sign(row) * row.bytes),
-    }))
-    .filter(({ count, bytes }) => count || bytes);
+function growthOver(live: Entry[], spans: GrowthSpan[]): Entry[] {
+  const signs = new Map<number | null, number>();
+  for (const { before, after } of spans) {
+    if (before !== after) signs.set(before, -1).set(after, 1);
+  }
+  const fromStart = new Set(
+    spans.filter(({ before }) => before === null).map(({ after }) => after),
+  );
+  const signed = live.flatMap((row) => {
+    const sign = signs.get(row.census);
+    if (!sign || (row.scope === null && fromStart.has(row.census))) return [];
+    return [{ ...row, count: sign * row.count, amount: sign * row.amount }];
+  });
+  return addUp(signed, ({ fn, line, label }) => [fn, line, label]).filter(
+    ({ count, amount }) => count || amount,
+  );
 }
 
-export function LiveData({ estimated }: { estimated?: boolean }) {
-  const { censuses, live, byId, run } = useReport();
+/** Each census's size under the filter. */
+export function useCensusBytes(): (census: Census) => number {
+  const groups = groupBy(useReport().live, ({ census }) => census);
+  return ({ id }) => sum(groups.get(id) ?? [], ({ amount }) => amount);
+}
+
+export function LiveData() {
+  const { censuses, live, growth, byId } = useReport();
   const route = useRoute();
-  const [process, processSelect] = useProcessChoice(censuses);
-  const own = censuses.filter((census) => census.process === process);
-  const detailed = new Set(live.map(({ census }) => census));
-  const choices = own.filter(({ id }) => detailed.has(id));
-  const chosen = (setting: string) => choices.find(({ id }) => String(id) === route.get(setting));
-  const timed = choices.filter(({ reason }) => reason === "timer" || reason === "request");
-  const span = timed.length > 1 ? timed : choices;
+  const bytesOf = useCensusBytes();
+  const [charted, chartSelect] = useProcessChoice(censuses);
+  const estimated = censuses.some((census) => census.estimated);
+  const byProcess = [...groupBy(censuses, ({ process }) => process).values()];
+  const isOneProcess = byProcess.length === 1;
+  const chosen = (setting: string) =>
+    isOneProcess ? censuses.find(({ id }) => String(id) === route.get(setting)) : undefined;
 
-  const shown = chosen("census") ?? choices.find(({ reason }) => reason === "peak") ?? span.at(-1);
-  const [before, after] = [chosen("since") ?? span[0], chosen("until") ?? span.at(-1)];
-  const select = (label: string, setting: string, census: Census) => (
-    <Select
-      label={label}
-      setting={setting}
-      value={String(census.id)}
-      options={choices.map(({ id, reason, time_ns, bytes }) => [
-        String(id),
-        `${reason} at ${amount(time_ns, "ns")}: ${amount(bytes, "bytes")}`,
-      ])}
-    />
+  const shown = byProcess.map(
+    (own) =>
+      chosen("census") ?? own.find(({ reason }) => reason === "peak") ?? own.at(-1) ?? own[0],
   );
-  const identity = [placeColumn(byId, "Allocated at"), field("type", "Type")];
+  const shownIds = new Set(shown.map(({ id }) => id));
+  const rows = live.filter(({ census }) => shownIds.has(census));
+  const spans = growth.map(({ before, after }) => ({
+    before: isOneProcess && route.get("since") === "start" ? null : (chosen("since")?.id ?? before),
+    after: chosen("until")?.id ?? after,
+  }));
+  const grown = growthOver(live, spans);
+  const total = sum(grown, ({ amount }) => amount);
 
+  const options = censuses.map(
+    (census) =>
+      [
+        String(census.id),
+        `${census.reason} at ${amount(census.time_ns, "ns")}: ${amount(bytesOf(census), "bytes")}`,
+      ] as const,
+  );
+  const series = censuses.filter(({ process }) => process === charted);
+  const over = `Over ${plural(byProcess.length, "process", "processes")}. Filter by process to choose censuses.`;
   return (
     <>
-      <Card title="Live data">
-        <div class="toolbar">
-          {processSelect}
-          {shown && select("Census", "census", shown)}
-        </div>
+      <Card title="Live data" hint={!isOneProcess && `At each process's peak. ${over}`}>
+        {isOneProcess && (
+          <div class="toolbar">
+            <Select
+              label="Census"
+              setting="census"
+              value={String(shown[0]?.id)}
+              options={options}
+            />
+          </div>
+        )}
         <Table
           id="live"
-          rows={live.filter(({ census }) => census === shown?.id)}
-          sort="bytes"
+          rows={byLine(rows)}
+          sort="amount"
           pageSize={10}
           columns={[
-            ...identity,
-            field("count", "Objects", { unit: "count", estimated, minor: true }),
-            field("bytes", "Bytes", { unit: "bytes", estimated, shareOf: shown?.bytes }),
+            ...originColumns(byId, "Allocated at"),
+            field("count", "Objects", { unit: "count", estimated }),
+            field("amount", "Bytes", {
+              unit: "bytes",
+              estimated,
+              shareOf: sum(rows, (row) => row.amount),
+            }),
           ]}
         />
       </Card>
       <Card
-        title="Growth"
-        hint={timed.length < 2 && "To follow a leak, take more censuses with --census SECONDS."}
+        title={
+          <>
+            Growth:{" "}
+            <span id="grown" data-value={total}>
+              {estimated && "~"}
+              {change(total, "bytes")}
+            </span>
+          </>
+        }
+        hint={
+          !isOneProcess
+            ? over
+            : spans[0]?.before === null &&
+              "To follow a leak, take more censuses with --census SECONDS."
+        }
       >
-        {own.length > 2 && (
+        <div class="toolbar">
+          {isOneProcess && (
+            <>
+              <Select
+                label="From"
+                setting="since"
+                value={String(spans[0]?.before ?? "start")}
+                options={[["start", "the start"], ...options]}
+              />
+              <Select
+                label="to"
+                setting="until"
+                value={String(spans[0]?.after)}
+                options={options}
+              />
+            </>
+          )}
+          {series.length > 2 && chartSelect}
+        </div>
+        {series.length > 2 && (
           <Chart
-            times={own.map(({ time_ns }) => time_ns)}
-            series={[{ label: "Live", colour: "accent", values: own.map(({ bytes }) => bytes) }]}
+            times={series.map(({ time_ns }) => time_ns)}
+            series={[{ label: "Live", colour: "accent", values: series.map(bytesOf) }]}
             unit="bytes"
-            end={run.durationNs}
           />
         )}
-        {before && after && choices.length > 1 && (
-          <>
-            <div class="toolbar">
-              {select("From", "since", before)}
-              {select("to", "until", after)}
-            </div>
-            <Table
-              id="growth"
-              rows={growthBetween(live, before, after)}
-              sort="bytes"
-              pageSize={10}
-              empty="No change."
-              columns={[
-                ...identity,
-                field("count", "Objects", { unit: "count", estimated, signed: true, minor: true }),
-                field("bytes", "Bytes", { unit: "bytes", estimated, signed: true }),
-              ]}
-            />
-          </>
-        )}
+        <Table
+          id="growth"
+          rows={byLine(grown)}
+          sort="amount"
+          pageSize={10}
+          empty="No change."
+          columns={[
+            ...originColumns(byId, "Allocated at"),
+            field("count", "Objects", { unit: "count", estimated, signed: true }),
+            field("amount", "Bytes", { unit: "bytes", estimated, signed: true }),
+          ]}
+        />
       </Card>
     </>
   );

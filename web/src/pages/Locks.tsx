@@ -1,49 +1,90 @@
 import { Card, Stats } from "../components/figures";
+import { threadTitle } from "../components/names";
 import { Notes, Omissions } from "../components/Notes";
 import { placeColumn } from "../components/Place";
-import { field, Table } from "../components/Table";
-import { groupBy, sum } from "../numbers";
-import { metricNamed, useReport } from "../profile";
-import { link } from "../route";
+import { field, Table, type Column } from "../components/Table";
+import { FilteredOut, Unrecorded } from "../components/Unrecorded";
+import type { Scope } from "../data";
+import { isRough, metricNamed, useReport } from "../profile";
+import { useRoute } from "../route";
+import { addUp, type Entry } from "../tables";
+import { LockHolders } from "./States";
+
+const mostThreadsNamed = 4;
+
+function ownerOf(scopes: Scope[], { scope }: Entry) {
+  let reached = scopes[scope ?? -1];
+  while (reached && "outer" in reached) reached = scopes[reached.outer];
+  return { process: reached?.process ?? null, thread: reached?.thread ?? null };
+}
 
 export function Locks() {
   const report = useReport();
-  const time = metricNamed(report, "lock-time");
-  const byLock = [...groupBy(report.locks, ({ lock }) => lock)].map(([lock, rows]) => ({
-    lock,
-    waits: sum(rows, ({ waits }) => waits),
-    wait_ns: sum(rows, ({ wait_ns }) => wait_ns),
-  }));
-  const columns = [
-    field("lock", "Lock"),
-    field("waits", "Waits", { unit: "count", minor: true }),
-    field("wait_ns", "Time waited", { unit: "ns", shareOf: time?.sum }),
+  const route = useRoute();
+  const [time, wall] = [metricNamed(report, "lock-time"), metricNamed(report, "wall")];
+  const estimated = isRough(time);
+  const pids = new Map(report.whole.processes.map(({ id, pid }) => [id, pid]));
+  const waits = report.locks.map((row) => ({ ...row, ...ownerOf(report.scopes, row) }));
+  const byLock = addUp(waits, ({ process, label }) => [process, label]);
+  const byWaiter = addUp(waits, ({ process, label, fn, line }) => [process, label, fn, line]);
+
+  const threadsOf = ({ parts }: (typeof byLock)[number]) => {
+    const threads = addUp(parts, ({ thread }) => [thread]).sort((a, b) => b.amount - a.amount);
+    const names = threads
+      .slice(0, mostThreadsNamed)
+      .map(({ thread }) => threadTitle(report.whole, thread));
+    const rest = threads.length - names.length;
+    return names.join(", ") + (rest > 0 ? ` and ${rest} more` : "");
+  };
+  const columns: Column<(typeof byLock)[number]>[] = [
+    field("label", "Lock"),
+    {
+      key: "pid",
+      title: "Pid",
+      value: ({ process }) => (pids.size > 1 && pids.get(process ?? -1)) || null,
+    },
+    { key: "threads", title: "Waiting threads", value: threadsOf, minor: true },
+    field("count", "Waits", { unit: "count", estimated }),
+    field("amount", "Time waited", { unit: "ns", estimated, shareOf: time?.sum }),
   ];
   return (
     <>
       <Stats
         stats={[
-          ["Time waited", time?.sum, "ns"],
-          ["Waits", metricNamed(report, "lock-waits")?.sum, "count"],
-          ["Wall time of all threads", metricNamed(report, "wall")?.sum, "ns"],
+          ["Time waited", time?.sum, "ns", estimated],
+          ["Waits", metricNamed(report, "lock-waits")?.sum, "count", estimated],
+          ["Wall time of all threads", wall?.sum, "ns", isRough(wall)],
         ]}
       />
-      <Card title="By lock">
-        <Table id="locks" rows={byLock} sort="wait_ns" columns={columns} />
-      </Card>
-      <Card
-        title="By waiting function"
-        hint={<a href={link("flame", { metric: "lock-time" })}>See the waits by call path</a>}
-      >
-        <Table
-          id="waiters"
-          rows={report.locks}
-          sort="wait_ns"
-          columns={[placeColumn(report.byId, "Function"), ...columns]}
-        />
-      </Card>
-      <Notes topics={["locks"]} />
-      <Omissions about={/locks/} />
+      <LockHolders />
+      {waits.length === 0 ? (
+        report.whole.locks.length > 0 ? (
+          <FilteredOut subject="Waits for other locks" />
+        ) : (
+          <Unrecorded subject="Waits for other locks" features={["locks"]} />
+        )
+      ) : (
+        <>
+          <Card title="By lock">
+            <Table id="locks" rows={byLock} sort="amount" columns={columns} />
+          </Card>
+          <Card
+            title="By waiting line"
+            hint={
+              <a href={route.link("flame", { metric: "lock-time" })}>See the waits by call path</a>
+            }
+          >
+            <Table
+              id="waiters"
+              rows={byWaiter}
+              sort="amount"
+              columns={[placeColumn(report.byId), ...columns]}
+            />
+          </Card>
+          <Notes topics={["locks"]} />
+        </>
+      )}
+      <Omissions about={["locks"]} />
     </>
   );
 }

@@ -1,12 +1,14 @@
 import { Card, Split, Stats } from "../components/figures";
 import { Notes, Omissions } from "../components/Notes";
-import { placeColumn } from "../components/Place";
 import { field, Table } from "../components/Table";
-import { Unrecorded } from "../components/Unrecorded";
-import { largest, sum } from "../numbers";
+import { FilteredOut, Unrecorded } from "../components/Unrecorded";
+import { Unfiltered } from "../filter/FilterBar";
+import { groupBy, largest, sum } from "../numbers";
 import { metricNamed, useReport } from "../profile";
-import { link } from "../route";
-import { LiveData } from "./LiveData";
+import { useRoute } from "../route";
+import { addUp } from "../tables";
+import { LiveData, useCensusBytes } from "./LiveData";
+import { byLine, originColumns } from "./origins";
 
 const ageGroups = [
   ["young", "Young", "compiled"],
@@ -15,7 +17,18 @@ const ageGroups = [
 ] as const;
 
 function Ages() {
-  const { ages } = useReport();
+  const ages = [...groupBy(useReport().ages, ({ type }) => type)].map(([type, rows]) => {
+    const total = (key: "young" | "survivor" | "old" | "count" | "bytes") =>
+      rows.some((row) => row[key] !== null) ? sum(rows, (row) => row[key]) : null;
+    return {
+      type,
+      young: total("young"),
+      survivor: total("survivor"),
+      old: total("old"),
+      count: total("count"),
+      bytes: total("bytes"),
+    };
+  });
   if (ages.length === 0) return null;
   const slices = ageGroups.map(([key, title, colour]) => ({
     title,
@@ -28,6 +41,7 @@ function Ages() {
       title="Freed objects by age"
       hint={known ? "A young object never survived a collection." : "This runtime hides ages."}
     >
+      <Unfiltered follows={["process"]} />
       {known && <Split slices={slices} unit="count" />}
       <Table
         id="ages"
@@ -45,41 +59,32 @@ function Ages() {
   );
 }
 
-export function Memory() {
+function Allocations() {
   const report = useReport();
+  const route = useRoute();
   const bytes = metricNamed(report, "alloc-bytes");
   const estimated = bytes?.estimated;
   const figures = [
-    field("count", "Objects", { unit: "count", estimated, minor: true }),
-    field("bytes", "Bytes", { unit: "bytes", estimated, shareOf: bytes?.sum }),
+    field("count", "Objects", { unit: "count", estimated }),
+    field("amount", "Bytes", { unit: "bytes", estimated, shareOf: bytes?.sum }),
   ];
+  if (report.allocations.length === 0) {
+    if (report.whole.allocations.length > 0) return <FilteredOut subject="Allocations" />;
+    return <Unrecorded subject="Allocations" features={["alloc"]} />;
+  }
   return (
     <>
-      <Stats
-        stats={[
-          ["Allocated", bytes?.sum, "bytes", estimated],
-          ["Objects", metricNamed(report, "allocs")?.sum, "count", estimated],
-          [
-            "Largest census",
-            largest(report.censuses, (row) => row.bytes) || null,
-            "bytes",
-            estimated,
-          ],
-          ["Peak resident", largest(report.timeline, (row) => row.rss_bytes) || null, "bytes"],
-        ]}
-      />
       <Card
         title="Allocations by line"
-        hint={<a href={link("flame", { metric: "alloc-bytes" })}>See them by call path</a>}
+        hint={<a href={route.link("flame", { metric: "alloc-bytes" })}>See them by call path</a>}
       >
         <Table
           id="allocations"
-          rows={report.allocations}
-          sort="bytes"
+          rows={byLine(report.allocations)}
+          sort="amount"
           pageSize={10}
           columns={[
-            placeColumn(report.byId),
-            field("type", "Type"),
+            ...originColumns(report.byId, "Where"),
             field("replaced", "Optimised away", { unit: "count", minor: true }),
             ...figures,
           ]}
@@ -89,24 +94,50 @@ export function Memory() {
         <Card title="Allocations by type">
           <Table
             id="allocated-types"
-            rows={report.allocatedTypes}
-            sort="bytes"
+            rows={addUp(report.allocations, ({ label }) => [label])}
+            sort="amount"
             pageSize={10}
-            columns={[field("type", "Type"), ...figures]}
+            columns={[field("label", "Type"), ...figures]}
           />
         </Card>
         <Ages />
       </div>
+      <Notes topics={["alloc"]} />
+    </>
+  );
+}
+
+export function Memory() {
+  const report = useReport();
+  const bytes = metricNamed(report, "alloc-bytes");
+  const largestCensus = largest(report.censuses, useCensusBytes());
+  return (
+    <>
+      <Stats
+        stats={[
+          ["Allocated", bytes?.sum, "bytes", bytes?.estimated],
+          ["Objects", metricNamed(report, "allocs")?.sum, "count", bytes?.estimated],
+          [
+            "Largest census",
+            largestCensus || null,
+            "bytes",
+            report.censuses.some(({ estimated }) => estimated),
+          ],
+          ["Peak resident", largest(report.timeline, (row) => row.rss_bytes) || null, "bytes"],
+        ]}
+      />
+      <Allocations />
       {report.censuses.length > 0 ? (
         <>
-          <LiveData estimated={estimated} />
+          <LiveData />
           <Notes topics={["live"]} />
         </>
+      ) : report.whole.censuses.length > 0 ? (
+        <FilteredOut subject="Live data" />
       ) : (
         <Unrecorded subject="Live data" features={["live"]} />
       )}
-      <Notes topics={["alloc"]} />
-      <Omissions about={/allocat|live|census|freed/} />
+      <Omissions about={["memory"]} />
     </>
   );
 }

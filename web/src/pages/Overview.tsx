@@ -1,14 +1,17 @@
 import { Card, Split, Stats, type Stat } from "../components/figures";
+import { MetricAbsence } from "../components/MetricAbsence";
 import { Sentences } from "../components/Notes";
 import { Place } from "../components/Place";
 import { field, Table } from "../components/Table";
 import type { Finding } from "../data";
+import { Unfiltered } from "../filter/FilterBar";
 import { amount, count } from "../format";
 import { largest } from "../numbers";
 import { parts, partTitles } from "../parts";
-import { metricNamed, profilerFn, selfOf, useReport } from "../profile";
+import { isRough, metricNamed, profilerFn, selfOf, useReport, usualMetric } from "../profile";
 import { FunctionTable } from "./Functions";
 import { reportedCompileTime } from "./Jit";
+import { LockHolders, StateSplit } from "./States";
 
 function FindingRow({ finding: { rule, fn, line, share, what, advice } }: { finding: Finding }) {
   return (
@@ -27,18 +30,22 @@ function Headline() {
   const report = useReport();
   const sumOf = (title: string, name: string): Stat => {
     const metric = metricNamed(report, name);
-    return [title, metric?.sum, metric?.unit ?? "count", metric?.estimated];
+    return [title, metric?.sum, metric?.unit ?? "count", isRough(metric)];
   };
   return (
     <Stats
       stats={[
-        ["Elapsed", report.run.durationNs, "ns"],
+        ["Elapsed", report.elapsedNs, "ns"],
         sumOf("CPU time", "cpu"),
         sumOf("Calls", "calls"),
         sumOf("Samples", "samples"),
         sumOf("Allocated", "alloc-bytes"),
         ["Peak resident", largest(report.timeline, (row) => row.rss_bytes) || null, "bytes"],
-        ["Profiler's cost", selfOf(metricNamed(report, "wall"), report.byId.get(profilerFn)), "ns"],
+        [
+          "Profiler's cost",
+          report.narrowed ? null : selfOf(metricNamed(report, "wall"), report.byId.get(profilerFn)),
+          "ns",
+        ],
       ]}
     />
   );
@@ -56,7 +63,6 @@ function About() {
   const caveats = [
     ...run.warnings,
     ...(paused ? [`Recording was paused for ${amount(paused, "ns")}.`] : []),
-    ...(run.filtered ? ["A filter was applied, so this is part of the profile."] : []),
     ...(unfinished.length > 0
       ? [
           `The last moments may be missing, for a process did not end cleanly: ${unfinished.slice(0, 10).join(", ")}.`,
@@ -76,7 +82,7 @@ function About() {
         ))}
       </dl>
       <Sentences id="caveats" sentences={caveats} />
-      <Sentences id="omissions" sentences={omissions} />
+      <Sentences id="omissions" sentences={omissions.map(({ text }) => text)} />
     </Card>
   );
 }
@@ -84,7 +90,9 @@ function About() {
 export function Overview() {
   const report = useReport();
   const wall = metricNamed(report, "wall");
-  const compiling = report.breakdown.compiler > 0 ? null : reportedCompileTime(report.jitTotals);
+  const ranking = usualMetric(report);
+  const estimated = isRough(wall);
+  const compiling = report.breakdown.compiler > 0 ? null : reportedCompileTime(report.jitEvents);
   const guessed = [...report.byId.values()].some(({ estimated }) => estimated);
   const slices = parts.map((part) => ({
     title: partTitles[part] + (part === "collector" && guessed ? " (estimated)" : ""),
@@ -94,12 +102,15 @@ export function Overview() {
   return (
     <>
       <Headline />
-      {wall && wall.sum > 0 && (
+      {wall && wall.sum > 0 && report.run.hasStates && <StateSplit />}
+      {wall && wall.sum > 0 && !report.narrowed && (
         <Card
           title="Where the run went"
           hint="Wall time of all threads, without the profiler's own cost. Waiting is time off the CPU."
         >
-          <Split slices={slices} unit="ns" />
+          <div class="stack tight" id="parts">
+            <Split slices={slices} unit="ns" estimated={estimated} />
+          </div>
           {compiling && (
             <p class="faint">
               The compiler took {amount(compiling, "ns")} of this, at moments that the runtime does
@@ -109,12 +120,17 @@ export function Overview() {
           {report.breakdown.waiting * 2 > wall.sum && (
             <div class="on-cpu">
               <p class="faint">The time on the CPU alone:</p>
-              <Split slices={slices.filter(({ colour }) => colour !== "waiting")} unit="ns" />
+              <Split
+                slices={slices.filter(({ colour }) => colour !== "waiting")}
+                unit="ns"
+                estimated={estimated}
+              />
             </div>
           )}
         </Card>
       )}
       <Card title="Findings">
+        <Unfiltered remake />
         {report.findings.map((finding) => (
           <FindingRow finding={finding} />
         ))}
@@ -123,14 +139,17 @@ export function Overview() {
         )}
       </Card>
       <div class="columns">
-        {wall && (
-          <Card title="Hottest functions">
-            <FunctionTable id="hottest" metric={wall} pageSize={10} brief />
+        {ranking && (
+          <Card title={ranking === wall ? "Hottest functions" : "Most called functions"}>
+            <MetricAbsence metric={ranking} />
+            <FunctionTable id="hottest" metric={ranking} pageSize={10} brief />
           </Card>
         )}
         <div class="stack">
+          <LockHolders />
           {report.phases.length > 0 && (
             <Card title="Runtime phases">
+              <Unfiltered remake />
               <Table
                 id="phases"
                 rows={report.phases}
@@ -138,8 +157,8 @@ export function Overview() {
                   field("name", "Phase"),
                   field("parent", "Inside", { minor: true }),
                   field("count", "Count", { unit: "count" }),
-                  field("self_ns", "Self", { unit: "ns" }),
-                  field("total_ns", "Total", { unit: "ns" }),
+                  field("self_ns", "Self", { unit: "ns", estimated }),
+                  field("total_ns", "Total", { unit: "ns", estimated }),
                 ]}
               />
             </Card>

@@ -1,42 +1,154 @@
+import { useMemo } from "preact/hooks";
 import { Chart } from "../components/Chart";
 import { useProcessChoice } from "../components/controls";
 import { Card, Swatch } from "../components/figures";
+import { threadTitle } from "../components/names";
 import { Omissions } from "../components/Notes";
 import { field, Table } from "../components/Table";
-import { amount, percent } from "../format";
-import { groupBy } from "../numbers";
-import { useReport } from "../profile";
-import { link } from "../route";
-import type { Rows } from "../tables";
+import { stateColours, unknownState } from "../filter/activity";
+import { overlap } from "../filter/filter";
+import { Unfiltered } from "../filter/FilterBar";
+import { across, Axis, Draggable } from "../filter/Stretch";
+import type { Amount } from "../format";
+import { at } from "../numbers";
+import { isRough, metricNamed, useReport } from "../profile";
+import { useRoute } from "../route";
+import { laneCells, lanesOf, nameCells, namesOf, stateCount, type Lane } from "./lanes";
+import { useCensusBytes } from "./LiveData";
+import { titleOfState } from "./States";
 
-function Lane({ thread, activity }: { thread: Rows["threads"]; activity: Rows["activity"][] }) {
-  const { run, byId } = useReport();
-  const across = (ns: number) => `${(100 * ns) / run.durationNs}%`;
+/** For each state, a path of the cells' bars, stacked from the bottom. */
+function outlines({ times }: Lane, cellNs: number): string[] {
+  const paths = new Array<string>(stateCount).fill("");
+  for (let cell = 0; cell < laneCells; cell++) {
+    const own = times.subarray(cell * stateCount, (cell + 1) * stateCount);
+    const whole = Math.max(
+      cellNs,
+      own.reduce((a, b) => a + b),
+    );
+    let bottom = 1;
+    own.forEach((time, state) => {
+      if (!time) return;
+      const top = bottom - time / whole;
+      paths[state] += `M${cell} ${bottom.toFixed(3)}V${top.toFixed(3)}h1V${bottom.toFixed(3)}z`;
+      bottom = top;
+    });
+  }
+  return paths;
+}
+
+function LaneView({ lane }: { lane: Lane }) {
+  const { from, to, byId } = useReport();
   return (
-    <div class="lane">
-      {activity.map(({ start_ns, duration_ns, wall_ns, cpu_ns, fn }) => {
-        const from = Math.max(start_ns, thread.start_ns);
-        const to = Math.min(start_ns + duration_ns, thread.end_ns ?? Infinity);
-        const name = byId.get(fn ?? NaN)?.name ?? "";
+    <Draggable from={from} to={to} class="lane">
+      <svg viewBox={`0 0 ${laneCells} 1`} preserveAspectRatio="none" shape-rendering="crispEdges">
+        {outlines(lane, (to - from) / laneCells).map((path, state) => (
+          <path d={path} fill={`var(--${stateColours[state] ?? "unknown"})`} />
+        ))}
+      </svg>
+      {namesOf(lane).map(({ fn, first, cells }) => {
+        const name = byId.get(fn ?? NaN)?.name;
+        const place = { left: across(first / nameCells), width: across(cells / nameCells) };
         return (
-          <span
-            title={`At ${amount(from, "ns")}: ${percent(cpu_ns, wall_ns)} on the CPU, mostly in ${name}`}
-            style={{
-              left: across(from),
-              width: across(Math.max(0, to - from)),
-              "--busy": `${Math.min(100, (100 * cpu_ns) / (wall_ns || 1))}%`,
-            }}
-          >
-            {(to - from) * 20 > run.durationNs && name}
-          </span>
+          name && (
+            <span title={name} style={place}>
+              {name}
+            </span>
+          )
         );
       })}
-    </div>
+    </Draggable>
+  );
+}
+
+function Threads() {
+  const report = useReport();
+  const route = useRoute();
+  const lanes = useMemo(() => lanesOf(report), [report]);
+  const rows = report.threads.flatMap((thread) => {
+    const lane = lanes.get(thread.id);
+    return lane ? [{ ...thread, lane, wall: lane.wall, cpu: lane.cpu }] : [];
+  });
+  const isSeen = (state: number) =>
+    rows.some(({ lane }) =>
+      lane.times.some((_, i) => i % stateCount === state && at(lane.times, i)),
+    );
+  const estimated = isRough(metricNamed(report, "wall"));
+  const legend = (
+    <span class="legend">
+      {stateColours.map(
+        (colour, state) =>
+          isSeen(state) && (
+            <span>
+              <Swatch colour={colour} />
+              {state === unknownState ? "Off the CPU" : titleOfState(state)}
+            </span>
+          ),
+      )}
+      <span>Drag across a lane to choose a stretch.</span>
+    </span>
+  );
+  return (
+    <Card title="Threads" hint={legend}>
+      <Table
+        id="threads"
+        rows={rows}
+        sort="cpu"
+        pageSize={25}
+        empty="No thread has any time here."
+        columns={[
+          {
+            key: "name",
+            title: "Thread",
+            value: ({ name }) => name,
+            render: ({ id }) => (
+              <a href={route.link("flame", { thread: id })}>{threadTitle(report.whole, id)}</a>
+            ),
+          },
+          {
+            key: "start_ns",
+            title: "Time",
+            heading: <Axis from={report.from} to={report.to} />,
+            value: ({ start_ns }) => start_ns,
+            render: ({ lane }) => <LaneView lane={lane} />,
+          },
+          field("wall", "Wall time", { unit: "ns", estimated, minor: true }),
+          field("cpu", "CPU time", { unit: "ns", estimated, minor: true }),
+        ]}
+      />
+    </Card>
+  );
+}
+
+/** Where a runtime does not report its heap, the censuses still show the part that was recorded. */
+function MemoryChart({ process }: { process: number }) {
+  const { timeline, censuses } = useReport();
+  const bytesOf = useCensusBytes();
+  const points = new Map<number, { rss?: Amount; heap?: Amount; live?: Amount }>();
+  for (const row of timeline.filter((each) => each.process === process)) {
+    points.set(row.start_ns + row.duration_ns, { rss: row.rss_bytes, heap: row.heap_bytes });
+  }
+  for (const census of censuses.filter((each) => each.process === process)) {
+    points.set(census.time_ns, { ...points.get(census.time_ns), live: bytesOf(census) });
+  }
+  const times = [...points.keys()].sort((a, b) => a - b);
+  const values = (key: "rss" | "heap" | "live") =>
+    times.map((time) => points.get(time)?.[key] ?? null);
+  return (
+    <Chart
+      times={times}
+      unit="bytes"
+      series={[
+        { label: "Resident", colour: "accent", values: values("rss") },
+        { label: "Heap", colour: "second", values: values("heap") },
+        { label: "Live, by census", colour: "better", values: values("live") },
+      ]}
+    />
   );
 }
 
 function Usage() {
-  const { timeline, run } = useReport();
+  const { timeline } = useReport();
   const [process, processSelect] = useProcessChoice(timeline);
   const rows = timeline.filter((row) => row.process === process && row.duration_ns > 0);
   const [first] = rows;
@@ -46,25 +158,20 @@ function Usage() {
   return (
     <>
       <div class="toolbar">{processSelect}</div>
+      <Unfiltered follows={["process", "stretch"]} />
       <div class="columns">
-        <Card title="CPU" hint="Of one core, the profiler included.">
+        <Card title="The process's CPU" hint="Of one core, the profiler included.">
           <Chart
             times={[first.start_ns, ...times]}
-            end={run.durationNs}
             unit="percent"
             series={[{ label: "CPU", colour: "accent", values: load, shape: "steps" }]}
           />
         </Card>
-        <Card title="Memory" hint="At each update of the profile. --flush sets how often.">
-          <Chart
-            times={times}
-            end={run.durationNs}
-            unit="bytes"
-            series={[
-              { label: "Resident", colour: "accent", values: rows.map((row) => row.rss_bytes) },
-              { label: "Heap", colour: "second", values: rows.map((row) => row.heap_bytes) },
-            ]}
-          />
+        <Card
+          title="The process's memory"
+          hint="At each update of the profile. --flush sets how often."
+        >
+          <MemoryChart process={process} />
         </Card>
       </div>
     </>
@@ -72,64 +179,19 @@ function Usage() {
 }
 
 export function Timeline() {
-  const { threads, processes, activity, run } = useReport();
-  const activityOf = groupBy(activity, ({ thread }) => thread);
-  const pids = new Map(processes.map(({ id, pid }) => [id, pid]));
+  const { processes, filter, run } = useReport();
+  const rows = processes.map((process) => {
+    const start = Math.max(process.start_ns, run.fromNs);
+    return { ...process, duration_ns: overlap(filter, start, start + process.duration_ns) };
+  });
   return (
     <>
-      <Card
-        title="Threads"
-        hint={
-          <span class="legend">
-            <span>
-              <Swatch colour="compiled" />
-              On the CPU
-            </span>
-            <span>
-              <Swatch colour="waiting" />
-              Waiting
-            </span>
-            <span>
-              Each block names the function with the most time. Times include the profiler.
-            </span>
-          </span>
-        }
-      >
-        <Table
-          id="threads"
-          rows={threads}
-          sort="start_ns"
-          pageSize={25}
-          columns={[
-            {
-              key: "name",
-              title: "Thread",
-              value: ({ name }) => name,
-              render: ({ id, name, process }) => (
-                <>
-                  <a href={link("flame", { thread: id })}>{name}</a>{" "}
-                  {pids.size > 1 && <span class="place">pid {pids.get(process)}</span>}
-                </>
-              ),
-            },
-            {
-              key: "start_ns",
-              title: `From 0 to ${amount(run.durationNs, "ns")}`,
-              value: ({ start_ns }) => start_ns,
-              render: (thread) => (
-                <Lane thread={thread} activity={activityOf.get(thread.id) ?? []} />
-              ),
-            },
-            field("wall_ns", "Wall time", { unit: "ns", minor: true }),
-            field("cpu_ns", "CPU time", { unit: "ns", minor: true }),
-          ]}
-        />
-      </Card>
+      <Threads />
       <Usage />
       <Card title="Processes">
         <Table
           id="processes"
-          rows={processes}
+          rows={rows}
           columns={[
             field("pid", "Pid"),
             field("command", "Command"),
@@ -145,7 +207,7 @@ export function Timeline() {
           ]}
         />
       </Card>
-      <Omissions about={/threads|processes/} />
+      <Omissions about={["threads"]} />
     </>
   );
 }

@@ -3,10 +3,12 @@ import { Card, Split } from "../components/figures";
 import { Notes, Omissions } from "../components/Notes";
 import { placeColumn } from "../components/Place";
 import { field, Table } from "../components/Table";
-import { percent } from "../format";
+import { Unfiltered } from "../filter/FilterBar";
+import { count, percent } from "../format";
 import { groupBy, sum } from "../numbers";
-import { matches, metricNamed, selfOf, useReport } from "../profile";
+import { isRough, metricNamed, placeOf, selfOf, useReport } from "../profile";
 import { useRoute } from "../route";
+import { found } from "../search";
 import type { Rows } from "../tables";
 
 const stateColours: Record<string, string> = {
@@ -45,7 +47,10 @@ export function Types() {
   const seenAt = groupBy(report.seen, ({ site }) => site);
   const rows = report.sites.flatMap((site) => {
     const fn = report.byId.get(site.fn ?? NaN);
-    return fn && matches(fn, search) ? [{ ...site, self_ns: selfOf(wall, fn) }] : [];
+    const types = (seenAt.get(site.id) ?? []).map(({ name }) => name);
+    const isFound =
+      fn && found(search, fn.name, placeOf(fn, site.line), site.operand, site.state, ...types);
+    return isFound ? [{ ...site, self_ns: selfOf(wall, fn) }] : [];
   });
   const slices = Object.entries(stateColours).map(([title, colour]) => ({
     title,
@@ -58,12 +63,13 @@ export function Types() {
         title="Sites by state"
         hint="Megamorphic is more than four types. Skewed means that one type has at least 75%."
       >
+        <Unfiltered remake />
         <Split slices={slices} unit="count" />
       </Card>
       <section class="card">
         <div class="toolbar">
           <h2>Sites, the unstable and hot first</h2>
-          <Search />
+          <Search subject="sites and types" />
         </div>
         <Table
           id="sites"
@@ -88,19 +94,39 @@ export function Types() {
             {
               key: "seen",
               title: "Seen",
-              minor: true,
               value: ({ id }) => seenAt.get(id)?.[0].name ?? "",
               render: ({ id, observations }) => (
                 <Seen seen={seenAt.get(id) ?? []} observations={observations} />
               ),
             },
-            field("observations", "Observations", { unit: "count", minor: true }),
-            field("self_ns", "Function's time", { unit: "ns", minor: true }),
+            {
+              key: "observations",
+              title: "Observations",
+              unit: "count",
+              value: ({ observations }) => observations,
+              render: ({ observations, stopped }) => (
+                <>
+                  {count(observations)}
+                  {stopped ? <div class="place stopped">then stopped</div> : null}
+                </>
+              ),
+            },
+            field("self_ns", "Function's time", {
+              unit: "ns",
+              estimated: isRough(wall),
+              minor: true,
+            }),
           ]}
         />
+        {report.sites.some(({ stopped }) => stopped) && (
+          <p class="faint">
+            A site that stopped had reached its limit of observations, and says nothing of later
+            ones.
+          </p>
+        )}
       </section>
       <Notes topics={["types"]} />
-      <Omissions about={/type sites/} />
+      <Omissions about={["types"]} />
     </>
   );
 }

@@ -1,6 +1,7 @@
 import type { FunctionComponent } from "preact";
 import type { Data } from "../data";
-import type { Tables } from "../tables";
+import { states } from "../filter/filter";
+import type { Whole } from "../filter/narrow";
 import { Changes, DiffFlame } from "./Diff";
 import { Collections } from "./Collections";
 import { FlameGraph } from "./FlameGraph";
@@ -18,7 +19,7 @@ export interface Page {
   View: FunctionComponent;
   /** The values of `--record` that fill it. */
   features?: string[];
-  hasData?: (tables: Tables) => boolean;
+  hasData?: (report: Whole) => boolean;
 }
 
 const any = (...lists: unknown[][]) => lists.some((list) => list.length > 0);
@@ -61,7 +62,8 @@ const report: [Page, ...Page[]] = [
     title: "Locks",
     View: Locks,
     features: ["locks"],
-    hasData: ({ locks }) => any(locks),
+    hasData: ({ locks, pieces }) =>
+      any(locks) || pieces.times.state.includes(states.indexOf("global-lock")),
   },
   { name: "timeline", title: "Timeline", View: Timeline },
 ];

@@ -1,4 +1,4 @@
--- A stack 100,000 frames deep, or 100,000 distinct functions.
+-- A stack 100,000 frames deep, or more distinct functions than a page has call paths.
 local size = 100000
 
 local function descend(depth)
@@ -9,5 +9,5 @@ end
 if arg[1] == "deep" then
    descend(size)
 else
-   for number = 1, size do load("", "=chunk " .. number)() end
+   for number = 1, size + 5000 do load("", "=chunk " .. number)() end
 end

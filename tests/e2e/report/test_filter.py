@@ -1,0 +1,258 @@
+"""Under every filter, the page computes the figures that the command gives."""
+
+import re
+import shlex
+from urllib.parse import urlencode
+
+import pytest
+from exports.consumers import Figures
+from exports.server import CALLS_DISTORT, craft_server
+from harness import PYTHONS, Profile, record, vmscope
+from report.browsing import PROGRAMS, typed, write_report
+from report.chromium import WAIT_FOR_FIRST_DRAW
+from selenium.webdriver import Keys
+
+FILTERS = [
+    {},
+    {"process": 2},
+    {"thread": 2},
+    {"region": "GET /index"},
+    {"from": 0.5, "to": 1.5},
+    {"from": 0.25, "to": 1.25},
+    {"state": "running"},
+    {"state": "global-lock,lock"},
+    {"library": "hide"},
+    {"process": 1, "region": "GET /show", "from": 1, "state": "running,blocked", "library": "hide"},
+]
+WITHOUT_PROFILER = "function != '(profiler)'"
+
+
+def options_of(settings):
+    words = []
+    for key, value in settings.items():
+        words += ["--hide-library"] if key == "library" else [f"--{key}", value]
+    return words
+
+
+class Both:
+    """The page and the command, under one filter."""
+
+    def __init__(self, page, profile, report, settings):
+        self.page, self.profile, self.report, self.settings = page, profile, report, settings
+
+    def show(self, name, **own):
+        return self.page.open(self.report, f"{name}?{urlencode(self.settings | own)}")
+
+    def query(self, sql):
+        output = vmscope("query", self.profile.path, sql, *options_of(self.settings)).stdout
+        return [tuple(map(typed, line.split("\t"))) for line in output.splitlines()]
+
+    def terminal(self, *options):
+        return self.profile.report(*options, *options_of(self.settings))
+
+
+@pytest.fixture(params=FILTERS, ids=urlencode)
+def both(request, page, server, server_report):
+    return Both(page, server, server_report, request.param)
+
+
+# One request to the browser for all metrics, since each request costs more than a drawing does.
+READ_EACH_METRIC = """
+const [query, metrics, done] = arguments;
+const show = (view) => new Promise((resolve) => {
+    addEventListener("hashchange", () => setTimeout(resolve), {once: true});
+    location.hash = view;
+});
+const all = (selector) => [...document.querySelectorAll(selector)];
+(async () => {
+    const shown = {};
+    for (const metric of metrics) {
+        await show(`functions?${query}&metric=${metric}`);
+        const rows = all("#functions tbody tr").map(({cells}) => [...cells].map((it) => it.dataset.value));
+        await show(`flame?${query}&metric=${metric}`);
+        shown[metric] = [rows, Number(all(".frame")[0].dataset.value), all("#absence").length > 0];
+    }
+    done(shown);
+})();
+"""
+METRICS = "calls wall cpu raw-wall raw-cpu samples allocs alloc-bytes live live-bytes".split()
+METRICS += ["lock-waits", "lock-time", "deopts"]
+
+
+def test_functions_and_flame_graph_under_each_metric(both):
+    driver = both.show("overview").driver
+    shown = driver.execute_async_script(READ_EACH_METRIC, urlencode(both.settings), METRICS)
+    for metric, (rows, whole, is_absent) in shown.items():
+        options = "-f", "folded", "-m", metric, "-o", "-", *options_of(both.settings)
+        stacks = vmscope("export", both.profile.path, *options, status=None).stdout.splitlines()
+        # The page has call paths only for the peak's census, which these stretches end before.
+        if not stacks or (metric.startswith("live") and "to" in both.settings):
+            assert is_absent, metric
+            continue
+        figures = Figures()
+        for stack, value in (line.rsplit(" ", 1) for line in stacks):
+            figures.add_stack(stack.split(";"), int(value))
+        assert whole == figures.own.total(), metric
+        if "(thread)" in figures.total:
+            figures.total["(thread)"] = whole
+        assert {name: (int(own), int(total)) for name, own, total, *_ in rows if total != "0"} == {
+            name: (figures.own[name], total) for name, total in figures.total.items()
+        }, metric
+
+
+def test_states_and_holders(both):
+    page = both.show("overview")
+    by_state = both.query("select sum(time_ns) from states group by state")
+    assert sorted(page.figures("slice", "#states").values()) == sorted(n for (n,) in by_state)
+    holders = "select holder, sum(time_ns) from states where state = 'global-lock' group by 1"
+    if "process" in both.settings or "thread" in both.settings:
+        assert sorted(page.rows("holders", "waited")) == sorted(r[1:] for r in both.query(holders))
+    else:
+        assert sorted(page.rows("holders", "thread", "waited")) == both.query(holders)
+    assert page.figures("stat")["Elapsed"] == both.query(
+        "select value from meta where key = 'duration_ns'"
+    )[0][0]
+
+
+def test_lines_and_callers(both, server):
+    name = "list" if both.settings.get("region") == "GET /index" else "walk"
+    page = both.show("functions", fn=server.of(name, "id"))
+    columns = "line", "self-wall", "total-wall"
+    assert sorted(page.rows("lines", *columns)) == both.query(
+        f"select site_line, self_ns, total_ns from lines where function = '{name}' and site_line"
+        " order by 1"
+    )
+    if "running" in both.settings.get("state", "running"):
+        assert sorted(page.rows("lines", "line", "self-cpu", "total-cpu")) == both.query(
+            f"select site_line, self_cpu_ns, total_cpu_ns from lines where function = '{name}'"
+            " and site_line order by 1"
+        )
+    for table, near, far in ("callers", "callee", "caller"), ("callees", "caller", "callee"):
+        assert sorted(page.rows(table, "function", "total")) == both.query(
+            f"select f.function, e.total_ns from edges e join functions f on f.id = {far}_id"
+            f" join functions own on own.id = {near}_id where own.function = '{name}' order by 1"
+        )
+
+
+def test_allocations_locks_and_jit_events(both):
+    by_line = "group by function_id, site_line"
+    page = both.show("memory")
+    assert sorted(page.all_rows("allocations", "function", "count", "amount")) == sorted(
+        both.query(f"select function, sum(count), sum(bytes) from allocations {by_line}")
+    )
+    assert sorted(both.show("jit").all_rows("jit-one", "function", "count")) == sorted(
+        both.query(f"select function, sum(count) from deopts {by_line}")
+    )
+    assert sorted(both.show("locks").all_rows("waiters", "function", "count", "amount")) == sorted(
+        both.query(
+            "select function, sum(waits), sum(wait_ns) from locks l join nodes n on n.id = l.node"
+            " join threads t on t.id = n.thread group by process, l.function_id, site_line"
+        )
+    )
+
+
+def test_growth_and_collections_read_as_in_the_terminal(both):
+    page = both.show("memory")
+    if "from" in both.settings:
+        # This view takes censuses for --from and --to, so a page of the stretch stands in for it.
+        grown = page.text("#grown")
+        part = write_report(both.profile, *options_of(both.settings), name="part.html")
+        assert page.open(part, "memory").text("#grown") == grown != "0 B"
+        part.unlink()
+    elif "running" in both.settings.get("state", "running"):
+        grown = re.search(r"grew\s+by\s+([\d.]+\s+\w+)", both.terminal("--view", "growth"))[1]
+        assert page.text("#grown") == "+" + " ".join(grown.split())
+    else:
+        assert "filtered out" in page.text()
+    page = both.show("collections")
+    [(count, time)] = both.query("select count(*), sum(duration_ns) from gcs")
+    stats = page.figures("stat")
+    assert (stats.get("Collections", 0), stats.get("Time collecting")) == (count, time)
+    assert len(page.all_rows("gcs", "seq")) == count
+    if count:
+        shown, share = re.fullmatch(r"(\S+ \S+) (.*)", page.text("[data-stat^=Time]")).groups()
+        assert f"took {shown}" in " ".join(both.terminal("--view", "gc").split())
+        [(elapsed,)] = both.query(
+            "select sum(duration_ns) from processes where id in (select process from gcs)"
+        )
+        assert float(share.split("%")[0]) == pytest.approx(100 * time / elapsed, abs=0.051)
+
+
+def test_real_threads_agree_in_a_stretch(page, tmp_path):
+    command = [PYTHONS["3.13"], PROGRAMS / "orders.py"]
+    profile = record(tmp_path, command, "--record", "samples,live", "--flush", "0.05")
+    end = profile.value("select max(start_ns + duration_ns) from processes") // 10**7 / 100
+    both = Both(page, profile, write_report(profile), {"from": 0.02, "to": end, "library": "hide"})
+    stats = both.show("overview").figures("stat")
+    [(cpu,)] = both.query(f"select sum(self_cpu_ns) from functions where {WITHOUT_PROFILER}")
+    [(allocated,)] = both.query("select sum(bytes) from allocations")
+    # Each side rounds the parts of an update that the stretch cuts.
+    assert (stats["CPU time"], stats["Allocated"]) == pytest.approx((cpu, allocated), rel=0.001)
+
+
+def test_bar_sets_the_address_and_follows_to_every_page(any_page, server, server_report):
+    page = any_page.open(server_report, "flame?metric=cpu")
+    page.choose("thread", 2)
+    page.choose("region", "GET /index")
+    page.choose("state", "running")
+    page.click("[name=library]")
+    page.find("[name=from]").send_keys("0.5", Keys.ENTER)
+    page.settle()
+    options = shlex.split(page.text("#active code"))
+    assert len(options) == 9
+    sql = f"select sum(self_cpu_ns) from functions where {WITHOUT_PROFILER}"
+    expected = [("all", int(vmscope("query", server.path, sql, *options).stdout))]
+    assert page.frames(0) == expected
+
+    for title in page.texts("nav a"):
+        page.click("nav a", title)
+        assert shlex.split(page.text("#active code")) == options, title
+    page.click("nav a", "Flame graph")
+    page.driver.refresh()
+    page.driver.execute_async_script(WAIT_FOR_FIRST_DRAW)
+    assert page.frames(0) == expected
+    page.click("#active .clear")
+    assert page.address == "#flame?metric=cpu"
+
+
+@pytest.mark.parametrize("target", [".strip", ".lane", ".chart .u-over"])
+def test_dragging_chooses_a_stretch_and_back_undoes_it(any_page, server_report, target):
+    page = any_page.open(server_report, "timeline")
+    page.drag(target, 0.25, 0.75)
+    start, end = map(float, re.fullmatch(r"#timeline\?from=(.*)&to=(.*)", page.address).groups())
+    assert (start, end) == pytest.approx((0.5, 1.5), abs=0.03)
+    assert set(page.rows("threads", "wall")) == {(round((end - start) * 1e9),)}
+    assert "1.0 s" in page.texts(".axis span") and "0" not in page.texts(".axis span")
+    page.back()
+    assert set(page.rows("threads", "wall")) == {(2_000_000_000,)}
+
+
+def test_page_says_when_the_filter_leaves_nothing(page, server_report):
+    for view in "collections", "locks", "flame":
+        assert "filtered out" in page.open(server_report, f"{view}?process=0&metric=cpu").text()
+    page.click("main .clear")
+    assert page.frames(0)[0][1] > 0
+
+
+def test_threads_keep_their_ids_and_locks_their_processes(page, server_report):
+    page.open(server_report, "timeline?process=2")
+    assert sorted(page.texts("#threads a")) == ["pool #3 (pid 102)", "thread #4 (pid 102)"]
+    page.open(server_report, "locks")
+    assert sorted(page.rows("locks", "label", "pid")) == [("cache", 101), ("cache", 102)]
+    assert "pool #1 (pid 101)" in page.text("#locks")
+
+
+def test_charts_open_on_the_busiest_process(page, server_report):
+    assert page.open(server_report, "timeline").each("[name=chart]", "it.value") == ["2"]
+
+
+def test_distorted_times_are_marked_and_rank_nothing(page, tmp_path):
+    profile = Profile(craft_server(tmp_path / "hooked.vms", flags=CALLS_DISTORT))
+    report = write_report(profile)
+    calls = page.open(report, "overview").rows("hottest", "self")
+    assert calls == profile.rows("select calls from functions where calls order by 1 desc")
+    assert "distorted" in page.text("#distorted")
+    assert page.open(report, "flame").each("[name=metric]", "it.value") == ["calls"]
+    assert page.open(report, "functions?metric=wall").rows("functions", "calls") == calls
+    times = page.texts("#functions [data-column=total]")
+    assert times and all(time.startswith("~") for time in times)

@@ -1,0 +1,96 @@
+// The columns that stand beside a file's lines.
+import type { Metric } from "../data";
+import type { Report } from "../filter/narrow";
+import type { Amount, Unit } from "../format";
+import { linesOf } from "../paths";
+import { metricNamed } from "../profile";
+import type { Located } from "../tables";
+
+export interface Cost {
+  key: string;
+  title: string;
+  unit: Unit;
+  estimated: boolean;
+  byLine: Map<number, number>;
+  /** The costliest line of the function whose page this is. */
+  peak: number | null;
+}
+
+/** The first column is the one that says how hot a line is, if `ranked` is set. */
+export function lineCosts(report: Report, metric: Metric, fn: number, inFile: Set<number>) {
+  function cost<Row extends Located>(
+    about: Pick<Cost, "key" | "title" | "unit" | "estimated">,
+    rows: Row[],
+    value: (row: Row) => Amount,
+    join = (a: number, b: number) => a + b,
+  ): Cost {
+    const [byLine, own] = [new Map<number, number>(), new Map<number, number>()];
+    for (const row of rows) {
+      const figure = value(row);
+      if (!row.line || !figure || row.fn === null || !inFile.has(row.fn)) continue;
+      byLine.set(row.line, join(byLine.get(row.line) ?? 0, figure));
+      if (row.fn === fn) own.set(row.line, (own.get(row.line) ?? 0) + figure);
+    }
+    return { ...about, byLine, peak: [...own].sort((a, b) => b[1] - a[1])[0]?.[0] ?? null };
+  }
+
+  // The command's own rows are exact even where the page lacks some call paths.
+  function rowsOf(of: Metric): (Located & { self: Amount; total: Amount })[] {
+    if (of.name === "alloc-bytes" || of.name === "allocs") {
+      const own = report.allocations.map(({ fn, line, count, amount }) => ({
+        fn,
+        line,
+        self: of.name === "allocs" ? count : amount,
+        total: null,
+      }));
+      const totals = report.run.hasLines ? linesOf(report, of, inFile) : [];
+      return [...own, ...totals.map((row) => ({ ...row, self: null }))];
+    }
+    if ((of.name === "wall" || of.name === "cpu") && !(report.narrowed && report.run.hasLines)) {
+      return report.lines.map(({ fn, line, ...row }) =>
+        of.name === "wall"
+          ? { fn, line, self: row.self_ns, total: row.total_ns }
+          : { fn, line, self: row.self_cpu_ns, total: row.total_cpu_ns },
+      );
+    }
+    const rows = linesOf(report, of, inFile);
+    return report.run.hasLines ? rows : rows.map((row) => ({ ...row, total: null }));
+  }
+
+  // A block on its caller's line is inside that caller's total, so totals are not added up.
+  function pair(of: Metric | undefined): Cost[] {
+    if (!of) return [];
+    const [rows, { name, unit }] = [rowsOf(of), of];
+    const estimated = of.estimated || of.distorted;
+    const title = of.title.replace(/ time$/, "").replace("allocated bytes", "allocated");
+    return [
+      cost(
+        { key: `total-${name}`, title: `Total ${title}`, unit, estimated },
+        rows,
+        (row) => row.total,
+        Math.max,
+      ),
+      cost(
+        { key: `self-${name}`, title: `Self ${title}`, unit, estimated },
+        rows,
+        (row) => row.self,
+      ),
+    ];
+  }
+
+  const events = (key: string, title: string, kinds: string[]) =>
+    cost({ key, title, unit: "count", estimated: false }, report.jitEvents, (row) =>
+      kinds.includes(row.kind ?? "") ? row.count : 0,
+    );
+  const deopts = events("deopts", "Deopts", ["one", "all"]);
+  const usual = ["wall", "cpu", "alloc-bytes"].flatMap((name) => metricNamed(report, name) ?? []);
+  const hasFigures = ({ byLine }: Cost) => byLine.size > 0;
+  const chosen = (metric.name === "deopts" ? [deopts] : pair(metric)).filter(hasFigures);
+  const others = [
+    ...usual.filter((each) => each !== metric).flatMap(pair),
+    events("aborts", "Aborts", ["abort"]),
+    ...(metric.name === "deopts" ? [] : [deopts]),
+  ].filter((each) => hasFigures(each) && each.key !== "total-alloc-bytes");
+  const ranked = chosen.length > 0 ? !metric.distorted : !usual[0]?.distorted;
+  return { costs: [...chosen, ...others], leading: chosen.length || 2, ranked };
+}

@@ -1,0 +1,16 @@
+import { groupBy } from "./numbers";
+
+/** For each file, the shortest end of its path that no other file has. */
+export function shortNames(files: Iterable<string>): Map<string, string> {
+  const names = new Map<string, string>();
+  let unsettled = [...new Set(files)].map((file) => ({ file, parts: file.split("/") }));
+  for (let length = 1; unsettled.length > 0; length++) {
+    const groups = groupBy(unsettled, ({ parts }) => parts.slice(-length).join("/"));
+    unsettled = [];
+    for (const [name, group] of groups) {
+      if (group.length === 1) names.set(group[0].file, name || group[0].file);
+      else for (const entry of group) unsettled.push(entry);
+    }
+  }
+  return names;
+}

@@ -1,0 +1,67 @@
+// Each thread's lane of the timeline.
+import { cellsOf, eachTime, unknownState } from "../filter/activity";
+import type { Report } from "../filter/narrow";
+import { at } from "../numbers";
+import { nearest } from "../paths";
+
+export const laneCells = 120;
+
+/** Names go in these wider cells, so that they stay readable however long the run is. */
+export const nameCells = 6;
+
+export const stateCount = unknownState + 1;
+
+export interface Lane {
+  wall: number;
+  cpu: number;
+  /** Wall time by cell, and within each by state. */
+  times: Float64Array;
+  /** For each of the wider cells, wall time by function. */
+  functions: Map<number, number>[];
+}
+
+/** A moment is named after its innermost function that is the program's own, if there is one. */
+export function lanesOf(report: Report): Map<number, Lane> {
+  const { tree, from, to, threadOf, pieces } = report;
+  const own = nearest(tree, report.byId, ({ kind, library }) => kind === "script" && !library);
+  const [spread, spreadNames] = [cellsOf(from, to, laneCells), cellsOf(from, to, nameCells)];
+  const listed = new Set(report.threads.map(({ id }) => id));
+  const lanes = new Map<number, Lane>();
+  eachTime(report, report.filter, ({ index, node, wall, cpu, start, end }) => {
+    if (!listed.has(at(threadOf, node))) return;
+    const lane = lanes.get(at(threadOf, node)) ?? {
+      wall: 0,
+      cpu: 0,
+      times: new Float64Array(laneCells * stateCount),
+      functions: Array.from({ length: nameCells }, () => new Map<number, number>()),
+    };
+    lanes.set(at(threadOf, node), lane);
+    lane.wall += wall;
+    lane.cpu += cpu;
+    const state = at(pieces.times.state, index);
+    // Where the state is not known, CPU time still says how much of it was running.
+    const running = state === unknownState ? Math.min(cpu, wall) : 0;
+    spread(start, end, (cell, part) => {
+      const first = cell * stateCount;
+      lane.times[first] = at(lane.times, first) + running * part;
+      lane.times[first + state] = at(lane.times, first + state) + (wall - running) * part;
+    });
+    const fn = at(tree.fn, at(own, node) < 0 ? node : at(own, node));
+    spreadNames(start, end, (cell, part) => {
+      lane.functions[cell]?.set(fn, (lane.functions[cell].get(fn) ?? 0) + wall * part);
+    });
+  });
+  return lanes;
+}
+
+/** The function with the most time in each wider cell. Neighbours with the same one are joined. */
+export function namesOf({ functions }: Lane) {
+  const runs: { fn: number | undefined; first: number; cells: number }[] = [];
+  functions.forEach((times, cell) => {
+    const fn = [...times].sort((a, b) => b[1] - a[1])[0]?.[0];
+    const last = runs.at(-1);
+    if (last && last.fn === fn) last.cells++;
+    else runs.push({ fn, first: cell, cells: 1 });
+  });
+  return runs;
+}
