@@ -8,7 +8,9 @@ bool vml_test_page(uintptr_t *known_pages, uintptr_t address) {
     uintptr_t page = address / VML_SMALLEST_PAGE, word;
     if (!vms_read(&word, (const void *)address, sizeof word))
         return false;
-    known_pages[page % VML_KNOWN_PAGES] = page;
+    uintptr_t *places = vml_places_of_page(known_pages, page);
+    places[1] = places[0];
+    places[0] = page;
     return true;
 }
 

@@ -10,7 +10,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { VML_SMALLEST_PAGE = 4096, VML_KNOWN_PAGES = 512, VML_COPIES = 8, VML_COPY_BYTES = 1024 };
+enum { VML_SMALLEST_PAGE = 4096, VML_KNOWN_PAGES = 2048, VML_COPIES = 8, VML_COPY_BYTES = 1024 };
 
 typedef struct vml_copies {
     uintptr_t starts[VML_COPIES];
@@ -28,9 +28,14 @@ typedef struct vml_reader {
 bool vml_test_page(uintptr_t *known_pages, uintptr_t address);
 bool vml_read_copy(vml_copies *copies, uintptr_t *into, uintptr_t from, size_t count);
 
+/* A page has two places, because a walk goes back and forth between frames and their values. */
+static inline uintptr_t *vml_places_of_page(uintptr_t *known_pages, uintptr_t page) {
+    return &known_pages[2 * page % VML_KNOWN_PAGES];
+}
+
 static inline bool vml_is_readable(uintptr_t *known_pages, uintptr_t address) {
-    uintptr_t page = address / VML_SMALLEST_PAGE;
-    return known_pages[page % VML_KNOWN_PAGES] == page || vml_test_page(known_pages, address);
+    uintptr_t page = address / VML_SMALLEST_PAGE, *places = vml_places_of_page(known_pages, page);
+    return places[0] == page || places[1] == page || vml_test_page(known_pages, address);
 }
 
 /* Reads whole, aligned words. A known page is trusted, so `from` must not point to memory that has

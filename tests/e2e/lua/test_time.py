@@ -115,7 +115,7 @@ def test_samples_find_the_hot_line(lua, features):
         while os.clock() < 0.2 do work() end
     """, features)  # fmt: skip
     hottest = profile.rows(
-        "select function, site_line from lines where site_line > 0 order by samples desc limit 1"
+        "select function, site_line from lines where site_line > 0 order by self_ns desc limit 1"
     )
     assert hottest == [("work", lua.line_of("hot"))]
 
