@@ -137,7 +137,7 @@ vms_status vml_runtime_start(lua_State *L, const vml_start *start, vms_recording
                  "LuaJIT's module jit.vmdef was not found, so reasons and built-ins have numbers "
                  "in place of names. Add its folder to LUA_PATH.");
 
-    vmj_sampler_open();
+    vmj_sampler_open(L);
     vmj.thread = vms_thread_begin(*recording, start->thread_name, 0, vmj.global);
     vmj_threads_start();
     if (vmj.features & HOOKED)

@@ -3,6 +3,7 @@
 import signal
 
 import pytest
+from harness import BUILD
 
 
 def path_to(profile, function):
@@ -239,3 +240,15 @@ def test_stripped_bytecode_is_named_by_its_exports(luajit):
         package.loaded.packed.work(2e7)
     """
     assert luajit.record(program).of("packed.work", "self_ns") > 0
+
+
+def test_a_c_function_has_its_modules_name_when_a_signal_ends_the_program(luajit):
+    program = """
+        local library = require "testlib"
+        library.spin(0.1)
+        ffi.C.kill(ffi.C.getpid(), 15)
+    """
+    env = {"LUA_CPATH": f"{BUILD}/tests/lua/5.1/?.so"}
+    profile = luajit.record(program, env=env, status=None)
+    assert profile.run.returncode in (-signal.SIGTERM, 128 + signal.SIGTERM)
+    assert profile.of("testlib.spin", "total_cpu_ns") > 0
