@@ -3,14 +3,14 @@
 set(VMSCOPE_LUA_EXECUTABLES "" CACHE STRING "Build for these Lua interpreters, and no others")
 
 # LuaJIT starts from this script too.
-vmscope_add_adapter_file(common/boot.lua lua/boot.lua)
+vmscope_add_adapter_file(../common/lua/boot.lua lua/boot.lua)
 
 set(interpreters ${VMSCOPE_LUA_EXECUTABLES})
 if(NOT interpreters)
   file(GLOB interpreters /usr/bin/lua5.[1-5] /usr/local/bin/lua5.[1-5] /usr/local/bin/lua
        /usr/bin/lua ${VMSCOPE_DEPS}/lua-5.[1-5]/bin/lua)
 endif()
-file(GLOB sources CONFIGURE_DEPENDS *.c common/*.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c ../common/lua/*.c)
 
 # Sets `result` to the folder beside `interpreter` that has the headers of `version`.
 function(find_lua_headers interpreter version result)
@@ -49,11 +49,12 @@ foreach(interpreter IN LISTS interpreters)
   endif()
 
   add_library(${name}_objects OBJECT ${sources})
+  target_include_directories(${name}_objects PRIVATE ../common/lua)
   target_include_directories(${name}_objects SYSTEM PRIVATE ${headers})
   target_link_libraries(${name}_objects PRIVATE vmscope::static)
   # Lua's structs are read through types of the adapter's own.
   target_compile_options(${name}_objects PRIVATE -fno-plt -fno-strict-aliasing
-    "SHELL:-include \"${CMAKE_CURRENT_SOURCE_DIR}/common/weak.h\"")
+    "SHELL:-include \"${CMAKE_CURRENT_SOURCE_DIR}/../common/lua/weak.h\"")
 
   vmscope_add_adapter(vmscope_${name} lua/${version} vmscope.so $<TARGET_OBJECTS:${name}_objects>)
 

@@ -18,8 +18,8 @@ static inline int tag_of_new_block(size_t old_bytes, const uintptr_t *c_stack) {
 static __attribute__((noinline)) void forget(vml_state *state, void *block, size_t bytes) {
     if (!state->attached)
         return;
-    if (bytes == vml_facts.proto_bytes && (((const vm_object *)block)->tag == VM_TAG_PROTO ||
-                                           LUA_VERSION_NUM == 501)) {
+    if (bytes == vml_facts.proto_bytes &&
+        (((const vm_object *)block)->tag == VM_TAG_PROTO || LUA_VERSION_NUM == 501)) {
         vml_namer_forget(&state->namer, block);
         vml_frames_forget(state, block);
     }

@@ -44,8 +44,8 @@ static void end_cycle(vml_state *state) {
     c->first_step_ns = c->spent_ns = c->longest_ns = c->cleared_bytes = 0;
 }
 
-/* The recorder hears of a cycle when its marking is over, since frees and ages count from there. Code
- * that was sampled until now may be swept next. */
+/* The recorder hears of a cycle when its marking is over, since frees and ages count from there.
+ * Code that was sampled until now may be swept next. */
 void vml_collector_begin_cycle(vml_state *state) {
     vml_collector *c = &state->collector;
     c->white = state->global->white;

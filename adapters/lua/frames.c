@@ -1,7 +1,7 @@
 #include "frames.h"
 
-#include "common/runtime.h"
-#include "common/search.h"
+#include "runtime.h"
+#include "search.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #ifndef VML_HOST_H
 #define VML_HOST_H
 
-#include "common/runtime.h"
+#include "runtime.h"
 #include "state.h"
 
 /* Starts the recording, or joins it if `start` allows. Each success needs a vml_host_leave. */

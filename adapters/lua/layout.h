@@ -4,7 +4,7 @@
 #ifndef VML_LAYOUT_H
 #define VML_LAYOUT_H
 
-#include "common/compat.h"
+#include "compat.h"
 
 #include <stddef.h>
 #include <stdint.h>

@@ -1,6 +1,6 @@
 #include "namer.h"
 
-#include "common/runtime.h"
+#include "runtime.h"
 #include "walk.h"
 
 #include <string.h>

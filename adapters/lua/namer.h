@@ -1,14 +1,14 @@
 /* The names that a state's own thread shares with the service thread, which names samples.
  *
  * The owner can search the running state for a name, and the service thread can only read sources
- * and symbols. Where that gives no good name, the id is provisional, and the owner renames it at its
- * next scan. */
+ * and symbols. Where that gives no good name, the id is provisional, and the owner renames it at
+ * its next scan. */
 #ifndef VML_NAMER_H
 #define VML_NAMER_H
 
-#include "common/natives.h"
-#include "common/scripts.h"
 #include "layout.h"
+#include "natives.h"
+#include "scripts.h"
 
 #include <pthread.h>
 #include <vmscope/vmscope.h>
@@ -21,7 +21,8 @@
 #define VML_PROVISIONAL (UINT64_C(1) << 33)
 
 typedef struct vml_namer {
-    /* Guards `known`. Its holder calls nothing of Lua, so no error or finaliser can leave it held. */
+    /* Guards `known`. Its holder calls nothing of Lua, so no error or finaliser can leave it held.
+     */
     pthread_mutex_t lock;
     vms_map known;
     /* Since the owner last looked, a provisional id has been made, or has been used. */
@@ -39,9 +40,9 @@ typedef struct vml_namer {
 void vml_namer_open(vml_namer *namer);
 void vml_namer_close(vml_namer *namer);
 
-/* For the allocator: a block of a prototype's size has been made, or is about to be freed. Lua makes
- * a chunk's prototypes in the order of its `function` keywords, and that tells apart functions which
- * start on the same line. */
+/* For the allocator: a block of a prototype's size has been made, or is about to be freed. Lua
+ * makes a chunk's prototypes in the order of its `function` keywords, and that tells apart
+ * functions which start on the same line. */
 void vml_namer_block_made(vml_namer *namer, const void *block);
 void vml_namer_forget(vml_namer *namer, const void *block);
 

@@ -85,8 +85,8 @@ static bool locate_above_mark(vml_state *state, lua_State *L) {
         if (!token)
             break;
         vm_call *call = vm_call_at(L, token);
-        vms_location location = vml_frame_location(state, (vml_frame){L, token, 0},
-                                                   VML_IN_ALLOCATOR);
+        vms_location location =
+            vml_frame_location(state, (vml_frame){L, token, 0}, VML_IN_ALLOCATOR);
         if (!location.fn)
             continue;
         if (!vml_frames_make_room(state, depth + 1) || !make_room(marks, marks->count + depth + 1))

@@ -1,5 +1,5 @@
 /* Puts the adapter into a state, and takes it out again. */
-#include "common/runtime.h"
+#include "runtime.h"
 
 #include "allocator.h"
 #include "calibration.h"

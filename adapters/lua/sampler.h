@@ -1,5 +1,5 @@
-/* The adapter's part in the recorder's sampler. Where the structs are read, a sample touches nothing
- * of the state. Through the public API, it arms the hook, and the hook gives the stack. */
+/* The adapter's part in the recorder's sampler. Where the structs are read, a sample touches
+ * nothing of the state. Through the public API, it arms the hook, and the hook gives the stack. */
 #ifndef VML_SAMPLER_H
 #define VML_SAMPLER_H
 

@@ -3,12 +3,12 @@
 #ifndef VML_STATE_H
 #define VML_STATE_H
 
-#include "common/arguments.h"
-#include "common/natives.h"
-#include "common/scripts.h"
+#include "arguments.h"
 #include "heap.h"
 #include "namer.h"
+#include "natives.h"
 #include "reads.h"
+#include "scripts.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -71,9 +71,9 @@ typedef struct vml_state {
     vms_map functions; /* See frames.h. */
     lua_Alloc inner_allocate;
     void *inner_data;
-    vm_global *global; /* NULL unless the structs are read. */
+    vm_global *global;   /* NULL unless the structs are read. */
     bool follows_blocks; /* Every block takes the allocator's slow path. */
-    bool muted; /* Lua is allocating on the adapter's behalf. */
+    bool muted;          /* Lua is allocating on the adapter's behalf. */
     bool attached, calls, types, traces, exact_clock, allocations, frees;
     bool follows_switches;   /* `chain` is kept up to date. Samples do not need it. */
     bool mirrors_coroutines; /* The recorder is told of switches. */
@@ -95,7 +95,7 @@ typedef struct vml_state {
     int hook_mask;
     atomic_bool forked, hook_lent, hook_lost;
     _Atomic(lua_State *) parked; /* See stack_limit.h. */
-    unsigned foreign_ticks; /* Service thread only. */
+    unsigned foreign_ticks;      /* Service thread only. */
     vms_map guests;
     vml_guest last_guest;
 

@@ -57,7 +57,8 @@ static const vm_instruction *interrupted_pc(const walker *w, const vm_proto *pro
 }
 
 /* Only in 5.1 can a slot that is not yet in use point to a freed object. */
-static inline bool read_object(const walker *w, void *into, const void *from, size_t size, size_t level) {
+static inline bool read_object(const walker *w, void *into, const void *from, size_t size,
+                               size_t level) {
     return LUA_VERSION_NUM == 501 && level == 0 ? vml_read_doubtful(&w->reader, into, from, size)
                                                 : vml_read(&w->reader, into, from, size);
 }

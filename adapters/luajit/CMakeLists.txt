@@ -24,16 +24,16 @@ if(NOT headers)
   return()
 endif()
 
-file(GLOB sources CONFIGURE_DEPENDS *.c ../lua/common/*.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c ../common/lua/*.c)
 add_library(luajit_objects OBJECT ${sources})
-target_include_directories(luajit_objects PRIVATE ../lua/common)
+target_include_directories(luajit_objects PRIVATE ../common/lua)
 target_include_directories(luajit_objects SYSTEM PRIVATE ${headers})
 target_link_libraries(luajit_objects PRIVATE vmscope::static)
 # LuaJIT's structs are read through types of the adapter's own.
 target_compile_options(luajit_objects PRIVATE -fno-plt -fno-strict-aliasing
-  "SHELL:-include \"${CMAKE_CURRENT_SOURCE_DIR}/../lua/common/weak.h\"")
+  "SHELL:-include \"${CMAKE_CURRENT_SOURCE_DIR}/../common/lua/weak.h\"")
 
-vmscope_add_adapter_file(../lua/common/boot.lua lua/boot.lua)
+vmscope_add_adapter_file(../common/lua/boot.lua lua/boot.lua)
 vmscope_add_adapter(vmscope_luajit luajit/2.1 vmscope.so $<TARGET_OBJECTS:luajit_objects>)
 
 add_library(vmscope_embed_luajit STATIC $<TARGET_OBJECTS:luajit_objects>)

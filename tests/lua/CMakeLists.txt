@@ -11,4 +11,4 @@ endforeach()
 
 pkg_check_modules(lua54 REQUIRED IMPORTED_TARGET lua5.4)
 vmscope_add_unit_tests(vmscope::lua5.4 PkgConfig::lua54)
-target_include_directories(lua_test_outline PRIVATE ${PROJECT_SOURCE_DIR}/adapters/lua)
+target_include_directories(lua_test_outline PRIVATE ${PROJECT_SOURCE_DIR}/adapters/common/lua)

@@ -192,8 +192,8 @@ static void run_short_threads(bool share_state) {
         pthread_join(thread, NULL);
     }
     lua_close(L);
-    assert_in_range(result_of(recording, "task").raw_self_ns,
-                    (uint64_t)SHORT_THREADS * TASK_NS / 2, UINT64_MAX);
+    assert_in_range(result_of(recording, "task").raw_self_ns, (uint64_t)SHORT_THREADS * TASK_NS / 2,
+                    UINT64_MAX);
     vms_release(recording);
 }
 

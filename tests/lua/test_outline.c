@@ -1,4 +1,4 @@
-#include "common/outline.h"
+#include "outline.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
