@@ -5,10 +5,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { MAX_PARAMETERS = 255, MAX_SEARCHED_CLASSES = 1024 };
+enum { MAX_PARAMETERS = 255, MAX_SEARCHED_CLASSES = 1024, LONGEST_GAP = 64 };
 
 typedef struct signature {
-    bool stopped;
+    uint32_t gap; /* Calls until the sites that have stopped get another look. */
+    bool stopped; /* All of them have. */
     int count;
     vms_site *sites[];
 } signature;
@@ -131,20 +132,42 @@ static signature *new_signature(vml_arguments *arguments, lua_State *L, lua_Debu
     return made;
 }
 
-bool vml_arguments_observe(vml_arguments *arguments, lua_State *L, lua_Debug *frame, vms_fn fn) {
+/* Random, so that types which take turns cannot all fall between the looks. */
+static uint32_t next_gap(vml_arguments *arguments) {
+    arguments->random = arguments->random * 1664525 + 1013904223;
+    return (arguments->random >> 16) % LONGEST_GAP;
+}
+
+/* A site holds four types, so this happens at most four times for each. */
+static void rearm_if_new(vms_site *site, vms_observation seen, uint32_t limit) {
+    vms_site_summary summary;
+    vms_site_read(site, &summary);
+    bool is_new = seen && summary.stopped && summary.state < VMS_SITE_MEGAMORPHIC;
+    for (int i = 0; i < VMS_SITE_WIDTH; i++)
+        is_new &= summary.seen[i] != seen;
+    if (is_new)
+        vms_site_rearm(site, limit, false);
+}
+
+void vml_arguments_observe(vml_arguments *arguments, lua_State *L, lua_Debug *frame, vms_fn fn) {
     signature *sites = (signature *)(uintptr_t)vms_map_get(&arguments->functions, fn, 0);
-    if (!sites)
-        sites = new_signature(arguments, L, frame, fn);
-    if (!sites || sites->stopped)
-        return false;
+    if (!sites && !(sites = new_signature(arguments, L, frame, fn)))
+        return;
+    bool looks = !sites->gap--;
+    if (looks)
+        sites->gap = next_gap(arguments);
+    else if (sites->stopped)
+        return;
     int top = lua_gettop(L);
     bool wanted = false;
     for (int i = 0; i < sites->count && lua_getlocal(L, frame, i + 1); i++) {
-        wanted |= vms_observe(sites->sites[i], type_on_top(arguments, L));
+        vms_observation seen = type_on_top(arguments, L);
+        if (looks && sites->sites[i])
+            rearm_if_new(sites->sites[i], seen, arguments->limit);
+        wanted |= vms_observe(sites->sites[i], seen);
         lua_settop(L, top);
     }
     sites->stopped = !wanted;
-    return wanted;
 }
 
 static bool drop_signature(void *context, vms_map_entry *entry) {

@@ -16,13 +16,15 @@ typedef struct vml_arguments {
     vms_observation plain[VML_TYPE_COUNT]; /* For values that have no class. */
     uint32_t limit;
     uint32_t classes;
+    uint32_t random;
 } vml_arguments;
 
 void vml_arguments_open(vml_arguments *arguments, lua_State *L, uint32_t limit);
 
-/* Observes the arguments of a Lua function, from its call hook. False once all its sites have
- * stopped. Naming a new class makes Lua allocate. */
-bool vml_arguments_observe(vml_arguments *arguments, lua_State *L, lua_Debug *frame, vms_fn fn);
+/* Observes the arguments of a Lua function, from its call hook. A site that has stopped is
+ * looked at now and then, and starts again at a type that it has not seen. Naming a new class makes
+ * Lua allocate. */
+void vml_arguments_observe(vml_arguments *arguments, lua_State *L, lua_Debug *frame, vms_fn fn);
 
 void vml_arguments_close(vml_arguments *arguments, lua_State *L);
 
