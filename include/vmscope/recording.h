@@ -181,6 +181,14 @@ VMS_API void vms_loss(vms_recording *recording, const char *what, uint64_t count
 VMS_API void vms_service_stop(vms_recording *recording) VMS_OR_NOTHING;
 VMS_API void vms_service_start(vms_recording *recording) VMS_OR_NOTHING;
 
+/* For a module inside a host that tells it nothing: sends the calls that other loaded objects make
+ * to the function `name` to `replacement`, for good. Calls inside the object that defines it are
+ * not seen. `original` is the address of a NULL function pointer, which is set first, and which the
+ * replacement must call. It is left NULL if nothing defines the name. Hold no lock meanwhile that a
+ * library's constructor might want. */
+VMS_API void vms_redirect(const char *name, void (*replacement)(void),
+                          void *original) VMS_OR_NOTHING;
+
 /* One function's figures, over all threads. Times include the profiler's own cost. */
 typedef struct vms_result {
     vms_fn fn;
