@@ -18,7 +18,10 @@ typedef struct vms_task vms_task;
 enum {
     /* The task has a stack of its own, as a green thread does. Whatever the thread was running,
      * frames and regions, is set aside during its turns. Otherwise it runs on top of that. */
-    VMS_TASK_APART = 1 << 0
+    VMS_TASK_APART = 1 << 0,
+    /* Any code may wake the task, as when one request wakes another. So a turn that ends a wait is
+     * taken apart if the thread is in a region that the task is not in. */
+    VMS_TASK_WAKES_APART = 1 << 2
 };
 
 /* A task made by whatever `creator` is running now, at the place given to vms_locate. `entry` is
@@ -32,6 +35,9 @@ VMS_API void vms_task_free(vms_task *task) VMS_OR_NOTHING;
 
 /* Begins one of the task's turns, and ends any wait. Turns may nest. */
 VMS_API void vms_task_enter(vms_thread *thread, vms_task *task) VMS_OR_NOTHING;
+
+/* Says that the running task is itself running the event loop, so its turns hold nothing up. */
+VMS_API void vms_task_runs_loop(vms_thread *thread) VMS_OR_NOTHING;
 
 /* The task whose turn began last on this thread, or NULL. Never allocates. */
 VMS_API vms_task *vms_task_running(const vms_thread *thread) VMS_OR(NULL);

@@ -207,6 +207,55 @@ static uint64_t run_region(const char *name, uint64_t duration_ns) {
     return vms_now_ns() - begin;
 }
 
+TEST_CASE(a_task_keeps_its_creators_region_after_a_turn_inside_it) {
+    start_walking("record=samples");
+    vms_fn request = vms_fn_intern(VMS_KIND_REGION, "request", NULL, 0);
+    vms_span_begin(thread, request);
+    vms_task *child = new_task("child");
+    vms_task_enter(thread, child);
+    await_at("child", 2);
+    vms_span_end(thread, request);
+    uint64_t slept = doze(5 * MS);
+    finish_task(child);
+    finish();
+    assert_true(region_figure("request", "await_ns") >= (int64_t)slept);
+    assert_int_equal(region_figure("request", "count"), 1);
+}
+
+TEST_CASE(a_task_that_another_request_wakes_is_not_in_that_request) {
+    start_walking("record=calls");
+    vms_fn waker = vms_fn_intern(VMS_KIND_REGION, "waker", NULL, 0);
+    vms_task *sleeper = vms_task_new(thread, script("sleeper"), VMS_TASK_WAKES_APART);
+    vms_task_enter(thread, sleeper);
+    await_at("sleeper", 2);
+    vms_span_begin(thread, waker);
+    vms_task_enter(thread, sleeper);
+    vms_enter(thread, script("work"), VMS_TIER_INTERP, 1);
+    vms_task_finish(thread);
+    assert_true(vms_span_end(thread, waker));
+    vms_task_free(sleeper);
+    finish();
+    assert_rows("select depth from nodes n join functions f on f.id = n.function_id "
+                "where function = 'work'",
+                "1");
+    assert_int_equal(region_figure("waker", "count"), 1);
+}
+
+TEST_CASE(a_task_that_runs_the_loop_holds_nothing_up) {
+    start_walking("record=samples");
+    vms_task *other = new_task("other"), *server = new_task("server");
+    vms_task_enter(thread, other);
+    await_at("other", 2);
+    vms_task_enter(thread, server);
+    doze(15 * MS);
+    vms_task_runs_loop(thread);
+    vms_task_finish(thread);
+    vms_task_free(server);
+    vms_task_free(other);
+    finish();
+    assert_rows("select count(*) from stalls", "0");
+}
+
 TEST_CASE(durations_give_exact_counts_and_close_percentiles) {
     start_walking("record=samples");
     uint64_t slack = 0;
@@ -364,6 +413,9 @@ int main(void) {
         TEST(tasks_that_wait_for_each_other_still_gain_time),
         TEST(interleaved_requests_keep_their_own_work_and_waiting),
         TEST(they_do_so_with_calls_too),
+        TEST(a_task_keeps_its_creators_region_after_a_turn_inside_it),
+        TEST(a_task_that_another_request_wakes_is_not_in_that_request),
+        TEST(a_task_that_runs_the_loop_holds_nothing_up),
         TEST(durations_give_exact_counts_and_close_percentiles),
         TEST(the_slowest_runs_keep_their_own_samples_and_awaits),
         TEST(a_long_turn_is_a_stall_with_its_line_and_the_tasks_that_it_held_up),

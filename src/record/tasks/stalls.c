@@ -24,7 +24,7 @@ void vms__stalls_turn_ends(vms_thread *thread, const vms_task *task) {
     vms__task_news *news = &thread->recording->tasks.news;
     own->last_turn_end_ns = task->turn_end_ns;
     if (task->turn_end_ns - task->turn_start_ns < SHORTEST_STALL_NS || !own->has_loop ||
-        (thread->mode & VMS__MODE_PAUSED))
+        task->runs_loop || (thread->mode & VMS__MODE_PAUSED))
         return;
     pthread_mutex_lock(&thread->recording->tasks.lock);
     if (VMS__RESERVE(news->stalls, news->stall_capacity, news->stall_count + 1)) {

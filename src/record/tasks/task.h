@@ -12,8 +12,11 @@ struct vms_task {
     /* These belong to the thread that runs it. Its regions stand still while it awaits. */
     vms_stack stack;
     vms_stack set_aside;
+    vms__open_regions earlier_regions; /* Empty, but for its room, outside the end of a turn. */
     vms_task *resumer;
     bool is_running;
+    bool is_apart; /* In this turn. */
+    bool runs_loop;
     uint64_t turn_start_ns;
     uint64_t turn_end_ns;
     vms_location *await_stack;

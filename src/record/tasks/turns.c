@@ -45,7 +45,6 @@ vms_task *vms_task_new(vms_thread *creator, vms_fn entry, uint32_t flags) {
                        .turn_end_ns = vms_now_ns(),
                        .references = 1};
     VMS__ADD(task->recording->references, 1);
-    task->set_aside.id = flags & VMS_TASK_APART ? vms__new_stack_id() : 0;
     inherit_regions(creator, &task->stack);
     if (key.node)
         vms__thread_add_detail(creator, &creator->events, &key, 1, 0);
@@ -76,6 +75,7 @@ void vms_task_free(vms_task *task) {
     forget_waiter(task);
     vms__stack_clear(&task->stack);
     vms__stack_clear(&task->set_aside);
+    free(task->earlier_regions.all);
     free(task->await_stack);
     if (!--task->references)
         free(task);
@@ -85,6 +85,26 @@ void vms_task_free(vms_task *task) {
 
 vms_task *vms_task_running(const vms_thread *thread) {
     return thread ? thread->tasks.running : NULL;
+}
+
+static bool has_region(const vms_task *task, const vms__instance *instance) {
+    for (size_t i = 0; task && i < task->stack.regions.count; i++)
+        if (task->stack.regions.all[i].instance == instance)
+            return true;
+    return false;
+}
+
+static bool is_in_other_region(const vms_thread *thread, const vms_task *task) {
+    const vms__open_regions *open = &thread->tasks.regions;
+    for (size_t i = 0; i < open->count; i++)
+        if (!has_region(task, open->all[i].instance))
+            return true;
+    return false;
+}
+
+void vms_task_runs_loop(vms_thread *thread) {
+    if (vms_task_running(thread))
+        thread->tasks.running->runs_loop = true;
 }
 
 void vms_task_enter(vms_thread *thread, vms_task *task) {
@@ -97,15 +117,57 @@ void vms_task_enter(vms_thread *thread, vms_task *task) {
     task->is_running = true;
     task->turn_start_ns = vms_now_ns();
     pthread_mutex_lock(&task->recording->tasks.lock);
+    bool wakes = task->link != NULL;
     stop_waiting(task, task->turn_start_ns);
     pthread_mutex_unlock(&task->recording->tasks.lock);
+    task->is_apart = (task->flags & VMS_TASK_APART) || ((task->flags & VMS_TASK_WAKES_APART) &&
+                                                        wakes && is_in_other_region(thread, task));
     task->resumer = thread->tasks.running;
     thread->tasks.running = task;
     if (!task->resumer)
         vms__stalls_turn_begins(thread, task);
-    if (task->flags & VMS_TASK_APART)
+    if (task->is_apart && !task->set_aside.id)
+        task->set_aside.id = vms__new_stack_id();
+    if (task->is_apart)
         vms_stack_switch(thread, &task->set_aside, NULL);
     vms_stack_resume(thread, &task->stack);
+}
+
+/* Takes over the reference, unless there is no memory. */
+static bool put_region_first(vms_stack *stack, vms__open_region region) {
+    vms__open_regions *regions = &stack->regions;
+    if (!VMS__RESERVE(stack->frames, stack->capacity, stack->count + 1) ||
+        !VMS__RESERVE(regions->all, regions->capacity, regions->count + 1))
+        return false;
+    memmove(stack->frames + 1, stack->frames, stack->count++ * sizeof *stack->frames);
+    stack->frames[0] = (vms__saved_frame){VMS__TOKEN_REGION, region.instance->region, false};
+    for (size_t i = regions->count++; i; i--) {
+        regions->all[i] = regions->all[i - 1];
+        regions->all[i].frame++;
+    }
+    region.frame = 0;
+    regions->all[0] = region;
+    return true;
+}
+
+/* An inherited region that the resumer is in too has had no frame of the task's in this turn. The
+ * task is still in it afterwards. */
+static void save_stack(vms_thread *thread, vms_task *task) {
+    vms__open_regions *earlier = &task->earlier_regions, room = *earlier;
+    *earlier = task->stack.regions;
+    task->stack.regions = room;
+    vms_stack_suspend(thread, &task->stack);
+    for (size_t i = earlier->count; i--;) {
+        vms__open_region *region = &earlier->all[i];
+        if (!region->is_inherited || !region->instance || has_region(task, region->instance) ||
+            !vms__region_is_open(thread, region->instance))
+            continue;
+        if (put_region_first(&task->stack, *region))
+            region->instance = NULL;
+        else
+            vms__thread_lose(thread, VMS__LOSS_INSTANCES, 1);
+    }
+    vms__regions_clear(earlier);
 }
 
 /* The task that was running, or NULL. */
@@ -116,8 +178,11 @@ static vms_task *end_turn(vms_thread *thread, bool is_finished) {
     thread->tasks.running = task->resumer;
     task->is_running = false;
     task->turn_end_ns = vms_now_ns();
-    vms_stack_suspend(thread, is_finished ? NULL : &task->stack);
-    if (task->flags & VMS_TASK_APART)
+    if (is_finished)
+        vms_stack_suspend(thread, NULL);
+    else
+        save_stack(thread, task);
+    if (task->is_apart)
         vms_stack_switch(thread, NULL, &task->set_aside);
     vms__regions_clear(&task->set_aside.regions);
     if (is_finished) {
@@ -134,13 +199,6 @@ static vms_task *end_turn(vms_thread *thread, bool is_finished) {
 void vms_task_park(vms_thread *thread) { end_turn(thread, false); }
 
 void vms_task_finish(vms_thread *thread) { end_turn(thread, true); }
-
-static bool has_region(const vms_task *task, const vms__instance *instance) {
-    for (size_t i = 0; task && i < task->stack.regions.count; i++)
-        if (task->stack.regions.all[i].instance == instance)
-            return true;
-    return false;
-}
 
 static vms__node *region_under(vms_thread *thread, vms__node *node, const vms__instance *instance) {
     return instance ? vms__node_under(thread, node, instance->region, VMS__ENTRY_RESTORE, false)
