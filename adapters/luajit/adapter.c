@@ -86,13 +86,12 @@ static vms_status start_recording(lua_State *L, const vml_start *start, vms_reco
     lua_pop(L, 2);
     if (!layout_known)
         return refuse(L, start);
-    bool compiles = vmj_coroutine_of(L)->global->dispatch_flags & VMJ_DISPATCH_JIT_ON;
     vms_host host = {.size = sizeof host,
                      .runtime = runtime,
                      .supported = VMS_RECORD_ALL & ~VMS_RECORD_LOCKS,
                      .defaults = VMS_RECORD_SAMPLES | VMS_RECORD_JIT,
                      .flags = VMS_HOST_TIERS | VMS_HOST_GC_ESTIMATED | VMS_HOST_MUTABILITY |
-                              (compiles ? VMS_HOST_CALLS_DISTORT : 0) |
+                              VMS_HOST_CALLS_DISTORT |
                               (start->injected ? VMS_HOST_INJECTED : 0) |
                               (start->guest ? VMS_HOST_GUEST : 0),
                      .on_tick = on_tick,

@@ -4,7 +4,7 @@ import signal
 
 import pytest
 from harness import BUILD, execute, record
-from lua_runtimes import STOCK, by_function, on, with_prelude
+from lua_runtimes import DEFAULT, STOCK, by_function, on, with_prelude
 
 WORK = "local function work() end work() io.write('out') io.flush() "
 
@@ -28,11 +28,28 @@ def test_output_and_status_are_those_of_the_unprofiled_run(lua, ending, status):
     assert profile.value("select ended_cleanly from processes") == 1
 
 
-@on("5.1", "5.4")
+@pytest.mark.parametrize("features", [DEFAULT, "calls,live"])
 @pytest.mark.parametrize(
-    "ending", ["t.raise(15)", "t.raise(9)", "t.raise(11)", "t._exit(0)", "t.exec('exit 0')"]
+    "ending, status",
+    [
+        ("t.raise(15)", -15),
+        ("t._exit(5)", 5),
+        ("t.exec('exit 6')", 6),
+        ("if t.fork() ~= 0 then t.wait() t._exit(7) end t._exit(0)", 7),
+    ],
+    ids=["sigterm", "_exit", "exec", "daemon"],
 )
-def test_a_process_that_ends_abruptly_leaves_what_it_flushed(lua, ending):
+def test_an_ordinary_ending_loses_nothing(any_lua, features, ending, status):
+    source = with_prelude(f"local function last_work() burn(0.03) end last_work() {ending}")
+    profile = any_lua.record(source, features, "--flush", "60", status=None)
+    assert profile.run.returncode in (status, 128 - status)
+    assert profile.of("last_work", "total_cpu_ns") > 0
+    assert profile.of("last_work") == (1 if features else None)
+
+
+@on("5.1", "5.4")
+@pytest.mark.parametrize("ending", ["t.raise(9)", "t.raise(11)"])
+def test_a_process_that_is_killed_or_crashes_leaves_what_it_flushed(lua, ending):
     profile = lua.record(
         with_prelude(f"""
             local function early_work() end

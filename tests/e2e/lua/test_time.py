@@ -1,4 +1,5 @@
 import os
+import statistics
 
 import pytest
 from harness import ROOT, WITHOUT_PERF
@@ -236,6 +237,27 @@ def test_mixed_work_has_its_true_shares_by_default(lua, through):
     truth = own_shares(profile.run)
     assert len(truth) == 6
     assert reported_shares(profile, truth) == pytest.approx(truth, abs=0.02)
+
+
+# Here the run's own clock includes the hook, so the truth is that of unprofiled runs in between.
+@pytest.mark.statistical
+def test_mixed_work_is_within_five_points_with_calls(lua):
+    rounds = []
+    for _ in range(3):
+        truth = own_shares(lua.run(MIXED, ["0.3"]))
+        reported = reported_shares(lua.record(MIXED, "calls", arguments=["0.5"]), truth)
+        rounds.append({name: reported[name] - truth[name] for name in truth})
+    errors = {name: statistics.median(each[name] for each in rounds) for name in rounds[0]}
+    assert errors == pytest.approx(dict.fromkeys(errors, 0), abs=0.05)
+
+
+@on("luajit_debian")
+def test_luajits_times_with_calls_are_marked_as_distorted_even_without_the_jit(lua):
+    lua.run("""
+        jit.off()
+        require("vmscope").start{record = "calls", output = "saved.vms"}
+    """)
+    assert lua.saved().value("select distorted from processes") == 1
 
 
 @pytest.mark.statistical

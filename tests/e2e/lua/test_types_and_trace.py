@@ -37,11 +37,24 @@ def test_integers_and_floats_differ(lua):
 
 def test_a_site_stops_at_its_limit(any_lua):
     profile = any_lua.record(
-        "local function f(x) return x end for i = 1, 100 do f(i <= 50 and 'early') end",
+        "local function f(x) return x end for i = 1, 100 do f('same') end",
         *("calls,types", "--type-limit", "50"),
     )
     assert site(profile, "f", "x") == ("monomorphic", {"string": 50})
     assert profile.of("f") == 100
+
+
+def test_a_site_that_turns_polymorphic_after_its_limit_is_still_found(any_lua):
+    profile = any_lua.record(
+        """
+        local function f(x, steady) return x, steady end
+        for _ = 1, 1000 do f("early", true) end
+        for i = 1, 4000 do f(i % 2 == 0 and "early" or {}, true) end
+        """,
+        *("types", "--type-limit", "50"),
+    )
+    assert site(profile, "f", "x")[1] == {"string": 75, "table": 25}
+    assert site(profile, "f", "steady") == ("monomorphic", {"boolean": 50})
 
 
 def test_the_types_view_ranks_a_megamorphic_argument_first(lua):
