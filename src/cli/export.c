@@ -9,6 +9,7 @@
 #include "cli/metric_option.h"
 #include "cli/output.h"
 #include "cli/progress.h"
+#include "cli/views/states.h"
 
 static char *format_name;
 static char *output_name;
@@ -108,6 +109,9 @@ static int write_export(const export_format *format, export_job *job, char *cons
     if (!output_commit(&output))
         return EXIT_BAD_INPUT;
     tell_what_is_missing(format, job);
+    g_autofree char *idleness = phrase_idleness(job->profile);
+    if (idleness && model_metric_describe(job->metric)->unit == UNIT_NANOSECONDS)
+        cli_warn("idle: %s", idleness);
     return EXIT_SUCCESS;
 }
 
@@ -129,6 +133,8 @@ static int run(char **arguments) {
         check_usage(format, metric) != EXIT_SUCCESS)
         return EXIT_USAGE;
 
+    if (format->metrics == HOLDS_EVERYTHING)
+        input_keep_idle();
     g_autoptr(model) profile = input_load(operands[0]);
     if (!profile || (format->metrics != HOLDS_EVERYTHING && !metric_require(profile, metric)))
         return EXIT_BAD_INPUT;

@@ -4,12 +4,14 @@
 #include <stdlib.h>
 
 #include "analyze/idle.h"
+#include "analyze/startup.h"
 #include "cli/command.h"
 #include "cli/progress.h"
 
-model_filter input_filter;
+model_filter input_filter = {.hide_idle = true, .hide_service = true};
 char *input_from, *input_to;
-static char *state_names;
+static char *state_names, *stage_name;
+static gboolean with_idle, without_idle;
 
 const GOptionEntry input_filter_options[] = {
     {"focus", 0, 0, G_OPTION_ARG_FILENAME, &input_filter.focus,
@@ -28,6 +30,11 @@ const GOptionEntry input_filter_options[] = {
     {"to", 0, 0, G_OPTION_ARG_FILENAME, &input_to, "Keep what ran before this time", "TIME"},
     {"state", 0, 0, G_OPTION_ARG_FILENAME, &state_names,
      "Keep the time in these states, such as running,lock", "LIST"},
+    {"stage", 0, 0, G_OPTION_ARG_FILENAME, &stage_name, "Keep imports and loading, or the rest",
+     "startup|steady"},
+    {"idle", 0, 0, G_OPTION_ARG_NONE, &with_idle,
+     "Count idle time and service threads, as SQL does", NULL},
+    {"no-idle", 0, 0, G_OPTION_ARG_NONE, &without_idle, "Leave them out, as reports do", NULL},
     {0}};
 
 bool input_parse_time(const char *text, uint64_t *ns) {
@@ -80,13 +87,35 @@ static uint32_t parse_states(const char *list) {
     return states;
 }
 
+static model_stage parse_stage(const char *name) {
+    for (model_stage stage = STAGE_STARTUP; stage <= STAGE_STEADY; stage++)
+        if (g_str_equal(name, model_stage_name(stage)))
+            return stage;
+    exit(cli_usage_error("--stage must be startup or steady, not '%s'", name));
+}
+
+static void choose_idleness(model_filter *filter) {
+    bool is_wanted = with_idle || (filter->states >> VMS_STATE_IDLE) & 1;
+    if (is_wanted && without_idle)
+        exit(cli_usage_error("--no-idle leaves out what %s asks for",
+                             with_idle ? "--idle" : "--state idle"));
+    if (is_wanted || without_idle)
+        filter->hide_idle = filter->hide_service = without_idle;
+    /* Whoever names a service thread wants to see it. */
+    filter->hide_service &= !filter->thread;
+}
+
 static void show_progress(void *context G_GNUC_UNUSED, double fraction) { progress_set(fraction); }
 
 model_options input_options(void) {
     parse_stretch(&input_filter);
     input_filter.states = state_names ? parse_states(state_names) : 0;
-    return (model_options){
-        .filter = input_filter, .progress = show_progress, .is_idle = idle_is_wait_for_work};
+    input_filter.stage = stage_name ? parse_stage(stage_name) : STAGE_ANY;
+    choose_idleness(&input_filter);
+    return (model_options){.filter = input_filter,
+                           .progress = show_progress,
+                           .is_idle = idle_is_wait_for_work,
+                           .loads_code = startup_loads_code};
 }
 
 model *input_load(const char *path) {

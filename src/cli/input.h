@@ -4,9 +4,15 @@
 
 #include "read/model.h"
 
-/* For cli_syntax.more_options. Parsing fills `input_filter`. */
+/* For cli_syntax.more_options. Parsing fills `input_filter`. Its `hide_idle` and `hide_service` are
+ * the command's defaults, which --idle and --no-idle overrule. */
 extern const GOptionEntry input_filter_options[];
 extern model_filter input_filter;
+
+/* For a command that gives the data and ranks nothing. */
+static inline void input_keep_idle(void) {
+    input_filter.hide_idle = input_filter.hide_service = false;
+}
 
 /* As the user typed them. A view that gives them a meaning of its own takes them from here. */
 extern char *input_from, *input_to;

@@ -61,6 +61,7 @@ static int run_query(char **arguments) {
                                                             .epilogue = epilogue});
     if (!*g_strstrip(operands[1]))
         return cli_usage_error("the SQL is empty");
+    input_keep_idle();
     g_autoptr(model) profile = input_load(operands[0]);
     if (!profile)
         return EXIT_BAD_INPUT;

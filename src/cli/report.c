@@ -19,7 +19,8 @@ static const GOptionEntry options[] = {
     {"raw", 0, 0, SWITCH, &raw, "Leave the profiler's own cost in the times", NULL},
     {"metric", 0, 0, TEXT, &metric_name, "Rank by this in place of time", "NAME"},
     {"function", 'f', 0, TEXT, &request.function, "For callers, callees and source", "PATTERN"},
-    {"unfold", 0, 0, SWITCH, &request.unfold, "For tree: a row for each level of recursion", NULL},
+    {"unfold", 0, 0, SWITCH, &request.unfold, "For tree: a row for every frame", NULL},
+    {"per-thread", 0, 0, SWITCH, &request.per_thread, "For tree: keep like threads apart", NULL},
     {"by", 0, 0, TEXT, &grouping_name, "For alloc, live and growth", "line|function|type"},
     {"mutable", 0, 0, SWITCH, &request.only_mutable, "For live and growth: mutable objects", NULL},
     {"kind", 0, 0, TEXT, &request.kinds, "For events: kinds, such as call,mark", "LIST"},
@@ -95,6 +96,7 @@ static void warn_of_ignored_options(const view *chosen) {
                   {"--metric", metric_name, TAKES_METRIC},
                   {"--function", request.function, TAKES_FUNCTION},
                   {"--unfold", request.unfold, TAKES_UNFOLD},
+                  {"--per-thread", request.per_thread, TAKES_UNFOLD},
                   {"--by", grouping_name, TAKES_BY},
                   {"--mutable", request.only_mutable, TAKES_MUTABLE},
                   {"--kind", request.kinds, TAKES_KIND}};
@@ -146,6 +148,7 @@ static int run(char **arguments) {
     request.grouping = choose_grouping();
     request.limit = choose_limit(chosen);
     warn_of_ignored_options(chosen);
+    input_filter.hide_service = !chosen->shows_service;
     g_autoptr(model) profile = input_load(files[0]);
     request.profile = profile;
     return profile ? view_show(chosen, &request) : EXIT_BAD_INPUT;

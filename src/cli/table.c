@@ -5,7 +5,7 @@
 static void clear_row(void *row) { g_slist_free_full(((table_row *)row)->remarks, g_free); }
 
 text_table *table_new(void) {
-    text_table *table = g_new(text_table, 1);
+    text_table *table = g_new0(text_table, 1);
     table->headings = g_array_new(FALSE, FALSE, sizeof(table_heading));
     table->cells = g_array_new(FALSE, FALSE, sizeof(table_cell));
     table->rows = g_array_new(FALSE, FALSE, sizeof(table_row));
@@ -28,11 +28,17 @@ void table_column(text_table *table, const char *name, column_format format, uns
 }
 
 static void add_cell(text_table *table, table_cell cell) {
-    if (table->cells->len % table->headings->len == 0) {
+    if (table->cells->len % table->headings->len == 0 && !table->next_is_part) {
         table_row row = {.first_cell = table->cells->len};
         g_array_append_val(table->rows, row);
     }
+    table->next_is_part = false;
     g_array_append_val(table->cells, cell);
+}
+
+void table_begin_part(text_table *table) {
+    g_array_index(table->rows, table_row, table->rows->len - 1).parts++;
+    table->next_is_part = true;
 }
 
 void table_number(text_table *table, double value) {

@@ -45,6 +45,10 @@ void table_blank(text_table *table);
 void table_estimated(text_table *table, bool estimated);
 void table_style(text_table *table, terminal_style style);
 
+/* Makes the next cells a part of the last row: it stays under that row, and counts towards no
+ * limit. */
+void table_begin_part(text_table *table);
+
 /* Adds a wrapped line under the last row. */
 void table_remark(text_table *table, const char *format, ...) G_GNUC_PRINTF(2, 3);
 

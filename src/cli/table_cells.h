@@ -22,6 +22,7 @@ typedef struct table_cell {
 
 typedef struct table_row {
     size_t first_cell;
+    size_t parts; /* Their cells follow its own. */
     GSList *remarks;
 } table_row;
 
@@ -30,6 +31,7 @@ struct text_table {
     GArray *cells;
     GArray *rows; /* In the order of printing. */
     GStringChunk *texts;
+    bool next_is_part;
 };
 
 static inline const table_cell *table_cell_at(const text_table *table, const table_row *row,

@@ -49,13 +49,25 @@ static char *format_cell(const table_heading *heading, const table_cell *cell) {
     return g_strconcat(cell->estimated ? "~" : "", plus ? "+" : "", number, NULL);
 }
 
-static column_layout measure(const text_table *table, size_t index, size_t rows) {
+/* The first `count` rows, each followed by its parts, as a new array of table_row. */
+static GArray *list_rows(const text_table *table, size_t count) {
+    GArray *rows = g_array_new(FALSE, FALSE, sizeof(table_row));
+    for (size_t i = 0; i < count; i++) {
+        table_row row = g_array_index(table->rows, table_row, i);
+        g_array_append_val(rows, row);
+        for (size_t part = 1; part <= row.parts; part++)
+            g_array_append_vals(
+                rows, &(table_row){.first_cell = row.first_cell + part * table->headings->len}, 1);
+    }
+    return rows;
+}
+
+static column_layout measure(const text_table *table, size_t index, const GArray *rows) {
     column_layout column = {.heading = g_array_index(table->headings, table_heading, index)};
     bool known = !(column.heading.flags & COLUMN_IF_KNOWN);
     column.width = column.essential = MAX(text_width(column.heading.name), 1);
-    for (size_t i = 0; i < rows; i++) {
-        const table_cell *cell =
-            table_cell_at(table, &g_array_index(table->rows, table_row, i), index);
+    for (size_t i = 0; i < rows->len; i++) {
+        const table_cell *cell = table_cell_at(table, &g_array_index(rows, table_row, i), index);
         g_autofree char *text = format_cell(&column.heading, cell);
         int width = text_width(text);
         column.width = MAX(column.width, width);
@@ -145,7 +157,8 @@ static void print_row(const text_table *table, const column_layout *columns, con
 }
 
 size_t table_print(const text_table *table, FILE *out, size_t limit) {
-    size_t rows = limit ? MIN(limit, table->rows->len) : table->rows->len;
+    size_t shown = limit ? MIN(limit, table->rows->len) : table->rows->len;
+    g_autoptr(GArray) rows = list_rows(table, shown);
     size_t count = table->headings->len;
     g_autofree column_layout *columns = g_new(column_layout, count);
     for (size_t i = 0; i < count; i++)
@@ -155,7 +168,7 @@ size_t table_print(const text_table *table, FILE *out, size_t limit) {
 
     progress_end();
     print_row(table, columns, NULL, out, room > 0);
-    for (size_t i = 0; i < rows; i++)
-        print_row(table, columns, &g_array_index(table->rows, table_row, i), out, room > 0);
-    return table->rows->len - rows;
+    for (size_t i = 0; i < rows->len; i++)
+        print_row(table, columns, &g_array_index(rows, table_row, i), out, room > 0);
+    return table->rows->len - shown;
 }

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "os/clock.h"
@@ -40,6 +41,11 @@ uint64_t vms__resident_bytes(vms__file *source) {
     uint64_t pages = second_field ? strtoull(second_field, NULL, 10) : 0;
     /* The kernel gives 0 once the process's first thread has ended. */
     return pages ? pages * (uint64_t)sysconf(_SC_PAGESIZE) : VMS_UNKNOWN;
+}
+
+uint64_t vms__record_resident_bytes(void) {
+    struct rusage usage;
+    return getrusage(RUSAGE_SELF, &usage) == 0 ? (uint64_t)usage.ru_maxrss * 1024 : 0;
 }
 
 void vms__symbol_name(const void *address, char *name, size_t capacity) {

@@ -17,6 +17,9 @@ size_t vms__command_line(char *buffer, size_t capacity);
  * that no descriptor comes and goes behind the program's back. Close it after a fork. */
 uint64_t vms__resident_bytes(vms__file *source);
 
+/* The most resident memory that the process has had, in bytes, also before an exec; or 0. */
+uint64_t vms__record_resident_bytes(void);
+
 /* Names the code at `address` by its symbol, or by its library and offset. */
 void vms__symbol_name(const void *address, char *name, size_t capacity);
 

@@ -126,6 +126,7 @@ static void keep_samples(frame_builder *builder, const selection *chosen) {
                 .raw_cpu_ns = sample->raw[CPU],
                 .holder =
                     sample->holder == MODEL_NONE ? MODEL_NONE : chosen->threads[sample->holder],
+                .in_startup = sample->in_startup,
                 .count = sample->count};
     }
 }

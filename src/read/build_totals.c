@@ -1,4 +1,6 @@
 /* What follows from the nodes' self values. */
+#include <string.h>
+
 #include "read/build.h"
 
 /* All that a sum needs of a node. Each metric walks these, which are a fifth of the tree's size. */
@@ -18,8 +20,11 @@ static node_link *links_of(const model *profile) {
 }
 
 static void add_up(const model *profile, const node_link *links, model_metric *metric) {
+    metric->node_total = g_new0(uint64_t, profile->node_count + 1);
+    metric->function_self = g_new0(uint64_t, profile->function_count);
+    metric->function_total = g_new0(uint64_t, profile->function_count);
     uint64_t sum = 0;
-    for (uint32_t n = profile->node_count; n-- > 0;) {
+    for (uint32_t n = metric->available ? profile->node_count : 0; n-- > 0;) {
         node_link link = links[n];
         uint64_t self = metric->node_self[n], total = metric->node_total[n] += self;
         if (link.parent != MODEL_NONE)
@@ -30,6 +35,11 @@ static void add_up(const model *profile, const node_link *links, model_metric *m
         sum += self;
     }
     metric->sum = sum - metric->function_self[MODEL_FN_PROFILER];
+}
+
+void model_add_up(const model *profile, model_metric *metric) {
+    g_autofree node_link *links = links_of(profile);
+    add_up(profile, links, metric);
 }
 
 /* Some functions of kind phase only stand in for frames that are not known. */
@@ -64,17 +74,48 @@ static void build_phases(model *profile, const node_link *links) {
     profile->phases = rows_steal(&phases, &profile->phase_count);
 }
 
+static const char *G_GNUC_PRINTF(2, 3) new_label(model *profile, const char *format, ...) {
+    va_list values;
+    va_start(values, format);
+    g_autofree char *label = g_strdup_vprintf(format, values);
+    va_end(values);
+    return g_string_chunk_insert(profile->texts, label);
+}
+
+/* "0x7f12", or "libm.so.6+0x8c7e0". */
+static bool is_address(const char *name) {
+    const char *digits = g_strrstr(name, "0x");
+    return digits && (digits == name || digits[-1] == '+') && digits[2] &&
+           !digits[2 + strspn(digits + 2, "0123456789abcdef")];
+}
+
+/* The collector's "mark" becomes "(gc: mark)". */
+static void label_functions(model *profile) {
+    for (const model_phase *phase = profile->phases; phase < profile->phases + profile->phase_count;
+         phase++) {
+        model_function *function = &profile->functions[phase->function];
+        if (phase->parent == MODEL_NONE || *function->label == '(')
+            continue;
+        const char *outer = profile->functions[profile->phases[phase->parent].function].label;
+        outer += *outer == '(';
+        function->label =
+            new_label(profile, "(%.*s: %s)", (int)strcspn(outer, ":)"), outer, function->name);
+    }
+    for (uint32_t i = 0; i < profile->function_count; i++) {
+        model_function *function = &profile->functions[i];
+        if (function->kind == VMS_KIND_PHASE && *function->label != '(')
+            function->label = new_label(profile, "(%s)", function->name);
+        else if (function->kind == VMS_KIND_NATIVE && is_address(function->name))
+            function->label = new_label(profile, "(native code at %s)", function->name);
+    }
+}
+
 void build_totals(model *profile) {
     g_autofree node_link *links = links_of(profile);
-    for (model_metric_id id = 0; id < METRIC_COUNT; id++) {
-        model_metric *metric = &profile->metrics[id];
-        metric->node_total = g_new0(uint64_t, profile->node_count + 1);
-        metric->function_self = g_new0(uint64_t, profile->function_count);
-        metric->function_total = g_new0(uint64_t, profile->function_count);
-        if (metric->available)
-            add_up(profile, links, metric);
-    }
+    for (model_metric_id id = 0; id < METRIC_COUNT; id++)
+        add_up(profile, links, &profile->metrics[id]);
     build_phases(profile, links);
+    label_functions(profile);
 
     /* A phase that was only sampled or estimated ran an unknown number of times, and not never. */
     for (uint32_t i = 0; i < profile->function_count; i++)

@@ -71,6 +71,7 @@ static uint32_t place_node(draft_profile *draft, const draft_node *node, uint32_
                      .function = draft_keep_function(draft, node->function),
                      .thread = node->thread,
                      .depth = parent == MODEL_NONE ? 0 : profile->nodes[parent].depth + 1,
+                     .in_startup = node->in_startup,
                      .first_ns = node->first_ns};
     if (parent == MODEL_NONE)
         profile->threads[node->thread].root = place;

@@ -70,6 +70,8 @@ void draft_init(draft_profile *draft, model *profile, stream_index *index) {
                              .instance_waits = ROWS(draft_instance_wait, spent),
                              .stalls = ROWS(model_stall, spent),
                              .outside = ROWS(outside_cpu, spent),
+                             .left_out = KEYED_ROWS(draft_left_out, node, spent),
+                             .foreign_processes = ROWS(uint32_t, spent),
                              .thread_names = g_ptr_array_new(),
                              .lines = KEYED_ROWS(model_line, line, spent),
                              .seen = KEYED_ROWS(draft_seen, namesake, spent),
@@ -93,11 +95,13 @@ void draft_init(draft_profile *draft, model *profile, stream_index *index) {
 }
 
 void draft_clear(draft_profile *draft) {
-    row_set *sets[] = {&draft->functions, &draft->details,    &draft->seen,    &draft->threads,
-                       &draft->intervals, &draft->activities, &draft->gcs,     &draft->frees,
-                       &draft->censuses,  &draft->counters,   &draft->buckets, &draft->sites,
-                       &draft->meta,      &draft->notes,      &draft->losses,  &draft->places,
-                       &draft->samples,   &draft->outside,    &draft->lines};
+    row_set *sets[] = {&draft->functions, &draft->details,   &draft->seen,
+                       &draft->threads,   &draft->intervals, &draft->activities,
+                       &draft->gcs,       &draft->frees,     &draft->censuses,
+                       &draft->counters,  &draft->buckets,   &draft->sites,
+                       &draft->meta,      &draft->notes,     &draft->losses,
+                       &draft->places,    &draft->samples,   &draft->outside,
+                       &draft->lines,     &draft->left_out,  &draft->foreign_processes};
     for (size_t i = 0; i < G_N_ELEMENTS(sets); i++)
         rows_clear(sets[i]);
     rows_clear(&draft->model_functions);
@@ -135,6 +139,7 @@ uint32_t draft_phase_id(draft_profile *draft, const char *name) {
 model_function draft_describe_function(const draft_profile *draft, uint32_t function) {
     const draft_function *from = draft_function_at(draft, function);
     return (model_function){.name = from->name,
+                            .label = from->name,
                             .file = from->file,
                             .path = from->path,
                             .line = from->line,

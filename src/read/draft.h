@@ -19,6 +19,7 @@ typedef struct draft_function {
     const char *path;
     bool library;
     bool estimated;
+    bool loads_code;
     uint32_t in_model; /* Its id there, or MODEL_NONE while nothing needs it. */
     uint32_t account;  /* Its place in the ledger of the last process that ran it. */
     uint32_t activity; /* The one that `active_ns` is for. */
@@ -30,7 +31,8 @@ typedef struct draft_node {
     uint32_t parent;
     uint32_t function;
     uint32_t thread;
-    uint32_t listed; /* How many children the list has. Any others are in the tree's `wide`. */
+    uint16_t listed; /* How many children the list has. Any others are in the tree's `wide`. */
+    bool in_startup;
     uint32_t last_child;
     uint32_t previous_sibling;
     uint64_t first_ns;
@@ -62,7 +64,7 @@ typedef struct draft_detail {
     uint32_t cause_line;
     uint32_t census;
     uint32_t place;
-    uint32_t flags; /* VMS__LIVE_ flags, or 1 for a replaced allocation. */
+    uint32_t flags; /* VMS__LIVE_ flags, or 1 for a replaced allocation or an idle wait. */
     uint64_t count;
     uint64_t amount;
 } draft_detail;
@@ -81,6 +83,7 @@ typedef struct draft_sample {
     uint32_t state;
     uint32_t holder;                           /* A thread, or MODEL_NONE. */
     uint32_t instances[VMS__SAMPLE_INSTANCES]; /* The slow ones that it was in, plus one; or 0. */
+    bool in_startup;
     uint64_t start_ns;
     uint64_t end_ns;
     uint64_t count;
@@ -104,6 +107,12 @@ typedef struct outside_cpu {
     uint64_t other_ns;
 } outside_cpu;
 
+/* A node's time that `hide_idle` or `hide_service` dropped. */
+typedef struct draft_left_out {
+    uint32_t node;
+    uint64_t time[CLOCKS];
+} draft_left_out;
+
 /* One type or target of a site. */
 typedef struct draft_seen {
     const char *name;
@@ -120,8 +129,12 @@ typedef struct draft_profile {
     stream_index *index;
     draft_tree tree;
     bool (*is_idle)(const model_wait *wait);
-    uint32_t estimated; /* Bit n is set if the filter's stretch made metric n an estimate. */
-    row_set functions, details, places, samples, outside, seen, instances, instance_waits;
+    bool (*loads_code)(const model_function *function);
+    bool has_loaders; /* Some function loads code. */
+    uint32_t next_thread_id;
+    row_set foreign_processes; /* The `id` of each that has foreign threads, kept or not. */
+    uint32_t estimated;        /* Bit n is set if the filter's stretch made metric n an estimate. */
+    row_set functions, details, places, samples, outside, seen, left_out, instances, instance_waits;
     GPtrArray *thread_names; /* They outlast the filter on threads. */
     /* These hold the model's own types, with the draft's ids. */
     row_set threads, intervals, activities, gcs, frees, censuses, counters, buckets, sites, meta,

@@ -9,6 +9,9 @@
 
 #include "format/pattern.h"
 
+/* Start-up is what ran inside an import or an application's loader: see read/startup.c. */
+typedef enum model_stage { STAGE_ANY, STAGE_STARTUP, STAGE_STEADY } model_stage;
+
 /* Zero keeps everything. The types are those that GOption fills in, and the caller owns the texts.
  * Loading fails with MODEL_ERROR_FILTER when a field matches nothing. */
 typedef struct model_filter {
@@ -26,10 +29,20 @@ typedef struct model_filter {
     uint64_t from_ns;
     uint64_t to_ns;
     uint32_t states; /* Bit n keeps the time spent in vms_state n. */
+    model_stage stage;
+    /* These drop time that is not the program's work, and do not make a model `filtered`. Each
+     * thread says how much it lost. */
+    bool hide_idle;    /* Waits for work, and the lock waits among them. */
+    bool hide_service; /* All the time of the VM's own threads. */
 } model_filter;
 
 static inline bool filter_has_stretch(const model_filter *filter) {
     return filter->from_ns || filter->to_ns;
+}
+
+/* Only some call paths are kept. */
+static inline bool filter_chooses_paths(const model_filter *filter) {
+    return filter->focus || filter->region || filter->stage;
 }
 
 static inline bool filter_keeps_moment(const model_filter *filter, uint64_t ns) {

@@ -70,10 +70,14 @@ static bool fill_model(model *profile, stream_index *index, load_progress *progr
     g_auto(draft_profile) draft = {0};
     draft_init(&draft, profile, index);
     draft.is_idle = progress->options->is_idle;
+    draft.loads_code = progress->options->loads_code;
     draft.keeps_increments = progress->options->keeps_increments;
     g_autoptr(GPtrArray) streams = list_processes(&draft, filter->process);
-    for (uint32_t i = 0; i < streams->len && limits_fit(index); i++)
-        read_process(&draft, i, streams->pdata[i], count_chunk, progress);
+    for (uint32_t id = 0, kept = 0; id < streams->len && limits_fit(index); id++)
+        if (kept < profile->process_count && profile->processes[kept].id == id)
+            read_process(&draft, kept++, streams->pdata[id], count_chunk, progress);
+        else
+            skip_process(&draft, id, streams->pdata[id]);
     if (!limits_check_memory(index, profile->path, error))
         return false;
     describe_damage(&draft);

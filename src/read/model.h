@@ -56,6 +56,8 @@ enum {
 
 typedef struct model_function {
     const char *name;
+    /* For people. It is `name`, unless that makes a phase or an address look like a function. */
+    const char *label;
     const char *file; /* NULL when there is none. */
     const char *path; /* `file` resolved against its process's directory, or NULL. */
     uint32_t line;    /* 0 when unknown. */
@@ -78,10 +80,12 @@ typedef struct model_node {
     uint32_t thread;
     uint32_t depth;    /* 0 for a root. */
     bool recursive;    /* An ancestor has the same function. */
+    bool in_startup;   /* All of it is. Where hidden frames gave it both stages, samples tell. */
     uint64_t first_ns; /* Or MODEL_UNKNOWN. */
 } model_node;
 
 typedef struct model_thread {
+    uint32_t id; /* What users see: its index with no filter. */
     uint32_t process;
     uint32_t parent; /* The thread that started it, or MODEL_NONE. */
     uint32_t root;
@@ -93,6 +97,8 @@ typedef struct model_thread {
     /* About how much time one tick or sample stands for, so that a time T rests on T / tick_ns
      * observations. 0 with the exact clock. */
     uint64_t tick_ns;
+    uint64_t left_out_ns; /* By `hide_idle` and `hide_service`, within the other filters. */
+    uint64_t left_out_cpu_ns;
     bool is_service; /* The VM's own, and not the program's. */
     /* Stands for all of a process's threads that its runtime does not own, and has only CPU time.
      * These come after every real thread. */
@@ -107,6 +113,7 @@ typedef enum model_ending {
 } model_ending;
 
 typedef struct model_process {
+    uint32_t id;     /* What users see: its index with no filter. */
     uint32_t parent; /* Or MODEL_NONE. */
     uint64_t pid;
     uint64_t stream;
@@ -228,7 +235,8 @@ typedef struct model_options {
     void (*progress)(void *context, double fraction); /* Called often, from 0 up to 1. */
     void *context;
     bool (*is_idle)(const model_wait *wait); /* Turns waits into idleness: see analyze/idle.h. */
-    uint64_t memory_cap;                     /* In bytes. 0 is what the system allows. */
+    bool (*loads_code)(const model_function *function); /* See analyze/startup.h. */
+    uint64_t memory_cap;                                /* In bytes. 0 is what the system allows. */
     bool keeps_increments;
 } model_options;
 
@@ -271,10 +279,18 @@ static inline const model_frame *model_script_frame(const model *profile, uint32
     return &profile->frames[script == MODEL_NONE ? frame : script];
 }
 
+/* The user's own code. */
+static inline bool model_is_own(const model_function *function) {
+    return function->kind == VMS_KIND_SCRIPT && !function->library;
+}
+
 /* `value` as a part of the metric's sum, from 0 to 1. */
 static inline double model_share(const model_metric *metric, uint64_t value) {
     return metric->sum ? MIN(1.0, (double)value / (double)metric->sum) : 0;
 }
+
+/* Gives a metric new arrays of totals and by function, and its sum, from its `node_self`. */
+void model_add_up(const model *profile, model_metric *metric);
 
 typedef struct model_edge {
     uint32_t caller; /* MODEL_FN_THREAD for an outermost frame. */
@@ -291,8 +307,9 @@ GArray *model_edges(const model *profile, model_metric_id metric);
 const char *model_kind_name(vms_kind kind);
 const char *model_jit_kind_name(vms_jit_kind kind);
 const char *model_site_state_name(vms_site_state state);
-const char *model_state_name(uint32_t state); /* NULL for MODEL_STATE_UNKNOWN. */
-const char *model_age_name(vms__age age);     /* NULL for an unknown age. */
+const char *model_state_name(uint32_t state);    /* NULL for MODEL_STATE_UNKNOWN. */
+const char *model_stage_name(model_stage stage); /* NULL for STAGE_ANY. */
+const char *model_age_name(vms__age age);        /* NULL for an unknown age. */
 const char *model_census_reason_name(vms__census_reason reason);
 const char *model_ending_name(model_ending ending);   /* NULL for an unknown one. */
 const char *model_feature_name(vms_features feature); /* NULL unless it is a single flag. */

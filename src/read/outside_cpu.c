@@ -5,9 +5,11 @@
  * is the profiler's doing, and no sign of another thread. */
 enum { LEAST_FOREIGN_NS = 5000000, LEAST_FOREIGN_PART = 100 };
 
-void find_foreign_threads(process_reader *reader) {
-    reader->process->has_foreign_threads =
-        reader->whole_other_ns >= MAX(LEAST_FOREIGN_NS, reader->whole_cpu_ns / LEAST_FOREIGN_PART);
+bool find_foreign_threads(draft_profile *draft, uint32_t id, uint64_t cpu_ns, uint64_t other_ns) {
+    bool found = other_ns >= MAX(LEAST_FOREIGN_NS, cpu_ns / LEAST_FOREIGN_PART);
+    if (found)
+        rows_put(&draft->foreign_processes, &id);
+    return found;
 }
 
 static void charge(draft_profile *draft, uint32_t node, const model_interval *interval,
@@ -25,10 +27,11 @@ static void charge(draft_profile *draft, uint32_t node, const model_interval *in
                              .time = {[CPU] = cpu_ns}});
 }
 
-static uint32_t add_foreign_thread(draft_profile *draft, uint32_t process) {
+static uint32_t add_foreign_thread(draft_profile *draft, uint32_t process, uint32_t id) {
     uint32_t root = tree_add_root(&draft->tree, draft->threads.count, MODEL_UNKNOWN);
     rows_put(&draft->threads,
-             &(model_thread){.process = process,
+             &(model_thread){.id = id,
+                             .process = process,
                              .parent = MODEL_NONE,
                              .root = root,
                              .name = FOREIGN_NAME,
@@ -52,9 +55,14 @@ void add_outside_cpu(draft_profile *draft) {
         rows[p] = (process_rows){MODEL_NONE, MODEL_NONE};
     ROWS_EACH(const model_thread, thread, &draft->threads)
     rows[thread->process].root = MIN(rows[thread->process].root, thread->root);
-    for (uint32_t p = 0; p < profile->process_count; p++)
-        if (profile->processes[p].has_foreign_threads)
-            rows[p].foreign = add_foreign_thread(draft, p);
+    const uint32_t *foreign = draft->foreign_processes.data;
+    for (uint32_t p = 0, rank = 0; p < profile->process_count; p++) {
+        if (!profile->processes[p].has_foreign_threads)
+            continue;
+        while (foreign[rank] != profile->processes[p].id)
+            rank++;
+        rows[p].foreign = add_foreign_thread(draft, p, draft->next_thread_id + rank);
+    }
 
     if (!filter_keeps_state(&profile->filter, VMS_STATE_RUNNING))
         return;

@@ -192,13 +192,15 @@ static void finish_process(process_reader *reader, bool has_header) {
     if (reader->has_sample_details || !(process->features & VMS_RECORD_SAMPLES))
         EACH_OWN_SAMPLE(sample, reader) sample->count = 0;
 
-    find_foreign_threads(reader);
+    process->has_foreign_threads =
+        find_foreign_threads(draft, process->id, reader->whole_cpu_ns, reader->whole_other_ns);
     move_estimated_phases(reader);
     take_out_cost(reader, set_tick_lengths(reader));
     fit_samples(reader);
-    if (draft->is_idle)
-        find_idleness(reader);
+    find_idleness(reader);
+    find_startup(reader);
     stretch_cut_times(reader);
+    leave_out_idleness(reader);
     fit_details_to_times(reader);
     if (!is_timed_exactly(process) || reader->filter->states)
         add_sampled_activities(reader);
@@ -228,6 +230,7 @@ void read_process(draft_profile *draft, uint32_t process, const file_stream *str
                              .threads = KEYED_ROWS(local_thread, id, &draft->index->spent)};
     stretch_enter_update(&reader, reader.process->start_ns, reader.process->start_ns);
     names_begin(&reader);
+    idleness_begin(&reader);
     memory_begin(&reader);
     sites_begin(&reader);
     for (read_pass pass = 0; pass < PASSES; pass++) {
@@ -245,8 +248,27 @@ void read_process(draft_profile *draft, uint32_t process, const file_stream *str
     if (limits_fit(draft->index))
         finish_process(&reader, stream_chunk(stream, VMS__CHUNK_STREAM));
     names_end(&reader);
+    rows_clear(&reader.waits);
     rows_clear(&reader.portions);
     rows_clear(&reader.censuses);
     rows_clear(&reader.instances);
     rows_clear(&reader.threads);
+}
+
+void skip_process(draft_profile *draft, uint32_t id, const file_stream *stream) {
+    g_auto(row_set) threads = KEYED_ROWS(local_thread, id, &draft->index->spent);
+    uint64_t cpu_ns = 0, other_ns = 0;
+    ROWS_EACH(const vms__chunk, chunk, &stream->chunks) {
+        vms__span payload = chunk->payload, row;
+        while (chunk->header.type == VMS__CHUNK_THREADS && limits_fit(draft->index) &&
+               vms__take_row(&payload, &row))
+            rows_put(&threads, &(local_thread){.id = vms__take_number(&row)});
+        while (chunk->header.type == VMS__CHUNK_INTERVAL && vms__take_row(&payload, &row)) {
+            stored_interval interval = decode_interval(row);
+            cpu_ns += interval.cpu_ns;
+            other_ns += interval.other_ns;
+        }
+    }
+    draft->next_thread_id += threads.count;
+    find_foreign_threads(draft, id, cpu_ns, other_ns);
 }

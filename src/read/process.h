@@ -48,6 +48,7 @@ typedef struct process_reader {
     bool is_compacted; /* Its figures are sums over all of its updates. */
     row_set portions;  /* node_portion, only where a stretch is chosen. */
     uint64_t whole_ticks, whole_paused_ns, whole_cpu_ns, whole_other_ns; /* Whatever the stretch. */
+    uint64_t record_rss_bytes; /* The most that the process has had so far. */
     bool has_sample_details;
 
     row_set definitions;   /* Of functions, labels, tiers and observations. */
@@ -56,6 +57,7 @@ typedef struct process_reader {
     row_set censuses;      /* The heads of the census chunks. */
     row_set instances;     /* known_instance */
     row_set slots;         /* The state of each site. */
+    row_set waits;         /* Which are idle. */
     GHashTable *libraries; /* The folders that hold library code. */
     event_costs costs;
     uint64_t update_start_ns, update_end_ns; /* Of the update that is being read. */
@@ -65,12 +67,14 @@ typedef struct process_reader {
     uint32_t known_function_limit;
 } process_reader;
 
-/* Finds the processes that `filter` keeps, and gives their file_stream pointers in the same order.
- */
+/* Gives the model the processes that `filter` keeps. Returns every file_stream, by process id. */
 GPtrArray *list_processes(draft_profile *draft, const char *filter);
 
 void read_process(draft_profile *draft, uint32_t process, const file_stream *stream,
                   void (*after_chunk)(void *context, const vms__chunk *chunk), void *context);
+
+/* Uses up the ids that the threads of a process would have had. */
+void skip_process(draft_profile *draft, uint32_t id, const file_stream *stream);
 
 /* Ends early when memory is short, which makes the whole load fail. */
 static inline bool next_row(const process_reader *reader, vms__span *payload, vms__span *row) {
@@ -120,6 +124,11 @@ uint32_t child_of(process_reader *reader, uint32_t parent, uint32_t function);
 void threads_end(process_reader *reader);
 
 /* read_figures.c */
+typedef struct stored_interval {
+    uint64_t start_ns, end_ns, cpu_ns, ticks, paused_ns, profiler_ns, other_ns;
+    uint64_t rss_bytes, heap_bytes, record_rss_bytes; /* Each may be MODEL_UNKNOWN. */
+} stored_interval;
+stored_interval decode_interval(vms__span row);
 void read_intervals(process_reader *reader, vms__span payload);
 void read_metrics(process_reader *reader, vms__span payload);
 void read_details(process_reader *reader, vms__span payload);
@@ -129,7 +138,6 @@ void add_detail(process_reader *reader, draft_detail detail);
 void read_places(process_reader *reader, vms__span payload);
 uint32_t place_of(const local_thread *thread, uint64_t id); /* 0 if it is not defined. */
 void read_samples(process_reader *reader, vms__span payload);
-void find_idleness(process_reader *reader);
 /* Makes the samples parts of their nodes' final times. */
 void fit_samples(process_reader *reader);
 
@@ -138,6 +146,15 @@ void list_instances(process_reader *reader, vms__span payload);
 uint32_t instance_of(const process_reader *reader, uint64_t serial); /* Or MODEL_NONE. */
 void read_instance_waits(process_reader *reader, vms__span payload);
 void read_stalls(process_reader *reader, vms__span payload);
+
+/* idleness.c */
+void idleness_begin(process_reader *reader);
+bool is_idle_wait(process_reader *reader, uint32_t node, vms_state state);
+void find_idleness(process_reader *reader);
+void leave_out_idleness(process_reader *reader);
+
+/* startup.c. Needs the idle states, and the times before any filter. */
+void find_startup(process_reader *reader);
 
 /* activities.c */
 void add_sampled_activities(process_reader *reader);
@@ -152,7 +169,8 @@ void stretch_cut_times(process_reader *reader);
 void stretch_cut_process(process_reader *reader);
 
 /* outside_cpu.c */
-void find_foreign_threads(process_reader *reader);
+/* Takes the sums of all its intervals. */
+bool find_foreign_threads(draft_profile *draft, uint32_t id, uint64_t cpu_ns, uint64_t other_ns);
 /* Once every process is read, gives rows to the CPU time of no recorded thread. */
 void add_outside_cpu(draft_profile *draft);
 

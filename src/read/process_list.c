@@ -175,7 +175,9 @@ GPtrArray *list_processes(draft_profile *draft, const char *filter) {
     GPtrArray *streams = g_ptr_array_new();
     profile->processes = g_new0(model_process, listed.count + 1);
     ROWS_EACH(listed_process, one, &listed) {
-        if (!filter_keeps(filter, one, rows_index(&listed, one), listed.count))
+        g_ptr_array_add(streams, (void *)one->stream);
+        one->process.id = rows_index(&listed, one);
+        if (!filter_keeps(filter, one, one->process.id, listed.count))
             continue;
         /* Only earlier processes are known here, so parents cannot form a cycle. */
         const process_key *parent =
@@ -186,7 +188,6 @@ GPtrArray *list_processes(draft_profile *draft, const char *filter) {
         remember(&by_pid, one->process.pid, one->run, profile->process_count);
         remember(&by_stream, one->process.stream, one->run, profile->process_count);
         profile->processes[profile->process_count++] = one->process;
-        g_ptr_array_add(streams, (void *)one->stream);
     }
     if (!profile->command) {
         profile->command = profile->process_count ? profile->processes[0].command : "";

@@ -6,39 +6,61 @@ static uint64_t take_or_zero(vms__span *row) {
     return value == MODEL_UNKNOWN ? 0 : value;
 }
 
+stored_interval decode_interval(vms__span row) {
+    stored_interval stored;
+    stored.start_ns = vms__take_number(&row);
+    stored.end_ns = vms__take_number(&row);
+    stored.cpu_ns = vms__take_number(&row);
+    stored.rss_bytes = take_optional(&row);
+    stored.heap_bytes = take_optional(&row);
+    stored.ticks = vms__take_number(&row);
+    stored.paused_ns = vms__take_number(&row);
+    for (int kind = 0; kind < COST_KINDS; kind++)
+        vms__take_number(&row);
+    stored.profiler_ns = take_or_zero(&row);
+    stored.other_ns = take_or_zero(&row);
+    stored.record_rss_bytes = take_optional(&row);
+    return stored;
+}
+
+/* The kernel keeps only the record, so that tells of an interval only if it was set there. */
+static uint64_t peak_rss(process_reader *reader, const stored_interval *stored) {
+    if (stored->record_rss_bytes == MODEL_UNKNOWN ||
+        stored->record_rss_bytes <= reader->record_rss_bytes)
+        return stored->rss_bytes;
+    reader->record_rss_bytes = stored->record_rss_bytes;
+    return MAX(stored->rss_bytes, stored->record_rss_bytes);
+}
+
 static void read_interval(process_reader *reader, vms__span row) {
     draft_profile *draft = reader->draft;
     model_process *process = reader->process;
-    uint64_t start_ns = vms__take_number(&row), end_ns = vms__take_number(&row);
-    process->duration_ns = MAX(process->duration_ns, end_ns);
-    start_ns += process->start_ns;
-    end_ns = MAX(start_ns, process->start_ns + end_ns);
+    stored_interval stored = decode_interval(row);
+    process->duration_ns = MAX(process->duration_ns, stored.end_ns);
+    uint64_t start_ns = process->start_ns + stored.start_ns;
+    uint64_t end_ns = MAX(start_ns, process->start_ns + stored.end_ns);
     stretch_enter_update(reader, start_ns, end_ns);
 
     model_interval interval = {.process = reader->id,
-                               .start_ns = filter_clamp(reader->filter, start_ns)};
+                               .start_ns = filter_clamp(reader->filter, start_ns),
+                               .cpu_ns = part_of(stored.cpu_ns, reader->part),
+                               .paused_ns = part_of(stored.paused_ns, reader->part),
+                               .rss_bytes = stored.rss_bytes,
+                               .heap_bytes = stored.heap_bytes,
+                               .peak_rss_bytes = peak_rss(reader, &stored)};
     interval.duration_ns = filter_clamp(reader->filter, end_ns) - interval.start_ns;
-    uint64_t cpu_ns = vms__take_number(&row);
-    interval.rss_bytes = take_optional(&row);
-    interval.heap_bytes = take_optional(&row);
-    uint64_t ticks = vms__take_number(&row), paused_ns = vms__take_number(&row);
-    for (int kind = 0; kind < COST_KINDS; kind++)
-        vms__take_number(&row);
-    uint64_t profiler_ns = take_or_zero(&row), other_ns = take_or_zero(&row);
-    reader->whole_cpu_ns += cpu_ns;
-    reader->whole_other_ns += other_ns;
-    reader->whole_ticks += ticks;
-    reader->whole_paused_ns += paused_ns;
+    reader->whole_cpu_ns += stored.cpu_ns;
+    reader->whole_other_ns += stored.other_ns;
+    reader->whole_ticks += stored.ticks;
+    reader->whole_paused_ns += stored.paused_ns;
     if (reader->part <= 0)
         return;
 
-    interval.cpu_ns = part_of(cpu_ns, reader->part);
-    interval.paused_ns = part_of(paused_ns, reader->part);
-    process->ticks += part_of(ticks, reader->part);
+    process->ticks += part_of(stored.ticks, reader->part);
     process->paused_ns += interval.paused_ns;
     process->cpu_ns += interval.cpu_ns;
-    rows_put(&draft->outside,
-             &(outside_cpu){part_of(profiler_ns, reader->part), part_of(other_ns, reader->part)});
+    rows_put(&draft->outside, &(outside_cpu){part_of(stored.profiler_ns, reader->part),
+                                             part_of(stored.other_ns, reader->part)});
     rows_put(&draft->intervals, &interval);
 }
 
@@ -154,6 +176,7 @@ static bool decode_detail(process_reader *reader, vms__span *row, uint32_t node_
         return true;
     case VMS__DETAIL_LOCK:
         detail->label = type_of(reader, label);
+        detail->flags = is_idle_wait(reader, detail->node, VMS_STATE_LOCK);
         return true;
     case VMS__DETAIL_AWAIT:
         reader->process->has_tasks = true;

@@ -126,7 +126,11 @@ static uint32_t decode_function(process_reader *reader, uint64_t id, vms__span r
     if (number == known) {
         draft_function *added = draft_function_at(reader->draft, number);
         added->path = *file ? absolute_path(reader, file) : NULL;
-        added->library = added->kind == VMS_KIND_NATIVE || is_in_library(reader, added->path);
+        added->library = added->kind == VMS_KIND_NATIVE || is_in_library(reader, added->path) ||
+                         g_str_has_prefix(file, "<internal:");
+        model_function described = draft_describe_function(reader->draft, number);
+        added->loads_code = reader->draft->loads_code && reader->draft->loads_code(&described);
+        reader->draft->has_loaders |= added->loads_code;
     }
     return number;
 }

@@ -1,9 +1,6 @@
 /* A stream's places and samples. */
 #include "read/process.h"
 
-/* A loop that waits for work is near the bottom of its stack. */
-enum { DEEPEST_IDLE_STACK = 256 };
-
 uint32_t place_of(const local_thread *thread, uint64_t id) {
     const uint32_t *place = id_list_find(&thread->places, id);
     return place ? *place : 0;
@@ -84,48 +81,6 @@ void read_samples(process_reader *reader, vms__span payload) {
             thread->samples += count;
             thread->sampled_ns += sample.raw[WALL];
         }
-    }
-}
-
-static bool waits_for_work(const process_reader *reader, const draft_sample *sample) {
-    const draft_profile *draft = reader->draft;
-    model_function stack[DEEPEST_IDLE_STACK];
-    const draft_node *node = tree_at(&draft->tree, sample->node);
-    const model_thread *thread = rows_at(&draft->threads, node->thread);
-    model_wait wait = {.process = reader->process,
-                       .thread = thread,
-                       .on_main_thread = thread->os_thread
-                                             ? thread->os_thread == reader->process->pid
-                                             : thread->local_id == 1,
-                       .state = (vms_state)sample->state,
-                       .stack = stack};
-    for (; node->parent != MODEL_NONE; node = tree_at(&draft->tree, node->parent)) {
-        if (wait.depth == DEEPEST_IDLE_STACK)
-            return false;
-        stack[wait.depth++] = draft_describe_function(draft, node->function);
-    }
-    return draft->is_idle(&wait);
-}
-
-typedef struct wait_verdict {
-    uint32_t node;
-    uint32_t state;
-    bool is_idle;
-} wait_verdict;
-
-void find_idleness(process_reader *reader) {
-    g_auto(row_set) verdicts = KEYED_ROWS(wait_verdict, state, NULL);
-    EACH_OWN_SAMPLE(sample, reader) {
-        if (sample->state != VMS_STATE_BLOCKED && sample->state != VMS_STATE_LOCK)
-            continue;
-        wait_verdict key = {.node = sample->node, .state = sample->state};
-        const wait_verdict *verdict = rows_find(&verdicts, &key);
-        if (!verdict) {
-            key.is_idle = waits_for_work(reader, sample);
-            verdict = rows_add(&verdicts, &key);
-        }
-        if (verdict->is_idle)
-            sample->state = VMS_STATE_IDLE;
     }
 }
 

@@ -14,7 +14,8 @@ local_thread *thread_of(process_reader *reader, uint64_t id) {
     local->root = tree_add_root(&draft->tree, local->thread, MODEL_UNKNOWN);
     local->nodes = ID_LIST(local_node, &draft->index->spent);
     local->places = ID_LIST(uint32_t, &draft->index->spent);
-    rows_put(&draft->threads, &(model_thread){.process = reader->id,
+    rows_put(&draft->threads, &(model_thread){.id = draft->next_thread_id++,
+                                              .process = reader->id,
                                               .parent = MODEL_NONE,
                                               .root = local->root,
                                               .local_id = id,

@@ -46,7 +46,8 @@ typedef struct model_sample {
     uint64_t raw_wall_ns;
     uint64_t raw_cpu_ns;
     uint32_t holder; /* As in model_state. */
-    uint64_t count;  /* 0 where METRIC_SAMPLES was not measured. */
+    bool in_startup;
+    uint64_t count; /* 0 where METRIC_SAMPLES was not measured. */
 } model_sample;
 
 typedef enum model_increment_kind {
@@ -108,8 +109,9 @@ typedef struct model_interval {
     uint64_t duration_ns;
     uint64_t cpu_ns;
     uint64_t paused_ns;
-    uint64_t rss_bytes;  /* Or MODEL_UNKNOWN. */
-    uint64_t heap_bytes; /* Or MODEL_UNKNOWN. */
+    uint64_t rss_bytes;      /* Or MODEL_UNKNOWN. */
+    uint64_t heap_bytes;     /* Or MODEL_UNKNOWN. */
+    uint64_t peak_rss_bytes; /* Above `rss_bytes` if the process's record was set in between. */
 } model_interval;
 
 /* What one thread did in one interval. The times are raw, and filters on frames do not apply. */
@@ -206,6 +208,9 @@ typedef struct model_lock {
     uint32_t node;
     uint32_t function;
     uint32_t line;
+    uint32_t own_function; /* The innermost frame of the user's own code, or MODEL_NONE. */
+    uint32_t own_line;
+    uint32_t idle; /* 1 for waits for work, which are no contention. */
     uint64_t waits;
     uint64_t wait_ns;
 } model_lock;

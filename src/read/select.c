@@ -1,7 +1,7 @@
 /* Applies the filters to a draft. */
 #include "read/build.h"
 
-enum { IN_FOCUS = 1, IN_REGION = 2, INSIDE = IN_FOCUS | IN_REGION };
+enum { IN_FOCUS = 1, IN_REGION = 2, IN_STAGE = 4, INSIDE = IN_FOCUS | IN_REGION | IN_STAGE };
 
 void selection_clear(selection *chosen) {
     g_free(chosen->fates);
@@ -30,7 +30,8 @@ static bool select_threads(draft_profile *draft, const char *pattern, selection 
     chosen->threads = g_new(uint32_t, count + 1);
     for (uint32_t i = 0; i < count; i++) {
         g_ptr_array_add(draft->thread_names, (void *)profile->threads[i].name);
-        bool kept = !pattern || is_id_or_name(pattern, i, profile->threads[i].name);
+        bool kept =
+            !pattern || is_id_or_name(pattern, profile->threads[i].id, profile->threads[i].name);
         chosen->threads[i] = kept ? profile->thread_count : MODEL_NONE;
         if (kept)
             profile->threads[profile->thread_count++] = profile->threads[i];
@@ -127,7 +128,10 @@ static unsigned rebuild_tree(draft_profile *draft, const model_filter *filter, s
         const node_fate *above = node->parent == MODEL_NONE ? NULL : &chosen->fates[node->parent];
         if (!above)
             *root = tree_add_root(&kept, thread, node->first_ns);
-        satisfied |= inside[n] = matches[node->function] | (above ? inside[node->parent] : 0);
+        inside[n] = matches[node->function] | (above ? inside[node->parent] & ~IN_STAGE : 0);
+        if (!filter->stage || node->in_startup == (filter->stage == STAGE_STARTUP))
+            inside[n] |= IN_STAGE;
+        satisfied |= inside[n];
 
         bool is_outermost = inside[n] == INSIDE && (!above || above->node == MODEL_NONE);
         fate->hidden = filter->hide_library && !is_outermost &&
@@ -136,12 +140,26 @@ static unsigned rebuild_tree(draft_profile *draft, const model_filter *filter, s
         if (inside[n] != INSIDE)
             continue;
         uint32_t parent = is_outermost || !above ? *root : above->node;
+        uint32_t known = kept.nodes.count;
         fate->node = fate->hidden || !above ? parent : tree_child(&kept, parent, node->function);
-        add_figures(tree_at(&kept, fate->node), node, fate->hidden);
+        draft_node *into = tree_at(&kept, fate->node);
+        into->in_startup = node->in_startup && (into->in_startup || fate->node == known);
+        add_figures(into, node, fate->hidden);
     }
     tree_clear(&draft->tree);
     draft->tree = kept;
     return satisfied;
+}
+
+static void count_left_out(draft_profile *draft, const selection *chosen) {
+    ROWS_EACH(const draft_left_out, row, &draft->left_out) {
+        uint32_t node = chosen->fates[row->node].node;
+        if (node == MODEL_NONE)
+            continue;
+        model_thread *thread = &draft->profile->threads[tree_at(&draft->tree, node)->thread];
+        thread->left_out_ns += row->time[WALL];
+        thread->left_out_cpu_ns += row->time[CPU];
+    }
 }
 
 static bool check_time_filters(model *profile, GError **error) {
@@ -166,7 +184,7 @@ static bool check_time_filters(model *profile, GError **error) {
 
 bool draft_select(draft_profile *draft, const model_filter *filter, selection *chosen,
                   GError **error) {
-    chosen->narrowed = filter->focus || filter->region || filter->thread;
+    chosen->narrowed = filter_chooses_paths(filter) || filter->thread;
     chosen->hide_library = filter->hide_library;
     chosen->fates = g_new0(node_fate, draft->tree.nodes.count + 1);
     draft->profile->filtered = chosen->narrowed || chosen->hide_library || filter->process ||
@@ -179,11 +197,14 @@ bool draft_select(draft_profile *draft, const model_filter *filter, selection *c
         return no_match(draft, "thread", filter->thread, error);
     if (!select_censuses(draft, filter->census))
         return no_match(draft, "census", filter->census, error);
-    if (!chosen->narrowed && !chosen->hide_library) {
+    unsigned satisfied = INSIDE;
+    if (chosen->narrowed || chosen->hide_library)
+        satisfied = rebuild_tree(draft, filter, chosen);
+    else
         keep_whole_tree(draft, chosen->fates);
-        return true;
-    }
-    unsigned satisfied = rebuild_tree(draft, filter, chosen);
+    count_left_out(draft, chosen);
+    if (filter->stage && !(satisfied & IN_STAGE))
+        return no_match(draft, "stage", model_stage_name(filter->stage), error);
     if (!(satisfied & IN_FOCUS))
         return no_match(draft, "function", filter->focus, error);
     return (satisfied & IN_REGION) || no_match(draft, "region", filter->region, error);

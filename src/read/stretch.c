@@ -53,10 +53,12 @@ bool stretch_keeps_detail(process_reader *reader, draft_detail *detail) {
     uint32_t kind = detail->kind;
     if (kind == DETAIL_LIVE || kind == VMS__DETAIL_PHASE_ESTIMATE)
         return true;
-    vms_state state = kind == VMS__DETAIL_LOCK    ? VMS_STATE_LOCK
-                      : kind == VMS__DETAIL_AWAIT ? VMS_STATE_AWAIT
-                                                  : VMS_STATE_RUNNING;
-    if (kind != VMS__DETAIL_DURATION && !filter_keeps_state(reader->filter, state))
+    vms_state state = kind == VMS__DETAIL_AWAIT  ? VMS_STATE_AWAIT
+                      : kind != VMS__DETAIL_LOCK ? VMS_STATE_RUNNING
+                      : detail->flags            ? VMS_STATE_IDLE
+                                                 : VMS_STATE_LOCK;
+    if ((kind != VMS__DETAIL_DURATION && !filter_keeps_state(reader->filter, state)) ||
+        (state == VMS_STATE_IDLE && reader->filter->hide_idle))
         return false;
     uint32_t metrics = kind == VMS__DETAIL_SAMPLE  ? 1 << METRIC_SAMPLES
                        : kind == VMS__DETAIL_ALLOC ? ALLOC_METRICS
@@ -178,7 +180,7 @@ void stretch_cut_process(process_reader *reader) {
     model_process *process = reader->process;
     if (!filter_keeps_state(filter, VMS_STATE_RUNNING))
         process->measured &= ~(uint32_t)RUNNING_METRICS;
-    if (!filter_keeps_state(filter, VMS_STATE_LOCK))
+    if (!filter_keeps_state(filter, VMS_STATE_LOCK) && !filter_keeps_state(filter, VMS_STATE_IDLE))
         process->measured &= ~(uint32_t)LOCK_METRICS;
     if (!filter_keeps_state(filter, VMS_STATE_AWAIT))
         process->measured &= ~(1U << METRIC_AWAIT);

@@ -90,3 +90,8 @@ const char *model_ending_name(model_ending ending) {
         [ENDING_CLEAN] = "clean", [ENDING_EXEC] = "exec", [ENDING_REFUSED] = "refused"};
     return names[ending];
 }
+
+const char *model_stage_name(model_stage stage) {
+    static const char *const names[] = {[STAGE_STARTUP] = "startup", [STAGE_STEADY] = "steady"};
+    return names[stage];
+}

@@ -92,6 +92,7 @@ typedef struct vms__writer {
     vms__sink sink;
     bool ended; /* The stream has its last chunk, or was never begun and never will be. */
     vms__file memory_source;
+    uint64_t earlier_record_bytes; /* Of resident memory, set before this stream began. */
     uint64_t interval_start_ns;
     uint64_t process_cpu_ns;
     uint64_t last_census;

@@ -28,7 +28,7 @@ static bool put_event(void *context, const trace_event *event) {
         event->raw->time_ns - vms_reader_process(event->reader, event->raw->process)->start_ns;
     uint32_t process = out->profile->threads[event->thread].process;
     put_number(out, out->profile->processes[process].start_ns + elapsed_ns);
-    put_id(out, event->thread);
+    put_thread(out, event->thread);
     put_text(out, vms_event_kind_name(event->raw->kind));
     put_text(out, function->name);
     put_text(out, *detail ? detail : NULL);

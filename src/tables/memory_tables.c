@@ -21,7 +21,7 @@ static void fill_gcs(row_writer *out, const model *profile) {
     for (uint32_t i = 0; i < profile->gc_count; i++) {
         const model_gc *gc = &profile->gcs[i];
         const uint64_t figures[] = {gc->seq,
-                                    gc->thread,
+                                    profile->threads[gc->thread].id,
                                     gc->start_ns,
                                     gc->duration_ns,
                                     (gc->flags & VMS_GC_FULL) != 0,
@@ -40,7 +40,7 @@ static void fill_gcs(row_writer *out, const model *profile) {
                                     gc->max_pause_ns,
                                     gc->generation,
                                     (gc->flags & VMS_GC_INCREMENTAL) != 0,
-                                    gc->process};
+                                    profile->processes[gc->process].id};
         for (size_t column = 0; column < G_N_ELEMENTS(figures); column++)
             put_number(out, figures[column]);
         put_text(out, gc->cause);
@@ -55,7 +55,7 @@ static void fill_frees(row_writer *out, const model *profile) {
         put_text(out, model_age_name(freed->age));
         put_number(out, freed->count);
         put_number(out, freed->bytes);
-        put_id(out, freed->process);
+        put_process(out, freed->process);
         const model_process *process = &profile->processes[freed->process];
         put_number(out, process->alloc_rate > 0 || process->splits_an_update);
     }
@@ -65,7 +65,7 @@ static void fill_censuses(row_writer *out, const model *profile) {
     for (uint32_t i = 0; i < profile->census_count; i++) {
         const model_census *census = &profile->censuses[i];
         put_id(out, i);
-        put_id(out, census->process);
+        put_process(out, census->process);
         put_number(out, census->time_ns);
         put_text(out, model_census_reason_name(census->reason));
         put_number(out, census->count);

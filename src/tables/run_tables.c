@@ -1,4 +1,5 @@
 /* The tables about the run as a whole. */
+#include "analyze/overview.h"
 #include "tables/writer.h"
 
 static void put_features(row_writer *out, vms_features features) {
@@ -34,6 +35,8 @@ static void fill_meta(row_writer *out, const model *profile) {
     put_pair(out, "started", started);
     put_text(out, "duration_ns");
     put_number(out, profile->duration_ns);
+    put_text(out, "elapsed_ns");
+    put_number(out, overview_elapsed_ns(profile));
     put_text(out, "runs");
     put_number(out, profile->run_count);
     put_text(out, "recorded");
@@ -47,9 +50,9 @@ static void fill_meta(row_writer *out, const model *profile) {
 static void fill_processes(row_writer *out, const model *profile) {
     for (uint32_t i = 0; i < profile->process_count; i++) {
         const model_process *process = &profile->processes[i];
-        put_id(out, i);
+        put_process(out, i);
         put_number(out, process->pid ? process->pid : MODEL_UNKNOWN);
-        put_id(out, process->parent);
+        put_process(out, process->parent);
         put_text(out, process->command);
         put_text(out, process->runtime);
         put_number(out, process->start_ns);
@@ -72,10 +75,10 @@ static void fill_processes(row_writer *out, const model *profile) {
 static void fill_threads(row_writer *out, const model *profile) {
     for (uint32_t i = 0; i < profile->thread_count; i++) {
         const model_thread *thread = &profile->threads[i];
-        put_id(out, i);
-        put_id(out, thread->process);
+        put_thread(out, i);
+        put_process(out, thread->process);
         put_text(out, thread->name);
-        put_id(out, thread->parent);
+        put_thread(out, thread->parent);
         put_number(out, thread->start_ns);
         put_number(out, thread->end_ns);
         put_number(out, thread->os_thread ? thread->os_thread : MODEL_UNKNOWN);
@@ -87,20 +90,21 @@ static void fill_threads(row_writer *out, const model *profile) {
 static void fill_timeline(row_writer *out, const model *profile) {
     for (uint32_t i = 0; i < profile->interval_count; i++) {
         const model_interval *interval = &profile->intervals[i];
-        put_id(out, interval->process);
+        put_process(out, interval->process);
         put_number(out, interval->start_ns);
         put_number(out, interval->duration_ns);
         put_number(out, interval->cpu_ns);
         put_number(out, interval->rss_bytes);
         put_number(out, interval->heap_bytes);
         put_number(out, interval->paused_ns);
+        put_number(out, interval->peak_rss_bytes);
     }
 }
 
 static void fill_activities(row_writer *out, const model *profile) {
     for (uint32_t i = 0; i < profile->activity_count; i++) {
         const model_activity *activity = &profile->activities[i];
-        put_id(out, activity->thread);
+        put_thread(out, activity->thread);
         put_number(out, profile->intervals[activity->interval].start_ns);
         put_number(out, profile->intervals[activity->interval].duration_ns);
         put_number(out, activity->wall_ns);
@@ -133,7 +137,7 @@ static void fill_histograms(row_writer *out, const model *profile) {
 static void fill_notes(row_writer *out, const model *profile) {
     for (uint32_t i = 0; i < profile->note_count; i++) {
         const model_note *note = &profile->notes[i];
-        put_id(out, note->process);
+        put_process(out, note->process);
         put_text(out, model_feature_name(note->topic));
         put_number(out, note->is_error);
         put_text(out, note->text);
@@ -161,7 +165,7 @@ const table_definition run_tables[] = {
      fill_threads},
     {"timeline",
      "process INTEGER, start_ns INTEGER, duration_ns INTEGER, cpu_ns INTEGER, rss_bytes INTEGER, "
-     "heap_bytes INTEGER, paused_ns INTEGER",
+     "heap_bytes INTEGER, paused_ns INTEGER, peak_rss_bytes INTEGER",
      fill_timeline},
     {"activities",
      "thread INTEGER, start_ns INTEGER, duration_ns INTEGER, wall_ns INTEGER, "

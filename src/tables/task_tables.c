@@ -29,7 +29,7 @@ static void fill_instances(row_writer *out, const model *profile) {
             put_id(out, region->slowest[rank]);
             put_text(out, profile->functions[region->function].name);
             put_number(out, rank + 1);
-            put_id(out, profile->nodes[instance->node].thread);
+            put_thread(out, profile->nodes[instance->node].thread);
             put_number(out, instance->start_ns);
             put_number(out, instance->duration_ns);
         }
@@ -83,7 +83,7 @@ static void fill_stalls(row_writer *out, const model *profile) {
     g_autofree stall_cause *causes = tasks_stall_causes(profile);
     for (uint32_t i = 0; i < profile->stall_count; i++) {
         const model_stall *stall = &profile->stalls[i];
-        put_id(out, stall->thread);
+        put_thread(out, stall->thread);
         put_number(out, stall->start_ns);
         put_number(out, stall->duration_ns);
         put_number(out, stall->ready);

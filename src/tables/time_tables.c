@@ -62,7 +62,7 @@ static void fill_nodes(row_writer *out, const model *profile) {
         uint32_t measured = model_process_of(profile, n)->measured;
         put_id(out, n);
         put_id(out, node->parent);
-        put_id(out, node->thread);
+        put_thread(out, node->thread);
         put_id(out, node->function);
         put_number(out, node->depth);
         put_figures(out, measured & of_function[node->function], true, n);
@@ -111,8 +111,8 @@ static void put_state(row_writer *out, const model *profile, const model_state *
     put_number(out, state->wall_ns);
     put_number(out, state->cpu_ns);
     put_line(out, state->line);
-    put_id(out, profile->nodes[state->node].thread);
-    put_id(out, state->holder);
+    put_thread(out, profile->nodes[state->node].thread);
+    put_thread(out, state->holder);
     put_text(out, state->holder_name);
     put_id(out, state->function);
     put_number(out, model_process_of(profile, state->node)->distorted);
@@ -172,6 +172,9 @@ static void fill_locks(row_writer *out, const model *profile) {
         put_number(out, lock->wait_ns);
         put_id(out, lock->function);
         put_line(out, lock->line);
+        put_id(out, lock->own_function);
+        put_line(out, lock->own_line);
+        put_number(out, lock->idle);
     }
 }
 
@@ -204,6 +207,7 @@ const table_definition time_tables[] = {
      fill_phases},
     {"locks",
      "node INTEGER, " FUNCTION_COLUMNS
-     ", lock TEXT, waits INTEGER, wait_ns INTEGER, function_id INTEGER, site_line INTEGER",
+     ", lock TEXT, waits INTEGER, wait_ns INTEGER, function_id INTEGER, site_line INTEGER, "
+     "own_function_id INTEGER, own_line INTEGER, idle INTEGER",
      fill_locks},
     {0}};

@@ -50,3 +50,11 @@ void put_function(row_writer *out, uint32_t function) {
     put_text(out, about->file);
     put_line(out, about->line);
 }
+
+void put_thread(row_writer *out, uint32_t thread) {
+    put_id(out, thread == MODEL_NONE ? MODEL_NONE : out->profile->threads[thread].id);
+}
+
+void put_process(row_writer *out, uint32_t process) {
+    put_id(out, process == MODEL_NONE ? MODEL_NONE : out->profile->processes[process].id);
+}

@@ -28,6 +28,9 @@ extern const table_definition run_tables[], time_tables[], memory_tables[], opti
 void put_text(row_writer *out, const char *text);
 void put_number(row_writer *out, uint64_t value);
 void put_id(row_writer *out, uint32_t id);
+/* Both take an index into the model, and put the id that holds under every filter. */
+void put_thread(row_writer *out, uint32_t thread);
+void put_process(row_writer *out, uint32_t process);
 void put_line(row_writer *out, uint32_t line);
 void put_real(row_writer *out, double value);
 

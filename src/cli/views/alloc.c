@@ -2,6 +2,11 @@
 
 enum { REPLACED = ORIGIN_FIRST_FREE_SUM };
 
+static void add_figures(text_table *table, const subtotal *row, const subtotal *total) {
+    cells_objects(table, row, total);
+    cell_estimate(table, row->sums[REPLACED], row->estimated);
+}
+
 static int print(const report *request) {
     const model *profile = request->profile;
     g_auto(subtotals) origins = subtotals_new();
@@ -21,13 +26,7 @@ static int print(const report *request) {
     table_column(table, "count", COLUMN_COUNT, 0);
     table_column(table, "replaced", COLUMN_COUNT, COLUMN_IF_KNOWN);
     columns_origin(table, request);
-    EACH_SUBTOTAL(row, &origins) {
-        table_number(table, share_of(row->sums[ORIGIN_BYTES], total.sums[ORIGIN_BYTES]));
-        cell_estimate(table, row->sums[ORIGIN_BYTES], row->estimated);
-        cell_estimate(table, row->sums[ORIGIN_COUNT], row->estimated);
-        cell_estimate(table, row->sums[REPLACED], row->estimated);
-        cells_origin(table, request, row);
-    }
+    origins_fill(table, request, &origins, add_figures);
     g_autofree char *objects =
         phrase_objects(total.sums[ORIGIN_COUNT], total.sums[ORIGIN_BYTES], total.estimated);
     g_autofree char *caption = g_strdup_printf("Allocated %s%s.", objects,

@@ -16,8 +16,21 @@ char *phrase_short_place(const model *profile, uint32_t function, uint32_t line)
     return g_strdup(slash ? slash + 1 : place);
 }
 
+char *phrase_near_place(const model *profile, uint32_t function, uint32_t line) {
+    g_autofree char *place = phrase_place(profile, function, line);
+    g_autofree char *folder = g_strconcat(profile->processes[0].directory, "/", NULL);
+    return g_strdup(folder[1] && g_str_has_prefix(place, folder) ? place + strlen(folder) : place);
+}
+
+char *phrase_figure(const model_metric *metric, uint64_t value) {
+    static char *(*const formats[])(double) = {
+        [UNIT_COUNT] = text_count, [UNIT_NANOSECONDS] = text_duration, [UNIT_BYTES] = text_bytes};
+    g_autofree char *figure = formats[metric->unit]((double)value);
+    return g_strconcat(metric->estimated || metric->distorted ? "~" : "", figure, NULL);
+}
+
 char *phrase_function(const model *profile, uint32_t function, uint32_t line) {
-    const char *name = profile->functions[function].name;
+    const char *name = profile->functions[function].label;
     g_autofree char *place = phrase_short_place(profile, function, line);
     return *place ? g_strdup_printf("%s (%s)", name, place) : g_strdup(name);
 }
@@ -35,7 +48,7 @@ void columns_function(text_table *table) {
 void cells_function(text_table *table, const model *profile, uint32_t function, uint32_t line) {
     bool known = function != MODEL_NONE;
     g_autofree char *place = known ? phrase_place(profile, function, line) : NULL;
-    table_text(table, known ? profile->functions[function].name : "(unknown origin)");
+    table_text(table, known ? profile->functions[function].label : "(unknown origin)");
     table_text(table, place);
     table_style(table, STYLE_DIM);
 }
@@ -102,7 +115,7 @@ char *phrase_thread(const model *profile, uint32_t thread) {
     if (*subject->name)
         g_string_printf(phrase, "thread %s", subject->name);
     else
-        g_string_printf(phrase, "thread %u", thread);
+        g_string_printf(phrase, "thread %u", subject->id);
     if (profile->process_count > 1)
         g_string_append_printf(phrase, " of pid %" G_GUINT64_FORMAT,
                                profile->processes[subject->process].pid);

@@ -20,6 +20,12 @@ char *phrase_place(const model *profile, uint32_t function, uint32_t line);
 /* The same without the file's folders. */
 char *phrase_short_place(const model *profile, uint32_t function, uint32_t line);
 
+/* The same as phrase_place, but from the run's working directory if the file is under that. */
+char *phrase_near_place(const model *profile, uint32_t function, uint32_t line);
+
+/* A value in the metric's unit, with ~ if that is estimated or distorted. */
+char *phrase_figure(const model_metric *metric, uint64_t value);
+
 /* "name (file:line)", without folders. */
 char *phrase_function(const model *profile, uint32_t function, uint32_t line);
 

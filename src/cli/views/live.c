@@ -13,7 +13,8 @@ static text_table *census_table(const model *profile) {
     for (uint32_t id = 0; id < profile->census_count; id++) {
         const model_census *census = &profile->censuses[id];
         table_number(table, id);
-        table_number(table, profile->process_count > 1 ? census->process : TABLE_UNAVAILABLE);
+        table_number(table, profile->process_count > 1 ? profile->processes[census->process].id
+                                                       : TABLE_UNAVAILABLE);
         table_number(table, (double)census->time_ns);
         cell_estimate(table, (double)census->bytes, census->estimated);
         cell_estimate(table, (double)census->count, census->estimated);
@@ -61,12 +62,7 @@ static int print(const report *request) {
     table_column(table, "bytes", COLUMN_BYTES, 0);
     table_column(table, "count", COLUMN_COUNT, 0);
     columns_origin(table, request);
-    EACH_SUBTOTAL(row, &origins) {
-        table_number(table, share_of(row->sums[ORIGIN_BYTES], total.sums[ORIGIN_BYTES]));
-        cell_estimate(table, row->sums[ORIGIN_BYTES], row->estimated);
-        cell_estimate(table, row->sums[ORIGIN_COUNT], row->estimated);
-        cells_origin(table, request, row);
-    }
+    origins_fill(table, request, &origins, cells_objects);
     g_autofree char *objects =
         phrase_objects(total.sums[ORIGIN_COUNT], total.sums[ORIGIN_BYTES], total.estimated);
     g_autofree char *censuses = phrase_chosen_censuses(profile);

@@ -1,35 +1,47 @@
-#include "analyze/subtotals.h"
+#include "analyze/contention.h"
 #include "cli/views/cells.h"
 
-enum { WAITS, WAITED };
+static char *list_threads(const model *profile, const contention *row) {
+    GString *list = g_string_new(NULL);
+    for (uint32_t i = 0; i < MIN(row->thread_count, CONTENTION_THREADS_NAMED); i++) {
+        const model_thread *thread = &profile->threads[row->threads[i]];
+        g_string_append(list, i ? ", " : "");
+        if (*thread->name)
+            g_string_append(list, thread->name);
+        else
+            g_string_append_printf(list, "thread %u", thread->id);
+    }
+    if (row->thread_count > CONTENTION_THREADS_NAMED)
+        g_string_append_printf(list, " and %u more", row->thread_count - CONTENTION_THREADS_NAMED);
+    return g_string_free(list, FALSE);
+}
 
 static int print(const report *request) {
     const model *profile = request->profile;
-    g_auto(subtotals) places = subtotals_new();
-    for (uint32_t i = 0; i < profile->lock_count; i++) {
-        const model_lock *lock = &profile->locks[i];
-        subtotal *row = subtotals_at(
-            &places,
-            (subtotal_key){.function = lock->function, .line = lock->line, .text = lock->lock});
-        row->sums[WAITS] += (double)lock->waits;
-        row->sums[WAITED] += (double)lock->wait_ns;
-    }
-
     g_autoptr(text_table) table = table_new();
     table_column(table, "waited", COLUMN_TIME, 0);
     table_column(table, "waits", COLUMN_COUNT, 0);
     table_column(table, "mean", COLUMN_TIME, COLUMN_OPTIONAL);
+    table_column(table, "pid", COLUMN_ID, COLUMN_IF_KNOWN);
     table_column(table, "lock", COLUMN_TEXT, 0);
     columns_function(table);
-    EACH_SUBTOTAL(row, &places) {
-        bool estimated = profile->metrics[METRIC_LOCK_TIME].estimated;
-        cell_estimate(table, row->sums[WAITED], estimated);
-        cell_estimate(table, row->sums[WAITS], estimated);
-        table_number(table, share_of(row->sums[WAITED], row->sums[WAITS]));
-        table_text(table, row->key.text);
-        cells_function(table, profile, row->key.function, row->key.line);
+    table_column(table, "threads", COLUMN_TEXT, COLUMN_PROSE);
+    bool estimated = profile->metrics[METRIC_LOCK_TIME].estimated;
+    g_autoptr(GArray) rows = contention_of(profile);
+    for (guint i = 0; i < rows->len; i++) {
+        const contention *row = &g_array_index(rows, contention, i);
+        cell_estimate(table, (double)row->wait_ns, estimated);
+        cell_estimate(table, (double)row->waits, estimated);
+        table_number(table, share_of((double)row->wait_ns, (double)row->waits));
+        table_number(table, profile->process_count > 1
+                                ? (double)profile->processes[row->process].pid
+                                : TABLE_UNAVAILABLE);
+        table_text(table, row->lock);
+        cells_function(table, profile, row->function, row->line);
+        g_autofree char *threads = list_threads(profile, row);
+        table_text(table, threads);
     }
-    return report_table(request, table, NULL, "waited");
+    return report_table(request, table, NULL, NULL);
 }
 
 const view locks_view = {"locks", "Who waits for which lock", print, 30, .needs = VMS_RECORD_LOCKS};

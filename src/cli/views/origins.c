@@ -1,5 +1,9 @@
 #include "cli/views/origins.h"
 
+#include "read/rows.h"
+
+enum { MOST_TYPES_OF_A_LINE = 3 };
+
 subtotal *origin_row(subtotals *origins, const report *request, uint32_t function, uint32_t line,
                      const char *type) {
     return subtotals_at(origins,
@@ -37,14 +41,73 @@ void cells_origin(text_table *table, const report *request, const subtotal *row)
         cells_function(table, request->profile, row->key.function, row->key.line);
 }
 
+void cells_objects(text_table *table, const subtotal *row, const subtotal *total) {
+    table_number(table, share_of(row->sums[ORIGIN_BYTES], total->sums[ORIGIN_BYTES]));
+    cell_estimate(table, row->sums[ORIGIN_BYTES], row->estimated);
+    cell_estimate(table, row->sums[ORIGIN_COUNT], row->estimated);
+}
+
+static void add_sums(subtotal *to, const subtotal *from) {
+    for (int i = 0; i < SUBTOTAL_SUMS; i++)
+        to->sums[i] += from->sums[i];
+    to->estimated |= from->estimated;
+}
+
 subtotal origins_total(const subtotals *origins) {
     subtotal total = {0};
-    EACH_SUBTOTAL(row, origins) {
-        for (int i = 0; i < SUBTOTAL_SUMS; i++)
-            total.sums[i] += row->sums[i];
-        total.estimated |= row->estimated;
-    }
+    EACH_SUBTOTAL(row, origins)
+        add_sums(&total, row);
     return total;
+}
+
+static int by_line_then_size(const void *left, const void *right, void *unused G_GNUC_UNUSED) {
+    const subtotal *a = *(subtotal *const *)left, *b = *(subtotal *const *)right;
+    int order = order_of(a->key.function, b->key.function);
+    order = order ? order : order_of(a->key.line, b->key.line);
+    double a_bytes = a->sums[ORIGIN_BYTES], b_bytes = b->sums[ORIGIN_BYTES];
+    return order ? order : (a_bytes < b_bytes) - (a_bytes > b_bytes);
+}
+
+/* The sums of the rows from `first` that share its line. `next` is the row after them. */
+static subtotal rest_of_line(subtotal *first, size_t *types) {
+    subtotal sum = {.key = first->key, .next = first};
+    for (*types = 0; sum.next && sum.next->key.function == first->key.function &&
+                     sum.next->key.line == first->key.line;
+         sum.next = sum.next->next, ++*types)
+        add_sums(&sum, sum.next);
+    return sum;
+}
+
+static void add_type(text_table *table, const char *type) {
+    table_textf(table, "  %s", type);
+    table_blank(table);
+    table_blank(table);
+}
+
+void origins_fill(text_table *table, const report *request, subtotals *origins,
+                  void (*add_figures)(text_table *table, const subtotal *row,
+                                      const subtotal *total)) {
+    subtotal total = origins_total(origins);
+    if (request->grouping == BY_LINE)
+        subtotals_order(origins, by_line_then_size, NULL);
+    for (subtotal *row = subtotals_first(origins), line; row; row = line.next) {
+        size_t types = 1;
+        line = request->grouping == BY_LINE ? rest_of_line(row, &types) : *row;
+        g_autofree char *several = types > 1 ? phrase_count((double)types, "type") : NULL;
+        line.key.text = several ? several : line.key.text;
+        add_figures(table, &line, &total);
+        cells_origin(table, request, &line);
+        for (size_t shown = 0; several && row != line.next; row = row->next, shown++, types--) {
+            bool is_rest = request->limit && shown == MOST_TYPES_OF_A_LINE && types > 1;
+            subtotal part = is_rest ? rest_of_line(row, &types) : *row;
+            g_autofree char *others = is_rest ? phrase_count((double)types, "other") : NULL;
+            table_begin_part(table);
+            add_figures(table, &part, &total);
+            add_type(table, is_rest ? others : row->key.text);
+            if (is_rest)
+                break;
+        }
+    }
 }
 
 char *phrase_objects(double count, double bytes, bool estimated) {

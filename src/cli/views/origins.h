@@ -19,6 +19,15 @@ bool origins_lack_mutability(const report *request);
 void columns_origin(text_table *table, const report *request);
 void cells_origin(text_table *table, const report *request, const subtotal *row);
 
+/* The cells of a share, bytes and a count. */
+void cells_objects(text_table *table, const subtotal *row, const subtotal *total);
+
+/* Adds a row for each origin. By line, that is a row for each line, and where it has several types,
+ * a part for each of the largest. `add_figures` gives the cells before those of the origin. */
+void origins_fill(text_table *table, const report *request, subtotals *origins,
+                  void (*add_figures)(text_table *table, const subtotal *row,
+                                      const subtotal *total));
+
 /* The sums of all rows. */
 subtotal origins_total(const subtotals *origins);
 

@@ -58,4 +58,5 @@ const view phases_view = {"phases",
                           print,
                           50,
                           .shows_times = true,
+                          .shows_service = true,
                           .topics = VMS_RECORD_GC};

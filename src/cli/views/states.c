@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "analyze/overview.h"
 #include "analyze/states.h"
 #include "analyze/subtotals.h"
 #include "cli/views/cells.h"
@@ -23,6 +24,31 @@ char *phrase_states(const model *profile) {
             g_string_append_printf(phrase, "%s%s %.0f%%", phrase->len ? ", " : "", name_of(state),
                                    percent);
     }
+    return g_string_free(phrase, FALSE);
+}
+
+char *phrase_idleness(const model *profile) {
+    idle_summary idle = overview_idleness(profile);
+    if (!idle.idle_ns && !idle.service_threads)
+        return NULL;
+    g_autofree char *time = text_duration((double)idle.idle_ns);
+    g_autofree char *service = phrase_count(idle.service_threads, "service thread");
+    g_autofree char *cpu = text_duration((double)idle.service_cpu_ns);
+    GString *phrase = g_string_new(NULL);
+    if (idle.idle_ns)
+        g_string_append_printf(phrase, "%s of waiting for work", time);
+    if (idle.service_threads)
+        g_string_append_printf(phrase, "%s%s with %s of CPU", phrase->len ? " and " : "", service,
+                               cpu);
+    g_string_append(phrase, ", left out of shares (--idle counts it).");
+    g_autofree char *threads = phrase_count(idle.idle_threads, "thread");
+    if (idle.idle_threads)
+        g_string_append_printf(phrase, " %s", threads);
+    if (idle.idle_processes && profile->process_count > 1)
+        g_string_append_printf(phrase, " and %u process%s", idle.idle_processes,
+                               idle.idle_processes > 1 ? "es" : "");
+    if (idle.idle_threads)
+        g_string_append(phrase, " did little else.");
     return g_string_free(phrase, FALSE);
 }
 
@@ -83,6 +109,10 @@ static text_table *thread_table(const model *profile) {
         if (each->wall_ns)
             subtotals_at(&threads, key)->sums[each->state] += (double)each->wall_ns;
     }
+    for (uint32_t i = 0; i < profile->thread_count; i++)
+        if (profile->threads[i].left_out_ns && !profile->threads[i].is_service)
+            subtotals_at(&threads, (subtotal_key){.kind = i})->sums[VMS_STATE_IDLE] +=
+                (double)profile->threads[i].left_out_ns;
     text_table *table = table_new();
     for (uint32_t state = 0; state < MODEL_STATES; state++)
         table_column(table, name_of(state), COLUMN_TIME, state ? COLUMN_IF_KNOWN : 0);

@@ -10,4 +10,7 @@ char *phrase_states(const model *profile);
 /* How long threads waited for the global lock, and who held it. */
 char *phrase_global_lock(const model *profile);
 
+/* What is left out of the shares as idle, or NULL for nothing. */
+char *phrase_idleness(const model *profile);
+
 #endif

@@ -15,14 +15,21 @@ static const char *busiest_function(const report *request, uint32_t root) {
     }
     subtotals_sort(&functions, 0);
     const subtotal *top = subtotals_first(&functions);
-    return top ? profile->functions[top->key.function].name : NULL;
+    return top ? profile->functions[top->key.function].label : NULL;
 }
 
-static void cell_id(text_table *table, uint32_t index) {
+static void cell_thread(text_table *table, const model *profile, uint32_t index) {
     if (index == MODEL_NONE)
         table_blank(table);
     else
-        table_number(table, index);
+        table_number(table, profile->threads[index].id);
+}
+
+static void cell_process(text_table *table, const model *profile, uint32_t index) {
+    if (index == MODEL_NONE)
+        table_blank(table);
+    else
+        table_number(table, profile->processes[index].id);
 }
 
 static text_table *process_table(const model *profile) {
@@ -38,8 +45,8 @@ static text_table *process_table(const model *profile) {
     table_column(table, "command", COLUMN_TEXT, 0);
     for (uint32_t id = 0; id < profile->process_count; id++) {
         const model_process *process = &profile->processes[id];
-        cell_id(table, id);
-        cell_id(table, process->parent);
+        cell_process(table, profile, id);
+        cell_process(table, profile, process->parent);
         table_number(table, (double)process->pid);
         table_number(table, (double)process->start_ns);
         table_number(table, (double)process->duration_ns);
@@ -66,6 +73,7 @@ static int print(const report *request) {
     table_column(table, "cpu", COLUMN_TIME, 0);
     table_column(table, "calls", COLUMN_COUNT, COLUMN_IF_KNOWN | COLUMN_OPTIONAL);
     table_column(table, "waited", COLUMN_TIME, COLUMN_IF_KNOWN);
+    table_column(table, "idle", COLUMN_TIME, COLUMN_IF_KNOWN);
     table_column(table, "kind", COLUMN_TEXT, COLUMN_IF_KNOWN);
     table_column(table, "name", COLUMN_TEXT, 0);
     table_column(table, "busiest", COLUMN_TEXT, COLUMN_OPTIONAL);
@@ -74,9 +82,9 @@ static int print(const report *request) {
         if (thread->root == MODEL_NONE)
             continue;
         const model_process *process = &profile->processes[thread->process];
-        cell_id(table, id);
-        cell_id(table, thread->parent);
-        cell_id(table, thread->process);
+        cell_thread(table, profile, id);
+        cell_thread(table, profile, thread->parent);
+        cell_process(table, profile, thread->process);
         for (size_t i = 0; i < G_N_ELEMENTS(figures); i++)
             cell_estimate(table,
                           model_measures(process->measured, figures[i]) &&
@@ -85,6 +93,10 @@ static int print(const report *request) {
                               : TABLE_UNAVAILABLE,
                           profile->metrics[figures[i]].estimated ||
                               (profile->metrics[figures[i]].distorted && process->distorted));
+        if (thread->left_out_ns)
+            cell_time(table, profile, (double)thread->left_out_ns);
+        else
+            table_blank(table);
         table_text(table, thread->is_service ? "service" : NULL);
         table_text(table, thread->name);
         table_text(table, busiest_function(request, thread->root));
@@ -99,5 +111,10 @@ static int print(const report *request) {
     return status;
 }
 
-const view threads_view = {"threads", "Threads and processes", print,
-                           30,        .shows_times = true,     .takes = TAKES_METRIC};
+const view threads_view = {"threads",
+                           "Threads and processes",
+                           print,
+                           30,
+                           .shows_times = true,
+                           .shows_service = true,
+                           .takes = TAKES_METRIC};

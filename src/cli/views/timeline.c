@@ -23,7 +23,7 @@ static const char *busiest_function(const model *profile, stretch span, uint32_t
     }
     subtotals_sort(&functions, 0);
     const subtotal *top = subtotals_first(&functions);
-    return top && top->key.function != MODEL_NONE ? profile->functions[top->key.function].name
+    return top && top->key.function != MODEL_NONE ? profile->functions[top->key.function].label
                                                   : NULL;
 }
 
@@ -34,10 +34,11 @@ static void add_row(text_table *table, const model *profile, stretch span, uint3
         sum.duration_ns += next->duration_ns;
         sum.cpu_ns += next->cpu_ns;
         sum.paused_ns += next->paused_ns;
-        sum.rss_bytes = higher(sum.rss_bytes, next->rss_bytes);
+        sum.peak_rss_bytes = higher(sum.peak_rss_bytes, next->peak_rss_bytes);
         sum.heap_bytes = higher(sum.heap_bytes, next->heap_bytes);
     }
-    table_number(table, profile->process_count > 1 ? sum.process : TABLE_UNAVAILABLE);
+    table_number(table, profile->process_count > 1 ? profile->processes[sum.process].id
+                                                   : TABLE_UNAVAILABLE);
     table_number(table, (double)sum.start_ns);
     table_number(table, (double)sum.duration_ns);
     table_number(table, share_of((double)sum.cpu_ns, (double)sum.duration_ns));
@@ -45,7 +46,7 @@ static void add_row(text_table *table, const model *profile, stretch span, uint3
         table_number(table, share_of((double)sum.paused_ns, (double)sum.duration_ns));
     else
         table_blank(table);
-    table_number(table, figure_of(sum.rss_bytes));
+    table_number(table, figure_of(sum.peak_rss_bytes));
     table_number(table, figure_of(sum.heap_bytes));
     const char *busiest = busiest_function(profile, span, activity);
     table_text(table, profile->processes[sum.process].distorted ? NULL : busiest);

@@ -3,13 +3,18 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analyze/thread_groups.h"
 #include "cli/views/cells.h"
 #include "cli/views/flat.h"
 
 /* A shallow tree is indented by two. Past the widest indent, rows start again with their depth. */
 enum { SHALLOW = 10, WIDEST_INDENT = 25 };
 
-/* One row. With recursion folded it stands for several nodes of one function. */
+/* A frame with more than this part of its cost in itself keeps its own row. */
+enum { HOT_FRAME_PART = 5 };
+
+/* One row. It stands for the nodes of one function in like threads and at each level of direct
+ * recursion, and for the run of library frames that follows them. */
 typedef struct branch {
     struct branch *parent;
     GArray *nodes;       /* Ids. Those that direct recursion adds follow when it is opened. */
@@ -17,6 +22,8 @@ typedef struct branch {
     uint32_t function;
     uint32_t depth;
     uint32_t recursion; /* How many levels were folded into it. */
+    uint32_t folded;    /* How many library frames were, down to `last_function`. */
+    uint32_t last_function;
     uint64_t total;
     uint64_t self;
     uint64_t calls;
@@ -28,6 +35,7 @@ typedef struct pruning {
     GPtrArray *all;
     GSequence *frontier; /* Branches whose parent is shown, best first. */
     uint32_t deepest;    /* Of those that are shown. */
+    bool has_folded;
 } pruning;
 
 static uint32_t first_node(const branch *self) { return g_array_index(self->nodes, uint32_t, 0); }
@@ -65,50 +73,105 @@ static int best_first(const void *left, const void *right, void *unused G_GNUC_U
     return order ? order : larger_first(first_node(b), first_node(a));
 }
 
-static void open_branch(pruning *state, branch *self) {
+static branch *callee_of(pruning *state, GHashTable *callees, branch *parent, uint32_t function) {
+    branch *callee = g_hash_table_lookup(callees, GUINT_TO_POINTER(function));
+    if (!callee)
+        g_hash_table_insert(callees, GUINT_TO_POINTER(function),
+                            callee = new_branch(state, parent, function));
+    return callee;
+}
+
+/* Adds the figures of `tip` to `row`. Its callees are the branches that this makes. */
+static void read_nodes(pruning *state, branch *row, branch *tip) {
     const report *request = state->request;
     const model_node *nodes = request->profile->nodes;
     g_autoptr(GHashTable) callees = g_hash_table_new(NULL, NULL);
-    guint first_callee = state->all->len;
-    for (guint i = 0, level_end = self->nodes->len; i < self->nodes->len; i++) {
+    for (guint i = 0, level_end = tip->nodes->len; i < tip->nodes->len; i++) {
         if (i == level_end) {
-            self->recursion++;
-            level_end = self->nodes->len;
+            tip->recursion++;
+            level_end = tip->nodes->len;
         }
-        uint32_t node = g_array_index(self->nodes, uint32_t, i);
-        self->self += report_metric(request)->node_self[node];
-        self->calls += request->profile->metrics[METRIC_CALLS].node_self[node];
+        uint32_t node = g_array_index(tip->nodes, uint32_t, i);
+        row->self += report_metric(request)->node_self[node];
+        tip->calls += request->profile->metrics[METRIC_CALLS].node_self[node];
         for (uint32_t child = nodes[node].first_child; child != MODEL_NONE;
              child = nodes[child].next_sibling) {
             uint32_t function = nodes[child].function;
-            if (function == self->function && !request->unfold) {
-                g_array_append_val(self->nodes, child);
-            } else if (function != MODEL_FN_PROFILER) {
-                branch *callee = g_hash_table_lookup(callees, GUINT_TO_POINTER(function));
-                if (!callee)
-                    g_hash_table_insert(callees, GUINT_TO_POINTER(function),
-                                        callee = new_branch(state, self, function));
-                add_node(request, callee, child);
-            }
+            if (function == tip->function && !request->unfold)
+                g_array_append_val(tip->nodes, child);
+            else if (function != MODEL_FN_PROFILER)
+                add_node(request, callee_of(state, callees, row, function), child);
         }
     }
-    for (guint i = first_callee; i < state->all->len; i++)
-        g_sequence_insert_sorted(state->frontier, state->all->pdata[i], best_first, NULL);
+}
+
+/* A library frame joins its library caller's row if it takes most of the cost and passes it on. */
+static bool continues_run(const report *request, const branch *row, const branch *tip,
+                          const branch *callee) {
+    const model_function *functions = request->profile->functions;
+    if (request->unfold || !functions[row->function].library ||
+        !functions[callee->function].library || callee->total <= row->total / 2 ||
+        callee->total <= tip->total / 3 * 2)
+        return false;
+    uint64_t self = 0;
+    for (guint i = 0; i < callee->nodes->len; i++)
+        self += report_metric(request)->node_self[g_array_index(callee->nodes, uint32_t, i)];
+    return self <= callee->total / HOT_FRAME_PART;
+}
+
+/* What branches off along a run of folded frames hangs under the run's row. */
+static void open_branch(pruning *state, branch *row) {
+    const report *request = state->request;
+    g_autoptr(GHashTable) children = g_hash_table_new(NULL, NULL);
+    for (branch *tip = row, *next; tip; tip = next) {
+        guint first_callee = state->all->len;
+        read_nodes(state, row, tip);
+        row->last_function = tip->function;
+        next = NULL;
+        for (guint i = first_callee; i < state->all->len; i++) {
+            branch *callee = state->all->pdata[i];
+            branch *known = g_hash_table_lookup(children, GUINT_TO_POINTER(callee->function));
+            if (continues_run(request, row, tip, callee))
+                next = callee;
+            else if (!known)
+                g_hash_table_insert(children, GUINT_TO_POINTER(callee->function), callee);
+            else
+                for (guint n = 0; n < callee->nodes->len; n++)
+                    add_node(request, known, g_array_index(callee->nodes, uint32_t, n));
+        }
+        row->folded += next != NULL;
+    }
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, children);
+    for (void *child; g_hash_table_iter_next(&each, NULL, &child);)
+        g_sequence_insert_sorted(state->frontier, child, best_first, NULL);
+}
+
+static void add_threads(pruning *state, branch *top) {
+    const report *request = state->request;
+    const model *profile = request->profile;
+    g_autofree uint32_t *groups = request->per_thread ? NULL : thread_groups_of(profile);
+    g_autofree branch **rows = g_new0(branch *, profile->thread_count + 1);
+    for (uint32_t i = 0; i < profile->thread_count; i++) {
+        uint32_t root = profile->threads[i].root;
+        uint64_t total = thread_total(profile, request->metric, root);
+        if (!total && !profile->metrics[METRIC_CALLS].node_total[root])
+            continue;
+        branch **row = &rows[groups ? groups[i] : i];
+        *row = *row ? *row : new_branch(state, top, MODEL_FN_THREAD);
+        add_node(request, *row, root);
+        (*row)->total -= report_metric(request)->node_total[root] - total;
+    }
+    for (uint32_t i = 0; i < profile->thread_count; i++)
+        if (rows[i])
+            g_sequence_insert_sorted(state->frontier, rows[i], best_first, NULL);
 }
 
 /* Returns a branch whose children are the threads. */
 static branch *prune(pruning *state) {
     const report *request = state->request;
     branch *top = new_branch(state, NULL, MODEL_NONE);
-    for (uint32_t i = 0; i < request->profile->thread_count; i++) {
-        uint32_t root = request->profile->threads[i].root;
-        if (root == MODEL_NONE)
-            continue;
-        branch *thread = new_branch(state, top, MODEL_FN_THREAD);
-        add_node(request, thread, root);
-        thread->total = thread_total(request->profile, request->metric, root);
-        g_sequence_insert_sorted(state->frontier, thread, best_first, NULL);
-    }
+    add_threads(state, top);
     size_t room = request->limit ? request->limit : SIZE_MAX;
     for (; room && !g_sequence_is_empty(state->frontier); room--) {
         GSequenceIter *first = g_sequence_get_begin_iter(state->frontier);
@@ -117,6 +180,7 @@ static branch *prune(pruning *state) {
         g_ptr_array_add(best->parent->children, best);
         state->deepest = MAX(state->deepest, best->depth);
         open_branch(state, best);
+        state->has_folded |= best->folded > 0;
     }
     return top;
 }
@@ -134,6 +198,28 @@ static int sibling_order(const void *left, const void *right, void *context) {
     return 0;
 }
 
+static char *phrase_threads(const model *profile, const GArray *roots) {
+    uint32_t first = profile->nodes[g_array_index(roots, uint32_t, 0)].thread;
+    if (roots->len == 1)
+        return phrase_thread(profile, first);
+    const model_thread *last = &profile->threads[first];
+    uint32_t processes = 1;
+    bool are_namesakes = true;
+    for (guint i = 1; i < roots->len; i++) {
+        const model_thread *next =
+            &profile->threads[profile->nodes[g_array_index(roots, uint32_t, i)].thread];
+        processes += next->process != last->process;
+        are_namesakes &= g_str_equal(next->name, last->name);
+        last = next;
+    }
+    g_autofree char *name = are_namesakes ? g_strdup(last->name) : thread_group_name(last);
+    GString *phrase = g_string_new(NULL);
+    g_string_printf(phrase, "%u threads%s%s", roots->len, *name ? " " : "", name);
+    if (processes > 1)
+        g_string_append_printf(phrase, " of %u processes", processes);
+    return g_string_free(phrase, FALSE);
+}
+
 static char *label_of(const model *profile, const branch *self, uint32_t indent) {
     GString *label = g_string_new(NULL);
     uint32_t level = self->depth - 1;
@@ -141,14 +227,17 @@ static char *label_of(const model *profile, const branch *self, uint32_t indent)
         g_string_printf(label, "[%u] ", level);
     g_string_append_printf(label, "%*s", (int)(level % WIDEST_INDENT * indent), "");
     if (level == 0) {
-        g_autofree char *thread = phrase_thread(profile, profile->nodes[first_node(self)].thread);
+        g_autofree char *thread = phrase_threads(profile, self->nodes);
         return g_string_free(g_string_append(label, thread), FALSE);
     }
     g_autofree char *place = phrase_short_place(profile, self->function, 0);
-    g_string_append(label, profile->functions[self->function].name);
+    g_string_append(label, profile->functions[self->function].label);
     if (self->recursion)
         g_string_append_printf(label, " (%u deep)", self->recursion + 1);
-    if (*place)
+    if (self->folded)
+        g_string_append_printf(label, " (+%u to %s)", self->folded,
+                               profile->functions[self->last_function].label);
+    else if (*place)
         g_string_append_printf(label, "  %s", place);
     return g_string_free(label, FALSE);
 }
@@ -196,6 +285,8 @@ static int print(const report *request) {
     g_autofree char *caption = flat_caption(request);
     report_say(request, "%s", caption);
     table_print(table, request->out, 0);
+    if (state.has_folded)
+        report_hint(request, "(+N to NAME) stands for N more library frames; --unfold shows each.");
     if (!g_sequence_is_empty(frontier))
         report_hint(request, "Cheaper branches are left out; see --limit and --focus.");
     return EXIT_SUCCESS;

@@ -2,6 +2,9 @@
 
 #include <stdlib.h>
 
+#include "analyze/overview.h"
+#include "cli/views/states.h"
+
 enum { MOST_FUNCTIONS = 10 };
 
 /* Each row names a `const view NAME_view`. */
@@ -79,6 +82,24 @@ static void say_how_to_count_calls(const view *chosen, const report *request) {
         }
 }
 
+void report_name_filters(const report *request) {
+    g_autofree char *filters = overview_filters(request->profile);
+    if (filters)
+        terminal_paragraph(request->out, STYLE_PLAIN, "Filters: ", "%s", filters);
+}
+
+/* The summary has its own places for both. */
+static void say_what_is_left_out(const view *chosen, const report *request) {
+    if (chosen == views[0])
+        return;
+    bool has_times = chosen->shows_times || (chosen->needs & VMS_RECORD_LOCKS) ||
+                     (chosen->needs_metric && report_metric(request)->unit == UNIT_NANOSECONDS);
+    g_autofree char *idleness = has_times ? phrase_idleness(request->profile) : NULL;
+    if (idleness)
+        terminal_paragraph(request->out, STYLE_DIM, "Idle: ", "%s", idleness);
+    report_name_filters(request);
+}
+
 int view_show(const view *chosen, const report *asked) {
     report adjusted = *asked;
     const report *request = &adjusted;
@@ -105,8 +126,10 @@ int view_show(const view *chosen, const report *asked) {
             report_metric(request)->unit == UNIT_NANOSECONDS
                 ? VMS_RECORD_CALLS | VMS_RECORD_SAMPLES | model_metric_feature(request->metric)
                 : model_metric_feature(request->metric);
-    if (status == EXIT_SUCCESS)
+    if (status == EXIT_SUCCESS) {
+        say_what_is_left_out(chosen, request);
         print_caveats(request, topics);
+    }
     return status;
 }
 

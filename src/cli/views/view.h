@@ -13,6 +13,8 @@ typedef enum report_grouping { BY_LINE, BY_FUNCTION, BY_TYPE } report_grouping;
 typedef struct report {
     const model *profile;
     FILE *out;
+    const model_metric
+        *steady; /* For the summary: the metric without a notable start-up, or NULL. */
     model_metric_id metric;
     bool metric_is_chosen; /* By the user. Otherwise calls take the place of distorted times. */
     size_t limit;          /* Rows; 0 for all. */
@@ -24,13 +26,14 @@ typedef struct report {
     report_grouping grouping;
     gboolean only_mutable;
     gboolean unfold;
+    gboolean per_thread;
 } report;
 
 /* The options that mean something to only some views. */
 enum {
     TAKES_METRIC = 1 << 0, /* With --time and --raw. */
     TAKES_FUNCTION = 1 << 1,
-    TAKES_UNFOLD = 1 << 2,
+    TAKES_UNFOLD = 1 << 2, /* With --per-thread. */
     TAKES_BY = 1 << 3,
     TAKES_MUTABLE = 1 << 4,
     TAKES_KIND = 1 << 5,
@@ -49,6 +52,7 @@ typedef struct view {
     vms_features topics; /* Notes on these, or on `needs`, are printed under it. */
     bool needs_metric;   /* It has nothing to show where the chosen metric was not measured. */
     bool shows_times;    /* Of functions or threads, whatever the metric. */
+    bool shows_service;  /* The VM's own threads are its subject, so they are never left out. */
     unsigned takes;
 } view;
 
@@ -68,6 +72,9 @@ int report_table(const report *request, text_table *table, const char *caption, 
 /* The same for a further table, which --sort does not concern. An empty one is left out. */
 void report_side_table(const report *request, text_table *table, const char *caption,
                        const char *column);
+
+/* Prints a line with the active filters, if there are any. */
+void report_name_filters(const report *request);
 
 #define report_say(request, ...) terminal_paragraph((request)->out, STYLE_PLAIN, "", __VA_ARGS__)
 #define report_hint(request, ...) terminal_paragraph((request)->out, STYLE_DIM, "", __VA_ARGS__)

@@ -64,6 +64,7 @@ void vms__writer_begin(vms_recording *recording, uint64_t parent_stream) {
     vms__tasks_begin(recording, encoder->stream);
     vms__file_close(&writer->memory_source);
     vms__resident_bytes(&writer->memory_source);
+    writer->earlier_record_bytes = vms__record_resident_bytes();
     vms__sources_begin();
     vms__names_begin();
     vms__counters_begin();
@@ -128,12 +129,16 @@ static void write_interval(vms_recording *recording, uint64_t resident_bytes) {
     vms__calibration_take(&recording->calibration, writer->costs_ps);
     uint64_t profiler_cpu_ns, other_cpu_ns;
     vms__cpu_split_take(recording, &profiler_cpu_ns, &other_cpu_ns);
+    uint64_t record_bytes = vms__record_resident_bytes();
+    if (record_bytes <= writer->earlier_record_bytes)
+        record_bytes = VMS_UNKNOWN;
     vms__chunk_begin(encoder, VMS__CHUNK_INTERVAL);
     VMS__ROW(encoder, writer->interval_start_ns - recording->start_ns, now - recording->start_ns,
              vms__since(writer->process_cpu_ns, cpu_ns), resident_bytes + 1,
              VMS__PEEK(recording->heap_bytes) + 1, recording->ticks, recording->paused_ns,
              writer->costs_ps[VMS_COST_SCRIPT_CALL], writer->costs_ps[VMS_COST_NATIVE_CALL],
-             writer->costs_ps[VMS_COST_ALLOCATION], profiler_cpu_ns + 1, other_cpu_ns + 1);
+             writer->costs_ps[VMS_COST_ALLOCATION], profiler_cpu_ns + 1, other_cpu_ns + 1,
+             record_bytes + 1);
     vms__chunk_end(encoder, true);
     writer->interval_start_ns = recording->paused_since = now;
     writer->process_cpu_ns = cpu_ns;

@@ -162,7 +162,7 @@ def test_growth_ranks_what_grew_and_not_what_is_large(known):
 
 
 def test_growth_takes_a_time_with_its_unit_as_a_filter(known):
-    assert known.report("--view", "growth", "--to", "1h") == known.report("--view", "growth")
+    assert rows(known, "growth", "--to", "1h") == rows(known, "growth")
     assert "There is no census" in known.report("--view", "growth", "--to", "1ns")
 
 
@@ -205,7 +205,9 @@ def test_the_timeline_joins_updates_to_fit_the_limit(record_known):
 
 
 def test_locks_give_waits_and_time(known):
-    assert rows(known, "locks") == [["8.00 ms", "2", "4.00 ms", "queue", "sleepy", "app.src:30"]]
+    assert rows(known, "locks") == [
+        ["8.00 ms", "2", "4.00 ms", "queue", "sleepy", "app.src:30", "main"]
+    ]
 
 
 def test_tiers_give_entries(known):

@@ -1,0 +1,24 @@
+/* Waits for locks, by process, lock and waiting line. Processes share no lock, whatever its name.
+ */
+#ifndef VMSCOPE_ANALYZE_CONTENTION_H
+#define VMSCOPE_ANALYZE_CONTENTION_H
+
+#include "read/model.h"
+
+enum { CONTENTION_THREADS_NAMED = 2 };
+
+typedef struct contention {
+    const char *lock;
+    uint32_t process;
+    uint32_t function; /* The user's own if there is one on the stack, and not a lock's wrapper. */
+    uint32_t line;
+    uint32_t thread_count;
+    uint32_t threads[CONTENTION_THREADS_NAMED]; /* Those that waited longest. */
+    uint64_t waits;
+    uint64_t wait_ns;
+} contention;
+
+/* A new array of contention, with the longest wait first. */
+GArray *contention_of(const model *profile);
+
+#endif

@@ -1,0 +1,210 @@
+#include "analyze/own_code.h"
+
+#include <string.h>
+
+#include "read/rows.h"
+
+static const double NEARLY_ALL = 0.95;
+
+/* The cost of one line of a function that lies in one callee. */
+typedef struct call_cost {
+    uint32_t function;
+    uint32_t line;
+    uint32_t callee;
+    uint64_t cost;
+} call_cost;
+
+typedef struct line_cost {
+    uint32_t function;
+    uint32_t line;
+    uint64_t cost;
+    const call_cost *top;
+} line_cost;
+
+typedef struct frame_state {
+    uint64_t total;
+    uint32_t first_child; /* Only frames with a total are linked, and 0 is none. */
+    uint32_t next_sibling;
+    uint32_t own;       /* This frame or the nearest caller that is the user's, or MODEL_NONE. */
+    uint32_t owner;     /* The function that such a frame counts for. */
+    uint32_t outer;     /* The owner's nearest activation further out, plus one. */
+    uint32_t open_call; /* The row for the callee that the walk is in. */
+    bool under_library; /* A library's script code is between it and the user's code above. */
+} frame_state;
+
+typedef struct function_state {
+    uint32_t innermost; /* Its last activation on the walk's stack, plus one. */
+    bool is_entry_point;
+    uint64_t in_own_code; /* The part of its total that is in the user's other functions. */
+    own_cost cost;
+} function_state;
+
+typedef struct own_walk {
+    const model *profile;
+    const model_metric *metric;
+    frame_state *frames;
+    function_state *functions;
+    row_set calls;
+} own_walk;
+
+static uint32_t function_at(const model *profile, uint32_t frame) {
+    return profile->nodes[profile->frames[frame].node].function;
+}
+
+static bool is_top_level(const model_function *function) {
+    static const char *const names[] = {"<module>", "<main>", "<top (required)>", "(main chunk)",
+                                        NULL};
+    return g_strv_contains(names, function->name);
+}
+
+/* Ruby has "block in A#f", and Python "f.<locals>.<listcomp>". A block at the top level, such as
+ * a route or a test, is a function in its own right. */
+static bool is_written_inside(const model_function *inner, const model_function *outer) {
+    const char *name = inner->name;
+    if (inner->file != outer->file || inner->line < outer->line)
+        return false;
+    if (g_str_has_prefix(name, "block ")) {
+        const char *holder = strstr(name, " in "), *outer_holder = strstr(outer->name, " in ");
+        bool is_nested = g_str_has_prefix(outer->name, "block ") && outer_holder;
+        return holder && g_str_equal(holder + 4, is_nested ? outer_holder + 4 : outer->name) &&
+               !is_top_level(outer);
+    }
+    return g_str_has_suffix(name, ">") && g_str_has_prefix(name, outer->name) &&
+           g_str_has_prefix(name + strlen(outer->name), ".<locals>.<");
+}
+
+static void link_frames(own_walk *walk) {
+    for (uint32_t f = walk->profile->frame_count; f-- > 0;) {
+        frame_state *own = &walk->frames[f];
+        own->total += walk->metric->frame_self[f];
+        if (!own->total || walk->profile->frames[f].parent == MODEL_NONE)
+            continue;
+        frame_state *parent = &walk->frames[walk->profile->frames[f].parent];
+        parent->total += own->total;
+        own->next_sibling = parent->first_child;
+        parent->first_child = f;
+    }
+}
+
+static uint32_t charge(own_walk *walk, uint32_t frame, uint32_t callee, uint64_t cost) {
+    call_cost key = {walk->frames[frame].owner, walk->profile->frames[frame].line, callee, 0};
+    call_cost *row = rows_add(&walk->calls, &key);
+    row->cost += cost;
+    return rows_index(&walk->calls, row);
+}
+
+/* As in the model's lines, a cost counts once, at the innermost activation. */
+static void enter_own_frame(own_walk *walk, uint32_t f, const frame_state *parent) {
+    const model_function *functions = walk->profile->functions;
+    frame_state *frame = &walk->frames[f];
+    uint32_t function = function_at(walk->profile, f);
+    uint32_t caller = parent->own == MODEL_NONE ? MODEL_NONE : walk->frames[parent->own].owner;
+    bool is_part =
+        caller != MODEL_NONE && is_written_inside(&functions[function], &functions[caller]);
+    frame->own = f;
+    frame->owner = is_part ? caller : function;
+
+    function_state *owner = &walk->functions[frame->owner];
+    owner->is_entry_point |= !is_part && parent->under_library;
+    frame->outer = owner->innermost;
+    owner->innermost = f + 1;
+    if (frame->outer)
+        ((call_cost *)rows_at(&walk->calls, walk->frames[frame->outer - 1].open_call))->cost -=
+            frame->total;
+    else if (caller != MODEL_NONE)
+        walk->functions[caller].in_own_code += frame->total;
+    if (walk->metric->frame_self[f])
+        charge(walk, f, MODEL_NONE, walk->metric->frame_self[f]);
+}
+
+static void enter_frame(own_walk *walk, uint32_t f) {
+    uint32_t above = walk->profile->frames[f].parent, id = function_at(walk->profile, f);
+    frame_state *frame = &walk->frames[f], *parent = &walk->frames[above];
+    const model_function *function = &walk->profile->functions[id];
+    if (parent->own == above)
+        parent->open_call = charge(walk, above, id, frame->total);
+    if (model_is_own(function)) {
+        enter_own_frame(walk, f, parent);
+    } else {
+        frame->own = parent->own;
+        frame->under_library = parent->under_library || function->kind == VMS_KIND_SCRIPT ||
+                               function->kind == VMS_KIND_REGION;
+    }
+}
+
+static void walk_thread(own_walk *walk, uint32_t root) {
+    walk->frames[root].own = MODEL_NONE;
+    for (uint32_t f = root;;) {
+        uint32_t next = walk->frames[f].first_child;
+        for (; !next; f = walk->profile->frames[f].parent) {
+            const frame_state *left = &walk->frames[f];
+            if (f == root)
+                return;
+            if (left->own == f)
+                walk->functions[left->owner].innermost = left->outer;
+            next = left->next_sibling;
+        }
+        enter_frame(walk, f = next);
+    }
+}
+
+static void find_hottest_lines(own_walk *walk) {
+    g_auto(row_set) lines = KEYED_ROWS(line_cost, line, NULL);
+    ROWS_EACH(const call_cost, call, &walk->calls) {
+        line_cost *line = rows_add(&lines, &(line_cost){call->function, call->line, 0, call});
+        line->cost += call->cost;
+        if (call->cost > line->top->cost)
+            line->top = call;
+    }
+    ROWS_EACH(const line_cost, line, &lines) {
+        own_cost *cost = &walk->functions[line->function].cost;
+        cost->total += line->cost;
+        bool is_better =
+            !cost->line_total ||
+            (!line->line == !cost->line ? line->cost > cost->line_total : line->line != 0);
+        if (!line->cost || !is_better)
+            continue;
+        cost->line = line->line;
+        cost->line_total = line->cost;
+        cost->callee = line->top->callee;
+        cost->callee_total = line->top->cost;
+    }
+}
+
+static bool is_relay(const model *profile, const function_state *state) {
+    const own_cost *cost = &state->cost;
+    const model_function *function = &profile->functions[cost->function];
+    if (cost->callee == MODEL_NONE || (double)cost->callee_total < NEARLY_ALL * (double)cost->total)
+        return false;
+    if (!is_top_level(function))
+        return !state->is_entry_point && model_is_own(&profile->functions[cost->callee]);
+    return (double)state->in_own_code > (1 - NEARLY_ALL) * (double)cost->total ||
+           (function->path && strstr(function->path, "/bin/") &&
+            profile->functions[cost->callee].kind == VMS_KIND_SCRIPT);
+}
+
+static int costlier_first(const void *left, const void *right) {
+    return order_of(((const own_cost *)right)->total, ((const own_cost *)left)->total);
+}
+
+GArray *own_code_costs(const model *profile, const model_metric *metric) {
+    g_autofree frame_state *frames = g_new0(frame_state, profile->frame_count + 1);
+    g_autofree function_state *functions = g_new0(function_state, profile->function_count);
+    own_walk walk = {profile, metric, frames, functions, KEYED_ROWS(call_cost, callee, NULL)};
+    link_frames(&walk);
+    for (uint32_t i = 0; i < profile->thread_count; i++)
+        walk_thread(&walk, profile->threads[i].root);
+    find_hottest_lines(&walk);
+    rows_clear(&walk.calls);
+
+    GArray *costs = g_array_new(FALSE, FALSE, sizeof(own_cost));
+    for (uint32_t id = 0; id < profile->function_count; id++) {
+        if (!functions[id].cost.total)
+            continue;
+        functions[id].cost.function = id;
+        functions[id].cost.is_relay = is_relay(profile, &functions[id]);
+        g_array_append_val(costs, functions[id].cost);
+    }
+    g_array_sort(costs, costlier_first);
+    return costs;
+}

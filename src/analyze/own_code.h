@@ -1,0 +1,24 @@
+/* The user's own functions by total cost, and where in each that cost lies. */
+#ifndef VMSCOPE_ANALYZE_OWN_CODE_H
+#define VMSCOPE_ANALYZE_OWN_CODE_H
+
+#include "read/model.h"
+
+/* A block, lambda or comprehension that runs under the function that holds it counts as part of
+ * that function, with its own lines. */
+typedef struct own_cost {
+    uint32_t function;
+    uint64_t total;
+    uint32_t line; /* The one with the highest total, or 0 if no line is known. */
+    uint64_t line_total;
+    uint32_t callee; /* What takes most of that line's cost, or MODEL_NONE for the line itself. */
+    uint64_t callee_total;
+    /* It only hands on to other code of the user's, as `main` or a launcher script does, so its row
+     * would repeat another. What a library calls, such as an action or a test, never does. */
+    bool is_relay;
+} own_cost;
+
+/* A new array of own_cost, costliest first, for one of the model's metrics or a part of one. */
+GArray *own_code_costs(const model *profile, const model_metric *metric);
+
+#endif

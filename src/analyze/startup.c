@@ -1,0 +1,82 @@
+#include "analyze/startup.h"
+
+static const struct {
+    const char *file; /* The end of its path. NULL is for native code too. */
+    const char *name; /* A glob. */
+} loaders[] = {{NULL, "require"},
+               {NULL, "Kernel#require"},
+               {NULL, "Kernel.require"},
+               {NULL, "Kernel#require_relative"},
+               {NULL, "Kernel#load"},
+               {"/bundler.rb", "*setup"},
+               {"/bundler.rb", "*require"},
+               {"/rails/application.rb", "*initialize!"},
+               {"/rack/builder.rb", "*parse_file"},
+               {"/rack/builder.rb", "*new_from_string"},
+               {"/unicorn/http_server.rb", "*build_app!"},
+               {"/importlib/_bootstrap.py", "*"},
+               {"/importlib/_bootstrap_external.py", "*"},
+               {"/django/__init__.py", "setup"},
+               {"/gunicorn/util.py", "import_app"},
+               {"/uvicorn/config.py", "Config.load"}};
+
+bool startup_loads_code(const model_function *function) {
+    for (size_t i = 0; function->library && i < G_N_ELEMENTS(loaders); i++) {
+        if (!loaders[i].file
+                ? g_str_equal(loaders[i].name, function->name)
+                : function->file && g_str_has_suffix(function->file, loaders[i].file) &&
+                      vms__text_matches(loaders[i].name, function->name))
+            return true;
+    }
+    return false;
+}
+
+bool startup_is_recorded(const model *profile) {
+    for (uint32_t n = 0; n < profile->node_count; n++)
+        if (profile->nodes[n].in_startup)
+            return true;
+    for (uint32_t i = 0; i < profile->sample_count; i++)
+        if (profile->samples[i].in_startup)
+            return true;
+    return false;
+}
+
+static uint64_t figure_of_sample(const model_sample *sample, model_metric_id id) {
+    const uint64_t figures[METRIC_COUNT] = {[METRIC_WALL] = sample->wall_ns,
+                                            [METRIC_CPU] = sample->cpu_ns,
+                                            [METRIC_RAW_WALL] = sample->raw_wall_ns,
+                                            [METRIC_RAW_CPU] = sample->raw_cpu_ns,
+                                            [METRIC_SAMPLES] = sample->count};
+    return figures[id];
+}
+
+static uint64_t *steady_frames(const model *profile, model_metric_id id) {
+    uint64_t *values =
+        g_memdup2(profile->metrics[id].frame_self, (profile->frame_count + 1) * sizeof(uint64_t));
+    for (uint32_t i = 0; i < profile->sample_count; i++)
+        if (profile->samples[i].in_startup)
+            values[profile->samples[i].frame] -= figure_of_sample(&profile->samples[i], id);
+    for (uint32_t f = 0; f < profile->frame_count; f++)
+        if (profile->nodes[profile->frames[f].node].in_startup)
+            values[f] = 0;
+    return values;
+}
+
+model_metric *startup_leave_out(const model *profile, model_metric_id id) {
+    model_metric *steady = g_memdup2(&profile->metrics[id], sizeof *steady);
+    steady->frame_self = steady_frames(profile, id);
+    steady->node_self = g_new0(uint64_t, profile->node_count + 1);
+    for (uint32_t f = 0; f < profile->frame_count; f++)
+        steady->node_self[profile->frames[f].node] += steady->frame_self[f];
+    model_add_up(profile, steady);
+    return steady;
+}
+
+void startup_metric_free(model_metric *steady) {
+    g_free(steady->frame_self);
+    g_free(steady->node_self);
+    g_free(steady->node_total);
+    g_free(steady->function_self);
+    g_free(steady->function_total);
+    g_free(steady);
+}

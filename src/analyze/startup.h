@@ -1,0 +1,18 @@
+/* Start-up, which is imports and the loading of an application, and the steady state after it. */
+#ifndef VMSCOPE_ANALYZE_STARTUP_H
+#define VMSCOPE_ANALYZE_STARTUP_H
+
+#include "read/model.h"
+
+/* For model_options.loads_code. */
+bool startup_loads_code(const model_function *function);
+
+/* A metric without its start-up part, with the same ids. `sum` is the steady state's own. */
+model_metric *startup_leave_out(const model *profile, model_metric_id id);
+void startup_metric_free(model_metric *steady);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(model_metric, startup_metric_free)
+
+/* False is a quick way to know that startup_leave_out would change nothing. */
+bool startup_is_recorded(const model *profile);
+
+#endif
