@@ -12,6 +12,10 @@ function(vmscope_add_adapter target folder file_name)
   # cannot collide with a VM that links vmscope itself. Its threads and handlers outlive dlclose.
   target_link_options(${target} PRIVATE -Wl,-z,nodelete -Wl,--exclude-libs,ALL)
   target_compile_options(${target} PRIVATE -fno-plt)
+  # Ruby leaves C frames by jumps that ASan cannot see, so their guards would outlive them.
+  if(VMSCOPE_SANITIZE MATCHES "address" AND folder MATCHES "^ruby/")
+    target_compile_options(${target} PRIVATE --param=asan-stack=0)
+  endif()
   set_target_properties(${target} PROPERTIES PREFIX "" SUFFIX "" OUTPUT_NAME ${file_name}
     LIBRARY_OUTPUT_DIRECTORY ${VMSCOPE_ADAPTER_ROOT}/${folder})
 endfunction()

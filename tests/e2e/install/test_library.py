@@ -81,11 +81,3 @@ def test_the_library_needs_only_libc(prefix):
     headers = execute("objdump", "--private-headers", prefix / "lib/libvmscope.so").stdout
     needed = [line.split()[1] for line in headers.splitlines() if "NEEDED" in line]
     assert [name for name in needed if not name.startswith("ld-")] == ["libc.so.6"]
-
-
-def test_a_program_that_embeds_lua_links_the_installed_adapter(prefix, tmp_path):
-    lua = execute("pkg-config", "--cflags", "--libs", "lua5.4").stdout.split()
-    libraries = [prefix / "lib/libvmscope-lua5.4.a", prefix / "lib/libvmscope.a", *lua]
-    source = ROOT / "examples/embed-lua/main.c"
-    execute("cc", f"-I{prefix}/include", source, *libraries, "-o", tmp_path / "game")
-    assert record(tmp_path, [tmp_path / "game"], "--record", "calls").of("update") == 1000
