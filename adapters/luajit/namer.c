@@ -5,7 +5,6 @@
 #include "search.h"
 #include "words.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -29,7 +28,7 @@ static vms_fn name_symbol(const void *address) {
     pthread_mutex_unlock(&symbols_lock);
     if (fn)
         return fn;
-    fn = vms_fn_from_symbol(address); /* It waits for the dynamic linker, so no lock is held. */
+    fn = vms_fn_from_symbol(address);
     pthread_mutex_lock(&symbols_lock);
     vms_map_put(&symbols, (uintptr_t)address, 0, fn);
     pthread_mutex_unlock(&symbols_lock);
@@ -161,14 +160,11 @@ vms_fn vmj_name_callee(vmj_namer *namer, const vmj_frame *frame, lua_State *L, l
 
 /* The C function around `address`, or 0 if that is in LuaJIT itself or in no library. */
 static vms_fn look_up_foreign(const void *address) {
-    Dl_info found, luajit;
-    if (!dladdr(address, &found) || !dladdr((void *)lua_gettop, &luajit) ||
-        found.dli_fbase == luajit.dli_fbase)
+    vms_symbol found, luajit;
+    if (!vms_symbol_find(address, &found) || !vms_symbol_find((void *)lua_gettop, &luajit) ||
+        found.library_start == luajit.library_start)
         return 0;
-    if (found.dli_saddr)
-        return vms_fn_from_symbol(found.dli_saddr);
-    const char *slash = strrchr(found.dli_fname, '/');
-    return vms_fn_intern(VMS_KIND_NATIVE, slash ? slash + 1 : found.dli_fname, NULL, 0);
+    return vms_fn_intern(VMS_KIND_NATIVE, found.start ? found.name : found.library, NULL, 0);
 }
 
 static vms_fn name_foreign(vmj_namer *namer, const void *address) {

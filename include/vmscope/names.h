@@ -61,6 +61,17 @@ VMS_API vms_fn vms_fn_intern(vms_kind kind, const char *name, const char *file, 
 /* A native function named by the symbol at `address`, or else by its library and offset. */
 VMS_API vms_fn vms_fn_from_symbol(const void *address) VMS_OR(0);
 
+typedef struct vms_symbol {
+    uintptr_t library_start;
+    uintptr_t start;   /* 0 if the library exports no symbol there. */
+    char library[256]; /* Without its folder. */
+    char name[512];
+} vms_symbol;
+
+/* What is at `address`; false if it is in no library and not in the program. Unlike dladdr, this
+ * and vms_fn_from_symbol never wait for a library's constructors, so name_stack may use them. */
+VMS_API bool vms_symbol_find(const void *address, vms_symbol *symbol) VMS_OR(false);
+
 /* A fresh id for a function that cannot be named yet. */
 VMS_API vms_fn vms_fn_reserve(vms_kind kind) VMS_OR(0);
 

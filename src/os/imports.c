@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "os/errno_guard.h"
+#include "os/loaded_objects.h"
 #include "os/threads.h"
 
 #if defined(__x86_64__)
@@ -18,16 +19,6 @@ enum { CALL_SLOT = -1, ADDRESS_SLOT = -1 };
 #endif
 
 enum { MOST_REDIRECTS = 128 };
-
-typedef struct loaded_object {
-    uintptr_t base;
-    uintptr_t start, end;
-    uintptr_t sealed_start, sealed_end; /* Pages that the loader made read-only once filled in. */
-    const Elf64_Sym *symbols;
-    const char *names;
-    const Elf64_Rela *relocations[2];
-    size_t relocation_counts[2];
-} loaded_object;
 
 /* How far the loader's list has been rewritten. New objects join its end. */
 typedef struct loader_state {
@@ -59,51 +50,8 @@ static const vms__redirect *find_redirect(const char *name) {
     return NULL;
 }
 
-static bool object_holds(const loaded_object *object, uintptr_t address) {
-    return address >= object->start && address < object->end;
-}
-
-static void read_dynamic_section(loaded_object *object, const Elf64_Dyn *entry) {
-    uintptr_t values[DT_JMPREL + 1] = {0}, relative = 0;
-    for (; entry->d_tag != DT_NULL; entry++)
-        if (entry->d_tag > 0 && entry->d_tag <= DT_JMPREL)
-            values[entry->d_tag] = entry->d_un.d_val;
-        else if (entry->d_tag == DT_RELACOUNT)
-            relative = entry->d_un.d_val;
-    /* glibc adds the base to these addresses, and musl does not. */
-    uintptr_t base = object_holds(object, values[DT_SYMTAB]) ? 0 : object->base;
-    object->symbols = (const Elf64_Sym *)(base + values[DT_SYMTAB]);
-    object->names = (const char *)(base + values[DT_STRTAB]);
-    object->relocations[0] = (const Elf64_Rela *)(base + values[DT_JMPREL]);
-    object->relocation_counts[0] = values[DT_PLTRELSZ] / sizeof(Elf64_Rela);
-    /* The relative ones come first, are the great majority, and name no symbol. */
-    object->relocations[1] = (const Elf64_Rela *)(base + values[DT_RELA]) + relative;
-    object->relocation_counts[1] = values[DT_RELASZ] / sizeof(Elf64_Rela) - relative;
-}
-
-static loaded_object describe_object(const struct dl_phdr_info *info) {
-    loaded_object object = {.base = info->dlpi_addr, .start = UINTPTR_MAX};
-    uintptr_t page_mask = ~((uintptr_t)getpagesize() - 1), dynamic = 0;
-    for (size_t i = 0; i < info->dlpi_phnum; i++) {
-        uintptr_t start = object.base + info->dlpi_phdr[i].p_vaddr;
-        uintptr_t end = start + info->dlpi_phdr[i].p_memsz;
-        if (info->dlpi_phdr[i].p_type == PT_LOAD) {
-            object.start = start < object.start ? start : object.start;
-            object.end = end > object.end ? end : object.end;
-        } else if (info->dlpi_phdr[i].p_type == PT_GNU_RELRO) {
-            object.sealed_start = start & page_mask;
-            object.sealed_end = end & page_mask;
-        } else if (info->dlpi_phdr[i].p_type == PT_DYNAMIC) {
-            dynamic = start;
-        }
-    }
-    if (dynamic && CALL_SLOT > 0)
-        read_dynamic_section(&object, (const Elf64_Dyn *)dynamic);
-    return object;
-}
-
 /* The symbol whose address `relocation` imports, or NULL. */
-static const Elf64_Sym *import_of(const loaded_object *object, const Elf64_Rela *relocation) {
+static const Elf64_Sym *import_of(const vms__loaded_object *object, const Elf64_Rela *relocation) {
     int type = (int)ELF64_R_TYPE(relocation->r_info);
     if (type != CALL_SLOT && type != ADDRESS_SLOT)
         return NULL;
@@ -111,14 +59,14 @@ static const Elf64_Sym *import_of(const loaded_object *object, const Elf64_Rela 
     return symbol->st_shndx == SHN_UNDEF ? symbol : NULL;
 }
 
-static bool protect_sealed_pages(const loaded_object *object, int protection) {
+static bool protect_sealed_pages(const vms__loaded_object *object, int protection) {
     return mprotect((void *)object->sealed_start, object->sealed_end - object->sealed_start,
                     protection) == 0;
 }
 
 /* A slot that points into its own object has not been bound yet. One that is bound to anything but
  * the original was meant to be, and is left. */
-static void rewrite_object(const loaded_object *object) {
+static void rewrite_object(const vms__loaded_object *object) {
     bool unsealed = false;
     for (size_t table = 0; table < 2; table++) {
         for (size_t i = 0; i < object->relocation_counts[table]; i++) {
@@ -130,7 +78,7 @@ static void rewrite_object(const loaded_object *object) {
                 continue;
             uintptr_t at = object->base + relocation->r_offset, *slot = (uintptr_t *)at;
             uintptr_t target = __atomic_load_n(slot, __ATOMIC_RELAXED);
-            if (target != original_of(redirect) && !object_holds(object, target))
+            if (target != original_of(redirect) && !vms__object_holds(object, target))
                 continue;
             bool sealed = at >= object->sealed_start && at < object->sealed_end;
             if (sealed && !unsealed)
@@ -157,8 +105,8 @@ static int rewrite_if_new(struct dl_phdr_info *info, size_t size, void *context)
     size_t position = state->objects++;
     if (state->unloads == rewritten.unloads && position < rewritten.objects)
         return 0;
-    loaded_object object = describe_object(info);
-    if (position == 0 || !object_holds(&object, (uintptr_t)&rewritten))
+    vms__loaded_object object = vms__describe_object(info);
+    if (position == 0 || !vms__object_holds(&object, (uintptr_t)&rewritten))
         rewrite_object(&object);
     return 0;
 }
@@ -220,8 +168,9 @@ on_dlsym(void *handle, const char *name) {
 static int forget_if_stub(struct dl_phdr_info *main_program, size_t size, void *context) {
     (void)size;
     uintptr_t *address = context;
-    loaded_object object = describe_object(main_program);
-    for (size_t i = 0; object_holds(&object, *address) && i < object.relocation_counts[0]; i++) {
+    vms__loaded_object object = vms__describe_object(main_program);
+    for (size_t i = 0; vms__object_holds(&object, *address) && i < object.relocation_counts[0];
+         i++) {
         const Elf64_Sym *symbol = import_of(&object, &object.relocations[0][i]);
         if (symbol && symbol->st_value && object.base + symbol->st_value == *address)
             *address = 0;

@@ -1,12 +1,14 @@
 #include "record/names/names.h"
 
+#include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 #include <vmscope/map.h>
 
 #include "base/shared.h"
 #include "base/support.h"
 #include "os/errno_guard.h"
-#include "os/process.h"
+#include "os/loaded_objects.h"
 #include "record/names/registry.h"
 #include "record/names/sources.h"
 #include "record/names/texts.h"
@@ -153,11 +155,22 @@ vms_fn vms_fn_intern(vms_kind kind, const char *name, const char *file, uint32_t
     return unlock_with(fn, VMS_FN_UNKNOWN);
 }
 
+bool vms_symbol_find(const void *address, vms_symbol *symbol) {
+    VMS__KEEP_ERRNO;
+    vms__registry_lock();
+    bool found = vms__symbol_find((uintptr_t)address, symbol);
+    vms__registry_unlock();
+    return found;
+}
+
 vms_fn vms_fn_from_symbol(const void *address) {
     VMS__KEEP_ERRNO;
-    char name[512];
-    vms__symbol_name(address, name, sizeof name);
-    return vms_fn_intern(VMS_KIND_NATIVE, name, NULL, 0);
+    vms_symbol symbol;
+    bool is_in_library = vms_symbol_find(address, &symbol);
+    if (!symbol.start)
+        snprintf(symbol.name, sizeof symbol.name, "%s%s0x%" PRIxPTR, symbol.library,
+                 is_in_library ? "+" : "", (uintptr_t)address - symbol.library_start);
+    return vms_fn_intern(VMS_KIND_NATIVE, symbol.name, NULL, 0);
 }
 
 vms_fn vms_fn_reserve(vms_kind kind) {
