@@ -5,7 +5,8 @@ file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS
 
 add_library(vmscope_objects OBJECT ${library_sources})
 target_include_directories(vmscope_objects PRIVATE include src)
-target_compile_options(vmscope_objects PRIVATE -fno-semantic-interposition)
+# Binding a function at its first call takes kilobytes of stack, which a signal handler may not have.
+target_compile_options(vmscope_objects PRIVATE -fno-semantic-interposition -fno-plt)
 
 add_library(vmscope_static STATIC $<TARGET_OBJECTS:vmscope_objects>)
 add_library(vmscope_shared SHARED $<TARGET_OBJECTS:vmscope_objects>)

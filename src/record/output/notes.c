@@ -32,7 +32,8 @@ static const char *const loss_phrases[VMS__LOSS_COUNT] = {
     [VMS__LOSS_TRACE_BEHIND] = "trace events, because writing fell behind or memory ran out",
     [VMS__LOSS_TRACE_LIMIT] = "trace events past trace-limit",
     [VMS__LOSS_RING] = "bytes of trace that the ring file could not take",
-    [VMS__LOSS_SAMPLES] = "samples, for lack of memory or because they were not collected in time",
+    [VMS__LOSS_SAMPLES] =
+        "samples, for lack of memory or stack, or because they were not collected in time",
     [VMS__LOSS_CUT_STACKS] = "outer frames of samples, past max-depth or for lack of memory",
     [VMS__LOSS_LINES] = "lines of frames, past max-nodes or for lack of memory",
     [VMS__LOSS_INSTANCES] = "durations of regions, for lack of memory",

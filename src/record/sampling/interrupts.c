@@ -14,7 +14,9 @@ enum {
     EVERY_TICK_NS = 50000,
     /* The first counter takes milliseconds to open, which the end of a short run would wait for. */
     YOUNGEST_COUNTED_RECORDING_NS = 20 * VMS__MILLISECOND,
-    LONGEST_WAIT_FOR_A_HANDLER_NS = 2000 * VMS__MILLISECOND
+    /* About two seconds. Time would run out in a process that was suspended. */
+    MOST_LOOKS_AT_A_HANDLER = 20000,
+    LEAST_STACK_FOR_A_WALK = 3072
 };
 
 /* A signal may still be on its way when its thread ends, so it names a slot that always exists. */
@@ -57,13 +59,21 @@ static uint64_t weight_of_tick(vms__interrupt *slot) {
     return before ? vms__since(before, slot->kernel_ns) : 0;
 }
 
+/* A program's stack for signals may be tiny, and nothing guards the memory below it. */
+static bool is_short_of_stack(const ucontext_t *registers) {
+    uintptr_t room = (uintptr_t)__builtin_frame_address(0) - (uintptr_t)registers->uc_stack.ss_sp;
+    return room < registers->uc_stack.ss_size && room < LEAST_STACK_FOR_A_WALK;
+}
+
 static void run_handler(vms__interrupt *slot, vms_thread *thread, bool is_tick,
                         const ucontext_t *registers) {
     uint64_t cpu_ns = is_tick ? weight_of_tick(slot) : VMS__PEEK(counter_period_ns);
     if (!cpu_ns || !VMS__PEEK(thread->timed) ||
         (VMS__PEEK(thread->head.detour) & (VMS__MODE_PAUSED | VMS__MODE_STOPPED)))
         return;
-    if (slot->handler)
+    if (is_short_of_stack(registers))
+        vms__thread_lose(thread, VMS__LOSS_SAMPLES, 1);
+    else if (slot->handler)
         slot->handler(thread, registers, cpu_ns);
     else
         slot->host_handler(slot->context, thread, vms__interrupted_address(registers));
@@ -146,9 +156,8 @@ void vms__interrupt_stop(vms__interrupt **interrupt) {
     VMS__POKE(slot->wants_counter, 0);
     __atomic_store_n(&slot->thread, NULL, __ATOMIC_SEQ_CST);
     /* A handler that faulted may have been left by longjmp. Its slot is then never used again. */
-    uint64_t deadline = vms_now_ns() + LONGEST_WAIT_FOR_A_HANDLER_NS;
-    while (__atomic_load_n(&slot->handlers_running, __ATOMIC_SEQ_CST)) {
-        if (slot->os_thread == vms__os_thread() || vms_now_ns() > deadline)
+    for (int looks = 0; __atomic_load_n(&slot->handlers_running, __ATOMIC_SEQ_CST); looks++) {
+        if (slot->os_thread == vms__os_thread() || looks == MOST_LOOKS_AT_A_HANDLER)
             return;
         nanosleep(&(struct timespec){0, EVERY_TICK_NS}, NULL);
     }
