@@ -42,8 +42,9 @@ enum {
     VMS_HOST_CALLS_DISTORT = 1 << 8,
     /* The code is a module inside a runtime that knows nothing of it. The recorder then finishes
      * the profile before _exit, exec, daemon, or death by a signal such as SIGTERM. To see those
-     * it redirects the process's calls of them, and of sigaction, signal, kill and dlsym, for good.
-     * VMS_HOST_INJECTED implies this. */
+     * it redirects the process's calls of them, and of sigaction, signal, kill, dlsym, unshare and
+     * setns, for good. VMS_HOST_INJECTED implies this, and so does recording under `vmscope run`.
+     */
     VMS_HOST_GUEST = 1 << 9
 };
 

@@ -13,28 +13,33 @@
 #include <unistd.h>
 
 #include "os/file_sharing.h"
+#include "os/private_descriptors.h"
 
 /* Programs count on getting the lowest free descriptor, so ours stay far above theirs. */
-enum { HIGH_DESCRIPTOR = 900 };
+enum { HIGH_DESCRIPTOR = 900, MOST_FILES = 4, FEW_DESCRIPTORS = 64 };
 
 enum { LONGEST_WAIT_FOR_A_READER_MS = 1000 };
+
+static void take_descriptor(vms__file *file, int descriptor) {
+    struct stat status = {0};
+    fstat(descriptor, &status);
+    file->descriptor = descriptor;
+    file->device = status.st_dev;
+    file->inode = status.st_ino;
+    file->regular = S_ISREG(status.st_mode);
+}
 
 static int open_high(vms__file *file, int flags, mode_t mode) {
     int low = open(file->path, flags | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, mode);
     if (low < 0)
         return errno;
-    int high = -1;
-    /* The process may have a lower limit. */
-    for (int least = HIGH_DESCRIPTOR; high < 0 && least > low; least /= 2)
+    int high = -1, top = getdtablesize() - MOST_FILES;
+    for (int least = top < HIGH_DESCRIPTOR ? top : HIGH_DESCRIPTOR; high < 0 && least > low;
+         least /= 2)
         high = fcntl(low, F_DUPFD_CLOEXEC, least);
     if (high >= 0)
         close(low);
-    file->descriptor = high >= 0 ? high : low;
-    struct stat status = {0};
-    fstat(file->descriptor, &status);
-    file->device = status.st_dev;
-    file->inode = status.st_ino;
-    file->regular = S_ISREG(status.st_mode);
+    take_descriptor(file, high >= 0 ? high : low);
     return 0;
 }
 
@@ -68,24 +73,67 @@ int vms__file_create_like(vms__file *file, const char *path, int flags, const st
 
 bool vms__file_is_ours(const vms__file *file) {
     struct stat status;
-    return fstat(file->descriptor, &status) == 0 && status.st_dev == file->device &&
-           status.st_ino == file->inode;
+    return file->descriptor >= 0 && fstat(file->descriptor, &status) == 0 &&
+           status.st_dev == file->device && status.st_ino == file->inode;
+}
+
+void vms__file_let_go(vms__file *file) {
+    if (file->path && vms__file_is_ours(file))
+        close(file->descriptor);
+    file->descriptor = -1;
 }
 
 void vms__file_close(vms__file *file) {
-    if (file->path && vms__file_is_ours(file))
-        close(file->descriptor);
+    vms__file_let_go(file);
     free(file->path);
     *file = (vms__file){0};
 }
 
-int vms__file_check(vms__file *file, bool *reopened) {
+/* The reader of a pipe would take the gap for the end. */
+void vms__file_spare_descriptor(vms__file *file) {
+    if (file->regular && getdtablesize() <= FEW_DESCRIPTORS)
+        vms__file_let_go(file);
+}
+
+int vms__file_regain(vms__file *file) {
+    return vms__file_is_ours(file) ? 0 : open_high(file, file->flags, 0);
+}
+
+typedef struct file_job {
+    vms__file file;
+    vms__file_work *work;
+    void *context;
+    int error;
+} file_job;
+
+static void use_privately(void *context) {
+    file_job *job = context;
+    int descriptor = vms__private_open(job->file.path, job->file.flags);
+    if (descriptor < 0) {
+        job->error = errno;
+        return;
+    }
+    take_descriptor(&job->file, descriptor);
+    job->error = job->work(&job->file, true, job->context);
+    vms__private_close(descriptor);
+}
+
+int vms__file_use(vms__file *file, vms__file_work *work, void *context) {
     if (!file->path)
         return EBADF;
-    bool ours = vms__file_is_ours(file);
-    if (reopened)
-        *reopened = !ours;
-    return ours ? 0 : open_high(file, file->flags, 0);
+    if (vms__file_is_ours(file))
+        return work(file, false, context);
+    file_job job = {*file, work, context, 0};
+    if (vms__with_private_descriptors(use_privately, &job)) {
+        file->stalled = job.file.stalled;
+        return job.error;
+    }
+    /* Taking one of the program's numbers for a moment does less harm than losing the profile. */
+    int error = vms__file_regain(file);
+    if (!error && (error = work(file, true, context)))
+        vms__file_let_go(file);
+    vms__file_spare_descriptor(file);
+    return error;
 }
 
 /* Goes on from `*written`. A file size limit or a closed pipe raises a signal that would end the

@@ -27,9 +27,22 @@ void vms__file_close(vms__file *file);
 
 bool vms__file_is_ours(const vms__file *file);
 
-/* Opens the path again if the descriptor is no longer ours, and says so in `reopened`, which may be
- * NULL. Call it before each use. */
-int vms__file_check(vms__file *file, bool *reopened);
+/* Closes the descriptor, and keeps the path. */
+void vms__file_let_go(vms__file *file);
+
+/* Lets go if the process may have only a few descriptors, and so needs them all itself. */
+void vms__file_spare_descriptor(vms__file *file);
+
+/* Opens the path again if the descriptor is no longer ours. That takes the lowest free number for a
+ * moment, so it is for the program's own threads. */
+int vms__file_regain(vms__file *file);
+
+/* `open` lasts for the call. With `is_reopened`, it is whatever the path names now. */
+typedef int vms__file_work(vms__file *open, bool is_reopened, void *context);
+
+/* Gives the result of `work`. If the descriptor is no longer ours, the work is done on a thread
+ * with private descriptors, where the program's are out of reach. */
+int vms__file_use(vms__file *file, vms__file_work *work, void *context);
 
 /* Writes at `offset`, or at the end if that is negative, and raises no signal. `*written` may be
  * above 0 after a failure. EAGAIN is from a pipe that has taken nothing for a second. */

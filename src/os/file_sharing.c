@@ -1,6 +1,7 @@
 #include "os/file_sharing.h"
 
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 mode_t vms__file_widest_mode(int descriptor, const struct stat *source) {
@@ -26,6 +27,21 @@ mode_t vms__file_take_owner(int descriptor, const struct stat *replaced) {
 void vms__file_mark_in_use(int descriptor, bool in_use) {
     struct flock lock = {.l_type = in_use ? F_RDLCK : F_UNLCK, .l_start = VMS__FIRST_BYTE_OF_USE};
     fcntl(descriptor, F_SETLK, &lock);
+}
+
+void *vms__file_hold_in_use(int descriptor) {
+    struct flock lock = {.l_type = F_RDLCK, .l_start = VMS__FIRST_BYTE_OF_USE};
+    fcntl(descriptor, F_OFD_SETLK, &lock);
+    void *hold = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE, descriptor, 0);
+    if (hold == MAP_FAILED)
+        return NULL;
+    madvise(hold, 1, MADV_DONTFORK);
+    return hold;
+}
+
+void vms__file_end_hold(void *hold) {
+    if (hold)
+        munmap(hold, 1);
 }
 
 bool vms__file_is_in_use(int descriptor) {

@@ -23,4 +23,9 @@ void vms__file_mark_in_use(int descriptor, bool in_use);
 /* False too on a file system without locks. */
 bool vms__file_is_in_use(int descriptor);
 
+/* A mark that needs no descriptor afterwards, because a mapping keeps the file open. A forked child
+ * does not have it, and must not end it. NULL on failure. */
+void *vms__file_hold_in_use(int descriptor);
+void vms__file_end_hold(void *hold);
+
 #endif

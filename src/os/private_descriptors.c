@@ -7,6 +7,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "os/threads.h"
+
 /* Older headers lack both. The number is the same on every processor. */
 enum { CLOSE_RANGE_CALL = 436, CLOSE_IN_A_COPY = 2 };
 
@@ -30,19 +32,53 @@ static void close_copies(void) {
 bool vms__descriptors_make_private(void) {
     if (syscall(CLOSE_RANGE_CALL, 0U, ~0U, CLOSE_IN_A_COPY) == 0)
         return true;
-    if (unshare(CLONE_FILES) != 0)
+    if (syscall(SYS_unshare, CLONE_FILES) != 0)
         return false;
     close_copies();
     return true;
 }
 
+typedef struct private_job {
+    void (*work)(void *context);
+    void *context;
+    int os_thread;
+    bool was_run;
+} private_job;
+
+static void *run_private_job(void *argument) {
+    private_job *job = argument;
+    job->os_thread = vms__os_thread();
+    job->was_run = vms__descriptors_make_private();
+    if (job->was_run)
+        job->work(job->context);
+    return NULL;
+}
+
+bool vms__with_private_descriptors(void (*work)(void *context), void *context) {
+    private_job job = {.work = work, .context = context};
+    pthread_t thread;
+    if (!vms__spawn(&thread, run_private_job, &job))
+        return false;
+    pthread_join(thread, NULL);
+    vms__await_thread_gone(job.os_thread);
+    return job.was_run;
+}
+
+int vms__private_open(const char *path, int flags) {
+    return (int)syscall(SYS_openat, AT_FDCWD, path, flags | O_NONBLOCK | O_NOCTTY);
+}
+
+ssize_t vms__private_read(int descriptor, void *into, size_t size) {
+    return syscall(SYS_read, descriptor, into, size);
+}
+
 void vms__private_close(int descriptor) { syscall(SYS_close, descriptor); }
 
 ssize_t vms__private_read_file(const char *path, void *into, size_t size) {
-    int descriptor = (int)syscall(SYS_openat, AT_FDCWD, path, O_RDONLY);
+    int descriptor = vms__private_open(path, O_RDONLY);
     if (descriptor < 0)
         return -1;
-    ssize_t length = syscall(SYS_read, descriptor, into, size);
+    ssize_t length = vms__private_read(descriptor, into, size);
     vms__private_close(descriptor);
     return length;
 }

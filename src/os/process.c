@@ -1,9 +1,7 @@
 #include "os/process.h"
 
-#include <dlfcn.h>
+#include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
@@ -31,14 +29,25 @@ size_t vms__command_line(char *buffer, size_t capacity) {
     return (size_t)size - (buffer[size - 1] == '\0');
 }
 
-uint64_t vms__resident_bytes(vms__file *source) {
+static int read_resident_pages(vms__file *source, bool is_reopened, void *pages) {
+    (void)is_reopened;
     char text[128] = "";
-    int error = source->path ? vms__file_check(source, NULL)
-                             : vms__file_open(source, "/proc/self/statm", O_RDONLY);
-    if (error || pread(source->descriptor, text, sizeof text - 1, 0) <= 0)
-        return VMS_UNKNOWN;
+    if (pread(source->descriptor, text, sizeof text - 1, 0) < 0)
+        return errno;
     const char *second_field = strchr(text, ' ');
-    uint64_t pages = second_field ? strtoull(second_field, NULL, 10) : 0;
+    *(uint64_t *)pages = second_field ? strtoull(second_field, NULL, 10) : 0;
+    return 0;
+}
+
+void vms__resident_bytes_open(vms__file *source) {
+    vms__file_close(source);
+    if (vms__file_open(source, "/proc/self/statm", O_RDONLY) == 0)
+        vms__file_spare_descriptor(source);
+}
+
+uint64_t vms__resident_bytes(vms__file *source) {
+    uint64_t pages = 0;
+    vms__file_use(source, read_resident_pages, &pages);
     /* The kernel gives 0 once the process's first thread has ended. */
     return pages ? pages * (uint64_t)sysconf(_SC_PAGESIZE) : VMS_UNKNOWN;
 }
@@ -46,17 +55,4 @@ uint64_t vms__resident_bytes(vms__file *source) {
 uint64_t vms__record_resident_bytes(void) {
     struct rusage usage;
     return getrusage(RUSAGE_SELF, &usage) == 0 ? (uint64_t)usage.ru_maxrss * 1024 : 0;
-}
-
-void vms__symbol_name(const void *address, char *name, size_t capacity) {
-    Dl_info found;
-    if (!dladdr(address, &found) || !found.dli_fname) {
-        snprintf(name, capacity, "0x%" PRIxPTR, (uintptr_t)address);
-    } else if (found.dli_sname) {
-        snprintf(name, capacity, "%s", found.dli_sname);
-    } else {
-        const char *slash = strrchr(found.dli_fname, '/');
-        snprintf(name, capacity, "%s+0x%" PRIxPTR, slash ? slash + 1 : found.dli_fname,
-                 (uintptr_t)address - (uintptr_t)found.dli_fbase);
-    }
 }

@@ -12,6 +12,7 @@
 #include "base/shared.h"
 #include "base/support.h"
 #include "os/clock.h"
+#include "os/file.h"
 #include "record/heap/live.h"
 #include "record/options.h"
 #include "record/output/notes.h"

@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "record/recording.h"
 #include "session.h"
 
 /* A child that hangs may have every signal blocked, so an alarm of its own would not do. */
@@ -55,6 +56,30 @@ TEST_CASE(a_process_ends_when_its_last_thread_does) {
     assert_int_equal(number("select count(*) from timeline where rss_bytes = 0"), 0);
 }
 
+static char *printed_path;
+
+/* A file that is named this late is read by yet another thread, during exit. */
+static void name_a_source(void) {
+    vms_enter(thread, vms_fn_intern(VMS_KIND_SCRIPT, "late", printed_path, 1), VMS_TIER_INTERP, 0);
+}
+
+static void print_and_end_with_the_last_thread(void) {
+    fputs("buffered", fopen(printed_path, "w"));
+    start("flush=1000");
+    atexit(name_a_source);
+    pthread_exit(NULL);
+}
+
+TEST_CASE(the_last_thread_leaves_its_buffered_output) {
+    g_autofree char *path = printed_path = g_build_filename(folder, "printed", NULL);
+    g_autofree char *printed = NULL;
+    assert_int_equal(exit_status_of(print_and_end_with_the_last_thread), 0);
+    assert_true(g_file_get_contents(path, &printed, NULL, NULL));
+    assert_string_equal(printed, "buffered");
+    load();
+    assert_rows("select ended_cleanly from processes", "1");
+}
+
 static void exit_with_7(int signal_number) {
     (void)signal_number;
     exit(7); /* NOLINT(bugprone-signal-handler): unsafe, and common. */
@@ -82,6 +107,19 @@ TEST_CASE(exit_from_a_handler_that_interrupted_the_recorder_ends_the_process) {
     load();
     assert_string_equal(paths(), "early|1");
     assert_rows("select ended_cleanly from processes", "0");
+}
+
+/* With no writer thread, this one would do the work. */
+static void exit_from_a_handler_inside_a_task(void) {
+    signal(SIGTERM, exit_with_7);
+    start("");
+    vms_service_stop(recording);
+    pthread_mutex_lock(&recording->tasks.lock);
+    raise(SIGTERM);
+}
+
+TEST_CASE(exit_from_a_handler_that_interrupted_a_task_probe_ends_the_process) {
+    assert_int_equal(exit_status_of(exit_from_a_handler_inside_a_task), 7);
 }
 
 static vms_status (*interrupted_call)(vms_recording *recording);
@@ -138,6 +176,8 @@ int main(void) {
 #ifdef ENDS_AS_PROGRAMS_DO
         TEST(a_process_ends_when_its_last_thread_does),
         TEST(exit_from_a_handler_that_interrupted_the_recorder_ends_the_process),
+        TEST(the_last_thread_leaves_its_buffered_output),
+        TEST(exit_from_a_handler_that_interrupted_a_task_probe_ends_the_process),
         TEST(exit_from_a_handler_during_a_write_leaves_a_whole_profile),
 #endif
         TEST(a_child_forked_during_a_stop_has_no_recording),

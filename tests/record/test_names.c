@@ -1,4 +1,6 @@
+#include <dlfcn.h>
 #include <malloc.h>
+#include <pthread.h>
 #include <string.h>
 
 #include "session.h"
@@ -37,6 +39,43 @@ TEST_CASE(native_functions_are_named_by_their_symbol) {
                         "exported_native");
     assert_true(g_str_has_prefix(vms_fn_get(vms_fn_from_symbol((const void *)doze)).name,
                                  "record_test_names+0x"));
+}
+
+TEST_CASE(symbols_are_those_that_the_dynamic_linker_finds) {
+    const char *const starts[] = {(const char *)g_strsplit, (const char *)getloadavg};
+    int named = 0;
+    for (size_t i = 0; i < 400; i++) {
+        const char *address = starts[i % 2] + i * 37;
+        Dl_info expected;
+        vms_symbol found;
+        assert_true(dladdr(address, &expected) && vms_symbol_find(address, &found));
+        assert_ptr_equal(found.library_start, expected.dli_fbase);
+        assert_ptr_equal(found.start, expected.dli_saddr);
+        assert_string_equal(found.name, expected.dli_sname ? expected.dli_sname : "");
+        named += found.start != 0;
+    }
+    assert_in_range(named, 50, 399);
+    assert_string_equal(vms_fn_get(vms_fn_from_symbol((const void *)64)).name, "0x40");
+}
+
+static void *name_a_symbol(void *unused) {
+    vms_fn_from_symbol((const void *)exported_native);
+    return unused;
+}
+
+static int error_of_joining = -1;
+
+__attribute__((visibility("default"))) void while_loading(void);
+void while_loading(void) {
+    pthread_t namer;
+    pthread_create(&namer, NULL, name_a_symbol, NULL);
+    error_of_joining = pthread_timedjoin_np(namer, NULL, &(struct timespec){time(NULL) + 20, 0});
+}
+
+/* Samples are named under a lock that fork takes, and a constructor may fork. */
+TEST_CASE(naming_a_symbol_does_not_wait_for_a_constructor) {
+    assert_non_null(dlopen(CALLS_BACK, RTLD_NOW));
+    assert_int_equal(error_of_joining, 0);
 }
 
 TEST_CASE(long_text_is_cut) {
@@ -106,6 +145,8 @@ int main(void) {
         TEST(a_function_is_its_kind_name_file_and_line),
         TEST(the_last_name_applies_to_the_whole_profile),
         TEST(native_functions_are_named_by_their_symbol),
+        TEST(symbols_are_those_that_the_dynamic_linker_finds),
+        TEST(naming_a_symbol_does_not_wait_for_a_constructor),
         TEST(long_text_is_cut),
         TEST(a_vm_names_its_own_tiers_up_to_the_limit),
         TEST(max_nodes_bounds_names_and_nodes_and_the_loss_is_counted),

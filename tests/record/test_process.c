@@ -85,6 +85,70 @@ TEST_CASE(a_low_limit_on_descriptors_does_not_make_the_profile_standard_output) 
     expect_success(child);
 }
 
+static int count_open_descriptors(void) {
+    int count = 0;
+    for (int descriptor = 0; descriptor < 1024; descriptor++)
+        count += fcntl(descriptor, F_GETFD) != -1;
+    return count;
+}
+
+/* To open the profile again here, the writer would first take the program's lowest number. */
+TEST_CASE(no_descriptor_comes_back_once_the_program_has_closed_them_all) {
+    pid_t child = fork();
+    if (!child) {
+        start("record=trace trace-ring=1M flush=0.01");
+        vms_service_stop(recording);
+        closefrom(3);
+        vms_service_start(recording);
+        call("after");
+        doze(100 * MS);
+        bool is_written = vms_flush(recording) == VMS_OK;
+        _exit(!is_written || count_open_descriptors() > 3 || vms_stop(recording) != VMS_OK);
+    }
+    expect_success(child);
+    load();
+    assert_rows("select function from events where kind = 'call'", "after");
+    assert_int_equal(number("select count(*) from timeline where rss_bytes is null"), 0);
+}
+
+TEST_CASE(under_a_tight_limit_every_descriptor_is_the_programs) {
+    enum { LIMIT = 12 };
+    pid_t child = fork();
+    if (!child) {
+        closefrom(3);
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){LIMIT, LIMIT});
+        start("");
+        int last = 0;
+        for (int expected = 3; expected < LIMIT && last >= 0; expected++)
+            last = dup(STDERR_FILENO) == expected ? expected : -1;
+        call("work");
+        vms_flush(recording);
+        raise(SIGSTOP);
+        _exit(last != LIMIT - 1 || vms_stop(recording) != VMS_OK);
+    }
+    waitpid(child, NULL, WUNTRACED);
+    vms_options *options = options_of("");
+    vms_status second_run = vms_start(&host, options, &recording);
+    vms_options_free(options);
+    kill(child, SIGCONT);
+    expect_success(child);
+    assert_int_equal(second_run, VMS_INVALID);
+    load();
+    assert_string_equal(paths(), "work|1");
+    assert_rows("select ended_cleanly from processes", "1");
+}
+
+TEST_CASE(a_saved_copy_is_no_more_readable_than_the_profile) {
+    g_autofree char *copy = g_build_filename(folder, "copy.vms", NULL);
+    start("");
+    assert_int_equal(g_chmod(profile_path, 0600), 0);
+    assert_int_equal(vms_save(recording, copy), VMS_OK);
+    finish();
+    GStatBuf status;
+    assert_int_equal(g_stat(copy, &status), 0);
+    assert_int_equal(status.st_mode & 0777, 0600);
+}
+
 TEST_CASE(a_file_size_limit_does_not_kill_the_program) {
     pid_t child = fork();
     if (!child) {
@@ -191,6 +255,9 @@ int main(void) {
         TEST(a_child_that_only_calls_exec_leaves_no_trace),
         TEST(closed_and_reused_descriptors_do_not_redirect_the_profile),
         TEST(a_low_limit_on_descriptors_does_not_make_the_profile_standard_output),
+        TEST(no_descriptor_comes_back_once_the_program_has_closed_them_all),
+        TEST(under_a_tight_limit_every_descriptor_is_the_programs),
+        TEST(a_saved_copy_is_no_more_readable_than_the_profile),
         TEST(a_file_size_limit_does_not_kill_the_program),
         TEST(a_process_left_from_the_last_run_does_not_pollute_the_next),
         TEST(a_killed_process_lacks_at_most_its_last_second),

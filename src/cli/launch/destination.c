@@ -6,7 +6,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "cli/command.h"
@@ -42,10 +41,7 @@ static bool lock_turn(int descriptor, short type) {
 }
 
 static bool hold_in_use(destination *profile, int descriptor) {
-    struct flock lock = {.l_type = F_RDLCK, .l_start = VMS__FIRST_BYTE_OF_USE};
-    fcntl(descriptor, F_OFD_SETLK, &lock);
-    void *mapping = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE, descriptor, 0);
-    profile->lock = mapping == MAP_FAILED ? NULL : mapping;
+    profile->lock = vms__file_hold_in_use(descriptor);
     return profile->lock;
 }
 
@@ -227,7 +223,7 @@ bool destination_is_shared(destination *profile) {
     if (descriptor < 0)
         return false;
     lock_turn(descriptor, F_WRLCK);
-    munmap(profile->lock, 1);
+    vms__file_end_hold(profile->lock);
     bool in_use = vms__file_is_in_use(descriptor);
     hold_in_use(profile, descriptor);
     lock_turn(descriptor, F_UNLCK);
@@ -260,8 +256,7 @@ void destination_drop_previous(const destination *profile) {
 }
 
 void destination_clear(destination *profile) {
-    if (profile->lock)
-        munmap(profile->lock, 1);
+    vms__file_end_hold(profile->lock);
     g_free(profile->name);
     g_free(profile->path);
     g_free(profile->file);

@@ -23,6 +23,7 @@
 #include "record/sampling/naming.h"
 #include "record/sampling/ticks.h"
 #include "record/sampling/weighing.h"
+#include "record/session/exit.h"
 #include "record/tasks/task.h"
 #include "record/trace/trace_writer.h"
 #include "record/tree/calibrate.h"
@@ -62,8 +63,8 @@ void vms__writer_begin(vms_recording *recording, uint64_t parent_stream) {
         .bytes = encoder->bytes, .capacity = encoder->capacity, .stream = vms__random_id()};
     write_stream_chunk(recording, parent_stream);
     vms__tasks_begin(recording, encoder->stream);
-    vms__file_close(&writer->memory_source);
-    vms__resident_bytes(&writer->memory_source);
+    vms__sink_begin(&writer->sink);
+    vms__resident_bytes_open(&writer->memory_source);
     writer->earlier_record_bytes = vms__record_resident_bytes();
     vms__sources_begin();
     vms__names_begin();
@@ -199,7 +200,9 @@ static void encode_update(vms_recording *recording, bool frees_threads) {
         vms__observations_write(encoder);
     }
     write_names(recording);
+    vms__exit_set_on_disk(true);
     vms__sources_write(encoder);
+    vms__exit_set_on_disk(false);
     vms__notes_write(&recording->notes, encoder);
 }
 
@@ -258,7 +261,7 @@ vms_status vms__writer_end(vms_recording *recording) {
     /* There is no later update to catch up in, so a failure gets a second try now. */
     vms__sink_write(&writer->sink);
     vms_status status = vms__sink_write(&writer->sink);
-    vms__sink_end_use(&writer->sink);
+    vms__sink_end(&writer->sink);
     if (status == VMS_OK && writer->sink.lost_data)
         status = vms__fail(VMS_IO_ERROR, "part of the profile was lost; its report says how much");
     vms__masking_unlock(&writer->lock);

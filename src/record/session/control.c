@@ -108,12 +108,9 @@ vms_status vms_save(vms_recording *recording, const char *path) {
         return status;
     vms__sink *sink = &recording->writer.sink;
     vms__masking_lock(&recording->writer.lock);
-    if (sink->file.path)
-        status = vms__sink_copy(sink, path);
-    else if ((status = vms__sink_create(sink, path, false)) == VMS_OK)
-        status = vms__sink_write(sink);
+    status = vms__sink_save(sink, path);
     if (recording->writer.ended)
-        vms__sink_end_use(sink);
+        vms__sink_end(sink);
     vms__masking_unlock(&recording->writer.lock);
     return status;
 }

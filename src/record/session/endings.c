@@ -7,6 +7,7 @@
 #include "os/fatal_signals.h"
 #include "os/imports.h"
 #include "record/session/exit.h"
+#include "record/session/namespaces.h"
 
 typedef char *const word_list[];
 
@@ -134,6 +135,7 @@ static void redirect_endings(void) {
         VMS__REDIRECT("execlp", on_execlp, real_execlp),
         VMS__REDIRECT("execle", on_execle, real_execle)};
     vms__redirect_imports(redirects, sizeof redirects / sizeof *redirects);
+    vms__namespaces_watch();
     vms__fatal_signals_watch(vms__end_stream_by_signal);
 }
 

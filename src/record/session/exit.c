@@ -17,10 +17,14 @@
  * and not time, so that a process that was suspended does not give up. */
 enum { LOOK_NS = 20 * VMS__MILLISECOND, STUCK_LOOKS = 100, MOST_LOOKS = 250 };
 
+/* Waiting for a slow disk takes no CPU time either, and gets half a minute. */
+enum { MOST_LOOKS_AT_A_DISK = 1500 };
+
 /* A child inherits all of this, so a pid says whom each part is true of. */
 static struct {
     pid_t stream_pid;
     bool has_writer;
+    bool is_on_disk;
     int writer_thread;
     vms__end_reason reason;
     bool stop_wanted;       /* By a thread that holds the control lock, and waits. */
@@ -35,6 +39,7 @@ void vms__exit_set_stream(bool is_open) {
     if (is_open && VMS__PEEK(ending.stream_pid) != getpid()) {
         VMS__POKE(ending.served, VMS__PEEK(ending.asked));
         VMS__POKE(ending.stop_wanted, false);
+        VMS__POKE(ending.is_on_disk, false);
         VMS__POKE(ending.writer_thread, 0);
         VMS__POKE(ending.death_request, 0);
         VMS__POKE(ending.death_looks, 0);
@@ -44,7 +49,11 @@ void vms__exit_set_stream(bool is_open) {
 
 void vms__exit_set_writer(bool is_running) { VMS__POKE(ending.has_writer, is_running); }
 
+void vms__exit_set_on_disk(bool is_on_disk) { VMS__POKE(ending.is_on_disk, is_on_disk); }
+
 static bool has_open_stream(void) { return VMS__ACQUIRE(ending.stream_pid) == getpid(); }
+
+bool vms__exit_has_writer(void) { return has_open_stream() && VMS__PEEK(ending.has_writer); }
 
 static int signal_of_death(void) {
     uint64_t death = VMS__ACQUIRE(ending.death);
@@ -140,6 +149,7 @@ static bool await_writer(uint32_t request, bool may_be_stopped) {
         /* Waiting for a spin lock takes a little CPU time, and writing a large profile takes much.
          */
         bool works = cpu_ns - before > (looks < MOST_LOOKS ? 0 : LOOK_NS / 4);
+        works |= VMS__PEEK(ending.is_on_disk) && looks < MOST_LOOKS_AT_A_DISK;
         idle = works ? 0 : idle + 1;
     }
     return true;
@@ -151,6 +161,9 @@ static bool probe_locks_come_free(vms_recording *recording) {
     if (!vms__spin_lock_soon(&recording->live.lock))
         return false;
     vms__spin_unlock(&recording->live.lock);
+    if (!vms__mutex_lock_soon(&recording->tasks.lock))
+        return false;
+    pthread_mutex_unlock(&recording->tasks.lock);
     if (!vms__mutex_lock_soon(&recording->roster))
         return false;
     vms_thread *thread = recording->threads;

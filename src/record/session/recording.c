@@ -13,6 +13,7 @@
 #include "record/heap/census.h"
 #include "record/names/names.h"
 #include "record/names/registry.h"
+#include "record/output/profile_file.h"
 #include "record/output/writer.h"
 #include "record/sampling/interrupts.h"
 #include "record/sampling/naming.h"
@@ -97,8 +98,9 @@ static vms_status join_command(vms_recording *recording) {
     const char *output = recording->options->texts[VMS__OUTPUT];
     if (!output)
         return status == VMS_OK ? vms__fail(VMS_INVALID, "VMSCOPE_OUTPUT is not set") : status;
-    vms_status joined =
-        vms__sink_join(&recording->writer.sink, output, number_from_environment("VMSCOPE_RUN", 16));
+    vms__sink *sink = &recording->writer.sink;
+    sink->run_id = number_from_environment("VMSCOPE_RUN", 16);
+    vms_status joined = vms__profile_file_join(output, sink->run_id, &sink->outlet);
     return joined == VMS_OK ? status : joined;
 }
 
@@ -176,14 +178,15 @@ static vms_status prepare_recording(vms_recording *recording) {
     sink->run_id = vms__random_id();
     sink->memory_limit = options->trace_limit;
     const char *output = options->texts[VMS__OUTPUT];
-    return output ? vms__sink_create(sink, output, options->append) : VMS_OK;
+    return output ? vms__profile_file_create(output, options->append, &sink->run_id, &sink->outlet)
+                  : VMS_OK;
 }
 
 /* The command prints the note. A VM has nobody else to tell. */
 static void report_refusal(vms_recording *recording, vms_status status) {
     char reason[512];
     snprintf(reason, sizeof reason, "%s", vms_error());
-    if (recording && recording->writer.sink.file.path) {
+    if (recording && recording->writer.sink.outlet) {
         recording->features = 0;
         vms__notes_add_error(&recording->notes, 0, reason);
         vms__writer_begin(recording, 0);
@@ -233,11 +236,12 @@ vms_status vms__start(int abi, const vms_host *host, const vms_options *options,
     /* The environment names files to write, so a set-user-id program must not follow it. */
     if (!options && !secure_getenv("VMSCOPE_RUN"))
         return vms__fail(VMS_OFF, "this process is not under vmscope run");
+    /* First, because the recorder's own threads make some of the calls that this redirects. */
+    if (!options || (host->flags & (VMS_HOST_INJECTED | VMS_HOST_GUEST)))
+        vms__endings_watch();
     vms__masking_lock(&vms__control_lock);
     vms_status status = start_recording(host, options, recording);
     vms__masking_unlock(&vms__control_lock);
-    if (status == VMS_OK && (host->flags & (VMS_HOST_INJECTED | VMS_HOST_GUEST)))
-        vms__endings_watch();
     return status;
 }
 

@@ -1,5 +1,7 @@
 #include "record/session/service.h"
 
+#include <stdlib.h>
+
 #include "os/errno_guard.h"
 #include "os/private_descriptors.h"
 #include "record/heap/census.h"
@@ -46,11 +48,6 @@ static void join_own_thread(vms__own_thread *own) {
     if (own->running && !pthread_equal(own->handle, pthread_self()))
         pthread_join(own->handle, NULL);
     own->running = false;
-}
-
-static void ask_to_quit(vms__service *service) {
-    vms__service_ask(&service->quit);
-    vms__service_ask(NULL);
 }
 
 /* A VM that samples by itself in on_tick may use the program's descriptors there. */
@@ -112,7 +109,7 @@ static uint64_t next_update_after(const vms_recording *recording, uint64_t now) 
 
 static bool has_file(vms_recording *recording) {
     vms__masking_lock(&recording->writer.lock);
-    bool found = recording->writer.sink.file.path;
+    bool found = recording->writer.sink.outlet;
     vms__masking_unlock(&recording->writer.lock);
     return found;
 }
@@ -144,18 +141,13 @@ static void do_what_is_due(vms_recording *recording, service_schedule *next) {
 }
 
 /* A process ends with its last thread, as a child does that was forked from a worker thread. The
- * recorder's must not keep it alive. The C library calls exit(0) on whichever returns last, which
- * must be the writer, because it has the program's descriptors. */
-static bool program_has_ended(vms__service *service, service_schedule *next) {
+ * recorder's must not keep it alive. */
+static bool program_has_ended(const vms__service *service, service_schedule *next) {
     uint64_t now = vms_now_ns();
     if (now < next->last_thread_check)
         return false;
     next->last_thread_check = now + LAST_THREAD_CHECK_NS;
-    if (!vms__only_threads_left(1 + service->has_ticker))
-        return false;
-    ask_to_quit(service);
-    join_own_thread(&service->ticker);
-    return true;
+    return vms__only_threads_left(1 + service->has_ticker);
 }
 
 static void *keep_writing(void *context) {
@@ -166,8 +158,12 @@ static void *keep_writing(void *context) {
                              vms_now_ns() + LAST_THREAD_CHECK_NS};
     for (;;) {
         uint32_t rung = VMS__ACQUIRE(writer_bell);
-        if (VMS__ACQUIRE(service->quit) || program_has_ended(service, &next))
+        if (VMS__ACQUIRE(service->quit))
             break;
+        /* The C library would call exit on whichever thread returns last. One with descriptors of
+         * its own would lose the output that the program has buffered. */
+        if (program_has_ended(service, &next))
+            exit(0);
         uint64_t wake = vms__pause_signal_follow(recording);
         if (!vms__exit_serve(recording))
             break;
@@ -205,7 +201,8 @@ void vms__service_start(vms_recording *recording) {
 }
 
 void vms__service_stop(vms_recording *recording) {
-    ask_to_quit(&recording->service);
+    vms__service_ask(&recording->service.quit);
+    vms__service_ask(NULL);
     join_own_thread(&recording->service.writer);
     join_own_thread(&recording->service.ticker);
     vms__exit_set_writer(false);

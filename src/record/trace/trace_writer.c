@@ -25,16 +25,18 @@ void vms__trace_writer_begin(vms_recording *recording) {
     write_clock_pair(recording, recording->start_moment, recording->start_ns);
     if (!recording->options->trace_ring)
         return;
+    const char *profile_path = writer->sink.outlet->path;
     char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s.%016" PRIx64 ".ring", writer->sink.file.path, encoder->stream);
+    snprintf(path, sizeof path, "%s.%016" PRIx64 ".ring", profile_path, encoder->stream);
     vms__file_close(&writer->ring);
     free(writer->ring_encoder.bytes);
     writer->ring_encoder = (vms__encoder){.stream = encoder->stream};
     writer->ring_offset = 0;
     struct stat profile;
-    if (stat(writer->sink.file.path, &profile) != 0 ||
+    if (stat(profile_path, &profile) != 0 ||
         vms__file_create_like(&writer->ring, path, O_WRONLY | O_EXCL, &profile) != 0)
         return;
+    vms__file_spare_descriptor(&writer->ring);
     vms__chunk_begin(encoder, VMS__CHUNK_RING);
     vms__row_begin(encoder);
     vms__row_text(encoder, strrchr(path, '/') + 1);
@@ -42,23 +44,29 @@ void vms__trace_writer_begin(vms_recording *recording) {
     vms__chunk_end(encoder, true);
 }
 
-static void write_to_ring(vms_recording *recording) {
+static int append_to_ring(vms__file *ring, bool is_reopened, void *context) {
+    (void)is_reopened;
+    vms_recording *recording = context;
     vms__writer *writer = &recording->writer;
-    vms__encoder *encoder = &writer->ring_encoder;
-    size_t written = 0;
-    int error = encoder->size ? vms__file_check(&writer->ring, NULL) : ENOMEM;
-    if (!error && writer->ring_offset + encoder->size > recording->options->trace_ring) {
+    const vms__encoder *encoder = &writer->ring_encoder;
+    if (writer->ring_offset + encoder->size > recording->options->trace_ring) {
         /* What lies past this point is older than everything before it. */
-        error = ftruncate(writer->ring.descriptor, (off_t)writer->ring_offset);
+        off_t end = (off_t)writer->ring_offset;
         writer->ring_offset = 0;
+        if (ftruncate(ring->descriptor, end) != 0)
+            return errno;
     }
-    if (!error)
-        error = vms__file_write(&writer->ring, encoder->bytes, encoder->size,
-                                (off_t)writer->ring_offset, &written);
-    if (error)
+    size_t written;
+    int error =
+        vms__file_write(ring, encoder->bytes, encoder->size, (off_t)writer->ring_offset, &written);
+    writer->ring_offset += error ? 0 : written;
+    return error;
+}
+
+static void write_to_ring(vms_recording *recording) {
+    vms__encoder *encoder = &recording->writer.ring_encoder;
+    if (!encoder->size || vms__file_use(&recording->writer.ring, append_to_ring, recording) != 0)
         vms__lose(&recording->notes, VMS__LOSS_RING, vms__max(encoder->size, 1));
-    else
-        writer->ring_offset += written;
     encoder->size = 0;
 }
 
@@ -77,7 +85,7 @@ static void write_new_events(vms_thread *thread, vms__trace_buffer *buffer) {
     buffer->written = committed;
     if (to_ring)
         write_to_ring(recording);
-    else if (recording->writer.sink.file.path && encoder->size > 256 << 10)
+    else if (recording->writer.sink.outlet && encoder->size > 256 << 10)
         vms__sink_write(&recording->writer.sink);
 }
 
