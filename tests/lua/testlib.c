@@ -62,6 +62,7 @@ static int run_shell(lua_State *L) {
 }
 
 static int exit_at_once(lua_State *L) { _exit((int)luaL_checkinteger(L, 1)); }
+static int daemonise(lua_State *L) { return push_number(L, daemon(1, 1)); }
 static int signal_self(lua_State *L) { return push_number(L, raise((int)luaL_checkinteger(L, 1))); }
 static int change_directory(lua_State *L) { return push_number(L, chdir(luaL_checkstring(L, 1))); }
 
@@ -138,6 +139,7 @@ __attribute__((visibility("default"))) int luaopen_testlib(lua_State *L) {
         {"wait", wait_for_child},
         {"exec", run_shell},
         {"_exit", exit_at_once},
+        {"daemon", daemonise},
         {"raise", signal_self},
         {"chdir", change_directory},
         {"close_descriptors", close_descriptors},

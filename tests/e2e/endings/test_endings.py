@@ -164,12 +164,56 @@ def test_a_pool_that_terminates_its_workers(runtime):
 
 
 # Capturing the output waits for the daemon, which keeps the pipes.
-@only(("python", "ruby"))
 def test_daemonising(runtime):
     profile = runtime.record(
-        py="ctypes.PyDLL(None).daemon(1, 1); hundred()", rb="Process.daemon(true, true); hundred"
+        py="ctypes.PyDLL(None).daemon(1, 1); hundred()",
+        rb="Process.daemon(true, true); hundred",
+        lua="t.daemon() hundred()",
     )
     assert_whole(profile, 200)
+
+
+# Each worker spins for 50 ms of CPU time in `spin`, and then ends in its own way.
+WORKERS = {
+    "py": """
+        def spin():
+            until = time.thread_time() + 0.05
+            while time.thread_time() < until: pass
+        for end in (lambda: os.kill(os.getpid(), 15), lambda: os._exit(3),
+                    lambda: os.execl('/bin/false', 'false'), lambda: ctypes.PyDLL(None).daemon(1, 1)):
+            if not os.fork():
+                spin(); end(); os._exit(0)
+            print(os.wait()[1], flush=True)
+        """,
+    "rb": """
+        def cpu = Process.clock_gettime(Process::CLOCK_THREAD_CPUTIME_ID)
+        def spin(till = cpu + 0.05) = (nil while cpu < till)
+        [-> { trap('TERM', 'SYSTEM_DEFAULT'); Process.kill(15, $$); sleep }, -> { exit!(3) },
+         -> { exec '/bin/false' }, -> { Process.daemon(true, true) }].each do |ending|
+          Process.wait(fork { spin; ending.call; exit!(0) })
+          p $?.to_i
+        end
+        """,
+    "lua": """
+        local function spin() t.spin(0.05) end
+        for _, ending in ipairs{{t.raise, 15}, {t._exit, 3}, {t.exec, 'exit 1'}, {t.daemon}} do
+            if t.fork() == 0 then spin() ending[1](ending[2]) t._exit(0) end
+            print(('%d'):format(t.wait())) io.stdout:flush()
+        end
+        """,
+}
+
+
+def test_forked_workers_keep_their_samples_however_they_end(runtime):
+    profile = record(runtime.folder, runtime.command(WORKERS), "--quiet", env=runtime.env)
+    assert (profile.run.stdout.split(), profile.run.stderr) == (["15", "768", "256", "0"], "")
+    assert profile.value("select min(ended_cleanly) from processes") == 1
+    workers = profile.rows(
+        "select threads.process from nodes join functions on functions.id = function_id"
+        " join threads on threads.id = thread where function like '%spin'"
+        " group by 1 having max(nodes.total_cpu_ns) > 25e6"
+    )
+    assert len(workers) == 4
 
 
 @pytest.mark.parametrize("runtime", [f"luajit_{build}" for build in LUAJITS], indirect=True)
