@@ -122,12 +122,12 @@ json_t *page_function(page *out, uint32_t function) {
     return json_integer(out->ids ? out->ids[function] : function);
 }
 
-json_t *page_thread(G_GNUC_UNUSED const model *profile, uint32_t thread) {
-    return thread == MODEL_NONE ? json_null() : json_integer(thread);
+json_t *page_thread(const model *profile, uint32_t thread) {
+    return thread == MODEL_NONE ? json_null() : json_integer(profile->threads[thread].id);
 }
 
-json_t *page_process(G_GNUC_UNUSED const model *profile, uint32_t process) {
-    return json_integer(process);
+json_t *page_process(const model *profile, uint32_t process) {
+    return json_integer(profile->processes[process].id);
 }
 
 static int larger_first(const void *left, const void *right) {
