@@ -28,6 +28,7 @@ static const library_code means[] = {{"/threading.py", NULL},
                                      {"/queue.py", NULL},
                                      {"/selectors.py", NULL},
                                      {"/socket.py", "*accept"},
+                                     {"/socket.py", "*readinto"},
                                      {"/ssl.py", "*accept"},
                                      {"/concurrent/futures/_base.py", "wait"},
                                      {"/multiprocessing/connection.py", NULL},
@@ -51,6 +52,8 @@ static const library_code work_loops[] = {
     {"/multiprocessing/resource_tracker.py", "main"},
     {"/multiprocessing/forkserver.py", "main"},
     {"/socketserver.py", "*serve_forever"},
+    {"/http/server.py", "*handle_one_request"},
+    {"/django/core/servers/basehttp.py", "*handle_one_request"},
     {"/gunicorn/arbiter.py", NULL},
     {"/gunicorn/workers/sync.py", "*.wait"},
     {"/gunicorn/workers/sync.py", "*.run_for_*"},
@@ -65,10 +68,12 @@ static const library_code work_loops[] = {
     {"/puma/thread_pool.rb", NULL},
     {"/puma/reactor.rb", "*select_loop"},
     {"/puma/server.rb", "*handle_servers"},
+    {"/puma/client.rb", "*#reset"},
     {"/puma/single.rb", NULL},
     {"/puma/cluster.rb", NULL},
     {"/puma/cluster/worker.rb", NULL},
     {"/webrick/server.rb", "*#start"},
+    {"/webrick/httpserver.rb", "*#run"},
     {"/unicorn/http_server.rb", "*#worker_loop"},
     {"/unicorn/http_server.rb", "*#master_sleep"},
     {"/ruby_thread_pool_executor.rb", "*create_worker"},
@@ -79,6 +84,18 @@ static const library_code event_loops[] = {{"/asyncio/base_events.py", "*._run_o
                                            {"/asyncio/runners.py", "*run"},
                                            {"/gevent/hub.py", "Hub.run"},
                                            {0}};
+
+/* These start the real program as a child, and wait for it. */
+static const library_code supervisors[] = {{"/django/utils/autoreload.py", "restart_with_reloader"},
+                                           {0}};
+
+/* These wait for threads or workers, whose own time is in the profile. */
+static const library_code joins[] = {{"/threading.py", "Thread.join"},
+                                     {"/threading.py", "_shutdown"},
+                                     {"/concurrent/futures/_base.py", NULL},
+                                     {"/multiprocessing/pool.py", NULL},
+                                     {"/multiprocessing/process.py", "BaseProcess.join"},
+                                     {0}};
 
 static const struct {
     const char *name;
@@ -144,6 +161,31 @@ static bool is_housekeeping(const model_wait *wait) {
     return !wait->on_main_thread && frames <= MOST_HOUSEKEEPING_FRAMES;
 }
 
+/* Whether the wait is in a listed function, with none of the user's code in between. */
+static bool is_inside(const model_wait *wait, const library_code *list) {
+    for (size_t i = 0; i < wait->depth && !is_own(&wait->stack[i]); i++)
+        if (is_listed(list, &wait->stack[i]))
+            return true;
+    return false;
+}
+
+/* A script's main thread, waiting for those that do its work. Code that a library or a host called
+ * may be a request, whose wait for its helpers is its own. */
+static bool is_waiting_master(const model_wait *wait) {
+    const char *innermost = wait->stack[0].name;
+    if (!wait->on_main_thread ||
+        !(is_inside(wait, joins) || g_str_equal(innermost, "Thread#join") ||
+          g_str_equal(innermost, "Thread#value")))
+        return false;
+    const model_function *outermost_own = NULL;
+    for (const model_function *each = wait->stack; each < wait->stack + wait->depth; each++) {
+        if (outermost_own && !is_own(each) && !is_means(each) && !model_is_top_level(outermost_own))
+            return false;
+        outermost_own = is_own(each) ? each : outermost_own;
+    }
+    return !outermost_own || model_is_top_level(outermost_own);
+}
+
 bool idle_is_wait_for_work(const model_wait *wait) {
     if (wait->thread->is_service)
         return true;
@@ -157,17 +199,24 @@ bool idle_is_wait_for_work(const model_wait *wait) {
     while (waiter < wait->depth && is_means(&wait->stack[waiter]))
         waiter++;
     const model_function *code = waiter < wait->depth ? &wait->stack[waiter] : NULL;
-    if (code && is_listed(work_loops, code))
+    wait_kind kind = kind_of(wait, waiter);
+    bool is_own_wait = code && is_own(code);
+    /* A loop or a reaper that has woken, and queues for the lock, still holds up none of the user's
+     * code. An event loop does, since it runs that code itself. */
+    if (wait->state == VMS_STATE_GLOBAL_LOCK)
+        return kind != WAIT_OTHER && !is_own_wait &&
+               ((code && is_listed(work_loops, code)) ||
+                (!is_inside(wait, event_loops) && is_housekeeping(wait)));
+    if ((code && is_listed(work_loops, code)) || is_inside(wait, supervisors))
         return true;
     if (is_in_request(wait))
         return false;
-    if (code && is_listed(event_loops, code))
+    if ((code && is_listed(event_loops, code)) || is_waiting_master(wait))
         return true;
 
-    wait_kind kind = kind_of(wait, waiter);
     if (kind == WAIT_ACCEPT)
         return true;
-    if (!code || !is_own(code))
+    if (!is_own_wait)
         return kind != WAIT_OTHER && kind != WAIT_CHILD && is_housekeeping(wait);
     /* A main thread takes results from a queue, and any other its next job. */
     return wait->on_main_thread ? kind == WAIT_CHILD && wait->process->has_forked

@@ -9,6 +9,6 @@
 uint32_t *thread_groups_of(const model *profile);
 
 /* The name with * for each number: "puma srv tp *". For g_free. */
-char *thread_group_name(const model_thread *thread);
+char *thread_group_name(const char *thread_name);
 
 #endif

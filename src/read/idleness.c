@@ -48,9 +48,12 @@ bool is_idle_wait(process_reader *reader, uint32_t node, vms_state state) {
 
 void find_idleness(process_reader *reader) {
     EACH_OWN_SAMPLE(sample, reader) {
-        if ((sample->state == VMS_STATE_BLOCKED || sample->state == VMS_STATE_LOCK) &&
-            is_idle_wait(reader, sample->node, (vms_state)sample->state))
+        bool is_wait = sample->state == VMS_STATE_BLOCKED || sample->state == VMS_STATE_LOCK ||
+                       sample->state == VMS_STATE_GLOBAL_LOCK;
+        if (is_wait && is_idle_wait(reader, sample->node, (vms_state)sample->state)) {
             sample->state = VMS_STATE_IDLE;
+            sample->holder = MODEL_NONE;
+        }
     }
 }
 

@@ -219,7 +219,7 @@ typedef enum model_error {
     MODEL_ERROR_FILTER /* The filter matches nothing. */
 } model_error;
 
-/* Where a thread was blocked, or waited for a lock other than the global one. */
+/* Where a thread was blocked, or waited for a lock. */
 typedef struct model_wait {
     const model_process *process;
     const model_thread *thread;
@@ -283,6 +283,9 @@ static inline const model_frame *model_script_frame(const model *profile, uint32
 static inline bool model_is_own(const model_function *function) {
     return function->kind == VMS_KIND_SCRIPT && !function->library;
 }
+
+/* The code of a file that is outside any of its functions. */
+bool model_is_top_level(const model_function *function);
 
 /* `value` as a part of the metric's sum, from 0 to 1. */
 static inline double model_share(const model_metric *metric, uint64_t value) {

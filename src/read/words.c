@@ -95,3 +95,9 @@ const char *model_stage_name(model_stage stage) {
     static const char *const names[] = {[STAGE_STARTUP] = "startup", [STAGE_STEADY] = "steady"};
     return names[stage];
 }
+
+bool model_is_top_level(const model_function *function) {
+    static const char *const names[] = {"<module>", "<main>", "<top (required)>", "(main chunk)",
+                                        NULL};
+    return g_strv_contains(names, function->name);
+}

@@ -5,7 +5,7 @@ enum { MAIN = true, OTHER = false };
 
 /* Frames are outermost first, between semicolons, as "name@file". One with no file is native, and
  * a library's file starts with a slash. */
-static bool is_idle(bool on_main_thread, const char *frames) {
+static bool is_idle_in(vms_state state, bool on_main_thread, const char *frames) {
     g_auto(GStrv) parts = g_strsplit(frames, ";", -1);
     size_t depth = g_strv_length(parts);
     g_autofree model_function *stack = g_new0(model_function, depth + 1);
@@ -21,11 +21,16 @@ static bool is_idle(bool on_main_thread, const char *frames) {
     return idle_is_wait_for_work(&(model_wait){.process = &(model_process){.has_forked = true},
                                                .thread = &(model_thread){0},
                                                .on_main_thread = on_main_thread,
-                                               .state = VMS_STATE_BLOCKED,
+                                               .state = state,
                                                .stack = stack,
                                                .depth = depth});
 }
 
+static bool is_idle(bool on_main_thread, const char *frames) {
+    return is_idle_in(VMS_STATE_BLOCKED, on_main_thread, frames);
+}
+
+#define JOIN "Thread.join@/lib/threading.py;lock.acquire"
 #define THREAD "Thread._bootstrap@/lib/threading.py;"
 #define QUEUE "Queue.get@/lib/queue.py;Condition.wait@/lib/threading.py"
 #define POOL THREAD "_worker@/lib/concurrent/futures/thread.py"
@@ -70,11 +75,35 @@ static void waits_of_the_programs_own_are_not(G_GNUC_UNUSED void **state) {
     assert_false(is_idle(OTHER, THREAD "download@/lib/client.py;socket.recv"));
 }
 
+static void
+a_script_that_joins_its_threads_is_idle_and_a_request_is_not(G_GNUC_UNUSED void **state) {
+    assert_true(is_idle(MAIN, "<module>@app.py;main@app.py;" JOIN));
+    assert_true(is_idle(MAIN, "_run_code@/lib/runpy.py;<module>@app.py;" JOIN));
+    assert_true(is_idle(MAIN, "<main>@app.rb;Array#each;Thread#join"));
+    assert_false(is_idle(MAIN, GUNICORN "view@app.py;" JOIN));
+    assert_false(is_idle(MAIN, "<module>@app.py;serve@/lib/other_server.py;view@app.py;" JOIN));
+    assert_false(is_idle(MAIN, "application@app.py;" JOIN));
+    assert_false(is_idle(OTHER, THREAD "job@app.py;" JOIN));
+}
+
+static void a_wait_for_the_global_lock_is_idle_only_in_a_librarys_loop(G_GNUC_UNUSED void **state) {
+    vms_state queued = VMS_STATE_GLOBAL_LOCK;
+    assert_true(is_idle_in(queued, OTHER, "handle_servers@/gems/puma/server.rb;IO.select"));
+    assert_true(is_idle_in(queued, OTHER, "block in Reaper@/gems/reaper.rb;Kernel#sleep"));
+    assert_false(is_idle_in(queued, OTHER, "handle_servers@/gems/puma/server.rb"));
+    assert_false(is_idle_in(queued, OTHER, THREAD "worker@app.py;" QUEUE));
+    assert_false(is_idle_in(queued, OTHER, THREAD EVENT_LOOP));
+    assert_false(is_idle_in(queued, MAIN, "<module>@app.py;" EVENT_LOOP));
+    assert_false(is_idle_in(queued, OTHER, PUMA "PG#exec@/gems/pg.rb;IO#wait_readable"));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(waits_for_work_are_idle),
         cmocka_unit_test(waits_inside_a_request_are_not),
         cmocka_unit_test(waits_of_the_programs_own_are_not),
+        cmocka_unit_test(a_script_that_joins_its_threads_is_idle_and_a_request_is_not),
+        cmocka_unit_test(a_wait_for_the_global_lock_is_idle_only_in_a_librarys_loop),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -5,9 +5,11 @@
 #include "analyze/overview.h"
 #include "analyze/states.h"
 #include "analyze/subtotals.h"
+#include "analyze/thread_groups.h"
 #include "cli/views/cells.h"
 
 enum { MOST_HOLDERS_NAMED = 3 };
+enum { WAITED, THREADS, LAST_HOLDER };
 
 static const char *name_of(uint32_t state) {
     return state == MODEL_STATE_UNKNOWN ? "unknown" : model_state_name(state);
@@ -67,14 +69,31 @@ char *phrase_global_lock(const model *profile) {
     GString *phrase = g_string_new(NULL);
     g_string_printf(phrase, "%s waited %s", threads, time);
     g_autoptr(GArray) holders = states_lock_holders(profile);
-    for (guint i = 0; i < MIN(holders->len, MOST_HOLDERS_NAMED); i++) {
+    g_autoptr(GStringChunk) names = g_string_chunk_new(256);
+    g_auto(subtotals) groups = subtotals_new();
+    for (guint i = 0; i < holders->len; i++) {
         const lock_holder *holder = &g_array_index(holders, lock_holder, i);
-        g_autofree char *name = phrase_holder(profile, holder);
-        g_string_append_printf(phrase, "%s%s (%.0f%%)", i ? ", " : "; held by ", name,
-                               100 * (double)holder->waited_ns / waited);
+        g_autofree char *name = thread_group_name(holder->name);
+        subtotal *group =
+            subtotals_at(&groups, (subtotal_key){.text = g_string_chunk_insert_const(names, name)});
+        group->sums[WAITED] += (double)holder->waited_ns;
+        group->sums[THREADS]++;
+        group->sums[LAST_HOLDER] = i;
     }
-    if (holders->len > MOST_HOLDERS_NAMED)
-        g_string_append_printf(phrase, " and %u more", holders->len - MOST_HOLDERS_NAMED);
+    subtotals_sort(&groups, WAITED);
+    guint named = 0;
+    for (subtotal *group = subtotals_first(&groups);
+         group && named < MOST_HOLDERS_NAMED && group->sums[WAITED] >= waited / 100;
+         group = group->next) {
+        g_autofree char *name =
+            group->sums[THREADS] > 1
+                ? g_strdup_printf("%.0f threads%s%s", group->sums[THREADS],
+                                  *group->key.text ? " " : "", group->key.text)
+                : phrase_holder(profile, &g_array_index(holders, lock_holder,
+                                                        (guint)group->sums[LAST_HOLDER]));
+        g_string_append_printf(phrase, "%s%s (%.0f%%)", named++ ? ", " : "; held by ", name,
+                               100 * group->sums[WAITED] / waited);
+    }
     return g_string_free(phrase, FALSE);
 }
 

@@ -212,7 +212,7 @@ static char *phrase_threads(const model *profile, const GArray *roots) {
         are_namesakes &= g_str_equal(next->name, last->name);
         last = next;
     }
-    g_autofree char *name = are_namesakes ? g_strdup(last->name) : thread_group_name(last);
+    g_autofree char *name = are_namesakes ? g_strdup(last->name) : thread_group_name(last->name);
     GString *phrase = g_string_new(NULL);
     g_string_printf(phrase, "%u threads%s%s", roots->len, *name ? " " : "", name);
     if (processes > 1)

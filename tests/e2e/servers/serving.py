@@ -1,4 +1,4 @@
-"""Starts a real server under `vmscope run`, loads it over a Unix socket, and stops it."""
+"""Starts a real server under `vmscope run`, loads it on a socket of its own, and stops it."""
 
 import os
 import shutil
@@ -15,6 +15,7 @@ from harness import VMSCOPE, Profile
 
 PROGRAMS = Path(__file__).parent / "programs"
 PATIENCE = 180
+LOOPBACK = "127.0.0.1"
 
 # Both applications have these. /joined gives what /index does in one query, and /ping does nothing.
 MIXED_LOAD = ("/ping", "/index", "/tags", "/remote")
@@ -23,7 +24,8 @@ HEALTHY_LOAD = ("/ping", "/joined")
 
 @dataclass(frozen=True)
 class Server:
-    """A command that serves `program` on the file `socket` in its working directory."""
+    """A command that serves `program` on the file `socket` in its working directory, or else on the
+    loopback port that takes the place of PORT."""
 
     program: str
     command: tuple
@@ -43,9 +45,10 @@ DJANGO = Server("blog.py", ("/usr/bin/gunicorn", "--workers=2", "--bind=unix:soc
 
 
 def get(folder, path):
-    with socket.socket(socket.AF_UNIX) as client:
+    port = folder / "port"
+    with socket.socket(socket.AF_INET if port.exists() else socket.AF_UNIX) as client:
         client.settimeout(PATIENCE)
-        client.connect(str(folder / "socket"))
+        client.connect((LOOPBACK, int(port.read_text())) if port.exists() else f"{folder}/socket")
         client.sendall(f"GET {path} HTTP/1.0\r\nHost: localhost\r\n\r\n".encode())
         with client.makefile("rb") as stream:
             answer = stream.read()
@@ -68,12 +71,22 @@ def _wait_until_served(folder, run):
     raise RuntimeError(f"the server did not start:\n{(folder / 'log').read_text()[-4000:]}")
 
 
+def _with_free_port(folder, command):
+    if "PORT" not in command:
+        return command
+    with socket.create_server((LOOPBACK, 0)) as spare:
+        port = str(spare.getsockname()[1])
+    (folder / "port").write_text(port)
+    return [port if word == "PORT" else word for word in command]
+
+
 @contextmanager
 def serving(folder, server, *run_options):
     """Gives the profile, which is complete once the block ends. The output is in `log`."""
     shutil.copy(PROGRAMS / server.program, folder)
     profile = Profile(folder / "profile.vms")
-    command = [VMSCOPE, "run", "-o", profile.path, *run_options, "--", *server.command]
+    program = _with_free_port(folder, server.command)
+    command = [VMSCOPE, "run", "-o", profile.path, *run_options, "--", *program]
     with (folder / "log").open("w") as log:
         run = subprocess.Popen(command, cwd=folder, stdout=log, stderr=log, start_new_session=True)
     try:
@@ -82,9 +95,9 @@ def serving(folder, server, *run_options):
         run.terminate()
         run.wait(PATIENCE)
     finally:
-        if run.poll() is None:
+        with suppress(ProcessLookupError):
             os.killpg(run.pid, signal.SIGKILL)
-            run.wait()
+        run.wait()
 
 
 def record_under_load(folder, server, *run_options, paths=MIXED_LOAD, rounds=100):
