@@ -42,6 +42,15 @@ static void add_up(const report *request, const census_role *roles, subtotals *o
     }
 }
 
+static void add_figures(text_table *table, const subtotal *row,
+                        const subtotal *total G_GNUC_UNUSED) {
+    cell_estimate(table, row->sums[ORIGIN_BYTES], row->estimated);
+    table_style(table, row->sums[ORIGIN_BYTES] > 0 ? STYLE_BAD : STYLE_GOOD);
+    cell_estimate(table, row->sums[ORIGIN_COUNT], row->estimated);
+    cell_estimate(table, row->sums[BYTES_BEFORE], row->estimated);
+    cell_estimate(table, row->sums[BYTES_AFTER], row->estimated);
+}
+
 static int print(const report *request) {
     if (origins_lack_mutability(request))
         return EXIT_SUCCESS;
@@ -59,16 +68,12 @@ static int print(const report *request) {
     table_column(table, "before", COLUMN_BYTES, COLUMN_OPTIONAL);
     table_column(table, "after", COLUMN_BYTES, COLUMN_OPTIONAL);
     columns_origin(table, request);
+    g_auto(subtotals) changed = subtotals_new();
     EACH_SUBTOTAL(row, &origins) {
-        if (row->sums[ORIGIN_BYTES] == 0 && row->sums[ORIGIN_COUNT] == 0)
-            continue;
-        cell_estimate(table, row->sums[ORIGIN_BYTES], row->estimated);
-        table_style(table, row->sums[ORIGIN_BYTES] > 0 ? STYLE_BAD : STYLE_GOOD);
-        cell_estimate(table, row->sums[ORIGIN_COUNT], row->estimated);
-        cell_estimate(table, row->sums[BYTES_BEFORE], row->estimated);
-        cell_estimate(table, row->sums[BYTES_AFTER], row->estimated);
-        cells_origin(table, request, row);
+        if (row->sums[ORIGIN_BYTES] != 0 || row->sums[ORIGIN_COUNT] != 0)
+            origins_add(subtotals_at(&changed, row->key), row);
     }
+    origins_fill(table, request, &changed, add_figures);
     subtotal total = origins_total(&origins);
     g_autofree char *change = text_bytes(fabs(total.sums[ORIGIN_BYTES]));
     g_autofree char *caption =

@@ -34,7 +34,7 @@ void columns_origin(text_table *table, const report *request) {
         columns_function(table);
 }
 
-void cells_origin(text_table *table, const report *request, const subtotal *row) {
+static void cells_origin(text_table *table, const report *request, const subtotal *row) {
     if (request->grouping != BY_FUNCTION)
         table_text(table, row->key.text);
     if (request->grouping != BY_TYPE)
@@ -47,7 +47,7 @@ void cells_objects(text_table *table, const subtotal *row, const subtotal *total
     cell_estimate(table, row->sums[ORIGIN_COUNT], row->estimated);
 }
 
-static void add_sums(subtotal *to, const subtotal *from) {
+void origins_add(subtotal *to, const subtotal *from) {
     for (int i = 0; i < SUBTOTAL_SUMS; i++)
         to->sums[i] += from->sums[i];
     to->estimated |= from->estimated;
@@ -56,7 +56,7 @@ static void add_sums(subtotal *to, const subtotal *from) {
 subtotal origins_total(const subtotals *origins) {
     subtotal total = {0};
     EACH_SUBTOTAL(row, origins)
-        add_sums(&total, row);
+        origins_add(&total, row);
     return total;
 }
 
@@ -74,7 +74,7 @@ static subtotal rest_of_line(subtotal *first, size_t *types) {
     for (*types = 0; sum.next && sum.next->key.function == first->key.function &&
                      sum.next->key.line == first->key.line;
          sum.next = sum.next->next, ++*types)
-        add_sums(&sum, sum.next);
+        origins_add(&sum, sum.next);
     return sum;
 }
 

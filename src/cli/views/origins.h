@@ -17,7 +17,6 @@ subtotal *origin_row_of_live(subtotals *origins, const report *request, const mo
 bool origins_lack_mutability(const report *request);
 
 void columns_origin(text_table *table, const report *request);
-void cells_origin(text_table *table, const report *request, const subtotal *row);
 
 /* The cells of a share, bytes and a count. */
 void cells_objects(text_table *table, const subtotal *row, const subtotal *total);
@@ -27,6 +26,8 @@ void cells_objects(text_table *table, const subtotal *row, const subtotal *total
 void origins_fill(text_table *table, const report *request, subtotals *origins,
                   void (*add_figures)(text_table *table, const subtotal *row,
                                       const subtotal *total));
+
+void origins_add(subtotal *to, const subtotal *from);
 
 /* The sums of all rows. */
 subtotal origins_total(const subtotals *origins);
