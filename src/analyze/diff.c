@@ -4,6 +4,7 @@
 
 #include "analyze/diff_drift.h"
 #include "analyze/diff_noise.h"
+#include "analyze/own_code.h"
 
 #define STANDARD_DEVIATIONS 3
 
@@ -12,19 +13,22 @@ typedef struct diff_side {
     const model_metric *values;
     double *variances;
     double runs;
+    bool of_totals;
 } diff_side;
 
-static diff_side side_of(const model *profile, model_metric_id metric, bool per_run) {
-    return (diff_side){profile, &profile->metrics[metric], diff_variances(profile, metric, per_run),
-                       per_run ? MAX(1, profile->run_count) : 1};
+static diff_side side_of(const model *profile, model_metric_id metric, bool per_run,
+                         bool of_totals) {
+    return (diff_side){profile, &profile->metrics[metric],
+                       diff_variances(profile, metric, per_run, of_totals),
+                       per_run ? MAX(1, profile->run_count) : 1, of_totals};
 }
 
 /* Returns the variance of the self value. */
 static double read_side(const diff_side *side, uint32_t function, double *self, double *total) {
     if (function == MODEL_NONE)
         return 0;
-    *self = (double)side->values->function_self[function] / side->runs;
     *total = (double)side->values->function_total[function] / side->runs;
+    *self = side->of_totals ? *total : (double)side->values->function_self[function] / side->runs;
     return side->variances[function];
 }
 
@@ -32,6 +36,12 @@ static bool is_unmeasured(const diff_side *side, uint32_t function, model_metric
     return function != MODEL_NONE &&
            (function == MODEL_FN_PROFILER ||
             !model_measures(side->profile->functions[function].measured, metric));
+}
+
+/* Of the others, the total is a library's business or says no more than the self value does. */
+static bool has_own_total(const diff_side *side, uint32_t function) {
+    return function != MODEL_NONE && model_is_own(&side->profile->functions[function]) &&
+           side->values->function_total[function] > side->values->function_self[function];
 }
 
 static int compare_doubles(double a, double b) { return (a > b) - (a < b); }
@@ -66,6 +76,9 @@ static GArray *paired_rows(const diff_side *old, const diff_side *new, const GAr
         if (is_unmeasured(old, row.pair.old_function, metric) ||
             is_unmeasured(new, row.pair.new_function, metric))
             continue;
+        if (old->of_totals && !has_own_total(old, row.pair.old_function) &&
+            !has_own_total(new, row.pair.new_function))
+            continue;
         double variance = read_side(old, row.pair.old_function, &row.old_self, &row.old_total) +
                           read_side(new, row.pair.new_function, &row.new_self, &row.new_total);
         row.noise = STANDARD_DEVIATIONS * sqrt(variance);
@@ -75,11 +88,63 @@ static GArray *paired_rows(const diff_side *old, const diff_side *new, const GAr
     return rows;
 }
 
+/* A relay changes only as much as the function that it hands on to, which is the better answer. */
+static bool *find_relays(const model *profile, model_metric_id metric) {
+    bool *relays = g_new0(bool, profile->function_count);
+    g_autoptr(GArray) costs = own_code_costs(profile, &profile->metrics[metric]);
+    for (guint i = 0; i < costs->len; i++)
+        relays[g_array_index(costs, own_cost, i).function] =
+            g_array_index(costs, own_cost, i).is_relay;
+    return relays;
+}
+
+static GArray *paired_totals(const diff_result *result, const GArray *pairs, bool per_run) {
+    /* A function's total of calls would count those of its callees, which nobody means by it. */
+    if (result->metric == METRIC_CALLS)
+        return g_array_new(FALSE, FALSE, sizeof(diff_row));
+    diff_side old = side_of(result->old_profile, result->metric, per_run, true);
+    diff_side new = side_of(result->new_profile, result->metric, per_run, true);
+    GArray *rows = paired_rows(&old, &new, pairs, result->metric);
+    g_free(old.variances);
+    g_free(new.variances);
+    g_autofree uint64_t *olds = own_code_direct(old.profile, old.values);
+    g_autofree uint64_t *news = own_code_direct(new.profile, new.values);
+    for (guint i = 0; i < rows->len; i++) {
+        diff_row *row = &g_array_index(rows, diff_row, i);
+        if (row->pair.old_function != MODEL_NONE)
+            row->old_direct = (double)olds[row->pair.old_function] / old.runs;
+        if (row->pair.new_function != MODEL_NONE)
+            row->new_direct = (double)news[row->pair.new_function] / new.runs;
+    }
+    return rows;
+}
+
+/* Every caller's total has a change too, so the size of that would put the outermost first. */
+static int by_origin(const void *left, const void *right) {
+    const diff_row *a = left, *b = right;
+    int order =
+        compare_doubles(fabs(b->new_direct - b->old_direct), fabs(a->new_direct - a->old_direct));
+    return a->significant == b->significant && order ? order : by_importance(a, b);
+}
+
+/* Takes `rows`. */
+static void judge_totals(diff_result *result, GArray *rows, diff_drift drift) {
+    g_autofree bool *relays = rows->len ? find_relays(result->new_profile, result->metric) : NULL;
+    for (guint i = 0; relays && i < rows->len; i++) {
+        diff_row row = g_array_index(rows, diff_row, i);
+        judge(&row, drift);
+        if (row.pair.new_function == MODEL_NONE || !relays[row.pair.new_function])
+            g_array_index(rows, diff_row, result->total_count++) = row;
+    }
+    g_array_sort(g_array_set_size(rows, result->total_count), by_origin);
+    result->totals = (diff_row *)(void *)g_array_free(rows, FALSE);
+}
+
 diff_result *diff_compare(const model *old_profile, const model *new_profile, const GArray *pairs,
                           model_metric_id metric, const diff_options *options) {
     diff_options chosen = options ? *options : (diff_options){.max_drift = DIFF_DEFAULT_DRIFT};
-    diff_side old = side_of(old_profile, metric, chosen.per_run);
-    diff_side new = side_of(new_profile, metric, chosen.per_run);
+    diff_side old = side_of(old_profile, metric, chosen.per_run, false);
+    diff_side new = side_of(new_profile, metric, chosen.per_run, false);
     GArray *rows = paired_rows(&old, &new, pairs, metric);
 
     diff_result *result = g_new(diff_result, 1);
@@ -99,21 +164,26 @@ diff_result *diff_compare(const model *old_profile, const model *new_profile, co
     g_free(old.variances);
     g_free(new.variances);
 
+    GArray *totals = paired_totals(result, pairs, chosen.per_run);
     diff_drift drift =
-        diff_is_timed(metric) ? diff_find_drift(result, chosen.max_drift) : (diff_drift){0};
+        diff_is_timed(metric) ? diff_find_drift(result, totals, chosen.max_drift) : (diff_drift){0};
     result->drift = drift.change;
     judge(whole, drift);
     for (diff_row *row = result->rows; row < result->rows + result->row_count; row++) {
         judge(row, drift);
         result->significant_count += row->significant;
+        if (row->pair.old_function == MODEL_NONE || row->pair.new_function == MODEL_NONE)
+            result->unpaired_change += row->new_self / (1 + drift.change) - row->old_self;
     }
     g_array_sort(rows, by_importance);
     result->rows = (diff_row *)(void *)g_array_free(rows, FALSE);
+    judge_totals(result, totals, drift);
     return result;
 }
 
 void diff_free(diff_result *result) {
     g_free(result->rows);
+    g_free(result->totals);
     g_free(result);
 }
 
@@ -121,9 +191,19 @@ bool diff_exceeds(const diff_result *result, const diff_row *row, double limit) 
     double growth = row->net_change;
     if (!row->significant || growth <= 0)
         return false;
-    /* Any growth from nothing is infinite, so a new or renamed function is held to the whole. */
     double whole = result->whole.old_self;
-    if (row == &result->whole || row->pair.old_function == MODEL_NONE)
+    if (row == &result->whole)
         return growth > limit * whole;
+    /* Any growth from nothing is infinite, so a new function is held to the whole. It may be a gone
+     * one under another name, so only what the new ones add counts. */
+    if (row->pair.old_function == MODEL_NONE)
+        return MIN(growth, result->unpaired_change) > limit * whole + row->noise;
     return growth > limit * row->old_self && growth >= MIN(limit, DIFF_SMALLEST_SHARE) * whole;
+}
+
+bool diff_total_exceeds(const diff_result *result, const diff_row *row, double limit) {
+    diff_row capped = *row;
+    capped.net_change = MIN(row->net_change, result->whole.net_change);
+    return row->pair.old_function != MODEL_NONE && capped.net_change > row->noise &&
+           diff_exceeds(result, &capped, limit);
 }

@@ -10,7 +10,8 @@ typedef struct diff_pair {
     uint32_t new_function;
 } diff_pair;
 
-/* Pairs every function that is in either tree, also when its line or its folder has changed.
+/* Pairs every function that is in either tree, also when its line, its folder or its name has
+ * changed.
  * Returns a new array of diff_pair. */
 GArray *diff_match(const model *old_profile, const model *new_profile);
 
@@ -30,6 +31,9 @@ typedef struct diff_row {
     double new_self;
     double old_total;
     double new_total;
+    double
+        old_direct; /* In a row of totals: the function itself, and the libraries that it calls. */
+    double new_direct;
     double noise;      /* How far the self value can move by chance. 0 for an exact count. */
     double net_change; /* Of the self value, without the drift. */
     bool significant;  /* The net change is beyond noise. */
@@ -48,6 +52,11 @@ typedef struct diff_result {
     diff_row *rows;
     uint32_t row_count;
     uint32_t significant_count;
+    /* The user's own functions that have callees, first those in which the change arose. In these
+     * rows the self values, the noise and the net change are those of the total. */
+    diff_row *totals;
+    uint32_t total_count;
+    double unpaired_change; /* The self values of the new functions, less those of the gone. */
 } diff_result;
 
 /* Both profiles must have measured `metric`, and outlive the result. `pairs` is from diff_match.
@@ -59,6 +68,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(diff_result, diff_free)
 
 /* True if the row, or `whole`, grew by more than `limit`, where 0.1 is a tenth. */
 bool diff_exceeds(const diff_result *result, const diff_row *row, double limit);
+
+/* The same for one of `totals`. Work that only moved from one caller to another does not count. */
+bool diff_total_exceeds(const diff_result *result, const diff_row *row, double limit);
 
 /* The function as the new profile has it, or else as the old one does. Not for `whole`. */
 static inline const model_function *diff_function(const diff_result *result, const diff_row *row) {

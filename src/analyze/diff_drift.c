@@ -33,20 +33,44 @@ static bool did_same_work(const diff_result *result, diff_pair pair) {
     return fabs(after - before) <= SAME_WORK * before;
 }
 
-static GArray *collect_votes(const diff_result *result) {
-    GArray *votes = g_array_new(FALSE, FALSE, sizeof(drift_vote));
-    for (const diff_row *row = result->rows; row < result->rows + result->row_count; row++) {
-        if (MIN(row->old_self, row->new_self) <= row->noise ||
-            row->old_self < DIFF_SMALLEST_SHARE * result->whole.old_self)
+static void add_vote(GArray *votes, const diff_result *result, const diff_row *row) {
+    if (MIN(row->old_self, row->new_self) <= row->noise ||
+        row->old_self < DIFF_SMALLEST_SHARE * result->whole.old_self)
+        return;
+    double change = did_same_work(result, row->pair) ? row->new_self / row->old_self - 1 : 0;
+    g_array_append_vals(votes, &(drift_vote){change, row->noise / row->old_self}, 1);
+}
+
+/* One more query slows a hundred functions of a framework alike, which would outvote all else. */
+static void add_own_votes(GArray *votes, const diff_result *result, const GArray *totals) {
+    for (guint i = 0; i < totals->len; i++) {
+        diff_row row = g_array_index(totals, diff_row, i);
+        if (!row.old_total || !row.new_total)
             continue;
-        double change = did_same_work(result, row->pair) ? row->new_self / row->old_self - 1 : 0;
-        g_array_append_vals(votes, &(drift_vote){change, row->noise / row->old_self}, 1);
+        row.old_self = row.old_direct;
+        row.new_self = row.new_direct;
+        row.noise *= sqrt(row.old_self / row.old_total);
+        add_vote(votes, result, &row);
     }
+    for (const diff_row *row = result->rows; row < result->rows + result->row_count; row++)
+        if (model_is_own(diff_function(result, row)) && row->old_self == row->old_total &&
+            row->new_self == row->new_total)
+            add_vote(votes, result, row);
+}
+
+static GArray *collect_votes(const diff_result *result, const GArray *totals) {
+    GArray *votes = g_array_new(FALSE, FALSE, sizeof(drift_vote));
+    add_own_votes(votes, result, totals);
+    if (votes->len >= FEWEST_VOTES)
+        return votes;
+    g_array_set_size(votes, 0);
+    for (const diff_row *row = result->rows; row < result->rows + result->row_count; row++)
+        add_vote(votes, result, row);
     return votes;
 }
 
-diff_drift diff_find_drift(const diff_result *result, double max_drift) {
-    g_autoptr(GArray) list = collect_votes(result);
+diff_drift diff_find_drift(const diff_result *result, const GArray *totals, double max_drift) {
+    g_autoptr(GArray) list = collect_votes(result, totals);
     guint count = list->len;
     if (count < FEWEST_VOTES)
         return (diff_drift){0};

@@ -14,7 +14,8 @@ typedef struct diff_drift {
                   */
 } diff_drift;
 
-/* Needs the rows of `result`, with their values and noise. */
-diff_drift diff_find_drift(const diff_result *result, double max_drift);
+/* Needs the rows of `result`, with their values and noise. `totals` has such a diff_row for the
+ * total of each of the user's functions that has callees. */
+diff_drift diff_find_drift(const diff_result *result, const GArray *totals, double max_drift);
 
 #endif

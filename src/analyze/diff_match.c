@@ -145,6 +145,37 @@ static void match_pass(matcher *state, strictness level, bool only_unique) {
     }
 }
 
+static int by_place_and_line(const void *left, const void *right) {
+    const candidate *a = left, *b = right;
+    int order = strcmp(a->place, b->place);
+    return order ? order : (a->line > b->line) - (a->line < b->line);
+}
+
+static bool is_alone_on_its_line(const GArray *list, guint at) {
+    const candidate *all = &g_array_index(list, candidate, 0);
+    return (!at || by_place_and_line(&all[at - 1], &all[at])) &&
+           (at + 1 == list->len || by_place_and_line(&all[at], &all[at + 1]));
+}
+
+/* A new name just where a gone function is expected is that function. */
+static void match_renamed(matcher *state, strictness level) {
+    g_autoptr(GArray) olds = old_candidates_moved(state, level);
+    g_autoptr(GArray) news = candidates(state, NEW, level, false);
+    g_array_sort(olds, by_place_and_line);
+    g_array_sort(news, by_place_and_line);
+    for (guint old_at = 0, new_at = 0; old_at < olds->len && new_at < news->len;) {
+        const candidate *old = &g_array_index(olds, candidate, old_at);
+        const candidate *new = &g_array_index(news, candidate, new_at);
+        int order = by_place_and_line(old, new);
+        if (!order && *old->place && old->function->line && model_is_own(old->function) &&
+            model_is_own(new->function) && is_alone_on_its_line(olds, old_at) &&
+            is_alone_on_its_line(news, new_at))
+            add_pair(state, old->id, new->id);
+        old_at += order <= 0;
+        new_at += order >= 0;
+    }
+}
+
 GArray *diff_match(const model *old_profile, const model *new_profile) {
     g_autofree bool *old_matched = g_new0(bool, old_profile->function_count);
     g_autofree bool *new_matched = g_new0(bool, new_profile->function_count);
@@ -159,6 +190,8 @@ GArray *diff_match(const model *old_profile, const model *new_profile) {
         if (state.pairs->len < MIN(old_profile->function_count, new_profile->function_count))
             match_pass(&state, level, false);
     }
+    match_renamed(&state, SAME_PATH);
+    match_renamed(&state, SAME_BASE_NAME);
     for (uint32_t id = 0; id < old_profile->function_count; id++)
         if (old_profile->functions[id].in_tree && !old_matched[id])
             add_pair(&state, id, MODEL_NONE);

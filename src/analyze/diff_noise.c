@@ -58,41 +58,56 @@ static double time_variance(double value, double raw) {
     return square(TIME_JITTER * value) + square(CORRECTION_ERROR * (raw - value));
 }
 
-static double waiting_variance(const model *profile, model_metric_id metric, uint32_t function) {
-    if (uncorrected(metric) != METRIC_RAW_WALL)
+typedef struct noise_request {
+    const model *profile;
+    model_metric_id metric;
+    bool of_totals;
+} noise_request;
+
+static const uint64_t *by_function(const noise_request *of, model_metric_id metric) {
+    const model_metric *values = &of->profile->metrics[metric];
+    return of->of_totals ? values->function_total : values->function_self;
+}
+
+static double waiting_variance(const noise_request *of, uint32_t function) {
+    if (uncorrected(of->metric) != METRIC_RAW_WALL)
         return 0;
-    double wall = (double)profile->metrics[METRIC_RAW_WALL].function_self[function];
-    double cpu = (double)profile->metrics[METRIC_RAW_CPU].function_self[function];
+    double wall = (double)by_function(of, METRIC_RAW_WALL)[function];
+    double cpu = (double)by_function(of, METRIC_RAW_CPU)[function];
     return CLAMP(wall - cpu, 0, MOST_WAITING_PER_CPU_TIME * cpu) * SCHEDULER_SLICE_NS;
 }
 
 /* Ticks that miss one function land in another, so the sum is known better than its parts. */
-static void adjust_for_time(const model *profile, model_metric_id metric, double *variances) {
-    const model_metric *values = &profile->metrics[metric];
-    const model_metric *raw = &profile->metrics[uncorrected(metric)];
+static void adjust_for_time(const noise_request *of, double *variances) {
+    const model *profile = of->profile;
+    const model_metric *raw = &profile->metrics[uncorrected(of->metric)];
     double *whole = &variances[profile->function_count];
     double tick_variance = raw->sum ? square(*whole / (double)raw->sum) : 0;
-    *whole = tick_variance + time_variance((double)values->sum, (double)raw->sum);
+    *whole =
+        tick_variance + time_variance((double)profile->metrics[of->metric].sum, (double)raw->sum);
     for (uint32_t id = 0; id < profile->function_count; id++) {
-        uint64_t raw_self = raw->function_self[id];
-        double waiting = waiting_variance(profile, metric, id);
-        variances[id] *= 1 - model_share(raw, raw_self);
+        uint64_t raw_value = by_function(of, uncorrected(of->metric))[id];
+        double waiting = waiting_variance(of, id);
+        variances[id] *= 1 - model_share(raw, raw_value);
         variances[id] += tick_variance + waiting +
-                         time_variance((double)values->function_self[id], (double)raw_self);
-        *whole += waiting;
+                         time_variance((double)by_function(of, of->metric)[id], (double)raw_value);
+        *whole += of->of_totals ? 0 : waiting;
     }
 }
 
 /* Nodes are in order of run, so each run's values are complete when the next begins. */
-static double *squares_by_run(const model *profile, model_metric_id metric) {
+static double *squares_by_run(const noise_request *of) {
+    const model *profile = of->profile;
+    const model_metric *values = &profile->metrics[of->metric];
     uint32_t whole = profile->function_count;
     double *squares = g_new0(double, whole + 1);
     g_autofree double *in_run = g_new0(double, whole + 1);
     for (uint32_t first = 0, node = 0; node < profile->node_count; node++) {
         uint32_t function = profile->nodes[node].function;
         if (function != MODEL_FN_PROFILER) {
-            in_run[function] += (double)profile->metrics[metric].node_self[node];
-            in_run[whole] += (double)profile->metrics[metric].node_self[node];
+            uint64_t total = profile->nodes[node].recursive ? 0 : values->node_total[node];
+            in_run[function] += (double)(of->of_totals ? total : values->node_self[node]);
+            in_run[whole] += (double)values->node_self[node];
         }
         if (node + 1 < profile->node_count &&
             model_process_of(profile, node + 1)->run == model_process_of(profile, node)->run)
@@ -109,28 +124,35 @@ static double *squares_by_run(const model *profile, model_metric_id metric) {
 }
 
 /* The spread between runs includes their sampling noise, but few runs can agree by luck. */
-static void average_over_runs(const model *profile, model_metric_id metric, double *variances) {
-    const model_metric *values = &profile->metrics[metric];
-    g_autofree double *squares = squares_by_run(profile, metric);
+static void average_over_runs(const noise_request *of, double *variances) {
+    const model *profile = of->profile;
+    g_autofree double *squares = squares_by_run(of);
     double runs = profile->run_count;
     for (uint32_t id = 0; id <= profile->function_count; id++) {
-        double sum =
-            (double)(id < profile->function_count ? values->function_self[id] : values->sum);
+        double sum = (double)(id < profile->function_count ? by_function(of, of->metric)[id]
+                                                           : profile->metrics[of->metric].sum);
         double spread = (squares[id] - square(sum) / runs) / (runs - 1);
         variances[id] = MAX(variances[id] / square(runs), spread / runs);
     }
 }
 
-double *diff_variances(const model *profile, model_metric_id metric, bool per_run) {
+double *diff_variances(const model *profile, model_metric_id metric, bool per_run, bool of_totals) {
+    noise_request of = {profile, metric, of_totals};
     double *variances = g_new0(double, profile->function_count + 1);
-    for (uint32_t node = 0; node < profile->node_count; node++) {
-        double variance = sampling_variance(profile, metric, node);
-        variances[profile->nodes[node].function] += variance;
+    g_autofree double *in_callees = of_totals ? g_new0(double, profile->node_count + 1) : NULL;
+    for (uint32_t n = profile->node_count; n-- > 0;) {
+        const model_node *node = &profile->nodes[n];
+        double variance = sampling_variance(profile, metric, n);
         variances[profile->function_count] += variance;
+        variance += of_totals ? in_callees[n] : 0;
+        if (of_totals && node->parent != MODEL_NONE)
+            in_callees[node->parent] += variance;
+        if (!of_totals || !node->recursive)
+            variances[node->function] += variance;
     }
     if (diff_is_timed(metric))
-        adjust_for_time(profile, metric, variances);
+        adjust_for_time(&of, variances);
     if (per_run && profile->run_count > 1)
-        average_over_runs(profile, metric, variances);
+        average_over_runs(&of, variances);
     return variances;
 }

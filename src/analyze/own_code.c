@@ -51,12 +51,6 @@ static uint32_t function_at(const model *profile, uint32_t frame) {
     return profile->nodes[profile->frames[frame].node].function;
 }
 
-static bool is_top_level(const model_function *function) {
-    static const char *const names[] = {"<module>", "<main>", "<top (required)>", "(main chunk)",
-                                        NULL};
-    return g_strv_contains(names, function->name);
-}
-
 /* Ruby has "block in A#f", and Python "f.<locals>.<listcomp>". A block at the top level, such as
  * a route or a test, is a function in its own right. */
 static bool is_written_inside(const model_function *inner, const model_function *outer) {
@@ -67,7 +61,7 @@ static bool is_written_inside(const model_function *inner, const model_function 
         const char *holder = strstr(name, " in "), *outer_holder = strstr(outer->name, " in ");
         bool is_nested = g_str_has_prefix(outer->name, "block ") && outer_holder;
         return holder && g_str_equal(holder + 4, is_nested ? outer_holder + 4 : outer->name) &&
-               !is_top_level(outer);
+               !model_is_top_level(outer);
     }
     return g_str_has_suffix(name, ">") && g_str_has_prefix(name, outer->name) &&
            g_str_has_prefix(name + strlen(outer->name), ".<locals>.<");
@@ -176,7 +170,7 @@ static bool is_relay(const model *profile, const function_state *state) {
     const model_function *function = &profile->functions[cost->function];
     if (cost->callee == MODEL_NONE || (double)cost->callee_total < NEARLY_ALL * (double)cost->total)
         return false;
-    if (!is_top_level(function))
+    if (!model_is_top_level(function))
         return !state->is_entry_point && model_is_own(&profile->functions[cost->callee]);
     return (double)state->in_own_code > (1 - NEARLY_ALL) * (double)cost->total ||
            (function->path && strstr(function->path, "/bin/") &&
@@ -207,4 +201,17 @@ GArray *own_code_costs(const model *profile, const model_metric *metric) {
     }
     g_array_sort(costs, costlier_first);
     return costs;
+}
+
+uint64_t *own_code_direct(const model *profile, const model_metric *metric) {
+    uint64_t *values = g_new0(uint64_t, profile->function_count);
+    g_autofree uint32_t *owners = g_new(uint32_t, profile->node_count + 1);
+    for (uint32_t n = 0; n < profile->node_count; n++) {
+        const model_node *node = &profile->nodes[n];
+        bool is_owner =
+            node->parent == MODEL_NONE || model_is_own(&profile->functions[node->function]);
+        owners[n] = is_owner ? node->function : owners[node->parent];
+        values[owners[n]] += metric->node_self[n];
+    }
+    return values;
 }

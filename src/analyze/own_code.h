@@ -21,4 +21,8 @@ typedef struct own_cost {
 /* A new array of own_cost, costliest first, for one of the model's metrics or a part of one. */
 GArray *own_code_costs(const model *profile, const model_metric *metric);
 
+/* For each of the user's functions, its self value and that of the libraries that it calls, which
+ * is what --hide-library gives it. For g_free. */
+uint64_t *own_code_direct(const model *profile, const model_metric *metric);
+
 #endif

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analyze/diff_unlike.h"
+#include "analyze/overview.h"
 #include "cli/command.h"
 #include "cli/diff_print.h"
 #include "cli/input.h"
@@ -158,6 +159,9 @@ static void print_comparison(diff_result *const *results, size_t count) {
     }
     if (!changed)
         puts("No change beyond noise.");
+    g_autofree char *filters = overview_filters(results[0]->new_profile);
+    if (filters)
+        terminal_paragraph(stdout, STYLE_PLAIN, "Filters: ", "%s", filters);
     for (size_t i = 0; i < count; i++)
         if (fabs(results[i]->drift) >= DIFF_NOTABLE_DRIFT)
             terminal_paragraph(

@@ -79,7 +79,9 @@ static void add_note(text_table *table, const diff_result *result, const diff_ro
         table_textf(table, "%+.1f%% without drift", net_percent(row));
     } else {
         const model_function *old = &result->old_profile->functions[row->pair.old_function];
-        if (old->line != diff_function(result, row)->line)
+        if (!g_str_equal(old->name, diff_function(result, row)->name))
+            table_textf(table, "was %s", old->label);
+        else if (old->line != diff_function(result, row)->line)
             table_textf(table, "was at line %u", old->line);
         else
             table_blank(table);
@@ -105,59 +107,89 @@ static void add_row(text_table *table, const diff_result *result, const diff_row
         table_blank(table);
     const model_function *function = diff_function(result, row);
     g_autofree char *place = place_text(result, row);
-    table_text(table, function->name);
+    table_text(table, function->label);
     table_text(table, place);
     add_note(table, result, row);
 }
 
-bool diff_print(const diff_result *result, bool all, size_t limit) {
-    g_autoptr(text_table) table = new_table(result);
-    size_t changed = 0;
-    size_t wanted = 0;
-    for (const diff_row *row = result->rows; row < result->rows + result->row_count; row++) {
-        if (row->new_self == row->old_self && !row->significant)
-            continue;
-        changed++;
-        if ((all || row->significant) && (++wanted <= limit || !limit))
-            add_row(table, result, row);
-    }
-    if (!wanted && !result->whole.significant)
-        return false;
+typedef struct row_listing {
+    text_table *table;
+    size_t changed;
+    size_t wanted;
+} row_listing;
 
+static row_listing list_rows(const diff_result *result, const diff_row *rows, uint32_t count,
+                             bool all, size_t limit) {
+    row_listing list = {.table = new_table(result)};
+    for (uint32_t i = 0; i < count; i++) {
+        if (rows[i].new_self == rows[i].old_self && !rows[i].significant)
+            continue;
+        list.changed++;
+        if ((all || rows[i].significant) && (++list.wanted <= limit || !limit))
+            add_row(list.table, result, &rows[i]);
+    }
+    return list;
+}
+
+static void print_listing(const row_listing *list, const char *caption) {
+    if (list->wanted && caption)
+        terminal_paragraph(stdout, STYLE_PLAIN, "", "%s", caption);
+    if (list->wanted)
+        table_print(list->table, stdout, 0);
+    if (list->wanted > table_rows(list->table))
+        terminal_paragraph(stdout, STYLE_DIM, "", "%zu more changed; --limit 0 shows all.",
+                           list->wanted - table_rows(list->table));
+}
+
+static void print_heading(const diff_result *result) {
     g_autofree char *whole = change_text(result, &result->whole);
     const char *title = metric_of(result)->title;
     bool by_chance = !result->whole.significant && result->whole.new_self != result->whole.old_self;
     terminal_paragraph(stdout, STYLE_BOLD, "", "%c%s%s: %s%s", g_ascii_toupper(*title), title + 1,
                        is_distorted(result) ? " (distorted)" : "", whole,
                        by_chance ? ", within noise" : "");
-    if (wanted)
-        table_print(table, stdout, 0);
-    if (wanted > table_rows(table))
-        terminal_paragraph(stdout, STYLE_DIM, "", "%zu more changed; --limit 0 shows all.",
-                           wanted - table_rows(table));
-    if (changed > wanted)
-        terminal_paragraph(stdout, STYLE_DIM, "", "%zu more moved within noise; --all shows them.",
-                           changed - wanted);
-    return true;
 }
 
-static void name_failure(const diff_result *result, const diff_row *row, double limit) {
+bool diff_print(const diff_result *result, bool all, size_t limit) {
+    row_listing totals = list_rows(result, result->totals, result->total_count, all, limit);
+    row_listing selves = list_rows(result, result->rows, result->row_count, all, limit);
+    bool has_news = totals.wanted || selves.wanted || result->whole.significant;
+    if (has_news) {
+        print_heading(result);
+        print_listing(&totals, "Your code, with its callees:");
+        print_listing(&selves, totals.wanted ? "All code, by itself:" : NULL);
+    }
+    if (has_news && selves.changed > selves.wanted)
+        terminal_paragraph(stdout, STYLE_DIM, "", "%zu more moved within noise; --all shows them.",
+                           selves.changed - selves.wanted);
+    table_free(totals.table);
+    table_free(selves.table);
+    return has_news;
+}
+
+static void name_failure(const diff_result *result, const diff_row *row, double limit,
+                         const char *scope) {
     const model_function *function = row == &result->whole ? NULL : diff_function(result, row);
     g_autofree char *change = change_text(result, row);
     g_autofree char *place = function ? place_text(result, row) : g_strdup("");
-    cli_fail("over the limit of %g%%: %s of %s%s%s went %s", 100 * limit, metric_of(result)->title,
-             function ? function->name : "the whole program", *place ? " at " : "", place, change);
+    cli_fail("over the limit of %g%%: %s%s of %s%s%s went %s", 100 * limit, scope,
+             metric_of(result)->title, function ? function->label : "the whole program",
+             *place ? " at " : "", place, change);
 }
 
 bool diff_print_gate(const diff_result *result, double limit) {
     size_t failures = 0;
+    for (uint32_t i = 0; i < result->total_count; i++)
+        if (diff_total_exceeds(result, &result->totals[i], limit) &&
+            ++failures <= MOST_FAILURES_NAMED)
+            name_failure(result, &result->totals[i], limit, "total ");
     for (const diff_row *row = result->rows; row < result->rows + result->row_count; row++)
         if (diff_exceeds(result, row, limit) && ++failures <= MOST_FAILURES_NAMED)
-            name_failure(result, row, limit);
+            name_failure(result, row, limit, "");
     if (failures > MOST_FAILURES_NAMED)
         cli_fail("and so did %zu more functions", failures - MOST_FAILURES_NAMED);
     bool whole_fails = diff_exceeds(result, &result->whole, limit);
     if (whole_fails)
-        name_failure(result, &result->whole, limit);
+        name_failure(result, &result->whole, limit, "");
     return !failures && !whole_fails;
 }

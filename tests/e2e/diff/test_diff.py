@@ -3,7 +3,7 @@ import re
 from collections import Counter
 
 import pytest
-from exports.crafted import CALLS, MS, Function, Node, craft
+from exports.crafted import CALLS, MS, NATIVE, Function, Node, craft
 from harness import LUAS, record, vmscope
 
 NO_CHANGE = "No change beyond noise.\n"
@@ -113,12 +113,57 @@ def test_sampled_allocations_have_noise_and_exact_ones_do_not(diff):
     diff(old, new, "--fail-over", "alloc-bytes=10", status=1)
 
 
-def test_the_gate_passes_over_a_trifle_and_a_renamed_function_of_small_share(diff):
+def test_the_gate_passes_over_a_trifle_and_a_new_function_of_small_share(diff):
     old = called(("big", "a", 1, 10_000), ("tiny", "a", 5, 1), ("before", "a", 9, 500))
-    new = called(("big", "a", 1, 10_000), ("tiny", "a", 5, 5), ("after", "a", 9, 500))
+    new = called(("big", "a", 1, 10_000), ("tiny", "a", 5, 5), ("after", "a", 19, 550))
     notes = {row[-1] for row in rows(diff(old, new, "--fail-over", "calls=10").stdout)}
     assert notes == {"new", "gone", "a:5"}
     diff(old, new, "--fail-over", "calls=0", status=1)
+
+
+def test_a_pure_rename_passes_any_gate(diff):
+    old = called(("main", "a", 1, 1), ("square", "a", 5, 200_000))
+    renamed = called(("main", "a", 3, 1), ("squared", "a", 7, 200_000))
+    assert diff(old, renamed, "--fail-over", "calls=0").stdout == NO_CHANGE
+    moved_too = called(("main", "a", 1, 1), ("squared", "b", 9, 200_000))
+    diff(old, moved_too, "--fail-over", "calls=0")
+
+
+def test_a_rename_does_not_hide_growth(diff):
+    old = called(("main", "a", 1, 10_000), ("square", "a", 5, 1000))
+    new = called(("main", "a", 1, 10_000), ("squared", "a", 5, 1200))
+    result = diff(old, new, "--fail-over", "calls=10", status=1)
+    assert rows(result.stdout) == [
+        ["+200", "+20.0%", "1,000", "1,200", "squared", "a:5", "was square"]
+    ]
+    moved_too = called(("main", "a", 1, 10_000), ("squared", "b", 9, 3000))
+    assert "squared" in diff(old, moved_too, "--fail-over", "calls=10", status=1).stderr
+
+
+def application(**actions):
+    """Each action spends its milliseconds in twenty library functions."""
+    nodes = [Node(1, Function("main")), Node(2, Function("dispatch", "", 0, NATIVE))]
+    for line, (name, ms) in enumerate(actions.items(), 10):
+        nodes.append(Node(3, Function(name, line=line)))
+        for n in range(20):
+            time = ms * MS // 20
+            nodes.append(Node(4, Function(f"orm{n}", "", 0, NATIVE), 0, time, time))
+    return nodes
+
+
+def test_a_slowdown_spread_over_a_framework_is_laid_to_the_users_function(diff):
+    old, new = (application(index=ms, show=9000, edit=9000) for ms in (60_000, 75_000))
+    result = diff(old, new, "--metric", "cpu", "--fail-over", "cpu=10", features=0b10, status=1)
+    assert rows(result.stdout)[0][:4] == ["+15.0 s", "+25.0%", "60.0 s", "75.0 s"]
+    assert "index" in rows(result.stdout)[0]
+    assert "total CPU time of index at app.lua:10" in result.stderr.splitlines()[0]
+    assert "machine" not in result.stdout and "show" not in result.stdout
+
+
+def test_work_that_moves_between_callers_is_shown_and_passes_the_gate(diff):
+    old, new = application(index=6000, show=6000), application(index=9000, show=3000)
+    result = diff(old, new, "--metric", "cpu", "--fail-over", "cpu=10")
+    assert {row[1] for row in rows(result.stdout)} == {"+50.0%", "-50.0%"}
 
 
 def test_a_function_whose_line_moved_is_the_same_function(diff):
