@@ -1,9 +1,19 @@
-/* The C half of the JIT's statistics. VMScope::JIT reads them, and reports through these. */
+/* What YJIT or ZJIT has counted. This is in C because the JIT would compile Ruby code that ran at each
+ * update, and count that too. What is asked only once, at the end, is in lib/vmscope/jit.rb. */
 #ifndef VMSCOPE_RUBY_JIT_H
 #define VMSCOPE_RUBY_JIT_H
 
 #include "vm.h"
 
 void jit_define_methods(VALUE native);
+
+/* That of the JIT which is on, such as "YJIT", or "". */
+const char *jit_name(void);
+
+/* Reports what has been counted since the last call of either. */
+void jit_report(void);
+
+/* Leaves that out, as before the start or in a fork's parent. */
+void jit_skip(void);
 
 #endif

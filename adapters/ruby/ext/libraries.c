@@ -4,6 +4,7 @@
 #include "session.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,7 +13,7 @@
 
 enum { FOLDER_LIMIT = 1024 };
 
-/* Every folder named gems that has held code. */
+/* Every folder named gems or specifications that has held code. */
 static struct folder {
     char *path;
     bool is_library;
@@ -25,10 +26,8 @@ static size_t folder_count, reported_count;
 static bool holds_installed_gems(const char *folder) {
     char path[PATH_MAX + sizeof "/../../specifications"];
     int saved_errno = errno;
-    size_t length = strlen(folder), suffix = strlen("/bundler/gems");
-    bool from_git = length >= suffix && strcmp(folder + length - suffix, "/bundler/gems") == 0;
-    snprintf(path, sizeof path, "%.*s/specifications",
-             (int)(length - (from_git ? suffix : strlen("/gems"))), folder);
+    bool from_git = fnmatch("*/bundler/gems", folder, 0) == 0;
+    snprintf(path, sizeof path, "%s/../%sspecifications", folder, from_git ? "../" : "");
     bool found = access(path, F_OK) == 0;
     errno = saved_errno;
     return found;
@@ -49,6 +48,9 @@ static void note_folder(const char *path, size_t length) {
 void libraries_note_file(const char *path) {
     for (const char *part = path; (part = strstr(part, "/gems/")); part++)
         note_folder(path, part - path + strlen("/gems"));
+    const char *specifications = strstr(path, "/specifications/");
+    if (specifications && fnmatch("*.gemspec", path, 0) == 0)
+        note_folder(path, specifications - path + strlen("/specifications"));
 }
 
 void libraries_report(void) {

@@ -6,8 +6,6 @@
 #include "threads.h"
 #include "wrap.h"
 
-#include <string.h>
-
 static wrap_function original_exit, original_exec, original_daemon, original_set_name;
 static ID original_ractor_new;
 
@@ -65,18 +63,9 @@ static VALUE new_ractor(int count, const VALUE *arguments, VALUE self) {
     return wrap_call_alias(original_ractor_new, count, arguments, self);
 }
 
-/* The Timeout library names the thread that waits for its deadlines. */
-static bool is_called_by_timeout(void) {
-    const char *file = rb_sourcefile(), *base = file ? strrchr(file, '/') : NULL;
-    return base && strcmp(base, "/timeout.rb") == 0;
-}
-
 static VALUE set_thread_name(VALUE self, VALUE text) {
     VALUE name = original_set_name.unary(self, text);
     threads_renamed(self, name);
-    if (RB_TYPE_P(name, T_STRING) && strcmp(StringValueCStr(name), "Timeout") == 0 &&
-        is_called_by_timeout())
-        threads_mark_service(self);
     return name;
 }
 

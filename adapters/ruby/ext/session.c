@@ -6,11 +6,13 @@
 #include "collections.h"
 #include "global_lock.h"
 #include "headroom.h"
+#include "jit.h"
 #include "libraries.h"
 #include "lifecycle.h"
 #include "locks.h"
 #include "naming.h"
 #include "objects.h"
+#include "overflow.h"
 #include "place.h"
 #include "trace.h"
 #include "types.h"
@@ -80,18 +82,12 @@ static void update_hooks(bool wanted) {
     trace_enable(wanted && session_records(VMS_RECORD_TRACE));
 }
 
-static void jit_name(char *name, size_t size) {
-    VALUE text = session_ask("jit_name");
-    snprintf(name, size, "%s", RB_TYPE_P(text, T_STRING) ? StringValueCStr(text) : "");
-    RB_GC_GUARD(text);
-}
-
 static void perform(unsigned chores) {
     if (!session.features)
         return;
     if (chores & CHORE_FORKED) {
         threads_after_fork();
-        session_ask("forked");
+        jit_skip();
         vms_service_start(session.recording);
     }
     if (chores & CHORE_HOOKS)
@@ -102,20 +98,15 @@ static void perform(unsigned chores) {
     types_report_losses();
     if (chores & CHORE_THREADS)
         threads_end_the_dead();
-    if (chores & CHORE_NEW_JIT) {
-        char jit[8];
-        jit_name(jit, sizeof jit);
-        session.zjit = strcmp(jit, "ZJIT") == 0;
-    }
+    if (chores & CHORE_NEW_JIT)
+        session.zjit = strcmp(jit_name(), "ZJIT") == 0;
     if (chores & CHORE_JIT)
-        session_ask("report_jit");
+        jit_report();
     if (chores & CHORE_SIZES)
         objects_measure();
 }
 
-void session_catch_up(void) {
-    perform(CHORE_NAMES | CHORE_THREADS | (session_records(VMS_RECORD_JIT) ? CHORE_JIT : 0));
-}
+void session_catch_up(void) { perform(CHORE_NAMES | CHORE_THREADS | CHORE_JIT); }
 
 void session_resumed(void) { perform(CHORE_HOOKS); }
 
@@ -213,8 +204,7 @@ static vms_status start_recorder(const vms_options *options, const char *jit,
 
 vms_status session_start(const vms_options *options) {
     vms_recording *recording;
-    char jit[8];
-    jit_name(jit, sizeof jit);
+    const char *jit = jit_name();
     vms_status status = start_recorder(options, jit, &recording);
     if (status != VMS_OK)
         return status;
@@ -226,8 +216,10 @@ vms_status session_start(const vms_options *options) {
                               .features = vms_setting_of(recording, VMS_SETTING_FEATURES)};
     cache_unlock();
     vms_release(previous);
+    overflow_watch();
     global_lock_start();
     session_ask("started");
+    jit_skip();
     libraries_start();
     threads_start();
     vms_span_begin(threads_probe(), VMS_FN_PROFILER);

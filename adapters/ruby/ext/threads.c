@@ -8,14 +8,15 @@
 #include "naming.h"
 #include "wrap.h"
 
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 
 /* Threads that are killed before they run never claim their parent. */
 enum { UNCLAIMED_PARENT_LIMIT = 1 << 16 };
 
-/* Set on a thread that has not run yet. Ruby code cannot see the slot. */
-#define SERVICE_SLOT "vmscope_service"
+/* Set beside the parent's id, for a thread that works for Ruby and not for the program. */
+#define IS_SERVICE (UINT64_C(1) << 32)
 
 thread *threads_all;
 struct threads_recent threads_recent;
@@ -25,7 +26,7 @@ struct threads_recent threads_recent;
 static vms_map states, parents;
 
 /* For a thread that runs before the call that started it has returned. */
-static uint32_t latest_parent;
+static uint64_t latest_parent;
 
 static wrap_function name_of;
 
@@ -45,7 +46,7 @@ uint32_t threads_id_of(const void *native) {
 
 static bool is_dead(const thread *state) { return !thread_context(state)->frame; }
 
-static thread *begin(VALUE value, uint32_t parent) {
+static thread *begin(VALUE value, uint64_t parent) {
     thread *state = calloc(1, sizeof *state);
     cache_lock();
     bool added = state && vms_map_put(&states, key_of(value), 0, (uintptr_t)state);
@@ -63,7 +64,9 @@ static thread *begin(VALUE value, uint32_t parent) {
         threads_all->link = &state->next;
     threads_all = state;
     const char *name = value == rb_thread_main() ? "main" : NULL;
-    state->probe = vms_thread_begin(session.recording, name, parent, state);
+    state->probe = vms_thread_begin(session.recording, name, (uint32_t)parent, state);
+    if (parent & IS_SERVICE)
+        vms_thread_mark_service(state->probe);
     cache_lock();
     state->id = vms_thread_id(state->probe);
     cache_unlock();
@@ -97,17 +100,16 @@ static bool is_waiter(VALUE value) {
     return strcmp(names_of_class(rb_obj_class(value)), "Process::Waiter") == 0;
 }
 
-void threads_mark_service(VALUE value) {
-    const thread *state = recorded_state_of(value);
-    if (state)
-        vms_thread_mark_service(state->probe);
-    else if (!RB_OBJ_FROZEN(value))
-        rb_ivar_set(value, rb_intern(SERVICE_SLOT), Qtrue);
+/* The Timeout library starts a thread that waits for its deadlines. */
+static bool is_in_timeout_library(void) {
+    const char *file = rb_sourcefile();
+    return file && (fnmatch("*/ruby/*.[0-9]/timeout.rb", file, 0) == 0 ||
+                    fnmatch("*/gems/timeout-*/lib/timeout.rb", file, 0) == 0);
 }
 
 static void describe(const thread *state) {
     threads_renamed(state->value, name_of.nullary ? name_of.nullary(state->value) : Qnil);
-    if (is_waiter(state->value) || RTEST(rb_attr_get(state->value, rb_intern(SERVICE_SLOT))))
+    if (is_waiter(state->value))
         vms_thread_mark_service(state->probe);
 }
 
@@ -144,7 +146,7 @@ thread *threads_find_current(void) {
     VALUE value = rb_thread_current();
     thread *state = state_of(value);
     if (!state) {
-        uint32_t parent = vms_map_remove(&parents, key_of(value), 0);
+        uint64_t parent = vms_map_remove(&parents, key_of(value), 0);
         state = begin(value, parent ? parent : latest_parent);
     }
     if (state) {
@@ -157,7 +159,7 @@ thread *threads_find_current(void) {
 void threads_note_parent(VALUE child) {
     if (!session.features || !session_in_main_ractor())
         return;
-    latest_parent = vms_thread_id(threads_probe());
+    latest_parent = vms_thread_id(threads_probe()) | (is_in_timeout_library() ? IS_SERVICE : 0);
     if (parents.count >= UNCLAIMED_PARENT_LIMIT)
         vms_map_clear(&parents);
     if (!NIL_P(child) && !state_of(child))

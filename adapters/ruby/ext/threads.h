@@ -76,9 +76,6 @@ void threads_end_the_dead(void);
 /* `name` is a String or nil. */
 void threads_renamed(VALUE value, VALUE name);
 
-/* Marks a thread that works for Ruby, and not for the program. */
-void threads_mark_service(VALUE value);
-
 /* The recorder's id for an rb_thread_t, or 0. Needs no lock. */
 uint32_t threads_id_of(const void *native);
 

@@ -46,6 +46,22 @@ static vms_observation observation_of(VALUE object) {
     return found;
 }
 
+/* The hook runs whether or not a site has stopped, so a late newcomer can start it again. A site
+ * that has met five types has nothing more to learn. */
+static void observe(vms_site *site, uint32_t seen) {
+    vms_site_summary summary;
+    if (vms_observe(site, seen) || !site || !seen)
+        return;
+    vms_site_read(site, &summary);
+    for (size_t at = 0; at < VMS_SITE_WIDTH; at++)
+        if (summary.seen[at] == seen)
+            return;
+    if (summary.state == VMS_SITE_MEGAMORPHIC || summary.state == VMS_SITE_SKEWED_MEGAMORPHIC)
+        return;
+    vms_site_rearm(site, vms_setting_of(session.recording, VMS_SETTING_TYPE_LIMIT), false);
+    vms_observe(site, seen);
+}
+
 static vms_site *new_site(const call *made, const char *operand, bool is_target) {
     char name[256];
     snprintf(name, sizeof name, "%s of %s", operand, rb_id2name(made->name));
@@ -128,7 +144,7 @@ static void observe_arguments(const call *made, uintptr_t key, vms_fn callee) {
         return;
     for (int at = 0; at < sites->slots; at++)
         if (sites->sites[at] && operands[at + 1] != Qundef)
-            vms_observe(sites->sites[at], observation_of(operands[at + 1]));
+            observe(sites->sites[at], observation_of(operands[at + 1]));
 }
 
 static call_site *site_of(const call *made, uintptr_t key) {
@@ -172,8 +188,8 @@ static void on_call(VALUE unused, const vm_event *event) {
     call_site *site = rb_id2name(made.name) ? site_of(&made, key) : NULL;
     if (!site)
         return;
-    vms_observe(site->receiver, observation_of(event->self));
-    vms_observe(site->target, function_id(callee));
+    observe(site->receiver, observation_of(event->self));
+    observe(site->target, function_id(callee));
     observe_arguments(&made, key, function_id(callee));
 }
 

@@ -137,6 +137,12 @@ vm_c_function vm_c_function_of(VALUE method, int arity) {
     return found;
 }
 
+void vm_abandon_event_in(uintptr_t start, size_t size) {
+    const vm_event **event = running_event(vm_current_context());
+    if ((uintptr_t)*event - start < size)
+        *event = NULL;
+}
+
 static VALUE trace_again(VALUE context) {
     *running_event((vm_context *)context) = NULL;
     return Qnil;

@@ -155,6 +155,9 @@ typedef void (*vm_hook)(VALUE unused, const vm_event *event);
 void vm_hook_add(vm_hook hook, rb_event_flag_t events);
 void vm_hook_remove(vm_hook hook);
 
+/* Tells Ruby that no hook is running, if its event lies in that part of the machine stack. */
+void vm_abandon_event_in(uintptr_t start, size_t size);
+
 /* Runs `body` with no events for any tracer. */
 VALUE vm_untraced(VALUE (*body)(VALUE), VALUE argument);
 

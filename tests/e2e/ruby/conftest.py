@@ -64,8 +64,8 @@ class Ruby:
         program.write_text(text, errors="surrogateescape")
         return [self.executable, *flags, program.name, *arguments]
 
-    def record(self, source, features, *run_options, flags=(), gems=False, **options):
-        command = self.command(source, [*([] if gems else ["--disable-gems"]), *flags])
+    def record(self, source, features, *run_options, flags=(), gems=False, through=(), **options):
+        command = [*through, *self.command(source, [*([] if gems else ["--disable-gems"]), *flags])]
         chosen = ["--record", features] if features else []
         profile = record(self.folder, command, "--quiet", *chosen, *run_options, **options)
         return Recorded(profile.path, profile.run, textwrap.dedent(source))

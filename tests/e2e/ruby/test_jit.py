@@ -111,3 +111,19 @@ def test_allocations_are_exact_in_compiled_code(ruby):
     profile = ruby.record(program, "samples,alloc", flags=["--yjit"])
     by_line = "select site_line, sum(count) from allocations where type = 'Point' group by 1"
     assert profile.rows(by_line) == [(2, 50_000)]
+
+
+@pytest.mark.parametrize("features", [None, "alloc", "live", "gc,jit,locks"])
+def test_a_jit_that_is_enabled_late_compiles_what_it_would_unprofiled(new_ruby, features):
+    program = """
+        def add(n) = n + 1
+        def count(to) = (i = 0; i = add(i) while i < to; [i])
+        sleep 0.05
+        RubyVM::YJIT.enable
+        i = 0
+        (count(100); VMScope.region("turn") { nil } if i == 100; sleep 0.001) while (i += 1) < 200
+        report(**RubyVM::YJIT.runtime_stats.slice(:compiled_iseq_count, :invalidation_count))
+        """
+    plain = new_ruby.with_module(program).facts
+    assert plain["compiled_iseq_count"] >= 2
+    assert new_ruby.record(program, features, "--flush=0.05").facts == plain

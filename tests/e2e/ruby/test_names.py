@@ -138,3 +138,48 @@ def test_odd_names_and_paths_stay_text(ruby):
     text = vmscope("report", profile.path, "--limit", "100").stdout
     assert "</script>" in text
     assert "\x1b" not in text
+
+
+def test_blocks_on_one_line_are_told_apart(ruby, mode):
+    profile = ruby.record("one, two = -> { spin(20) }, -> { spin(20) }\none.(); two.(); two.()\n", mode)
+    blocks = "select function, calls from functions where function like 'block in <main>%'"
+    counts = (1, 2) if mode == "calls" else (None, None)
+    assert dict(profile.rows(blocks)) == {
+        "block in <main> (column 14)": counts[0],
+        "block in <main> (column 31)": counts[1],
+    }
+
+
+def test_a_block_that_survives_one_collection_is_not_taken_for_a_later_one(ruby):
+    profile = ruby.record(
+        """
+        def render(n)
+          block = eval("proc { 1 }", nil, "page#{n}.erb")
+          block.call
+          GC.start(full_mark: false)
+          block.call
+          nil
+        end
+        300.times { render(_1); GC.start(full_mark: false) }
+        """,
+        "calls",
+    )
+    blocks = "from functions where file like 'page%' and function like 'block%'"
+    assert profile.rows(f"select calls, count(*) {blocks} group by 1") == [(2, 300)]
+
+
+def test_code_that_keeps_being_loaded_leaves_memory_bounded(ruby):
+    profile = ruby.record(
+        """
+        def resident = File.read("/proc/self/statm").split[1].to_i * 4096
+        def batch(numbers) = numbers.each { |n| eval("[1].each { n.abs }", nil, "made#{n}.rb") }
+        batch(0...10_000)
+        before = resident
+        batch(10_000...25_000)
+        report(growth: resident - before)
+        """,
+        "calls,types,alloc",
+        "--max-nodes=1000",
+    )
+    assert profile.facts["growth"] < 15_000 * 100
+    assert any("names" in what for what in profile.losses())

@@ -43,14 +43,63 @@ def test_the_profile_survives_any_ending(ruby, ending):
 
 
 @pytest.mark.statistical
-def test_a_hung_program_that_is_killed_shows_where_it_hung(new_ruby):
+def test_a_hung_program_that_is_killed_shows_where_it_hung(ruby):
     program = """
-        def stuck = sleep
-        spawn("sleep 0.6; kill -KILL #{$$}")
+        def stuck = sleep # waits
+        spawn("sleep 1; kill -KILL #{$$}")
         stuck
         """
-    profile = new_ruby.record(program, "samples", "--flush=0.05", status=None)
-    assert profile.of("Object#stuck", "total_ns") > 0
+    profile = ruby.record(program, None, "--flush=0.05", status=None)
+    waiting = "select distinct function, site_line from states where state != 'running'"
+    assert ("Object#stuck", profile.line("# waits")) in profile.rows(waiting)
+
+
+@pytest.mark.parametrize(
+    "ending", ["Process.kill('TERM', $$); sleep", "exit!(0)", "exec('true')", "Process.daemon"]
+)
+def test_a_worker_loses_nothing_however_it_ends(ruby, ending):
+    program = f"""
+        def work = spin(30)
+        trap("TERM", "SYSTEM_DEFAULT")
+        Process.wait(fork {{ work; {ending} }})
+        """
+    assert ruby.record(program, "calls", "--flush=60").of("Object#work") == 1
+    # The last samples are of code that no earlier one has named.
+    assert ruby.record(program, None, "--flush=60").of("Object#work", "total_cpu_ns") > 0
+
+
+@pytest.mark.parametrize("ending", ["", "exec('true')", "sleep 0.5; Process.kill('KILL', $$)"])
+def test_gems_are_library_code_however_they_were_found(ruby, ending):
+    gems = {
+        "home/gems/installed-1.0/lib": 1,
+        "home/bundler/gems/cloned-0a1b2c/lib": 1,
+        "projects/gems/mine/lib": 0,
+    }
+    (ruby.folder / "home/specifications").mkdir(parents=True)
+    for number, folder in enumerate(gems):
+        (ruby.folder / folder).mkdir(parents=True)
+        (ruby.folder / folder / "code.rb").write_text(f"def gem{number} = spin(30)\n")
+    program = f"""
+        {list(gems)}.each_with_index {{ require "./#{{_1}}/code"; send("gem#{{_2}}") }}
+        {ending}
+        """
+    profile = ruby.record(program, None, "--flush=0.05", status=None)
+    found = "select library from functions where function like 'Object#gem_' order by function"
+    assert [library for (library,) in profile.rows(found)] == list(gems.values())
+
+
+def test_debians_gems_and_the_standard_library_are_library_code(old_ruby):
+    profile = old_ruby.record(
+        """
+        %w[rack/utils sqlite3 shellwords].each { require _1 }
+        def mine = [Rack::Utils.escape("a"), SQLite3::Database.quote("a"), Shellwords.escape("a")]
+        mine
+        """,
+        "calls",
+        gems=True,
+    )
+    own = "select distinct file from functions where not library and kind = 'script'"
+    assert profile.rows(own) == [("app.rb",)]
 
 
 def test_a_fork_in_a_threaded_program_records_both_sides_once(ruby, mode):

@@ -134,6 +134,58 @@ def test_waits_for_the_global_lock_are_reported(new_ruby, mode):
     assert profile.value(waits) == pytest.approx(profile.facts["waited"], rel=0.1)
 
 
+@pytest.mark.statistical
+def test_the_default_shows_waits_for_the_global_lock_and_who_held_it(ruby):
+    profile = ruby.record(
+        """
+        def fetch = sleep(0.001) # waits
+        done = false
+        Thread.new { Thread.current.name = "hog"; spin(1) until done }
+        Thread.pass
+        report(waited: timed { 4.times { fetch } })
+        done = true
+        """,
+        None,
+    )
+    waits = f"""select sum(time_ns) from states where state = 'global-lock'
+                and function = 'Object#fetch' and site_line = {profile.line("# waits")}"""
+    assert profile.value(waits) == pytest.approx(profile.facts["waited"], rel=0.2)
+    assert "held by thread hog" in profile.report()
+
+
+@pytest.mark.statistical
+@pytest.mark.parametrize("kind", ["Mutex", "Monitor"])
+def test_the_default_tells_a_wait_for_a_lock_from_other_waits(ruby, kind):
+    profile = ruby.record(
+        f"""
+        require "monitor"
+        def holding(lock) = lock.synchronize {{ sleep 0.2 }}
+        def contending(lock) = lock.synchronize {{ nil }}
+        lock = {kind}.new
+        holder = Thread.new {{ holding(lock) }}
+        Thread.pass until holder.stop?
+        contending(lock)
+        """,
+        None,
+    )
+    waits = "select function from states where state = 'lock' group by 1 having sum(time_ns) > 1e8"
+    assert profile.rows(waits) == [("Object#contending",)]
+
+
+def test_the_threads_that_ruby_starts_for_itself_are_marked(ruby):
+    profile = ruby.record(
+        """
+        require "timeout"
+        Timeout.timeout(5) { sleep 0.05 }
+        Process.detach(spawn("sleep 0.05")).join
+        Thread.new { Thread.current.name = "Timeout" }.join
+        """,
+        None,
+    )
+    kinds = "select kind, count(*) from threads where kind != 'foreign' group by 1"
+    assert dict(profile.rows(kinds)) == {"program": 2, "service": 2}
+
+
 def test_old_versions_say_that_the_global_lock_is_hidden(old_ruby):
     assert "global VM lock are unavailable" in old_ruby.record("", "locks").notes()
 

@@ -3,6 +3,15 @@
 import os
 
 import pytest
+from harness import ROOT, RUBIES, WITHOUT_PERF, record
+
+ONE_CORE = ("taskset", "-c", str(min(os.sched_getaffinity(0))))
+ROUTES = {
+    "perf": (),
+    "perf-one-core": ONE_CORE,
+    "timer": (WITHOUT_PERF,),
+    "timer-one-core": (*ONE_CORE, WITHOUT_PERF),
+}
 
 
 @pytest.mark.statistical
@@ -157,3 +166,97 @@ def test_sleeps_reads_and_selects_are_not_cut_short(ruby):
     assert profile.facts["slept"] >= 100e6
     assert profile.facts["selected"] >= 50e6
     assert profile.facts["read"] == "x"
+
+
+def shares_of(times):
+    return {name: time / sum(times.values()) for name, time in times.items()}
+
+
+# A shared machine changes the shares from run to run by more than the error that is allowed. So the
+# run's own clock is the truth here, and bench/ruby compares with unprofiled runs.
+@pytest.mark.statistical
+@pytest.mark.parametrize(
+    "version, flags, route",
+    [
+        *((version, [], route) for version in RUBIES for route in ROUTES),
+        ("3.1", ["--yjit"], "perf"),
+        ("4.0", ["--yjit"], "perf"),
+        ("4.0", ["--yjit"], "timer-one-core"),
+    ],
+    ids=str,
+)
+def test_mixed_work_has_its_true_shares_by_default(tmp_path, version, flags, route):
+    seconds = 1.5 if "timer" in route else 0.6
+    program = [RUBIES[version], *flags, ROOT / "bench/ruby/mixed.rb", seconds]
+    profile = record(tmp_path, [*ROUTES[route], *program], "--quiet")
+    own = {name: float(time) for name, time in map(str.split, profile.run.stdout.splitlines())}
+    cpu = dict(profile.rows("select function, total_cpu_ns from functions"))
+    assert len(own) == 6
+    assert shares_of({name: cpu[name] for name in own}) == pytest.approx(shares_of(own), abs=0.02)
+
+
+def test_times_with_calls_are_marked_as_distorted(ruby):
+    program = "def work = spin(20)\nwork\n"
+    marks = "select distinct distorted from functions"
+    assert ruby.record(program, "calls").rows(marks) == [(1,)]
+    assert ruby.record(program, None).rows(marks) == [(0,)]
+
+
+@pytest.mark.statistical
+@pytest.mark.parametrize("route", ROUTES)
+def test_short_work_between_sleeps_keeps_its_cpu_time(ruby, route):
+    profile = ruby.record(
+        """
+        def work = spin(0.5)
+        def rest = sleep(0.002)
+        300.times { work; rest }
+        """,
+        None,
+        through=ROUTES[route],
+    )
+    work = profile.of("Object#work", "total_cpu_ns")
+    assert work > 120e6
+    assert profile.of("Object#rest", "total_cpu_ns") < 0.15 * work
+    assert profile.of("Object#rest", "total_ns") > 450e6
+
+
+@pytest.mark.statistical
+@pytest.mark.parametrize("route", ["perf", "timer-one-core"])
+def test_threads_that_live_two_milliseconds_have_their_work(ruby, route):
+    profile = ruby.record(
+        """
+        def brief = spin(2)
+        report(spent: Array.new(200) { Thread.new { timed(:cpu) { brief } }.value }.sum)
+        """,
+        None,
+        through=ROUTES[route],
+    )
+    assert profile.of("Object#brief", "total_cpu_ns") == pytest.approx(
+        profile.facts["spent"], rel=0.2
+    )
+
+
+@pytest.mark.statistical
+@pytest.mark.parametrize(
+    "features, flags", [(None, []), (None, ["--yjit"]), ("calls", [])], ids=str
+)
+def test_a_line_that_calls_a_slow_library_function_is_the_hottest(ruby, features, flags):
+    profile = ruby.record(
+        """
+        require "shellwords"
+        def handle(text)
+          20.times { nil }
+          Shellwords.split(text) # slow
+          20.times { nil }
+        end
+        stop = cpu + 120_000_000
+        while cpu < stop
+          handle("some 'quoted words' " * 100) # outer
+        end
+        """,
+        features,
+        flags=flags,
+    )
+    hottest = "select site_line from lines where function = '{}' order by total_cpu_ns desc limit 1"
+    assert profile.value(hottest.format("Object#handle")) == profile.line("# slow")
+    assert profile.value(hottest.format("<main>")) == profile.line("# outer")

@@ -32,6 +32,8 @@ def test_sites_show_the_classes_and_targets_that_they_saw(ruby):
     )
 
 
-def test_a_site_stops_at_the_limit(ruby):
+def test_a_site_stops_at_the_limit_and_starts_again_for_a_new_type(ruby):
     profile = ruby.record(PROGRAM, "types", "--type-limit=20")
-    assert profile.value("select observations from sites where operand = 'receiver of area'") == 20
+    seen = """select type, count from site_types
+              where site = (select id from sites where operand = 'receiver of area')"""
+    assert dict(profile.rows(seen)) == {"Circle": 20, "Square": 20}

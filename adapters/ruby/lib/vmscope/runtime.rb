@@ -7,36 +7,24 @@ module VMScope
   # uninterrupted.
   module Runtime
     class << self
-      def jit_name
-        %w[YJIT ZJIT RJIT MJIT].find do |name|
-          RubyVM.const_defined?(name, false) && RubyVM.const_get(name).enabled?
-        end
-      end
-
       def started
         standard_library.each { Native.add_library(_1) }
-        @jit = JIT.new if Native.features.include?("jit")
         note_stopped_jit
       end
-
-      def report_jit = @jit.report
-
-      def forked = @jit&.skip
 
       def stopping
         note_stopped_jit
-        @jit&.finish
-      ensure
-        @jit = nil
+        JIT.new.finish if Native.features.include?("jit")
       end
 
       private
 
       def note_stopped_jit
+        jit = Native.jit_name
         hooks = Native.features & %w[calls types]
-        return unless jit_name && hooks.any?
+        return unless jit && hooks.any?
 
-        Native.note_on_jit("#{jit_name} was on, but it cannot compile methods while " \
+        Native.note_on_jit("#{jit} was on, but it cannot compile methods while " \
                            "#{hooks.join(' and ')} are recorded. Recording samples leaves it on.")
       end
 
