@@ -21,7 +21,9 @@ enum {
     VMS_TASK_APART = 1 << 0,
     /* Any code may wake the task, as when one request wakes another. So a turn that ends a wait is
      * taken apart if the thread is in a region that the task is not in. */
-    VMS_TASK_WAKES_APART = 1 << 2
+    VMS_TASK_WAKES_APART = 1 << 2,
+    /* The VM does not know what made the task. It starts in no region, and is not counted. */
+    VMS_TASK_ADOPTED = 1 << 3
 };
 
 /* A task made by whatever `creator` is running now, at the place given to vms_locate. `entry` is
@@ -35,6 +37,9 @@ VMS_API void vms_task_free(vms_task *task) VMS_OR_NOTHING;
 
 /* Begins one of the task's turns, and ends any wait. Turns may nest. */
 VMS_API void vms_task_enter(vms_thread *thread, vms_task *task) VMS_OR_NOTHING;
+
+/* The same for a turn that is taken as by a VMS_TASK_APART task, whatever the task's flags. */
+VMS_API void vms_task_enter_apart(vms_thread *thread, vms_task *task) VMS_OR_NOTHING;
 
 /* Says that the running task is itself running the event loop, so its turns hold nothing up. */
 VMS_API void vms_task_runs_loop(vms_thread *thread) VMS_OR_NOTHING;

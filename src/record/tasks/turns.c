@@ -45,6 +45,8 @@ vms_task *vms_task_new(vms_thread *creator, vms_fn entry, uint32_t flags) {
                        .turn_end_ns = vms_now_ns(),
                        .references = 1};
     VMS__ADD(task->recording->references, 1);
+    if (flags & VMS_TASK_ADOPTED)
+        return task;
     inherit_regions(creator, &task->stack);
     if (key.node)
         vms__thread_add_detail(creator, &creator->events, &key, 1, 0);
@@ -107,7 +109,7 @@ void vms_task_runs_loop(vms_thread *thread) {
         thread->tasks.running->runs_loop = true;
 }
 
-void vms_task_enter(vms_thread *thread, vms_task *task) {
+static void begin_turn(vms_thread *thread, vms_task *task, bool is_apart) {
     if (!is_for(thread, task) || !vms__event_begin(thread))
         return;
     if (task->is_running) {
@@ -120,8 +122,9 @@ void vms_task_enter(vms_thread *thread, vms_task *task) {
     bool wakes = task->link != NULL;
     stop_waiting(task, task->turn_start_ns);
     pthread_mutex_unlock(&task->recording->tasks.lock);
-    task->is_apart = (task->flags & VMS_TASK_APART) || ((task->flags & VMS_TASK_WAKES_APART) &&
-                                                        wakes && is_in_other_region(thread, task));
+    task->is_apart =
+        is_apart || (task->flags & VMS_TASK_APART) ||
+        ((task->flags & VMS_TASK_WAKES_APART) && wakes && is_in_other_region(thread, task));
     task->resumer = thread->tasks.running;
     thread->tasks.running = task;
     if (!task->resumer)
@@ -132,6 +135,10 @@ void vms_task_enter(vms_thread *thread, vms_task *task) {
         vms_stack_switch(thread, &task->set_aside, NULL);
     vms_stack_resume(thread, &task->stack);
 }
+
+void vms_task_enter(vms_thread *thread, vms_task *task) { begin_turn(thread, task, false); }
+
+void vms_task_enter_apart(vms_thread *thread, vms_task *task) { begin_turn(thread, task, true); }
 
 /* Takes over the reference, unless there is no memory. */
 static bool put_region_first(vms_stack *stack, vms__open_region region) {
