@@ -26,18 +26,27 @@ static void leave_from(vms_thread *probe, const vm_frame *frame) {
         vms_exit(probe, top);
 }
 
+/* The innermost frame of a region or a request from `frame` outwards, or else the bottom. */
+static const vm_frame *region_around(const vm_context *context, const vm_frame *frame) {
+    while (frame < vm_bottom(context) && function_role_of(function_of_frame(frame)) != ROLE_REGION)
+        frame++;
+    return frame;
+}
+
 /* Makes `innermost` the top of the recorder's stack. The frames that this adds began with no event:
  * before the recording, or as top-level code. */
 static void synchronise(vms_thread *probe, const vm_context *context, const vm_frame *innermost) {
     leave_from(probe, innermost - 1);
-    uintptr_t top = vms_top_frame(probe), bottom = (uintptr_t)vm_bottom(context);
-    for (const vm_frame *frame = (const vm_frame *)(top < bottom ? top : bottom) - 1;
-         frame >= innermost; frame--) {
+    uintptr_t top = vms_top_frame(probe);
+    const vm_frame *known = vm_bottom(context);
+    if (top < (uintptr_t)known)
+        known = (const vm_frame *)top;
+    else if (top > INTPTR_MAX && top != VMS_FRAME_BASE)
+        known = region_around(context, innermost);
+    for (const vm_frame *frame = known - 1; frame >= innermost; frame--) {
         function found = function_of_frame(frame);
-        vms_fn fn = function_role_of(found) == ROLE_REGION ? function_region(frame->self)
-                                                           : function_id(found);
-        if (fn)
-            vms_reenter(probe, fn, function_tier(found), (uintptr_t)frame);
+        if (function_id(found))
+            vms_reenter(probe, function_id(found), function_tier(found), (uintptr_t)frame);
     }
 }
 
@@ -68,9 +77,7 @@ static void enter(const vm_event *event) {
         return;
     synchronise(last.probe, event->context, frame + 1);
     vms_enter(last.probe, function_id(callee), function_tier(callee), (uintptr_t)frame);
-    if (function_role_of(callee) == ROLE_RESUMES) {
-        last.state->resuming = (uintptr_t)frame;
-    } else if (function_role_of(callee) == ROLE_JUMPS) {
+    if (function_role_of(callee) == ROLE_JUMPS) {
         last.state->jumping = (uintptr_t)frame;
         last.context = NULL;
     }
@@ -83,6 +90,7 @@ static void leave_c_method(const vm_event *event) {
         /* The stack is now the one that the continuation saved, and may have nothing in common. */
         last.state->jumping = 0;
         leave_from(last.probe, vm_bottom(event->context));
+        vms_unwind_to(last.probe, VMS_FRAME_BASE);
         synchronise(last.probe, event->context, frame);
         return;
     }
@@ -162,7 +170,8 @@ void calls_enable(bool enabled) {
     else
         vm_hook_remove(on_event);
     hooked = enabled;
-    fibers_forget();
+    if (enabled)
+        fibers_forget();
     /* A blocked thread has no events for now, and its time must still go to the call it is in. */
     for (thread *state = threads_all; enabled && state; state = state->next) {
         vm_context *context = thread_context(state);
@@ -192,10 +201,8 @@ void calls_forget(const thread *state) {
     }
 }
 
-void calls_enter_region(vms_fn region) {
-    vm_context *context = vm_current_context();
-    if (!hooked || !session_in_main_ractor() || !follow(context))
-        return;
-    synchronise(last.probe, context, context->frame + 1);
-    vms_enter(last.probe, region, VMS_TIER_INTERP, (uintptr_t)context->frame);
+void calls_leave_to_region(thread *state) {
+    const vm_context *context = thread_context(state);
+    if (hooked)
+        synchronise(state->probe, context, region_around(context, context->frame) + 1);
 }

@@ -16,7 +16,8 @@ void calls_synchronise(thread *state, vm_context *context);
 /* Drops any pointer to a thread that is ending. */
 void calls_forget(const thread *state);
 
-/* Enters a region, as the frame of the C method that is running. */
-void calls_enter_region(vms_fn region);
+/* Makes the recorder's stack end where the innermost frame with ROLE_REGION was called. A span that
+ * begins then lasts as long as that frame. */
+void calls_leave_to_region(thread *state);
 
 #endif

@@ -14,16 +14,10 @@ static const struct {
     const char *name;
     function_role role;
 } native_roles[] = {
-    {"Fiber#resume", ROLE_RESUMES},
-    {"Fiber#raise", ROLE_RESUMES},
-    {"Fiber#kill", ROLE_RESUMES},
-    {"Enumerator#next", ROLE_RESUMES},
-    {"Enumerator#next_values", ROLE_RESUMES},
-    {"Enumerator#peek", ROLE_RESUMES},
-    {"Enumerator#peek_values", ROLE_RESUMES},
     {"Continuation#call", ROLE_JUMPS},
     {"Continuation#[]", ROLE_JUMPS},
     {"VMScope::Native.inside_region", ROLE_REGION},
+    {"VMScope::Native.inside_request", ROLE_REGION},
 };
 
 static bool is_hidden(const char *name) {
@@ -120,6 +114,18 @@ function function_of_code(vm_frame_kind kind, VALUE iseq, VALUE entry) {
     return found;
 }
 
+static VALUE entry_of_method_around(const VALUE *env) {
+    while (!(env[VM_ENV_FLAGS] & VM_FLAG_LOCAL))
+        env = (const VALUE *)(env[VM_ENV_OUTER] & ~(VALUE)3);
+    return env[VM_ENV_ENTRY];
+}
+
+function function_of_block(VALUE iseq, const VALUE *outer_env) {
+    function found = function_known(VM_FRAME_BLOCK, iseq, 0);
+    return found ? found
+                 : function_of_code(VM_FRAME_BLOCK, iseq, entry_of_method_around(outer_env));
+}
+
 function function_of_frame(const vm_frame *frame) {
     const VALUE *env = frame->env;
     vm_frame_kind kind = vm_kind_of(env[VM_ENV_FLAGS]);
@@ -128,9 +134,9 @@ function function_of_frame(const vm_frame *frame) {
     function found = function_known(kind, frame->iseq, env[VM_ENV_ENTRY]);
     if (found)
         return found;
-    while (kind != VM_FRAME_METHOD && !(env[VM_ENV_FLAGS] & VM_FLAG_LOCAL))
-        env = (const VALUE *)(env[VM_ENV_OUTER] & ~(VALUE)3);
-    return function_of_code(kind, frame->iseq, env[VM_ENV_ENTRY]);
+    return function_of_code(kind, frame->iseq,
+                            kind == VM_FRAME_METHOD ? env[VM_ENV_ENTRY]
+                                                    : entry_of_method_around(env));
 }
 
 function function_of_event(const vm_event *call) {
@@ -145,8 +151,6 @@ function function_of_event(const vm_event *call) {
     }
     return found;
 }
-
-vms_fn function_region(VALUE self) { return FIXNUM_P(self) ? FIX2ULONG(self) : 0; }
 
 vms_label class_label(VALUE klass) {
     vms_label label = cache_get(klass, 0);

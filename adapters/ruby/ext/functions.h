@@ -9,10 +9,9 @@
 /* What sets a function apart from those that are simply entered and left. */
 typedef enum function_role {
     ROLE_NONE,
-    ROLE_HIDDEN,  /* Part of VMScope, or of the VM's plumbing. */
-    ROLE_REGION,  /* Its frame holds the id of a region in place of `self`. */
-    ROLE_RESUMES, /* A fiber that it switches to runs under it. */
-    ROLE_JUMPS    /* Calls a continuation. */
+    ROLE_HIDDEN, /* Part of VMScope, or of the VM's plumbing. */
+    ROLE_REGION, /* Hidden too. A region or a request lasts as long as its frame. */
+    ROLE_JUMPS   /* Calls a continuation. */
 } function_role;
 
 /* A vms_fn, a bit for native code and a role in one word. 0 is a function not met yet. */
@@ -54,11 +53,9 @@ static inline uintptr_t function_body(VALUE iseq) {
 /* These name a function if need be. The objects that they are given must be alive. `entry` is the
  * VM_ENV_ENTRY of the frame; for a block or an eval, that of its method. */
 function function_of_code(vm_frame_kind kind, VALUE iseq, VALUE entry);
+function function_of_block(VALUE iseq, const VALUE *outer_env);
 function function_of_frame(const vm_frame *frame);
 function function_of_event(const vm_event *call);
-
-/* The region that a frame with ROLE_REGION stands for, given its `self`; or 0. */
-vms_fn function_region(VALUE self);
 
 /* The name of a class, which may be a singleton class. */
 vms_label class_label(VALUE klass);

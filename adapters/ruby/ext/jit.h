@@ -1,5 +1,6 @@
-/* What YJIT or ZJIT has counted. This is in C because the JIT would compile Ruby code that ran at each
- * update, and count that too. What is asked only once, at the end, is in lib/vmscope/jit.rb. */
+/* What YJIT or ZJIT has counted. This is in C because the JIT would compile Ruby code that ran at
+ * each update, and count that too. What is asked only once, at the end, is in lib/vmscope/jit.rb.
+ */
 #ifndef VMSCOPE_RUBY_JIT_H
 #define VMSCOPE_RUBY_JIT_H
 

@@ -1,8 +1,9 @@
 /* VMScope::Native: the methods that lib/vmscope.rb is built on. */
-#include "calls.h"
 #include "headroom.h"
 #include "jit.h"
 #include "objects.h"
+#include "regions.h"
+#include "vm_fiber.h"
 
 static VALUE error_class(void) { return rb_path2class("VMScope::Error"); }
 
@@ -21,7 +22,7 @@ static vms_recording *latest_recording(void) {
 static VALUE prepare(VALUE self) {
     static bool prepared;
     (void)self;
-    if (!prepared && !vm_check(prepare))
+    if (!prepared && !(vm_check(prepare) && vm_fiber_check()))
         rb_raise(error_class(), "this build of Ruby has other internal structures than the adapter "
                                 "was built for; rebuild it with `vmscope build-adapter`");
     if (!prepared)
@@ -122,23 +123,6 @@ static VALUE results(VALUE self, VALUE reset) {
     return rows;
 }
 
-/* The region is the running frame, so it follows its fiber and ends with any exception. */
-static void enter_region(const void *name) {
-    vms_fn region = vms_fn_intern(VMS_KIND_REGION, name, NULL, 0);
-    vm_current_context()->frame->self = LONG2FIX(region);
-    calls_enter_region(region);
-}
-
-/* Runs the block of the calling method, `VMScope.region`. */
-static VALUE inside_region(VALUE self, VALUE name) {
-    (void)self;
-    const char *text = StringValueCStr(name);
-    if (threads_probe())
-        headroom_call(enter_region, text);
-    RB_GC_GUARD(name);
-    return rb_yield_values(0);
-}
-
 static void write_mark(const void *text) { vms_trace_mark(threads_probe(), text); }
 
 static VALUE mark(VALUE self, VALUE text) {
@@ -186,6 +170,6 @@ RUBY_FUNC_EXPORTED void Init_vmscope_native(void) {
     rb_ext_ractor_safe(true);
     rb_define_singleton_method(native, "recording?", is_recording, 0);
     rb_define_singleton_method(native, "paused?", is_paused, 0);
-    rb_define_singleton_method(native, "inside_region", inside_region, 1);
+    regions_define_methods(native);
     rb_define_singleton_method(native, "mark", mark, 1);
 }

@@ -171,9 +171,6 @@ static void name_frame(walked_frame *frame, bool is_last_chance, bool is_innermo
         settle(frame, 0, 0);
     } else if (!found) {
         want(frame, is_last_chance, is_innermost);
-    } else if (function_role_of(found) == ROLE_REGION) {
-        vms_fn region = function_region(frame->iseq);
-        settle(frame, vms_fn_get(region).kind == VMS_KIND_REGION ? region : 0, 0);
     } else if (function_is_native(found)) {
         frame->tier = VMS_TIER_NATIVE;
         settle(frame, function_id(found), 0);

@@ -10,7 +10,8 @@ enum { HOOK_BYTES = 16 * 1024 };
 static struct sigaction rubys_action;
 
 #if RUBY_SINCE(3, 3)
-/* Ruby disables the collector around the allocator's hook. 4.0 enables it after any such overflow. */
+/* Ruby disables the collector around the allocator's hook. 4.0 enables it after any such overflow.
+ */
 static void leave_allocator(void) {
     if (session_records(VMS_RECORD_ALLOC))
         rb_gc_enable();

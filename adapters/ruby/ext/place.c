@@ -1,6 +1,7 @@
 #include "place.h"
 
 #include "calls.h"
+#include "fibers.h"
 #include "functions.h"
 
 #include <stdlib.h>
@@ -20,6 +21,10 @@ static bool knows_lines;
 /* Filled for one event at a time. */
 static vms_location *locations;
 static size_t location_capacity;
+static struct {
+    const vm_context **fibers; /* Innermost first. */
+    size_t count, capacity;
+} stack;
 
 void place_forget_lines(void) {
     if (knows_lines)
@@ -47,8 +52,6 @@ static bool is_clause(const vm_frame *frame) {
 static inline vms_location locate(const vm_frame *frame, const vm_frame *top,
                                   const vm_frame *allocating) {
     function found = function_of_frame(frame);
-    if (VMS_UNLIKELY(function_role_of(found) == ROLE_REGION))
-        return (vms_location){function_region(frame->self), VMS_TIER_INTERP, 0};
     if (!function_id(found) || function_is_native(found))
         return (vms_location){function_id(found), VMS_TIER_NATIVE, 0};
     const vm_frame *running = frame;
@@ -71,52 +74,97 @@ static bool reserve(void *array, size_t *capacity, size_t count, size_t item_siz
     return true;
 }
 
+static size_t frame_count(const vm_context *context) {
+    return context->frame ? vm_bottom(context) - context->frame : 0;
+}
+
+/* Adds a fiber's frames to the `depth` locations that there are, until there are `wanted`. */
+static size_t add_frames(const vm_context *context, size_t depth, size_t wanted,
+                         const vm_frame *allocating) {
+    const vm_frame *top = context->frame;
+    size_t count = frame_count(context);
+    if (!reserve(&locations, &location_capacity, depth + count, sizeof *locations))
+        return depth;
+    for (size_t at = 0; at < count && depth < wanted; at++) {
+        locations[depth] = locate(top + at, top, allocating);
+        depth += locations[depth].fn != 0;
+    }
+    return depth;
+}
+
+const vms_location *place_stack(const vm_context *innermost, const vm_context *outermost,
+                                size_t *depth) {
+    *depth = 0;
+    for (const vm_context *at = innermost; at; at = at == outermost ? NULL : vm_fiber_resumer(at))
+        *depth = add_frames(at, *depth, SIZE_MAX, NULL);
+    return locations;
+}
+
 /* The hooks have told the recorder the functions, and it needs only the lines that may be new. */
 static void locate_lines(thread *state, vm_context *context, const vm_frame *allocating) {
     calls_synchronise(state, context);
-    const vm_frame *top = context->frame, *bottom = vm_bottom(context);
     size_t wanted = vms_locate_depth(state->probe), depth = 0;
-    if (!reserve(&locations, &location_capacity, bottom - top, sizeof *locations))
-        return;
-    for (const vm_frame *frame = top; frame < bottom && depth < wanted; frame++) {
-        locations[depth] = locate(frame, top, allocating);
-        depth += locations[depth].fn != 0;
-    }
+    for (; context && depth < wanted; context = fibers_caller(state, context))
+        depth = add_frames(context, depth, wanted, allocating);
     vms_locate(state->probe, locations, depth);
 }
 
-/* A frame that still bears the stamp of an earlier event has not returned since, so its callers
- * have not moved. Gives how many frames lie outside the innermost such frame. */
-static size_t count_unchanged(const thread *state, const vm_context *context) {
-    const vm_frame *bottom = vm_bottom(context);
-    size_t count = bottom - context->frame;
-    for (size_t at = count < state->placed_count ? count : state->placed_count; at-- > 0;) {
-        const vm_frame *frame = bottom - 1 - at;
-        if (vm_stamp_of(frame) == state->placed[at].stamp && !is_clause(frame))
-            return at;
+/* Lists the running fiber and its resumers, and gives the number of their frames. */
+static size_t list_fibers(const thread *state, const vm_context *context) {
+    size_t frames = 0;
+    for (stack.count = 0;
+         context && reserve(&stack.fibers, &stack.capacity, stack.count + 1, sizeof(void *));
+         context = fibers_caller(state, context)) {
+        stack.fibers[stack.count++] = context;
+        frames += frame_count(context);
     }
-    return 0;
+    return frames;
 }
 
-/* False if the recorder no longer has the frames outside the `unchanged` outermost ones. */
-static bool locate_above(thread *state, const vm_context *context, size_t unchanged,
+/* A frame that still bears the stamp of an earlier event has not returned since, so its callers in
+ * that fiber have not moved. Gives how many frames lie outside the innermost such frame, among the
+ * fibers whose resumers have not moved either. */
+static size_t count_unchanged(const thread *state) {
+    size_t unchanged = 0;
+    for (size_t fiber = stack.count, outside = 0; fiber-- > 0 && outside < state->placed_count;) {
+        const vm_frame *bottom = vm_bottom(stack.fibers[fiber]);
+        size_t count = frame_count(stack.fibers[fiber]), known = state->placed_count - outside;
+        size_t at = count < known ? count : known;
+        while (at && (vm_stamp_of(bottom - at) != state->placed[outside + at - 1].stamp ||
+                      is_clause(bottom - at)))
+            at--;
+        if (at)
+            unchanged = outside + at - 1;
+        if (at < count)
+            break;
+        outside += count;
+    }
+    return unchanged;
+}
+
+/* For the `count` frames of the listed fibers. False if the recorder no longer has those outside
+ * the `unchanged` outermost ones. */
+static bool locate_above(thread *state, size_t count, size_t unchanged,
                          const vm_frame *allocating) {
     static uint32_t stamp;
-    const vm_frame *top = context->frame, *bottom = vm_bottom(context);
-    size_t count = bottom - top, kept = unchanged ? state->placed[unchanged].locations_outside : 0;
+    size_t kept = unchanged ? state->placed[unchanged].locations_outside : 0;
     state->placed_count = 0;
     if (!reserve(&state->placed, &state->placed_capacity, count, sizeof *state->placed) ||
         !reserve(&locations, &location_capacity, count + 1, sizeof *locations))
         return true;
     stamp = stamp % VM_STAMP_LIMIT + 1;
     vms_location *end = locations + count - unchanged, *innermost = end;
-    for (size_t at = unchanged; at < count; at++) {
-        const vm_frame *frame = bottom - 1 - at;
-        vm_stamp(frame, stamp);
-        state->placed[at] = (placed_frame){stamp, kept + (end - innermost)};
-        vms_location here = locate(frame, top, allocating);
-        if (here.fn)
-            *--innermost = here;
+    for (size_t fiber = stack.count, outside = 0, at = unchanged; fiber-- > 0;) {
+        const vm_context *context = stack.fibers[fiber];
+        for (size_t inside = outside + frame_count(context); at < inside; at++) {
+            const vm_frame *frame = vm_bottom(context) - 1 - (at - outside);
+            vm_stamp(frame, stamp);
+            state->placed[at] = (placed_frame){stamp, kept + (end - innermost)};
+            vms_location here = locate(frame, context->frame, allocating);
+            if (here.fn)
+                *--innermost = here;
+        }
+        outside += frame_count(context);
     }
     state->placed_count = count;
     if (kept)
@@ -128,43 +176,53 @@ static bool locate_above(thread *state, const vm_context *context, size_t unchan
 static void place(thread *state, vm_context *context, const vm_frame *allocating) {
     if (!context->frame || !state->probe)
         return;
-    if (session_records(VMS_RECORD_CALLS))
+    if (session_records(VMS_RECORD_CALLS)) {
         locate_lines(state, context, allocating);
-    else if (!locate_above(state, context, count_unchanged(state, context), allocating))
-        locate_above(state, context, 0, allocating);
+        return;
+    }
+    size_t count = list_fibers(state, context);
+    if (!locate_above(state, count, count_unchanged(state), allocating))
+        locate_above(state, count, 0, allocating);
 }
 
 void place_next_event(thread *state, vm_context *context) { place(state, context, NULL); }
 
 uint32_t place_next_allocation(thread *state, vm_context *context) {
-    const vm_frame *top = context->frame;
-    place(state, context, top);
-    for (const vm_frame *frame = top; frame && frame < vm_bottom(context); frame++) {
-        /* A C frame has no instruction, though old versions shift that NULL too. */
-        if ((uintptr_t)frame->pc <= sizeof(VALUE))
-            continue;
-        vms_location here = locate(frame, top, top);
-        if (here.tier != VMS_TIER_NATIVE)
-            return here.line;
+    const vm_frame *allocating = context->frame;
+    place(state, context, allocating);
+    for (; context; context = fibers_caller(state, context)) {
+        const vm_frame *top = context->frame;
+        for (const vm_frame *frame = top; frame && frame < vm_bottom(context); frame++) {
+            /* A C frame has no instruction, though old versions shift that NULL too. */
+            if ((uintptr_t)frame->pc <= sizeof(VALUE))
+                continue;
+            vms_location here = locate(frame, top, allocating);
+            if (here.tier != VMS_TIER_NATIVE)
+                return here.line;
+        }
     }
     return 0;
 }
 
 void place_name_frames(const vm_context *context) {
-    const vm_frame *frame = context->frame;
-    for (int left = NAMED_FRAMES; left > 0 && frame && frame < vm_bottom(context); left--)
-        function_of_frame(frame++);
+    for (int left = NAMED_FRAMES; context && left > 0; context = vm_fiber_resumer(context))
+        for (size_t at = 0; at < frame_count(context) && left > 0; at++, left--)
+            function_of_frame(context->frame + at);
+}
+
+static void pin_frame(const vm_frame *frame) {
+    vm_frame_kind kind = vm_kind_of(frame->env[VM_ENV_FLAGS]);
+    if (kind == VM_FRAME_OTHER || (kind != VM_FRAME_C && !frame->pc))
+        return;
+    if (kind != VM_FRAME_C)
+        rb_gc_mark(frame->iseq);
+    if (function_is_by_method(kind))
+        rb_gc_mark(vm_method_in(frame->env[VM_ENV_ENTRY]));
+    function_of_frame(frame);
 }
 
 void place_pin_frames(const vm_context *context) {
-    for (const vm_frame *frame = context->frame; frame && frame < vm_bottom(context); frame++) {
-        vm_frame_kind kind = vm_kind_of(frame->env[VM_ENV_FLAGS]);
-        if (kind == VM_FRAME_OTHER || (kind != VM_FRAME_C && !frame->pc))
-            continue;
-        if (kind != VM_FRAME_C)
-            rb_gc_mark(frame->iseq);
-        if (function_is_by_method(kind))
-            rb_gc_mark(vm_method_in(frame->env[VM_ENV_ENTRY]));
-        function_of_frame(frame);
-    }
+    for (; context; context = vm_fiber_resumer(context))
+        for (size_t at = 0; at < frame_count(context); at++)
+            pin_frame(context->frame + at);
 }

@@ -18,6 +18,11 @@ void place_next_event(thread *state, vm_context *context);
 /* The same for the allocator's hook. Gives the line of the innermost script frame, or 0. */
 uint32_t place_next_allocation(thread *state, vm_context *context);
 
+/* The frames of `innermost` and of its resumers as far as `outermost`. They last until the next
+ * call of anything here. */
+const vms_location *place_stack(const vm_context *innermost, const vm_context *outermost,
+                                size_t *depth);
+
 /* Puts the functions of a stack's innermost frames into the cache. */
 void place_name_frames(const vm_context *context);
 

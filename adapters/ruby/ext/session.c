@@ -4,6 +4,8 @@
 #include "calls.h"
 #include "chores.h"
 #include "collections.h"
+#include "fibers.h"
+#include "frameworks.h"
 #include "global_lock.h"
 #include "headroom.h"
 #include "jit.h"
@@ -14,6 +16,7 @@
 #include "objects.h"
 #include "overflow.h"
 #include "place.h"
+#include "regions.h"
 #include "trace.h"
 #include "types.h"
 #include "walk.h"
@@ -96,6 +99,7 @@ static void perform(unsigned chores) {
         naming_catch_up();
     libraries_report();
     types_report_losses();
+    regions_report_losses();
     if (chores & CHORE_THREADS)
         threads_end_the_dead();
     if (chores & CHORE_NEW_JIT)
@@ -229,6 +233,8 @@ vms_status session_start(const vms_options *options) {
     if (session_records(VMS_RECORD_ALLOC))
         objects_start();
     lifecycle_watch();
+    fibers_start();
+    frameworks_watch();
     if (session_records(VMS_RECORD_LOCKS))
         locks_watch();
     vms_span_end(threads_probe(), VMS_FN_PROFILER);
@@ -259,6 +265,7 @@ vms_status session_stop(void) {
     collections_stop();
     global_lock_stop();
     threads_stop();
+    fibers_stop();
     types_forget();
     session.features = 0;
     return vms_stop(session.recording);

@@ -2,6 +2,7 @@
 
 #include "cache.h"
 #include "calls.h"
+#include "fibers.h"
 #include "global_lock.h"
 #include "headroom.h"
 #include "names.h"
@@ -123,6 +124,7 @@ static void end(thread *state) {
     vms_thread *probe = state->probe;
     state->probe = NULL;
     vms_thread_end(probe);
+    fibers_forget_thread(state);
 }
 
 static void discard(thread *state) {
@@ -136,7 +138,7 @@ static void discard(thread *state) {
     if (state->next)
         state->next->link = state->link;
     free(state->placed);
-    free(state->fibers);
+    free(state->turns);
     free(state);
 }
 
@@ -247,9 +249,11 @@ void threads_after_fork(void) {
 void threads_mark(void) {
     for (thread *state = threads_all, *next; state; state = next) {
         next = state->next;
-        if (!state->probe && is_dead(state))
+        if (!state->probe && is_dead(state)) {
             discard(state);
-        else
+        } else {
             rb_gc_mark(state->value);
+            fibers_mark(state);
+        }
     }
 }

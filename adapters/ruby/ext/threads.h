@@ -10,6 +10,14 @@ typedef struct placed_frame {
     uint32_t locations_outside;
 } placed_frame;
 
+/* The request that a fiber is serving. See regions.h. */
+typedef struct request {
+    const char *method; /* NULL if there is none. */
+    uint64_t start_ns;
+    vms_fn region;
+    bool is_routed; /* The region has begun. */
+} request;
+
 typedef struct thread {
     VALUE value;        /* Pinned until the thread has ended. */
     vms_thread *probe;  /* NULL once it has left its block. */
@@ -18,16 +26,19 @@ typedef struct thread {
     vm_context *const *context;
     struct thread *next, **link;
 
-    /* The running fiber last, after those that resumed it. See fibers.h. */
-    vm_context **fibers;
-    size_t fiber_count, fiber_capacity;
-    uintptr_t resuming; /* The token of the last call with ROLE_RESUMES. */
-    uintptr_t jumping;  /* The token of a call with ROLE_JUMPS that has not landed yet. */
+    /* See fibers.h. */
+    struct turn *turns; /* The running fiber last, after its resumers. Never the thread's own. */
+    size_t turn_count, turn_capacity;
+    const vm_context *volatile outermost_fiber; /* Whose resumer is not its caller, or NULL. */
+    bool has_tasks;
+    request request; /* That of the thread's own fiber. */
+
+    uintptr_t jumping; /* The token of a call with ROLE_JUMPS that has not landed yet. */
 
     placed_frame *placed; /* Outermost first. */
     size_t placed_count, placed_capacity;
 
-    volatile bool in_hook; /* It is recording an allocation. Read by its own signal handler. */
+    volatile bool in_hook; /* It is recording an event. Read by its own signal handler. */
 
     /* When it asked for the global lock. Ruby's scheduler orders the accesses. */
     uint64_t ready_ns;

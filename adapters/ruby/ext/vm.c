@@ -120,11 +120,7 @@ static vm_c_function c_function_of(VALUE entry, int arity) {
 
 /* The words before the method's entry are its receiver and classes, whose number varies. */
 vm_c_function vm_c_function_of(VALUE method, int arity) {
-#if RUBY_SINCE(3, 3)
-    const VALUE *words = RTYPEDDATA_GET_DATA(method);
-#else
-    const VALUE *words = RTYPEDDATA_DATA(method);
-#endif
+    const VALUE *words = vm_data_of(method);
     vm_c_function found = NULL;
     for (size_t at = 0; at < METHOD_WORDS; at++) {
         if (!RB_SPECIAL_CONST_P(words[at]) &&
@@ -184,8 +180,7 @@ int rb_objspace_markable_object_p(VALUE object);
 bool vm_is_garbage(VALUE object) { return !rb_objspace_markable_object_p(object); }
 #endif
 
-/* The index of `wanted` among the first `count` words at `record`, or 0. */
-static size_t find_word(const void *record, size_t count, const void *wanted) {
+size_t vm_find_word(const void *record, size_t count, const void *wanted) {
     for (size_t at = 1; at < count; at++)
         if (((const void *const *)record)[at] == wanted)
             return at;
@@ -198,10 +193,10 @@ static void find_fields(VALUE unused, const vm_event *event) {
     if (thread->self != rb_thread_current() ||
         event->data != rb_tracearg_object((rb_trace_arg_t *)event))
         return;
-    size_t context = find_word(thread, THREAD_WORDS, event->context);
+    size_t context = vm_find_word(thread, THREAD_WORDS, event->context);
     if (context && event->context->frame == event->frame) {
         context_in_thread = context;
-        event_in_context = find_word(event->context, CONTEXT_WORDS, event);
+        event_in_context = vm_find_word(event->context, CONTEXT_WORDS, event);
     }
 }
 

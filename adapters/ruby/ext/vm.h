@@ -142,6 +142,18 @@ static inline vm_context *vm_current_context(void) { return *vm_context_slot(rb_
 /* The running thread's rb_ractor_t. */
 const void *vm_current_ractor(void);
 
+/* The C structure of an object, which newer versions may keep inside the object itself. */
+static inline const void *vm_data_of(VALUE object) {
+#if RUBY_SINCE(3, 3)
+    return RTYPEDDATA_GET_DATA(object);
+#else
+    return RTYPEDDATA_DATA(object);
+#endif
+}
+
+/* The index of `wanted` among the first `count` words at `record`, or 0. */
+size_t vm_find_word(const void *record, size_t count, const void *wanted);
+
 typedef VALUE (*vm_c_function)(VALUE self);
 
 /* The C function of an UnboundMethod, or NULL if it has none of that arity. */

@@ -1,6 +1,7 @@
 #include "walk.h"
 
 #include "collections.h"
+#include "fibers.h"
 #include "global_lock.h"
 #include "place.h"
 
@@ -75,7 +76,7 @@ static bool copy_frame(walked_frame *into, const vm_frame *frame, const stack_re
         if (!read_env(&env, (const VALUE *)(env.outer & ~(VALUE)3), stack, trusted))
             return false;
     }
-    *into = (walked_frame){.iseq = kind == VM_FRAME_C ? frame->self : frame->iseq,
+    *into = (walked_frame){.iseq = frame->iseq,
                            .entry = env.entry,
                            .pc = frame->pc,
                            .kind = kind,
@@ -120,8 +121,11 @@ static bool walk_running(const thread *state, vms_walk *walk) {
     else if (has_lock && collecting && !collections_watched())
         add_phase(walk, VMS_FN_GC);
     VALUE self;
-    return copy_frames(walk, thread_context(state), &(stack_reader){0}, has_lock && !collecting,
-                       &self);
+    size_t fibers_left = walk->capacity;
+    for (const vm_context *context = thread_context(state);
+         context && !walk->is_cut && fibers_left--; context = fibers_caller(state, context))
+        copy_frames(walk, context, &(stack_reader){0}, has_lock && !collecting, &self);
+    return true;
 }
 
 static ID locking_methods[5];
@@ -155,15 +159,25 @@ static bool takes_a_lock(const walked_frame *innermost, VALUE self) {
     return false;
 }
 
-static bool walk_waiting(const thread *state, vms_walk *walk) {
+static bool copy_waiting_fiber(vms_walk *walk, const vm_context *fiber, VALUE *self) {
     static window frames, values;
     vm_context context;
-    VALUE self = Qnil;
     frames.count = values.count = 0;
-    if (!vms_read(&context, thread_context(state), sizeof context) ||
-        !copy_frames(walk, &context, &(stack_reader){.frames = &frames, .values = &values}, false,
-                     &self))
+    return vms_read(&context, fiber, sizeof context) &&
+           copy_frames(walk, &context, &(stack_reader){.frames = &frames, .values = &values}, false,
+                       self);
+}
+
+static bool walk_waiting(const thread *state, vms_walk *walk) {
+    const vm_context *fiber = thread_context(state);
+    VALUE self = Qnil, resumers_self;
+    if (!copy_waiting_fiber(walk, fiber, &self))
         return false;
+    for (size_t left = walk->capacity; left && !walk->is_cut && fiber != state->outermost_fiber &&
+                                       (fiber = vm_fiber_read_resumer(fiber));
+         left--)
+        if (!copy_waiting_fiber(walk, fiber, &resumers_self))
+            return false;
     if (global_lock_is_awaited_by(state))
         walk->state = VMS_STATE_GLOBAL_LOCK;
     else if (walk->depth && takes_a_lock(walk->frames, self))
@@ -175,6 +189,7 @@ bool walk_stack(void *unused, vms_thread *probe, vms_walk *walk) {
     (void)unused;
     const thread *state = vms_thread_data(probe);
     walk->depth = 0;
+    walk->is_cut = false;
     if (!state || !walk->capacity)
         return false;
     if (session.own_work == thread_context(state)) {

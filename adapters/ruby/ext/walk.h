@@ -9,7 +9,7 @@
 #include "session.h"
 
 typedef struct walked_frame {
-    VALUE iseq;  /* For a C frame, `self`. */
+    VALUE iseq;  /* Not for a C frame. */
     VALUE entry; /* The VM_ENV_ENTRY of the frame; for a block or an eval, that of its method. */
     union {
         const VALUE *pc; /* Until it is named. */

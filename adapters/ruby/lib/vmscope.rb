@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 require_relative "vmscope/extension"
+require_relative "vmscope/requests"
 require_relative "vmscope/runtime"
 
 # Controls the profiler from inside a program, with or without `vmscope run`.

@@ -141,7 +141,9 @@ def test_odd_names_and_paths_stay_text(ruby):
 
 
 def test_blocks_on_one_line_are_told_apart(ruby, mode):
-    profile = ruby.record("one, two = -> { spin(20) }, -> { spin(20) }\none.(); two.(); two.()\n", mode)
+    profile = ruby.record(
+        "one, two = -> { spin(20) }, -> { spin(20) }\none.(); two.(); two.()\n", mode
+    )
     blocks = "select function, calls from functions where function like 'block in <main>%'"
     counts = (1, 2) if mode == "calls" else (None, None)
     assert dict(profile.rows(blocks)) == {

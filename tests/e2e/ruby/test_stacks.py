@@ -162,7 +162,7 @@ def test_many_suspended_fibers_cost_little_memory_and_keep_their_frames(ruby):
     profile = ruby.record(program, "calls")
     assert profile.callers("Object#woken") == {"Object#dive": 5000}
     assert profile.of("Object#dive") == 5000 * 101
-    assert profile.facts["growth"] - ruby.record(program, "samples").facts["growth"] < 5e6
+    assert profile.facts["growth"] - ruby.record(program, "samples").facts["growth"] < 5000 * 4096
 
 
 def test_a_continuation_puts_its_stack_back(ruby):

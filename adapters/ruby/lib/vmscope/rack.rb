@@ -3,7 +3,8 @@
 require_relative "../vmscope"
 
 module VMScope
-  # Rack middleware that makes each request a region, such as "GET /users/:id".
+  # Rack middleware that makes each request a region, such as "GET /users/:id", in place of
+  # those that vmscope names by route.
   #
   #   use VMScope::Rack
   #   use(VMScope::Rack) { |env| env["HTTP_HOST"] }
@@ -16,6 +17,7 @@ module VMScope
     LENGTH_LIMIT = 200
 
     def initialize(app, &namer)
+      Requests.named_by_program = true
       @app = app
       @namer = namer
       @names = {}

@@ -9,6 +9,7 @@ module VMScope
     class << self
       def started
         standard_library.each { Native.add_library(_1) }
+        Requests.builder_defined(::Rack::Builder) if rack_loaded?
         note_stopped_jit
       end
 
@@ -18,6 +19,10 @@ module VMScope
       end
 
       private
+
+      def rack_loaded?
+        !Object.autoload?(:Rack) && defined?(::Rack::Builder) && !::Rack.autoload?(:Builder)
+      end
 
       def note_stopped_jit
         jit = Native.jit_name
