@@ -19,6 +19,8 @@ enum {
     /* The task has a stack of its own, as a green thread does. Whatever the thread was running,
      * frames and regions, is set aside during its turns. Otherwise it runs on top of that. */
     VMS_TASK_APART = 1 << 0,
+    /* Its entry is not known yet. It is counted as a task only once vms_task_name gives that. */
+    VMS_TASK_NAMED_LATER = 1 << 1,
     /* Any code may wake the task, as when one request wakes another. So a turn that ends a wait is
      * taken apart if the thread is in a region that the task is not in. */
     VMS_TASK_WAKES_APART = 1 << 2,
@@ -30,6 +32,9 @@ enum {
  * its outermost function, or 0. NULL without memory. A task belongs to its creator's recording and
  * holds a reference to it; the threads of another recording ignore it. */
 VMS_API vms_task *vms_task_new(vms_thread *creator, vms_fn entry, uint32_t flags) VMS_OR(NULL);
+
+/* Gives a VMS_TASK_NAMED_LATER task its entry, once. Only its creator's thread can count it. */
+VMS_API void vms_task_name(vms_thread *thread, vms_task *task, vms_fn entry) VMS_OR_NOTHING;
 
 /* For a task that is not running. It ends any wait. Any thread may call this, also after vms_stop.
  */
@@ -66,6 +71,14 @@ VMS_API void vms_task_join(vms_thread *thread, vms_task *waiter, vms_task *await
  * that can be named only once it has been routed. */
 VMS_API void vms_region_begin_at(vms_thread *thread, vms_fn region,
                                  uint64_t start_ns) VMS_OR_NOTHING;
+
+/* The same for a request whose router returns, or runs in another task, before it is answered.
+ *
+ * The region stands beneath the frames of the running task, or else of the thread, and replaces any
+ * request that was inherited. `owner` may be NULL. If it is not the running task, then it is in the
+ * region from its next turn, and the region is its to end. */
+VMS_API void vms_request_begin(vms_thread *thread, vms_task *owner, vms_fn region,
+                               uint64_t start_ns) VMS_OR_NOTHING;
 
 VMS_END_API
 

@@ -403,6 +403,77 @@ TEST_CASE(tasks_move_between_threads_with_their_regions) {
     assert_int_equal(region_figure("request", "count"), WORKERS * 2000);
 }
 
+TEST_CASE(a_request_that_a_child_task_names_ends_with_its_owner) {
+    start_walking("record=samples");
+    vms_task *owner = new_task("server");
+    uint64_t begin = vms_now_ns();
+    vms_task_enter(thread, owner);
+    vms_task *child = new_task("router");
+    await_at("middleware", 4);
+    uint64_t slept = doze(10 * MS);
+    vms_task_enter(thread, child);
+    vms_request_begin(thread, owner, region("GET /"), begin);
+    vms_task_finish(thread);
+    vms_task_free(child);
+    slept += doze(10 * MS);
+    vms_task_enter(thread, owner);
+    assert_true(vms_span_end(thread, region("GET /")));
+    vms_task_finish(thread);
+    vms_task_free(owner);
+    finish();
+    assert_int_equal(region_figure("GET /", "count"), 1);
+    assert_true(region_figure("GET /", "total_ns") >= (int64_t)slept);
+}
+
+TEST_CASE(a_request_outlives_its_router_and_replaces_an_inherited_one) {
+    start_walking("record=calls");
+    vms_task *task = new_task("server");
+    for (int i = 0; i < 50; i++) {
+        vms_task_enter(thread, task);
+        vms_enter(thread, script("router"), VMS_TIER_INTERP, 1);
+        vms_request_begin(thread, task, region("GET /"), 0);
+        vms_exit(thread, 1);
+        vms_task *next = new_task("server");
+        assert_true(vms_span_end(thread, region("GET /")));
+        vms_task_finish(thread);
+        vms_task_free(task);
+        task = next;
+    }
+    vms_task_free(task);
+    finish();
+    assert_int_equal(region_figure("GET /", "count"), 50);
+    assert_int_equal(number("select max(depth) from nodes"), 2);
+}
+
+TEST_CASE(a_task_that_stops_inside_a_coroutine_takes_that_with_it) {
+    start_walking("record=calls");
+    vms_task *task = new_task("handler");
+    vms_task_enter(thread, task);
+    vms_enter(thread, script("handler"), VMS_TIER_INTERP, 1);
+    vms_stack_resume(thread, NULL);
+    vms_enter(thread, script("generator"), VMS_TIER_INTERP, 2);
+    vms_task_park(thread);
+    assert_int_equal(vms_current_fn(thread), 0);
+    vms_task_enter(thread, task);
+    vms_stack_suspend(thread, NULL);
+    assert_int_equal(vms_current_fn(thread), script("handler"));
+    vms_task_finish(thread);
+    vms_task_free(task);
+    finish();
+}
+
+TEST_CASE(a_task_that_is_named_later_counts_once_and_only_then) {
+    start_walking("record=samples");
+    vms_task *named = vms_task_new(thread, 0, VMS_TASK_NAMED_LATER);
+    vms_task_free(vms_task_new(thread, 0, VMS_TASK_NAMED_LATER));
+    vms_task_name(thread, named, script("job"));
+    vms_task_name(thread, named, script("other"));
+    vms_task_free(named);
+    finish();
+    assert_int_equal(number("select sum(count) from tasks"), 1);
+    assert_int_equal(number("select count from tasks where entry = 'job'"), 1);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(suspended_time_goes_to_the_line_that_awaits_and_to_no_thread),
@@ -422,6 +493,10 @@ int main(void) {
         TEST(regions_past_the_limit_on_names_are_pooled_and_counted),
         TEST(a_forked_child_does_not_count_its_parents_waits_or_runs),
         TEST(tasks_move_between_threads_with_their_regions),
+        TEST(a_request_that_a_child_task_names_ends_with_its_owner),
+        TEST(a_request_outlives_its_router_and_replaces_an_inherited_one),
+        TEST(a_task_that_stops_inside_a_coroutine_takes_that_with_it),
+        TEST(a_task_that_is_named_later_counts_once_and_only_then),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

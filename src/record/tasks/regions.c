@@ -7,13 +7,13 @@
 
 static uint32_t last_serial;
 
-static vms__instance *hold(vms__instance *instance) {
+vms__instance *vms__instance_hold(vms__instance *instance) {
     if (instance)
         VMS__ADD(instance->references, 1);
     return instance;
 }
 
-static void release(vms__instance *instance) {
+void vms__instance_release(vms__instance *instance) {
     if (instance && !__atomic_sub_fetch(&instance->references, 1, __ATOMIC_ACQ_REL))
         free(instance);
 }
@@ -33,8 +33,9 @@ void vms__region_restore(vms_thread *thread, vms__open_region saved) {
         vms__thread_lose(thread, VMS__LOSS_INSTANCES, 1);
         return;
     }
-    open->all[open->count++] = (vms__open_region){
-        hold(saved.instance), (size_t)(thread->head.top - thread->frames), saved.is_inherited};
+    open->all[open->count++] =
+        (vms__open_region){vms__instance_hold(saved.instance),
+                           (size_t)(thread->head.top - thread->frames), saved.is_inherited};
     publish_serials(thread);
 }
 
@@ -52,7 +53,7 @@ void vms__region_begin(vms_thread *thread, vms_fn region, uint64_t start_ns) {
     else
         vms__thread_lose(thread, VMS__LOSS_INSTANCES, 1);
     vms__region_restore(thread, (vms__open_region){.instance = instance});
-    release(instance);
+    vms__instance_release(instance);
 }
 
 static vms__slowest *slowest_of(vms__tasks *tasks, vms_fn region) {
@@ -119,7 +120,7 @@ void vms__regions_pop(vms_thread *thread, const vms__frame *keep, bool suspended
         bool goes_on = suspended && last->instance && VMS__PEEK(last->instance->references) > 1;
         if (!last->is_inherited && !goes_on)
             end_instance(thread, last);
-        release(last->instance);
+        vms__instance_release(last->instance);
     }
     publish_serials(thread);
 }
@@ -135,8 +136,9 @@ void vms__regions_save(vms_thread *thread, const vms__frame *keep, vms__open_reg
         return;
     }
     for (size_t i = first; i < open->count; i++)
-        into->all[into->count++] = (vms__open_region){
-            hold(open->all[i].instance), open->all[i].frame - base - 1, open->all[i].is_inherited};
+        into->all[into->count++] =
+            (vms__open_region){vms__instance_hold(open->all[i].instance),
+                               open->all[i].frame - base - 1, open->all[i].is_inherited};
 }
 
 bool vms__region_is_open(const vms_thread *thread, const vms__instance *instance) {
@@ -149,7 +151,7 @@ bool vms__region_is_open(const vms_thread *thread, const vms__instance *instance
 
 void vms__regions_clear(vms__open_regions *regions) {
     while (regions->count)
-        release(regions->all[--regions->count].instance);
+        vms__instance_release(regions->all[--regions->count].instance);
 }
 
 void vms__instance_add_wait(vms__instance *instance, vms__await_sum wait) {

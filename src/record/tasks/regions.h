@@ -5,6 +5,10 @@
 
 #include "record/thread.h"
 
+/* Both take NULL. Any thread. */
+vms__instance *vms__instance_hold(vms__instance *instance);
+void vms__instance_release(vms__instance *instance);
+
 /* For a region whose frame has just been pushed. */
 void vms__region_begin(vms_thread *thread, vms_fn region, uint64_t start_ns);
 void vms__region_restore(vms_thread *thread, vms__open_region saved);

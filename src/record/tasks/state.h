@@ -25,7 +25,8 @@ typedef struct vms__instance {
     uint32_t serial; /* Never 0. */
     vms_fn region;
     uint32_t is_open; /* Whoever clears this records its end. */
-    uint64_t stream;  /* That it began in. */
+    bool is_request;
+    uint64_t stream; /* That it began in. */
     uint64_t start_ns;
     /* Under the lock of tasks. Waits at further places are added to the last, which has no node. */
     uint32_t wait_count;

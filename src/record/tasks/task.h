@@ -9,6 +9,11 @@ struct vms_task {
     vms_fn entry;
     uint32_t flags;
 
+    /* Where it was made, until it has been counted there. The node is that thread's. */
+    uint32_t creator;
+    uint64_t stream;
+    vms__position origin;
+
     /* These belong to the thread that runs it. Its regions stand still while it awaits. */
     vms_stack stack;
     vms_stack set_aside;
@@ -17,6 +22,7 @@ struct vms_task {
     bool is_running;
     bool is_apart; /* In this turn. */
     bool runs_loop;
+    size_t floor; /* The index of the thread's frame that its turn stands on. */
     uint64_t turn_start_ns;
     uint64_t turn_end_ns;
     vms_location *await_stack;
@@ -35,7 +41,13 @@ struct vms_task {
     uint64_t waiters_wait_number;
     uint32_t awaiting_children;
     bool stands_on_waiter;
+    /* A request that was begun for it in another task, with a reference. Also read without the lock
+     * (relaxed), to see whether there is one. */
+    vms__instance *given;
 };
+
+/* The floor of the running task's turn, or else the thread's. Owner only. */
+vms__frame *vms__task_floor(vms_thread *thread);
 
 /* These need the lock of tasks. */
 

@@ -4,6 +4,7 @@
 
 #include "os/errno_guard.h"
 #include "record/tasks/regions.h"
+#include "record/tasks/requests.h"
 #include "record/tasks/stalls.h"
 #include "record/tree/frames.h"
 
@@ -25,15 +26,22 @@ static void inherit_regions(vms_thread *creator, vms_stack *stack) {
     }
 }
 
+static void count_task(vms_thread *thread, vms_task *task) {
+    vms__detail key = {.node = task->origin.node,
+                       .place = task->origin.place,
+                       .fn_and_kind = VMS__KEY(task->entry, VMS__DETAIL_TASK)};
+    if (key.node && task->creator == thread->id && task->stream == thread->recording->tasks.stream)
+        vms__thread_add_detail(thread, &thread->events, &key, 1, 0);
+    task->origin.node = NULL;
+}
+
 vms_task *vms_task_new(vms_thread *creator, vms_fn entry, uint32_t flags) {
     VMS__KEEP_ERRNO;
     if (!vms__event_begin(creator))
         return NULL;
     vms_task *task = malloc(sizeof *task);
     uint32_t place = creator->located_place;
-    vms__detail key = {.node = vms__event_node(creator),
-                       .place = place,
-                       .fn_and_kind = VMS__KEY(entry, VMS__DETAIL_TASK)};
+    vms__position origin = {(vms__node *)vms__event_node(creator), place};
     if (!task) {
         vms__thread_lose(creator, VMS__LOSS_TASKS, 1);
         return NULL;
@@ -41,6 +49,9 @@ vms_task *vms_task_new(vms_thread *creator, vms_fn entry, uint32_t flags) {
     *task = (vms_task){.recording = creator->recording,
                        .entry = entry,
                        .flags = flags,
+                       .creator = creator->id,
+                       .stream = creator->recording->tasks.stream,
+                       .origin = origin,
                        .stack.id = vms__new_stack_id(),
                        .turn_end_ns = vms_now_ns(),
                        .references = 1};
@@ -48,9 +59,17 @@ vms_task *vms_task_new(vms_thread *creator, vms_fn entry, uint32_t flags) {
     if (flags & VMS_TASK_ADOPTED)
         return task;
     inherit_regions(creator, &task->stack);
-    if (key.node)
-        vms__thread_add_detail(creator, &creator->events, &key, 1, 0);
+    if (!(flags & VMS_TASK_NAMED_LATER))
+        count_task(creator, task);
     return task;
+}
+
+void vms_task_name(vms_thread *thread, vms_task *task, vms_fn entry) {
+    if (!is_for(thread, task) || !(task->flags & VMS_TASK_NAMED_LATER) || !vms__event_begin(thread))
+        return;
+    task->flags &= ~(uint32_t)VMS_TASK_NAMED_LATER;
+    task->entry = entry;
+    count_task(thread, task);
 }
 
 /* Needs the lock of tasks. */
@@ -75,6 +94,7 @@ void vms_task_free(vms_task *task) {
     pthread_mutex_lock(&recording->tasks.lock);
     stop_waiting(task, vms_now_ns());
     forget_waiter(task);
+    vms__instance_release(task->given);
     vms__stack_clear(&task->stack);
     vms__stack_clear(&task->set_aside);
     free(task->earlier_regions.all);
@@ -133,7 +153,19 @@ static void begin_turn(vms_thread *thread, vms_task *task, bool is_apart) {
         task->set_aside.id = vms__new_stack_id();
     if (task->is_apart)
         vms_stack_switch(thread, &task->set_aside, NULL);
+    task->floor = (size_t)(thread->head.top - thread->frames) + 1;
     vms_stack_resume(thread, &task->stack);
+    vms__request_take_given(thread);
+}
+
+vms__frame *vms__task_floor(vms_thread *thread) {
+    const vms_task *task = thread->tasks.running;
+    /* The floor sinks when a region beneath it ends. */
+    vms__frame *frame = thread->frames + vms__min(task ? task->floor : 0,
+                                                  (size_t)(thread->head.top - thread->frames));
+    while (frame->token != VMS__TOKEN_FLOOR)
+        frame--;
+    return frame;
 }
 
 void vms_task_enter(vms_thread *thread, vms_task *task) { begin_turn(thread, task, false); }
@@ -163,7 +195,7 @@ static void save_stack(vms_thread *thread, vms_task *task) {
     vms__open_regions *earlier = &task->earlier_regions, room = *earlier;
     *earlier = task->stack.regions;
     task->stack.regions = room;
-    vms_stack_suspend(thread, &task->stack);
+    vms__stack_suspend_from(thread, vms__task_floor(thread), &task->stack);
     for (size_t i = earlier->count; i--;) {
         vms__open_region *region = &earlier->all[i];
         if (!region->is_inherited || !region->instance || has_region(task, region->instance) ||
@@ -182,13 +214,14 @@ static vms_task *end_turn(vms_thread *thread, bool is_finished) {
     vms_task *task = vms_task_running(thread);
     if (!task)
         return NULL;
-    thread->tasks.running = task->resumer;
     task->is_running = false;
     task->turn_end_ns = vms_now_ns();
+    /* The task may be inside coroutines of its own, whose floors go with it. */
     if (is_finished)
-        vms_stack_suspend(thread, NULL);
+        vms__stack_suspend_from(thread, vms__task_floor(thread), NULL);
     else
         save_stack(thread, task);
+    thread->tasks.running = task->resumer;
     if (task->is_apart)
         vms_stack_switch(thread, NULL, &task->set_aside);
     vms__regions_clear(&task->set_aside.regions);

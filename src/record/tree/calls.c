@@ -1,5 +1,6 @@
 /* The out-of-line half of the probes for calls and spans. */
 #include "record/tasks/regions.h"
+#include "record/tasks/requests.h"
 #include "record/tree/frames.h"
 
 static inline bool call_probe_begin(vms_thread *thread) {
@@ -137,6 +138,7 @@ void vms_region_begin_at(vms_thread *thread, vms_fn region, uint64_t start_ns) {
 }
 
 bool vms_span_end(vms_thread *thread, vms_fn span) {
+    vms__request_take_given(thread);
     if (!vms__stack_edit_begin(thread))
         return false;
     vms__frame *frame = thread->head.top;

@@ -106,6 +106,9 @@ void vms__frames_restore(vms_thread *thread, const vms_stack *stack);
 /* Puts back the frames that a probe has kept in the thread's `scratch`. */
 void vms__frames_restore_scratch(vms_thread *thread);
 
+/* As vms_stack_suspend, for all the coroutines from `floor` up. */
+void vms__stack_suspend_from(vms_thread *thread, vms__frame *floor, vms_stack *into);
+
 uint64_t vms__new_stack_id(void);
 
 /* Frees what a stack holds, and leaves it empty. */

@@ -52,10 +52,9 @@ void vms_stack_resume(vms_thread *thread, const vms_stack *stack) {
     vms__stack_edit_end(thread);
 }
 
-void vms_stack_suspend(vms_thread *thread, vms_stack *into) {
+void vms__stack_suspend_from(vms_thread *thread, vms__frame *floor, vms_stack *into) {
     if (!vms__stack_edit_begin(thread))
         return;
-    vms__frame *floor = vms__innermost_floor(thread);
     capture_above(thread, floor, into);
     /* With no resumer, the coroutine was already running when the recording started. */
     if (floor == thread->frames)
@@ -64,6 +63,11 @@ void vms_stack_suspend(vms_thread *thread, vms_stack *into) {
         floor--;
     vms__pop_to(thread, floor, into ? VMS__EVENT_LEAVE : VMS__EVENT_UNWIND);
     vms__stack_edit_end(thread);
+}
+
+void vms_stack_suspend(vms_thread *thread, vms_stack *into) {
+    if (thread)
+        vms__stack_suspend_from(thread, vms__innermost_floor(thread), into);
 }
 
 void vms_stack_capture(vms_thread *thread, vms_stack *into) {
