@@ -7,14 +7,6 @@ static int named_count(const PyCodeObject *code) {
     return code->co_argcount + code->co_kwonlyargcount;
 }
 
-/* A parameter that a closure captures has been put in a cell by the time that the frame starts. */
-static PyObject *argument_at(const py_frame *frame, int index) {
-    const char is_cell = 0x40;
-    PyObject *value = frame_local(frame, index);
-    bool in_cell = PyBytes_AS_STRING(frame_code(frame)->co_localspluskinds)[index] & is_cell;
-    return value && in_cell && PyCell_Check(value) ? PyCell_GET(value) : value;
-}
-
 static void add_sites(code_record *record, const PyCodeObject *code) {
     static char name[TEXT_SIZE];
     uint32_t limit = vms_setting_of(session.recording, VMS_SETTING_TYPE_LIMIT);
@@ -28,8 +20,28 @@ static void add_sites(code_record *record, const PyCodeObject *code) {
                 vms_site_new(record->fn, code->co_firstlineno, vms_label_intern(name), limit);
 }
 
+/* The gaps vary, so that they cannot fall in step with the program. */
+static uint16_t calls_until_next_check(void) {
+    static uint32_t seed;
+    seed = seed * 1664525 + 1013904223;
+    return (uint16_t)(seed >> 25);
+}
+
+static bool is_news(const vms_site *site, vms_observation seen) {
+    vms_site_summary summary;
+    vms_site_read(site, &summary);
+    bool is_new = seen && summary.state < VMS_SITE_MEGAMORPHIC;
+    for (size_t i = 0; i < VMS_SITE_WIDTH; i++)
+        is_new &= summary.seen[i] != seen;
+    return is_new;
+}
+
 bool arguments_observe(code_record *record, const py_frame *frame) {
-    if (record->observed_enough || record->fn == VMS_FN_UNKNOWN || !named_count(frame_code(frame)))
+    if (record->calls_until_check) {
+        record->calls_until_check--;
+        return true;
+    }
+    if (record->fn == VMS_FN_UNKNOWN || !named_count(frame_code(frame)))
         return false;
     if (vms_is_paused(session.recording))
         return true;
@@ -37,12 +49,18 @@ bool arguments_observe(code_record *record, const py_frame *frame) {
         add_sites(record, frame_code(frame));
     bool wants_more = false;
     for (uint32_t i = 0; i < record->argument_count; i++) {
-        PyObject *value = argument_at(frame, (int)i);
-        if (value)
-            wants_more |= vms_observe(record->arguments[i], classes_observation(Py_TYPE(value)));
+        vms_site *site = record->arguments[i];
+        PyObject *value = site ? frame_variable(frame, (int)i) : NULL;
+        if (!value)
+            continue;
+        vms_observation seen = classes_observation(Py_TYPE(value));
+        if (record->observed_enough && is_news(site, seen))
+            vms_site_rearm(site, vms_setting_of(session.recording, VMS_SETTING_TYPE_LIMIT), false);
+        wants_more |= vms_observe(site, seen);
     }
     record->observed_enough = !wants_more;
-    return wants_more;
+    record->calls_until_check = wants_more ? 0 : calls_until_next_check();
+    return true;
 }
 
 void arguments_release(code_record *record) {
@@ -52,16 +70,17 @@ void arguments_release(code_record *record) {
     record->arguments = NULL;
     record->argument_count = 0;
     record->observed_enough = false;
+    record->calls_until_check = 0;
 }
 
 uint32_t arguments_count(const py_frame *frame) {
     const PyCodeObject *code = frame_code(frame);
     int next = named_count(code);
     Py_ssize_t count = next;
-    PyObject *rest = code->co_flags & CO_VARARGS ? argument_at(frame, next++) : NULL;
+    PyObject *rest = code->co_flags & CO_VARARGS ? frame_variable(frame, next++) : NULL;
     if (rest && PyTuple_Check(rest))
         count += PyTuple_GET_SIZE(rest);
-    PyObject *keywords = code->co_flags & CO_VARKEYWORDS ? argument_at(frame, next) : NULL;
+    PyObject *keywords = code->co_flags & CO_VARKEYWORDS ? frame_variable(frame, next) : NULL;
     if (keywords && PyDict_Check(keywords))
         count += PyDict_GET_SIZE(keywords);
     return count;

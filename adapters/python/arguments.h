@@ -4,7 +4,8 @@
 
 #include "codes.h"
 
-/* Observes a frame that is starting. False once its function has been observed enough. */
+/* Observes a frame that is starting. Past the limit it checks one call in about 64, and starts
+ * again for an argument that has a new class. False if the function has nothing to observe. */
 bool arguments_observe(code_record *record, const py_frame *frame);
 
 void arguments_release(code_record *record);

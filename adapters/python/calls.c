@@ -5,11 +5,13 @@
 #include "opcodes.h"
 #include "session.h"
 #include "stack.h"
+#include "throws.h"
 
 bool calls_detour;
 
 void calls_update_detour(void) {
-    calls_detour = recording(VMS_RECORD_TYPES | VMS_RECORD_TRACE) || generators_any_saved();
+    calls_detour = recording(VMS_RECORD_TYPES | VMS_RECORD_TRACE) || generators_any_saved() ||
+                   throws_any_entered();
 }
 
 static bool is_generator(const py_frame *frame) { return frame->owner == FRAME_OWNED_BY_GENERATOR; }
@@ -33,18 +35,18 @@ bool calls_enter_slowly(py_thread *thread, py_frame *frame, code_record *record,
         if (recording(VMS_RECORD_TRACE))
             vms_trace_arguments(thread->probe, arguments_count(frame));
         vms_enter(thread->probe, record->fn, VMS_TIER_INTERP, (uintptr_t)frame);
-    } else if (!generators_resume(thread, frame)) {
+    } else if (!throws_claim(frame) && !generators_resume(thread, frame)) {
         vms_reenter(thread->probe, record->fn, VMS_TIER_INTERP, (uintptr_t)frame);
     }
     return true;
 }
 
-/* Libraries such as greenlet exchange a thread's frames without telling any hook. */
+/* A library may exchange a thread's frames without telling any hook. */
 static void make_innermost(py_thread *thread, py_frame *frame) {
     if (vms_unwind_to(thread->probe, (uintptr_t)frame) || thread->calibrating)
         return;
     vms_note(session.recording, VMS_RECORD_CALLS,
-             "The program switched stacks without telling Python's hooks, as greenlet does. The "
+             "The program switched stacks without telling Python's hooks. The "
              "stack was rebuilt each time, and the losses count how often.");
     stack_rebuild(thread);
 }
@@ -66,6 +68,11 @@ bool calls_leave_slowly(py_thread *thread, py_frame *frame, frame_event event) {
     if (!is_generator(frame) || !generators_leave(thread, frame, event))
         calls_end(thread, (uintptr_t)frame, event);
     return true;
+}
+
+void calls_leave_suspended(py_thread *thread, py_frame *frame) {
+    if (!generators_leave(thread, frame, FRAME_YIELDS))
+        calls_end(thread, (uintptr_t)frame, FRAME_YIELDS);
 }
 
 bool calls_native_slowly(py_thread *thread, py_frame *frame, vms_fn fn) {

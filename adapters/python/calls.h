@@ -8,7 +8,7 @@
 #include "natives.h"
 #include "threads.h"
 
-/* True when more is to be done than counting: for types, the trace, or regions in generators. */
+/* True when more is to be done than counting: for types, the trace, or some generators. */
 MODULE_WIDE bool calls_detour;
 
 void calls_update_detour(void);
@@ -18,6 +18,9 @@ typedef enum { FRAME_STARTS, FRAME_RESUMES, FRAME_YIELDS, FRAME_RETURNS, FRAME_R
 bool calls_enter_slowly(py_thread *thread, py_frame *frame, code_record *record, frame_event event);
 bool calls_leave_slowly(py_thread *thread, py_frame *frame, frame_event event);
 bool calls_native_slowly(py_thread *thread, py_frame *frame, vms_fn fn);
+
+/* Takes a generator's frame, which is the innermost, off the stack without reading it. */
+void calls_leave_suspended(py_thread *thread, py_frame *frame);
 
 /* Ends the innermost frame, whose token is `token`. */
 static inline void calls_end(py_thread *thread, uintptr_t token, frame_event event) {

@@ -84,18 +84,25 @@ static const PyObject *code_owner(const py_frame *frame) {
     return code->_co_firsttraceable < Py_SIZE(code) ? frame_function(frame) : NULL;
 }
 
-code_record *codes_add(const py_frame *frame) {
-    const PyCodeObject *code = frame_code(frame);
+static code_record *add_to_cache(const PyCodeObject *code, const PyObject *function) {
     int saved_errno = errno;
     codes_lock();
     code_record *record = (code_record *)vms_map_get(&records, (uintptr_t)code, 0);
     if (!record)
-        record = add_record(code, code, code_owner(frame), read_directly);
+        record = add_record(code, code, function, read_directly);
     codes_unlock();
     if (record)
         vms_map_put(&codes_cache, (uintptr_t)code, 0, (uintptr_t)record);
     errno = saved_errno;
     return record ? record : &without_memory;
+}
+
+code_record *codes_add(const py_frame *frame) {
+    return add_to_cache(frame_code(frame), code_owner(frame));
+}
+
+code_record *codes_of_function(PyObject *function) {
+    return add_to_cache((const PyCodeObject *)PyFunction_GET_CODE(function), function);
 }
 
 uint64_t codes_deaths(void) { return __atomic_load_n(&deaths, __ATOMIC_RELAXED); }

@@ -17,10 +17,11 @@ typedef enum {
 typedef struct {
     vms_fn fn;
     code_role role;
-    uint32_t length;         /* In code units. */
-    uint32_t first_resume;   /* Until this instruction, a frame is still being set up. */
-    uint32_t ticks;          /* Times seen innermost. Under codes_lock. */
-    uint32_t argument_count; /* Of `arguments`. */
+    uint32_t length;            /* In code units. */
+    uint32_t first_resume;      /* Until this instruction, a frame is still being set up. */
+    uint32_t ticks;             /* Times seen innermost. Under codes_lock. */
+    uint32_t argument_count;    /* Of `arguments`. */
+    uint16_t calls_until_check; /* For a new class, once it has been observed enough. */
     bool observed_enough;
     vms_site **arguments; /* Under the global lock; NULL until `types` observes a call. */
     uint32_t lines[];
@@ -40,6 +41,9 @@ static inline code_record *codes_of(const py_frame *frame) {
     code_record *record = (code_record *)vms_map_get(&codes_cache, (uintptr_t)frame_code(frame), 0);
     return VMS_LIKELY(record) ? record : codes_add(frame);
 }
+
+/* The same for the code of a Python function. */
+code_record *codes_of_function(PyObject *function);
 
 /* While this lock is held, no code object can finish dying. */
 void codes_lock(void);

@@ -13,10 +13,9 @@
 #define PYTHON_FROM(minor) (PY_MINOR_VERSION >= (minor))
 
 #define Py_BUILD_CORE 1
+#include <internal/pycore_frame.h>
 #if PYTHON_FROM(14)
 #include <internal/pycore_interpframe_structs.h>
-#else
-#include <internal/pycore_frame.h>
 #endif
 #undef Py_BUILD_CORE
 
@@ -113,6 +112,14 @@ static inline PyObject *frame_local(const py_frame *frame, int index) {
 #else
     return frame->localsplus[index];
 #endif
+}
+
+/* The same, for a local that may be in a cell because closures share it. */
+static inline PyObject *frame_variable(const py_frame *frame, int index) {
+    const unsigned cell_or_free = 0x40 | 0x80;
+    PyObject *value = frame_local(frame, index);
+    bool in_cell = PyBytes_AS_STRING(frame_code(frame)->co_localspluskinds)[index] & cell_or_free;
+    return value && in_cell && PyCell_Check(value) ? PyCell_GET(value) : value;
 }
 
 #endif

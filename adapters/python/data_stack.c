@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <sched.h>
 
+#include "heap.h"
 #include "process.h"
 #include "session.h"
 #include "threads.h"
@@ -26,7 +27,10 @@ static void *on_alloc(void *context, size_t size) {
         process_follow_fork();
         threads_welcome(state);
     }
-    return underneath.alloc(underneath.ctx, size);
+    void *block = underneath.alloc(underneath.ctx, size);
+    if (block && size == HEAP_ARENA_SIZE)
+        heap_change(HEAP_ARENA_SIZE);
+    return block;
 }
 
 /* A holder is a signal handler that never waits, so this wait is as short as one walk. */
@@ -35,6 +39,8 @@ static void on_free(void *context, void *block, size_t size) {
     __atomic_fetch_add(&frees, 1, __ATOMIC_SEQ_CST);
     while (__atomic_load_n(&holders, __ATOMIC_SEQ_CST))
         sched_yield();
+    if (size == HEAP_ARENA_SIZE)
+        heap_change(-HEAP_ARENA_SIZE);
     underneath.free(underneath.ctx, block, size);
 }
 

@@ -6,6 +6,7 @@
  * new generator starts at the same address, so the heap's size bounds this map. */
 static vms_map stacks;
 static size_t stack_count;
+static vms_map with_regions; /* Those of the frames that have begun one. */
 
 bool generators_any_saved(void) { return stack_count > 0; }
 
@@ -18,6 +19,7 @@ static void forget(const py_frame *frame) {
     if (!stack)
         return;
     vms_stack_free(stack);
+    vms_map_remove(&with_regions, (uintptr_t)frame, 0);
     stack_count--;
     calls_update_detour();
 }
@@ -42,15 +44,29 @@ void generators_start(py_thread *thread, const py_frame *frame) {
 
 void generators_keep_regions(py_thread *thread) {
     const py_frame *frame = current_frame(thread->state);
-    if (!frame || frame->owner != FRAME_OWNED_BY_GENERATOR || stack_of(frame) ||
-        vms_top_frame(thread->own) != (uintptr_t)frame)
+    if (!frame || frame->owner != FRAME_OWNED_BY_GENERATOR)
         return;
-    vms_stack *stack = add(frame);
-    if (!stack)
-        return;
-    vms_exit(thread->own, (uintptr_t)frame);
-    vms_stack_resume(thread->own, stack);
-    vms_reenter(thread->own, codes_of(frame)->fn, VMS_TIER_INTERP, (uintptr_t)frame);
+    if (!stack_of(frame) && vms_top_frame(thread->own) == (uintptr_t)frame && add(frame)) {
+        vms_exit(thread->own, (uintptr_t)frame);
+        vms_stack_resume(thread->own, stack_of(frame));
+        vms_reenter(thread->own, codes_of(frame)->fn, VMS_TIER_INTERP, (uintptr_t)frame);
+    }
+    if (stack_of(frame))
+        vms_map_put(&with_regions, (uintptr_t)frame, 0, true);
+}
+
+bool generators_lend_regions(py_thread *thread, const py_frame *frame) {
+    bool has_any = vms_map_get(&with_regions, (uintptr_t)frame, 0);
+    if (has_any)
+        vms_stack_resume(thread->own, stack_of(frame));
+    return has_any;
+}
+
+/* To discard the copy at once would end its regions. */
+void generators_take_back_regions(py_thread *thread) {
+    vms_stack *copy = vms_stack_new();
+    vms_stack_suspend(thread->own, copy);
+    vms_stack_free(copy);
 }
 
 bool generators_resume(py_thread *thread, const py_frame *frame) {
@@ -85,5 +101,6 @@ static bool free_entry(void *unused, vms_map_entry *entry) {
 
 void generators_forget_all(void) {
     vms_map_visit(&stacks, free_entry, NULL);
+    vms_map_clear(&with_regions);
     stack_count = 0;
 }

@@ -19,6 +19,12 @@ void generators_keep_regions(py_thread *thread);
 bool generators_resume(py_thread *thread, const py_frame *frame);
 bool generators_leave(py_thread *thread, const py_frame *frame, frame_event event);
 
+/* A task's wait counts for the regions that it is in, and those are in its suspended frames. So
+ * before the wait each such frame's stack is put back on the thread, and at the next turn as many
+ * are taken off again. Lending is false if the frame has never begun a region. */
+bool generators_lend_regions(py_thread *thread, const py_frame *frame);
+void generators_take_back_regions(py_thread *thread);
+
 void generators_forget_all(void);
 
 #endif

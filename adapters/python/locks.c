@@ -104,8 +104,6 @@ static bool would_wait(PyObject *arguments, PyObject *keywords) {
     return waits;
 }
 
-static bool is_watched(void) { return session.features && in_main_interpreter(current_state()); }
-
 /* Conditions, and so events and queues, wait for news by taking a lock that nobody is using. So did
  * Thread.join before 3.13. A semaphore is built on a condition, and is a lock all the same. */
 static bool waits_for_news(py_frame *frame) {
@@ -128,7 +126,7 @@ static void set_contending(const py_frame *frame) {
 
 static PyObject *acquire(builtin original, PyObject *lock, PyObject *arguments,
                          PyObject *keywords) {
-    if (!is_watched() || !would_wait(arguments, keywords))
+    if (!session_is_here() || !would_wait(arguments, keywords))
         return original.keywords(lock, arguments, keywords);
     PyObject *result = original.keywords(lock, without_blocking, NULL);
     if (result != Py_False)
@@ -153,7 +151,7 @@ static PyObject *on_acquire_rlock(PyObject *lock, PyObject *arguments, PyObject 
 
 /* A Condition takes its lock back this way, which has no form that does not block. */
 static PyObject *on_restore_rlock(PyObject *lock, PyObject *arguments) {
-    if (!is_watched())
+    if (!session_is_here())
         return restore_rlock.plain(lock, arguments);
     set_contending(current_frame(current_state()));
     uint64_t start = vms_now_ns();

@@ -38,3 +38,27 @@ void patch_apply(const patch *patches, size_t count) {
     for (size_t i = 0; i < count; i++)
         patch_apply_to(methods_of(&patches[i]), &patches[i]);
 }
+
+static void replace_inherited(PyTypeObject *type, size_t offset, const void *original,
+                              void *replacement) {
+    void **slot = (void **)((char *)type + offset);
+    if (*slot == original)
+        *slot = replacement;
+    PyObject *subclasses =
+        PyObject_CallMethod((PyObject *)&PyType_Type, "__subclasses__", "O", type);
+    for (Py_ssize_t i = 0; subclasses && i < PyList_GET_SIZE(subclasses); i++)
+        replace_inherited((PyTypeObject *)PyList_GET_ITEM(subclasses, i), offset, original,
+                          replacement);
+    Py_XDECREF(subclasses);
+    PyErr_Clear();
+}
+
+void *patch_slot(PyTypeObject *type, size_t offset, const char *method, void *replacement) {
+    void *original = *(void **)((char *)type + offset);
+    PyObject *wrapper = type->tp_dict ? PyDict_GetItemString(type->tp_dict, method) : NULL;
+    if (wrapper && Py_IS_TYPE(wrapper, &PyWrapperDescr_Type) &&
+        ((PyWrapperDescrObject *)wrapper)->d_wrapped == original)
+        ((PyWrapperDescrObject *)wrapper)->d_wrapped = replacement;
+    replace_inherited(type, offset, original, replacement);
+    return original;
+}

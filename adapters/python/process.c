@@ -13,12 +13,10 @@ static int calls_without_service;
 
 static bool is_unfollowed_child;
 
-static bool is_watched(void) { return session.features && in_main_interpreter(current_state()); }
-
 /* Python warns of a fork with a second thread, and the kernel refuses it a new user namespace.
  * Some releases count the threads after the fork handlers, so those cannot start it again. */
 static pid_t stop_service(void) {
-    if (!is_watched())
+    if (!session_is_here())
         return 0;
     memory_settle();
     calls_without_service++;
@@ -82,7 +80,7 @@ static void after_fork_in_child(void) {
  * itself, but only here can the adapter still add what needs the global lock. */
 static PyObject *on_exit_now(PyObject *module, PyObject *const *arguments, Py_ssize_t count,
                              PyObject *names) {
-    if (is_watched() && count == 1 && PyLong_Check(arguments[0]))
+    if (session_is_here() && count == 1 && PyLong_Check(arguments[0]))
         session_stop();
     return os_exit.fast_keywords(module, arguments, count, names);
 }

@@ -1,18 +1,25 @@
 #include "session.h"
 
 #include "arguments.h"
+#include "asyncio_tasks.h"
 #include "calibration.h"
 #include "classes.h"
 #include "collector.h"
 #include "data_stack.h"
 #include "generators.h"
 #include "global_lock.h"
+#include "greenlets.h"
+#include "heap.h"
 #include "hooks.h"
+#include "imports.h"
 #include "locks.h"
 #include "memory.h"
 #include "patch.h"
 #include "process.h"
+#include "requests.h"
 #include "specialisation.h"
+#include "tasks.h"
+#include "throws.h"
 #include "walker.h"
 
 session_state session;
@@ -58,6 +65,7 @@ static vms_status start_recorder(const session_request *request, vms_recording *
 #if PYTHON_FROM(12)
         .calibration_loop = calibration_loop,
 #endif
+        .on_flush = heap_publish,
         .walk_stack = sampled ? walker_walk : NULL,
         .name_stack = sampled ? walker_name : NULL,
         .frame_size = sizeof(walked_frame),
@@ -115,12 +123,16 @@ static bool install(const session_request *request) {
     locks_install();
     global_lock_install();
     data_stack_install();
+    heap_install();
     walker_install();
     specialisation_install();
+    imports_install();
+    throws_install();
     if (!register_exit_handler() || !calibration_install() || !collector_install() ||
         !hooks_install())
         return false;
     threads_install();
+    asyncio_tasks_adopt();
     memory_install();
     return calibration_begin();
 }
@@ -165,6 +177,7 @@ vms_status session_stop(void) {
     memory_uninstall();
     hooks_uninstall();
     collector_uninstall();
+    heap_uninstall();
     if (recording(VMS_RECORD_JIT)) {
         vms_samples_name(session.recording);
         codes_visit(specialisation_report);
@@ -173,6 +186,10 @@ vms_status session_stop(void) {
     session.features = 0;
     threads_uninstall();
     generators_forget_all();
+    throws_forget_all();
+    requests_forget_all();
+    greenlets_forget_all();
+    tasks_forget_all();
     codes_visit(release_code);
     return status;
 }

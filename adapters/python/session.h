@@ -10,6 +10,7 @@ typedef struct {
     vms_features features;    /* 0 unless it is active. */
     PyInterpreterState *interpreter;
     bool jit_enabled;
+    bool has_regions; /* The program has entered one. */
 } session_state;
 
 MODULE_WIDE session_state session;
@@ -31,6 +32,11 @@ static inline bool recording(vms_features features) { return (session.features &
 /* Patches and allocator hooks also run in subinterpreters, which may not share the global lock. */
 static inline bool in_main_interpreter(const PyThreadState *state) {
     return state && state->interp == session.interpreter;
+}
+
+/* True if there is a recording, and the calling thread is in its interpreter. */
+static inline bool session_is_here(void) {
+    return session.features && in_main_interpreter(current_state());
 }
 
 #endif

@@ -9,25 +9,25 @@ static vms_location *locations;
 static const py_frame **frames;
 static size_t location_capacity, frame_capacity;
 
-static vms_location location_of(const py_frame *frame, const code_record *record) {
-    return (vms_location){record->fn, VMS_TIER_INTERP, code_line(record, frame_position(frame))};
-}
-
 /* Fills `locations` and `frames`. Without memory, the outermost frames are left out. */
-static size_t walk(const py_thread *thread, size_t limit) {
+static size_t walk(py_frame *frame, size_t limit) {
     size_t depth = 0;
     const code_record *record;
-    for (py_frame *frame = current_frame(thread->state);
-         depth < limit && (frame = stack_next_begun(frame, &record)); frame = frame->previous) {
+    for (; depth < limit && (frame = stack_next_begun(frame, &record)); frame = frame->previous) {
         if (record->role != ROLE_PROGRAM)
             continue;
         if (!GROW(locations, location_capacity, depth + 1) ||
             !GROW(frames, frame_capacity, depth + 1))
             break;
         frames[depth] = frame;
-        locations[depth++] = location_of(frame, record);
+        locations[depth++] = stack_location(frame, record);
     }
     return depth;
+}
+
+const vms_location *stack_list(py_frame *innermost, size_t *depth) {
+    *depth = walk(innermost, SIZE_MAX);
+    return locations;
 }
 
 /* How many of the last located frames cannot have changed. A frame stands still while the chunk of
@@ -79,7 +79,7 @@ static size_t push_frames(py_thread *thread, size_t count) {
         bool is_shown =
             record->role == ROLE_PROGRAM && code_has_begun(record, frame_position(frame));
         if (is_shown)
-            locations[shown++] = location_of(frame, record);
+            locations[shown++] = stack_location(frame, record);
         /* A generator's frame lies elsewhere, and counts with the frames that it has called. */
         if (frame->owner == FRAME_OWNED_BY_THREAD)
             chunk = chunk_of(chunk, frame);
@@ -122,7 +122,7 @@ void stack_locate(py_thread *thread) {
     memory_settle();
     if (recording(VMS_RECORD_CALLS)) {
         if (thread->probe == thread->own) {
-            size_t depth = walk(thread, vms_locate_depth(thread->own));
+            size_t depth = walk(current_frame(thread->state), vms_locate_depth(thread->own));
             vms_locate(thread->own, locations, depth);
         }
         return;
@@ -137,6 +137,6 @@ void stack_locate(py_thread *thread) {
 
 void stack_rebuild(py_thread *thread) {
     vms_unwind_to(thread->own, VMS_FRAME_BASE);
-    for (size_t i = walk(thread, SIZE_MAX); i--;)
+    for (size_t i = walk(current_frame(thread->state), SIZE_MAX); i--;)
         vms_reenter(thread->own, locations[i].fn, VMS_TIER_INTERP, (uintptr_t)frames[i]);
 }

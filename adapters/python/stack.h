@@ -16,6 +16,13 @@ static inline py_frame *stack_next_begun(py_frame *frame, const code_record **re
     return frame;
 }
 
+static inline vms_location stack_location(const py_frame *frame, const code_record *record) {
+    return (vms_location){record->fn, VMS_TIER_INTERP, code_line(record, frame_position(frame))};
+}
+
+/* The program's frames from `innermost` outwards. They last until the next call in this file. */
+const vms_location *stack_list(py_frame *innermost, size_t *depth);
+
 /* Tells the recorder where the thread's next event happens. */
 void stack_locate(py_thread *thread);
 

@@ -1,5 +1,6 @@
 #include "thread_starts.h"
 
+#include "attributes.h"
 #include "patch.h"
 #include "session.h"
 #include "text.h"
@@ -14,18 +15,11 @@ static struct {
     uint32_t parent;
 } starting;
 
-/* Reads the attribute behind threading.Thread's `name`, because the property would run Python. So
- * might anything that the object's class has under that name. */
+/* Reads the attribute behind threading.Thread's `name`, because the property would run Python. */
 static const char *name_of(PyObject *thread) {
     static char buffer[TEXT_SIZE];
-    PyObject *key = thread ? PyUnicode_FromString("_name") : NULL;
-    bool is_plain = key && !_PyType_Lookup(Py_TYPE(thread), key);
-    PyObject *name = is_plain ? PyObject_GenericGetAttr(thread, key) : NULL;
-    bool named = name && PyUnicode_Check(name) && text_read(buffer, name, read_directly);
-    Py_XDECREF(name);
-    Py_XDECREF(key);
-    PyErr_Clear();
-    return named ? buffer : NULL;
+    PyObject *name = attribute_of(thread, NAME("_name"));
+    return name && PyUnicode_Check(name) && text_read(buffer, name, read_directly) ? buffer : NULL;
 }
 
 static PyObject *running_thread_object(const PyThreadState *state) {

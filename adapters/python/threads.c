@@ -6,6 +6,7 @@
 #include "memory.h"
 #include "own_work.h"
 #include "session.h"
+#include "tasks.h"
 #include "thread_starts.h"
 
 running_thread threads_running;
@@ -61,6 +62,7 @@ void threads_end(py_thread *thread) {
         thread->end_requested = true;
         return;
     }
+    tasks_abandon(thread);
     vms_thread_end(thread->own);
     free(thread->located.frames);
     free(thread);

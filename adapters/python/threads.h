@@ -20,6 +20,8 @@ typedef struct {
     uint64_t frees, deaths; /* Of chunks and of code objects, at that time. */
 } located_stack;
 
+typedef struct py_task py_task;
+
 typedef struct {
     vms_thread *probe;  /* Where the hooks report: `own`, except during calibration. */
     code_role role;     /* The code that they report. */
@@ -36,6 +38,9 @@ typedef struct {
     const py_frame *contending;
     address_range machine_stack; /* Empty if it is not known. */
     located_stack located;
+    py_task *task;            /* Whose turn it is, or NULL. */
+    uint64_t request;         /* The number of the request that it works on outside tasks, or 0. */
+    const PyObject *greenlet; /* The last one that ran as the thread itself. It may be gone. */
 } py_thread;
 
 /* The thread that last asked for itself. With one global lock, it is nearly always the next. */

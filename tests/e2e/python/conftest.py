@@ -5,10 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
-from harness import BUILD, PYTHONS, Profile, execute, record
+from harness import BUILD, DEPS, PYTHONS, Profile, execute, record
 
 # Programs can `from support import ...`.
 PROGRAMS = Path(__file__).parent / "programs"
+
+# "3.13+servers" has FastAPI, uvicorn, uvloop, gevent, Django and Flask.
+EXECUTABLES = PYTHONS | {"3.13+servers": str(DEPS / "python-servers/bin/python")}
 
 
 class PythonProfile(Profile):
@@ -35,6 +38,18 @@ class PythonProfile(Profile):
             )
         )
 
+    def awaits(self, function):
+        """By line of the function, the time that tasks awaited there."""
+        return dict(
+            self.rows(
+                f"select site_line, await_ns from lines where function = '{function}'"
+                " and await_ns > 0"
+            )
+        )
+
+    def region(self, name, column):
+        return self.value(f"select {column} from regions where name = '{name}'")
+
     def calls(self):
         return dict(self.rows("select function, sum(calls) from functions group by 1"))
 
@@ -46,7 +61,7 @@ class Python:
 
     @property
     def executable(self):
-        return PYTHONS[self.version]
+        return EXECUTABLES[self.version]
 
     def since(self, version):
         return self.version >= version

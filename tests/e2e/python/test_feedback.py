@@ -85,3 +85,17 @@ def test_samples_leave_the_jit_on_and_compiled_code_is_shown(python):
         assert tiers["jit"] > 0.7 * sum(tiers.values())
     else:
         assert "does not show when compiled code runs" in profile.notes
+
+
+@pytest.mark.parametrize("features", ["calls,types", "samples,types"])
+def test_an_argument_that_gains_a_class_after_the_limit_is_still_found(python, features):
+    profile = python.profile(
+        """
+        def f(steady, changing): pass
+        for n in range(30_000): f(n, n)
+        for n in range(3000): f(n, n if n % 2 else "text")
+        """,
+        features,
+    )
+    states = dict(profile.rows("select operand, state from sites where function = 'f'"))
+    assert states == {"steady": "monomorphic", "changing": "skewed-polymorphic"}

@@ -283,3 +283,21 @@ def test_a_librarys_allocations_reach_the_line_that_called_it(python, features):
     )
     assert vmscope("query", profile.path, "--hide-library", query).stdout == "3\t8\n4\t80\n"
     assert ("calls" in profile.value("select recorded from processes")) == ("calls" in features)
+
+
+@pytest.mark.parametrize("size", [100, 10_000], ids=["small", "large"])
+def test_the_timeline_has_the_heaps_size_by_default(python, size):
+    profile = python.profile(
+        f"""
+        import time
+        kept = [bytes({size} - 33) for _ in range(30_000_000 // {size})]
+        time.sleep(0.3)
+        del kept
+        """,
+        None,
+        "--flush",
+        "0.05",
+    )
+    sizes = [size for (size,) in profile.rows("select heap_bytes from timeline order by start_ns")]
+    assert 30e6 < max(sizes) < 45e6
+    assert 0 < sizes[-1] < 10e6
