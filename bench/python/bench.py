@@ -1,5 +1,8 @@
 """The Python adapter against the unprofiled run, cProfile, memray and an empty hook."""
 
+import http.client
+import socket
+import subprocess
 import tempfile
 from pathlib import Path
 
@@ -18,6 +21,7 @@ from measure import (
 
 WORKLOADS = Path(__file__).with_name("workloads.py")
 DEEP_STACK = Path(__file__).with_name("deep_stack.py")
+ASYNC_SERVER = Path(__file__).with_name("async_server.py")
 PYTHONS = {"3.11": Path("/usr/bin/python3")} | {
     version: DEPS / f"python-{version}/bin/python" for version in ("3.12", "3.13", "3.14")
 }
@@ -107,10 +111,47 @@ def deep_allocations(version: str, scratch: Path) -> None:
     show(f"{title}: cost of a frame 20,000 deep / 2,000 deep", rounds.ratio("deep", "shallow"), 1.5)
 
 
+def throughput(kind: str, output: Path | None) -> float:
+    """Requests a second, over two seconds of wrk."""
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+        port, descriptor = listener.getsockname()[1], listener.fileno()
+        python = DEPS / "python-servers/bin/python"
+        command: list[str | Path] = [python, ASYNC_SERVER, kind, str(descriptor)]
+        with subprocess.Popen(
+            profiled(output, command) if output else command, pass_fds=[descriptor]
+        ) as server:
+            try:
+                first = http.client.HTTPConnection("127.0.0.1", port, timeout=60)
+                first.request("GET", "/")
+                first.getresponse().read()
+                load = ["wrk", "-t1", "-c16", "-d2s", f"http://127.0.0.1:{port}/"]
+                report = subprocess.check_output(load, text=True)
+            finally:
+                server.terminate()
+    return float(report.partition("Requests/sec:")[2].split()[0])
+
+
+def suspended_tasks(kind: str, scratch: Path) -> None:
+    rounds = interleave(
+        {
+            "plain": lambda: throughput(kind, None),
+            "default": lambda: throughput(kind, scratch / "out.vms"),
+        }
+    )
+    show(
+        f"Python 3.13, {kind}, 10,000 suspended tasks: throughput, default / unprofiled",
+        rounds.ratio("default", "plain"),
+        at_least=0.95,
+    )
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
         start_up(scratch)
+        for kind in ("fastapi", "streams"):
+            suspended_tasks(kind, scratch)
         for version in ("3.11", "3.13"):
             deep_allocations(version, scratch)
         for workload in ("ast", "pydoc"):
