@@ -189,7 +189,7 @@ def test_asyncio_tasks_are_one_call_each(python):
 
 
 @pytest.mark.pythons("3.11")
-def test_stacks_are_put_right_after_greenlet_switches(python):
+def test_each_greenlet_keeps_its_own_stack(python):
     profile = python.profile(
         """
         from greenlet import greenlet
@@ -207,7 +207,7 @@ def test_stacks_are_put_right_after_greenlet_switches(python):
     )
     assert profile.callers("in_ping") == {"ping": 100, "<module>": 1}
     assert profile.callers("in_pong") == {"pong": 99}
-    assert "greenlet" in profile.notes
+    assert profile.losses == []
 
 
 def test_closures_are_one_function_and_namesakes_are_two(python):

@@ -62,7 +62,7 @@ def test_seeded_interrupts_and_overflows_leave_no_lock_held_and_no_trace_of_us(p
         features,
     )
     assert (profile.printed, profile.run.stderr) == ({"leaks": 0, "files": 1}, "")
-    assert "greenlet" not in profile.notes
+    assert "switched stacks" not in profile.notes
     assert profile.losses == []
 
 
@@ -99,7 +99,7 @@ def test_a_rescued_overflow_is_the_one_that_the_program_meets_unprofiled(python,
     profile = python.record([script], *(["--record", features] if features else []))
     assert plain.stdout.count("rescued") == 4
     assert (profile.run.stdout, profile.run.stderr) == (plain.stdout, plain.stderr)
-    assert "greenlet" not in profile.notes
+    assert "switched stacks" not in profile.notes
 
 
 def test_starting_a_thread_runs_none_of_the_programs_code(python):
