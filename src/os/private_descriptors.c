@@ -7,6 +7,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "os/clock.h"
 #include "os/threads.h"
 
 /* Older headers lack both. The number is the same on every processor. */
@@ -45,12 +46,15 @@ typedef struct private_job {
     bool was_run;
 } private_job;
 
+static uint64_t private_jobs_cpu_ns;
+
 static void *run_private_job(void *argument) {
     private_job *job = argument;
     job->os_thread = vms__os_thread();
     job->was_run = vms__descriptors_make_private();
     if (job->was_run)
         job->work(job->context);
+    __atomic_fetch_add(&private_jobs_cpu_ns, vms__own_cpu_ns(), __ATOMIC_RELAXED);
     return NULL;
 }
 
@@ -62,6 +66,10 @@ bool vms__with_private_descriptors(void (*work)(void *context), void *context) {
     pthread_join(thread, NULL);
     vms__await_thread_gone(job.os_thread);
     return job.was_run;
+}
+
+uint64_t vms__private_work_cpu_ns(void) {
+    return __atomic_load_n(&private_jobs_cpu_ns, __ATOMIC_RELAXED);
 }
 
 int vms__private_open(const char *path, int flags) {

@@ -1,5 +1,7 @@
 #include "record/sampling/cpu_split.h"
 
+#include "os/private_descriptors.h"
+
 /* Less than this is the recorder's own starting and stopping, on the program's threads. */
 enum { LEAST_OTHER_CPU_NS = 3 * VMS__MILLISECOND };
 
@@ -10,7 +12,7 @@ static uint64_t cpu_of_own_thread(const vms__own_thread *own) {
 
 static uint64_t profiler_cpu_ns(const vms__service *service) {
     return service->retired_cpu_ns + cpu_of_own_thread(&service->ticker) +
-           cpu_of_own_thread(&service->writer);
+           cpu_of_own_thread(&service->writer) + vms__private_work_cpu_ns();
 }
 
 void vms__cpu_split_start(vms_recording *recording) {
