@@ -1,4 +1,5 @@
 /* Drives the C API and prints one figure:  bench_recorder CASE SIZE PROFILE */
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -95,6 +96,24 @@ static double objects_ns(size_t count) {
     return (double)(vms_now_ns() - start);
 }
 
+static void *live_briefly(void *fn) {
+    vms_thread *own = vms_thread_begin(recording, "worker", 0, NULL);
+    vms_enter(own, *(vms_fn *)fn, VMS_TIER_INTERP, 0);
+    vms_alloc(own, 4096, 48, VMS_LABEL_WORDS, 1, 0);
+    vms_free(own, 4096, 48, VMS_FREED_DIRECTLY);
+    vms_thread_end(own);
+    return NULL;
+}
+
+/* Peak memory after this many threads have come and gone. */
+static double thread_bytes(size_t count) {
+    vms_fn fn = new_functions(1);
+    for (pthread_t worker; count--; pthread_join(worker, NULL))
+        if (pthread_create(&worker, NULL, live_briefly, &fn) != 0)
+            exit(1);
+    return peak_resident_bytes();
+}
+
 static const struct {
     const char *name;
     const char *features;
@@ -102,6 +121,7 @@ static const struct {
 } cases[] = {{"pair", "calls", pair_ns},
              {"tree-bytes", "calls", tree_bytes},
              {"repeated-bytes", "calls", repeated_bytes},
+             {"thread-bytes", "calls,live", thread_bytes},
              {"object-bytes", "live", object_bytes},
              {"objects", "live", objects_ns}};
 

@@ -1,6 +1,6 @@
 """Shows that a long recording does not grow the process. Each runtime serves requests for
 VMSCOPE_SOAK_SECONDS (600), all at the same time. Every request makes and drops objects, coroutines
-or threads, and code."""
+or threads, and code. Then a million threads come and go."""
 
 import os
 import statistics
@@ -8,7 +8,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from measure import DEPS, profiled, query, show
+from measure import BUILD, DEPS, last_number, profiled, query, show
 
 HERE = Path(__file__).resolve().parent
 SECONDS = float(os.environ.get("VMSCOPE_SOAK_SECONDS", "600"))
@@ -34,6 +34,13 @@ def report(name: str, profile: Path) -> None:
     show(f"{name}: profile, MB a minute", profile.stat().st_size / 1e6 / (SECONDS / 60))
 
 
+def many_threads(profile: Path) -> None:
+    program = BUILD / "bench/recorder/bench_recorder"
+    few, many = (last_number(program, "thread-bytes", n, profile)() for n in ("100000", "1000000"))
+    show("Peak MB after a million threads", many / 1e6)
+    show("The same, against 100,000 threads", many / few, at_most=1.5)
+
+
 with tempfile.TemporaryDirectory() as folder:
     profiles = {name: Path(folder) / f"{name}.vms" for name in RUNS}
     processes = [
@@ -47,3 +54,4 @@ with tempfile.TemporaryDirectory() as folder:
         raise SystemExit(f"failed: {failed}")
     for name, profile in profiles.items():
         report(name, profile)
+    many_threads(Path(folder) / "threads.vms")
