@@ -41,7 +41,7 @@ bool vms__names_a_secret(const char *name, size_t size, bool is_in_query) {
     static const char endings[] =
         "password passwd passphrase secret token apikey accesskey secretkey privatekey authkey "
         "requirepass storepass keypass _pass _pwd _pw _auth _authorization _bearer _cookie _jwt "
-        "_credential _credentials _key_base _api_key _access_key _secret_key _private_key "
+        "_credential _credentials _creds _key_base _api_key _access_key _secret_key _private_key "
         "_auth_key _account_key _app_key _client_key _encryption_key _license_key _master_key "
         "_session_key _signing_key _subscription_key";
     char words[2 * LONGEST_NAME_END];
