@@ -166,7 +166,8 @@ static void write_names(vms_recording *recording) {
     vms__names_write(&writer->sink.encoder);
 }
 
-static void encode_update(vms_recording *recording, bool frees_threads) {
+/* The last frees no thread, which would take the malloc lock of the one that began it. */
+static void encode_update(vms_recording *recording, bool is_last) {
     vms__writer *writer = &recording->writer;
     vms__encoder *encoder = &writer->sink.encoder;
     uint64_t resident_bytes = vms__resident_bytes(&writer->memory_source);
@@ -175,11 +176,11 @@ static void encode_update(vms_recording *recording, bool frees_threads) {
     for (vms_thread *thread = recording->threads; thread; thread = thread->next)
         if (vms__thread_is_sampled(thread))
             vms__name_samples(thread, VMS__NAME_OVERDUE);
-    vms__weigh_all(recording);
+    vms__weigh_all(recording, is_last);
     vms__interrupts_check(recording);
     write_interval(recording, resident_bytes);
     vms__task_news task_news = vms__tasks_take_news(recording);
-    vms_thread *released = frees_threads ? unlink_released_threads(recording) : NULL;
+    vms_thread *released = is_last ? NULL : unlink_released_threads(recording);
     vms_thread *running = recording->threads;
     pthread_mutex_unlock(&recording->roster);
 
@@ -210,7 +211,7 @@ vms_status vms__writer_update(vms_recording *recording) {
     vms__writer *writer = &recording->writer;
     vms__masking_lock(&writer->lock);
     if (!writer->ended)
-        encode_update(recording, true);
+        encode_update(recording, false);
     vms_status status = vms__sink_write(&writer->sink);
     vms__masking_unlock(&writer->lock);
     return status;
@@ -235,12 +236,11 @@ static void encode_end(vms_recording *recording, vms__end_reason reason, int sig
     vms__chunk_end(encoder, true);
 }
 
-/* Freeing a thread would take the malloc lock of the one that began it. */
 void vms__writer_mark_end(vms_recording *recording, vms__end_reason reason, int signal_number) {
     vms__writer *writer = &recording->writer;
     vms__masking_lock(&writer->lock);
     if (!writer->ended) {
-        encode_update(recording, false);
+        encode_update(recording, true);
         encode_end(recording, reason, signal_number);
         if (vms__sink_write(&writer->sink) != VMS_OK)
             vms__sink_write(&writer->sink);
@@ -251,7 +251,7 @@ void vms__writer_mark_end(vms_recording *recording, vms__end_reason reason, int 
 vms_status vms__writer_end(vms_recording *recording) {
     vms__writer *writer = &recording->writer;
     vms__masking_lock(&writer->lock);
-    encode_update(recording, false);
+    encode_update(recording, true);
     if (recording->features & VMS_RECORD_TYPES)
         vms__sites_end();
     encode_end(recording, VMS__END_STOP, 0);

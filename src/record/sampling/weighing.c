@@ -153,18 +153,17 @@ static void pool_brief_threads(vms_recording *recording) {
     *pool_ns = pool.amount_left;
 }
 
-void vms__weigh_all(vms_recording *recording) {
+void vms__weigh_all(vms_recording *recording, bool is_last) {
     if (!recording->is_sampled)
         return;
-    bool has_stopped = recording->mode & VMS__MODE_STOPPED;
     pool_brief_threads(recording);
-    if (has_stopped)
+    if (is_last)
         VMS__ADD(recording->cpu_split.other_ns,
                  (int64_t)VMS__TAKE(recording->sampler.brief_threads_cpu_ns));
     for (vms_thread *thread = recording->threads; thread; thread = thread->next) {
         pthread_mutex_lock(&thread->lock);
         if (vms__thread_is_in_stream(thread))
-            weigh_thread(thread, has_stopped || thread->end_ns);
+            weigh_thread(thread, is_last || thread->end_ns);
         pthread_mutex_unlock(&thread->lock);
     }
 }

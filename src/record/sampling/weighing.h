@@ -7,6 +7,6 @@
 #include "record/thread.h"
 
 /* Needs the roster. Threads must have been settled, and their samples named. */
-void vms__weigh_all(vms_recording *recording);
+void vms__weigh_all(vms_recording *recording, bool is_last);
 
 #endif
