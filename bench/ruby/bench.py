@@ -1,13 +1,35 @@
-"""What recording costs on RDoc, beside ruby-prof, stackprof and Ruby's own allocation tracing."""
+"""What recording costs on Ruby, beside its peers, and how true its shares are.
 
+Arguments choose among the parts: default, truth, depth, tasks, calls, peers.
+"""
+
+import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
-from measure import BUILD, DEPS, ROUNDS, Variant, interleave, profiled, show, timed
+from measure import (
+    BUILD,
+    DEPS,
+    ROUNDS,
+    Median,
+    Variant,
+    interleave,
+    last_number,
+    profiled,
+    query,
+    show,
+    timed,
+)
 
-PROGRAM = Path(__file__).parent / "document.rb"
-OLD = ["/usr/bin/ruby", str(PROGRAM)]
-COMPILED = [str(DEPS / "ruby-4.0/bin/ruby"), "--yjit", str(PROGRAM)]
+HERE = Path(__file__).parent
+RUBIES = {
+    "3.1": ["/usr/bin/ruby"],
+    "4.0": [str(DEPS / "ruby-4.0/bin/ruby")],
+    "4.0 with YJIT": [str(DEPS / "ruby-4.0/bin/ruby"), "--yjit"],
+}
+OLD = [*RUBIES["3.1"], str(HERE / "document.rb")]
+TRUTH_RUNS = 5
 
 # For variants that take several times as long as the plain run.
 FEWER_ROUNDS = max(1, ROUNDS // 3)
@@ -54,22 +76,73 @@ def peers(folder: Path) -> None:
     )
 
 
-def samples(folder: Path) -> None:
+def default(folder: Path) -> None:
+    for name, ruby in RUBIES.items():
+        program = [*ruby, str(HERE / "document.rb")]
+        idle = [*program, "idle_threads"]
+        variants = {
+            "plain": timed(program),
+            "default": recorded(folder, program),
+            "idle": timed(idle),
+            "default, idle": recorded(folder, idle),
+        }
+        if name == "3.1":
+            variants["stackprof"] = timed([*program, "stackprof"])
+        rounds = interleave(variants)
+        show(f"{name}: default / unprofiled", rounds.ratio("default", "plain"), at_most=1.03)
+        with_idle = rounds.ratio("default, idle", "idle")
+        show(f"{name}: default / unprofiled, with 200 idle threads", with_idle, at_most=1.05)
+        if name == "3.1":
+            show("3.1: stackprof at 1 kHz / unprofiled", rounds.ratio("stackprof", "plain"))
+
+
+def shares_of(times: dict[str, float]) -> dict[str, float]:
+    return {name: time / sum(times.values()) for name, time in times.items()}
+
+
+def worst_error(command: list[str], output: Path) -> float:
+    lines = subprocess.check_output(command, text=True).splitlines()
+    unprofiled = shares_of({name: float(time) for name, time in map(str.split, lines)})
+    timed(profiled(output, command))()
+    cpu = dict(query(output, "select function, total_cpu_ns from functions"))
+    reported = shares_of({name: float(cpu[name]) for name in unprofiled})
+    return 100 * max(abs(reported[name] - unprofiled[name]) for name in unprofiled)
+
+
+def truth(folder: Path) -> None:
+    for name, ruby in RUBIES.items():
+        command = [*ruby, str(HERE / "mixed.rb"), "1.5"]
+        errors = Median.of([worst_error(command, folder / "truth.vms") for _ in range(TRUTH_RUNS)])
+        show(f"{name}: mixed work, worst share's error in points", errors, at_most=2)
+
+
+def depth(folder: Path) -> None:
+    program = [*RUBIES["4.0"], str(HERE / "deep.rb")]
+    for features in ("live", "calls,live"):
+        runs = {
+            frames: last_number(
+                *profiled(folder / "depth.vms", [*program, frames], "--record", features)
+            )
+            for frames in ("10", "5000")
+        }
+        ratio = interleave(runs, FEWER_ROUNDS).ratio("5000", "10")
+        show(f"4.0, {features}: an allocation 5,000 frames deep / 10 deep", ratio, at_most=1.5)
+
+
+def tasks(folder: Path) -> None:
+    server = [*RUBIES["3.1"], str(HERE / "tasks.rb")]
     rounds = interleave(
         {
-            "plain": timed(OLD),
-            "stackprof": timed([*OLD, "stackprof"]),
-            "samples": recorded(folder, OLD, "--record=samples", "--rate=1000"),
+            "plain": last_number(*server),
+            "default": last_number(*profiled(folder / "tasks.vms", server)),
         }
     )
-    show("3.1: samples at 1 kHz / unprofiled", rounds.ratio("samples", "plain"), at_most=1.05)
-    show("3.1: stackprof at 1 kHz / unprofiled", rounds.ratio("stackprof", "plain"))
-    rounds = interleave({"plain": timed(COMPILED), "default": recorded(folder, COMPILED)})
-    show("4.0 with YJIT: the default recording / unprofiled", rounds.ratio("default", "plain"))
+    kept = rounds.ratio("default", "plain")
+    show("3.1: throughput kept with 10,000 suspended fibers", kept, at_least=0.95)
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as name:
-        calls(Path(name))
-        peers(Path(name))
-        samples(Path(name))
+    parts = {part.__name__: part for part in (default, truth, depth, tasks, calls, peers)}
+    with tempfile.TemporaryDirectory() as temporary:
+        for chosen in sys.argv[1:] or parts:
+            parts[chosen](Path(temporary))

@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 # RDoc on part of the standard library, alone or under another profiler.
-#   document.rb [ruby-prof | stackprof | trace_object_allocations]
+#   document.rb [ruby-prof | stackprof | trace_object_allocations | idle_threads]
 
 def document
   require "rdoc/rdoc"
@@ -20,6 +20,12 @@ when "stackprof"
 when "trace_object_allocations"
   require "objspace"
   ObjectSpace.trace_object_allocations { document }
+when "idle_threads"
+  def wait_for_work(queue, depth) = depth.zero? ? queue.pop : wait_for_work(queue, depth - 1)
+  queue = Queue.new
+  200.times { Thread.new { wait_for_work(queue, 20) } }
+  Thread.pass until queue.num_waiting == 200
+  document
 else
   document
 end
