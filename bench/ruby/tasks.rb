@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 # A JSON server on the async gem, with 10,000 more fibers suspended beside it. Its clients are in a
-# child process. Prints the requests that it served for each second of its own CPU time.
+# child process. Prints the requests that it served in a second.
 
 require "async"
 require "json"
@@ -11,7 +11,7 @@ CLIENTS = 8
 ROUNDS = 1000
 ORDER = JSON.generate(Array.new(20) { { id: _1, price: _1 * 1.25, note: "line #{_1}" } })
 
-def clock = Process.clock_gettime(Process::CLOCK_PROCESS_CPUTIME_ID)
+def clock = Process.clock_gettime(Process::CLOCK_MONOTONIC)
 
 def serve(socket)
   while (request = socket.gets)

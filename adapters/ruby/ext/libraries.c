@@ -38,8 +38,11 @@ static void note_folder(const char *path, size_t length) {
         if (strncmp(folders[at].path, path, length) == 0 && !folders[at].path[length])
             return;
     char *copy = folder_count < FOLDER_LIMIT ? strndup(path, length) : NULL;
-    if (!copy)
+    if (!copy) {
+        vms_loss(session.recording, "functions not checked for being a gem's, past 1,024 folders",
+                 1);
         return;
+    }
     folders[folder_count] = (struct folder){copy, holds_installed_gems(copy)};
     if (folders[folder_count++].is_library)
         chores_request(CHORE_LIBRARIES);

@@ -154,6 +154,8 @@ static void want(walked_frame *frame, bool is_last_chance, bool is_innermost) {
         vms_map_put(&wanted, key_of(frame), frame->entry, (uint64_t)reserved << 32 | frame->kind);
     if (!is_last_chance)
         return;
+    if (!fits)
+        vms_loss(session.recording, "frames of samples, past 65,536 that waited for a name", 1);
     if (frame->kind == VM_FRAME_C)
         frame->tier = VMS_TIER_NATIVE;
     bool has_line = fits && !is_innermost && frame->kind != VM_FRAME_C;
