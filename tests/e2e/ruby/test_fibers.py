@@ -9,7 +9,7 @@ SCHEDULER = Path(__file__).parent / "programs/scheduler.rb"
 
 @pytest.fixture(params=["resume", "transfer"])
 def scheduled(request, ruby):
-    """Records a program that runs `main` under a scheduler, which switches in one way or the other."""
+    """Records a program in which `run` sets a scheduler, of one style or the other."""
 
     def record(source, features, *options, **more):
         start = f"""

@@ -18,7 +18,7 @@ module VMScope
 
         env = payload[:headers].env
         pattern = pattern_of(env)
-        route = pattern ? Requests.prefix(env) + pattern : "#{payload[:controller]}##{payload[:action]}"
+        route = pattern ? Requests.prefix(env) + pattern : action_of(payload)
         Native.route_request(route, true)
       end
 
@@ -26,10 +26,12 @@ module VMScope
 
       private
 
+      def action_of(payload) = "#{payload[:controller]}##{payload[:action]}"
+
       # An engine's patterns lack the place where it is mounted, so its actions go by name.
       def pattern_of(env)
         routes = env["action_dispatch.routes"]
-        return unless routes && routes.equal?(::Rails.application&.routes)
+        return unless routes&.equal?(::Rails.application&.routes)
 
         found = patterns(routes, env["action_dispatch.request.path_parameters"].to_h)
         return found.each_key.first if found.size <= 1

@@ -93,7 +93,7 @@ module VMScope
         app
       end
 
-      # SCRIPT_NAME may come from the client, so it counts only if it is made of what `map` was given.
+      # SCRIPT_NAME may come from the client, so it must be made of what `map` was given.
       def prefix(env) = prefix_and_any_path(env).first
 
       def any_path(env) = prefix_and_any_path(env).last
