@@ -91,7 +91,8 @@ static GArray *paired_rows(const diff_side *old, const diff_side *new, const GAr
 /* A relay changes only as much as the function that it hands on to, which is the better answer. */
 static bool *find_relays(const model *profile, model_metric_id metric) {
     bool *relays = g_new0(bool, profile->function_count);
-    g_autoptr(GArray) costs = own_code_costs(profile, &profile->metrics[metric]);
+    g_autoptr(GArray) costs =
+        own_code_costs(profile, &profile->metrics[metric], DIFF_SMALLEST_SHARE);
     for (guint i = 0; i < costs->len; i++)
         relays[g_array_index(costs, own_cost, i).function] =
             g_array_index(costs, own_cost, i).is_relay;

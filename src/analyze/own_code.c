@@ -34,6 +34,7 @@ typedef struct frame_state {
 
 typedef struct function_state {
     uint32_t innermost; /* Its last activation on the walk's stack, plus one. */
+    bool is_wanted;
     bool is_entry_point;
     uint64_t in_own_code; /* The part of its total that is in the user's other functions. */
     own_cost cost;
@@ -81,6 +82,8 @@ static void link_frames(own_walk *walk) {
 }
 
 static uint32_t charge(own_walk *walk, uint32_t frame, uint32_t callee, uint64_t cost) {
+    if (!walk->functions[walk->frames[frame].owner].is_wanted)
+        return MODEL_NONE;
     call_cost key = {walk->frames[frame].owner, walk->profile->frames[frame].line, callee, 0};
     call_cost *row = rows_add(&walk->calls, &key);
     row->cost += cost;
@@ -102,10 +105,10 @@ static void enter_own_frame(own_walk *walk, uint32_t f, const frame_state *paren
     owner->is_entry_point |= !is_part && parent->under_library;
     frame->outer = owner->innermost;
     owner->innermost = f + 1;
-    if (frame->outer)
+    if (frame->outer && owner->is_wanted)
         ((call_cost *)rows_at(&walk->calls, walk->frames[frame->outer - 1].open_call))->cost -=
             frame->total;
-    else if (caller != MODEL_NONE)
+    else if (!frame->outer && caller != MODEL_NONE)
         walk->functions[caller].in_own_code += frame->total;
     if (walk->metric->frame_self[f])
         charge(walk, f, MODEL_NONE, walk->metric->frame_self[f]);
@@ -181,10 +184,12 @@ static int costlier_first(const void *left, const void *right) {
     return order_of(((const own_cost *)right)->total, ((const own_cost *)left)->total);
 }
 
-GArray *own_code_costs(const model *profile, const model_metric *metric) {
+GArray *own_code_costs(const model *profile, const model_metric *metric, double least_share) {
     g_autofree frame_state *frames = g_new0(frame_state, profile->frame_count + 1);
     g_autofree function_state *functions = g_new0(function_state, profile->function_count);
     own_walk walk = {profile, metric, frames, functions, KEYED_ROWS(call_cost, callee, NULL)};
+    for (uint32_t id = 0; id < profile->function_count; id++)
+        functions[id].is_wanted = model_share(metric, metric->function_total[id]) >= least_share;
     link_frames(&walk);
     for (uint32_t i = 0; i < profile->thread_count; i++)
         walk_thread(&walk, profile->threads[i].root);
@@ -193,7 +198,8 @@ GArray *own_code_costs(const model *profile, const model_metric *metric) {
 
     GArray *costs = g_array_new(FALSE, FALSE, sizeof(own_cost));
     for (uint32_t id = 0; id < profile->function_count; id++) {
-        if (!functions[id].cost.total)
+        if (!functions[id].cost.total ||
+            model_share(metric, functions[id].cost.total) < least_share)
             continue;
         functions[id].cost.function = id;
         functions[id].cost.is_relay = is_relay(profile, &functions[id]);

@@ -18,8 +18,10 @@ typedef struct own_cost {
     bool is_relay;
 } own_cost;
 
-/* A new array of own_cost, costliest first, for one of the model's metrics or a part of one. */
-GArray *own_code_costs(const model *profile, const model_metric *metric);
+/* A new array of own_cost, costliest first, for one of the model's metrics or a part of one.
+ * Functions below `least_share` of it are left out, which spares a large profile most of the work.
+ */
+GArray *own_code_costs(const model *profile, const model_metric *metric, double least_share);
 
 /* For each of the user's functions, its self value and that of the libraries that it calls, which
  * is what --hide-library gives it. For g_free. */

@@ -17,9 +17,12 @@ text_table *flat_table(const report *request, const model_metric *metric, const 
                        const model_metric *samples) {
     const model *profile = request->profile;
     text_table *table = flat_headings(request, samples);
+    bool is_brief = !samples && !request->sort;
     for (uint32_t id = 0; id < profile->function_count; id++) {
         if (!profile->functions[id].in_tree || id == MODEL_FN_PROFILER ||
             (id == MODEL_FN_THREAD && !metric->function_self[id]))
+            continue;
+        if (is_brief && !metric->function_self[id] && !calls->function_self[id])
             continue;
         cells_cost(table, request, id, metric->function_self[id]);
         cells_cost(table, request, id, MIN(metric->function_total[id], metric->sum));

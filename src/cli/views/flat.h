@@ -3,7 +3,8 @@
 
 #include "cli/views/view.h"
 
-/* A row for each function, from the model's metrics or a part of each. `samples` may be NULL. */
+/* A row for each function, from the model's metrics or a part of each. The brief table of
+ * the summary has NULL for `samples`, and no rows for functions that cost nothing themselves. */
 text_table *flat_table(const report *request, const model_metric *metric, const model_metric *calls,
                        const model_metric *samples);
 

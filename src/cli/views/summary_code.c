@@ -39,11 +39,11 @@ static text_table *own_table(const report *request, const model_metric *metric) 
     table_column(table, profile->has_lines ? "hottest line" : "where", COLUMN_PATH, 0);
     table_column(table, "line%", COLUMN_SHARE, COLUMN_IF_KNOWN | COLUMN_OPTIONAL);
     table_column(table, "mostly in", COLUMN_TEXT, COLUMN_IF_KNOWN);
-    g_autoptr(GArray) costs = own_code_costs(profile, metric);
     size_t limit = request->limit;
+    g_autoptr(GArray) costs = own_code_costs(profile, metric, limit ? LEAST_SHARE : 0);
     for (guint i = 0; i < costs->len && (!limit || table_rows(table) < limit); i++) {
         const own_cost *cost = &g_array_index(costs, own_cost, i);
-        if (limit && (cost->is_relay || model_share(metric, cost->total) < LEAST_SHARE))
+        if (limit && cost->is_relay)
             continue;
         cells_cost(table, request, cost->function, cost->total);
         table_text(table, profile->functions[cost->function].label);
