@@ -72,6 +72,7 @@ static uint32_t place_node(draft_profile *draft, const draft_node *node, uint32_
                      .thread = node->thread,
                      .depth = parent == MODEL_NONE ? 0 : profile->nodes[parent].depth + 1,
                      .in_startup = node->in_startup,
+                     .has_idled = node->has_idled,
                      .first_ns = node->first_ns};
     if (parent == MODEL_NONE)
         profile->threads[node->thread].root = place;

@@ -33,6 +33,7 @@ typedef struct draft_node {
     uint32_t thread;
     uint16_t listed; /* How many children the list has. Any others are in the tree's `wide`. */
     bool in_startup;
+    bool has_idled;
     uint32_t last_child;
     uint32_t previous_sibling;
     uint64_t first_ns;

@@ -21,9 +21,7 @@ static bool waits_for_work(const process_reader *reader, uint32_t innermost, vms
     const model_thread *thread = rows_at(&draft->threads, node->thread);
     model_wait wait = {.process = reader->process,
                        .thread = thread,
-                       .on_main_thread = thread->os_thread
-                                             ? thread->os_thread == reader->process->pid
-                                             : thread->local_id == 1,
+                       .on_main_thread = model_is_main_thread(thread, reader->process),
                        .state = state,
                        .stack = stack};
     for (; node->parent != MODEL_NONE; node = tree_at(&draft->tree, node->parent)) {
@@ -46,6 +44,12 @@ bool is_idle_wait(process_reader *reader, uint32_t node, vms_state state) {
     return key.is_idle;
 }
 
+static void mark_callers(const draft_tree *tree, uint32_t node) {
+    for (; node != MODEL_NONE && !tree_at(tree, node)->has_idled;
+         node = tree_at(tree, node)->parent)
+        tree_at(tree, node)->has_idled = true;
+}
+
 void find_idleness(process_reader *reader) {
     EACH_OWN_SAMPLE(sample, reader) {
         bool is_wait = sample->state == VMS_STATE_BLOCKED || sample->state == VMS_STATE_LOCK ||
@@ -54,6 +58,8 @@ void find_idleness(process_reader *reader) {
             sample->state = VMS_STATE_IDLE;
             sample->holder = MODEL_NONE;
         }
+        if (sample->state == VMS_STATE_IDLE)
+            mark_callers(&reader->draft->tree, sample->node);
     }
 }
 

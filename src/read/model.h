@@ -81,6 +81,7 @@ typedef struct model_node {
     uint32_t depth;    /* 0 for a root. */
     bool recursive;    /* An ancestor has the same function. */
     bool in_startup;   /* All of it is. Where hidden frames gave it both stages, samples tell. */
+    bool has_idled;    /* It or a callee waited for work, even if a filter dropped that time. */
     uint64_t first_ns; /* Or MODEL_UNKNOWN. */
 } model_node;
 
@@ -129,6 +130,7 @@ typedef struct model_process {
     uint32_t measured;   /* Bit n is set if metric n was measured. */
     bool exact_clock;
     bool ended_cleanly;
+    bool was_killed; /* By a signal that left it time to finish its profile. */
     bool has_forked; /* A recorded process is its fork. */
     bool has_foreign_threads;
     bool has_states;
@@ -263,6 +265,10 @@ static inline bool model_measures(uint32_t measured, model_metric_id metric) {
 
 static inline const model_process *model_process_of(const model *profile, uint32_t node) {
     return &profile->processes[profile->threads[profile->nodes[node].thread].process];
+}
+
+static inline bool model_is_main_thread(const model_thread *thread, const model_process *process) {
+    return thread->os_thread ? thread->os_thread == process->pid : thread->local_id == 1;
 }
 
 static inline model_ending model_ending_of(const model_process *process) {

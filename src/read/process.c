@@ -9,7 +9,9 @@ static void read_end(process_reader *reader, vms__span payload) {
     vms__span row = vms__take_span(&payload);
     uint64_t time_ns = vms__take_number(&row);
     reader->process->duration_ns = MAX(reader->process->duration_ns, time_ns);
-    reader->process->ended_cleanly = vms__take_number(&row) != VMS__END_TAKEN_BACK;
+    uint64_t reason = vms__take_number(&row);
+    reader->process->ended_cleanly = reason != VMS__END_TAKEN_BACK;
+    reader->process->was_killed = reason == VMS__END_SIGNAL;
 }
 
 /* An id may be defined after its first use, so a stream is read in passes. */

@@ -144,6 +144,7 @@ static unsigned rebuild_tree(draft_profile *draft, const model_filter *filter, s
         fate->node = fate->hidden || !above ? parent : tree_child(&kept, parent, node->function);
         draft_node *into = tree_at(&kept, fate->node);
         into->in_startup = node->in_startup && (into->in_startup || fate->node == known);
+        into->has_idled |= node->has_idled;
         add_figures(into, node, fate->hidden);
     }
     tree_clear(&draft->tree);
