@@ -63,6 +63,10 @@ static const library_code work_loops[] = {
     {"/uvicorn/supervisors/basereload.py", NULL},
     {"/django/utils/autoreload.py", "*.tick"},
     {"/anyio/_backends/_asyncio.py", "WorkerThread.run"},
+    {"/execnet/gateway_base.py", "Popen2IO.read"},
+    {"/execnet/gateway_base.py", "*integrate_as_primary_thread"},
+    {"/xdist/dsession.py", "*.loop_once"},
+    {"/pytest_rerunfailures.py", "*._sock_recv"},
     {"/waitress/task.py", "*.handler_thread"},
     {"/waitress/wasyncore.py", "poll*"},
     {"/puma/thread_pool.rb", NULL},
@@ -117,6 +121,11 @@ static bool is_listed(const library_code *list, const model_function *function) 
     return false;
 }
 
+static bool is_native_loop(const model_function *function) {
+    static const char *const names[] = {"luv.run", "uv.run", NULL};
+    return function->kind == VMS_KIND_NATIVE && g_strv_contains(names, function->name);
+}
+
 static bool is_means(const model_function *function) {
     return function->kind != VMS_KIND_SCRIPT || is_listed(means, function) ||
            (function->file && g_str_has_prefix(function->file, "<internal:"));
@@ -145,6 +154,7 @@ static bool is_in_request(const model_wait *wait) {
         if (function->kind == VMS_KIND_REGION || (is_under_loop && is_own(function)))
             return true;
         is_under_loop |= is_listed(work_loops, function) || is_listed(event_loops, function) ||
+                         is_native_loop(function) ||
                          (!wait->on_main_thread && function->library && !is_means(function));
     }
     return false;
@@ -211,7 +221,8 @@ bool idle_is_wait_for_work(const model_wait *wait) {
         return true;
     if (is_in_request(wait))
         return false;
-    if ((code && is_listed(event_loops, code)) || is_waiting_master(wait))
+    if ((code && is_listed(event_loops, code)) || is_native_loop(&wait->stack[0]) ||
+        is_waiting_master(wait))
         return true;
 
     if (kind == WAIT_ACCEPT)

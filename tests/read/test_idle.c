@@ -52,6 +52,9 @@ static void waits_for_work_are_idle(G_GNUC_UNUSED void **state) {
     assert_true(is_idle(MAIN, "serve@app.py;socket.accept@/lib/socket.py"));
     assert_true(is_idle(MAIN, "<main>@master.rb;Process.waitall"));
     assert_true(is_idle(MAIN, "Puma::Cluster#run@vendor/puma/cluster.rb;IO#wait_readable"));
+    assert_true(is_idle(MAIN, "(main chunk)@app.lua;luv.run"));
+    assert_true(is_idle(OTHER, "Popen2IO.read@/lib/execnet/gateway_base.py;BufferedReader.read"));
+    assert_true(is_idle(MAIN, "DSession.loop_once@/lib/xdist/dsession.py;" QUEUE));
     assert_true(is_idle(MAIN, ""));
 }
 
@@ -61,6 +64,7 @@ static void waits_inside_a_request_are_not(G_GNUC_UNUSED void **state) {
     assert_false(is_idle(OTHER, POOL ";fetch@/lib/client.py;" QUEUE));
     assert_false(is_idle(OTHER, THREAD "dispatch@/lib/other_server.py;view@app.py;" QUEUE));
     assert_false(is_idle(OTHER, PUMA "PG#exec@/gems/pg.rb;IO#wait_readable"));
+    assert_false(is_idle(MAIN, "(main chunk)@app.lua;luv.run;respond@app.lua;luv.run"));
     assert_false(is_idle(MAIN, GUNICORN "view@app.py;posix.waitpid"));
     assert_false(is_idle(MAIN, GUNICORN "read@/lib/gunicorn/http/unreader.py;socket.recv"));
 }
