@@ -1,4 +1,5 @@
 #include "analyze/contention.h"
+#include "analyze/open_waits.h"
 #include "cli/views/cells.h"
 
 static char *list_threads(const model *profile, const contention *row) {
@@ -44,4 +45,27 @@ static int print(const report *request) {
     return report_table(request, table, NULL, NULL);
 }
 
-const view locks_view = {"locks", "Who waits for which lock", print, 30, .needs = VMS_RECORD_LOCKS};
+/* A wait is counted when it ends, so only samples know of these. */
+static void print_open_waits(const report *request) {
+    const model *profile = request->profile;
+    g_autoptr(text_table) table = table_new();
+    table_column(table, "so far", COLUMN_TIME, 0);
+    table_column(table, "thread", COLUMN_ID, 0);
+    table_column(table, "name", COLUMN_TEXT, 0);
+    columns_function(table);
+    g_autoptr(GArray) waits = open_waits_of(profile);
+    for (guint i = 0; i < waits->len; i++) {
+        const open_wait *wait = &g_array_index(waits, open_wait, i);
+        if (wait->state != VMS_STATE_LOCK)
+            continue;
+        const model_frame *frame = model_script_frame(profile, wait->frame);
+        table_number(table, (double)wait->ns);
+        table_number(table, profile->threads[wait->thread].id);
+        table_text(table, profile->threads[wait->thread].name);
+        cells_function(table, profile, profile->nodes[frame->node].function, frame->line);
+    }
+    report_side_table(request, table, "Waits that lasted to the end of the recording:", NULL);
+}
+
+const view locks_view = {"locks", "Who waits for which lock", print,
+                         30,      .needs = VMS_RECORD_LOCKS,  .print_more = print_open_waits};

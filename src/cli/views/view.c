@@ -127,6 +127,8 @@ int view_show(const view *chosen, const report *asked) {
                 ? VMS_RECORD_CALLS | VMS_RECORD_SAMPLES | model_metric_feature(request->metric)
                 : model_metric_feature(request->metric);
     if (status == EXIT_SUCCESS) {
+        if (chosen->print_more)
+            chosen->print_more(request);
         say_what_is_left_out(chosen, request);
         print_caveats(request, topics);
     }

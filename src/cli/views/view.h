@@ -54,6 +54,7 @@ typedef struct view {
     bool shows_times;    /* Of functions or threads, whatever the metric. */
     bool shows_service;  /* The VM's own threads are its subject, so they are never left out. */
     unsigned takes;
+    void (*print_more)(const report *request); /* What it can show even without `needs`. */
 } view;
 
 /* Ends with NULL. The first is the summary. */
