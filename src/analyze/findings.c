@@ -1,30 +1,46 @@
 #include <math.h>
 
 #include "analyze/findings_rule.h"
+#include "analyze/startup.h"
 #include "analyze/units.h"
-#include "read/text.h"
 
-/* The most pressing first. docs/report.md gives each rule's threshold. */
+typedef enum evidence {
+    COUNTS,   /* Counts, sizes and moments, which no hook distorts. */
+    PAUSES,   /* Times that a clock measured one by one. */
+    TIMES,    /* Shares of the working time. */
+    CPU_TIMES /* Shares of the time that threads ran. */
+} evidence;
+
+/* A rule may look at the findings of those before it. Its bonus is added to a finding's weight: it
+ * puts a hang before any cost, and a cause before its symptom. docs/findings.md has the thresholds.
+ */
 static const struct {
     const char *name;
     void (*find)(inquiry *in);
-    bool rests_on_time; /* It says nothing where times are distorted, or only a few ticks. */
+    evidence needs;
+    double bonus;
 } rules[] = {
-    {"too-little-data", find_too_little_data, false},
-    {"blocked-loop", find_blocked_loop, true},
-    {"heap-growth", find_heap_growth, false},
-    {"global-lock", find_global_lock_queue, true},
-    {"compiler-share", find_compiler_share, true},
-    {"stays-interpreted", find_stays_interpreted, true},
-    {"lock-contention", find_lock_contention, false},
-    {"mostly-waiting", find_mostly_waiting, true},
-    {"dominant-function", find_dominant_function, true},
-    {"collector-share", find_collector_share, true},
-    {"long-pause", find_long_pause, false},
-    {"allocation-churn", find_allocation_churn, false},
-    {"heap-holder", find_heap_holder, false},
-    {"repeated-deoptimisation", find_repeated_deoptimisation, false},
-    {"megamorphic-site", find_megamorphic_site, true},
+    {"deadlock", find_deadlock, COUNTS, 4},
+    {"endless-wait", find_endless_wait, COUNTS, 2},
+    {"blocked-loop", find_blocked_loop, PAUSES, 0.6},
+    {"heap-growth", find_heap_growth, COUNTS, 0.3},
+    {"outside-heap", find_outside_heap, COUNTS, 0},
+    {"many-queries", find_many_queries, COUNTS, 0.3},
+    {"database-line", find_database_line, TIMES, 0.2},
+    {"global-lock", find_global_lock_queue, TIMES, 0},
+    {"lock-contention", find_lock_contention, TIMES, 0.3},
+    {"mostly-waiting", find_mostly_waiting, TIMES, 0},
+    {"compiler-share", find_compiler_share, CPU_TIMES, 0.2},
+    {"stays-interpreted", find_stays_interpreted, CPU_TIMES, 0.1},
+    {"dominant-function", find_dominant_function, CPU_TIMES, 0},
+    {"dominant-line", find_dominant_line, CPU_TIMES, 0},
+    {"collector-share", find_collector_share, CPU_TIMES, 0},
+    {"long-pause", find_long_pause, PAUSES, 0},
+    {"allocation-churn", find_allocation_churn, COUNTS, 0},
+    {"heap-holder", find_heap_holder, COUNTS, 0},
+    {"repeated-deoptimisation", find_repeated_deoptimisation, COUNTS, 0},
+    {"megamorphic-site", find_megamorphic_site, CPU_TIMES, -0.2},
+    {"too-little-data", find_too_little_data, COUNTS, -1},
 };
 
 static void clear_finding(void *element) {
@@ -34,22 +50,43 @@ static void clear_finding(void *element) {
     g_free(each->advice);
 }
 
+static bool has_evidence(const inquiry *in, evidence needs) {
+    if (needs == COUNTS)
+        return true;
+    double observations = needs == TIMES       ? in->work.observations
+                          : needs == CPU_TIMES ? in->work.running_observations
+                                               : INFINITY;
+    return in->wall->available && !in->wall->distorted && observations >= ENOUGH_OBSERVATIONS;
+}
+
+static int heaviest_first(const void *a, const void *b) {
+    double left = ((const finding *)a)->weight, right = ((const finding *)b)->weight;
+    return (left < right) - (left > right);
+}
+
 GArray *findings_of(const model *profile) {
     g_autoptr(GPtrArray) phrases = g_ptr_array_new_with_free_func(g_free);
-    const model_metric *wall = &profile->metrics[METRIC_WALL], *cpu = &profile->metrics[METRIC_CPU];
+    model_metric_id busy = profile->metrics[METRIC_CPU].available ? METRIC_CPU : METRIC_WALL;
     inquiry in = {.profile = profile,
-                  .wall = wall,
-                  .busy = cpu->available ? cpu : wall,
+                  .wall = &profile->metrics[METRIC_WALL],
+                  .busy = startup_leave_out(profile, busy),
+                  .code = known_code_of(profile),
                   .findings = g_array_new(FALSE, FALSE, sizeof(finding)),
                   .phrases = phrases};
+    in.work = working_time_of(profile, &in.code);
     g_array_set_clear_func(in.findings, clear_finding);
-    bool timed = wall->available && !wall->distorted &&
-                 findings_observations(profile) >= FINDINGS_ENOUGH_OBSERVATIONS;
     for (size_t i = 0; i < G_N_ELEMENTS(rules); i++) {
+        guint first = in.findings->len;
         in.rule = rules[i].name;
-        if (timed || !rules[i].rests_on_time)
+        if (has_evidence(&in, rules[i].needs))
             rules[i].find(&in);
+        for (guint added = first; added < in.findings->len; added++)
+            g_array_index(in.findings, finding, added).weight += rules[i].bonus;
     }
+    g_array_sort(in.findings, heaviest_first);
+    working_time_clear(&in.work);
+    known_code_clear(&in.code);
+    startup_metric_free(in.busy);
     return in.findings;
 }
 
@@ -61,16 +98,50 @@ static char *where_is(const model *profile, tally_key place) {
     return line ? g_strdup_printf("%s:%u", function->file, line) : g_strdup(function->file);
 }
 
-void findings_add(inquiry *in, tally_key place, double share, const char *what,
-                  const char *advice) {
+finding *findings_add(inquiry *in, tally_key place, double share, const char *what,
+                      const char *advice) {
     finding found = {.rule = in->rule,
                      .function = place.function,
                      .line = place.line,
                      .share = share > 1 ? 1 : share,
+                     .process = MODEL_NONE,
+                     .amount = MODEL_UNKNOWN,
+                     .weight = isnan(share) ? 0 : MIN(share, 1),
                      .what = g_strdup(what),
                      .where = where_is(in->profile, place),
                      .advice = g_strdup(advice)};
     g_array_append_val(in->findings, found);
+    return &g_array_index(in->findings, finding, in->findings->len - 1);
+}
+
+void findings_measure(finding *found, uint64_t amount, model_unit unit) {
+    found->amount = amount;
+    found->unit = unit;
+}
+
+static double weight_of(const inquiry *in, uint64_t busy_ns) {
+    return model_share(in->busy, busy_ns) * fraction_of(in->work.running_ns, in->work.ns);
+}
+
+void findings_weigh_busy_time(const inquiry *in, finding *found, uint64_t busy_ns) {
+    findings_measure(found, busy_ns, UNIT_NANOSECONDS);
+    found->weight = weight_of(in, busy_ns);
+}
+
+bool findings_is_costly(const inquiry *in, uint64_t busy_ns, double share) {
+    static const double least_of_working_time = 0.1;
+    return model_share(in->busy, busy_ns) >= share &&
+           weight_of(in, busy_ns) >= least_of_working_time;
+}
+
+bool findings_have(const inquiry *in, const char *rule, tally_key place) {
+    for (guint i = 0; i < in->findings->len; i++) {
+        const finding *found = &g_array_index(in->findings, finding, i);
+        if (g_str_equal(found->rule, rule) && found->function == place.function &&
+            found->line == place.line)
+            return true;
+    }
+    return false;
 }
 
 static const char *keep(inquiry *in, char *phrase) {
@@ -94,7 +165,35 @@ const char *say_share(inquiry *in, double share) {
     return say(in, "%.0f%%", round(100 * MIN(share, 1)));
 }
 
+const char *say_function(inquiry *in, uint32_t function) {
+    return in->profile->functions[function].label;
+}
+
 const char *say_place(inquiry *in, tally_key place) {
-    const char *name = in->profile->functions[place.function].name;
+    const char *name = say_function(in, place.function);
     return place.line ? say(in, "line %u of %s", place.line, name) : name;
+}
+
+const char *say_subject(inquiry *in, tally_key place) {
+    return place.line ? say(in, "L%s", say_place(in, place) + 1) : say_place(in, place);
+}
+
+const char *say_whole(inquiry *in, const char *whole) {
+    const model_filter *filter = &in->profile->filter;
+    bool is_part = filter_chooses_paths(filter) || filter->thread || filter->process ||
+                   filter->states || filter_has_stretch(filter);
+    return say(in, "the %s%s", is_part ? "chosen " : "", whole);
+}
+
+const char *say_busy_time(inquiry *in) {
+    uint64_t whole = in->profile->metrics[model_metric_find(in->busy->name)].sum;
+    return say(in, "%s%s", say_whole(in, in->busy->title),
+               whole - in->busy->sum > whole / 200 ? " after start-up" : "");
+}
+
+const char *say_in_process(inquiry *in, uint32_t process) {
+    const model_process *which = &in->profile->processes[process];
+    return in->profile->process_count > 1
+               ? say(in, " in process %u (pid %" G_GUINT64_FORMAT ")", which->id, which->pid)
+               : "";
 }

@@ -11,9 +11,13 @@ typedef struct finding {
     uint32_t function; /* MODEL_NONE if it concerns the whole run. */
     uint32_t line;     /* In `function`, or 0 if no line stands out. */
     double share;      /* From 0 to 1, of the whole that `what` names; NAN if there is none. */
-    char *what;        /* Whole sentences, which give the figures. */
-    char *where;       /* "file:line", or NULL. */
-    char *advice;      /* What to try, in whole sentences. */
+    uint32_t process;  /* MODEL_NONE unless it concerns one process. */
+    uint64_t amount;   /* The main figure of `what`, in `unit`; or MODEL_UNKNOWN. */
+    model_unit unit;
+    double weight; /* How much it matters, for the order alone. */
+    char *what;    /* Whole sentences, which give the figures. */
+    char *where;   /* "file:line", or NULL. */
+    char *advice;  /* What to try, in whole sentences. */
 } finding;
 
 /* A new array of `finding`, the most pressing first. g_array_unref frees their texts too. */

@@ -3,23 +3,35 @@
 #define VMSCOPE_ANALYZE_FINDINGS_RULE_H
 
 #include "analyze/findings.h"
+#include "analyze/findings_code.h"
+#include "analyze/findings_work.h"
 #include "analyze/tally.h"
 
 typedef struct inquiry {
     const model *profile;
     const model_metric *wall;
-    const model_metric *busy; /* CPU time, or wall time where that is all there is. */
+    model_metric *busy; /* CPU time after start-up, or wall time where that is all there is. */
+    known_code code;
+    working_time work;
     const char *rule;
     GArray *findings;
     GPtrArray *phrases;
 } inquiry;
 
-/* The number of ticks or samples behind the times; INFINITY if a clock was read for each event. */
-double findings_observations(const model *profile);
-enum { FINDINGS_ENOUGH_OBSERVATIONS = 100 };
+/* Adds a finding of the current rule, whose weight is its share. The result is for the rule to
+ * finish, and lasts until the next is added. */
+finding *findings_add(inquiry *in, tally_key place, double share, const char *what,
+                      const char *advice);
+void findings_measure(finding *found, uint64_t amount, model_unit unit);
 
-/* Adds a finding of the current rule. */
-void findings_add(inquiry *in, tally_key place, double share, const char *what, const char *advice);
+/* Weighs a finding by its part of the working time, so that unlike costs can be compared. */
+void findings_weigh_busy_time(const inquiry *in, finding *found, uint64_t busy_ns);
+
+/* A share of the CPU time matters little to a program that hardly uses the CPU. */
+bool findings_is_costly(const inquiry *in, uint64_t busy_ns, double share);
+
+/* An earlier finding of this rule stands at that place. */
+bool findings_have(const inquiry *in, const char *rule, tally_key place);
 
 /* Each result lasts as long as the inquiry. */
 const char *say(inquiry *in, const char *format, ...) G_GNUC_PRINTF(2, 3);
@@ -27,15 +39,54 @@ const char *say_count(inquiry *in, uint64_t count);
 const char *say_bytes(inquiry *in, uint64_t bytes);
 const char *say_time(inquiry *in, uint64_t ns);
 const char *say_share(inquiry *in, double share);
-const char *say_place(inquiry *in, tally_key place); /* "line 12 of parse", or "parse". */
+const char *say_function(inquiry *in, uint32_t function);
+const char *say_place(inquiry *in, tally_key place);   /* "line 12 of parse", or "parse". */
+const char *say_subject(inquiry *in, tally_key place); /* The same, to begin a sentence. */
+const char *say_whole(inquiry *in, const char *whole); /* "the CPU time", or "the chosen ...". */
+const char *say_busy_time(inquiry *in);                /* The same for `busy`. */
+const char *say_in_process(inquiry *in, uint32_t process); /* " in process 2 (pid 71)", or "". */
 
-/* For a library function, a sentence that names the program's own function behind it; else "". */
-const char *say_own_caller(inquiry *in, const model_metric *metric, uint32_t function);
+/* findings_places.c */
 
 #define NO_PLACE ((tally_key){.function = MODEL_NONE})
 
+static inline bool is_same_place(tally_key a, tally_key b) {
+    return a.function == b.function && a.line == b.line;
+}
+
+tally_key place_of_frame(const model *profile, uint32_t frame); /* Takes MODEL_NONE too. */
+
+/* The user's line that led to a frame, or else the innermost script line. */
+tally_key place_behind(const inquiry *in, uint32_t frame);
+
+/* The user's line that leads to most of the function's self cost, or NO_PLACE. */
+tally_key own_line_behind(const inquiry *in, const model_metric *metric, uint32_t function);
+
+/* For a library function, a sentence that names that line; else "". */
+const char *say_own_caller(inquiry *in, const model_metric *metric, uint32_t function);
+
 /* The line of `function` with the most time, where lines were sampled. */
 tally_key findings_hottest_line(const model *profile, uint32_t function);
+
+/* findings_advice.c */
+
+typedef enum runtime_family {
+    RUNTIME_OTHER,
+    RUNTIME_LUA,
+    RUNTIME_LUAJIT,
+    RUNTIME_PYTHON,
+    RUNTIME_RUBY
+} runtime_family;
+
+runtime_family family_of(const model_process *process);
+
+/* `sentence` after a space, if the process could record that feature and did not; else "". */
+const char *say_if_unrecorded(inquiry *in, const model_process *process, vms_features feature,
+                              const char *sentence);
+const char *advise_fewer_collections(const model_process *process);
+const char *advise_shorter_pauses(const model_process *process);
+
+/* The rules, and what they lend each other. */
 
 /* The line that allocated the most bytes, or NO_PLACE with no figures. */
 tally_entry findings_top_allocator(const model *profile);
@@ -43,22 +94,38 @@ tally_entry findings_top_allocator(const model *profile);
 /* The line and reason with the most events of a kind in `function`, or anywhere for MODEL_NONE. */
 tally_entry findings_top_event(const model *profile, vms_jit_kind kind, uint32_t function);
 
+/* Whether most of a line's objects in a census were in use, and not garbage awaiting collection. */
+bool findings_is_held(const inquiry *in, uint32_t census, tally_key place);
+
+/* Enough bytes to matter, and to rest on many samples where allocations are sampled. */
+bool findings_is_sizeable(const model_process *process, uint64_t bytes);
+
 void find_too_little_data(inquiry *in);
 void find_dominant_function(inquiry *in);
-void find_mostly_waiting(inquiry *in);
+void find_dominant_line(inquiry *in);
+
 void find_collector_share(inquiry *in);
 void find_long_pause(inquiry *in);
-void find_compiler_share(inquiry *in);
-void find_lock_contention(inquiry *in);
 
-void find_global_lock_queue(inquiry *in);
+void find_many_queries(inquiry *in);
+void find_database_line(inquiry *in);
 
 void find_blocked_loop(inquiry *in);
 
+void find_deadlock(inquiry *in);
+void find_endless_wait(inquiry *in);
+
+void find_global_lock_queue(inquiry *in);
+void find_lock_contention(inquiry *in);
+void find_mostly_waiting(inquiry *in);
+
 void find_allocation_churn(inquiry *in);
 void find_heap_holder(inquiry *in);
-void find_heap_growth(inquiry *in);
 
+void find_heap_growth(inquiry *in);
+void find_outside_heap(inquiry *in);
+
+void find_compiler_share(inquiry *in);
 void find_stays_interpreted(inquiry *in);
 void find_repeated_deoptimisation(inquiry *in);
 void find_megamorphic_site(inquiry *in);

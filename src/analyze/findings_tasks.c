@@ -29,16 +29,17 @@ static void report_stalls(inquiry *in, const stall_site *site, double share) {
             ? say(in, "once, for %s", say_time(in, site->longest_ns))
             : say(in, "%s times, for %s in all and %s at the longest", say_count(in, site->count),
                   say_time(in, site->time_ns), say_time(in, site->longest_ns));
-    findings_add(in, place, share,
-                 say(in,
-                     "The event loop was blocked by %s%s %s. Up to about %s other %s ready to run.",
-                     say_place(in, place), callee, how_long, say_count(in, site->most_ready),
-                     site->most_ready == 1 ? "task was" : "tasks were"),
-                 site->is_waiting
-                     ? "This call waits without yielding. Use one that yields to the loop, or make "
-                       "it on another thread."
-                     : "No other task runs until this code yields. Make it cheaper, let it yield "
-                       "between steps, or move it to another process.");
+    finding *found = findings_add(
+        in, place, share,
+        say(in, "The event loop was blocked by %s%s %s. Up to about %s other %s ready to run.",
+            say_place(in, place), callee, how_long, say_count(in, site->most_ready),
+            site->most_ready == 1 ? "task was" : "tasks were"),
+        site->is_waiting
+            ? "This call waits without yielding. Use one that yields to the loop, or make "
+              "it on another thread."
+            : "No other task runs until this code yields. Make it cheaper, let it yield "
+              "between steps, or move it to another process.");
+    findings_measure(found, site->time_ns, UNIT_NANOSECONDS);
 }
 
 void find_blocked_loop(inquiry *in) {

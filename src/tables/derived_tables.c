@@ -4,6 +4,8 @@
 #include "tables/writer.h"
 
 static void fill_findings(row_writer *out, const model *profile) {
+    static const char *const units[] = {
+        [UNIT_COUNT] = "count", [UNIT_NANOSECONDS] = "ns", [UNIT_BYTES] = "bytes"};
     g_autoptr(GArray) findings = findings_of(profile);
     for (guint i = 0; i < findings->len; i++) {
         const finding *found = &g_array_index(findings, finding, i);
@@ -14,6 +16,9 @@ static void fill_findings(row_writer *out, const model *profile) {
         put_text(out, found->what);
         put_text(out, found->advice);
         put_id(out, found->function);
+        put_process(out, found->process);
+        put_number(out, found->amount);
+        put_text(out, found->amount == MODEL_UNKNOWN ? NULL : units[found->unit]);
     }
 }
 
@@ -59,6 +64,7 @@ const table_definition derived_tables[] = {
      fill_events},
     {"findings",
      "rule TEXT, " FUNCTION_COLUMNS
-     ", site_line INTEGER, share REAL, what TEXT, advice TEXT, function_id INTEGER",
+     ", site_line INTEGER, share REAL, what TEXT, advice TEXT, function_id INTEGER, "
+     "process INTEGER, amount INTEGER, unit TEXT",
      fill_findings},
     {0}};

@@ -123,7 +123,7 @@ TEST(states_name_the_holder_of_the_global_lock) {
     g_autoptr(model) profile = load(file);
     assert_rows(profile, sql, "global-lock,31,700,0,main; running,31,1300,NULL,NULL");
     assert_rows(profile, "SELECT function, site_line FROM findings WHERE rule = 'global-lock'",
-                "library,7");
+                "a,22");
     g_autoptr(model) worker = load_filtered(file, (model_filter){.thread = "worker"});
     assert_rows(worker, sql, "global-lock,31,700,NULL,main; running,31,1300,NULL,NULL");
 }

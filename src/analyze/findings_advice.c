@@ -1,0 +1,50 @@
+/* Advice that depends on the runtime. */
+#include "analyze/findings_rule.h"
+
+runtime_family family_of(const model_process *process) {
+    static const char *const prefixes[] = {[RUNTIME_LUA] = "Lua 5",
+                                           [RUNTIME_LUAJIT] = "LuaJIT ",
+                                           [RUNTIME_PYTHON] = "Python ",
+                                           [RUNTIME_RUBY] = "Ruby "};
+    for (runtime_family family = RUNTIME_LUA; family < G_N_ELEMENTS(prefixes); family++)
+        if (g_str_has_prefix(process->runtime, prefixes[family]))
+            return family;
+    return RUNTIME_OTHER;
+}
+
+const char *say_if_unrecorded(inquiry *in, const model_process *process, vms_features feature,
+                              const char *sentence) {
+    return process->supported & ~process->features & feature ? say(in, " %s", sentence) : "";
+}
+
+const char *advise_fewer_collections(const model_process *process) {
+    switch (family_of(process)) {
+    case RUNTIME_PYTHON:
+        return "Call gc.freeze() once long-lived data is built, or collect less often with "
+               "gc.set_threshold(50000).";
+    case RUNTIME_RUBY:
+        return "Allocate less, or give the heap more room with RUBY_GC_HEAP_FREE_SLOTS=1000000.";
+    case RUNTIME_LUA:
+    case RUNTIME_LUAJIT:
+        return g_str_has_prefix(process->runtime, "Lua 5.5")
+                   ? "Allocate less, or trade memory for time with collectgarbage(\"param\", "
+                     "\"pause\", 400)."
+                   : "Allocate less, or trade memory for time with collectgarbage(\"setpause\", "
+                     "400).";
+    default:
+        return "Allocate less.";
+    }
+}
+
+const char *advise_shorter_pauses(const model_process *process) {
+    switch (family_of(process)) {
+    case RUNTIME_PYTHON:
+        return "A pause grows with the number of live containers. Keep fewer, or call gc.freeze() "
+               "once long-lived data is built.";
+    case RUNTIME_LUA:
+    case RUNTIME_LUAJIT:
+        return "A table is marked in one step, so split very large ones, and keep fewer objects.";
+    default:
+        return "A pause grows with the number of live objects, so keep fewer.";
+    }
+}
