@@ -6,8 +6,8 @@
 #include "base/error.h"
 #include "format/chunk.h"
 #include "os/file.h"
+#include "record/output/disk_work.h"
 #include "record/output/profile_file.h"
-#include "record/session/exit.h"
 
 enum { LONGEST_BACKLOG = 64 << 20 };
 
@@ -64,9 +64,9 @@ vms_status vms__sink_write(vms__sink *sink) {
     vms_status status = VMS_OK;
     if (sink->outlet && encoder->size) {
         size_t written = 0;
-        vms__exit_set_on_disk(true);
+        vms__disk_work_begin();
         status = sink->outlet->kind->write(sink->outlet, encoder->bytes, encoder->size, &written);
-        vms__exit_set_on_disk(false);
+        vms__disk_work_end();
         forget_written(encoder, written);
     }
     if (encoder->size > LONGEST_BACKLOG + (sink->outlet ? 0 : sink->memory_limit))

@@ -16,6 +16,7 @@
 #include "record/heap/live_accounts.h"
 #include "record/names/names.h"
 #include "record/names/sources.h"
+#include "record/output/disk_work.h"
 #include "record/output/tasks_writer.h"
 #include "record/output/thread_writer.h"
 #include "record/sampling/cpu_split.h"
@@ -23,7 +24,6 @@
 #include "record/sampling/naming.h"
 #include "record/sampling/ticks.h"
 #include "record/sampling/weighing.h"
-#include "record/session/exit.h"
 #include "record/tasks/task.h"
 #include "record/trace/trace_writer.h"
 #include "record/tree/calibrate.h"
@@ -201,9 +201,9 @@ static void encode_update(vms_recording *recording, bool is_last) {
         vms__observations_write(encoder);
     }
     write_names(recording);
-    vms__exit_set_on_disk(true);
+    vms__disk_work_begin();
     vms__sources_write(encoder);
-    vms__exit_set_on_disk(false);
+    vms__disk_work_end();
     vms__notes_write(&recording->notes, encoder);
 }
 

@@ -7,6 +7,7 @@
 #include "os/fatal_signals.h"
 #include "record/heap/census.h"
 #include "record/names/registry.h"
+#include "record/output/disk_work.h"
 #include "record/output/writer.h"
 #include "record/sampling/naming.h"
 #include "record/sampling/ticks.h"
@@ -24,7 +25,6 @@ enum { MOST_LOOKS_AT_A_DISK = 1500 };
 static struct {
     pid_t stream_pid;
     bool has_writer;
-    bool is_on_disk;
     int writer_thread;
     vms__end_reason reason;
     bool stop_wanted;       /* By a thread that holds the control lock, and waits. */
@@ -39,7 +39,6 @@ void vms__exit_set_stream(bool is_open) {
     if (is_open && VMS__PEEK(ending.stream_pid) != getpid()) {
         VMS__POKE(ending.served, VMS__PEEK(ending.asked));
         VMS__POKE(ending.stop_wanted, false);
-        VMS__POKE(ending.is_on_disk, false);
         VMS__POKE(ending.writer_thread, 0);
         VMS__POKE(ending.death_request, 0);
         VMS__POKE(ending.death_looks, 0);
@@ -48,8 +47,6 @@ void vms__exit_set_stream(bool is_open) {
 }
 
 void vms__exit_set_writer(bool is_running) { VMS__POKE(ending.has_writer, is_running); }
-
-void vms__exit_set_on_disk(bool is_on_disk) { VMS__POKE(ending.is_on_disk, is_on_disk); }
 
 static bool has_open_stream(void) { return VMS__ACQUIRE(ending.stream_pid) == getpid(); }
 
@@ -149,7 +146,7 @@ static bool await_writer(uint32_t request, bool may_be_stopped) {
         /* Waiting for a spin lock takes a little CPU time, and writing a large profile takes much.
          */
         bool works = cpu_ns - before > (looks < MOST_LOOKS ? 0 : LOOK_NS / 4);
-        works |= VMS__PEEK(ending.is_on_disk) && looks < MOST_LOOKS_AT_A_DISK;
+        works |= vms__disk_work_is_under_way() && looks < MOST_LOOKS_AT_A_DISK;
         idle = works ? 0 : idle + 1;
     }
     return true;

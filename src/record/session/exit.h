@@ -14,9 +14,6 @@ void vms__exit_watch(void);
 void vms__exit_set_stream(bool is_open);
 void vms__exit_set_writer(bool is_running);
 
-/* Brackets work on files, which is waited for with more patience. Needs the writer's lock. */
-void vms__exit_set_on_disk(bool is_on_disk);
-
 /* True if this very process has a stream and a writer thread. Safe in a child of vfork. */
 bool vms__exit_has_writer(void);
 
