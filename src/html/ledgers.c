@@ -1,5 +1,5 @@
-/* Allocations, lock waits, JIT events and live data, added up by line and by scope, so that the
- * page can filter them. The places that do not fit keep their figures in rows with no place. */
+/* Allocations, waits, JIT events, live data and the durations of regions, added up by line and by
+ * scope, so that the page can filter them. The places that do not fit keep their figures in rows with no place. */
 #include "analyze/growth.h"
 #include "html/page.h"
 #include "html/pieces.h"
@@ -14,6 +14,7 @@ typedef struct entry {
     uint32_t cause_line;
     uint32_t jit_kind;
     uint32_t census; /* The fields above are its place. */
+    uint32_t bucket;
     uint32_t scope;
     uint64_t count;
     uint64_t amount;
@@ -59,8 +60,7 @@ static bool read_jit_event(const page *out, uint32_t record, entry *found) {
                      from->cause_function,
                      from->cause_line,
                      from->kind + 1,
-                     0,
-                     out->scopes[from->node],
+                     .scope = out->scopes[from->node],
                      from->count,
                      from->time_ns,
                      MODEL_UNKNOWN};
@@ -74,11 +74,27 @@ static bool read_live(const page *out, uint32_t record, entry *found) {
                      from->line,
                      MODEL_NONE,
                      .census = from->census,
-                     from->node == MODEL_NONE ? MODEL_NONE : out->scopes[from->node],
+                     .scope = from->node == MODEL_NONE ? MODEL_NONE : out->scopes[from->node],
                      from->count,
                      from->bytes,
                      MODEL_UNKNOWN};
     return out->held_censuses[from->census];
+}
+
+static bool read_await(const page *out, uint32_t record, entry *found) {
+    const model_await *from = &out->profile->awaits[record];
+    blame at = out->blames[from->frame];
+    *found = (entry){NULL, at.function, at.line, at.callee,
+                     .scope = out->scopes[out->profile->frames[from->frame].node],
+                     from->waits, from->time_ns, MODEL_UNKNOWN};
+    return true;
+}
+
+static bool read_duration(const page *out, uint32_t record, entry *found) {
+    const model_duration *from = &out->profile->durations[record];
+    *found = (entry){NULL, from->region, 0, MODEL_NONE, .bucket = from->bucket,
+                     out->scopes[from->node], from->count, from->time_ns, MODEL_UNKNOWN};
+    return true;
 }
 
 static void add_entry(entry *sums, const entry *part) {
@@ -130,19 +146,16 @@ static row_set choose_places(page *out, const ledger *about, const row_set *entr
 }
 
 static void add_rows(page *out, const ledger *about, const row_set *entries) {
-    json_t *table = page_object(json_object_get(out->json, "tables"), about->name);
-    json_object_set_new(table, "columns",
-                        json_pack("[sssssssssss]", "label", "fn", "line", "cause_fn", "cause_line",
-                                  "kind", "census", "scope", "count", "amount", "replaced"));
-    json_t *rows = page_array(table, "rows");
+    json_t *rows = page_table(out, about->name,
+        "label fn line cause_fn cause_line kind census bucket scope count amount replaced");
     ROWS_EACH(const entry, each, entries)
     json_array_append_new(
         rows,
-        json_pack("[ooooo s? ooooo]", page_text(each->label), page_function(out, each->function),
+        json_pack("[ooooo s? oooooo]", page_text(each->label), page_function(out, each->function),
                   page_figure(each->line), page_function(out, each->cause_function),
                   page_figure(each->cause_line),
                   each->jit_kind ? model_jit_kind_name((vms_jit_kind)(each->jit_kind - 1)) : NULL,
-                  page_figure(each->census),
+                  page_figure(each->census), page_figure(each->bucket),
                   each->scope == MODEL_NONE ? json_null() : page_figure(each->scope),
                   page_figure(each->count), page_figure(each->amount),
                   page_figure(each->replaced)));
@@ -235,7 +248,14 @@ void page_add_ledgers(page *out) {
                                       1 << INCREMENT_JIT, read_jit_event};
     static const ledger live = {"live", "memory", "places with live data: the largest", 0,
                                 read_live};
+    static const ledger awaits = {"awaits", "regions", "lines that await: the longest to wait",
+                                  1 << INCREMENT_AWAIT, read_await};
+    static const ledger durations = {"durations", "regions",
+                                     "regions' durations under its filter: the longest",
+                                     1 << INCREMENT_DURATION, read_duration};
     add_censuses(out);
+    add_ledger(out, &awaits, out->profile->await_count);
+    add_ledger(out, &durations, out->profile->duration_count);
     add_ledger(out, &allocations, out->profile->allocation_count);
     add_ledger(out, &locks, out->profile->lock_count);
     add_ledger(out, &jit_events, out->profile->jit_event_count);

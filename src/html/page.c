@@ -1,5 +1,6 @@
 #include "html/page.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <zlib.h>
@@ -26,6 +27,7 @@ void page_clear(page *out) {
     g_free(out->ids);
     g_free(out->owners);
     g_free(out->scopes);
+    g_free(out->blames);
     g_free(out->held_censuses);
 }
 
@@ -101,6 +103,17 @@ json_t *page_array(json_t *parent, const char *key) {
 json_t *page_object(json_t *parent, const char *key) {
     return add_member(parent, key, json_object());
 }
+
+json_t *page_table(page *out, const char *name, const char *columns) {
+    json_t *table = page_object(json_object_get(out->json, "tables"), name);
+    json_t *list = page_array(table, "columns");
+    g_auto(GStrv) names = g_strsplit(columns, " ", -1);
+    for (char **each = names; *each; each++)
+        json_array_append_new(list, json_string(*each));
+    return page_array(table, "rows");
+}
+
+json_t *page_real(double value) { return isnan(value) ? json_null() : json_real(value); }
 
 json_t *page_text(const char *bytes) {
     if (!bytes)

@@ -5,6 +5,7 @@
 #include <jansson.h>
 #include <stdio.h>
 
+#include "analyze/blame.h"
 #include "html/html.h"
 
 typedef struct page_metric {
@@ -24,6 +25,7 @@ typedef struct page {
      * nearest caller there, plus one. MODEL_NONE for (profiler). */
     uint32_t *owners;
     uint32_t *scopes; /* For each node. */
+    blame *blames;    /* For each frame. NULL with no regions or tasks. */
     bool *held_censuses;
 } page;
 
@@ -42,6 +44,7 @@ void page_add_edges(page *out);
 void page_add_moments(page *out); /* Needs the tree. */
 void page_add_scopes(page *out);
 void page_add_ledgers(page *out); /* Needs the scopes. */
+void page_add_regions(page *out); /* Needs the tree and the scopes. */
 bool page_add_tables(page *out, GError **error);
 
 /* Both cover the functions named so far, so they come last. */
@@ -59,6 +62,10 @@ void page_omit_rest(page *out, const char *topic, uint64_t shown, uint64_t total
 json_t *page_array(json_t *parent, const char *key);
 json_t *page_object(json_t *parent, const char *key);
 
+/* Adds a table, and returns its array of rows. Spaces part the names of its columns. */
+json_t *page_table(page *out, const char *name, const char *columns);
+
+json_t *page_real(double value); /* Null for NAN. */
 json_t *page_text(const char *bytes);                /* One printable line, or null for NULL. */
 json_t *page_figure(uint64_t value);                 /* Null for MODEL_UNKNOWN. */
 json_t *page_function(page *out, uint32_t function); /* Names it. Null for MODEL_NONE. */

@@ -5,10 +5,6 @@
 #include "html/page.h"
 #include "read/text.h"
 
-#include <math.h>
-
-static json_t *real_or_null(double value) { return isnan(value) ? json_null() : json_real(value); }
-
 static json_t *feature_names(vms_features features) {
     json_t *names = json_array();
     for (vms_features flag = 1; flag & VMS_RECORD_ALL; flag <<= 1)
@@ -77,7 +73,7 @@ static void add_findings(page *out) {
         json_array_append_new(
             list, json_pack("{ss so so so so so}", "rule", found->rule, "fn",
                             page_function(out, found->function), "line", page_figure(found->line),
-                            "share", real_or_null(found->share), "what", page_text(found->what),
+                            "share", page_real(found->share), "what", page_text(found->what),
                             "advice", page_text(found->advice)));
     }
 }
@@ -97,9 +93,9 @@ static void add_collection_totals(page *out) {
     collection_totals totals = collection_totals_of(out->profile);
     json_object_set_new(out->json, "gcTotals",
                         json_pack("{sf sf so so so sf sb}", "count", totals.count, "full",
-                                  totals.full, "duration_ns", real_or_null(totals.time_ns),
-                                  "max_pause_ns", real_or_null(totals.longest_pause_ns),
-                                  "cleared_bytes", real_or_null(totals.cleared_bytes), "elapsed_ns",
+                                  totals.full, "duration_ns", page_real(totals.time_ns),
+                                  "max_pause_ns", page_real(totals.longest_pause_ns),
+                                  "cleared_bytes", page_real(totals.cleared_bytes), "elapsed_ns",
                                   totals.elapsed_ns, "estimated", totals.estimated));
 }
 
@@ -111,7 +107,10 @@ static bool add_contents(page *out, GError **error) {
     page_add_moments(out);
     page_add_edges(out);
     page_add_scopes(out);
+    if (out->profile->await_count || out->profile->instance_count)
+        out->blames = blame_frames(out->profile);
     page_add_ledgers(out);
+    page_add_regions(out);
     if (!page_add_tables(out, error))
         return false;
     page_add_functions(out);

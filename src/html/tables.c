@@ -4,14 +4,14 @@
 
 #include "html/page.h"
 
-typedef struct page_table {
+typedef struct table_query {
     const char *name;
     uint32_t limit;
     const char *topic;
     const char *rows; /* What they are, for the sentence that says that some are left out. */
     /* Columns whose names end in "fn" hold functions. */
     const char *sql;
-} page_table;
+} table_query;
 
 /* A long run is drawn in so many slices of time. */
 #define SLICE(count) "start_ns / (1 + (select max(start_ns) from timeline) / " #count ")"
@@ -22,7 +22,7 @@ typedef struct page_table {
     " iif(distorted, calls, self_ns) desc, state, observations desc, s.id"
 
 // clang-format off
-static const page_table tables[] = {
+static const table_query tables[] = {
     {"processes", 2000, "threads", "processes",
      "select id, pid, command, runtime, start_ns, duration_ns, paused_ns, cpu_ns, ending"
      " from processes"},
@@ -39,8 +39,12 @@ static const page_table tables[] = {
     {"phases", 200, "notes", "phases",
      "select name, parent, count, self_ns, total_ns from phases where name != '(profiler)'"},
     {"lines", 40000, "source", "sampled lines: the costliest",
-     "select function_id as fn, site_line as line, self_ns, total_ns, self_cpu_ns, total_cpu_ns"
-     " from lines order by max(self_ns, coalesce(total_ns, 0)) desc"},
+     "select function_id as fn, site_line as line, self_ns, total_ns, self_cpu_ns, total_cpu_ns,"
+     " self_await_ns, await_ns from lines"
+     " order by max(coalesce(self_ns, 0), coalesce(total_ns, 0), coalesce(await_ns, 0)) desc"},
+    {"regions", 10000, "regions", "regions: those with the most time",
+     "select function_id as fn, count, total_ns, p50_ns, p99_ns, max_ns, cpu_ns, await_ns,"
+     " estimated from regions"},
     {"tiers", 10000, "jit", "rows of time by tier: the largest",
      "select function_id as fn, tier, entries, self_ns from tiers order by self_ns desc"},
     {"ages", 10000, "memory", "freed types: the most frequent",

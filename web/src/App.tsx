@@ -9,6 +9,8 @@ import { RouteContext, useAddress } from "./route";
 import { useFiltered } from "./useFiltered";
 import { ThemeContext, useThemeChoice } from "./theme";
 
+const pageKeys = [..."1234567890"];
+
 function useShortcuts(addresses: string[], toggleTheme: () => void) {
   useEffect(() => {
     const obey = (event: KeyboardEvent) => {
@@ -18,7 +20,7 @@ function useShortcuts(addresses: string[], toggleTheme: () => void) {
         if (event.key === "Escape") target.blur();
         return;
       }
-      const address = addresses[Number(event.key) - 1];
+      const address = addresses[pageKeys.indexOf(event.key)];
       if (address) location.hash = address;
       else if (event.key === "t") toggleTheme();
       else if (event.key === "/")
@@ -77,7 +79,7 @@ export function App({ data: unfiltered }: { data: Data }) {
               {pages.map((each, index) => (
                 <a
                   href={addressOf(each)}
-                  title={`Key: ${index + 1}`}
+                  title={`Key: ${pageKeys[index] ?? ""}`}
                   class={isEmpty(each) ? "empty" : ""}
                   aria-current={each === page ? "page" : undefined}
                 >
@@ -93,6 +95,8 @@ export function App({ data: unfiltered }: { data: Data }) {
               <page.View />
             ) : report && page.hasData?.(report.whole) ? (
               <FilteredOut />
+            ) : page.Empty ? (
+              <page.Empty />
             ) : (
               <Unrecorded features={page.features ?? []} />
             )}

@@ -94,6 +94,7 @@ export type Topic =
   | "jit"
   | "types"
   | "locks"
+  | "regions"
   | "threads"
   | "notes";
 
@@ -158,7 +159,10 @@ interface Contents extends Common {
   edges: [caller: number, callee: number, calls: Amount][];
   tables: Record<string, { columns: string[]; rows: unknown[][] }>;
   scopes: Scope[];
-  pieces: Record<"times" | "counts" | "allocations" | "locks" | "jitEvents", Pieces>;
+  pieces: Record<
+    "times" | "counts" | "allocations" | "locks" | "jitEvents" | "awaits" | "durations",
+    Pieces
+  >;
   censuses: Census[];
   growth: GrowthSpan[];
 }

@@ -93,6 +93,11 @@ export function totalOf(metric: Metric | undefined, fn: Fn | undefined): Amount 
   return fn ? (metric?.functionTotal[fn.index] ?? null) : null;
 }
 
+/** The user's own code. */
+export function isOwn(fn: Fn | undefined): boolean {
+  return fn?.kind === "script" && !fn.library;
+}
+
 /** A short place, such as `parser.lua:12`. */
 export function placeOf(fn: Fn, line: number | null = null): string {
   return fn.shortFile && (line || fn.line) ? `${fn.shortFile}:${line || fn.line}` : fn.shortFile;

@@ -1,4 +1,4 @@
-// The rows that the queries in src/html/tables.c give.
+// The rows that src/html writes.
 import type { ReportData } from "./data";
 import type { Amount } from "./format";
 import { groupBy, sum } from "./numbers";
@@ -8,6 +8,11 @@ export interface Located {
   line: number | null;
 }
 
+/** The user's own line that answers for a cost, and the library function that it called. */
+export interface Blamed extends Located {
+  callee_fn: number | null;
+}
+
 /** A row of src/html/ledgers.c. `amount` is bytes or time, and `label` a type, lock or reason. */
 export interface Entry extends Located {
   label: string | null;
@@ -15,6 +20,8 @@ export interface Entry extends Located {
   cause_line: number | null;
   kind: string | null;
   census: number;
+  /** Of a duration. Longer ones have higher numbers. */
+  bucket: number;
   scope: number | null;
   count: number;
   amount: number;
@@ -64,7 +71,11 @@ export interface Rows {
   notes: { topic: string | null; text: string };
   losses: { what: string; count: number };
   phases: { name: string; parent: string | null; count: Amount; self_ns: number; total_ns: number };
-  lines: Located & Record<"self_ns" | "total_ns" | "self_cpu_ns" | "total_cpu_ns", Amount>;
+  lines: Located &
+    Record<
+      "self_ns" | "total_ns" | "self_cpu_ns" | "total_cpu_ns" | "self_await_ns" | "await_ns",
+      Amount
+    >;
   tiers: { fn: number; tier: string; entries: Amount; self_ns: number };
   allocations: Entry;
   live: Entry;
@@ -112,6 +123,19 @@ export interface Rows {
   };
   seen: { site: number; name: string; count: number };
   locks: Entry;
+  /** `cause_fn` is what the line called. */
+  awaits: Entry;
+  durations: Entry;
+  regions: { fn: number; estimated: number } & Record<
+    "count" | "total_ns" | "p50_ns" | "p99_ns" | "max_ns" | "cpu_ns" | "await_ns",
+    Amount
+  >;
+  instances: { id: number; fn: number; scope: number; start_ns: number; duration_ns: number };
+  instanceParts: Blamed & { instance: number; state: number; time_ns: number };
+  regionCosts: Blamed & { region_fn: number; state: number; slowest_ns: number; others_ns: Amount };
+  stalls: Blamed & { scope: number; start_ns: number; duration_ns: number; ready: number };
+  /** For the nodes of the tree that are in a region. */
+  blames: Blamed & { node: number };
 }
 
 export type Tables = { [Name in keyof Rows]: Rows[Name][] };

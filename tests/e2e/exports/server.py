@@ -1,7 +1,7 @@
 """Writes the sampled profile of a server with an idle master and two workers, from a fixed seed.
 
-It has some of all that a filter chooses by: processes, threads, regions, libraries and states,
-over four updates of half a second.
+It has some of all that a filter chooses by: processes, threads, regions, libraries, states and
+start-up, over four updates of half a second. Its requests also await, and stall their loops.
 """
 
 import random
@@ -12,20 +12,25 @@ CALLS, SAMPLES, ALLOC, LIVE, GC, JIT, LOCKS = 1, 2, 4, 8, 16, 32, 128
 HAS_STATES, CALLS_DISTORT = 1 << 17, 1 << 8
 RUNNING, GLOBAL_LOCK, LOCK, BLOCKED, _, IDLE = range(6)
 EXIT, PEAK, TIMER = range(3)
+SERVICE = 1
 UPDATE = 500 * MS
 
 SERVE = Function("serve", "/gems/server.rb", 1)
 QUERY = Function("query", "/gems/orm/base.rb", 10)
 READ = Function("read", "", 0, NATIVE)
 INDEX, SHOW = Function("GET /index", "", 0, REGION), Function("GET /show", "", 0, REGION)
+REQUIRE, BOOT = Function("require", "", 0, NATIVE), Function("boot", "/app/boot.rb", 1)
 LIST = Function("list", "/app/orders/base.rb", 10)
 WALK = Function("walk", "/app/orders/base.rb", 100)
 RENDER = Function("render", "/app/views/base.rb", 1)
-IDS = {each: id for id, each in enumerate([SERVE, QUERY, READ, INDEX, SHOW, LIST, WALK, RENDER], 16)}
+BLOCK = Function("block in list", "/app/orders/base.rb", 14)
+FUNCTIONS = [SERVE, QUERY, READ, INDEX, SHOW, LIST, WALK, RENDER, REQUIRE, BOOT, BLOCK]
+IDS = {each: id for id, each in enumerate(FUNCTIONS, 16)}
 LABELS = {"String": 16, "Array": 17, "cache": 18, "guard": 19}
 
 # Each frame is a function and its line.
 WAITING = [(SERVE, 3), (READ, 0)]
+LOADING = [(BOOT, 2), (REQUIRE, 0), (QUERY, 11)]
 STACKS = [
     [(SERVE, 5), (INDEX, 0), (LIST, 11)],
     [(SERVE, 5), (INDEX, 0), (LIST, 12), (QUERY, 14)],
@@ -35,6 +40,8 @@ STACKS = [
     [(SERVE, 5), (SHOW, 0), (WALK, 102), (WALK, 102), (WALK, 103), (READ, 0)],
     [(SERVE, 5), (SHOW, 0), (INDEX, 0), (RENDER, 3)],
     [(SERVE, 6), (RENDER, 2)],
+    [(SERVE, 5), (INDEX, 0), (LIST, 14), (QUERY, 16), (BLOCK, 15)],
+    [(BOOT, 2)],
 ]
 
 
@@ -44,7 +51,7 @@ def zigzag(value):
 
 def with_steps(rows, *columns):
     """Replaces some columns by their differences from the row before."""
-    for before, row in zip([[0] * 12, *rows], rows, strict=False):
+    for before, row in zip([[0] * 13, *rows], rows, strict=False):
         yield [zigzag(each - before[i]) if i in columns else each for i, each in enumerate(row)]
 
 
@@ -63,22 +70,46 @@ def lay_out(stacks):
     return node_rows, list(with_steps(place_rows, 1)), ends
 
 
-NODES, PLACES, [AT_REST, *AT_WORK] = lay_out([WAITING, *STACKS])
+NODES, PLACES, [AT_REST, AT_START, *AT_WORK] = lay_out([WAITING, LOADING, *STACKS])
+
+
+def bucket_of(ns):
+    return (ns.bit_length() - 1) << 4 | (ns >> (ns.bit_length() - 5) & 15)
+
+
+def requests(chance, thread, start):
+    """The details, slow instances and samples of one update's requests, and the time they take."""
+    details, instances, samples, now = [], [], [], start // MS
+    for serial, (region, stack) in enumerate([(INDEX, 1), (SHOW, 4)], now + 10 * thread):
+        node, place, _ = AT_WORK[stack]
+        own = NODES.index(next(row for row in NODES if row[1] == IDS[region])) + 1
+        work, wait = chance.randint(11, 20), chance.randint(20 * MS, 40 * MS)
+        slow = work * MS + wait
+        instances.append((serial, IDS[region], thread, own, now * MS, slow, 1, thread, node, place, 1, wait))
+        now += work
+        samples.append((now, node, place, work * MS, 0, work, RUNNING, 0, 0, 0, serial))
+        details.append((5, node, 40, wait + 39 * MS, 0, 0, 0, 0, 0, 0, 0, place))
+        for count, ns in (1, slow), (30, chance.randint(2 * MS, 4 * MS)), (9, 9 * MS):
+            details.append((6, own, count, count * ns, bucket_of(ns), 0, 0, IDS[region]))
+    return details, instances, samples, now
 
 
 def thread_update(chance, thread, start, is_busy, features):
-    samples, details, now = [], [], start // MS
+    details, instances, samples, now = requests(chance, thread, start) if is_busy else ([], [], [], start // MS)
+    stalls = [(thread, start, samples[0][3], thread, IDS[SERVE])] if samples else []
     while now < (start + UPDATE) // MS:
         state = chance.choice([RUNNING] * 6 + [GLOBAL_LOCK] * 2 + [LOCK, BLOCKED, IDLE])
-        state = state if is_busy else IDLE
-        node, place, line = AT_REST if state == IDLE else chance.choice(AT_WORK)
+        state = state if is_busy else IDLE if thread == 1 else RUNNING
+        node, place, line = AT_REST if not is_busy or state == IDLE else chance.choice(AT_WORK)
+        if is_busy and state == RUNNING and now < 200:
+            node, place, line = AT_START
         length = min(chance.randint(1, 3 if state == RUNNING else 25), (start + UPDATE) // MS - now)
         now += length
         cpu = length * MS if state == RUNNING else 0
         holder = 3 - thread if state == GLOBAL_LOCK else 0
-        samples.append((now, node, place, cpu, length * MS - cpu, length, state, 0, 0, holder))
+        samples.append((now, node, place, cpu, length * MS - cpu, length, state, 0, 0, holder, 0))
         unused = [0] * 5
-        if state == RUNNING:
+        if is_busy and state == RUNNING:
             type = LABELS[chance.choice(["String", "Array"])]
             details.append((2, node, 10 * length, 4000 * length, line, type, *unused, place))
             details.append((17, node, 10, 0, line, LABELS["guard"]))
@@ -86,19 +117,21 @@ def thread_update(chance, thread, start, is_busy, features):
             details.append((3, node, 10, length * MS, 0, LABELS["cache"], *unused, place))
     if features & CALLS:
         yield 11, [(thread,), *((1, 10 * chance.randint(1, 9)) for _ in NODES)]
-    yield 26, [(thread,), *with_steps(samples, 0, 1, 2, 3, 5)]
+    yield 26, [(thread,), *with_steps(samples, 0, 1, 2, 3, 5, 10)]
     yield 12, [(thread,), *with_steps(details, 1)]
+    yield 28, instances
+    yield 29, stalls
 
 
 def process(chance, number, features, flags):
     is_worker = number > 0
-    threads = [1, 2] if is_worker else [1]
+    threads = [1, 2]
     about = 1, 100 + number, 1, 0, 0, 1, features, features, flags, 1000, 0, UPDATE
     yield 2, [(*about, "Test", "worker" if is_worker else "master", "/app")]
     yield 3, [("library", "/gems")]
     yield 5, [(id, each.kind, each.line, each.name, each.file) for each, id in IDS.items()]
     yield 6, [(id, text) for text, id in LABELS.items()]
-    yield 8, [(id, 0, id, 0, 0, "pool" if id == 1 else "") for id in threads]
+    yield 8, [(1, 0, 1, 0, 0, "pool"), (2, 0, 2, 0, 0, "", 0 if is_worker else SERVICE)]
     for thread in threads:
         yield 10, [(thread, 1), *NODES]
         yield 25, [(thread, 1), *PLACES]

@@ -78,6 +78,13 @@ def test_functions_keep_their_totals_though_split_by_line(server, format, option
         assert {(name,): value for name, value in shown.items()} == query(server, sql, options)
 
 
+@pytest.mark.parametrize("format", [format for format in FORMATS if format != "sqlite"])
+def test_await_time_is_a_metric(server, format):
+    own = exported(server, format, metric="await").own
+    expected = query(server, "select function, self_await_ns from functions", [])
+    assert {(name,): value for name, value in own.items()} == expected != {}
+
+
 def test_callgrind_keeps_the_count_of_calls_made_from_several_lines(server):
     counts = re.findall(r"^calls=(\d+)", export(server, "callgrind")[0].read_text(), re.M)
     assert sum(map(int, counts)) == Profile(server).value("select sum(calls) from functions")

@@ -15,7 +15,7 @@ from selenium.webdriver import Keys
 FILTERS = [
     {},
     {"process": 2},
-    {"thread": 2},
+    {"thread": 3},
     {"region": "GET /index"},
     {"from": 0.5, "to": 1.5},
     {"from": 0.25, "to": 1.25},
@@ -76,7 +76,7 @@ const all = (selector) => [...document.querySelectorAll(selector)];
 })();
 """
 METRICS = "calls wall cpu raw-wall raw-cpu samples allocs alloc-bytes live live-bytes".split()
-METRICS += ["lock-waits", "lock-time", "deopts"]
+METRICS += ["lock-waits", "lock-time", "deopts", "await"]
 
 
 def test_functions_and_flame_graph_under_each_metric(both):
@@ -102,7 +102,7 @@ def test_functions_and_flame_graph_under_each_metric(both):
 
 def test_states_and_holders(both):
     page = both.show("overview")
-    by_state = both.query("select sum(time_ns) from states group by state")
+    by_state = both.query("select sum(time_ns) from states where state != 'await' group by state")
     assert sorted(page.figures("slice", "#states").values()) == sorted(n for (n,) in by_state)
     holders = "select holder, sum(time_ns) from states where state = 'global-lock' group by 1"
     if "process" in both.settings or "thread" in both.settings:
@@ -151,6 +151,52 @@ def test_allocations_locks_and_jit_events(both):
     )
 
 
+def test_regions_their_slowest_runs_and_tasks(both, server):
+    page = both.show("regions", of=server.of("GET /show", "id"))
+    columns = "name", "count", "total_ns", "p50_ns", "p99_ns", "max_ns"
+    if "running" in both.settings.get("state", "running"):
+        columns += ("cpu_ns",)
+    if "state" not in both.settings:
+        columns += ("await_ns",)
+    expected = both.query(f"select {', '.join(columns)} from regions where count order by 1")
+    assert sorted(row for row in page.rows("regions", *columns) if row[1]) == expected != []
+
+    name = "GET /index" if both.settings.get("region") == "GET /index" else "GET /show"
+    assert f"The slowest runs of {name}" in page.text()
+    slowest = f"from instances where region = '{name}'"
+    assert page.rows("runs", "start", "duration")[:-1] == both.query(
+        f"select start_ns, duration_ns {slowest} order by rank"
+    )
+    [(first,)] = both.query(f"select id {slowest} and rank = 1")
+    costs = page.all_rows("costs", "function", "state", "run-1")
+    assert sorted(row for row in costs if row[2]) == both.query(
+        f"select function, state, sum(time_ns) from instance_parts where instance = {first}"
+        " group by 1, 2 order by 1, 2"
+    )
+    explained = both.terminal("--view", "regions").split(f"slowest runs of {name}")
+    if "state" not in both.settings:
+        means = [page.text(f"#costs td[data-column={key}_ns]") for key in ("slowest", "others")]
+        assert " ".join(means) in " ".join(explained[1].split())
+        assert sorted(page.rows("awaits", "function", "amount")) == both.query(
+            "select function, sum(time_ns) from states where state = 'await' group by 1"
+            if "library" in both.settings
+            else "select replace(function, 'query', 'list'), sum(time_ns) from states"
+            " where state = 'await' group by 1"
+        )
+    assert [sum(column) for column in zip(*page.rows("stalls", "count", "blocked"))] == list(
+        both.query("select count(*), sum(duration_ns) from stalls")[0]
+    )
+
+
+def test_await_time_shows_with_no_metric_chosen(page, server, server_report):
+    awaited = server.of("walk", "await_ns")
+    page.open(server_report, "flame")
+    assert page.each(".flame [data-name=walk]", "Number(it.dataset.value)")[-1] == awaited
+    assert ("walk", awaited) in page.view("functions").rows("functions", "function", "await")
+    page.click("#functions a", "walk")
+    assert (101, awaited) in page.rows("lines", "line", "total-await")
+
+
 def test_growth_and_collections_read_as_in_the_terminal(both):
     page = both.show("memory")
     if "from" in both.settings:
@@ -192,7 +238,7 @@ def test_real_threads_agree_in_a_stretch(page, tmp_path):
 
 def test_bar_sets_the_address_and_follows_to_every_page(any_page, server, server_report):
     page = any_page.open(server_report, "flame?metric=cpu")
-    page.choose("thread", 2)
+    page.choose("thread", 3)
     page.choose("region", "GET /index")
     page.choose("state", "running")
     page.click("[name=library]")
@@ -236,10 +282,10 @@ def test_page_says_when_the_filter_leaves_nothing(page, server_report):
 
 def test_threads_keep_their_ids_and_locks_their_processes(page, server_report):
     page.open(server_report, "timeline?process=2")
-    assert sorted(page.texts("#threads a")) == ["pool #3 (pid 102)", "thread #4 (pid 102)"]
+    assert sorted(page.texts("#threads a")) == ["pool #4 (pid 102)", "thread #5 (pid 102)"]
     page.open(server_report, "locks")
     assert sorted(page.rows("locks", "label", "pid")) == [("cache", 101), ("cache", 102)]
-    assert "pool #1 (pid 101)" in page.text("#locks")
+    assert "pool #2 (pid 101)" in page.text("#locks")
 
 
 def test_charts_open_on_the_busiest_process(page, server_report):

@@ -56,7 +56,7 @@ def test_search_marks_frames_and_counts_each_stack_once(page, report):
     page.open(report, "flame?metric=calls")
     page.press("/", *"LE")
     assert sorted(page.each(".matched", "it.dataset.name")) == ["leaf", "leaf", "left"]
-    assert page.find("#matches").get_attribute("data-value") == "50"
+    assert page.find(".matches").get_attribute("data-value") == "50"
     page.press(Keys.ESCAPE)
     assert page.each("input[type=search]", "it.value") == [""]
     assert not page.texts(".matched") and "search" not in page.address

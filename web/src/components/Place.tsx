@@ -1,6 +1,6 @@
 import { placeOf, useProfile, type Fn } from "../profile";
 import { useRoute } from "../route";
-import type { Located } from "../tables";
+import type { Blamed, Located } from "../tables";
 import type { Column } from "./Table";
 
 /** A function's name, as a link to its page, and its place in the source. */
@@ -38,4 +38,21 @@ export function placeColumn(
         <Place fn={fn} line={line ?? null} />
       ),
   };
+}
+
+/** A line, and the library function in which its cost lies. `pooled` names rows with no place. */
+export function blameColumns(functions: Map<number, Fn>, pooled = "Not known"): Column<Blamed>[] {
+  const place = placeColumn(functions);
+  return [
+    {
+      ...place,
+      render: (row) =>
+        row.fn === null ? <span class="faint">{pooled}</span> : place.render?.(row),
+    },
+    {
+      key: "callee",
+      title: "In",
+      value: ({ callee_fn }) => functions.get(callee_fn ?? NaN)?.name ?? null,
+    },
+  ];
 }

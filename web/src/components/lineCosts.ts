@@ -4,7 +4,7 @@ import type { Report } from "../filter/narrow";
 import type { Amount, Unit } from "../format";
 import { linesOf } from "../paths";
 import { metricNamed } from "../profile";
-import type { Located } from "../tables";
+import type { Located, Rows } from "../tables";
 
 export interface Cost {
   key: string;
@@ -15,6 +15,13 @@ export interface Cost {
   /** The costliest line of the function whose page this is. */
   peak: number | null;
 }
+
+type LineColumn = Exclude<keyof Rows["lines"], keyof Located>;
+const lineColumns: Record<string, [self: LineColumn, total: LineColumn]> = {
+  wall: ["self_ns", "total_ns"],
+  cpu: ["self_cpu_ns", "total_cpu_ns"],
+  await: ["self_await_ns", "await_ns"],
+};
 
 /** The first column is the one that says how hot a line is, if `ranked` is set. */
 export function lineCosts(report: Report, metric: Metric, fn: number, inFile: Set<number>) {
@@ -46,12 +53,10 @@ export function lineCosts(report: Report, metric: Metric, fn: number, inFile: Se
       const totals = report.run.hasLines ? linesOf(report, of, inFile) : [];
       return [...own, ...totals.map((row) => ({ ...row, self: null }))];
     }
-    if ((of.name === "wall" || of.name === "cpu") && !(report.narrowed && report.run.hasLines)) {
-      return report.lines.map(({ fn, line, ...row }) =>
-        of.name === "wall"
-          ? { fn, line, self: row.self_ns, total: row.total_ns }
-          : { fn, line, self: row.self_cpu_ns, total: row.total_cpu_ns },
-      );
+    const columns = lineColumns[of.name];
+    if (columns && !(report.narrowed && report.run.hasLines)) {
+      const [self, total] = columns;
+      return report.lines.map((row) => ({ ...row, self: row[self], total: row[total] }));
     }
     const rows = linesOf(report, of, inFile);
     return report.run.hasLines ? rows : rows.map((row) => ({ ...row, total: null }));
@@ -83,7 +88,9 @@ export function lineCosts(report: Report, metric: Metric, fn: number, inFile: Se
       kinds.includes(row.kind ?? "") ? row.count : 0,
     );
   const deopts = events("deopts", "Deopts", ["one", "all"]);
-  const usual = ["wall", "cpu", "alloc-bytes"].flatMap((name) => metricNamed(report, name) ?? []);
+  const usual = ["wall", "cpu", "await", "alloc-bytes"].flatMap(
+    (name) => metricNamed(report, name) ?? [],
+  );
   const hasFigures = ({ byLine }: Cost) => byLine.size > 0;
   const chosen = (metric.name === "deopts" ? [deopts] : pair(metric)).filter(hasFigures);
   const others = [

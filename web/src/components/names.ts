@@ -1,4 +1,12 @@
+import type { Scope } from "../data";
 import type { Rows, Tables } from "../tables";
+
+/** The process and thread that a row's scope is in. */
+export function ownerOf(scopes: Scope[], { scope }: { scope: number | null }) {
+  let reached = scopes[scope ?? -1];
+  while (reached && "outer" in reached) reached = scopes[reached.outer];
+  return { process: reached?.process ?? null, thread: reached?.thread ?? null };
+}
 
 export function processTitle({ pid, command }: Rows["processes"]): string {
   return `pid ${pid}: ${command}`;

@@ -3,20 +3,23 @@ import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import { amount } from "../format";
 import { useReport } from "../profile";
-import { useRoute } from "../route";
+import { useRoute, type Settings } from "../route";
+import type { Report } from "./narrow";
 
 /** Widens a stretch to whole cells of the page's data, for which its figures are exact. */
-export function useStretchChooser(): (from: number, to: number) => void {
-  const { pieces, run } = useReport();
-  const route = useRoute();
+export function stretchAround({ pieces, run }: Report, from: number, to: number): Settings {
   const cell = pieces.times.cellNs;
-  return (from, to) => {
-    const [start, end] = [Math.floor(from / cell) * cell, Math.ceil(to / cell) * cell];
-    route.set({
-      from: start > run.fromNs ? start / 1e9 : null,
-      to: end < run.fromNs + run.durationNs ? end / 1e9 : null,
-    });
+  const [start, end] = [Math.floor(from / cell) * cell, Math.ceil(to / cell) * cell];
+  return {
+    from: start > run.fromNs ? start / 1e9 : null,
+    to: end < run.fromNs + run.durationNs ? end / 1e9 : null,
   };
+}
+
+export function useStretchChooser(): (from: number, to: number) => void {
+  const report = useReport();
+  const route = useRoute();
+  return (from, to) => route.set(stretchAround(report, from, to));
 }
 
 interface Props {

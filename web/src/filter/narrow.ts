@@ -1,4 +1,5 @@
 // A report under the filter. tests/e2e/report/test_filter.py holds it equal to the command's.
+import { ownerOf } from "../components/names";
 import type { CollectionTotals, GrowthSpan, Metric, Pieces, ReportData } from "../data";
 import type { Amount } from "../format";
 import { at, groupBy, largest, sum } from "../numbers";
@@ -15,6 +16,7 @@ export interface Report extends Whole, Selection {
   /** Whether the page has computed the figures. Otherwise they are the command's. */
   narrowed: boolean;
   whole: Whole;
+  keptScopes: boolean[];
   /** The stretch that is shown. */
   from: number;
   to: number;
@@ -136,7 +138,8 @@ export function narrow(whole: Whole, filter: Filter): Report {
   const from = Math.min(Math.max(filter.from ?? 0, start), end);
   const to = Math.max(from, Math.min(filter.to ?? end, end));
   const selection = selectNodes(whole, whole.byId, filter);
-  const common = { ...whole, ...selection, filter, whole, from, to };
+  const keptScopes = scopesKept(whole, filter);
+  const common = { ...whole, ...selection, filter, whole, keptScopes, from, to };
   const aspects = aspectsOf(filter);
   if (aspects.length === 0) {
     return { ...common, narrowed: false, elapsedNs: end - start, gcEstimated: false };
@@ -151,10 +154,9 @@ export function narrow(whole: Whole, filter: Filter): Report {
   const processIds = new Set(owners);
   const ofProcess = ({ process }: { process: number }) => processIds.has(process);
   const processes = whole.processes.filter(({ id }) => processIds.has(id));
-  const kept = scopesKept(whole, filter);
   const keepsUnknownOrigin = filter.thread === null && filter.region === null;
-  const inScope = ({ scope }: Entry) => (scope === null ? keepsUnknownOrigin : kept[scope]);
-  const entries = (name: "allocations" | "locks" | "jitEvents") =>
+  const inScope = ({ scope }: Entry) => (scope === null ? keepsUnknownOrigin : keptScopes[scope]);
+  const entries = (name: "allocations" | "locks" | "jitEvents" | "awaits") =>
     duringStretch(whole[name], whole.pieces[name], filter).filter(inScope);
   const censuses = whole.censuses.filter(
     (census) =>
@@ -164,6 +166,8 @@ export function narrow(whole: Whole, filter: Filter): Report {
   const keepsCollection = (row: { process: number; thread: number | null; start_ns: number }) =>
     keepsThread(filter, row) && keepsMoment(filter, row.start_ns);
   const gcSeries = whole.gcSeries.filter(keepsCollection);
+  const endsInStretch = (row: { start_ns: number; duration_ns: number }) =>
+    keepsMoment(filter, row.start_ns + row.duration_ns);
   const metrics = availableMetrics(whole, filter, processIds);
   return {
     ...common,
@@ -178,6 +182,11 @@ export function narrow(whole: Whole, filter: Filter): Report {
     allocations: entries("allocations"),
     locks: entries("locks"),
     jitEvents: entries("jitEvents"),
+    awaits: entries("awaits"),
+    instances: whole.instances.filter((row) => keptScopes[row.scope] && endsInStretch(row)),
+    stalls: whole.stalls.filter(
+      (row) => keepsThread(filter, ownerOf(whole.scopes, row)) && endsInStretch(row),
+    ),
     censuses,
     live: whole.live.filter((row) => censusIds.has(row.census) && inScope(row)),
     growth: aspects.includes("stretch")

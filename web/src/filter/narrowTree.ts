@@ -16,7 +16,10 @@ export interface Selection {
   threadOf: Int32Array;
 }
 
-export function keepsThread(filter: Filter, row: { process: number; thread: number | null }) {
+export function keepsThread(
+  filter: Filter,
+  row: { process: number | null; thread: number | null },
+) {
   return (
     (filter.process === null || filter.process === row.process) &&
     (filter.thread === null || filter.thread === row.thread)

@@ -15,7 +15,7 @@ export function Direction() {
         ["", "Top down"],
         ["inverted", "Inverted"],
       ]}
-      resets={{ zoom: null }}
+      resets={{ zoom: null, "await-zoom": null }}
     />
   );
 }

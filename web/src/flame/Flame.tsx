@@ -13,6 +13,8 @@ interface Props {
   /** Must keep its identity between renders, or every frame is drawn again. */
   colour: (fn: Fn, frame: Frame) => string;
   figures: (frame: Frame) => ComponentChildren;
+  /** The setting that holds the zoom, where a page has two graphs. */
+  setting?: string;
 }
 
 const rowHeight = 20;
@@ -34,7 +36,7 @@ function usePixelWidth() {
   return [element, pixels] as const;
 }
 
-export function Flame({ graph, colour, figures }: Props) {
+export function Flame({ graph, colour, figures, setting = "zoom" }: Props) {
   const { data, functions } = useProfile();
   const route = useRoute();
   const [element, pixels] = usePixelWidth();
@@ -43,7 +45,7 @@ export function Flame({ graph, colour, figures }: Props) {
   // A link from a function's page finds that function alone, whatever else has its name.
   const sought = search ? undefined : functions.get(Number(route.get("find") || NaN));
   const isSearching = Boolean(search || sought);
-  const zoomed = follow(graph.root, route.get("zoom"));
+  const zoomed = follow(graph.root, route.get(setting));
   const { boxes, crowds, cut, hiddenCallers } = useMemo(
     () => layOut(zoomed, narrowestPixels / pixels),
     [zoomed, pixels],
@@ -97,7 +99,7 @@ export function Flame({ graph, colour, figures }: Props) {
     if (!box || box.frame === zoomed) return;
     const top = element.current?.getBoundingClientRect().top ?? 0;
     anchor.current = { row: box.row, height: scrollY > 0 ? innerHeight - top : 0 };
-    route.set({ zoom: pathOf(box.frame) });
+    route.set({ [setting]: pathOf(box.frame) });
   };
   const obey = (event: KeyboardEvent) => {
     const next = current && neighbour(boxes, current, event.key);
@@ -114,7 +116,7 @@ export function Flame({ graph, colour, figures }: Props) {
   return (
     <>
       {isSearching && (
-        <p id="matches" data-value={found.total}>
+        <p class="matches" data-value={found.total}>
           {sought ? `Frames of ${sought.name}` : "Matching frames"} cover {isPartial && "at least "}
           <strong>{percent(found.total, width(graph.root))}</strong> of the whole.{" "}
           {sought && (

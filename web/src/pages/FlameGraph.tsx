@@ -1,6 +1,6 @@
 import { useMemo } from "preact/hooks";
 import { MetricSelect, Search, Select } from "../components/controls";
-import { Swatch } from "../components/figures";
+import { Card, Swatch } from "../components/figures";
 import { MetricAbsence } from "../components/MetricAbsence";
 import { Omissions } from "../components/Notes";
 import { Unrecorded } from "../components/Unrecorded";
@@ -11,21 +11,22 @@ import { Flame } from "../flame/Flame";
 import { graphOf, width, type Frame } from "../flame/frames";
 import { amount, percent } from "../format";
 import { parts, partTitles } from "../parts";
-import { isRough, useMetric, useReport } from "../profile";
+import { isRough, metricNamed, useMetric, useReport } from "../profile";
 import { useRoute } from "../route";
 
-function Graph({ metric }: { metric: Metric }) {
-  const { tree, byId: functions, breakdown, tiers } = useReport();
-  const route = useRoute();
+function useColouring(): string {
+  const { breakdown } = useReport();
+  return useRoute().get("colour") || (breakdown.compiled > 0 ? "tier" : "file");
+}
+
+function Graph({ metric, setting }: { metric: Metric; setting: string }) {
+  const { tree, byId: functions, tiers } = useReport();
   const inverted = useInverted();
-  const colour = route.get("colour") || (breakdown.compiled > 0 ? "tier" : "file");
+  const colour = useColouring() !== "tier" ? byFile : tiers.length > 0 ? byKnownTier : byTier;
   const graph = useMemo(
     () => graphOf({ tree, functions, metrics: [metric], inverted }),
     [metric, inverted],
   );
-
-  const present = new Set([...functions.values()].map(({ part }) => part));
-  const hasTiers = tiers.length > 0;
   const figure = (value: number) => (
     <>
       <strong>
@@ -43,7 +44,14 @@ function Graph({ metric }: { metric: Metric }) {
         Total {figure(width(frame))} · Self {figure(frame.selves[0] ?? 0)}
       </>
     );
+  return <Flame graph={graph} colour={colour} figures={figures} setting={setting} />;
+}
 
+function MainGraph({ metric }: { metric: Metric }) {
+  const { byId: functions, tiers } = useReport();
+  const colour = useColouring();
+  const present = new Set([...functions.values()].map(({ part }) => part));
+  const hasTiers = tiers.length > 0;
   return (
     <section class="card">
       <div class="toolbar">
@@ -73,17 +81,29 @@ function Graph({ metric }: { metric: Metric }) {
         </ul>
       )}
       <MetricAbsence metric={metric} />
-      <Flame
-        graph={graph}
-        colour={colour !== "tier" ? byFile : hasTiers ? byKnownTier : byTier}
-        figures={figures}
-      />
+      <Graph metric={metric} setting="zoom" />
       <Omissions about={["paths"]} />
     </section>
   );
 }
 
+/** A thread's time says little of tasks, so their graph comes too until a metric is chosen. */
 export function FlameGraph() {
   const metric = useMetric();
-  return metric ? <Graph metric={metric} /> : <Unrecorded features={["calls", "samples"]} />;
+  const route = useRoute();
+  const awaited = metricNamed(useReport(), "await");
+  if (!metric) return <Unrecorded features={["calls", "samples"]} />;
+  return (
+    <>
+      <MainGraph metric={metric} />
+      {awaited && awaited.sum > 0 && !route.get("metric") && (
+        <Card
+          title="Await time"
+          hint="Where tasks were suspended. It is no part of the time above."
+        >
+          <Graph metric={awaited} setting="await-zoom" />
+        </Card>
+      )}
+    </>
+  );
 }

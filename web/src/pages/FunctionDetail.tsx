@@ -60,6 +60,7 @@ export function FunctionDetail({ fn, metric }: Props) {
   const estimated = isRough(metric, fn);
   const route = useRoute();
   const calls = metricNamed(report, "calls");
+  const awaited = metric.name === "await" ? undefined : metricNamed(report, "await");
   const where = fn.file ? `${fn.file}${fn.line ? `:${fn.line}` : ""}` : fn.kind;
   return (
     <>
@@ -74,6 +75,7 @@ export function FunctionDetail({ fn, metric }: Props) {
         stats={[
           [`Self ${metric.title}`, selfOf(metric, fn), metric.unit, estimated],
           [`Total ${metric.title}`, totalOf(metric, fn), metric.unit, estimated],
+          ["Total await time", totalOf(awaited, fn) || null, "ns", isRough(awaited)],
           ["Calls", selfOf(calls, fn), "count", isRough(calls)],
         ]}
       />

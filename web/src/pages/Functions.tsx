@@ -32,9 +32,11 @@ export function FunctionTable({ id, metric, pageSize, brief }: Props) {
   const route = useRoute();
   const search = brief ? "" : route.get("search");
   const calls = metricNamed(report, "calls");
+  const awaited = brief ? undefined : metricNamed(report, "await");
   const rows = [...report.byId.values()]
     .filter((fn) => fn.id !== profilerFn && (fn.id !== threadFn || selfOf(metric, fn)))
-    .filter((fn) => (totalOf(metric, fn) || selfOf(calls, fn)) && matches(fn, search))
+    .filter((fn) => totalOf(metric, fn) || selfOf(calls, fn) || totalOf(awaited, fn))
+    .filter((fn) => matches(fn, search))
     .map((entry) => ({ fn: entry.id, entry }));
 
   type Row = (typeof rows)[number];
@@ -50,6 +52,16 @@ export function FunctionTable({ id, metric, pageSize, brief }: Props) {
   if (!brief) {
     const total = ({ entry }: Row) => totalOf(metric, entry);
     columns.push({ key: "total", title: "Total", value: total, minor: true, ...figure });
+  }
+  if (awaited && awaited !== metric) {
+    const value = ({ entry }: Row) => totalOf(awaited, entry);
+    columns.push({
+      key: "await",
+      title: "Awaited",
+      unit: "ns",
+      value,
+      estimated: isRough(awaited),
+    });
   }
   if (calls && calls !== metric) {
     const value = ({ entry }: Row) => selfOf(calls, entry);

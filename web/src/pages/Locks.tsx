@@ -1,22 +1,15 @@
 import { Card, Stats } from "../components/figures";
-import { threadTitle } from "../components/names";
+import { ownerOf, threadTitle } from "../components/names";
 import { Notes, Omissions } from "../components/Notes";
 import { placeColumn } from "../components/Place";
 import { field, Table, type Column } from "../components/Table";
 import { FilteredOut, Unrecorded } from "../components/Unrecorded";
-import type { Scope } from "../data";
 import { isRough, metricNamed, useReport } from "../profile";
 import { useRoute } from "../route";
-import { addUp, type Entry } from "../tables";
+import { addUp } from "../tables";
 import { LockHolders } from "./States";
 
 const mostThreadsNamed = 4;
-
-function ownerOf(scopes: Scope[], { scope }: Entry) {
-  let reached = scopes[scope ?? -1];
-  while (reached && "outer" in reached) reached = scopes[reached.outer];
-  return { process: reached?.process ?? null, thread: reached?.thread ?? null };
-}
 
 export function Locks() {
   const report = useReport();

@@ -1,8 +1,8 @@
 import { useMemo } from "preact/hooks";
-import { Card, Split } from "../components/figures";
+import { Card, Split, Swatch } from "../components/figures";
 import { threadTitle } from "../components/names";
 import { field, Table } from "../components/Table";
-import { stateColours, timeByState } from "../filter/activity";
+import { stateColours, timeByState, unknownState } from "../filter/activity";
 import { states, stateTitles } from "../filter/filter";
 import { sum } from "../numbers";
 import { isRough, metricNamed, useReport } from "../profile";
@@ -11,6 +11,22 @@ import { useRoute } from "../route";
 export function titleOfState(number: number): string {
   const state = states[number];
   return state ? stateTitles[state] : "State not known";
+}
+
+export function StateLegend({ isSeen }: { isSeen: (state: number) => boolean }) {
+  return (
+    <ul class="legend faint">
+      {stateColours.map(
+        (colour, state) =>
+          isSeen(state) && (
+            <li>
+              <Swatch colour={colour} />
+              {state === unknownState ? "Off the CPU" : titleOfState(state)}
+            </li>
+          ),
+      )}
+    </ul>
+  );
 }
 
 function useTimeByState() {

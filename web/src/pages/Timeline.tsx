@@ -1,11 +1,11 @@
 import { useMemo } from "preact/hooks";
 import { Chart } from "../components/Chart";
 import { useProcessChoice } from "../components/controls";
-import { Card, Swatch } from "../components/figures";
+import { Card } from "../components/figures";
 import { threadTitle } from "../components/names";
 import { Omissions } from "../components/Notes";
 import { field, Table } from "../components/Table";
-import { stateColours, unknownState } from "../filter/activity";
+import { stateColours } from "../filter/activity";
 import { overlap } from "../filter/filter";
 import { Unfiltered } from "../filter/FilterBar";
 import { across, Axis, Draggable } from "../filter/Stretch";
@@ -15,7 +15,7 @@ import { isRough, metricNamed, useReport } from "../profile";
 import { useRoute } from "../route";
 import { laneCells, lanesOf, nameCells, namesOf, stateCount, type Lane } from "./lanes";
 import { useCensusBytes } from "./LiveData";
-import { titleOfState } from "./States";
+import { StateLegend } from "./States";
 
 /** For each state, a path of the cells' bars, stacked from the bottom. */
 function outlines({ times }: Lane, cellNs: number): string[] {
@@ -74,22 +74,9 @@ function Threads() {
       lane.times.some((_, i) => i % stateCount === state && at(lane.times, i)),
     );
   const estimated = isRough(metricNamed(report, "wall"));
-  const legend = (
-    <span class="legend">
-      {stateColours.map(
-        (colour, state) =>
-          isSeen(state) && (
-            <span>
-              <Swatch colour={colour} />
-              {state === unknownState ? "Off the CPU" : titleOfState(state)}
-            </span>
-          ),
-      )}
-      <span>Drag across a lane to choose a stretch.</span>
-    </span>
-  );
   return (
-    <Card title="Threads" hint={legend}>
+    <Card title="Threads" hint="Drag across a lane to choose a stretch.">
+      <StateLegend isSeen={isSeen} />
       <Table
         id="threads"
         rows={rows}

@@ -10,6 +10,7 @@ import { Jit } from "./Jit";
 import { Locks } from "./Locks";
 import { Memory } from "./Memory";
 import { Overview } from "./Overview";
+import { NoRegions, Regions } from "./Regions";
 import { Timeline } from "./Timeline";
 import { Types } from "./Types";
 
@@ -19,6 +20,8 @@ export interface Page {
   View: FunctionComponent;
   /** The values of `--record` that fill it. */
   features?: string[];
+  /** Stands for the page where no option would fill it. */
+  Empty?: FunctionComponent;
   hasData?: (report: Whole) => boolean;
 }
 
@@ -66,6 +69,13 @@ const report: [Page, ...Page[]] = [
       any(locks) || pieces.times.state.includes(states.indexOf("global-lock")),
   },
   { name: "timeline", title: "Timeline", View: Timeline },
+  {
+    name: "regions",
+    title: "Regions and tasks",
+    View: Regions,
+    Empty: NoRegions,
+    hasData: ({ regions, awaits, stalls }) => any(regions, awaits, stalls),
+  },
 ];
 
 const comparison: [Page, ...Page[]] = [

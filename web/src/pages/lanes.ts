@@ -3,6 +3,7 @@ import { cellsOf, eachTime, unknownState } from "../filter/activity";
 import type { Report } from "../filter/narrow";
 import { at } from "../numbers";
 import { nearest } from "../paths";
+import { isOwn } from "../profile";
 
 export const laneCells = 120;
 
@@ -23,7 +24,7 @@ export interface Lane {
 /** A moment is named after its innermost function that is the program's own, if there is one. */
 export function lanesOf(report: Report): Map<number, Lane> {
   const { tree, from, to, threadOf, pieces } = report;
-  const own = nearest(tree, report.byId, ({ kind, library }) => kind === "script" && !library);
+  const own = nearest(tree, report.byId, isOwn);
   const [spread, spreadNames] = [cellsOf(from, to, laneCells), cellsOf(from, to, nameCells)];
   const listed = new Set(report.threads.map(({ id }) => id));
   const lanes = new Map<number, Lane>();
