@@ -1,33 +1,33 @@
 #include "coroutines.h"
 
+#include "frames.h"
 #include "hooks.h"
+#include "places.h"
 
 static _Atomic(lua_CFunction) original_create, original_resume, original_wrap;
-
-static vms_stack *saved_stack(const vml_state *state, lua_State *L) {
-    return (vms_stack *)(uintptr_t)vms_map_get(&state->stacks, (uintptr_t)L, 0);
-}
-
-static void drop_stack(vml_state *state, lua_State *L) {
-    vms_stack_free((vms_stack *)(uintptr_t)vms_map_remove(&state->stacks, (uintptr_t)L, 0));
-}
-
-/* A stack that cannot be saved is rebuilt when its coroutine runs again. */
-static vms_stack *stack_to_save_in(vml_state *state, lua_State *L) {
-    vms_stack *stack = saved_stack(state, L);
-    if (stack)
-        return stack;
-    stack = vms_stack_new();
-    if (!stack || vms_map_put(&state->stacks, (uintptr_t)L, 0, (uintptr_t)stack))
-        return stack;
-    vms_stack_free(stack);
-    return NULL;
-}
 
 /* Running, or waiting for a coroutine that it resumed. */
 static bool is_active(lua_State *L) {
     lua_Debug frame;
     return lua_status(L) == 0 && lua_getstack(L, 0, &frame);
+}
+
+static void end_turn(vml_state *state, lua_State *L, bool may_continue) {
+    vml_tasks *tasks = &state->tasks;
+    bool has_yielded = may_continue && lua_status(L) == LUA_YIELD;
+    if (has_yielded && L == state->awaiter) {
+        size_t depth = vml_frames_capture_suspended(state, L, VML_AWAIT_FRAMES);
+        vml_task_await(tasks, L, vml_frames_entry(state, L), state->locations, depth);
+    } else if (has_yielded) {
+        vml_task_park(tasks, L);
+    } else if (may_continue && is_active(L)) {
+        vml_task_step_aside(tasks, L);
+    } else {
+        if (may_continue && state->traces && lua_status(L) != 0)
+            vms_trace_failure(state->thread, 0);
+        vml_task_finish(tasks, L);
+    }
+    state->awaiter = NULL;
 }
 
 static void pop(vml_state *state, bool may_continue) {
@@ -37,16 +37,7 @@ static void pop(vml_state *state, bool may_continue) {
     VML_STORE(state->announced_count, state->chain_length);
     if (state->marks.steady_links > state->chain_length)
         state->marks.steady_links = state->chain_length;
-    if (!state->mirrors_coroutines)
-        return;
-    if (may_continue && (lua_status(L) == LUA_YIELD || is_active(L))) {
-        vms_stack_suspend(state->thread, stack_to_save_in(state, L));
-        return;
-    }
-    if (may_continue && state->traces && lua_status(L) != 0)
-        vms_trace_failure(state->thread, 0);
-    vms_stack_suspend(state->thread, NULL);
-    drop_stack(state, L);
+    end_turn(state, L, may_continue);
 }
 
 /* The length of the chain up to and including `L`, or 0. */
@@ -73,20 +64,42 @@ void vml_coroutines_switch(vml_state *state, lua_State *L) {
     state->chain[state->chain_length++] = L;
     atomic_store_explicit(&state->announced_count, state->chain_length, memory_order_release);
     atomic_store_explicit(&state->running, L, memory_order_release);
-    if (state->mirrors_coroutines)
-        vms_stack_resume(state->thread, saved_stack(state, L));
+    vml_task_enter(&state->tasks, L);
+}
+
+static void make_task(vml_state *state, lua_State *L) {
+    if (!vml_task_is_missing(&state->tasks, L))
+        return;
+    if (state->global)
+        vml_places_locate(state, 0, NULL);
+    vml_task_new(&state->tasks, L, vml_frames_entry(state, L));
+}
+
+void vml_coroutines_host_resumes(vml_state *state, lua_State *L) {
+    state->follows_switches = true;
+    VML_STORE(state->fast, NULL);
+    make_task(state, L);
+    vml_coroutines_switch(state, L);
+    VML_STORE(state->announced[state->chain_length - 1], L);
+}
+
+void vml_coroutines_host_returns(vml_state *state, lua_State *L, int values) {
+    VML_STORE(state->fast, NULL);
+    vml_coroutines_switch(state, L);
+    state->awaiter = vml_yield_awaits(L, values) ? L : NULL;
+    if (L != state->main)
+        pop(state, true);
 }
 
 void vml_coroutines_announce(vml_state *state, lua_State *L) {
-    vml_coroutines_switch(state, L);
-    if (L != state->main)
-        VML_STORE(state->announced[state->chain_length - 1], L);
-}
-
-void vml_coroutines_mirror(vml_state *state) {
-    for (size_t i = 1; i < state->chain_length && !state->mirrors_coroutines; i++)
-        vms_stack_resume(state->thread, NULL);
-    state->mirrors_coroutines = state->follows_switches = true;
+    lua_State *last = VML_LOAD(state->running);
+    if (last != L && last != state->main && !is_active(last))
+        vml_coroutines_host_returns(state, last, lua_gettop(last));
+    VML_STORE(state->fast, NULL);
+    if (L == state->main)
+        vml_coroutines_switch(state, L);
+    else
+        vml_coroutines_host_resumes(state, L);
 }
 
 void vml_coroutines_forget(vml_state *state, lua_State *L) {
@@ -99,19 +112,8 @@ void vml_coroutines_forget(vml_state *state, lua_State *L) {
         vml_hooks_end_parking(state);
     if (VML_LOAD(state->fast) == L)
         VML_STORE(state->fast, NULL);
-    drop_stack(state, L);
+    vml_task_forget(&state->tasks, L);
     vml_hooks_forget(state, L);
-}
-
-static bool free_stack(void *context, vms_map_entry *entry) {
-    (void)context;
-    vms_stack_free((vms_stack *)(uintptr_t)entry->value);
-    return false;
-}
-
-void vml_coroutines_close(vml_state *state) {
-    vms_map_visit(&state->stacks, free_stack, NULL);
-    vms_map_clear(&state->stacks);
 }
 
 /* The coroutine whose event loop has called back on the main thread `L`, or NULL. */
@@ -120,31 +122,72 @@ static lua_State *loop_around(const vml_state *state, lua_State *L) {
     return L == state->main && last != L && is_active(last) ? last : NULL;
 }
 
-static int resume(lua_State *L) {
+/* Calls the function of Lua's library that gives a turn to the coroutine in the first argument.
+ * With calls, it is the hook that finds the switches. */
+static int give_turn(lua_State *L, lua_CFunction original) {
     vml_state *state = vml_state_of(L);
-    lua_State *coroutine = state && state->follows_switches ? lua_tothread(L, 1) : NULL;
-    lua_State *loop = NULL;
+    lua_State *coroutine = lua_tothread(L, 1), *loop = NULL;
     uintptr_t loop_resumed_from = 0;
-    if (coroutine && state->hook_mask && !lua_gethook(coroutine) &&
-        coroutine != VML_LOAD(state->parked))
-        vml_hooks_take(state, coroutine);
-    if (coroutine && !state->calls) {
-        loop = loop_around(state, L);
-        loop_resumed_from = state->resumed_from;
-        vml_coroutines_switch(state, L);
-        vml_coroutines_switch(state, coroutine);
+    if (coroutine && state && state->follows_switches && vml_is_resumable(coroutine)) {
+        if (state->hook_mask && !lua_gethook(coroutine) && coroutine != VML_LOAD(state->parked))
+            vml_hooks_take(state, coroutine);
+        if (!state->calls) {
+            loop = loop_around(state, L);
+            loop_resumed_from = state->resumed_from;
+            vml_coroutines_switch(state, L);
+        }
+        if (vml_tasks_are_wanted(&state->tasks))
+            make_task(state, coroutine);
+        if (!state->calls)
+            vml_coroutines_switch(state, coroutine);
     }
-    int results = original_resume(L);
+    int results = original(L);
     /* The coroutine may have stopped the recording, or started one. */
-    if (!lua_checkstack(L, 1) || !(state = vml_state_of(L)) || !state->follows_switches ||
-        state->calls)
+    if (!coroutine || !lua_checkstack(L, 1) || !(state = vml_state_of(L)) ||
+        !state->follows_switches)
+        return results;
+    if (state->tasks.has_loop && lua_status(coroutine) == LUA_YIELD && lua_toboolean(L, -results) &&
+        vml_yield_awaits(L, results - 1)) {
+        vml_coroutines_switch(state, coroutine); /* Its own loop may have set it aside. */
+        state->awaiter = coroutine;
+    }
+    if (state->calls)
         return results;
     vml_coroutines_switch(state, L);
-    if (loop) {
+    if (loop && is_active(loop)) {
         vml_coroutines_switch(state, loop);
         state->resumed_from = loop_resumed_from;
     }
     return results;
+}
+
+static int resume(lua_State *L) { return give_turn(L, original_resume); }
+
+#if LUA_VERSION_NUM >= 504
+static _Atomic(lua_CFunction) original_close;
+
+/* Closing ends a wait, and runs the coroutine's pending `__close` methods in it. */
+static int close_coroutine(lua_State *L) {
+    lua_State *coroutine = lua_tothread(L, 1);
+    if (!coroutine || lua_status(coroutine) != LUA_YIELD)
+        return original_close(L);
+    int results = give_turn(L, original_close);
+    vml_state *state = lua_checkstack(L, 1) ? vml_state_of(L) : NULL;
+    if (state && !place_in_chain(state, coroutine))
+        vml_task_abandon(&state->tasks, coroutine);
+    return results;
+}
+#endif
+
+static int create(lua_State *L) {
+    original_create(L);
+    vml_state *state = vml_state_of(L);
+    if (!state || !vml_tasks_are_wanted(&state->tasks))
+        return 1;
+    if (!state->calls && !loop_around(state, L))
+        vml_coroutines_switch(state, L);
+    make_task(state, lua_tothread(L, -1));
+    return 1;
 }
 
 /* Gives the error that a wrapped coroutine ends with, as this version's coroutine.wrap does. */
@@ -180,20 +223,18 @@ static int resume_wrapped(lua_State *L) {
 }
 
 static int wrap(lua_State *L) {
-    original_create(L);
+    create(L);
     lua_pushcclosure(L, resume_wrapped, 1);
     return 1;
 }
 
 void vml_coroutines_open(lua_State *L) {
-    vml_push_module(L, "coroutine");
-    vml_raw_field(L, -1, "create");
-    lua_CFunction create = lua_tocfunction(L, -1);
-    lua_pop(L, 2);
-    if (vml_wrap(&original_resume, L, "coroutine", "resume", resume) && create) {
-        original_create = create;
+    if (vml_wrap(&original_resume, L, "coroutine", "resume", resume) &&
+        vml_wrap(&original_create, L, "coroutine", "create", create))
         vml_wrap(&original_wrap, L, "coroutine", "wrap", wrap);
-    }
+#if LUA_VERSION_NUM >= 504
+    vml_wrap(&original_close, L, "coroutine", "close", close_coroutine);
+#endif
 }
 
 void vml_coroutines_name(vml_state *state) {

@@ -1,5 +1,6 @@
 #include "frames.h"
 
+#include "regions.h"
 #include "runtime.h"
 #include "search.h"
 
@@ -45,6 +46,8 @@ static uint64_t name_native(vml_state *state, uintptr_t function, lua_State *L, 
 
 static uint64_t name_proto(vml_state *state, const vm_proto *proto, lua_State *L, lua_Debug *info) {
     vml_script script = vml_namer_script(&state->namer, proto);
+    if (strcmp(script.source, VML_OWN_SOURCE) == 0)
+        return VML_HIDDEN;
     vml_namer_notice_load(&state->namer, proto, &state->read_for, &state->scripts);
     vms_fn fn = vml_script_fn(&state->scripts, &script, L, info);
     return L || vml_script_has_source(&state->scripts, &script) ? fn : fn | VML_PROVISIONAL;
@@ -106,7 +109,9 @@ static vms_fn public_fn(vml_state *state, vml_frame frame, uint64_t forced) {
     uint64_t fn = forced ? forced : vms_map_get(&state->functions, key, shape);
     if (fn && !forced)
         return (vms_fn)fn;
-    if (!fn) {
+    if (!fn && strcmp(script.source, VML_OWN_SOURCE) == 0) {
+        fn = VML_HIDDEN;
+    } else if (!fn) {
         state->muted = true;
         fn = native ? name_native(state, native, frame.L, &info)
                     : vml_script_fn(&state->scripts, &script, frame.L, &info);
@@ -182,8 +187,9 @@ bool vml_frames_make_room(vml_state *state, size_t count) {
     return grown != NULL;
 }
 
-size_t vml_frames_capture(vml_state *state, vml_frame frame, size_t limit, vml_context context) {
-    size_t depth = 0, resumers = frame.L == state->main ? 0 : state->chain_length - 1;
+/* Adds to the `depth` locations that are there, through the first `resumers` of the chain. */
+static size_t capture(vml_state *state, size_t depth, vml_frame frame, size_t resumers,
+                      size_t limit, vml_context context) {
     for (;; frame = vml_caller(state, frame)) {
         bool cut = !frame.token && !state->global && frame.level >= MAX_PUBLIC_LEVELS;
         while (!frame.token && resumers && !cut)
@@ -197,6 +203,29 @@ size_t vml_frames_capture(vml_state *state, vml_frame frame, size_t limit, vml_c
         state->locations[depth] = vml_frame_location(state, frame, context);
         depth += state->locations[depth].fn != 0;
     }
+}
+
+size_t vml_frames_capture(vml_state *state, vml_frame frame, size_t limit, vml_context context) {
+    size_t resumers = frame.L == state->main ? 0 : state->chain_length - 1;
+    return capture(state, 0, frame, resumers, limit, context);
+}
+
+size_t vml_frames_capture_suspended(vml_state *state, lua_State *L, size_t limit) {
+    vml_frame frame = vml_innermost(state, L);
+    size_t depth = 0;
+    /* These two move a yielding frame's pointer to its function, and their API puts it back. */
+    if ((LUA_VERSION_NUM == 502 || LUA_VERSION_NUM == 503) && frame.token &&
+        vml_frames_make_room(state, 1)) {
+        state->locations[0] = public_location(state, frame);
+        depth = state->locations[0].fn != 0;
+        frame = vml_caller(state, frame);
+    }
+    return capture(state, depth, frame, 0, limit, VML_IN_HOOK);
+}
+
+vms_fn vml_frames_entry(vml_state *state, lua_State *L) {
+    const vm_value *function = state->global ? (const vm_value *)vm_of(L)->stack + 1 : NULL;
+    return function ? value_fn(state, function, (vml_frame){0}, 0) : 0;
 }
 
 void vml_frames_number_chunks(vml_state *state, lua_State *L) {

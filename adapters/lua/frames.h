@@ -42,6 +42,12 @@ bool vml_frame_is_script(const vml_state *state, vml_frame frame);
  * it, and gives its depth. After `limit` frames, (truncated) stands for the rest. */
 size_t vml_frames_capture(vml_state *state, vml_frame frame, size_t limit, vml_context context);
 
+/* The same for the frames of a suspended coroutine alone. It uses Lua's API. */
+size_t vml_frames_capture_suspended(vml_state *state, lua_State *L, size_t limit);
+
+/* The outermost function of a coroutine, which need not have started; or 0. */
+vms_fn vml_frames_entry(vml_state *state, lua_State *L);
+
 /* Makes state->locations hold `count`. False without memory. */
 bool vml_frames_make_room(vml_state *state, size_t count);
 

@@ -1,5 +1,6 @@
 #include "namer.h"
 
+#include "regions.h"
 #include "runtime.h"
 #include "walk.h"
 
@@ -138,6 +139,8 @@ void vml_namer_notice_load(vml_namer *namer, const vm_proto *proto, vms_map *rea
 
 static uint64_t name_proto(vml_namer *namer, const vm_proto *proto) {
     vml_script script = vml_namer_script(namer, proto);
+    if (strcmp(script.source, VML_OWN_SOURCE) == 0)
+        return VML_HIDDEN;
     vml_namer_notice_load(namer, proto, &namer->read_for, &namer->scripts);
     vms_fn fn = vml_script_fn(&namer->scripts, &script, NULL, NULL);
     return vml_script_has_source(&namer->scripts, &script) ? fn : fn | VML_PROVISIONAL;

@@ -10,6 +10,10 @@
 #include "host.h"
 #include "jumps.h"
 #include "modules.h"
+#include "resumes.h"
+
+#include <errno.h>
+#include <link.h>
 
 #if LUA_VERSION_NUM == 501
 /* 5.1's API cannot find the main thread. If the module is opened in a coroutine, that one stands in
@@ -25,7 +29,6 @@ void vml_runtime_open(lua_State *L) {
     vml_coroutines_open(L);
     vml_hooks_open(L);
     vml_collector_open(L);
-    vml_modules_open(L);
 }
 
 static lua_State *main_thread(lua_State *L) {
@@ -41,7 +44,7 @@ static lua_State *main_thread(lua_State *L) {
 
 static void configure(vml_state *state, lua_State *L, vms_recording *recording) {
     state->recording = recording;
-    state->calls = state->mirrors_coroutines = vms_records(recording, VMS_RECORD_CALLS);
+    state->calls = state->tasks.calls = vms_records(recording, VMS_RECORD_CALLS);
     state->types = vms_records(recording, VMS_RECORD_TYPES);
     state->traces = vms_records(recording, VMS_RECORD_TRACE);
     state->exact_clock = vms_setting_of(recording, VMS_SETTING_EXACT_CLOCK);
@@ -49,7 +52,9 @@ static void configure(vml_state *state, lua_State *L, vms_recording *recording) 
     state->hook_mask = state->calls ? LUA_MASKCALL | LUA_MASKRET : state->types ? LUA_MASKCALL : 0;
     if (vml_jumps_wanted(state))
         state->hook_mask |= LUA_MASKLINE;
-    state->follows_switches = !state->global || state->hook_mask || state->exact_clock ||
+    state->tasks.has_loop = vml_modules_have_loop(L);
+    state->follows_switches = !state->global || state->tasks.has_loop || state->hook_mask ||
+                              state->exact_clock ||
                               vms_records(recording, VMS_RECORD_ALLOC | VMS_RECORD_GC);
 
     vml_natives_open(&state->natives, L);
@@ -105,11 +110,14 @@ vms_status vml_runtime_start(lua_State *L, const vml_start *start, vms_recording
 
     vml_collector_start(state);
     vml_host_add(state, start->thread_name);
+    state->tasks.thread = state->thread;
     catch_up(state, state->main);
     catch_up(state, L);
     vml_hooks_take_all(state, L);
     vml_allocator_start(state, *recording);
     vml_host_tick(state, true);
+    if (start->injected || start->guest)
+        vml_resumes_watch();
     return VMS_OK;
 }
 
@@ -132,6 +140,7 @@ vms_status vml_runtime_stop(lua_State *L) {
     vml_host_tick(state, false);
     vml_hooks_release_all(state, L);
     vml_host_remove(state);
+    state->tasks.thread = NULL;
     state->follows_blocks = state->frees = state->collector.watched = state->collector.cycles =
         false;
     if (state->types)
@@ -146,9 +155,40 @@ vms_thread *vml_runtime_thread(lua_State *L) {
     vml_state *state = vml_state_of(L);
     if (!state)
         return NULL;
-    vml_coroutines_mirror(state);
-    catch_up(state, L);
+    if (state->follows_switches)
+        catch_up(state, L);
     return state->thread;
+}
+
+vml_tasks *vml_runtime_tasks(lua_State **L) {
+    vml_state *state = vml_state_of(*L);
+    if (!state)
+        return NULL;
+    state->follows_switches = true;
+    catch_up(state, *L);
+    *L = *L == state->main ? NULL : *L;
+    return &state->tasks;
+}
+
+static int read_count(struct dl_phdr_info *library, size_t size, void *count) {
+    (void)size;
+    *(uint64_t *)count = library->dlpi_adds;
+    return 1;
+}
+
+/* A C module's functions are named as soon as it is loaded. A thread that waits in one of them for
+ * ever gives no later chance. */
+void vml_runtime_required(lua_State *L, bool has_loop) {
+    vml_state *state = vml_state_of(L);
+    uint64_t libraries = 0;
+    if (state && has_loop)
+        state->tasks.has_loop = state->follows_switches = true;
+    if (state && dl_iterate_phdr(read_count, &libraries) && libraries != state->libraries) {
+        int saved_errno = errno;
+        state->libraries = libraries;
+        vml_frames_scan(state, L);
+        errno = saved_errno;
+    }
 }
 
 void vml_runtime_running(lua_State *L) {
@@ -156,6 +196,5 @@ void vml_runtime_running(lua_State *L) {
     if (!state)
         return;
     vml_host_bind(state);
-    if (!state->calls)
-        vml_coroutines_announce(state, L);
+    vml_coroutines_announce(state, L);
 }

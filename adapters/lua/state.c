@@ -1,7 +1,6 @@
 #include "state.h"
 
 #include "allocator.h"
-#include "coroutines.h"
 #include "trial.h"
 
 #include <stdlib.h>
@@ -46,7 +45,7 @@ void vml_state_free(vml_state *state, lua_State *L) {
     lua_pushnil(L);
     vml_registry_set(L, &state_key);
     state->attached = false;
-    vml_coroutines_close(state);
+    vml_tasks_clear(&state->tasks);
     vml_scripts_close(&state->scripts);
     vml_natives_close(&state->natives);
     vms_map_clear(&state->functions);

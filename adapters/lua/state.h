@@ -9,6 +9,7 @@
 #include "natives.h"
 #include "reads.h"
 #include "scripts.h"
+#include "tasks.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -75,8 +76,7 @@ typedef struct vml_state {
     bool follows_blocks; /* Every block takes the allocator's slow path. */
     bool muted;          /* Lua is allocating on the adapter's behalf. */
     bool attached, calls, types, traces, exact_clock, allocations, frees;
-    bool follows_switches;   /* `chain` is kept up to date. Samples do not need it. */
-    bool mirrors_coroutines; /* The recorder is told of switches. */
+    bool follows_switches; /* `chain` is kept up to date. Samples do not need it. */
     vml_collector collector;
 
     _Atomic(lua_State *) running; /* The last of `chain`. Released, for remote arming to acquire. */
@@ -87,7 +87,8 @@ typedef struct vml_state {
     /* For each of `chain`: the same if a walk may not find it by itself, or else NULL. */
     _Atomic(lua_State *) announced[VML_MAX_RESUMERS];
     atomic_size_t announced_count;
-    vms_map stacks;
+    lua_State *awaiter; /* It has just yielded in order to wait, and is still in `chain`. */
+    vml_tasks tasks;
     /* Held by the service thread while it touches `running`, and by the owner when it frees one. */
     pthread_mutex_t coroutine_lock;
 

@@ -1,17 +1,23 @@
 /* Starts and stops the parts of the adapter, for the `vmscope` module that Lua and LuaJIT share. */
 #include "adapter.h"
 
+#include "builtins.h"
 #include "calibration.h"
 #include "calls.h"
 #include "cycles.h"
 #include "events.h"
 #include "exits.h"
 #include "heap.h"
+#include "modules.h"
+#include "nginx.h"
+#include "regions.h"
 #include "registers.h"
+#include "resumes.h"
 #include "runtime.h"
 #include "sampler.h"
 #include "threads.h"
 #include "trail.h"
+#include "turns.h"
 #include "words.h"
 
 #include <lualib.h>
@@ -91,8 +97,7 @@ static vms_status start_recording(lua_State *L, const vml_start *start, vms_reco
                      .supported = VMS_RECORD_ALL & ~VMS_RECORD_LOCKS,
                      .defaults = VMS_RECORD_SAMPLES | VMS_RECORD_JIT,
                      .flags = VMS_HOST_TIERS | VMS_HOST_GC_ESTIMATED | VMS_HOST_MUTABILITY |
-                              VMS_HOST_CALLS_DISTORT |
-                              (start->injected ? VMS_HOST_INJECTED : 0) |
+                              VMS_HOST_CALLS_DISTORT | (start->injected ? VMS_HOST_INJECTED : 0) |
                               (start->guest ? VMS_HOST_GUEST : 0),
                      .on_tick = on_tick,
                      .calibration_loop = vmj_calibration_loop,
@@ -119,32 +124,100 @@ static void declare_libraries(lua_State *L) {
 
 void vml_runtime_open(lua_State *L) { (void)L; }
 
-void vml_runtime_running(lua_State *L) { (void)L; }
+void vml_runtime_running(lua_State *L) { vmj_resumes_announce(L); }
 
-vms_status vml_runtime_start(lua_State *L, const vml_start *start, vms_recording **recording) {
-    vms_status status = start_recording(L, start, recording);
-    if (status != VMS_OK)
-        return status;
+static void notice_loop(lua_State *L) {
+    vmj.tasks.has_loop = true;
+    vmj_builtins_watch(L);
+    vmj_turns_catch_up(L);
+}
+
+void vml_runtime_required(lua_State *L, bool has_loop) {
+    if (!has_loop || !vmj_is_recorded(L))
+        return;
+    vmj_threads_follow();
+    vmj_name_exports(&vmj.namer, L);
+    notice_loop(L);
+}
+
+/* The string is kept in the registry, so that no other can take its address. */
+static void find_own_source(lua_State *L) {
+    lua_pushliteral(L, VML_OWN_SOURCE);
+    vmj_own_source = (const vmj_string *)lua_tostring(L, -1) - 1;
+    vml_registry_set(L, &vmj_own_source);
+}
+
+static void attach(lua_State *L, const vml_start *start, vms_recording *recording) {
     vmj.global = vmj_coroutine_of(L)->global;
-    vmj.recording = *recording;
-    vmj.features = (vms_features)vms_setting_of(*recording, VMS_SETTING_FEATURES);
+    vmj.recording = recording;
+    vmj.features = (vms_features)vms_setting_of(recording, VMS_SETTING_FEATURES);
+    find_own_source(L);
     vmj_namer_open(&vmj.namer);
+    vmj_sampler_open(L);
+    vmj.thread = vms_thread_begin(recording, start->thread_name, 0, vmj.global);
+    vmj_threads_start();
+    vmj_turns_start();
+    if (start->injected || start->guest) {
+        vmj_resumes_watch();
+        vmj_nginx_start(L);
+    }
     vmj_name_exports(&vmj.namer, L);
     declare_libraries(L);
-    if (!words_known)
-        vms_note(*recording, 0,
-                 "LuaJIT's module jit.vmdef was not found, so reasons and built-ins have numbers "
-                 "in place of names. Add its folder to LUA_PATH.");
+    bool has_loop = vml_modules_have_loop(L);
 
-    vmj_sampler_open(L);
-    vmj.thread = vms_thread_begin(*recording, start->thread_name, 0, vmj.global);
-    vmj_threads_start();
     if (vmj.features & HOOKED)
         vmj_calls_start(L, start->injected);
     if (vmj.features & VMS_RECORD_JIT)
         vmj_events_start(L);
     if (vmj.features & WATCHING_MEMORY)
         vmj_heap_start(L);
+    if (vmj.features & VMS_RECORD_CALLS)
+        vmj_turns_follow();
+    if (has_loop)
+        notice_loop(L);
+}
+
+/* The parts that wrap the allocator leave in the opposite order. */
+static vms_status detach(lua_State *L, bool stops) {
+    vmj_threads_stop();
+    vml_runtime_settle(L, true);
+    vmj_nginx_stop();
+    vmj_turns_stop();
+    if (vmj.features & WATCHING_MEMORY)
+        vmj_heap_stop(L);
+    if (vmj.features & VMS_RECORD_JIT)
+        vmj_events_stop(L);
+    if (vmj.features & HOOKED)
+        vmj_calls_stop(L);
+    vms_status status = stops ? vms_stop(vmj.recording) : VMS_OK;
+    vms_thread_end(vmj.thread);
+    vmj_sampler_close();
+    vmj_calibration_close();
+    vmj_namer_close(&vmj.namer);
+    vms_map_clear(&libraries);
+    vmj = (struct vmj_adapter){0};
+    return status;
+}
+
+/* To reload, nginx makes a new state, runs its init_by_lua, and only then closes the old one. */
+static bool is_reload(lua_State *L) {
+    return vmj.global && !vmj_is_recorded(L) && vmj_nginx_is_recorded() && vmj_nginx_owns(L);
+}
+
+vms_status vml_runtime_start(lua_State *L, const vml_start *start, vms_recording **recording) {
+    if (is_reload(L) && (*recording = vms_active())) {
+        detach((lua_State *)vmj.global->main, false);
+        attach(L, start, *recording);
+        return VMS_OK;
+    }
+    vms_status status = start_recording(L, start, recording);
+    if (status != VMS_OK)
+        return status;
+    attach(L, start, *recording);
+    if (!words_known)
+        vms_note(*recording, 0,
+                 "LuaJIT's module jit.vmdef was not found, so reasons and built-ins have numbers "
+                 "in place of names. Add its folder to LUA_PATH.");
     if (!(vmj.features & HOOKED))
         vms_note(*recording, VMS_RECORD_SAMPLES,
                  "Compiled code is placed by the nearest trace exit, so a small function that was "
@@ -153,9 +226,11 @@ vms_status vml_runtime_start(lua_State *L, const vml_start *start, vms_recording
 }
 
 void vml_runtime_settle(lua_State *L, bool exiting) {
+    if (!vmj_is_recorded(L))
+        return;
     vmj_threads_follow();
-    vms_samples_name(
-        vmj.recording); /* A function is renamed by its export only once it has an id. */
+    /* A function is renamed by its export only once it has an id. */
+    vms_samples_name(vmj.recording);
     vmj_name_exports(&vmj.namer, L);
     declare_libraries(L);
     vmj_heap_settle();
@@ -166,22 +241,7 @@ void vml_runtime_settle(lua_State *L, bool exiting) {
 }
 
 vms_status vml_runtime_stop(lua_State *L) {
-    vmj_threads_stop();
-    vml_runtime_settle(L, true);
-    if (vmj.features & WATCHING_MEMORY)
-        vmj_heap_stop(L);
-    if (vmj.features & VMS_RECORD_JIT)
-        vmj_events_stop(L);
-    if (vmj.features & HOOKED)
-        vmj_calls_stop(L);
-    vms_status status = vms_stop(vmj.recording);
-    vms_thread_end(vmj.thread);
-    vmj_sampler_close();
-    vmj_calibration_close();
-    vmj_namer_close(&vmj.namer);
-    vms_map_clear(&libraries);
-    vmj = (struct vmj_adapter){0};
-    return status;
+    return vmj_is_recorded(L) ? detach(L, true) : VMS_STOPPED;
 }
 
 vms_thread *vml_runtime_thread(lua_State *L) {
@@ -189,6 +249,19 @@ vms_thread *vml_runtime_thread(lua_State *L) {
         return NULL;
     vmj_threads_follow();
     vmj_heap_settle();
-    vmj_trail_forget(); /* A region changes what the path stands on. */
     return vmj.thread;
+}
+
+vml_tasks *vml_runtime_tasks(lua_State **L) {
+    if (!vml_runtime_thread(*L))
+        return NULL;
+    vmj_trail_forget(); /* A region changes what the path stands on. */
+    vmj_builtins_watch(*L);
+    vmj_turns_catch_up(*L);
+    if (vmj_turns_last() != *L) {
+        vms_loss(vmj.recording, "regions in coroutines that are nested over 250 deep", 1);
+        return NULL;
+    }
+    *L = vmj_coroutine_of(*L) == vmj.global->main ? NULL : *L;
+    return &vmj.tasks;
 }

@@ -3,6 +3,7 @@
 #define VMJ_ADAPTER_H
 
 #include "namer.h"
+#include "tasks.h"
 
 #include <signal.h>
 #include <stdatomic.h>
@@ -11,7 +12,8 @@
 /* Enough for the deepest stack that LuaJIT allows in one coroutine. */
 enum { VMJ_MAX_FRAMES = 1 << 15 };
 
-/* The first four fields are constant while recording. The last two belong to the state's thread. */
+/* The first four fields are constant while recording. The last four belong to the state's thread.
+ */
 extern struct vmj_adapter {
     vmj_global *global; /* NULL when nothing is being recorded. */
     vms_recording *recording;
@@ -20,6 +22,8 @@ extern struct vmj_adapter {
     _Atomic uint64_t elapsed_ns; /* A coarse clock, which each tick moves on. */
 
     vmj_namer namer;
+    vml_tasks tasks;
+    bool watches_builtins;
     volatile sig_atomic_t busy; /* Tells the signal handler that the adapter's own code runs. */
 } vmj;
 

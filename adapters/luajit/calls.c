@@ -6,6 +6,7 @@
 #include "safepoint.h"
 #include "threads.h"
 #include "tracker.h"
+#include "turns.h"
 
 #include <luajit.h>
 
@@ -29,12 +30,21 @@ static void on_hook(lua_State *L, lua_Debug *event) {
     vmj_threads_follow();
     if (vmj.features & VMS_RECORD_CALLS) {
         vmj_heap_settle();
+        if (VMS_UNLIKELY(vmj_turns_last() != L))
+            vmj_turns_catch_up(L);
         vmj_track(&tracker, L, event);
         if (vms_calibration_due(vmj.thread))
             vms_calibrate(vmj.thread);
     }
     if ((vmj.features & VMS_RECORD_TYPES) && event->event == LUA_HOOKCALL)
         observe_arguments(L, event);
+}
+
+void vmj_calls_stand_in(const vmj_coroutine *resumer) { vmj_tracker_stand_in(&tracker, resumer); }
+
+static void catch_up(lua_State *L) {
+    vmj_turns_catch_up(L);
+    vmj_tracker_catch_up(&tracker, L);
 }
 
 static void expect_own_hook(bool expected) { hook_epoch += hook_epoch % 2 != expected; }
@@ -61,8 +71,10 @@ static void install_hook(lua_State *L) {
 
 /* A state has one hook, and the program's comes first. */
 static bool claim_hook(lua_State *L) {
-    if (vmj.features & VMS_RECORD_CALLS)
+    if (vmj.features & VMS_RECORD_CALLS) {
+        vmj_turns_clear();
         vmj_tracker_clear(&tracker);
+    }
     if (!lua_gethook(L)) {
         install_hook(L);
         return true;
@@ -80,7 +92,7 @@ static int sethook(lua_State *L) {
     expect_own_hook(false);
     int results = original_sethook(L);
     if (active && claim_hook(L) && (vmj.features & VMS_RECORD_CALLS))
-        vmj_tracker_catch_up(&tracker, L);
+        catch_up(L);
     return results;
 }
 
@@ -104,6 +116,8 @@ static void set_compiler(lua_State *L, int mode) {
         luaJIT_setmode(L, 0, LUAJIT_MODE_ENGINE | mode);
 }
 
+void vmj_calls_flush_traces(lua_State *L) { set_compiler(L, LUAJIT_MODE_FLUSH); }
+
 void vmj_calls_start(lua_State *L, bool injected) {
     bool calls = vmj.features & VMS_RECORD_CALLS;
     jit_was_on = vmj.global->dispatch_flags & VMJ_DISPATCH_JIT_ON;
@@ -123,7 +137,7 @@ void vmj_calls_start(lua_State *L, bool injected) {
     vml_wrap(&original_gethook, L, "debug", "gethook", gethook);
     active = true;
     if (claim_hook(L) && calls && !injected)
-        vmj_tracker_catch_up(&tracker, L);
+        catch_up(L);
 }
 
 void vmj_calls_stop(lua_State *L) {

@@ -175,7 +175,7 @@ static void on_abort(lua_State *L) {
 
 static void on_flush(void) {
     vmj_stack stack = vmj_scratch_stack(MAX_EVENT_FRAMES);
-    vmj_stack_walk(&stack, vmj.global);
+    vmj_stack_walk(&stack, vmj.global, vmj_execution_of(vmj.global)->running);
     vms_jit_event event = {.kind = VMS_JIT_DEOPT_ALL, .tier = VMS_TIER_INTERP};
     bool requested = false;
     for (uint32_t i = 0; i < stack.depth && !event.fn; i++) {

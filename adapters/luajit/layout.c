@@ -101,6 +101,11 @@ static uint8_t builtin_at(lua_State *L, int index) {
     return ((const vmj_function *)lua_topointer(L, index))->builtin;
 }
 
+static size_t code_offset_at(lua_State *L, int index) {
+    const vmj_function *function = lua_topointer(L, index);
+    return (uintptr_t)function->code - (uintptr_t)vmj_coroutine_of(L)->global;
+}
+
 static int inspect(lua_State *L) {
     enum {
         CALLER = 1,
@@ -110,10 +115,15 @@ static int inspect(lua_State *L) {
         XPCALL,
         RESUME,
         WRAPPED,
+        CREATE,
+        WRAP,
+        YIELD,
         FOR_LOOP_TO_JUMP = 9,
         C_HEADER = 6
     };
     bool fits = find_execution(L) && function_fits(L, CALLER) && find_saved_pc(L) &&
+                code_offset_at(L, CREATE) ==
+                    vmj_layout.execution_offset + offsetof(vmj_execution, c_function_code) &&
                 find_traces(vmj_coroutine_of(L)->global, vmj_prototype_of(lua_topointer(L, LOOP)));
     if (fits) {
         vmj_layout.op_function = vmj_op(*((const vmj_function *)lua_topointer(L, FRESH))->code);
@@ -123,6 +133,12 @@ static int inspect(lua_State *L) {
         vmj_layout.builtin_xpcall = builtin_at(L, XPCALL);
         vmj_layout.builtin_resume = builtin_at(L, RESUME);
         vmj_layout.builtin_wrapped = builtin_at(L, WRAPPED);
+        vmj_layout.builtin_create = builtin_at(L, CREATE);
+        vmj_layout.builtin_wrap = builtin_at(L, WRAP);
+        vmj_layout.builtin_yield = builtin_at(L, YIELD);
+        vmj_layout.resume_offset = code_offset_at(L, RESUME);
+        vmj_layout.wrapped_offset = code_offset_at(L, WRAPPED);
+        vmj_layout.yield_offset = code_offset_at(L, YIELD);
     }
     lua_pushboolean(L, fits);
     return 1;
@@ -141,7 +157,8 @@ bool vmj_layout_probe(lua_State *scratch) {
         "local function caller(wrapped)\n"
         "    local _ = {}\n"
         "    return (inspect(caller, loop, function() end, pcall, xpcall,\n"
-        "                    coroutine.resume, wrapped))\n"
+        "                    coroutine.resume, wrapped, coroutine.create, coroutine.wrap,\n"
+        "                    coroutine.yield))\n"
         "end\n"
         "loop()\n"
         "return caller(coroutine.wrap(loop))\n";

@@ -104,6 +104,8 @@ enum {
     VMJ_LINK_PCALL
 };
 
+enum { VMJ_C_FRAME_RESUMED = 1 /* The flag of a C frame that can be yielded from. */ };
+
 static inline unsigned vmj_link_kind(vmj_value link) { return link & 3 ? link & 7 : 0; }
 
 /* What the VM is doing. From 0 up, it is the number of the trace that runs. */
@@ -138,7 +140,8 @@ typedef struct vmj_global {
 typedef struct vmj_execution {
     int32_t hook_countdown, hook_count;
     lua_Hook hook;
-    const void *unread[3];
+    const void *unread[2];
+    vmj_instruction c_function_code, unread_code; /* What the library's C functions start with. */
     const vmj_coroutine *running; /* May dangle after C code has called lua_resume. */
     const vmj_value *trace_base;  /* NULL unless compiled code runs. */
 } vmj_execution;
@@ -183,6 +186,8 @@ extern struct vmj_layout {
     size_t saved_pc_index; /* In a C frame. */
     uint8_t op_for_loop, op_jump, op_function, op_c_function;
     uint8_t builtin_pcall, builtin_xpcall, builtin_resume, builtin_wrapped;
+    uint8_t builtin_create, builtin_wrap, builtin_yield;
+    size_t resume_offset, wrapped_offset, yield_offset; /* Of their code, from the global state. */
     bool events_share_stack; /* Handlers of events run on the stack of the program's coroutine. */
 } vmj_layout;
 

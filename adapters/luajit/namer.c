@@ -1,6 +1,7 @@
 #include "namer.h"
 
 #include "events.h"
+#include "regions.h"
 #include "runtime.h"
 #include "search.h"
 #include "words.h"
@@ -99,7 +100,9 @@ static vms_fn name_script(vmj_namer *namer, const vmj_frame *frame) {
                          .parameters = frame->parameters,
                          .twin = frame->first_line > 0 ? count_twins(frame) : 0};
     vms_fn fn;
-    if (frame->first_line < 0) {
+    if (strcmp(text, VML_OWN_SOURCE) == 0) {
+        fn = 0;
+    } else if (frame->first_line < 0) {
         fn = vms_fn_intern(VMS_KIND_NATIVE, text, NULL, 0);
     } else if (!frame->first_line && !frame->line_count) {
         char name[VML_NAME_SIZE];

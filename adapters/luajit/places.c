@@ -45,10 +45,12 @@ vmj_ration vmj_places_allow(void) {
     return VMJ_HELD_BACK;
 }
 
-static void locate_path(void) {
+void vmj_places_locate(const vmj_coroutine *running) {
+    vmj_heap_settle();
+    vmj_trail_forget();
     static vms_location locations[MAX_PATH_FRAMES + 1];
     vmj_stack stack = vmj_scratch_stack(MAX_PATH_FRAMES);
-    vmj_stack_walk(&stack, vmj.global);
+    vmj_stack_walk(&stack, vmj.global, running);
     size_t depth = vmj_name_frames(&vmj.namer, stack.frames, stack.depth, locations);
     if (stack.truncated)
         locations[depth++] = (vms_location){.fn = VMS_FN_TRUNCATED};
@@ -61,7 +63,7 @@ static void report_now(vms_jit_event *event, bool with_path) {
     if (vmj.features & VMS_RECORD_CALLS) {
         /* The recorder knows the path. */
     } else if (with_path) {
-        locate_path();
+        vmj_places_locate(vmj_execution_of(vmj.global)->running);
     } else {
         vms_location alone[] = {{.fn = event->fn}, {.fn = VMS_FN_TRUNCATED}};
         vms_locate(vmj.thread, alone, 2);

@@ -3,6 +3,8 @@
 #ifndef VMJ_PLACES_H
 #define VMJ_PLACES_H
 
+#include "layout.h"
+
 #include <vmscope/jit.h>
 
 typedef enum vmj_ration {
@@ -15,6 +17,9 @@ void vmj_places_start(void);
 
 /* The most that is left for one more event. It is spent. */
 vmj_ration vmj_places_allow(void);
+
+/* Gives the call path of `running` to vms_locate, with no ration. */
+void vmj_places_locate(const vmj_coroutine *running);
 
 void vmj_places_report(vms_jit_event *event, vmj_ration ration);
 

@@ -2,7 +2,7 @@
 
 #include "adapter.h"
 #include "cycles.h"
-#include "modules.h"
+#include "exports.h"
 #include "registers.h"
 #include "snapshots.h"
 
@@ -125,13 +125,13 @@ bool vmj_sampler_name(void *context, vms_thread *thread, vms_naming *naming) {
     const vmj_frame *frames = naming->frames;
     for (size_t i = 0; i < naming->depth; i++)
         if (frames[i].builtin == VMJ_C_FUNCTION)
-            vmj_modules_name(vmj_name(&namer, &frames[i]), frames[i].code);
+            vmj_exports_name(vmj_name(&namer, &frames[i]), frames[i].code);
     naming->stack_depth = vmj_name_frames(&namer, naming->frames, naming->depth, naming->stack);
     return true;
 }
 
 void vmj_sampler_open(lua_State *L) {
-    vmj_modules_open(L);
+    vmj_exports_open(L);
     vmj_namer_open(&namer);
     exit_phase = vms_fn_intern(VMS_KIND_PHASE, "(trace exit)", NULL, 0);
     memset(recent_traces, 0, sizeof recent_traces);
@@ -139,5 +139,5 @@ void vmj_sampler_open(lua_State *L) {
 
 void vmj_sampler_close(void) {
     vmj_namer_close(&namer);
-    vmj_modules_close();
+    vmj_exports_close();
 }

@@ -9,6 +9,9 @@ enum {
     SEARCHED_C_FRAMES = 8
 };
 
+struct vmj_turns vmj_turns;
+const vmj_string *vmj_own_source;
+
 bool vmj_is_sound_base(vmj_access access, const vmj_coroutine *coroutine, const vmj_value *base) {
     vmj_value slot;
     /* A signal can arrive while a stack is being moved, so its memory may be gone. */
@@ -71,6 +74,11 @@ const vmj_prototype *vmj_prototype_around(vmj_access access, const vmj_instructi
 }
 
 void vmj_stack_push(vmj_stack *stack, vmj_frame frame) {
+    if (VMS_UNLIKELY(frame.source == vmj_own_source && frame.source)) {
+        stack->depth -=
+            stack->depth && stack->frames[stack->depth - 1].builtin == vmj_layout.builtin_pcall;
+        return;
+    }
     stack->truncated |= stack->depth == stack->capacity;
     if (!stack->truncated)
         stack->frames[stack->depth++] = frame;
@@ -246,17 +254,36 @@ static const vmj_coroutine *resumed_by(vmj_access access, const vmj_coroutine *a
     return vmj_holds(held, VMJ_COROUTINE) ? vmj_pointer(held) : NULL;
 }
 
+/* The one that C has resumed from `resumer`, or NULL. `*place` is where to look in vmj_turns. */
+static const vmj_coroutine *resumed_from_c(vmj_access access, const vmj_global *global,
+                                           const vmj_coroutine *resumer, uint32_t *place) {
+    uint32_t length = *VMJ_VIEW(access, uint32_t, &vmj_turns.chain.length), at = *place;
+    const void *const *members = (const void *const *)vmj_turns.chain.members;
+    while (at + 1 < length && *VMJ_VIEW(access, uintptr_t, members + at) != (uintptr_t)resumer)
+        at++;
+    if (++at >= length)
+        return NULL;
+    *place = at;
+    const vmj_coroutine *next = (const void *)*VMJ_VIEW(access, uintptr_t, members + at);
+    bool stands =
+        *VMJ_VIEW(access, vmj_turn_kind, &vmj_turns.kinds[at]) == VMJ_TURN_YIELDED_TO_RESUME;
+    return stands || is_active(global, VMJ_VIEW(access, vmj_coroutine, next)) ? next : NULL;
+}
+
 void vmj_chain_find(vmj_chain *chain, vmj_global *global, const vmj_coroutine *running,
                     vmj_access access) {
     chain->length = 0;
     const vmj_coroutine *member = global->main;
+    uint32_t place = 0;
     do {
         chain->members[chain->length++] = member;
         if (member == running)
             return;
-        member = resumed_by(access, member);
-    } while (member && is_active(global, VMJ_VIEW(access, vmj_coroutine, member)) &&
-             chain->length < VMJ_MAX_NESTING - 1);
+        const vmj_coroutine *next = resumed_by(access, member);
+        member = next && is_active(global, VMJ_VIEW(access, vmj_coroutine, next))
+                     ? next
+                     : resumed_from_c(access, global, member, &place);
+    } while (member && chain->length < VMJ_MAX_NESTING - 1);
     vmj_coroutine copy;
     if (running && vms_read(&copy, running, sizeof copy) && is_active(global, &copy))
         chain->members[chain->length++] = running;
@@ -269,9 +296,9 @@ void vmj_stack_walk_chain(vmj_stack *stack, const vmj_chain *chain, vmj_position
                            vmj_saved_position(stack->access, chain->members[i]), 0);
 }
 
-void vmj_stack_walk(vmj_stack *stack, vmj_global *global) {
+void vmj_stack_walk(vmj_stack *stack, vmj_global *global, const vmj_coroutine *running) {
     vmj_chain chain;
-    vmj_chain_find(&chain, global, vmj_execution_of(global)->running, stack->access);
+    vmj_chain_find(&chain, global, running, stack->access);
     vmj_stack_walk_chain(stack, &chain,
                          vmj_saved_position(stack->access, chain.members[chain.length - 1]));
 }

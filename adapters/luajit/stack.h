@@ -56,6 +56,19 @@ typedef struct vmj_chain {
     uint32_t length;
 } vmj_chain;
 
+typedef enum vmj_turn_kind {
+    VMJ_TURN_FOUND,            /* It was running already, and nothing may see it end. */
+    VMJ_TURN_WATCHED,          /* What began it will end it. */
+    VMJ_TURN_YIELDED_TO_RESUME /* It is suspended, and its host runs the next one on its behalf. */
+} vmj_turn_kind;
+
+/* The coroutines whose turns the recorder has been told of; see turns.h. A walk finds here the
+ * resumers that no frame leads to. The state's thread writes it. */
+extern struct vmj_turns {
+    vmj_chain chain;
+    vmj_turn_kind kinds[VMJ_MAX_NESTING];
+} vmj_turns;
+
 /* `running` ends the chain even if C code resumed it. It may be NULL or dangle. */
 void vmj_chain_find(vmj_chain *chain, vmj_global *global, const vmj_coroutine *running,
                     vmj_access access);
@@ -75,7 +88,10 @@ void vmj_stack_walk_one(vmj_stack *stack, const vmj_coroutine *address, vmj_posi
 void vmj_stack_walk_chain(vmj_stack *stack, const vmj_chain *chain, vmj_position position);
 
 /* The same for a VM that has called out from the interpreter. */
-void vmj_stack_walk(vmj_stack *stack, vmj_global *global);
+void vmj_stack_walk(vmj_stack *stack, vmj_global *global, const vmj_coroutine *running);
+
+/* The source of the module's `region`, which is left out, with the pcall that it makes; or NULL. */
+extern const vmj_string *vmj_own_source;
 
 void vmj_stack_push(vmj_stack *stack, vmj_frame frame);
 

@@ -2,10 +2,6 @@
 
 #include "adapter.h"
 
-/* Nothing says when a suspended coroutine dies, so saved stacks are dropped at this number. Frames
- * can be read again from the coroutine, and only its open regions are lost. */
-enum { MAX_SUSPENDED = 4096 };
-
 static vms_tier tier_of(const vmj_frame *frame) {
     return vmj_is_script(frame) ? VMS_TIER_INTERP : VMS_TIER_NATIVE;
 }
@@ -16,13 +12,20 @@ static uintptr_t token_of(const vmj_coroutine *coroutine, const vmj_value *link)
 
 static bool is_frame(uintptr_t token) { return token <= UINT32_MAX; }
 
+static bool is_own_script(const vmj_value *link) {
+    const vmj_function *function = vmj_function_in(link[-1]);
+    return function && !function->builtin && vmj_prototype_of(function)->source == vmj_own_source;
+}
+
 /* Frames of the profiler's own module, and those that LuaJIT makes for errors, are not tracked. */
 static bool is_hidden(vmj_tracker *tracker, const vmj_value *link) {
-    const vmj_function *function = vmj_pointer(link[-1]);
-    if (!vmj_holds(link[-1], VMJ_FUNCTION))
+    const vmj_function *function = vmj_function_in(link[-1]);
+    if (!function)
         return true;
+    if (function->builtin == vmj_layout.builtin_pcall)
+        return is_own_script(vmj_caller_link(link));
     if (function->builtin != VMJ_C_FUNCTION)
-        return false;
+        return is_own_script(link);
     vmj_frame frame = vmj_frame_of(function);
     return !vmj_name(tracker->namer, &frame);
 }
@@ -30,7 +33,7 @@ static bool is_hidden(vmj_tracker *tracker, const vmj_value *link) {
 /* The nearest tracked frame under `link`, or NULL. */
 static const vmj_value *caller_of(vmj_tracker *tracker, const vmj_coroutine *coroutine,
                                   const vmj_value *link) {
-    if (!vmj_link_kind(*link))
+    if (!vmj_link_kind(*link) && !(vmj_own_source && is_own_script(vmj_caller_link(link))))
         return vmj_own_link(vmj_caller_link(link));
     do
         link = vmj_caller_link(link);
@@ -69,63 +72,13 @@ static void return_to(vmj_tracker *tracker, const vmj_coroutine *coroutine, cons
     }
 }
 
-static bool free_saved_stack(void *context, vms_map_entry *entry) {
-    (void)context;
-    vms_stack_free((vms_stack *)(uintptr_t)entry->value);
-    return false;
-}
-
-static vms_stack *saved_stack(const vmj_tracker *tracker, const vmj_coroutine *coroutine) {
-    return (vms_stack *)(uintptr_t)vms_map_get(&tracker->suspended, (uintptr_t)coroutine, 0);
-}
-
-static void forget_stack(vmj_tracker *tracker, const vmj_coroutine *coroutine) {
-    vms_stack_free(saved_stack(tracker, coroutine));
-    vms_map_remove(&tracker->suspended, (uintptr_t)coroutine, 0);
-}
-
-static void suspend_innermost(vmj_tracker *tracker) {
-    const vmj_coroutine *coroutine = tracker->chain.members[--tracker->chain.length];
-    if (!is_frame(vms_top_frame(tracker->thread))) { /* It has returned. */
-        forget_stack(tracker, coroutine);
-        vms_stack_suspend(tracker->thread, NULL);
-        return;
-    }
-    vms_stack *saved = saved_stack(tracker, coroutine);
-    if (!saved && tracker->suspended.count >= MAX_SUSPENDED)
-        vms_map_visit(&tracker->suspended, free_saved_stack, NULL);
-    if (!saved && (saved = vms_stack_new()) &&
-        !vms_map_put(&tracker->suspended, (uintptr_t)coroutine, 0, (uintptr_t)saved)) {
-        vms_stack_free(saved);
-        saved = NULL;
-    }
-    vms_stack_suspend(tracker->thread, saved);
-}
-
-static void switch_to(vmj_tracker *tracker, const vmj_coroutine *running, bool starting) {
-    vmj_chain now;
-    vmj_chain_find(&now, running->global, running, VMJ_AT_REST);
-    vmj_chain *known = &tracker->chain;
-    if (!known->length)
-        known->members[known->length++] = now.members[0];
-    while (known->length > now.length ||
-           known->members[known->length - 1] != now.members[known->length - 1])
-        suspend_innermost(tracker);
-    if (starting) /* A dead coroutine may have been at this address. */
-        forget_stack(tracker, running);
-    while (known->length < now.length) {
-        const vmj_coroutine *resumer = known->members[known->length - 1];
-        const vmj_value *link = resumer->base - 1;
-        if (vmj_is_bottom(resumer, link))
-            link = NULL;
-        else
-            link =
-                is_hidden(tracker, link) ? caller_of(tracker, resumer, link) : vmj_own_link(link);
-        return_to(tracker, resumer, link);
-        known->members[known->length] = now.members[known->length];
-        vms_stack_resume(tracker->thread, saved_stack(tracker, known->members[known->length++]));
-    }
-    tracker->running = running;
+void vmj_tracker_stand_in(vmj_tracker *tracker, const vmj_coroutine *resumer) {
+    const vmj_value *link = resumer->base - 1;
+    if (vmj_is_bottom(resumer, link))
+        link = NULL;
+    else
+        link = is_hidden(tracker, link) ? caller_of(tracker, resumer, link) : vmj_own_link(link);
+    return_to(tracker, resumer, link);
 }
 
 static void set_stepping(vmj_tracker *tracker, lua_State *L, bool stepping) {
@@ -138,7 +91,9 @@ static void set_stepping(vmj_tracker *tracker, lua_State *L, bool stepping) {
 static void on_call(vmj_tracker *tracker, lua_State *L, lua_Debug *event, const vmj_value *link) {
     const vmj_coroutine *coroutine = vmj_coroutine_of(L);
     vmj_frame frame = vmj_frame_of(vmj_pointer(link[-1]));
-    vms_fn fn = vmj_name_callee(tracker->namer, &frame, L, event);
+    vms_fn fn = frame.builtin == vmj_layout.builtin_pcall && is_hidden(tracker, link)
+                    ? 0
+                    : vmj_name_callee(tracker->namer, &frame, L, event);
     uintptr_t token = token_of(coroutine, link);
     bool replaces = vms_top_frame(tracker->thread) == token;
     /* A built-in that had to convert its arguments is dispatched again. */
@@ -159,7 +114,7 @@ static void on_call(vmj_tracker *tracker, lua_State *L, lua_Debug *event, const 
 static void on_return(vmj_tracker *tracker, lua_State *L, const vmj_value *link) {
     const vmj_coroutine *coroutine = vmj_coroutine_of(L);
     uintptr_t token = token_of(coroutine, link);
-    if (vms_unwind_to(tracker->thread, token))
+    if (!is_own_script(link) && vms_unwind_to(tracker->thread, token))
         vms_exit(tracker->thread, token);
     else
         return_to(tracker, coroutine, caller_of(tracker, coroutine, link));
@@ -170,32 +125,24 @@ static void on_return(vmj_tracker *tracker, lua_State *L, const vmj_value *link)
 void vmj_track(vmj_tracker *tracker, lua_State *L, lua_Debug *event) {
     const vmj_coroutine *coroutine = vmj_coroutine_of(L);
     const vmj_value *link = vmj_own_link(coroutine->base - 1);
-    if (VMS_UNLIKELY(coroutine != tracker->running))
-        switch_to(tracker, coroutine,
-                  event->event == LUA_HOOKCALL && !caller_of(tracker, coroutine, link));
     if (event->event == LUA_HOOKCALL) {
         on_call(tracker, L, event, link);
     } else if (event->event == LUA_HOOKRET) {
         on_return(tracker, L, link);
     } else {
-        return_to(tracker, coroutine, link);
+        return_to(tracker, coroutine,
+                  is_own_script(link) ? caller_of(tracker, coroutine, link) : link);
         set_stepping(tracker, L, false);
     }
 }
 
 void vmj_tracker_catch_up(vmj_tracker *tracker, lua_State *L) {
     const vmj_coroutine *coroutine = vmj_coroutine_of(L);
-    switch_to(tracker, coroutine, false);
     if (!vmj_is_bottom(coroutine, coroutine->base - 1))
         return_to(tracker, coroutine, caller_of(tracker, coroutine, coroutine->base - 1));
 }
 
 void vmj_tracker_clear(vmj_tracker *tracker) {
-    for (; tracker->chain.length > 1; tracker->chain.length--)
-        vms_stack_suspend(tracker->thread, NULL);
     vms_unwind_to(tracker->thread, VMS_FRAME_BASE);
-    vms_map_visit(&tracker->suspended, free_saved_stack, NULL);
-    vms_map_clear(&tracker->suspended);
-    tracker->running = NULL;
     tracker->stepping = false;
 }

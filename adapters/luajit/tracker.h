@@ -13,21 +13,21 @@ typedef struct vmj_tracker {
     vmj_namer *namer;
     lua_Hook hook;
     bool tracing;
-
-    const vmj_coroutine *running;
-    vmj_chain chain;
-    vms_map suspended; /* From a coroutine to its vms_stack. */
-    bool stepping;     /* The hook is waiting for an instruction. */
+    bool stepping; /* The hook is waiting for an instruction. */
 } vmj_tracker;
 
 enum { VMJ_TRACKED_EVENTS = LUA_MASKCALL | LUA_MASKRET };
 
+/* The turn of `L` is the last that began. */
 void vmj_track(vmj_tracker *tracker, lua_State *L, lua_Debug *event);
 
 /* Catches up with the caller of the running C function, after events were missed. */
 void vmj_tracker_catch_up(vmj_tracker *tracker, lua_State *L);
 
-/* Drops all frames and saved stacks. */
+/* Catches up with a coroutine that is in a call of C, before another's turn begins on top of it. */
+void vmj_tracker_stand_in(vmj_tracker *tracker, const vmj_coroutine *resumer);
+
+/* Drops the frames of the last turn. */
 void vmj_tracker_clear(vmj_tracker *tracker);
 
 #endif

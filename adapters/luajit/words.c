@@ -8,10 +8,14 @@ enum { MAX_WORDS = 256 };
 
 static char *words[VMJ_VOCABULARY_COUNT][MAX_WORDS];
 
-/* Relative folders are left out: they could hold code that the program would never have run. */
+/* Relative folders are left out: they could hold code that the program would never have run. The
+ * module of another LuaJIT has other numbers. */
 static const char reader[] =
-    "package.path = (';' .. package.path .. ';' .. (... or '')):gsub(';[^/;][^;]*', '')\n"
-    "local vmdef = require('jit.vmdef')\n"
+    "local late, vmdef = tonumber(tostring(os.clock):match('#(%d+)'))\n"
+    "for template in (';' .. package.path .. ';' .. (... or '')):gmatch(';(/[^;]*)') do\n"
+    "    local found, module = pcall(dofile, (template:gsub('%?', 'jit/vmdef')))\n"
+    "    if found and module.ffnames[late] == 'os.clock' then vmdef = module break end\n"
+    "end\n"
     "local function split(names)\n"
     "    local list, number = {}, 0\n"
     "    for name in names:gmatch('......') do\n"

@@ -127,6 +127,9 @@ static int resume_each(lua_State *L) {
     return 0;
 }
 
+/* Yields nothing, whatever its arguments, as a scheduler's own functions do. */
+static int suspend(lua_State *L) { return lua_yield(L, 0); }
+
 __attribute__((visibility("default"))) int luaopen_testlib(lua_State *L) {
     static const luaL_Reg functions[] = {
         {"wall", wall},
@@ -147,6 +150,7 @@ __attribute__((visibility("default"))) int luaopen_testlib(lua_State *L) {
         {"set_c_hook", set_c_hook},
         {"call_each", call_each},
         {"resume_each", resume_each},
+        {"suspend", suspend},
     };
     lua_newtable(L);
     for (size_t i = 0; i < sizeof functions / sizeof *functions; i++) {

@@ -41,6 +41,16 @@ static inline int vml_push_module(lua_State *L, const char *name) {
     return type;
 }
 
+/* Whether a coroutine has its function, and has yet to be resumed. */
+static inline bool vml_is_unstarted(lua_State *L) {
+    lua_Debug frame;
+    return lua_status(L) == 0 && !lua_getstack(L, 0, &frame) && lua_gettop(L) > 0;
+}
+
+static inline bool vml_is_resumable(lua_State *L) {
+    return lua_status(L) == LUA_YIELD || vml_is_unstarted(L);
+}
+
 static inline void vml_registry_get(lua_State *L, const void *key) {
     lua_pushlightuserdata(L, (void *)key);
     lua_rawget(L, LUA_REGISTRYINDEX);

@@ -1,6 +1,7 @@
 /* `require "vmscope"`. Wrong arguments and a failed start raise errors. The other controls return
  * nil and a message, so that a program which uses them also runs without the profiler. */
 #include "identity.h"
+#include "regions.h"
 #include "session.h"
 
 #include <stdlib.h>
@@ -210,52 +211,6 @@ static int results(lua_State *L) {
     return outcome == VMS_OK ? 1 : push_status(L, outcome);
 }
 
-/* A program that is not being profiled must not collect region names for ever. */
-static vms_fn region_named(lua_State *L) {
-    const char *name = luaL_checkstring(L, 1);
-    return vml_session_of(L)->attached ? vms_fn_intern(VMS_KIND_REGION, name, NULL, 0) : 0;
-}
-
-static int begin_region(lua_State *L) {
-    vms_fn span = region_named(L);
-    if (span)
-        vms_span_begin(vml_runtime_thread(L), span);
-    return 0;
-}
-
-static int end_region(lua_State *L) {
-    vms_fn span = region_named(L);
-    lua_pushboolean(L, span && vms_span_end(vml_runtime_thread(L), span));
-    return 1;
-}
-
-static int finish_region(lua_State *L, bool failed) {
-    luaL_checkstack(L, LUA_MINSTACK, "too many results");
-    end_region(L);
-    lua_pop(L, 1);
-    return failed ? lua_error(L) : lua_gettop(L) - 1;
-}
-
-#if LUA_VERSION_NUM >= 503
-static int continue_region(lua_State *L, int outcome, lua_KContext context) {
-    (void)context;
-    return finish_region(L, outcome != LUA_OK && outcome != LUA_YIELD);
-}
-#endif
-
-static int region(lua_State *L) {
-    luaL_checkany(L, 2);
-    begin_region(L);
-    int arguments = lua_gettop(L) - 2;
-#if LUA_VERSION_NUM >= 503
-    int outcome = lua_pcallk(L, arguments, LUA_MULTRET, 0, 0, continue_region);
-#else
-    int outcome = lua_pcall(L, arguments, LUA_MULTRET, 0);
-#endif
-
-    return finish_region(L, outcome != 0);
-}
-
 static const luaL_Reg functions[] = {
     {"start", start},
     {"stop", stop},
@@ -267,9 +222,6 @@ static const luaL_Reg functions[] = {
     {"census", census},
     {"trace", trace},
     {"mark", mark},
-    {"region", region},
-    {"begin_region", begin_region},
-    {"end_region", end_region},
     {NULL, NULL},
 };
 
@@ -277,7 +229,8 @@ bool vml_is_module_function(lua_CFunction function) {
     for (const luaL_Reg *entry = functions; entry->name; entry++)
         if (entry->func == function)
             return true;
-    return function == push_results || function == luaopen_vmscope;
+    return function == push_results || function == luaopen_vmscope ||
+           vml_is_region_function(function);
 }
 
 int luaopen_vmscope(lua_State *L) {
@@ -288,6 +241,7 @@ int luaopen_vmscope(lua_State *L) {
         lua_pushcfunction(L, entry->func);
         lua_setfield(L, -2, entry->name);
     }
+    vml_regions_open(L);
     lua_pushliteral(L, VMS_VERSION);
     lua_setfield(L, -2, "version");
     return 1;

@@ -3,7 +3,7 @@
 #ifndef VML_RUNTIME_H
 #define VML_RUNTIME_H
 
-#include "compat.h"
+#include "tasks.h"
 
 #include <vmscope/vmscope.h>
 
@@ -29,8 +29,15 @@ void vml_runtime_settle(lua_State *L, bool exiting);
  * that succeeded, perhaps in a finaliser that lua_close called. */
 vms_status vml_runtime_stop(lua_State *L);
 
-/* The thread for a region or a mark, or NULL. The module's own frame must not be on its stack. */
+/* The thread for a mark, or NULL. The module's own frame must not be on its stack. */
 vms_thread *vml_runtime_thread(lua_State *L);
+
+/* The same for a region. Switches are followed from now on, and the turn of `*L` is the last that
+ * began. It becomes NULL if it is the main thread. */
+vml_tasks *vml_runtime_tasks(lua_State **L);
+
+/* Runs after each `require`. With `has_loop`, that was of a module that runs an event loop. */
+void vml_runtime_required(lua_State *L, bool has_loop);
 
 /* See vms_lua_running. */
 void vml_runtime_running(lua_State *L);

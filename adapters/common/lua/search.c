@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { MAX_ENTRIES = 4096, MAX_LEVELS = 16, STACK_NEEDED = 12 };
+enum { MAX_ENTRIES = 4096, MAX_LEVELS = 16, STACK_NEEDED = 16 };
 
 typedef struct walk {
     lua_State *L;
@@ -30,10 +30,45 @@ static void each_field(const walk *w, vml_path path, void (*each)(const walk *, 
 
 static void visit_field(const walk *w, vml_path path) { w->visit(w->context, w->L, &path); }
 
+static void visit_part_of_host(const walk *w, vml_path part) {
+    char owner[VML_NAME_SIZE];
+    snprintf(owner, sizeof owner, "%s.%s", part.owner, part.key);
+    visit_field(w, part);
+    each_field(w, (vml_path){owner, ".", NULL}, visit_field);
+}
+
+/* nginx and Neovim have their functions a level further down, as in ngx.thread.wait. */
 static void visit_module(const walk *w, vml_path module) {
     bool globals = strcmp(module.key, "_G") == 0;
+    bool is_host = strcmp(module.key, "ngx") == 0 || strcmp(module.key, "vim") == 0;
     visit_field(w, module);
-    each_field(w, (vml_path){globals ? "" : module.key, globals ? "" : ".", NULL}, visit_field);
+    each_field(w, (vml_path){globals ? "" : module.key, globals ? "" : ".", NULL},
+               is_host ? visit_part_of_host : visit_field);
+}
+
+/* Neovim has a global, and no module. */
+static void visit_neovim(const walk *w) {
+    vml_push_module(w->L, "_G");
+    if (vml_raw_field(w->L, -1, "vim") == LUA_TTABLE)
+        visit_module(w, (vml_path){"", "", "vim"});
+    lua_pop(w->L, 2);
+}
+
+/* nginx keeps the methods of its sockets in the registry, under keys that are not names. */
+static void visit_sockets(const walk *w) {
+    lua_State *L = w->L;
+    bool is_nginx = vml_push_module(L, "ngx") == LUA_TTABLE;
+    lua_pop(L, 1);
+    if (!is_nginx)
+        return;
+    for (lua_pushnil(L); lua_next(L, LUA_REGISTRYINDEX); lua_pop(L, 1)) {
+        if (!lua_islightuserdata(L, -2))
+            continue;
+        bool is_socket = vml_raw_field(L, -1, "receive") == LUA_TFUNCTION;
+        lua_pop(L, 1);
+        if (is_socket)
+            each_field(w, (vml_path){"socket", ":", NULL}, visit_field);
+    }
 }
 
 static void visit_registered_type(const walk *w, vml_path type) {
@@ -56,6 +91,8 @@ void vml_each_export(lua_State *L, void (*visit)(void *context, lua_State *L, co
     lua_pushvalue(L, LUA_REGISTRYINDEX);
     each_field(&w, (vml_path){"", "", NULL}, visit_registered_type);
     lua_pop(L, 2);
+    visit_neovim(&w);
+    visit_sockets(&w);
 }
 
 void vml_prefer_path(char best[VML_NAME_SIZE], const vml_path *path) {

@@ -1,5 +1,7 @@
 #include "session.h"
 
+#include "modules.h"
+
 #include <vmscope/lua.h>
 
 static const char session_key;
@@ -44,6 +46,7 @@ static vml_session *open_session(lua_State *L) {
     lua_pop(L, 1);
 
     vml_wrap(&original_exit, L, "os", "exit", settle_and_exit);
+    vml_modules_open(L);
     vml_runtime_open(L);
     return session;
 }

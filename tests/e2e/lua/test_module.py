@@ -1,5 +1,5 @@
 import pytest
-from lua_runtimes import by_function, call_paths, on, printed_numbers, with_prelude
+from lua_runtimes import call_paths, on
 
 
 def test_controls_out_of_order_give_clear_results(any_lua):
@@ -102,40 +102,13 @@ def test_regions_are_frames_and_end_with_errors(any_lua):
             handle()
         """)
     )
-    works = {path.replace("pcall/", "") for path in paths if path.endswith("work")}
+    works = {path for path in paths if path.endswith("work")}
     assert works == {
         "handle/parse/work",
         "handle/render/work",
-        "handle/failing/work",
+        "handle/pcall/failing/work",
         "handle/work",
     }
-
-
-@pytest.mark.statistical
-@pytest.mark.parametrize("features", ["calls", "samples"])
-def test_a_region_is_suspended_with_its_coroutine(lua, features):
-    profile = lua.record(
-        with_prelude("""
-            local vmscope = require "vmscope"
-            local task = coroutine.wrap(function()
-              vmscope.begin_region("request")
-              burn(0.05) coroutine.yield() burn(0.05)
-              vmscope.end_region("request")
-            end)
-            task() burn(0.2) task()
-        """),
-        features,
-    )
-    assert 30e6 < by_function(profile, "total_cpu_ns")["request"] < 200e6
-
-
-@on("5.3", "5.4", "5.5")
-def test_a_function_in_a_region_may_yield(lua):
-    profile = lua.record("""
-        local resume = coroutine.wrap(require("vmscope").region)
-        print(resume("outer", function() return coroutine.yield(1) + 1 end), resume(2))
-    """)
-    assert printed_numbers(profile) == [1, 3]
 
 
 def test_a_paused_run_waits_for_the_program(any_lua):

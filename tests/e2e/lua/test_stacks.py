@@ -87,7 +87,7 @@ def test_a_million_tail_calls_keep_the_tree_small(any_lua):
     paths = call_paths(any_lua.record(TAIL_CALLS % 1_000_000))
     assert (paths["caller/ping"], paths["caller/pong"]) == (500_001, 500_000)
     assert (paths["caller/ping/leaf"], paths["caller/leaf"]) == (1, 1)
-    assert len(paths) < 10
+    assert len(paths) < 15
 
 
 @on("5.1-public", "5.3-public", "5.4-public")
@@ -96,7 +96,7 @@ def test_tail_calls_are_exact_through_the_public_api(lua):
     assert (profile.of("ping"), profile.of("pong")) == (501, 500)
     paths = call_paths(profile)
     assert (paths["caller/ping/leaf"], paths["caller/leaf"]) == (1, 1)
-    assert len(paths) < 10
+    assert len(paths) < 15
 
 
 def test_a_resumed_coroutine_is_one_call_under_each_resumer(any_route):

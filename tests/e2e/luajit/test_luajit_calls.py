@@ -26,7 +26,7 @@ def test_counts_are_exact_in_hot_loops_and_the_report_says_what_it_took(luajit, 
     profile = luajit.record(program, "--record", "calls")
     assert profile.run.stdout == "false\n"
     assert "The JIT was turned off" in profile.run.stderr
-    assert "distorted" in profile.report()
+    assert "Distorted" in profile.report()
     assert callers_of(profile, "leaf") == callers_of(profile, "tail") == {"(main chunk)": 20000}
     assert profile.of("math.floor") == 40000
     assert callers_of(profile, "rawequal") == {"table.sort": 1}

@@ -1,4 +1,4 @@
-#include "modules.h"
+#include "exports.h"
 
 #include "layout.h"
 #include "search.h"
@@ -92,7 +92,7 @@ static void visit_registered_type(vml_path type, vmj_value value) {
         each_field(vmj_pointer(value), (vml_path){type.key, ":", NULL}, visit_method);
 }
 
-void vmj_modules_name(vms_fn fn, const void *address) {
+void vmj_exports_name(vms_fn fn, const void *address) {
     if (!fn || vms_map_get(&seen, (uintptr_t)address, 0) ||
         !vms_map_put(&seen, (uintptr_t)address, 0, true))
         return;
@@ -107,7 +107,7 @@ void vmj_modules_name(vms_fn fn, const void *address) {
         vms_fn_describe(fn, name, NULL, 0);
 }
 
-void vmj_modules_open(lua_State *L) {
+void vmj_exports_open(lua_State *L) {
     vml_raw_field(L, LUA_REGISTRYINDEX, "_LOADED");
     loaded = lua_topointer(L, -1);
     registry = lua_topointer(L, LUA_REGISTRYINDEX);
@@ -121,7 +121,7 @@ static bool free_name(void *context, vms_map_entry *entry) {
     return false;
 }
 
-void vmj_modules_close(void) {
+void vmj_exports_close(void) {
     vms_map_visit(&names, free_name, NULL);
     vms_map_clear(&names);
     vms_map_clear(&seen);

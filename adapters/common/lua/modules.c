@@ -1,28 +1,27 @@
 #include "modules.h"
 
-#include "frames.h"
+#include "runtime.h"
 
-#include <errno.h>
-#include <link.h>
+/* Neovim has luv, and luvit calls it uv. */
+static const char *const loops[] = {"luv", "uv", "ngx"};
 
 static _Atomic(lua_CFunction) original_require;
 
-static int read_count(struct dl_phdr_info *library, size_t size, void *count) {
-    (void)size;
-    *(uint64_t *)count = library->dlpi_adds;
-    return 1;
+bool vml_modules_have_loop(lua_State *L) {
+    bool found = false;
+    for (size_t i = 0; i < sizeof loops / sizeof *loops; i++, lua_pop(L, 1))
+        found |= vml_push_module(L, loops[i]) == LUA_TTABLE;
+    return found;
 }
 
-static int require_and_scan(lua_State *L) {
+static int require_and_notice(lua_State *L) {
+    const char *name = lua_type(L, 1) == LUA_TSTRING ? lua_tostring(L, 1) : "";
+    bool has_loop = false;
+    for (size_t i = 0; i < sizeof loops / sizeof *loops; i++)
+        has_loop |= strcmp(name, loops[i]) == 0;
     int results = original_require(L);
-    vml_state *state = lua_checkstack(L, 1) ? vml_state_of(L) : NULL;
-    uint64_t libraries = 0;
-    if (state && dl_iterate_phdr(read_count, &libraries) && libraries != state->libraries) {
-        int saved_errno = errno;
-        state->libraries = libraries;
-        vml_frames_scan(state, L);
-        errno = saved_errno;
-    }
+    if (lua_checkstack(L, LUA_MINSTACK))
+        vml_runtime_required(L, has_loop);
     return results;
 }
 
@@ -33,12 +32,12 @@ void vml_modules_open(lua_State *L) {
     vml_push_module(L, "_G");
     vml_raw_field(L, globals, "require");
     lua_CFunction found = lua_tocfunction(L, original), known = NULL;
-    if (found && found != require_and_scan &&
+    if (found && found != require_and_notice &&
         (atomic_compare_exchange_strong(&original_require, &known, found) || known == found)) {
         lua_pushliteral(L, "require");
         while (lua_checkstack(L, 2) && lua_getupvalue(L, original, upvalues + 1))
             upvalues++;
-        lua_pushcclosure(L, require_and_scan, upvalues);
+        lua_pushcclosure(L, require_and_notice, upvalues);
 #if LUA_VERSION_NUM == 501
         lua_getfenv(L, original);
         lua_setfenv(L, -2);

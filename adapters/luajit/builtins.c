@@ -1,0 +1,184 @@
+#include "builtins.h"
+
+#include "adapter.h"
+#include "calls.h"
+#include "snapshots.h"
+#include "threads.h"
+#include "turns.h"
+
+#include <lauxlib.h>
+
+/* For the first three, these are what the assembly falls back on: they raise the errors, and grow
+ * the coroutine's stack. */
+static lua_CFunction resume_fallback, wrapped_fallback, yield_fallback;
+static lua_CFunction original_create, original_wrap;
+
+static void end_turn(lua_State *L, bool has_yielded) {
+    if (has_yielded && vmj.tasks.has_loop && vml_yield_awaits(L, lua_gettop(L)))
+        vmj_turn_await();
+    else if (has_yielded)
+        vmj_turn_park();
+    else
+        vmj_turn_finish();
+}
+
+/* Gives the coroutine whose event loop has called back on `L`, or NULL. */
+static __attribute__((noinline)) lua_State *before_resume(lua_State *L, lua_State *coroutine) {
+    vmj.busy++;
+    vmj_threads_follow();
+    lua_State *last = vmj_turns_last();
+    bool holds_loop = last != L && vmj_coroutine_of(last)->c_frame && !vmj.tasks.calls;
+    vmj_turns_catch_up(L);
+    holds_loop = holds_loop && !vmj_turns_include(last);
+    if (vmj_turns_last() == L) {
+        if (vml_tasks_are_wanted(&vmj.tasks))
+            vmj_turns_make_task(coroutine);
+        vmj_turn_begin(coroutine, VMJ_TURN_WATCHED);
+    }
+    vmj.busy--;
+    return holds_loop ? last : NULL;
+}
+
+static __attribute__((noinline)) void after_resume(lua_State *L, lua_State *coroutine,
+                                                   lua_State *loop) {
+    vmj.busy++;
+    vmj_turns_return_from(coroutine, L);
+    if (vmj_turns_last() == coroutine)
+        end_turn(coroutine, lua_status(coroutine) == LUA_YIELD);
+    if (loop)
+        vmj_turn_begin(loop, VMJ_TURN_WATCHED);
+    vmj.busy--;
+}
+
+static bool is_resumable(const vmj_coroutine *coroutine) {
+    return !coroutine->c_frame && (coroutine->status == LUA_YIELD ||
+                                   (coroutine->status == 0 && coroutine->top != coroutine->base));
+}
+
+/* Moves the results, or the error, to `L`. The coroutine may start or stop the recording. */
+static bool run(lua_State *L, lua_State *coroutine, int arguments, lua_CFunction fallback) {
+    const vmj_coroutine *target = vmj_coroutine_of(coroutine);
+    if (target->top + arguments + 1 > target->stack_end)
+        fallback(L);
+    lua_xmove(L, coroutine, arguments);
+    lua_State *loop = vmj_turns_cover(L) ? before_resume(L, coroutine) : NULL;
+    bool succeeded = lua_resume(coroutine, arguments) <= LUA_YIELD;
+    vmj_execution_of(target->global)->running = vmj_coroutine_of(L);
+    if (vmj_turns_cover(L))
+        after_resume(L, coroutine, loop);
+    lua_xmove(coroutine, L, succeeded ? lua_gettop(coroutine) : 1);
+    return succeeded;
+}
+
+static int resume(lua_State *L) {
+    lua_State *coroutine = lua_tothread(L, 1);
+    if (!coroutine)
+        return resume_fallback(L);
+    if (!is_resumable(vmj_coroutine_of(coroutine))) {
+        lua_pushboolean(L, 0);
+        lua_pushstring(L, vmj_coroutine_of(coroutine)->c_frame ? "cannot resume running coroutine"
+                                                               : "cannot resume dead coroutine");
+        return 2;
+    }
+    lua_pushboolean(L, run(L, coroutine, lua_gettop(L) - 1, resume_fallback));
+    lua_replace(L, 1);
+    return lua_gettop(L);
+}
+
+static int resume_wrapped(lua_State *L) {
+    lua_State *coroutine = lua_tothread(L, lua_upvalueindex(1));
+    if (!is_resumable(vmj_coroutine_of(coroutine)))
+        return wrapped_fallback(L);
+    if (run(L, coroutine, lua_gettop(L), wrapped_fallback))
+        return lua_gettop(L);
+    return lua_type(L, -1) == LUA_TSTRING ? luaL_error(L, "%s", lua_tostring(L, -1)) : lua_error(L);
+}
+
+/* For a coroutine that the assembly resumed before the change. lua_yield would take a yield under a
+ * hook or a finaliser for the hook's own. */
+static int yield(lua_State *L) {
+    vmj_coroutine *coroutine = (vmj_coroutine *)L;
+    if (!(coroutine->c_frame & VMJ_C_FRAME_RESUMED))
+        return yield_fallback(L);
+    if (vmj_turns_cover(L) && vmj_turns_last() == L &&
+        vmj_turns.kinds[vmj_turns.chain.length - 1] == VMJ_TURN_FOUND) {
+        vmj.busy++;
+        end_turn(L, true);
+        vmj.busy--;
+    }
+    coroutine->c_frame = 0;
+    coroutine->status = LUA_YIELD;
+    return -1;
+}
+
+static void replace(vmj_function *function, vmj_global *global, lua_CFunction *original,
+                    lua_CFunction replacement) {
+    if (function->address == replacement)
+        return;
+    *original = function->address;
+    function->address = replacement;
+    function->code = &vmj_execution_of(global)->c_function_code;
+}
+
+static void note_creation(lua_State *L, lua_State *coroutine) {
+    if (!vmj_turns_cover(L) || !vml_tasks_are_wanted(&vmj.tasks))
+        return;
+    vmj.busy++;
+    if (vmj_coroutine_of(L) != vmj.global->main)
+        vmj_turns_catch_up(L);
+    vmj_turns_make_task(coroutine);
+    vmj.busy--;
+}
+
+static int create(lua_State *L) {
+    original_create(L);
+    note_creation(L, lua_tothread(L, -1));
+    return 1;
+}
+
+static int wrap(lua_State *L) {
+    original_wrap(L);
+    vmj_function *wrapped = (vmj_function *)lua_topointer(L, -1);
+    replace(wrapped, vmj_coroutine_of(L)->global, &wrapped_fallback, resume_wrapped);
+    note_creation(L, (lua_State *)vmj_pointer(wrapped->upvalues[0]));
+    return 1;
+}
+
+/* A trace that ends in a call of a built-in goes straight on to its assembly. */
+static bool ends_in_switch(const vmj_trace *trace, bool with_yield) {
+    if (!trace->number || !trace->snapshot_count) /* A flush clears the number. */
+        return false;
+    const void *end = vmj_exit_of(VMJ_AT_REST, trace, trace->snapshot_count - 1U).position;
+    uintptr_t offset = (uintptr_t)end - (uintptr_t)vmj.global;
+    return offset == vmj_layout.resume_offset || offset == vmj_layout.wrapped_offset ||
+           (with_yield && offset == vmj_layout.yield_offset);
+}
+
+static void change(vmj_function *function, bool with_yield) {
+    if (function->builtin == vmj_layout.builtin_resume)
+        replace(function, vmj.global, &resume_fallback, resume);
+    else if (function->builtin == vmj_layout.builtin_wrapped)
+        replace(function, vmj.global, &wrapped_fallback, resume_wrapped);
+    else if (function->builtin == vmj_layout.builtin_create)
+        replace(function, vmj.global, &original_create, create);
+    else if (function->builtin == vmj_layout.builtin_wrap)
+        replace(function, vmj.global, &original_wrap, wrap);
+    else if (function->builtin == vmj_layout.builtin_yield && with_yield)
+        replace(function, vmj.global, &yield_fallback, yield);
+}
+
+void vmj_builtins_watch(lua_State *L) {
+    if (vmj.watches_builtins)
+        return;
+    vmj.watches_builtins = true;
+    vmj_turns_follow();
+    bool with_yield = vmj_coroutine_of(L) != vmj.global->main, has_stale_trace = false;
+    for (const vmj_object *object = vmj.global->objects; object; object = object->next) {
+        if (object->type == VMJ_FUNCTION)
+            change((vmj_function *)object, with_yield);
+        else if (object->type == VMJ_TRACE)
+            has_stale_trace |= ends_in_switch((void *)object, with_yield);
+    }
+    if (has_stale_trace)
+        vmj_calls_flush_traces(L);
+}

@@ -1,0 +1,15 @@
+/* Sees the switches that Lua code makes, with no hook and with the JIT on.
+ *
+ * LuaJIT switches in assembly. The objects of those built-ins are changed in place into C functions
+ * that do the same, so copies that the program already has change too, and names, tracebacks and
+ * traces stay as they were. A switch then costs more, so this waits until it is needed. It lasts as
+ * long as the state, because compiled code remembers which kind of function it called. */
+#ifndef VMJ_BUILTINS_H
+#define VMJ_BUILTINS_H
+
+#include <lua.h>
+
+/* `L` is the running coroutine of the recorded state. */
+void vmj_builtins_watch(lua_State *L);
+
+#endif

@@ -1,0 +1,25 @@
+/* nginx's coroutines. Its scheduler resumes every one of them itself: to resume another, or to
+ * spawn a thread, a coroutine yields. The C function in which it yields says why. */
+#ifndef VMJ_NGINX_H
+#define VMJ_NGINX_H
+
+#include <lua.h>
+#include <stdbool.h>
+
+/* Whether the state is one of nginx's. */
+bool vmj_nginx_owns(lua_State *L);
+
+bool vmj_nginx_is_recorded(void);
+
+void vmj_nginx_start(lua_State *L);
+void vmj_nginx_stop(void);
+
+/* These bracket a call of lua_resume, and are false if the recorded state is not nginx's. At the
+ * end, the turn of `L` is the last that began. */
+bool vmj_nginx_begin_turn(lua_State *L);
+bool vmj_nginx_end_turn(lua_State *L);
+
+/* For a coroutine that is being freed. */
+void vmj_nginx_forget(const void *coroutine);
+
+#endif
