@@ -6,7 +6,7 @@
 
 /* After a deep stack, the program runs this long for each of its frames before the next is walked
  * whole. That keeps the cost of samples at a few percent, whatever the depth. */
-enum { REST_NS_PER_FRAME = 1000, USUAL_DEPTH = 128 };
+enum { REST_NS_PER_FRAME = 1000, USUAL_DEPTH = 128, RUN_TIME_PER_WALK_TIME = 2 };
 
 static bool walk_frames(vms_thread *thread, vms__batch **batch, vms_walk *walk, size_t limit) {
     const vms_recording *recording = thread->recording;
@@ -66,9 +66,26 @@ static uint64_t queued_since_last_interrupt(vms_thread *thread) {
     return is_unbroken ? vms__since(now.cpu_ns - before.cpu_ns, now.wall_ns - before.wall_ns) : 0;
 }
 
+/* The handler's own time counts towards the next interrupt. So at a high rate, walks that take a
+ * whole period would leave the program none. */
+static void skip_if_slow(vms_thread *thread, uint64_t end_ns) {
+    vms__thread_sampler *sampler = &thread->sampler;
+    if ((end_ns - sampler->last.wall_ns) * RUN_TIME_PER_WALK_TIME <
+        thread->recording->sampler.period_ns)
+        return;
+    uint64_t cpu_ns = vms__own_cpu_ns();
+    sampler->skip_until_cpu_ns = cpu_ns + (cpu_ns - sampler->last.cpu_ns) * RUN_TIME_PER_WALK_TIME;
+}
+
 static void capture_interrupted(vms_thread *thread, const ucontext_t *registers, uint64_t cpu_ns) {
     vms__thread_sampler *sampler = &thread->sampler;
     VMS__BUMP(sampler->interrupts, 1);
+    if (sampler->skip_until_cpu_ns && vms__own_cpu_ns() < sampler->skip_until_cpu_ns) {
+        sampler->skipped_cpu_ns += cpu_ns;
+        return;
+    }
+    cpu_ns += sampler->skipped_cpu_ns;
+    sampler->skip_until_cpu_ns = sampler->skipped_cpu_ns = 0;
     vms__batch *batch;
     /* An open phase is timed exactly. */
     if (VMS__PEEK(thread->timed_phase) || !vms__batch_borrow(thread, &batch)) {
@@ -87,6 +104,7 @@ static void capture_interrupted(vms_thread *thread, const ucontext_t *registers,
         }
         if (walk->depth > VMS__DEEP_STACK)
             sampler->rest_until_ns = walk->time_ns + (uint64_t)walk->depth * REST_NS_PER_FRAME;
+        skip_if_slow(thread, walk->time_ns);
         walk->cpu_ns = cpu_ns;
         walk->queued_ns = queued_ns;
         batch->used += vms__walk_size(thread->recording, walk->depth);
@@ -102,6 +120,7 @@ void vms__capture_follow(vms_thread *thread) {
     vms__interrupt_stop(&thread->sampler.interrupt);
     VMS__POKE(thread->sampler.clocks_started_ns, vms_now_ns());
     thread->sampler.bound_cpu_ns = 0;
+    thread->sampler.skip_until_cpu_ns = 0;
     if (!thread->end_ns &&
         !(VMS__PEEK(thread->head.detour) & (VMS__MODE_STOPPED | VMS__MODE_FORKED)))
         vms__interrupt_start(thread, capture_interrupted);

@@ -62,6 +62,9 @@ typedef struct vms__thread_sampler {
         uint64_t wall_ns, cpu_ns, sleeps;
     } last;
     uint64_t rest_until_ns; /* No deep stack is walked whole before this. */
+    uint64_t
+        skip_until_cpu_ns;   /* After a slow walk, none is made before the thread has used this. */
+    uint64_t skipped_cpu_ns; /* The weight of those interrupts, which the next walk takes. */
 
     /* Under the thread's lock. */
     struct vms__interrupt *interrupt;

@@ -7,7 +7,7 @@ void vms__stalls_turn_begins(vms_thread *thread, const vms_task *task) {
     vms__tasks *tasks = &thread->recording->tasks;
     if (task->turn_start_ns - own->last_turn_end_ns >= SHORTEST_PAUSE_NS)
         own->stall_index = 0;
-    if (!own->stall_index || task->turn_end_ns >= own->stall_end_ns)
+    if (!own->stall_index || task->runs_loop || task->turn_end_ns >= own->stall_end_ns)
         return;
     pthread_mutex_lock(&tasks->lock);
     vms__stall *stall = own->stall_index <= tasks->news.stall_count
