@@ -11,9 +11,13 @@
 enum {
     CALL_AND_RETURN = LUA_MASKCALL | LUA_MASKRET,
     ARMED = CALL_AND_RETURN | LUA_MASKCOUNT,
+    OWN_MARK = 1 << 6, /* Tells an armed mask from the same one of the program's. Lua ignores it. */
     POLL_PERIOD = 1000, /* Instructions between looks for a sample, beside a guest. */
     CONFLICT_TICKS = 3
 };
+
+#define SWAP_IF_SAME(field, old, new)                                                              \
+    __atomic_compare_exchange_n(&(field), &(old), new, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST)
 
 /* The subkeys of vml_state.guests. */
 enum { GUEST_HOOK, GUEST_SETTINGS };
@@ -26,18 +30,25 @@ static bool is_exclusive(lua_Hook hook) {
     return !hook || hook == vml_direct_hook || hook == vml_general_hook;
 }
 
-/* lua_sethook walks the whole stack in 5.4, which is too slow for every sample and collector step.
+/* Changes the adapter's own hook. A signal handler, such as that of Ctrl-C, may set another at any
+ * instruction, and must not lose it.
+ *
+ * lua_sethook walks the whole stack in 5.4, which is too slow for every sample and collector step.
  * Two frames are enough: the innermost may be about to return, and any other return is an event. */
 static void set_hook(const vml_state *state, lua_State *L, int mask) {
     lua_Hook hook = mask ? state->hook : NULL;
     if (!state->global) {
-        lua_sethook(L, hook, mask, 1);
+        lua_sethook(L, hook, mask & ~OWN_MARK, 1);
         return;
     }
     vm_thread *thread = vm_of(L);
+    __typeof__(thread->hook_mask) old_mask = __atomic_load_n(&thread->hook_mask, __ATOMIC_SEQ_CST);
+    lua_Hook old = __atomic_load_n(&thread->hook, __ATOMIC_SEQ_CST);
+    if (!is_exclusive(old))
+        return;
     thread->hook_period = thread->hook_countdown = 1;
-    __atomic_store_n(&thread->hook, hook, __ATOMIC_RELEASE);
-    __atomic_store_n(&thread->hook_mask, mask, __ATOMIC_RELEASE);
+    if (!SWAP_IF_SAME(thread->hook, old, hook) || !SWAP_IF_SAME(thread->hook_mask, old_mask, mask))
+        return;
 #if LUA_VERSION_NUM >= 504
     vm_call *call = thread->call;
     for (int i = 0; i < 2 && call && (mask & LUA_MASKCOUNT); i++, call = call->previous)
@@ -50,7 +61,7 @@ void vml_hooks_arm(vml_state *state, lua_State *L) {
     VML_STORE(state->fast, NULL);
     if (!VML_LOAD(state->hook_lent) && is_exclusive(lua_gethook(L)) &&
         !(state->global && vml_is_near_stack_limit(L)))
-        set_hook(state, L, state->hook_mask | ARMED);
+        set_hook(state, L, state->hook_mask | ARMED | OWN_MARK);
 }
 
 /* Arms the running coroutine for its next call or return, from the service thread. */
@@ -61,9 +72,7 @@ static void arm_remotely(vml_state *state) {
     lua_Hook seen = NULL;
     VML_STORE(state->fast, NULL);
     if (!VML_LOAD(state->hook_lent) &&
-        (__atomic_compare_exchange_n(&thread->hook, &seen, state->hook, false, __ATOMIC_SEQ_CST,
-                                     __ATOMIC_SEQ_CST) ||
-         is_exclusive(seen)))
+        (SWAP_IF_SAME(thread->hook, seen, state->hook) || is_exclusive(seen)))
         __atomic_fetch_or(&thread->hook_mask, CALL_AND_RETURN, __ATOMIC_SEQ_CST);
     pthread_mutex_unlock(&state->coroutine_lock);
 }
@@ -133,7 +142,10 @@ void vml_hooks_take(vml_state *state, lua_State *L) {
     lua_Hook hook = lua_gethook(L);
     if (is_exclusive(hook)) {
         vml_hooks_forget(state, L);
-        lua_sethook(L, state->hook, state->hook_mask, 1);
+        if (state->hook_mask & LUA_MASKLINE) /* Every frame must hear of it. */
+            lua_sethook(L, state->hook, state->hook_mask, 1);
+        else
+            set_hook(state, L, state->hook_mask);
     } else if (hook != shared_hook && (needs_hook(state) || VML_LOAD(state->forked))) {
         share_with(state, L, (vml_guest){hook, lua_gethookmask(L), lua_gethookcount(L)});
     }
@@ -141,8 +153,10 @@ void vml_hooks_take(vml_state *state, lua_State *L) {
 
 static void release(vml_state *state, lua_State *L) {
     vml_guest guest = guest_of(state, L);
-    if (guest.hook || is_exclusive(lua_gethook(L)))
+    if (guest.hook)
         lua_sethook(L, guest.hook, guest.mask, guest.count);
+    else if (is_exclusive(lua_gethook(L)))
+        set_hook(state, L, 0);
 }
 
 static void park(vml_state *state, lua_State *L) {

@@ -109,7 +109,10 @@ static vms_fn name_script(vmj_namer *namer, const vmj_frame *frame) {
         snprintf(name, sizeof name, "(anonymous, stripped, %u instructions)", frame->code_size);
         fn = vms_fn_intern(VMS_KIND_SCRIPT, name, text + (text[0] == '@' || text[0] == '='), 0);
     } else {
-        fn = vml_script_fn(&namer->scripts, &script, namer->state, namer->call);
+        /* Asking the state may grow its stack, and the allocator then names frames in turn. */
+        lua_State *L = namer->state;
+        namer->state = NULL;
+        fn = vml_script_fn(&namer->scripts, &script, L, namer->call);
     }
     free(source);
     return fn;

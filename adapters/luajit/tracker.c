@@ -2,6 +2,8 @@
 
 #include "adapter.h"
 
+#include <luajit.h>
+
 static vms_tier tier_of(const vmj_frame *frame) {
     return vmj_is_script(frame) ? VMS_TIER_INTERP : VMS_TIER_NATIVE;
 }
@@ -81,11 +83,28 @@ void vmj_tracker_stand_in(vmj_tracker *tracker, const vmj_coroutine *resumer) {
     return_to(tracker, resumer, link);
 }
 
+/* A signal handler, such as that of Ctrl-C, may set its own hook at any instruction, and
+ * lua_sethook would replace that. Setting the compiler's mode to what it is makes LuaJIT read the
+ * mask again. */
+static __attribute__((noinline)) void change_stepping(const vmj_tracker *tracker, lua_State *L) {
+    vmj_global *global = vmj_coroutine_of(L)->global;
+    vmj_execution *execution = vmj_execution_of(global);
+    if (__atomic_load_n(&execution->hook, __ATOMIC_SEQ_CST) != tracker->hook)
+        return;
+    execution->hook_count = execution->hook_countdown = 1;
+    if (!tracker->stepping)
+        __atomic_fetch_and(&global->hook_flags, ~LUA_MASKCOUNT, __ATOMIC_SEQ_CST);
+    if (tracker->stepping || __atomic_load_n(&execution->hook, __ATOMIC_SEQ_CST) != tracker->hook)
+        __atomic_fetch_or(&global->hook_flags, LUA_MASKCOUNT, __ATOMIC_SEQ_CST);
+    bool compiles = global->dispatch_flags & VMJ_DISPATCH_JIT_ON;
+    luaJIT_setmode(L, 0, LUAJIT_MODE_ENGINE | (compiles ? LUAJIT_MODE_ON : LUAJIT_MODE_OFF));
+}
+
 static void set_stepping(vmj_tracker *tracker, lua_State *L, bool stepping) {
-    if (tracker->stepping != stepping)
-        lua_sethook(L, tracker->hook, VMJ_TRACKED_EVENTS | (stepping ? LUA_MASKCOUNT : 0),
-                    stepping);
+    if (tracker->stepping == stepping)
+        return;
     tracker->stepping = stepping;
+    change_stepping(tracker, L);
 }
 
 static void on_call(vmj_tracker *tracker, lua_State *L, lua_Debug *event, const vmj_value *link) {

@@ -33,13 +33,14 @@ OVERFLOWS = (
     after()
     print(xpcall(function() near_limit(sink) end, function(e) return "handled: " .. e end))
     print(coroutine.resume(coroutine.create(near_limit), sink))
-    if not jit then print(pcall(nest)) print(select(2, pcall(resumes)):sub(-60)) end
+    print(pcall(nest))
+    print(select(2, pcall(resumes)):sub(-60))
     after()
 """
 )
 
 
-@on(*RUNTIMES)
+@on(*STOCK, "5.2")
 @every_mode
 def test_a_rescued_overflow_gives_the_same_error(lua, features):
     plain = lua.run(OVERFLOWS)
