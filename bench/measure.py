@@ -52,6 +52,15 @@ def profiled(output: Path, command: Sequence[str | Path], *options: str) -> list
     return [VMSCOPE, "run", "--quiet", "-o", output, *options, "--", *command]
 
 
+def requests_a_second(port: int, path: str = "/") -> float:
+    """Two seconds of wrk against a server on the loopback interface."""
+    load = ["wrk", "-t1", "-c16", "-d2s", f"http://127.0.0.1:{port}{path}"]
+    report = subprocess.check_output(load, text=True)
+    if "Non-2xx" in report:
+        raise RuntimeError(report)
+    return float(report.partition("Requests/sec:")[2].split()[0])
+
+
 def query(profile: Path, sql: str) -> list[list[str]]:
     output = subprocess.check_output([VMSCOPE, "query", profile, sql], text=True)
     return [line.split("\t") for line in output.splitlines()]

@@ -1,15 +1,29 @@
 """What recording costs on Lua 5.4, and how true its shares are.
 
-Arguments choose among the parts: luacheck, dkjson, start, truth, depth, live.
+Arguments choose among the parts: luacheck, dkjson, versions, server, start, truth, depth, live.
 """
 
+import http.client
+import socket
 import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from measure import BUILD, ROOT, Median, interleave, last_number, profiled, query, show, timed
+from measure import (
+    BUILD,
+    DEPS,
+    ROOT,
+    Median,
+    interleave,
+    last_number,
+    profiled,
+    query,
+    requests_a_second,
+    show,
+    timed,
+)
 
 LUA = "/usr/bin/lua5.4"
 HERE = Path(__file__).parent
@@ -61,6 +75,45 @@ def overhead(folder: Path, name: str, arguments: Sequence[str], status: int) -> 
     show(f"{name}: default profile, MB", megabytes, at_most=5)
 
 
+def other_versions(folder: Path) -> None:
+    interpreters: dict[str, str | Path] = {
+        "5.1": "/usr/bin/lua5.1",
+        "5.3": "/usr/bin/lua5.3",
+        "5.5": DEPS / "lua-5.5/bin/lua",
+    }
+    modules = {"LUA_PATH": "/usr/share/lua/5.1/?.lua;;"}
+    for version, interpreter in interpreters.items():
+        plain: list[str | Path] = [interpreter, WORKLOADS / "dkjson.lua", "10"]
+        default = profiled(folder / "default.vms", plain)
+        rounds = interleave({"plain": timed(plain, modules), "default": timed(default, modules)})
+        ratio = rounds.ratio("default", "plain")
+        show(f"dkjson on Lua {version}: default (samples) / unprofiled", ratio, at_most=1.03)
+
+
+def throughput(output: Path | None) -> float:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        port, descriptor = listener.getsockname()[1], listener.fileno()
+        command: list[str | Path] = [LUA, HERE / "server.lua", str(descriptor)]
+        with subprocess.Popen(
+            profiled(output, command) if output else command, pass_fds=[descriptor]
+        ) as server:
+            try:
+                first = http.client.HTTPConnection("127.0.0.1", port, timeout=60)
+                first.request("GET", "/")
+                first.getresponse().read()
+                return requests_a_second(port)
+            finally:
+                server.terminate()
+
+
+def suspended_tasks(folder: Path) -> None:
+    rounds = interleave(
+        {"plain": lambda: throughput(None), "default": lambda: throughput(folder / "server.vms")}
+    )
+    what = "luv, 10,000 suspended tasks: throughput, default / unprofiled"
+    show(what, rounds.ratio("default", "plain"), at_least=0.95)
+
+
 def first_number(command: Sequence[str | Path]) -> float:
     return float(subprocess.check_output(command, text=True).split()[0])
 
@@ -70,7 +123,10 @@ def start_up(folder: Path) -> None:
     rounds = interleave(
         {"plain": timed(empty), "default": timed(profiled(folder / "start.vms", empty))}
     )
-    show("start and end of the default, ms", rounds.median(lambda r: 1e3 * (r["default"] - r["plain"])))
+    show(
+        "start and end of the default, ms",
+        rounds.median(lambda r: 1e3 * (r["default"] - r["plain"])),
+    )
 
 
 def shares_of(times: dict[str, float]) -> dict[str, float]:
@@ -101,7 +157,9 @@ def truth(folder: Path) -> None:
 def depth(folder: Path) -> None:
     for features in ("live", "calls,live"):
         runs = {
-            frames: profiled(folder / "depth.vms", [LUA, HERE / "deep.lua", frames], "--record", features)
+            frames: profiled(
+                folder / "depth.vms", [LUA, HERE / "deep.lua", frames], "--record", features
+            )
             for frames in ("10", "20000")
         }
         rounds = interleave({key: last_number(*run) for key, run in runs.items()}, rounds=7)
@@ -132,6 +190,8 @@ def main() -> None:
         parts = {
             "luacheck": lambda: overhead(folder, "luacheck", [], status=1),
             "dkjson": lambda: overhead(folder, "dkjson", ["10"], status=0),
+            "versions": lambda: other_versions(folder),
+            "server": lambda: suspended_tasks(folder),
             "start": lambda: start_up(folder),
             "truth": lambda: truth(folder),
             "depth": lambda: depth(folder),

@@ -1,9 +1,29 @@
-"""What profiling LuaJIT costs, beside LuaJIT's own profiler, and what a type site costs."""
+"""What profiling LuaJIT costs, beside LuaJIT's own profiler, and what a type site costs.
 
+Arguments choose among the parts: luacheck, dkjson, nginx, depth, example, sites.
+"""
+
+import shutil
+import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
-from measure import BUILD, ROOT, ROUNDS, Variant, interleave, last_number, profiled, show, timed
+from measure import (
+    BUILD,
+    ROOT,
+    ROUNDS,
+    Variant,
+    interleave,
+    last_number,
+    profiled,
+    requests_a_second,
+    show,
+    timed,
+)
+
+sys.path.append(str(ROOT / "tests/e2e"))
+from nginx_server import serve  # noqa: E402
 
 LUAJIT = "/usr/bin/luajit"
 LUACHECK = ROOT / "bench/workloads/luacheck.lua"
@@ -30,6 +50,30 @@ def overhead(name: str, workload: list[str | Path], status: int, profile: Path) 
     show(f"{name}: default recording", rounds.ratio("default", "plain"), at_most=1.03)
     show(f"{name}: samples alone", rounds.ratio("samples", "plain"))
     show(f"{name}: luajit -jp", rounds.ratio("jp", "plain"))
+
+
+def throughput(handler: str, options: str | None) -> float:
+    locations = "".join(
+        f"location /{name} {{ content_by_lua_block {{ app.{name}() }} }}\n"
+        for name in ("suspend", "empty", "upstream", "gateway")
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        shutil.copy(ROOT / "bench/luajit/app.lua", folder)
+        with serve(Path(folder), locations, options) as server:
+            server.get("/suspend")
+            return requests_a_second(server.port, f"/{handler}")
+
+
+def nginx() -> None:
+    for handler in ("gateway", "empty"):
+        plain, default = partial(throughput, handler, None), partial(throughput, handler, "")
+        show(
+            f"nginx, {handler} handler, 10,000 suspended tasks: throughput, default / unprofiled",
+            interleave({"plain": plain, "default": default}, min(ROUNDS, 11)).ratio(
+                "default", "plain"
+            ),
+            at_least=0.95,
+        )
 
 
 def allocation_depth(profile: Path) -> None:
@@ -59,9 +103,19 @@ def sites() -> None:
     show("Observing a megamorphic site, ns", rounds.median(lambda r: r["8"]))
 
 
-with tempfile.TemporaryDirectory() as folder:
-    overhead("luacheck", [LUACHECK], 1, Path(folder) / "profile.vms")
-    overhead("dkjson", [DKJSON, "40"], 0, Path(folder) / "profile.vms")
-    allocation_depth(Path(folder) / "profile.vms")
-worked_example()
-sites()
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        profile = Path(folder) / "profile.vms"
+        parts = {
+            "luacheck": lambda: overhead("luacheck", [LUACHECK], 1, profile),
+            "dkjson": lambda: overhead("dkjson", [DKJSON, "40"], 0, profile),
+            "nginx": nginx,
+            "depth": lambda: allocation_depth(profile),
+            "example": worked_example,
+            "sites": sites,
+        }
+        for part in sys.argv[1:] or parts:
+            parts[part]()
+
+
+main()

@@ -29,7 +29,7 @@ http {{
   access_log off;
   client_body_temp_path temporary; proxy_temp_path temporary; fastcgi_temp_path temporary;
   uwsgi_temp_path temporary; scgi_temp_path temporary;
-  lua_package_path "{folder}/?.lua;{root}/share/lua/5.1/?.lua;{root}/share/luajit-2.1.0-beta3/?.lua";
+  lua_package_path "{folder}/?.lua;{share}/lua/5.1/?.lua;{share}/luajit-2.1.0-beta3/?.lua";
   lua_package_cpath "{build}/lib/vmscope/luajit/2.1/?.so";
   init_by_lua_block {{ {start} PORT = {port} app = require "app" }}
   server {{
@@ -71,6 +71,7 @@ def serve(
     (folder / "nginx.conf").write_text(
         CONFIGURATION.format(
             root=NGINX,
+            share=NGINX / "share",
             build=BUILD,
             folder=folder,
             user=f"user {user};" if os.geteuid() == 0 else "",

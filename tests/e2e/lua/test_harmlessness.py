@@ -114,7 +114,9 @@ DISTURBED = """
 
 @every_mode
 def test_interrupts_timeouts_and_overflows_may_land_anywhere(any_lua, features):
-    profile = any_lua.record(with_prelude(NEAR_LIMIT + DISTURBED), features, "--max-depth", "500", timeout=60)
+    profile = any_lua.record(
+        with_prelude(NEAR_LIMIT + DISTURBED), features, "--max-depth", "500", timeout=60
+    )
     assert profile.run.stdout == "80\t39\t1\ttrue\n"
     assert profile.value("select ended_cleanly from processes") == 1
     assert profile.value("select count(*) from functions where function = 'afterwards'") == 1

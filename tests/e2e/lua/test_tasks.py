@@ -63,7 +63,9 @@ def test_suspended_time_goes_to_the_line_that_awaits_and_a_generator_has_none(lu
     assert awaits[lua.line_of("long")] > 3 * 98e6 and sum(awaits.values()) <= spent * 1e9
     assert profile.of("coroutine.yield", "self_await_ns") == sum(awaits.values())
     assert not profile.of("numbers", "await_ns")
-    assert profile.rows("select function, count from tasks where entry = 'handler'") == [("spawn", 3)]
+    assert profile.rows("select function, count from tasks where entry = 'handler'") == [
+        ("spawn", 3)
+    ]
     assert profile.of("handler") == (3 if features else None)
 
 
@@ -305,7 +307,11 @@ SWITCHES = """
     end
     local resume, early = coroutine.resume, coroutine.wrap(function(...) return ... end)
     local function count() for i = 1, 1000 do coroutine.yield(i) end end
-    local function sum() local all = 0 for i in coroutine.wrap(count) do all = all + i end return all end
+    local function sum()
+      local all = 0
+      for i in coroutine.wrap(count) do all = all + i end
+      return all
+    end
     show(sum(), sum())
     coroutine.wrap(function() require("vmscope").region("all", show, sum()) end)()
     show(sum(), early(1, nil, 3), resume, coroutine.wrap(count), coroutine.yield)

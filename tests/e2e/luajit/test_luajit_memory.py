@@ -166,7 +166,6 @@ def test_a_librarys_allocations_reach_the_line_that_called_it(luajit, features):
     assert tables[luajit.line("five")] - tables[luajit.line("three")] == 200
 
 
-@pytest.mark.parametrize("features", ["alloc", "live"])
 def test_a_function_without_source_may_be_named_where_the_stack_has_to_grow(luajit):
     program = """
         local function dive(n, f) if n == 0 then f() else dive(n - 1, f) end return n end
@@ -178,6 +177,7 @@ def test_a_function_without_source_may_be_named_where_the_stack_has_to_grow(luaj
     assert luajit.record(program, "--record", "calls,alloc").of("f") == 150
 
 
+@pytest.mark.parametrize("features", ["alloc", "live"])
 def test_recording_memory_brings_samples_and_leaves_the_jit_on(luajit, features):
     profile = luajit.record("spin(0.1) print((jit.status()))", "--record", features)
     assert profile.run.stdout == "true\n"
