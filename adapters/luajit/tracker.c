@@ -110,10 +110,11 @@ static void set_stepping(vmj_tracker *tracker, lua_State *L, bool stepping) {
 static void on_call(vmj_tracker *tracker, lua_State *L, lua_Debug *event, const vmj_value *link) {
     const vmj_coroutine *coroutine = vmj_coroutine_of(L);
     vmj_frame frame = vmj_frame_of(vmj_pointer(link[-1]));
+    uintptr_t token = token_of(coroutine, link);
     vms_fn fn = frame.builtin == vmj_layout.builtin_pcall && is_hidden(tracker, link)
                     ? 0
                     : vmj_name_callee(tracker->namer, &frame, L, event);
-    uintptr_t token = token_of(coroutine, link);
+    link = coroutine->stack + token; /* Naming may have moved the stack. */
     bool replaces = vms_top_frame(tracker->thread) == token;
     /* A built-in that had to convert its arguments is dispatched again. */
     if (replaces && tracker->stepping && frame.builtin > VMJ_C_FUNCTION &&

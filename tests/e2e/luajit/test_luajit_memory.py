@@ -174,7 +174,8 @@ def test_a_function_without_source_may_be_named_where_the_stack_has_to_grow(luaj
             coroutine.wrap(dive)(depth, f)
         end
     """
-    assert luajit.record(program, "--record", "calls,alloc").of("f") == 150
+    profile = luajit.record(program, "--record", "calls,alloc")
+    assert profile.value("select sum(calls) from functions where file like 'chunk%'") == 2 * 150
 
 
 @pytest.mark.parametrize("features", ["alloc", "live"])
