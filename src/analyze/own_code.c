@@ -68,6 +68,13 @@ static bool is_written_inside(const model_function *inner, const model_function 
            g_str_has_prefix(name + strlen(outer->name), ".<locals>.<");
 }
 
+uint32_t own_code_owner(const model *profile, uint32_t function, uint32_t caller) {
+    return caller != MODEL_NONE &&
+                   is_written_inside(&profile->functions[function], &profile->functions[caller])
+               ? caller
+               : function;
+}
+
 static void link_frames(own_walk *walk) {
     for (uint32_t f = walk->profile->frame_count; f-- > 0;) {
         frame_state *own = &walk->frames[f];
@@ -92,17 +99,14 @@ static uint32_t charge(own_walk *walk, uint32_t frame, uint32_t callee, uint64_t
 
 /* As in the model's lines, a cost counts once, at the innermost activation. */
 static void enter_own_frame(own_walk *walk, uint32_t f, const frame_state *parent) {
-    const model_function *functions = walk->profile->functions;
     frame_state *frame = &walk->frames[f];
     uint32_t function = function_at(walk->profile, f);
     uint32_t caller = parent->own == MODEL_NONE ? MODEL_NONE : walk->frames[parent->own].owner;
-    bool is_part =
-        caller != MODEL_NONE && is_written_inside(&functions[function], &functions[caller]);
     frame->own = f;
-    frame->owner = is_part ? caller : function;
+    frame->owner = own_code_owner(walk->profile, function, caller);
 
     function_state *owner = &walk->functions[frame->owner];
-    owner->is_entry_point |= !is_part && parent->under_library;
+    owner->is_entry_point |= frame->owner == function && parent->under_library;
     frame->outer = owner->innermost;
     owner->innermost = f + 1;
     if (frame->outer && owner->is_wanted)

@@ -18,6 +18,10 @@ typedef struct own_cost {
     bool is_relay;
 } own_cost;
 
+/* The function that one of the user's counts for. `caller` is that of the user's nearest frame
+ * further out, or MODEL_NONE. */
+uint32_t own_code_owner(const model *profile, uint32_t function, uint32_t caller);
+
 /* A new array of own_cost, costliest first, for one of the model's metrics or a part of one.
  * Functions below `least_share` of it are left out, which spares a large profile most of the work.
  */

@@ -1,5 +1,7 @@
 #include "analyze/startup.h"
 
+static const double LEAST_SHARE = 0.005;
+
 static const struct {
     const char *file; /* The end of its path. NULL is for native code too. */
     const char *name; /* A glob. */
@@ -31,7 +33,7 @@ bool startup_loads_code(const model_function *function) {
     return false;
 }
 
-bool startup_is_recorded(const model *profile) {
+static bool is_recorded(const model *profile) {
     for (uint32_t n = 0; n < profile->node_count; n++)
         if (profile->nodes[n].in_startup)
             return true;
@@ -79,4 +81,26 @@ void startup_metric_free(model_metric *steady) {
     g_free(steady->function_self);
     g_free(steady->function_total);
     g_free(steady);
+}
+
+model_metric *startup_steady_state(const model *profile, model_metric_id id) {
+    const model_metric *whole = &profile->metrics[id];
+    if (!whole->available || profile->filter.stage || !is_recorded(profile))
+        return NULL;
+    g_autoptr(model_metric) steady = startup_leave_out(profile, id);
+    return model_share(whole, whole->sum - steady->sum) < LEAST_SHARE ? NULL
+                                                                      : g_steal_pointer(&steady);
+}
+
+static bool has_idled(const model *profile) {
+    for (uint32_t i = 0; i < profile->thread_count; i++)
+        if (profile->threads[i].left_out_ns && !profile->threads[i].is_service)
+            return true;
+    return false;
+}
+
+/* Where start-up is most of a program that never waits for work, it is what the user came for. */
+bool startup_ranks_steady_state(const model *profile, const model_metric *whole,
+                                const model_metric *steady) {
+    return steady && steady->sum && (steady->sum >= whole->sum / 2 || has_idled(profile));
 }

@@ -12,7 +12,11 @@ model_metric *startup_leave_out(const model *profile, model_metric_id id);
 void startup_metric_free(model_metric *steady);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(model_metric, startup_metric_free)
 
-/* False is a quick way to know that startup_leave_out would change nothing. */
-bool startup_is_recorded(const model *profile);
+/* The same, but NULL unless start-up has a share worth telling apart. */
+model_metric *startup_steady_state(const model *profile, model_metric_id id);
+
+/* Whether a summary ranks code by `steady`, which may be NULL, and not by the whole metric. */
+bool startup_ranks_steady_state(const model *profile, const model_metric *whole,
+                                const model_metric *steady);
 
 #endif

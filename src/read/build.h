@@ -10,6 +10,7 @@ typedef struct node_fate {
     uint32_t script; /* The function of its innermost script frame that is shown, or MODEL_NONE. */
     bool hidden;     /* Its frame was dropped, so `node` is a caller's. */
     bool script_hidden; /* A script frame further in was dropped, so lines mean nothing. */
+    bool in_startup;
 } node_fate;
 
 typedef struct selection {

@@ -50,6 +50,7 @@ void build_increments(draft_profile *draft, const selection *chosen, const uint3
         const node_fate *fate = &chosen->fates[each.frame];
         if (fate->node == MODEL_NONE || (fate->hidden && each.kind == INCREMENT_CALLS))
             continue;
+        each.in_startup = fate->in_startup;
         each.frame = each.record == MODEL_NONE ? fate->node : chosen->detail_frames[each.record];
         each.record = each.record == MODEL_NONE ? MODEL_NONE : records[each.record];
         profile->increments[profile->increment_count++] = each;

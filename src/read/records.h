@@ -67,6 +67,7 @@ typedef struct model_increment {
     model_increment_kind kind;
     uint32_t frame;
     uint32_t record;
+    bool in_startup;
     uint64_t start_ns;
     uint64_t end_ns;
     uint64_t count;

@@ -106,6 +106,7 @@ static void keep_whole_tree(const draft_profile *draft, node_fate *fates) {
         const draft_node *node = tree_at(&draft->tree, n);
         draft_prefetch_function(draft, n + ROWS_AHEAD);
         fates[n].node = n;
+        fates[n].in_startup = node->in_startup;
         follow_script(&fates[n], node->parent == MODEL_NONE ? NULL : &fates[node->parent], draft,
                       node->function, false);
     }
@@ -121,7 +122,8 @@ static unsigned rebuild_tree(draft_profile *draft, const model_filter *filter, s
         const draft_node *node = tree_at(&draft->tree, n);
         node_fate *fate = &chosen->fates[n];
         uint32_t thread = chosen->threads[node->thread];
-        *fate = (node_fate){.node = MODEL_NONE, .script = MODEL_NONE};
+        *fate =
+            (node_fate){.node = MODEL_NONE, .script = MODEL_NONE, .in_startup = node->in_startup};
         if (thread == MODEL_NONE)
             continue;
         uint32_t *root = &draft->profile->threads[thread].root;

@@ -93,7 +93,7 @@ static int print(const report *request) {
     }
     g_autoptr(text_table) headings = flat_headings(request, false);
     int status = report_sort(request, headings);
-    g_autoptr(model_metric) steady = summary_steady_state(request);
+    g_autoptr(model_metric) steady = startup_steady_state(request->profile, request->metric);
     report staged = *request;
     staged.steady = steady;
     for (size_t i = 0; status == EXIT_SUCCESS && i < G_N_ELEMENTS(sections); i++)

@@ -9,8 +9,7 @@
 #define summary_fact(request, label, ...)                                                          \
     terminal_paragraph((request)->out, STYLE_PLAIN, label ": ", __VA_ARGS__)
 
-/* summary_code.c. The first gives `request->steady`, which the others need. */
-model_metric *summary_steady_state(const report *request);
+/* summary_code.c. These need `request->steady`. */
 void summary_own_code(const report *request);
 void summary_all_code(const report *request);
 void summary_startup(const report *request);

@@ -4,31 +4,11 @@
 #include "cli/views/flat.h"
 #include "cli/views/summary.h"
 
-/* Less than this is worth neither a row nor a sentence. */
+/* Less than this is not worth a row. */
 static const double LEAST_SHARE = 0.005;
 
-static bool has_idled(const model *profile) {
-    for (uint32_t i = 0; i < profile->thread_count; i++)
-        if (profile->threads[i].left_out_ns && !profile->threads[i].is_service)
-            return true;
-    return false;
-}
-
-model_metric *summary_steady_state(const report *request) {
-    const model_metric *whole = report_metric(request);
-    if (!whole->available || request->profile->filter.stage ||
-        !startup_is_recorded(request->profile))
-        return NULL;
-    g_autoptr(model_metric) steady = startup_leave_out(request->profile, request->metric);
-    return model_share(whole, whole->sum - steady->sum) < LEAST_SHARE ? NULL
-                                                                      : g_steal_pointer(&steady);
-}
-
-/* Where start-up is most of a program that never waits for work, it is what the user came for. */
 static bool ranks_steady_state(const report *request) {
-    const model_metric *steady = request->steady;
-    return steady && steady->sum &&
-           (steady->sum >= report_metric(request)->sum / 2 || has_idled(request->profile));
+    return startup_ranks_steady_state(request->profile, report_metric(request), request->steady);
 }
 
 static text_table *own_table(const report *request, const model_metric *metric) {
