@@ -60,8 +60,12 @@ def main(folder: Path) -> None:
             )
         # Each keeps the whole profile, which leaves the most to do.
         filters = {"thread": "thread=0", "stretch": "to=1000000", "libraries": "library=hide"}
-        runs = {name: partial(redraw, driver, pages["huge"], text) for name, text in filters.items()}
-        rounds = interleave({"first": partial(chromium.load, driver, pages["huge"], "flame")} | runs)
+        runs = {
+            name: partial(redraw, driver, pages["huge"], text) for name, text in filters.items()
+        }
+        rounds = interleave(
+            {"first": partial(chromium.load, driver, pages["huge"], "flame")} | runs
+        )
         for name in filters:
             show(
                 f"A million nodes: redrawing after a filter on {name}, over the first draw",

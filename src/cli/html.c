@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "analyze/overview.h"
 #include "cli/command.h"
 #include "cli/input.h"
 #include "cli/output.h"
@@ -49,30 +50,60 @@ static bool write_page(const model *profile, html_options choices, const char *p
     return true;
 }
 
-/* The profile may still be growing, or be a pipe, so both models come from one reading of it. */
-static bool save(const char *profile_path, const char *path, bool with_source, bool tells_damage) {
-    model_options loading = input_options();
-    loading.keeps_increments = true;
+static void destroy_model(void *profile) {
+    if (profile)
+        model_destroy(profile);
+}
+
+/* Returns the profile under each set of switches, with NULL where a switch would change nothing.
+ * It may still be growing, or be a pipe, so all come from one reading of it. */
+static GPtrArray *load_variants(const char *path, GError **error) {
+    const model_options asked = input_options();
     progress_begin("reading");
-    g_autoptr(GError) error = NULL;
-    g_autoptr(GBytes) file = profile_bytes(profile_path, &error);
+    g_autoptr(GBytes) file = profile_bytes(path, error);
+    if (!file)
+        return NULL;
     gsize size = 0;
-    const void *bytes = file ? g_bytes_get_data(file, &size) : NULL;
-    g_autoptr(model) profile =
-        file ? model_load_bytes(bytes, size, profile_path, &loading, &error) : NULL;
-    g_autoptr(model) without_libraries = NULL;
-    if (profile && !loading.filter.hide_library && has_library_frames(profile)) {
-        loading.filter.hide_library = true;
-        without_libraries = model_load_bytes(bytes, size, profile_path, &loading, &error);
+    const void *bytes = g_bytes_get_data(file, &size);
+    g_autoptr(GPtrArray) variants = g_ptr_array_new_with_free_func(destroy_model);
+    g_ptr_array_set_size(variants, HTML_VARIANTS);
+    int useful = 0;
+    for (int switches = 0; switches < HTML_VARIANTS; switches++) {
+        if (switches & ~useful)
+            continue;
+        model_options loading = asked;
+        loading.keeps_increments = true;
+        loading.filter.hide_library |= switches & HTML_HIDES_LIBRARIES;
+        if (switches & HTML_SHOWS_IDLE)
+            loading.filter.hide_idle = loading.filter.hide_service = false;
+        const model *profile = variants->pdata[switches] =
+            model_load_bytes(bytes, size, path, &loading, error);
+        if (!profile)
+            return NULL;
+        if (switches)
+            continue;
+        idle_summary idle = overview_idleness(profile);
+        useful |= idle.idle_ns || idle.service_threads ? HTML_SHOWS_IDLE : 0;
+        useful |=
+            !asked.filter.hide_library && has_library_frames(profile) ? HTML_HIDES_LIBRARIES : 0;
     }
-    if (!profile || error) {
+    return g_steal_pointer(&variants);
+}
+
+static bool save(const char *profile_path, const char *path, bool with_source, bool tells_damage) {
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GPtrArray) variants = load_variants(profile_path, &error);
+    if (!variants) {
         cli_fail("%s", error->message);
         return false;
     }
+    const model *profile = variants->pdata[0];
     for (uint32_t i = 0; tells_damage && i < profile->warning_count; i++)
         cli_warn("warning: %s", profile->warnings[i]);
-    return write_page(profile, (html_options){without_libraries, with_source, source_folders, NULL},
-                      path);
+    html_options choices = {.with_source = with_source, .source_folders = source_folders};
+    for (int switches = 0; switches < HTML_VARIANTS; switches++)
+        choices.variants[switches] = variants->pdata[switches];
+    return write_page(profile, choices, path);
 }
 
 bool html_save(const model *profile, const char *path, bool with_source) {

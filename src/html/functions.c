@@ -46,7 +46,7 @@ void page_add_functions(page *out) {
             continue;
         listed += function->in_tree && i > MODEL_FN_PROFILER;
         json_array_append_new(rows, json_pack("[o o o o s b b]", page_function(out, i),
-                                              page_text(function->name), page_text(function->file),
+                                              page_text(function->label), page_text(function->file),
                                               page_figure(function->line),
                                               model_kind_name(function->kind), function->estimated,
                                               function->library));

@@ -6,15 +6,18 @@
 
 #include "analyze/diff.h"
 
+/* What the page's switches show. The command works each out in advance. */
+enum { HTML_HIDES_LIBRARIES = 1, HTML_SHOWS_IDLE = 2, HTML_VARIANTS = 4 };
+
 typedef struct html_options {
-    /* The same profile, loaded with `hide_library` too, for the page's switch; or NULL. */
-    const model *without_libraries;
+    /* The same profile, loaded with each set of switches; or NULL. The first is not used. */
+    const model *variants[HTML_VARIANTS];
     bool with_source;      /* Embeds the files that are provably the source that ran. */
     char **source_folders; /* Resolved paths whose files need no proof. It may be NULL. */
     GPtrArray *notices;    /* Gains sentences, for g_free, about source that was left out. */
 } html_options;
 
-/* Both models must have been loaded with `keeps_increments`. */
+/* All models must have been loaded with `keeps_increments`. */
 bool html_write(const model *profile, const html_options *options, FILE *out, GError **error);
 
 /* The differential flame graph. The page opens on `metric`. */

@@ -1,5 +1,6 @@
 /* Allocations, waits, JIT events, live data and the durations of regions, added up by line and by
- * scope, so that the page can filter them. The places that do not fit keep their figures in rows with no place. */
+ * scope, so that the page can filter them. The places that do not fit keep their figures in rows
+ * with no place. */
 #include "analyze/growth.h"
 #include "html/page.h"
 #include "html/pieces.h"
@@ -46,9 +47,15 @@ static bool read_allocation(const page *out, uint32_t record, entry *found) {
 
 static bool read_lock(const page *out, uint32_t record, entry *found) {
     const model_lock *from = &out->profile->locks[record];
-    *found = (entry){
-        from->lock,  from->function, from->line,   MODEL_NONE, .scope = out->scopes[from->node],
-        from->waits, from->wait_ns,  MODEL_UNKNOWN};
+    bool is_own = from->own_function != MODEL_NONE;
+    *found = (entry){from->lock,
+                     is_own ? from->own_function : from->function,
+                     is_own ? from->own_line : from->line,
+                     MODEL_NONE,
+                     .scope = out->scopes[from->node],
+                     from->waits,
+                     from->wait_ns,
+                     MODEL_UNKNOWN};
     return true;
 }
 
@@ -84,16 +91,22 @@ static bool read_live(const page *out, uint32_t record, entry *found) {
 static bool read_await(const page *out, uint32_t record, entry *found) {
     const model_await *from = &out->profile->awaits[record];
     blame at = out->blames[from->frame];
-    *found = (entry){NULL, at.function, at.line, at.callee,
+    *found = (entry){NULL,
+                     at.function,
+                     at.line,
+                     at.callee,
                      .scope = out->scopes[out->profile->frames[from->frame].node],
-                     from->waits, from->time_ns, MODEL_UNKNOWN};
+                     from->waits,
+                     from->time_ns,
+                     MODEL_UNKNOWN};
     return true;
 }
 
 static bool read_duration(const page *out, uint32_t record, entry *found) {
     const model_duration *from = &out->profile->durations[record];
-    *found = (entry){NULL, from->region, 0, MODEL_NONE, .bucket = from->bucket,
-                     out->scopes[from->node], from->count, from->time_ns, MODEL_UNKNOWN};
+    *found = (entry){NULL,        from->region,           0,
+                     MODEL_NONE,  .bucket = from->bucket, out->scopes[from->node],
+                     from->count, from->time_ns,          MODEL_UNKNOWN};
     return true;
 }
 
@@ -146,7 +159,8 @@ static row_set choose_places(page *out, const ledger *about, const row_set *entr
 }
 
 static void add_rows(page *out, const ledger *about, const row_set *entries) {
-    json_t *rows = page_table(out, about->name,
+    json_t *rows = page_table(
+        out, about->name,
         "label fn line cause_fn cause_line kind census bucket scope count amount replaced");
     ROWS_EACH(const entry, each, entries)
     json_array_append_new(

@@ -34,6 +34,7 @@ static void put_samples(const page *out, row_set *pieces, untimed *nodes) {
                       0,
                       sample->state,
                       sample->holder,
+                      sample->in_startup,
                       {sample->wall_ns, sample->cpu_ns, sample->raw_wall_ns, sample->raw_cpu_ns,
                        sample->count}};
         put(out, pieces, sample->frame, made);
@@ -71,7 +72,7 @@ static void put_untimed(const page *out, row_set *pieces, untimed *nodes) {
         const model_process *process = model_process_of(profile, n);
         uint64_t start_ns = filter_clamp(&profile->filter, process->start_ns);
         piece made = {start_ns, start_ns + process->duration_ns, .state = MODEL_STATE_UNKNOWN,
-                      .holder = MODEL_NONE};
+                      .holder = MODEL_NONE, profile->nodes[n].in_startup};
         memcpy(made.values, nodes[n].left, sizeof nodes[n].left);
         put(out, pieces, n, made);
     }

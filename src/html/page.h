@@ -45,11 +45,18 @@ void page_add_moments(page *out); /* Needs the tree. */
 void page_add_scopes(page *out);
 void page_add_ledgers(page *out); /* Needs the scopes. */
 void page_add_regions(page *out); /* Needs the tree and the scopes. */
+void page_add_summary(page *out); /* Needs the tree. */
 bool page_add_tables(page *out, GError **error);
 
 /* Both cover the functions named so far, so they come last. */
 void page_add_functions(page *out);
 void page_add_sources(page *out, const html_options *options);
+
+/* A function keeps its id under every switch, so that the address keeps its meaning. Call this
+ * before anything is added. */
+void page_share_ids(page *out, const model *fullest);
+void page_name_alike(page *fullest, const page *other);
+void page_drop_repeats(page *out, const page *first); /* Tables and pieces that both have. */
 
 /* Tells the reader about something that is in the profile and not in the page. `topic` is one
  * of those in web/src/data.ts, and decides where it shows. */
@@ -65,7 +72,7 @@ json_t *page_object(json_t *parent, const char *key);
 /* Adds a table, and returns its array of rows. Spaces part the names of its columns. */
 json_t *page_table(page *out, const char *name, const char *columns);
 
-json_t *page_real(double value); /* Null for NAN. */
+json_t *page_real(double value);                     /* Null for NAN. */
 json_t *page_text(const char *bytes);                /* One printable line, or null for NULL. */
 json_t *page_figure(uint64_t value);                 /* Null for MODEL_UNKNOWN. */
 json_t *page_function(page *out, uint32_t function); /* Names it. Null for MODEL_NONE. */

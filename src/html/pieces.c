@@ -24,13 +24,14 @@ static uint32_t state_of(model_increment_kind kind) {
 
 piece piece_of_increment(const model_increment *increment) {
     return (piece){increment->start_ns, increment->end_ns, .state = state_of(increment->kind),
-                   .holder = MODEL_NONE};
+                   .holder = MODEL_NONE, increment->in_startup};
 }
 
 static void join_within_cells(row_set *pieces, uint64_t cell_ns) {
-    row_set joined = KEYED_ROWS(piece, holder, NULL);
+    row_set joined = KEYED_ROWS(piece, in_startup, NULL);
     ROWS_EACH(const piece, each, pieces) {
-        piece key = {each->start_ns, each->end_ns, each->owner, each->state, each->holder, {0}};
+        piece key = {each->start_ns, each->end_ns,     each->owner, each->state,
+                     each->holder,   each->in_startup, {0}};
         uint64_t cell_start_ns = key.start_ns - key.start_ns % cell_ns;
         if (key.end_ns - cell_start_ns <= cell_ns) {
             key.start_ns = cell_start_ns;
@@ -72,6 +73,17 @@ static void add_values(json_t *columns, const row_set *pieces, const char *name,
     json_array_append_new(column, page_figure(each->values[value]));
 }
 
+static void add_stages(json_t *json, const row_set *pieces) {
+    uint32_t any = 0;
+    ROWS_EACH(const piece, each, pieces)
+    any |= each->in_startup;
+    if (!any)
+        return;
+    json_t *column = page_array(json, "startup");
+    ROWS_EACH(const piece, each, pieces)
+    json_array_append_new(column, page_figure(each->in_startup));
+}
+
 json_t *pieces_pack(const model *profile, row_set *pieces, const char *const *names) {
     uint64_t cell_ns = coarsen(pieces, profile->duration_ns);
     rows_sort(pieces, by_time);
@@ -87,6 +99,7 @@ json_t *pieces_pack(const model *profile, row_set *pieces, const char *const *na
         json_array_append_new(states, page_figure(all[i].state));
         json_array_append_new(holders, page_thread(profile, all[i].holder));
     }
+    add_stages(json, pieces);
     json_t *columns = page_object(json, "values");
     for (int i = 0; names[i]; i++)
         add_values(columns, pieces, names[i], i);

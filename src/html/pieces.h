@@ -16,6 +16,7 @@ typedef struct piece {
     uint32_t owner; /* A frame or a row of the page. */
     uint32_t state;
     uint32_t holder;
+    uint32_t in_startup;
     uint64_t values[PIECE_VALUES];
 } piece;
 

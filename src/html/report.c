@@ -1,6 +1,7 @@
 #include "analyze/breakdown.h"
 #include "analyze/collections.h"
 #include "analyze/findings.h"
+#include "analyze/overview.h"
 #include "html/html.h"
 #include "html/page.h"
 #include "read/text.h"
@@ -13,35 +14,6 @@ static json_t *feature_names(vms_features features) {
     return names;
 }
 
-/* The options that chose this part of the profile, as they would be typed. */
-static json_t *filter_words(const model_filter *filter) {
-    json_t *words = json_array();
-    const char *const texts[][2] = {{"--focus", filter->focus},
-                                    {"--region", filter->region},
-                                    {"--process", filter->process},
-                                    {"--thread", filter->thread},
-                                    {"--census", filter->census}};
-    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {
-        g_autofree char *text = texts[i][1] ? text_line(texts[i][1]) : NULL;
-        g_autofree char *quoted = text ? g_shell_quote(text) : NULL;
-        if (quoted)
-            json_array_append_new(words, json_sprintf("%s %s", texts[i][0], quoted));
-    }
-    if (filter->from_ns)
-        json_array_append_new(words, json_sprintf("--from %.9gs", (double)filter->from_ns / 1e9));
-    if (filter->to_ns)
-        json_array_append_new(words, json_sprintf("--to %.9gs", (double)filter->to_ns / 1e9));
-    g_autoptr(GString) states = g_string_new(NULL);
-    for (uint32_t state = 0; state < MODEL_STATE_UNKNOWN; state++)
-        if ((filter->states >> state) & 1)
-            g_string_append_printf(states, "%s%s", states->len ? "," : "", model_state_name(state));
-    if (states->len)
-        json_array_append_new(words, json_sprintf("--state %s", states->str));
-    if (filter->hide_library)
-        json_array_append_new(words, json_string("--hide-library"));
-    return words;
-}
-
 static void add_run(page *out) {
     const model *profile = out->profile;
     vms_features supported = 0;
@@ -49,6 +21,7 @@ static void add_run(page *out) {
         supported |= profile->processes[i].supported;
     /* The page offers it to be pasted, so it is neither escaped nor cut. */
     g_autofree char *command = text_utf8(profile->command);
+    g_autofree char *filter = overview_filters(profile);
     json_t *run =
         json_pack("{so ss so so so so so so so so sb sb}", "title", page_text(profile->command),
                   "command", command, "directory",
@@ -56,7 +29,7 @@ static void add_run(page *out) {
                   page_text(profile->path), "startMs", page_figure(profile->realtime_ns / 1000000),
                   "fromNs", page_figure(profile->filter.from_ns), "durationNs",
                   page_figure(profile->duration_ns), "recorded", feature_names(profile->features),
-                  "supported", feature_names(supported), "filter", filter_words(&profile->filter),
+                  "supported", feature_names(supported), "filter", page_text(filter ? filter : ""),
                   "hasStates", profile->has_states, "hasLines", profile->has_lines);
     json_object_set_new(out->json, "run", run);
 
@@ -99,7 +72,7 @@ static void add_collection_totals(page *out) {
                                   totals.elapsed_ns, "estimated", totals.estimated));
 }
 
-/* All that changes when libraries are hidden. */
+/* All that changes with the switches. */
 static bool add_contents(page *out, GError **error) {
     page_add_metrics(out, "metrics", out->profile->metrics);
     add_findings(out);
@@ -111,6 +84,7 @@ static bool add_contents(page *out, GError **error) {
         out->blames = blame_frames(out->profile);
     page_add_ledgers(out);
     page_add_regions(out);
+    page_add_summary(out);
     if (!page_add_tables(out, error))
         return false;
     page_add_functions(out);
@@ -118,56 +92,48 @@ static bool add_contents(page *out, GError **error) {
     return true;
 }
 
-static guint hash_function(const void *pointer) {
-    const model_function *function = pointer;
-    return g_str_hash(function->name) * 31 + function->line +
-           (function->file ? g_str_hash(function->file) : 0);
-}
-
-static gboolean same_function(const void *left, const void *right) {
-    const model_function *a = left, *b = right;
-    return a->line == b->line && a->kind == b->kind && g_str_equal(a->name, b->name) &&
-           g_strcmp0(a->file, b->file) == 0;
-}
-
-/* A function keeps its id when libraries are hidden, so that the address keeps its meaning. */
-static uint32_t *ids_in(const model *whole, const model *part) {
-    g_autoptr(GHashTable) known = g_hash_table_new(hash_function, same_function);
-    for (uint32_t i = 0; i < whole->function_count; i++)
-        g_hash_table_add(known, &whole->functions[i]);
-    uint32_t *ids = g_new(uint32_t, part->function_count);
-    for (uint32_t i = 0; i < part->function_count; i++) {
-        const model_function *match = g_hash_table_lookup(known, &part->functions[i]);
-        ids[i] = match ? (uint32_t)(match - whole->functions) : whole->function_count + i;
-    }
-    return ids;
-}
-
-static bool add_without_libraries(page *out, const model *profile, GError **error) {
-    g_auto(page) part;
-    page_begin(&part, profile);
-    part.ids = ids_in(out->profile, profile);
-    if (!add_contents(&part, error))
+static bool add_variant(page *out, page *sources, const model *profile, int switches,
+                        GError **error) {
+    g_auto(page) variant;
+    page_begin(&variant, profile);
+    page_share_ids(&variant, sources->profile);
+    if (!add_contents(&variant, error))
         return false;
-    for (uint32_t i = 0; i < profile->function_count; i++)
-        if (part.named[i] && part.ids[i] < out->profile->function_count)
-            out->named[part.ids[i]] = true;
-    json_object_set(out->json, "withoutLibraries", part.json);
+    page_name_alike(sources, &variant);
+    page_drop_repeats(&variant, out);
+    json_array_set(json_object_get(out->json, "variants"), (size_t)switches, variant.json);
     return true;
 }
 
+static void add_sources(page *out, page *sources, const html_options *options) {
+    page_name_alike(sources, out);
+    page_add_metrics(sources, "metrics", sources->profile->metrics);
+    page_add_sources(sources, options);
+    json_object_set(out->json, "sources", json_object_get(sources->json, "sources"));
+    json_array_extend(json_object_get(out->json, "omissions"),
+                      json_object_get(sources->json, "omissions"));
+}
+
 bool html_write(const model *profile, const html_options *options, FILE *out, GError **error) {
+    const model *with_idle = options->variants[HTML_SHOWS_IDLE];
+    /* Its profile has every function, and gives them their ids. */
+    g_auto(page) sources;
+    page_begin(&sources, with_idle ? with_idle : profile);
     g_auto(page) report;
     page_begin(&report, profile);
+    page_share_ids(&report, sources.profile);
     page_add_units(&report);
     add_run(&report);
     add_collection_totals(&report);
-    if (!add_contents(&report, error) ||
-        (options->without_libraries &&
-         !add_without_libraries(&report, options->without_libraries, error)))
+    if (!add_contents(&report, error))
         return false;
+    json_object_set_new(report.json, "variants", json_pack("[nnnn]"));
+    for (int switches = 1; switches < HTML_VARIANTS; switches++)
+        if (options->variants[switches] &&
+            !add_variant(&report, &sources, options->variants[switches], switches, error))
+            return false;
     if (options->with_source)
-        page_add_sources(&report, options);
+        add_sources(&report, &sources, options);
     page_write(&report, out);
     return true;
 }

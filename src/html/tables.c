@@ -32,8 +32,8 @@ static const table_query tables[] = {
      " on thread = id order by cpu_ns desc"},
     {"timeline", 50000, "threads", "slices of the processes' timelines",
      "select process, min(start_ns) as start_ns, sum(duration_ns) as duration_ns,"
-     " sum(cpu_ns) as cpu_ns, max(rss_bytes) as rss_bytes, max(heap_bytes) as heap_bytes"
-     " from timeline group by process, " SLICE(1000)},
+     " sum(cpu_ns) as cpu_ns, max(rss_bytes) as rss_bytes, max(heap_bytes) as heap_bytes,"
+     " max(peak_rss_bytes) as peak_rss_bytes from timeline group by process, " SLICE(1000)},
     {"notes", 200, "notes", "notes", "select topic, text from notes"},
     {"losses", 200, "notes", "kinds of loss", "select what, count from losses"},
     {"phases", 200, "notes", "phases",

@@ -37,7 +37,9 @@ static json_t *data_of(const model *profile, const model *old, const model *with
     if (old)
         html_write_diff(old, profile, METRIC_CALLS, &(diff_options){.per_run = true}, out);
     else
-        assert_true(html_write(profile, &(html_options){without_libraries, .with_source = true},
+        assert_true(html_write(profile,
+                               &(html_options){.variants[HTML_HIDES_LIBRARIES] = without_libraries,
+                                               .with_source = true},
                                out, NULL));
     fclose(out);
 
@@ -58,13 +60,13 @@ TEST(a_profile_with_everything_fills_every_table) {
     g_autoptr(model) without_libraries = load_for_page(file, true);
     json_auto_t *data = data_of(profile, NULL, without_libraries);
     assert_int_equal(json_array_size(json_object_get(data, "metrics")), METRIC_COUNT);
-    json_t *hidden = json_object_get(data, "withoutLibraries");
+    json_t *hidden = json_array_get(json_object_get(data, "variants"), HTML_HIDES_LIBRARIES);
     assert_int_equal(json_array_size(json_object_get(hidden, "metrics")), METRIC_COUNT);
     assert_int_equal(json_array_size(json_object_get(hidden, "omissions")), 0);
     const char *name;
     json_t *table;
     json_object_foreach(json_object_get(data, "tables"), name, table) {
-        if (!json_array_size(json_object_get(table, "rows")))
+        if (!json_array_size(json_object_get(table, "rows")) && strcmp(name, "innerFunctions") != 0)
             fail_msg("%s is empty", name);
     }
 }

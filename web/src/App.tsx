@@ -88,7 +88,7 @@ export function App({ data: unfiltered }: { data: Data }) {
               ))}
             </nav>
           </header>
-          {report && <FilterBar canHideLibraries={Boolean(report.withoutLibraries)} />}
+          {report && <FilterBar />}
           <main key={page.name} data-page={page.name}>
             <Distortion />
             {!isEmpty(page) ? (

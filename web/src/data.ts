@@ -54,6 +54,8 @@ export interface Pieces {
   owner: number[];
   state: number[];
   holder: (number | null)[];
+  /** 1 for start-up. Missing if no piece is. */
+  startup?: number[];
   values: Record<string, number[]>;
 }
 
@@ -129,7 +131,7 @@ export interface Run {
   recorded: string[];
   supported: string[];
   /** The options that the page was written with. */
-  filter: string[];
+  filter: string;
   hasStates: boolean;
   hasLines: boolean;
   warnings: string[];
@@ -150,8 +152,31 @@ interface Common {
   omissions: { topic: Topic; text: string }[];
 }
 
-/** All that changes when libraries are hidden. */
+/** As in the terminal's summary. Idle time and service threads are what was left out. */
+export interface Summary {
+  elapsedNs: number;
+  cpuNs: number;
+  /** The peak of all processes at one moment. */
+  residentTogether: Amount;
+  idleNs: number;
+  idleThreads: number;
+  idleProcesses: number;
+  serviceThreads: number;
+  serviceCpuNs: number;
+  /** 0 unless it is worth telling apart. */
+  startupNs: number;
+  ranksSteady: boolean;
+  /** The user's functions that only hand on to others, and so get no row. */
+  relays: number[];
+}
+
+/** The bits of an index into `ReportData.variants`. */
+export const hidesLibraries = 1;
+export const showsIdle = 2;
+
+/** All that changes with those switches. */
 interface Contents extends Common {
+  summary: Summary;
   findings: Finding[];
   breakdown: Record<Part, number>;
   /** For each function. */
@@ -171,7 +196,8 @@ export interface ReportData extends Contents {
   units: Units;
   run: Run;
   gcTotals: CollectionTotals;
-  withoutLibraries?: Contents;
+  /** Each lacks the tables and pieces that stay the same. Null where a switch changes nothing. */
+  variants: (Contents | null)[];
   /** Missing when the source was left out. */
   sources?: Source[];
 }

@@ -4,7 +4,17 @@ import { useContext, useEffect, useRef, useState } from "preact/hooks";
 
 export type Settings = Record<string, string | number | null>;
 
-export const filterKeys = ["process", "thread", "region", "from", "to", "state", "library"];
+export const filterKeys = [
+  "process",
+  "thread",
+  "region",
+  "from",
+  "to",
+  "state",
+  "stage",
+  "library",
+  "idle",
+];
 
 /** These follow the user from page to page. Each page has the others to itself. */
 const sharedKeys = ["metric", ...filterKeys];

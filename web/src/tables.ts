@@ -67,7 +67,12 @@ export interface Rows {
     start_ns: number;
     end_ns: Amount;
   };
-  timeline: Stretch & { process: number; rss_bytes: Amount; heap_bytes: Amount };
+  timeline: Stretch & {
+    process: number;
+    rss_bytes: Amount;
+    peak_rss_bytes: Amount;
+    heap_bytes: Amount;
+  };
   notes: { topic: string | null; text: string };
   losses: { what: string; count: number };
   phases: { name: string; parent: string | null; count: Amount; self_ns: number; total_ns: number };
@@ -136,6 +141,10 @@ export interface Rows {
   stalls: Blamed & { scope: number; start_ns: number; duration_ns: number; ready: number };
   /** For the nodes of the tree that are in a region. */
   blames: Blamed & { node: number };
+  ownCode: Blamed & { fn: number; total: number; line_total: number };
+  /** The nodes that count for the function they are written in, as a block does. */
+  innerFunctions: { node: number; fn: number };
+  hottest: { fn: number; self: number; calls: Amount };
 }
 
 export type Tables = { [Name in keyof Rows]: Rows[Name][] };

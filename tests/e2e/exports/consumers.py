@@ -45,7 +45,9 @@ def read_pprof(path, metric):
 
 
 def event_name(metric):
-    return metric.replace("-", "_") + ("_ns" if metric.endswith(("wall", "cpu", "time", "await")) else "")
+    return metric.replace("-", "_") + (
+        "_ns" if metric.endswith(("wall", "cpu", "time", "await")) else ""
+    )
 
 
 def read_callgrind(path, metric, with_totals=True):

@@ -85,7 +85,9 @@ def requests(chance, thread, start):
         own = NODES.index(next(row for row in NODES if row[1] == IDS[region])) + 1
         work, wait = chance.randint(11, 20), chance.randint(20 * MS, 40 * MS)
         slow = work * MS + wait
-        instances.append((serial, IDS[region], thread, own, now * MS, slow, 1, thread, node, place, 1, wait))
+        instances.append(
+            (serial, IDS[region], thread, own, now * MS, slow, 1, thread, node, place, 1, wait)
+        )
         now += work
         samples.append((now, node, place, work * MS, 0, work, RUNNING, 0, 0, 0, serial))
         details.append((5, node, 40, wait + 39 * MS, 0, 0, 0, 0, 0, 0, 0, place))
@@ -95,7 +97,9 @@ def requests(chance, thread, start):
 
 
 def thread_update(chance, thread, start, is_busy, features):
-    details, instances, samples, now = requests(chance, thread, start) if is_busy else ([], [], [], start // MS)
+    details, instances, samples, now = (
+        requests(chance, thread, start) if is_busy else ([], [], [], start // MS)
+    )
     stalls = [(thread, start, samples[0][3], thread, IDS[SERVE])] if samples else []
     while now < (start + UPDATE) // MS:
         state = chance.choice([RUNNING] * 6 + [GLOBAL_LOCK] * 2 + [LOCK, BLOCKED, IDLE])
@@ -143,7 +147,16 @@ def process(chance, number, features, flags):
         figures = [number * MS + 1, MS + update + 1, 0, 5001]
         yield 13, [(update + 1, 1, update % 2, 0, start + 205 * MS, *figures)] * is_worker
         rows = [
-            (thread, node, line, LABELS["String"], 0, update + 1, 1000 * node * update * number, place)
+            (
+                thread,
+                node,
+                line,
+                LABELS["String"],
+                0,
+                update + 1,
+                1000 * node * update * number,
+                place,
+            )
             for thread in threads
             for node, place, line in AT_WORK[:5]
         ]

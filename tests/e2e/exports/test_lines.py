@@ -18,7 +18,10 @@ def server(tmp_path_factory):
 
 
 def query(server, sql, options):
-    rows = [row.split("\t") for row in vmscope("query", server, sql, *options).stdout.splitlines()]
+    rows = [
+        row.split("\t")
+        for row in vmscope("query", server, sql, "--no-idle", *options).stdout.splitlines()
+    ]
     return {tuple(key): int(value) for *key, value in rows if int(value)}
 
 

@@ -89,7 +89,9 @@ class Page:
 
     def figures(self, attribute, within=""):
         """The figures of the elements that carry data-`attribute`, by its value."""
-        pairs = self.each(f"{within} [data-{attribute}]", f"[it.dataset.{attribute}, it.dataset.value]")
+        pairs = self.each(
+            f"{within} [data-{attribute}]", f"[it.dataset.{attribute}, it.dataset.value]"
+        )
         return {name: typed(value) for name, value in pairs}
 
     def rows(self, table, *columns):

@@ -1,10 +1,11 @@
 """Every page shows the figures that `vmscope query` gives, on a profile from each runtime."""
 
+import re
 from collections import Counter
 
 import pytest
-from harness import BUILD, LUAJITS, LUAS, PYTHONS, RUBIES, record
-from report.browsing import PROGRAMS, write_report
+from harness import BUILD, LUAJITS, LUAS, PYTHONS, RUBIES, Profile, record, vmscope
+from report.browsing import PROGRAMS, typed, write_report
 
 COMMON = "samples,alloc,live,gc,types"
 RUNS = {
@@ -15,6 +16,14 @@ RUNS = {
     "python": ([PYTHONS["3.13"], PROGRAMS / "orders.py"], f"{COMMON},calls,locks,jit"),
 }
 WITHOUT_PROFILER = "function != '(profiler)'"
+
+
+class WithoutIdleness(Profile):
+    """The page leaves idle time out, and a query does so only when asked."""
+
+    def rows(self, sql):
+        output = vmscope("query", self.path, sql, "--no-idle").stdout
+        return [tuple(map(typed, line.split("\t"))) for line in output.splitlines()]
 
 
 def on(*runtimes):
@@ -32,15 +41,21 @@ def profile(runtime, recordings, tmp_path, page):
     if runtime not in recordings:
         command, features = RUNS[runtime]
         made = record(tmp_path, command, "--record", features, "--rate", "1000", "--flush", "0.1")
-        recordings[runtime] = made, write_report(made)
+        recordings[runtime] = WithoutIdleness(made.path), write_report(made)
     made, report = recordings[runtime]
     page.open(report, "overview")
     return made
 
 
+def bare(row):
+    """The page labels the collector's "mark" as "(gc: mark)", and the tables do not."""
+    label = r"^\((?:native code at |[^:]*: )?(.*)\)$"
+    return tuple(re.sub(label, r"\1", cell) if isinstance(cell, str) else cell for cell in row)
+
+
 def assert_same(shown, queried):
     assert shown
-    assert Counter(shown) == Counter(queried)
+    assert Counter(map(bare, shown)) == Counter(map(bare, queried))
 
 
 @on()
@@ -49,7 +64,7 @@ def test_overview_splits_the_whole_wall_time(page, profile):
         return profile.value(f"select sum({column}) from functions where {WITHOUT_PROFILER}")
 
     stats = page.figures("stat")
-    assert stats["CPU time"] == total("self_cpu_ns")
+    assert stats["CPU time"] == profile.value("select sum(cpu_ns) from processes")
     assert stats.get("Calls") == total("calls")
     assert stats["Allocated"] == profile.value("select sum(bytes) from allocations")
     parts = page.figures("slice", "#parts")
@@ -170,9 +185,7 @@ def test_memory_page_has_allocations_live_data_growth_and_ages(page, profile):
     by_place = "group by function_id, site_line, type"
     assert_same(
         page.types("live"),
-        profile.rows(
-            f"select type, sum(bytes) from live where census = {last} {by_place}"
-        ),
+        profile.rows(f"select type, sum(bytes) from live where census = {last} {by_place}"),
     )
     assert_same(
         [row for row in page.types("growth") if row[1]],
@@ -264,12 +277,10 @@ def test_types_page_puts_the_unstable_sites_first(page, profile):
 def test_locks_page_has_every_wait(page, profile):
     page.click("nav a", "Locks")
     assert_same(
-        page.all_rows("waiters", "function", "label", "count", "amount"),
-        profile.rows(
-            "select function, lock, sum(waits), sum(wait_ns) from locks"
-            " group by function_id, site_line, lock"
-        ),
+        page.all_rows("locks", "label", "count", "amount"),
+        profile.rows("select lock, sum(waits), sum(wait_ns) from locks group by 1"),
     )
+    assert all(place.startswith("orders.") for place in page.texts("#waiters .place"))
 
 
 @on()

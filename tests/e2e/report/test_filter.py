@@ -21,17 +21,19 @@ FILTERS = [
     {"from": 0.25, "to": 1.25},
     {"state": "running"},
     {"state": "global-lock,lock"},
-    {"library": "hide"},
+    {"library": "hide", "stage": "steady"},
+    {"idle": "show"},
     {"process": 1, "region": "GET /show", "from": 1, "state": "running,blocked", "library": "hide"},
 ]
+SWITCHES = {"library": ["--hide-library"], "idle": ["--idle"]}
 WITHOUT_PROFILER = "function != '(profiler)'"
 
 
 def options_of(settings):
     words = []
     for key, value in settings.items():
-        words += ["--hide-library"] if key == "library" else [f"--{key}", value]
-    return words
+        words += SWITCHES.get(key, [f"--{key}", value])
+    return words if "idle" in settings else [*words, "--no-idle"]
 
 
 class Both:
@@ -86,7 +88,8 @@ def test_functions_and_flame_graph_under_each_metric(both):
         options = "-f", "folded", "-m", metric, "-o", "-", *options_of(both.settings)
         stacks = vmscope("export", both.profile.path, *options, status=None).stdout.splitlines()
         # The page has call paths only for the peak's census, which these stretches end before.
-        if not stacks or (metric.startswith("live") and "to" in both.settings):
+        # Nor does it know which live objects are from start-up.
+        if not stacks or (metric.startswith("live") and {"to", "stage"} & both.settings.keys()):
             assert is_absent, metric
             continue
         figures = Figures()
@@ -109,9 +112,66 @@ def test_states_and_holders(both):
         assert sorted(page.rows("holders", "waited")) == sorted(r[1:] for r in both.query(holders))
     else:
         assert sorted(page.rows("holders", "thread", "waited")) == both.query(holders)
-    assert page.figures("stat")["Elapsed"] == both.query(
-        "select value from meta where key = 'duration_ns'"
-    )[0][0]
+
+
+def ranked_in_page(page, table, figure):
+    """A table's title, and for each row its cost, name, place and callee, as they are shown."""
+    page.all_rows(table)
+    parts = f"[data-column={figure}]", "a", ".place", "[data-column=callee]"
+    rows = page.each(
+        f"#{table} tbody tr", f"{list(parts)}.map((part) => it.querySelector(part)?.innerText)"
+    )
+    title = page.each(f"#{table}", "it.closest('.card').firstChild.textContent")[0]
+    return title, [
+        (re.sub(r"<?\d+\.\d%$", "", cost) if cost.endswith("%") else cost, *rest)
+        for cost, *rest in rows
+    ]
+
+
+def ranked_in_summary(summary, title):
+    rows = summary.split(f"{title}:\n")[1].split("\n\n")[0].splitlines()[1:]
+    return [re.split(r"\s{2,}", row.strip()) for row in rows]
+
+
+def test_overview_gives_the_summarys_answer(both):
+    page, summary = both.show("overview"), both.terminal("--limit", "0")
+    title, rows = ranked_in_page(page, "own", "total")
+    printed = ranked_in_summary(summary, title)
+    assert sorted(
+        (cost, name, place.split("/")[-1], callee) for cost, name, place, callee in rows
+    ) == sorted(
+        (cost, name, place.split("/")[-1], callee) for _, cost, name, place, _, callee in printed
+    )
+    title, rows = ranked_in_page(page, "hottest", "self")
+    printed = [row for row in ranked_in_summary(summary, title) if row[1] != "0"]
+    assert (
+        sorted(row[:2] for row in rows)
+        == sorted((row[1], row[-1 - (":" in row[-1])]) for row in printed)
+        != []
+    )
+
+    stats = page.figures("stat")
+    [(elapsed,)] = both.query("select value from meta where key = 'elapsed_ns'")
+    is_estimate = page.text("[data-stat=Elapsed]").startswith("~")
+    assert stats["Elapsed"] == pytest.approx(elapsed, rel=0.1 if is_estimate else 0)
+    summary = " ".join(summary.split())
+    if "CPU time" in stats and not page.text("[data-stat^=CPU]").startswith("~"):
+        assert f"({page.text('[data-stat^=CPU]').strip()} of CPU)" in summary
+    assert re.findall(r"Start-up: (\S+ \S+)", summary) == re.findall(
+        r"Start-up took (\S+ \S+)", page.text()
+    )
+
+
+def test_idle_time_is_one_line_until_it_is_switched_on(page, server, server_report):
+    page.open(server_report, "overview")
+    said = re.search(r"Idle: (.*), left out .*?\)\.(.*?else\.)", " ".join(server.report().split()))
+    assert f"{said[1]}.{said[2]}" in page.text("#idle")
+    assert "Idle" not in page.figures("slice", "#states")
+    page.click("#idle button")
+    assert page.text("#active code") == "--idle"
+    idle = server.value("select sum(time_ns) from states where state = 'idle'")
+    assert page.figures("slice", "#states")["Idle"] == idle
+    assert page.open(server_report, "flame?thread=1").frames(0) == [("all", 2_000_000_000)]
 
 
 def test_lines_and_callers(both, server):
@@ -143,12 +203,14 @@ def test_allocations_locks_and_jit_events(both):
     assert sorted(both.show("jit").all_rows("jit-one", "function", "count")) == sorted(
         both.query(f"select function, sum(count) from deopts {by_line}")
     )
-    assert sorted(both.show("locks").all_rows("waiters", "function", "count", "amount")) == sorted(
-        both.query(
-            "select function, sum(waits), sum(wait_ns) from locks l join nodes n on n.id = l.node"
-            " join threads t on t.id = n.thread group by process, l.function_id, site_line"
-        )
+    waiters = both.show("locks").all_rows("waiters", "count", "amount")
+    [(waits, waited)] = both.query("select total(waits), sum(wait_ns) from locks")
+    assert [sum(column) for column in zip(*waiters, strict=True)] == (
+        [float(waits), waited] if waited else []
     )
+    printed = " ".join(both.terminal("--view", "locks", "--limit", "0").split())
+    for place in page.texts("#waiters .place"):
+        assert place in printed
 
 
 def test_regions_their_slowest_runs_and_tasks(both, server):
@@ -224,6 +286,7 @@ def test_growth_and_collections_read_as_in_the_terminal(both):
         assert float(share.split("%")[0]) == pytest.approx(100 * time / elapsed, abs=0.051)
 
 
+@pytest.mark.statistical
 def test_real_threads_agree_in_a_stretch(page, tmp_path):
     command = [PYTHONS["3.13"], PROGRAMS / "orders.py"]
     profile = record(tmp_path, command, "--record", "samples,live", "--flush", "0.05")
@@ -232,20 +295,25 @@ def test_real_threads_agree_in_a_stretch(page, tmp_path):
     stats = both.show("overview").figures("stat")
     [(cpu,)] = both.query(f"select sum(self_cpu_ns) from functions where {WITHOUT_PROFILER}")
     [(allocated,)] = both.query("select sum(bytes) from allocations")
+    [(of_process,)] = both.query("select sum(cpu_ns) from processes")
+    assert stats["CPU time"] == pytest.approx(of_process, rel=0.2)
     # Each side rounds the parts of an update that the stretch cuts.
-    assert (stats["CPU time"], stats["Allocated"]) == pytest.approx((cpu, allocated), rel=0.001)
+    [(_, shown)] = both.show("flame", metric="cpu").frames(0)
+    assert (shown, stats["Allocated"]) == pytest.approx((cpu, allocated), rel=0.001)
 
 
 def test_bar_sets_the_address_and_follows_to_every_page(any_page, server, server_report):
     page = any_page.open(server_report, "flame?metric=cpu")
+    page.choose("process", 1)
     page.choose("thread", 3)
     page.choose("region", "GET /index")
     page.choose("state", "running")
-    page.click("[name=library]")
+    for switch in "library", "stage", "idle":
+        page.click(f"[name={switch}]")
     page.find("[name=from]").send_keys("0.5", Keys.ENTER)
     page.settle()
     options = shlex.split(page.text("#active code"))
-    assert len(options) == 9
+    assert len(options) == 14
     sql = f"select sum(self_cpu_ns) from functions where {WITHOUT_PROFILER}"
     expected = [("all", int(vmscope("query", server.path, sql, *options).stdout))]
     assert page.frames(0) == expected
@@ -263,9 +331,11 @@ def test_bar_sets_the_address_and_follows_to_every_page(any_page, server, server
 
 @pytest.mark.parametrize("target", [".strip", ".lane", ".chart .u-over"])
 def test_dragging_chooses_a_stretch_and_back_undoes_it(any_page, server_report, target):
-    page = any_page.open(server_report, "timeline")
+    page = any_page.open(server_report, "timeline?idle=show")
     page.drag(target, 0.25, 0.75)
-    start, end = map(float, re.fullmatch(r"#timeline\?from=(.*)&to=(.*)", page.address).groups())
+    start, end = map(
+        float, re.fullmatch(r"#timeline\?idle=show&from=(.*)&to=(.*)", page.address).groups()
+    )
     assert (start, end) == pytest.approx((0.5, 1.5), abs=0.03)
     assert set(page.rows("threads", "wall")) == {(round((end - start) * 1e9),)}
     assert "1.0 s" in page.texts(".axis span") and "0" not in page.texts(".axis span")
@@ -295,8 +365,8 @@ def test_charts_open_on_the_busiest_process(page, server_report):
 def test_distorted_times_are_marked_and_rank_nothing(page, tmp_path):
     profile = Profile(craft_server(tmp_path / "hooked.vms", flags=CALLS_DISTORT))
     report = write_report(profile)
-    calls = page.open(report, "overview").rows("hottest", "self")
-    assert calls == profile.rows("select calls from functions where calls order by 1 desc")
+    calls = profile.rows("select calls from functions where calls order by 1 desc")
+    assert page.open(report, "overview").rows("hottest", "self")[:4] == calls[:4]
     assert "distorted" in page.text("#distorted")
     assert page.open(report, "flame").each("[name=metric]", "it.value") == ["calls"]
     assert page.open(report, "functions?metric=wall").rows("functions", "calls") == calls

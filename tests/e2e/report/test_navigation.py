@@ -144,7 +144,9 @@ def test_suggested_command_works_when_pasted(page, tmp_path):
     program = f"local two  =  'spaces'\n--{'long ' * 200}\nfor _ = 1, 9 do local _ = {{}} end"
     profile = record(tmp_path, [LUAS["5.4"], "-e", program], "--record", "calls")
     [command] = page.open(write_report(profile), "memory").each(".command", "it.innerText")
-    execute("sh", "-c", command, cwd=tmp_path, env={"PATH": f"{VMSCOPE.parent}:{os.environ['PATH']}"})
+    execute(
+        "sh", "-c", command, cwd=tmp_path, env={"PATH": f"{VMSCOPE.parent}:{os.environ['PATH']}"}
+    )
     again = Profile(tmp_path / "vmscope.vms")
     assert again.value("select sum(count) from allocations where site_line = 3") == 9
 

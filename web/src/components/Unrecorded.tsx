@@ -43,8 +43,7 @@ export function Unrecorded({
           <>
             <h2>{subject} filtered out, or there was none</h2>
             <p class="faint">
-              {option} was on, and saw nothing in the part chosen by{" "}
-              <code>{run.filter.join(" ")}</code>.
+              {option} was on, and saw nothing in the part chosen by <code>{run.filter}</code>.
             </p>
           </>
         ) : wanted.length > 0 ? (

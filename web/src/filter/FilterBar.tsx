@@ -1,6 +1,7 @@
 import { useMemo } from "preact/hooks";
 import { Select } from "../components/controls";
 import { processTitle, threadTitle } from "../components/names";
+import { hidesLibraries, showsIdle } from "../data";
 import { at, largest } from "../numbers";
 import { useReport } from "../profile";
 import { useRoute } from "../route";
@@ -82,9 +83,25 @@ function Choice(props: {
   );
 }
 
-export function FilterBar({ canHideLibraries }: { canHideLibraries: boolean }) {
-  const { whole, filter, run } = useReport();
+function Tick(props: { label: string; setting: string; value: string; checked: boolean }) {
   const route = useRoute();
+  return (
+    <label class="control">
+      <input
+        type="checkbox"
+        name={props.setting}
+        checked={props.checked}
+        // Another choice can imply it.
+        disabled={props.checked && route.get(props.setting) !== props.value}
+        onChange={() => route.set({ [props.setting]: props.checked ? null : props.value })}
+      />
+      {props.label}
+    </label>
+  );
+}
+
+export function FilterBar() {
+  const { whole, filter, run, variants } = useReport();
   const threads = whole.threads
     .filter(({ process }) => filter.process === null || process === filter.process)
     .sort((a, b) => a.id - b.id);
@@ -94,7 +111,9 @@ export function FilterBar({ canHideLibraries }: { canHideLibraries: boolean }) {
     ),
   );
   const seen = useMemo(() => new Set(whole.pieces.times.state), [whole]);
-  const seenStates = states.filter((_, number) => seen.has(number));
+  const seenStates = states.filter(
+    (state, number) => seen.has(number) || (state === "idle" && variants[showsIdle]),
+  );
   const options = optionsOf(filter);
   return (
     <section id="filter" aria-label="Filter">
@@ -123,18 +142,19 @@ export function FilterBar({ canHideLibraries }: { canHideLibraries: boolean }) {
           needs={1}
           options={seenStates.map((state) => [state, stateTitles[state]])}
         />
-        {canHideLibraries && (
-          <label class="control">
-            <input
-              type="checkbox"
-              name="library"
-              checked={filter.hideLibraries}
-              onChange={() =>
-                route.set({ library: filter.hideLibraries ? null : "hide", zoom: null })
-              }
-            />
-            Hide libraries
-          </label>
+        {variants[hidesLibraries] && (
+          <Tick
+            label="Hide libraries"
+            setting="library"
+            value="hide"
+            checked={filter.hideLibraries}
+          />
+        )}
+        {(whole.pieces.times.startup ?? filter.hideStartup) && (
+          <Tick label="Hide start-up" setting="stage" value="steady" checked={filter.hideStartup} />
+        )}
+        {variants[showsIdle] && (
+          <Tick label="Count idle time" setting="idle" value="show" checked={filter.showIdle} />
         )}
         <div class="control stretch">
           <Seconds setting="from" otherwise={run.fromNs} />
@@ -144,7 +164,7 @@ export function FilterBar({ canHideLibraries }: { canHideLibraries: boolean }) {
       </div>
       {options.length + run.filter.length > 0 && (
         <p id="active">
-          Filtered by <code>{[...run.filter, ...options].join(" ")}</code>
+          Filtered by <code>{[run.filter, ...options].join(" ").trim()}</code>
           {run.filter.length > 0 && (
             <span class="faint"> (the page holds only the part that the command chose)</span>
           )}{" "}

@@ -22,10 +22,13 @@ export interface Filter {
   from: number | null;
   to: number | null;
   states: State[] | null;
+  hideStartup: boolean;
   hideLibraries: boolean;
+  /** Counts idle time and service threads. */
+  showIdle: boolean;
 }
 
-export type Aspect = "process" | "thread" | "region" | "stretch" | "state";
+export type Aspect = "process" | "thread" | "region" | "stretch" | "state" | "stage";
 
 export const noFilter: Settings = Object.fromEntries(filterKeys.map((key) => [key, null]));
 
@@ -43,14 +46,23 @@ export function filterOf(route: Route): Filter {
     from: number("from", 1e9) || null,
     to: number("to", 1e9),
     states: chosen.length > 0 ? chosen : null,
+    hideStartup: route.get("stage") === "steady",
     hideLibraries: route.get("library") === "hide",
+    showIdle: route.get("idle") === "show" || chosen.includes("idle"),
   };
 }
 
-/** Hiding libraries is none of these: the command has worked that out in advance. */
-export function aspectsOf({ process, thread, region, from, to, states }: Filter): Aspect[] {
-  const values = { process, thread, region, stretch: from ?? to, state: states };
+/** Libraries and idleness are none of these: the command has worked them out in advance. */
+export function aspectsOf(filter: Filter): Aspect[] {
+  const { process, thread, region, from, to, states } = filter;
+  const stage = filter.hideStartup || null;
+  const values = { process, thread, region, stretch: from ?? to, state: states, stage };
   return (Object.keys(values) as Aspect[]).filter((aspect) => values[aspect] !== null);
+}
+
+/** Whether it chooses among the pieces of one call path. */
+export function choosesPieces(filter: Filter): boolean {
+  return aspectsOf(filter).some((aspect) => ["stretch", "state", "stage"].includes(aspect));
 }
 
 export function keepsState(filter: Filter, state: State | undefined): boolean {
@@ -80,11 +92,13 @@ export function optionsOf(filter: Filter): string[] {
     from: time(filter.from),
     to: time(filter.to),
     state: filter.states?.join(",") ?? null,
+    stage: filter.hideStartup ? "steady" : null,
   };
   return [
     ...Object.entries(values).flatMap(([name, value]) =>
       value === null ? [] : [`--${name} ${quoted(String(value))}`],
     ),
     ...(filter.hideLibraries ? ["--hide-library"] : []),
+    ...(filter.showIdle ? ["--idle"] : []),
   ];
 }

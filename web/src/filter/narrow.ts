@@ -5,7 +5,15 @@ import type { Amount } from "../format";
 import { at, groupBy, largest, sum } from "../numbers";
 import type { Fn } from "../profile";
 import { readTables, type Entry, type Tables } from "../tables";
-import { aspectsOf, keepsMoment, keepsState, overlap, type Filter, type State } from "./filter";
+import {
+  aspectsOf,
+  choosesPieces,
+  keepsMoment,
+  keepsState,
+  overlap,
+  type Filter,
+  type State,
+} from "./filter";
 import { keepsThread, narrowMetrics, selectNodes, type Selection } from "./narrowTree";
 import { sumByOwner } from "./pieces";
 
@@ -20,7 +28,8 @@ export interface Report extends Whole, Selection {
   /** The stretch that is shown. */
   from: number;
   to: number;
-  elapsedNs: number;
+  /** How long the chosen process or thread lived within it. */
+  aliveNs: number;
   gcEstimated: boolean;
 }
 
@@ -40,7 +49,7 @@ function availableMetrics(whole: Whole, filter: Filter, processes: Set<number>):
     const [state, lacking] = [stateOf(metric), new Set(metric.lackedBy)];
     return (
       (state === null || keepsState(filter, state)) &&
-      (holdsCensuses || !metric.name.startsWith("live")) &&
+      ((holdsCensuses && !filter.hideStartup) || !metric.name.startsWith("live")) &&
       (processes.size === 0 || [...processes].some((id) => !lacking.has(id)))
     );
   });
@@ -61,7 +70,7 @@ function scopesKept({ scopes, byId }: Whole, filter: Filter): boolean[] {
 }
 
 function duringStretch(rows: Entry[], pieces: Pieces, filter: Filter): Entry[] {
-  if (!aspectsOf(filter).some((aspect) => aspect === "stretch" || aspect === "state")) return rows;
+  if (!choosesPieces(filter)) return rows;
   const sums = (name: string) => sumByOwner(pieces, name, filter, rows.length).byOwner;
   const [count, amount, replaced] = [sums("count"), sums("amount"), sums("replaced")];
   return rows
@@ -142,7 +151,7 @@ export function narrow(whole: Whole, filter: Filter): Report {
   const common = { ...whole, ...selection, filter, whole, keptScopes, from, to };
   const aspects = aspectsOf(filter);
   if (aspects.length === 0) {
-    return { ...common, narrowed: false, elapsedNs: end - start, gcEstimated: false };
+    return { ...common, narrowed: false, aliveNs: end - start, gcEstimated: false };
   }
 
   const threads = whole.threads.filter(({ id, process }) =>
@@ -172,7 +181,7 @@ export function narrow(whole: Whole, filter: Filter): Report {
   return {
     ...common,
     narrowed: true,
-    elapsedNs: elapsed(whole, filter, { processes, threads }),
+    aliveNs: elapsed(whole, filter, { processes, threads }),
     metrics: narrowMetrics(whole, metrics, whole.byId, filter, selection),
     processes,
     threads,

@@ -3,7 +3,7 @@ import type { Metric, ReportData, Tree } from "../data";
 import { at } from "../numbers";
 import { outerAlike, totalsOf } from "../paths";
 import type { Fn } from "../profile";
-import { aspectsOf, type Filter } from "./filter";
+import { choosesPieces, type Filter } from "./filter";
 import { sumByOwner } from "./pieces";
 
 export interface Selection {
@@ -63,11 +63,11 @@ function selfFigures(
   filter: Filter,
   counted: Uint8Array,
 ) {
-  const byMoment = aspectsOf(filter).some((aspect) => aspect === "stretch" || aspect === "state");
   const pieces = [data.pieces.times, data.pieces.counts].find(
     ({ values }) => metric.name in values,
   );
-  const timed = byMoment && pieces && sumByOwner(pieces, metric.name, filter, 2 * counted.length);
+  const timed =
+    choosesPieces(filter) && pieces && sumByOwner(pieces, metric.name, filter, 2 * counted.length);
   const [nodeSelf, nodeOmitted] = [
     new Float64Array(counted.length),
     new Float64Array(counted.length),

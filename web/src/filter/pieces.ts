@@ -17,6 +17,7 @@ export function eachPiece(
         ? overlap(filter, start, end) / (end - start)
         : Number(keepsMoment(filter, start));
     for (let index = first; part > 0 && index < stop; index++) {
+      if (filter.hideStartup && pieces.startup?.[index]) continue;
       if (wanted[at(pieces.state, index)]) visit(index, part, start, end);
     }
     first = stop;

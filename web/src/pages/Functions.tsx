@@ -19,20 +19,12 @@ import {
 import { useRoute } from "../route";
 import { FunctionDetail } from "./FunctionDetail";
 
-interface Props {
-  id: string;
-  metric: Metric;
-  pageSize: number;
-  /** Leaves out what needs a wide table. */
-  brief?: boolean;
-}
-
-export function FunctionTable({ id, metric, pageSize, brief }: Props) {
+function FunctionTable({ metric }: { metric: Metric }) {
   const report = useReport();
   const route = useRoute();
-  const search = brief ? "" : route.get("search");
+  const search = route.get("search");
   const calls = metricNamed(report, "calls");
-  const awaited = brief ? undefined : metricNamed(report, "await");
+  const awaited = metricNamed(report, "await");
   const rows = [...report.byId.values()]
     .filter((fn) => fn.id !== profilerFn && (fn.id !== threadFn || selfOf(metric, fn)))
     .filter((fn) => totalOf(metric, fn) || selfOf(calls, fn) || totalOf(awaited, fn))
@@ -48,11 +40,14 @@ export function FunctionTable({ id, metric, pageSize, brief }: Props) {
   const columns: Column<Row>[] = [
     placeColumn(report.byId, "Function"),
     { key: "self", title: "Self", value: ({ entry }) => selfOf(metric, entry), ...figure },
+    {
+      key: "total",
+      title: "Total",
+      value: ({ entry }) => totalOf(metric, entry),
+      minor: true,
+      ...figure,
+    },
   ];
-  if (!brief) {
-    const total = ({ entry }: Row) => totalOf(metric, entry);
-    columns.push({ key: "total", title: "Total", value: total, minor: true, ...figure });
-  }
   if (awaited && awaited !== metric) {
     const value = ({ entry }: Row) => totalOf(awaited, entry);
     columns.push({
@@ -69,11 +64,11 @@ export function FunctionTable({ id, metric, pageSize, brief }: Props) {
   }
   return (
     <Table
-      id={id}
+      id="functions"
       rows={rows}
       columns={columns}
       sort={metric.distorted && calls ? "calls" : "self"}
-      pageSize={pageSize}
+      pageSize={50}
     />
   );
 }
@@ -81,7 +76,7 @@ export function FunctionTable({ id, metric, pageSize, brief }: Props) {
 export function Functions() {
   const metric = useMetric();
   const chosen = useRoute().get("fn");
-  const { byId, narrowed, filter } = useReport();
+  const { byId, narrowed } = useReport();
   const fn = byId.get(chosen ? Number(chosen) : NaN);
   if (!metric) return <Unrecorded features={["calls", "samples"]} />;
   if (fn) return <FunctionDetail key={fn.id} fn={fn} metric={metric} />;
@@ -91,11 +86,9 @@ export function Functions() {
         <MetricSelect metric={metric} />
         <Search />
       </div>
-      {chosen && filter.hideLibraries && (
-        <p class="warning">That function is hidden with the libraries.</p>
-      )}
+      {chosen && <p class="warning">That function is filtered out.</p>}
       <MetricAbsence metric={metric} />
-      <FunctionTable id="functions" metric={metric} pageSize={50} />
+      <FunctionTable metric={metric} />
       <Omissions about={narrowed ? ["functions", "paths"] : ["functions"]} />
     </section>
   );

@@ -3,6 +3,7 @@ import { Select, useProcessChoice } from "../components/controls";
 import { Card } from "../components/figures";
 import { field, Table } from "../components/Table";
 import type { Census, GrowthSpan } from "../data";
+import { Unfiltered } from "../filter/FilterBar";
 import { amount, change, plural } from "../format";
 import { groupBy, sum } from "../numbers";
 import { useReport } from "../profile";
@@ -70,6 +71,7 @@ export function LiveData() {
   return (
     <>
       <Card title="Live data" hint={!isOneProcess && `At each process's peak. ${over}`}>
+        <Unfiltered follows={["process", "thread", "region", "stretch", "state"]} remake />
         {isOneProcess && (
           <div class="toolbar">
             <Select

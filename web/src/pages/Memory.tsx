@@ -123,7 +123,7 @@ export function Memory() {
             "bytes",
             report.censuses.some(({ estimated }) => estimated),
           ],
-          ["Peak resident", largest(report.timeline, (row) => row.rss_bytes) || null, "bytes"],
+          ["Peak resident", largest(report.timeline, (row) => row.peak_rss_bytes) || null, "bytes"],
         ]}
       />
       <Allocations />

@@ -1,17 +1,20 @@
+import { useMemo } from "preact/hooks";
 import { Card, Split, Stats, type Stat } from "../components/figures";
-import { MetricAbsence } from "../components/MetricAbsence";
 import { Sentences } from "../components/Notes";
 import { Place } from "../components/Place";
 import { field, Table } from "../components/Table";
 import type { Finding } from "../data";
 import { Unfiltered } from "../filter/FilterBar";
+import { answerOf, type Answer } from "../filter/narrowSummary";
 import { amount, count } from "../format";
 import { largest } from "../numbers";
 import { parts, partTitles } from "../parts";
-import { isRough, metricNamed, profilerFn, selfOf, useReport, usualMetric } from "../profile";
-import { FunctionTable } from "./Functions";
+import { isRough, metricNamed, profilerFn, selfOf, useReport } from "../profile";
 import { reportedCompileTime } from "./Jit";
+import { AllCode, OwnCode } from "./Rankings";
+import { RegionTable, useRegions } from "./Regions";
 import { LockHolders, StateSplit } from "./States";
+import { AwaitSites } from "./Tasks";
 
 function FindingRow({ finding: { rule, fn, line, share, what, advice } }: { finding: Finding }) {
   return (
@@ -26,8 +29,10 @@ function FindingRow({ finding: { rule, fn, line, share, what, advice } }: { find
   );
 }
 
-function Headline() {
+function Headline({ answer }: { answer: Answer }) {
   const report = useReport();
+  const peak = largest(report.timeline, (row) => row.peak_rss_bytes);
+  const together = (!report.narrowed && report.summary.residentTogether) || 0;
   const sumOf = (title: string, name: string): Stat => {
     const metric = metricNamed(report, name);
     return [title, metric?.sum, metric?.unit ?? "count", isRough(metric)];
@@ -35,12 +40,18 @@ function Headline() {
   return (
     <Stats
       stats={[
-        ["Elapsed", report.elapsedNs, "ns"],
-        sumOf("CPU time", "cpu"),
+        ["Elapsed", answer.elapsedNs, "ns", answer.elapsedEstimated],
+        ["CPU time", answer.cpuNs, "ns", answer.cpuEstimated],
         sumOf("Calls", "calls"),
         sumOf("Samples", "samples"),
         sumOf("Allocated", "alloc-bytes"),
-        ["Peak resident", largest(report.timeline, (row) => row.rss_bytes) || null, "bytes"],
+        [
+          "Peak resident",
+          peak || null,
+          "bytes",
+          false,
+          together > peak ? `${amount(together, "bytes")} in all` : "",
+        ],
         [
           "Profiler's cost",
           report.narrowed ? null : selfOf(metricNamed(report, "wall"), report.byId.get(profilerFn)),
@@ -87,10 +98,10 @@ function About() {
   );
 }
 
-export function Overview() {
+function TimeByPart() {
   const report = useReport();
   const wall = metricNamed(report, "wall");
-  const ranking = usualMetric(report);
+  if (!wall?.sum || report.narrowed) return null;
   const estimated = isRough(wall);
   const compiling = report.breakdown.compiler > 0 ? null : reportedCompileTime(report.jitEvents);
   const guessed = [...report.byId.values()].some(({ estimated }) => estimated);
@@ -100,71 +111,89 @@ export function Overview() {
     value: report.breakdown[part],
   }));
   return (
+    <Card
+      title="Where the run went"
+      hint="Wall time of all threads, without the profiler's own cost. Waiting is time off the CPU."
+    >
+      <div class="stack tight" id="parts">
+        <Split slices={slices} unit="ns" estimated={estimated} />
+      </div>
+      {compiling && (
+        <p class="faint">
+          The compiler took {amount(compiling, "ns")} of this, at moments that the runtime does not
+          report.
+        </p>
+      )}
+      {report.breakdown.waiting * 2 > wall.sum && (
+        <div class="on-cpu">
+          <p class="faint">The time on the CPU alone:</p>
+          <Split
+            slices={slices.filter(({ colour }) => colour !== "waiting")}
+            unit="ns"
+            estimated={estimated}
+          />
+        </div>
+      )}
+    </Card>
+  );
+}
+
+function Findings() {
+  const { findings } = useReport();
+  return (
+    <Card title="Findings">
+      <Unfiltered remake />
+      {findings.map((finding) => (
+        <FindingRow finding={finding} />
+      ))}
+      {findings.length === 0 && <p class="faint">Nothing stands out in what was recorded.</p>}
+    </Card>
+  );
+}
+
+export function Overview() {
+  const report = useReport();
+  const answer = useMemo(() => answerOf(report), [report]);
+  const regions = useRegions();
+  const wall = metricNamed(report, "wall");
+  const estimated = isRough(wall);
+  return (
     <>
-      <Headline />
-      {wall && wall.sum > 0 && report.run.hasStates && <StateSplit />}
-      {wall && wall.sum > 0 && !report.narrowed && (
-        <Card
-          title="Where the run went"
-          hint="Wall time of all threads, without the profiler's own cost. Waiting is time off the CPU."
-        >
-          <div class="stack tight" id="parts">
-            <Split slices={slices} unit="ns" estimated={estimated} />
-          </div>
-          {compiling && (
-            <p class="faint">
-              The compiler took {amount(compiling, "ns")} of this, at moments that the runtime does
-              not report.
-            </p>
-          )}
-          {report.breakdown.waiting * 2 > wall.sum && (
-            <div class="on-cpu">
-              <p class="faint">The time on the CPU alone:</p>
-              <Split
-                slices={slices.filter(({ colour }) => colour !== "waiting")}
-                unit="ns"
-                estimated={estimated}
-              />
-            </div>
-          )}
+      <Headline answer={answer} />
+      <OwnCode answer={answer} />
+      {report.durations.length > 0 && regions.length > 0 && (
+        <Card title="Requests and regions">
+          <RegionTable rows={regions} pageSize={5} />
         </Card>
       )}
-      <Card title="Findings">
-        <Unfiltered remake />
-        {report.findings.map((finding) => (
-          <FindingRow finding={finding} />
-        ))}
-        {report.findings.length === 0 && (
-          <p class="faint">Nothing stands out in what was recorded.</p>
-        )}
-      </Card>
+      <AwaitSites brief />
+      <Findings />
       <div class="columns">
-        {ranking && (
-          <Card title={ranking === wall ? "Hottest functions" : "Most called functions"}>
-            <MetricAbsence metric={ranking} />
-            <FunctionTable id="hottest" metric={ranking} pageSize={10} brief />
+        <AllCode answer={answer} />
+        <div class="stack">
+          {report.run.hasStates && <StateSplit />}
+          <TimeByPart />
+        </div>
+      </div>
+      <div class="columns">
+        <LockHolders />
+        {report.phases.length > 0 && (
+          <Card title="Runtime phases">
+            <Unfiltered remake />
+            <Table
+              id="phases"
+              rows={report.phases}
+              columns={[
+                field("name", "Phase"),
+                field("parent", "Inside", { minor: true }),
+                field("count", "Count", { unit: "count" }),
+                field("self_ns", "Self", { unit: "ns", estimated }),
+                field("total_ns", "Total", { unit: "ns", estimated }),
+              ]}
+            />
           </Card>
         )}
-        <div class="stack">
-          <LockHolders />
-          {report.phases.length > 0 && (
-            <Card title="Runtime phases">
-              <Unfiltered remake />
-              <Table
-                id="phases"
-                rows={report.phases}
-                columns={[
-                  field("name", "Phase"),
-                  field("parent", "Inside", { minor: true }),
-                  field("count", "Count", { unit: "count" }),
-                  field("self_ns", "Self", { unit: "ns", estimated }),
-                  field("total_ns", "Total", { unit: "ns", estimated }),
-                ]}
-              />
-            </Card>
-          )}
-          <About />
-        </div>
+        <About />
       </div>
     </>
   );

@@ -4,6 +4,7 @@ import { threadTitle } from "../components/names";
 import { field, Table } from "../components/Table";
 import { stateColours, timeByState, unknownState } from "../filter/activity";
 import { states, stateTitles } from "../filter/filter";
+import { amount, plural } from "../format";
 import { sum } from "../numbers";
 import { isRough, metricNamed, useReport } from "../profile";
 import { useRoute } from "../route";
@@ -34,6 +35,33 @@ function useTimeByState() {
   return useMemo(() => timeByState(report), [report]);
 }
 
+/** What the shares leave out. The figures are the whole run's, so a filter hides them. */
+export function Idleness() {
+  const { summary, narrowed, whole } = useReport();
+  const route = useRoute();
+  const { idleNs, idleThreads, idleProcesses, serviceThreads, serviceCpuNs } = summary;
+  if (!idleNs && !serviceThreads) return null;
+  const leftOut = [
+    idleNs && `${amount(idleNs, "ns")} of waiting for work`,
+    serviceThreads &&
+      `${plural(serviceThreads, "service thread")} with ${amount(serviceCpuNs, "ns")} of CPU`,
+  ];
+  const idlers = [
+    plural(idleThreads, "thread"),
+    whole.processes.length > 1 && idleProcesses && plural(idleProcesses, "process", "processes"),
+  ];
+  return (
+    <p class="faint" id="idle">
+      Left out as idle:{" "}
+      {narrowed ? "waiting for work, and service threads" : leftOut.filter(Boolean).join(" and ")}.{" "}
+      {!narrowed && idleThreads > 0 && `${idlers.filter(Boolean).join(" and ")} did little else. `}
+      <button class="clear" onClick={() => route.set({ idle: "show" })}>
+        Count it
+      </button>
+    </p>
+  );
+}
+
 export function StateSplit() {
   const report = useReport();
   const slices = [...useTimeByState().byState].map((value, state) => ({
@@ -46,6 +74,7 @@ export function StateSplit() {
       <div class="stack tight" id="states">
         <Split slices={slices} unit="ns" estimated={isRough(metricNamed(report, "wall"))} />
       </div>
+      <Idleness />
     </Card>
   );
 }

@@ -15,7 +15,7 @@ import { isRough, metricNamed, useReport } from "../profile";
 import { useRoute } from "../route";
 import { laneCells, lanesOf, nameCells, namesOf, stateCount, type Lane } from "./lanes";
 import { useCensusBytes } from "./LiveData";
-import { StateLegend } from "./States";
+import { Idleness, StateLegend } from "./States";
 
 /** For each state, a path of the cells' bars, stacked from the bottom. */
 function outlines({ times }: Lane, cellNs: number): string[] {
@@ -77,6 +77,7 @@ function Threads() {
   return (
     <Card title="Threads" hint="Drag across a lane to choose a stretch.">
       <StateLegend isSeen={isSeen} />
+      <Idleness />
       <Table
         id="threads"
         rows={rows}
