@@ -48,7 +48,8 @@ TEST_CASE(symbols_are_those_that_the_dynamic_linker_finds) {
         const char *address = starts[i % 2] + i * 37;
         Dl_info expected;
         vms_symbol found;
-        assert_true(dladdr(address, &expected) && vms_symbol_find(address, &found));
+        assert_true(dladdr(address, &expected));
+        assert_true(vms_symbol_find(address, &found));
         assert_ptr_equal(found.library_start, expected.dli_fbase);
         assert_ptr_equal(found.start, expected.dli_saddr);
         assert_string_equal(found.name, expected.dli_sname ? expected.dli_sname : "");

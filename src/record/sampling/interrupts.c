@@ -86,7 +86,7 @@ static bool claim_interrupt_signal(const siginfo_t *info, const ucontext_t *regi
         slot = info->si_value.sival_ptr;
     else if (info->si_code == POLL_IN && (unsigned)info->si_fd < MOST_COUNTERS)
         slot = VMS__ACQUIRE(cpu_counters[info->si_fd].slot);
-    if ((uintptr_t)slot - (uintptr_t)interrupt_slots >= sizeof interrupt_slots)
+    if (!slot || (uintptr_t)slot - (uintptr_t)interrupt_slots >= sizeof interrupt_slots)
         return false;
     __atomic_fetch_add(&slot->handlers_running, 1, __ATOMIC_SEQ_CST);
     vms_thread *thread = __atomic_load_n(&slot->thread, __ATOMIC_SEQ_CST);

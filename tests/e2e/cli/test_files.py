@@ -291,7 +291,9 @@ def test_every_path_may_have_spaces_and_accents(tmp_path, runtime, name, locale)
     options += ["--only", "*work", "--filter-log", f"{name}.log"]
     settings = {"env": {"LC_ALL": locale}, "cwd": folder}
     for count in (2, 3):
-        profile = record(folder, command, *options, name=f"{name}.vms", input=f"{count}\n", **settings)
+        profile = record(
+            folder, command, *options, name=f"{name}.vms", input=f"{count}\n", **settings
+        )
     vmscope("merge", f"{name}.vms", "-o", f"{name}.all", **settings)
     for _ in range(2):
         vmscope("export", f"{name}.all", "-o", f"{name}.db", **settings)

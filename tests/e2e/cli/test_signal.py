@@ -114,7 +114,9 @@ def test_each_of_several_quick_signals_to_the_group_counts_once(tmp_path):
 def is_pending_in_group(group):
     for folder in Path("/proc").glob("[0-9]*"):
         try:
-            status = (folder / "status").read_text() if os.getpgid(int(folder.name)) == group else ""
+            status = (
+                (folder / "status").read_text() if os.getpgid(int(folder.name)) == group else ""
+            )
         except OSError:
             continue
         pending = re.search(r"ShdPnd:\s+(\w+)", status)

@@ -27,7 +27,11 @@ STARTS = {
 PROGRAMS = {f"python-{version}": ("py", path, {}) for version, path in PYTHONS.items()}
 PROGRAMS |= {f"ruby-{version}": ("rb", path, {}) for version, path in RUBIES.items()}
 PROGRAMS |= {
-    name: ("lua", path, {"LUA_CPATH": f"{BUILD}/tests/lua/{version}/?.so;{BUILD}/lib/vmscope/{to}/?.so"})
+    name: (
+        "lua",
+        path,
+        {"LUA_CPATH": f"{BUILD}/tests/lua/{version}/?.so;{BUILD}/lib/vmscope/{to}/?.so"},
+    )
     for name, (path, version, to) in RUNTIMES.items()
     if name in EVERY_LUA
 }
@@ -91,7 +95,8 @@ def test_a_signal_that_the_program_sends_itself(runtime):
         runtime.record(
             -signal.SIGTERM,
             py="""
-                signal.signal(15, lambda *_: (signal.signal(15, signal.SIG_DFL), os.kill(os.getpid(), 15)))
+                def again(*_): signal.signal(15, signal.SIG_DFL); os.kill(os.getpid(), 15)
+                signal.signal(15, again)
                 signal.raise_signal(15)
                 print("survived")
                 """,
@@ -147,7 +152,7 @@ def test_the_program_sees_the_dispositions_that_it_would_unprofiled(runtime):
     profile = runtime.record(
         py="print([signal.getsignal(n) for n in (1, 2, 3, 10, 13, 14, 15)])\n"
         "print(ctypes.CDLL(None).signal(15, 0))",
-        rb="p %w[HUP TERM PIPE XCPU IO].map { |name| [trap(name, 'SYSTEM_DEFAULT'), trap(name, nil)] }",
+        rb="p %w[HUP TERM PIPE XCPU IO].map { [trap(_1, 'SYSTEM_DEFAULT'), trap(_1, nil)] }",
     )
     assert profile.run.stdout
 
@@ -180,7 +185,8 @@ WORKERS = {
             until = time.thread_time() + 0.05
             while time.thread_time() < until: pass
         for end in (lambda: os.kill(os.getpid(), 15), lambda: os._exit(3),
-                    lambda: os.execl('/bin/false', 'false'), lambda: ctypes.PyDLL(None).daemon(1, 1)):
+                    lambda: os.execl('/bin/false', 'false'),
+                    lambda: ctypes.PyDLL(None).daemon(1, 1)):
             if not os.fork():
                 spin(); end(); os._exit(0)
             print(os.wait()[1], flush=True)
