@@ -3,7 +3,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analyze/contention.h"
 #include "analyze/idle.h"
+#include "analyze/overview.h"
+#include "analyze/own_code.h"
+#include "analyze/startup.h"
 #include "analyze/trace_walk.h"
 #include "format/crc32.h"
 #include "merge/merge.h"
@@ -34,9 +38,23 @@ static void repair_chunks(uint8_t *bytes, size_t size) {
     }
 }
 
+/* The seeds have no importer, so their library stands in for one. */
+static bool loads_code(const model_function *function) { return function->library; }
+
+static void summarise(const model *profile) {
+    g_autoptr(model_metric) steady = startup_leave_out(profile, METRIC_WALL);
+    g_array_unref(own_code_costs(profile, steady, 0));
+    g_array_unref(contention_of(profile));
+    overview_elapsed_ns(profile);
+    overview_idleness(profile);
+    overview_resident_peak(profile);
+}
+
 static model *try_load(const void *bytes, size_t size, model_filter filter) {
-    model_options options = {
-        .filter = filter, .memory_cap = MEMORY_CAP, .is_idle = idle_is_wait_for_work};
+    model_options options = {.filter = filter,
+                             .memory_cap = MEMORY_CAP,
+                             .is_idle = idle_is_wait_for_work,
+                             .loads_code = loads_code};
     model *profile = model_load_bytes(bytes, size, input_path, &options, NULL);
     if (profile)
         check_invariants(profile);
@@ -92,6 +110,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         {.hide_library = TRUE},
         {.thread = "0", .hide_library = TRUE},
         {.region = "*"},
+        {.hide_idle = true, .hide_service = true},
+        {.stage = STAGE_STEADY, .hide_idle = true, .hide_library = TRUE},
         {.process = "1"},
         {.from_ns = 250 * MS, .to_ns = 1500 * MS},
         {.to_ns = 20 * MS, .hide_library = TRUE},
@@ -112,7 +132,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     /* Each input takes one of the slower paths, and always the same one. */
     uint32_t choice = vms__crc32(data, size) % 32;
     if (choice < G_N_ELEMENTS(filters)) {
-        model_destroy(try_load(bytes, size, filters[choice]));
+        g_autoptr(model) filtered = try_load(bytes, size, filters[choice]);
+        summarise(filtered ? filtered : profile);
     } else if (choice < 16) {
         check_merge_keeps_counts(bytes, size, profile);
     } else if (choice == 16) {

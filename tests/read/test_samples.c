@@ -1,3 +1,4 @@
+#include "analyze/overview.h"
 #include "testing.h"
 
 #define IN_MS(column) " " #column " / 1000000"
@@ -187,6 +188,46 @@ TEST(a_thread_of_the_vm_is_marked_and_its_waits_are_idle) {
                 "program; service; idle");
 }
 
+TEST(a_service_thread_can_be_left_out_and_says_how_much) {
+    PROCESS(file, .features = VMS_RECORD_SAMPLES, .flags = VMS__STREAM_STATES);
+    vms__row_begin(file);
+    VMS__NUMBERS(file, 2, 0, 0, 0, 0);
+    vms__row_text(file, "compiler");
+    VMS__NUMBERS(file, VMS__THREAD_SERVICE);
+    vms__row_end(file);
+    TREE(file, 1, {0, FN_B});
+    TREE(file, 2, {0, FN_A});
+    SAMPLES(file, 1, {40, 1, 0, 40}, {100, 0, 0, 0, 60, VMS_STATE_BLOCKED});
+    SAMPLES(file, 2, {10, 1, 0, 0, 10, VMS_STATE_BLOCKED}, {30, 1, 0, 20});
+    end_process(file);
+    g_autoptr(model) busy = load_filtered(file, (model_filter){.hide_idle = true});
+    assert_int_equal(busy->metrics[METRIC_WALL].sum, 60 * MS);
+
+    model_filter filter = {.hide_idle = true, .hide_service = true, .to_ns = 70 * MS};
+    g_autoptr(model) own = load_filtered(file, filter);
+    assert_rows(own, "SELECT function, state FROM states", "b,running");
+    idle_summary idle = overview_idleness(own);
+    assert_int_equal(idle.idle_ns, 30 * MS);
+    assert_int_equal(idle.service_threads, 1);
+    assert_int_equal(idle.service_cpu_ns, 20 * MS);
+
+    filter.focus = "b";
+    g_autoptr(model) focused = load_filtered(file, filter);
+    assert_int_equal(overview_idleness(focused).idle_ns, 0);
+}
+
+TEST(threads_keep_their_ids_when_other_processes_are_left_out) {
+    static const char sql[] = "SELECT id, kind FROM threads WHERE process = 1";
+    build_sampled_profile(file);
+    build_sampled_profile(file);
+    g_autoptr(model) whole = load(file);
+    assert_rows(whole, sql, "2,program; 3,program; 5,foreign");
+    g_autoptr(model) second = load_filtered(file, (model_filter){.process = "1"});
+    assert_rows(second, sql, "2,program; 3,program; 5,foreign");
+    g_autoptr(model) worker = load_filtered(file, (model_filter){.process = "1", .thread = "3"});
+    assert_rows(worker, "SELECT thread FROM gcs UNION SELECT thread FROM nodes", "3");
+}
+
 TEST(a_sample_that_is_partly_in_the_stretch_counts_in_proportion) {
     build_sampled_profile(file);
     g_autoptr(model) profile =
@@ -281,6 +322,8 @@ int main(void) {
         cmocka_unit_test(a_state_filter_keeps_counts_only_with_their_state),
         cmocka_unit_test(rows_add_up_to_the_cpu_time_of_their_process),
         cmocka_unit_test(a_thread_of_the_vm_is_marked_and_its_waits_are_idle),
+        cmocka_unit_test(a_service_thread_can_be_left_out_and_says_how_much),
+        cmocka_unit_test(threads_keep_their_ids_when_other_processes_are_left_out),
         cmocka_unit_test(a_sample_that_is_partly_in_the_stretch_counts_in_proportion),
         cmocka_unit_test(counts_are_estimates_only_where_the_stretch_splits_an_update),
         cmocka_unit_test(the_stretches_of_a_run_add_up_to_the_whole),
