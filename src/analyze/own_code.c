@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "analyze/startup.h"
 #include "read/rows.h"
 
 static const double NEARLY_ALL = 0.95;
@@ -179,9 +180,10 @@ static bool is_relay(const model *profile, const function_state *state) {
         return false;
     if (!model_is_top_level(function))
         return !state->is_entry_point && model_is_own(&profile->functions[cost->callee]);
+    const model_function *callee = &profile->functions[cost->callee];
     return (double)state->in_own_code > (1 - NEARLY_ALL) * (double)cost->total ||
            (function->path && strstr(function->path, "/bin/") &&
-            profile->functions[cost->callee].kind == VMS_KIND_SCRIPT);
+            (callee->kind == VMS_KIND_SCRIPT || startup_loads_code(callee)));
 }
 
 static int costlier_first(const void *left, const void *right) {

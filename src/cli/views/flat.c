@@ -56,9 +56,11 @@ char *flat_caption(const report *request) {
     if (threads > 1)
         g_string_append_printf(caption, ", summed over %u threads", threads);
     uint64_t overhead = metric->function_self[MODEL_FN_PROFILER];
+    bool is_notable =
+        overhead > (request->profile->features & VMS_RECORD_CALLS ? 0 : metric->sum / 200);
     if (request->metric == METRIC_RAW_WALL || request->metric == METRIC_RAW_CPU) {
         g_string_append(caption, ", with the cost of the profiler's hooks left in");
-    } else if (overhead && metric->unit == UNIT_NANOSECONDS) {
+    } else if (is_notable && metric->unit == UNIT_NANOSECONDS) {
         g_autofree char *cost = text_duration((double)overhead);
         g_string_append_printf(caption, ", after taking out the profiler's own %s", cost);
     }

@@ -15,10 +15,11 @@ static text_table *own_table(const report *request, const model_metric *metric) 
     const model *profile = request->profile;
     text_table *table = table_new();
     columns_cost(table, request, "total", 0);
-    table_column(table, "function", COLUMN_TEXT, 0);
+    /* As with a path, the end of a long name tells most. */
+    table_column(table, "function", COLUMN_PATH, COLUMN_WIDE);
     table_column(table, profile->has_lines ? "hottest line" : "where", COLUMN_PATH, 0);
     table_column(table, "line%", COLUMN_SHARE, COLUMN_IF_KNOWN | COLUMN_OPTIONAL);
-    table_column(table, "mostly in", COLUMN_TEXT, COLUMN_IF_KNOWN);
+    table_column(table, "mostly in", COLUMN_PATH, COLUMN_IF_KNOWN);
     size_t limit = request->limit;
     g_autoptr(GArray) costs = own_code_costs(profile, metric, limit ? LEAST_SHARE : 0);
     for (guint i = 0; i < costs->len && (!limit || table_rows(table) < limit); i++) {
