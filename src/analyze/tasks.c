@@ -85,6 +85,20 @@ static double own_part(const model_sample *sample) {
     return is_waiting(sample) ? 1 : (double)sample->cpu_ns / (double)sample->wall_ns;
 }
 
+static subtotal_key entry_key(const model_stall *stall) {
+    return (subtotal_key){.function = stall->entry, .cause_function = MODEL_NONE};
+}
+
+/* The code that runs the event loop stands under every turn, and answers for none of them. */
+static subtotal_key key_within_task(const model *profile, const model_stall *stall, uint32_t node,
+                                    blame at) {
+    for (; node != MODEL_NONE && profile->nodes[node].function != at.function;
+         node = profile->nodes[node].parent)
+        if (profile->nodes[node].function == stall->entry)
+            return entry_key(stall);
+    return blame_key(at);
+}
+
 static subtotals time_in_stalls(const model *profile) {
     g_autoptr(GPtrArray) stalls = g_ptr_array_new();
     for (uint32_t i = 0; i < profile->stall_count; i++)
@@ -101,7 +115,8 @@ static subtotals time_in_stalls(const model *profile) {
             uint64_t to = MIN(sample->end_ns, stall->start_ns + stall->duration_ns);
             if (stall->thread != thread || to <= from)
                 break;
-            subtotal_key key = blame_key(blames[sample->frame]);
+            subtotal_key key = key_within_task(profile, stall, profile->frames[sample->frame].node,
+                                               blames[sample->frame]);
             key.kind = (uint32_t)(stall - profile->stalls);
             subtotal *line = subtotals_at(&lines, key);
             double own_ns = (double)(to - from) * own_part(sample);
@@ -116,10 +131,8 @@ stall_cause *tasks_stall_causes(const model *profile) {
     stall_cause *causes = g_new(stall_cause, profile->stall_count + 1);
     if (!profile->stall_count)
         return causes;
-    for (uint32_t i = 0; i < profile->stall_count; i++) {
-        subtotal_key entry = {.function = profile->stalls[i].entry, .cause_function = MODEL_NONE};
-        causes[i] = (stall_cause){blame_of_key(profile, entry), false};
-    }
+    for (uint32_t i = 0; i < profile->stall_count; i++)
+        causes[i] = (stall_cause){blame_of_key(profile, entry_key(&profile->stalls[i])), false};
     g_autofree double *longest = g_new0(double, profile->stall_count);
     g_auto(subtotals) lines = time_in_stalls(profile);
     EACH_SUBTOTAL(line, &lines) {

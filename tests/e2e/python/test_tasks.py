@@ -256,3 +256,18 @@ def test_a_million_short_tasks_leave_memory_flat(python):
     assert profile.printed["late"] - profile.printed["early"] < 2000
     assert profile.value("select sum(count) from tasks where entry = 'short'") == 1_000_000
     assert profile.region("short", "count") == 1_000_000
+
+
+@pytest.mark.pythons("3.13")
+def test_the_line_that_runs_the_loop_is_not_blamed_for_a_librarys_stall(python):
+    profile = python.profile("""
+        import asyncio, time
+        from unittest import mock
+        async def main():
+            await asyncio.sleep(0)
+            await asyncio.create_task(mock.AsyncMock(side_effect=time.sleep)(0.1))
+        asyncio.run(main())
+    """)
+    assert profile.rows("select function from stalls where duration_ns >= 1e8") == [
+        ("AsyncMockMixin._execute_mock_call",)
+    ]
