@@ -1,7 +1,8 @@
 #include "attributes.h"
 
+/* Not interned, since Python frees those strings when it ends, and it can be started again. */
 PyObject *name_object(lasting_name *name) {
-    if (!name->object && !(name->object = PyUnicode_InternFromString(name->text)))
+    if (!name->object && !(name->object = PyUnicode_FromString(name->text)))
         PyErr_Clear();
     return name->object;
 }
