@@ -26,8 +26,10 @@ static getter get_awaited;
 static bool is_wrapper(const PyTypeObject *type) {
     static const char *const names[] = {"async_generator_asend", "async_generator_athrow",
                                         "anext_awaitable", "coroutine_wrapper"};
-    for (size_t i = 0; i < Py_ARRAY_LENGTH(names) && !(type->tp_flags & Py_TPFLAGS_HEAPTYPE); i++)
-        if (!strcmp(type->tp_name, names[i]))
+    if (!type->tp_iternext || (type->tp_flags & Py_TPFLAGS_HEAPTYPE))
+        return false;
+    for (size_t i = 0; i < Py_ARRAY_LENGTH(names); i++)
+        if (*type->tp_name == *names[i] && !strcmp(type->tp_name, names[i]))
             return true;
     return false;
 }

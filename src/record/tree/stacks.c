@@ -43,17 +43,26 @@ static void restore_on_top(vms_thread *thread, const vms_stack *stack) {
     vms__frames_restore(thread, stack);
 }
 
+/* A floor with nothing on it changes nothing that samplers see, so it needs no lock. Without calls,
+ * that is most turns of most tasks. */
+static bool begin_edit(vms_thread *thread, bool is_bare_floor) {
+    return is_bare_floor ? vms__probe_begin(thread) : vms__stack_edit_begin(thread);
+}
+
 void vms_stack_resume(vms_thread *thread, const vms_stack *stack) {
-    if (!vms__stack_edit_begin(thread))
+    bool is_bare_floor = !stack || !stack->count;
+    if (!begin_edit(thread, is_bare_floor))
         return;
     vms__push(thread, thread->head.top->node, (vms__saved_frame){.token = VMS__TOKEN_FLOOR},
               VMS__ENTRY_RESTORE);
     restore_on_top(thread, stack);
-    vms__stack_edit_end(thread);
+    if (!is_bare_floor)
+        vms__stack_edit_end(thread);
 }
 
 void vms__stack_suspend_from(vms_thread *thread, vms__frame *floor, vms_stack *into) {
-    if (!vms__stack_edit_begin(thread))
+    bool is_bare_floor = floor == thread->head.top;
+    if (!begin_edit(thread, is_bare_floor))
         return;
     capture_above(thread, floor, into);
     /* With no resumer, the coroutine was already running when the recording started. */
@@ -62,7 +71,8 @@ void vms__stack_suspend_from(vms_thread *thread, vms__frame *floor, vms_stack *i
     else
         floor--;
     vms__pop_to(thread, floor, into ? VMS__EVENT_LEAVE : VMS__EVENT_UNWIND);
-    vms__stack_edit_end(thread);
+    if (!is_bare_floor)
+        vms__stack_edit_end(thread);
 }
 
 void vms_stack_suspend(vms_thread *thread, vms_stack *into) {
