@@ -149,7 +149,7 @@ static bool write_page(const model *old, const model *new, const diff_plan *plan
     return output_commit(&output);
 }
 
-static void print_comparison(diff_result *const *results, size_t count) {
+static void print_comparison(const model *new, diff_result *const *results, size_t count) {
     bool changed = false;
     for (size_t i = 0; i < count; i++) {
         if (diff_print(results[i], show_all, (size_t)row_limit)) {
@@ -159,7 +159,7 @@ static void print_comparison(diff_result *const *results, size_t count) {
     }
     if (!changed)
         puts("No change beyond noise.");
-    g_autofree char *filters = overview_filters(results[0]->new_profile);
+    g_autofree char *filters = overview_filters(new);
     if (filters)
         terminal_paragraph(stdout, STYLE_PLAIN, "Filters: ", "%s", filters);
     for (size_t i = 0; i < count; i++)
@@ -178,7 +178,7 @@ static bool compare(const diff_plan *plan, const model *old, const model *new) {
         results[i] = diff_compare(old, new, pairs, plan->metrics[i], &plan->options);
     progress_end();
     if (g_strcmp0(html_name, "-") != 0)
-        print_comparison(results, plan->metric_count);
+        print_comparison(new, results, plan->metric_count);
     bool passed = true;
     for (size_t i = 0; i < plan->metric_count; i++) {
         if (plan->gated[plan->metrics[i]])
