@@ -1,15 +1,18 @@
 # The vmscope command. All but its entry point is a library, so that tests can link it.
 
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(plumbing REQUIRED IMPORTED_TARGET glib-2.0 sqlite3 zlib jansson libprotobuf-c)
+pkg_check_modules(plumbing REQUIRED IMPORTED_TARGET glib-2.0 sqlite3 zlib jansson libprotobuf-c
+  libdw)
+find_library(VMSCOPE_DEMANGLER iberty REQUIRED)
 
 file(GLOB_RECURSE command_sources CONFIGURE_DEPENDS
-  src/read/*.c src/tables/*.c src/merge/*.c src/analyze/*.c src/export/*.c src/html/*.c src/cli/*.c)
+  src/read/*.c src/tables/*.c src/merge/*.c src/analyze/*.c src/export/*.c src/html/*.c src/cli/*.c
+  src/symbols/*.c)
 list(FILTER command_sources EXCLUDE REGEX "/main\\.c$")
 
 add_library(vmscope_command STATIC ${command_sources})
 target_include_directories(vmscope_command PUBLIC src)
-target_link_libraries(vmscope_command PUBLIC vmscope::static PkgConfig::plumbing m)
+target_link_libraries(vmscope_command PUBLIC vmscope::static PkgConfig::plumbing ${VMSCOPE_DEMANGLER} m)
 
 include(${CMAKE_CURRENT_LIST_DIR}/web.cmake)
 

@@ -156,6 +156,7 @@ static vms_status start_recording(const vml_start *start, vms_recording **record
         .walk_stack = walk_stack,
         .name_stack = name_stack,
         .frame_size = sizeof(vml_walked),
+        .interpreter_address = (uintptr_t)lua_gettop,
     };
     vms_status status = vms_start(&host, start->options, recording);
     if (status == VMS_OK) {

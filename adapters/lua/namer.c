@@ -150,6 +150,7 @@ static uint64_t name_native(vml_natives *natives, const void *code) {
     if (vml_is_module_function((lua_CFunction)code))
         return VML_HIDDEN;
     vms_fn fn = vml_native_exported_fn(natives, (uintptr_t)code);
+    vms_fn_runs_at(fn, (uintptr_t)code);
     return fn ? fn : vms_fn_from_symbol(code) | VML_PROVISIONAL;
 }
 

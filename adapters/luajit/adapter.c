@@ -103,6 +103,7 @@ static vms_status start_recording(lua_State *L, const vml_start *start, vms_reco
                      .calibration_loop = vmj_calibration_loop,
                      .walk_stack = vmj_sampler_walk,
                      .name_stack = vmj_sampler_name,
+                     .interpreter_address = (uintptr_t)lua_gettop,
                      .frame_size = sizeof(vmj_frame)};
     return vms_start(&host, start->options, recording);
 }

@@ -127,7 +127,10 @@ static vms_fn name_native(const vmj_frame *frame) {
     char numbered[VML_NAME_SIZE];
     snprintf(numbered, sizeof numbered, "(anonymous built-in %u)", frame->builtin);
     const char *name = vmj_word(VMJ_BUILTIN_NAMES, frame->builtin);
-    return vms_fn_intern(VMS_KIND_NATIVE, name[0] ? name : numbered, NULL, 0);
+    vms_fn fn = vms_fn_intern(VMS_KIND_NATIVE, name[0] ? name : numbered, NULL, 0);
+    if (strcmp(name, "ffi.meta.__call") == 0)
+        vms_fn_runs_at(fn, VMS_ANY_ADDRESS);
+    return fn;
 }
 
 static vms_fn remember(vmj_namer *namer, uintptr_t key, uintptr_t subkey, vms_fn fn) {

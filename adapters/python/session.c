@@ -68,6 +68,7 @@ static vms_status start_recorder(const session_request *request, vms_recording *
         .on_flush = heap_publish,
         .walk_stack = sampled ? walker_walk : NULL,
         .name_stack = sampled ? walker_name : NULL,
+        .interpreter_address = (uintptr_t)PyEval_EvalCode,
         .frame_size = sizeof(walked_frame),
         .global_lock_holder = global_lock_holder,
     };

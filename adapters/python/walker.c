@@ -27,6 +27,9 @@ void walker_install(void) { interpreter_loop = symbols_range_of((void *)_PyEval_
 typedef struct {
     address_range machine_stack;
     const _PyStackChunk *chunk; /* Of the data stack. Callers lie in this or in earlier ones. */
+#if !PYTHON_FROM(12)
+    const _PyCFrame *entry; /* The next on the machine stack. NULL without native stacks. */
+#endif
     address_range window;
     char copy[WINDOW];
 } stack_reader;
@@ -101,6 +104,19 @@ static void find_callee(stack_reader *reader, const py_frame *frame, const walke
         found->kind = CALLEE_NONE;
 }
 
+/* From 3.12 a frame of its own, on the machine stack, marks where C code called. */
+static uintptr_t entry_of(stack_reader *reader, const py_frame *frame) {
+#if PYTHON_FROM(12)
+    (void)reader, (void)frame;
+    return 0;
+#else
+    const _PyCFrame *entry = frame->is_entry ? reader->entry : NULL;
+    if (entry && !read_stack(reader, &reader->entry, &entry->previous, sizeof entry))
+        reader->entry = NULL;
+    return (uintptr_t)entry;
+#endif
+}
+
 static bool copy_frames(stack_reader *reader, const py_frame *address, vms_walk *walk) {
     walked_frame *frames = walk->frames;
     const py_frame *milestone = NULL;
@@ -111,6 +127,9 @@ static bool copy_frames(stack_reader *reader, const py_frame *address, vms_walk 
             return false;
         if (!(steps & (steps - 1)))
             milestone = address;
+        if (frame_is_shim(&frame) && walk->depth > WALK_HEADER_FRAMES &&
+            !frames[walk->depth - 1].entry)
+            frames[walk->depth - 1].entry = (uintptr_t)address;
         address = frame.previous;
         /* A generator that is yielding has forgotten its caller. */
         if (!address && frame.owner == FRAME_OWNED_BY_GENERATOR && walk->registers)
@@ -119,8 +138,8 @@ static bool copy_frames(stack_reader *reader, const py_frame *address, vms_walk 
             continue;
         if ((walk->is_cut = walk->depth == walk->capacity))
             break;
-        frames[walk->depth++] =
-            (walked_frame){frame_code(&frame), frame_function(&frame), frame_position(&frame)};
+        frames[walk->depth++] = (walked_frame){frame_code(&frame), frame_function(&frame),
+                                               frame_position(&frame), entry_of(reader, &frame)};
     }
     return true;
 }
@@ -153,6 +172,9 @@ static bool walk_state(const py_thread *thread, const PyThreadState *state, vms_
     const py_frame *innermost;
     if (!read_stack(&reader, &innermost, &state->cframe->current_frame, sizeof innermost))
         return false;
+#endif
+#if !PYTHON_FROM(12)
+    reader.entry = recording(VMS_RECORD_NATIVE) ? state->cframe : NULL;
 #endif
 #if PYTHON_FROM(14)
     header->is_compiled = state->current_executor != NULL;

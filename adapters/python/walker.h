@@ -8,6 +8,7 @@ typedef struct {
     const PyCodeObject *code;
     const PyObject *function;
     ptrdiff_t position;
+    uintptr_t entry; /* For a frame that C code called: an address on the machine stack. */
 } walked_frame;
 
 /* Takes the room of the first frames of every walk. */

@@ -25,6 +25,8 @@ static void name_frames(vms_naming *naming, vms_tier tier) {
         if (record->role != ROLE_PROGRAM || !code_has_begun(record, position))
             continue;
         add(naming, record->fn, is_innermost ? tier : VMS_TIER_INTERP, record->lines[position]);
+        if (naming->entries)
+            naming->entries[naming->stack_depth - 1] = frames[i].entry;
         record->ticks += is_innermost;
         is_innermost = false;
     }

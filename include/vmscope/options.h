@@ -19,6 +19,7 @@
  *   type-limit    observations after which a type-feedback site stops. Default: 10000.
  *   trace-limit   bytes of trace after which tracing stops. Default: 1G.
  *   trace-ring    keep only the last so many bytes of trace, in a ring file beside the profile.
+ *   interpreter-frames  1 keeps the VM's own machine frames in native stacks.
  *   max-nodes     call paths per process, and with 8192 more, names. Default: 4194304.
  *   max-depth     frames per call path. Default: 200000.
  *
@@ -43,7 +44,9 @@ enum {
     VMS_RECORD_TYPES = 1 << 6,
     VMS_RECORD_LOCKS = 1 << 7,
     VMS_RECORD_TRACE = 1 << 8, /* Brings calls, where the VM has them, and the exact clock. */
-    VMS_RECORD_ALL = (1 << 9) - 1
+    /* Frames of machine code. Brings samples, and is supported by any VM that has walk_stack. */
+    VMS_RECORD_NATIVE = 1 << 9,
+    VMS_RECORD_ALL = (1 << 10) - 1
 };
 
 /* Writes the names of `features` as "calls, alloc" and returns `buffer`. 80 bytes hold them all. */

@@ -98,6 +98,10 @@ typedef struct vms_host {
     /* The vms_thread_id of the thread that holds the VM's global lock now, or 0. Called as on_tick
      * is, when some thread waits for that lock. */
     uint32_t (*global_lock_holder)(void *context);
+
+    /* Any address in the VM's own code, if that is in another library than walk_stack. All other
+     * libraries count as native code. */
+    uintptr_t interpreter_address;
 } vms_host;
 
 VMS_API vms_status vms__start(int abi, const vms_host *host, const vms_options *options,

@@ -70,6 +70,11 @@ struct vms_naming {
 
     vms_location *stack; /* Room for `depth` + VMS_NAMING_SPARE locations, innermost first. */
     size_t stack_depth;  /* To be set. */
+
+    /* NULL unless native stacks are recorded. Otherwise it starts as a zero for each of `stack`. A
+     * VM whose stack has no frames for C functions sets that of each frame which C code called, to
+     * an address inside the machine frame that runs it. Others use vms_fn_runs_at. */
+    uintptr_t *entries;
 };
 
 enum { VMS_NAMING_SPARE = 16 };
@@ -90,6 +95,12 @@ VMS_API void vms_thread_waits(vms_thread *thread, vms_state state) VMS_OR_NOTHIN
 
 /* Marks a thread as the VM's own, such as a compiler's or a timer's, and not the program's. */
 VMS_API void vms_thread_mark_service(vms_thread *thread) VMS_OR_NOTHING;
+
+/* Says which C function a native function of the VM's stacks is, so that machine frames can be laid
+ * between the right ones. VMS_ANY_ADDRESS is for one that calls any function, as a foreign function
+ * interface does. vms_fn_from_symbol does this by itself. */
+enum { VMS_ANY_ADDRESS = 1 };
+VMS_API void vms_fn_runs_at(vms_fn fn, uintptr_t address) VMS_OR_NOTHING;
 
 /* Copies memory of this process, and is false where a plain read would crash. It is one system
  * call, of about a microsecond. Safe in signal handlers. */

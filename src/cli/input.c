@@ -7,6 +7,8 @@
 #include "analyze/startup.h"
 #include "cli/command.h"
 #include "cli/progress.h"
+#include "read/streams.h"
+#include "symbols/symbols.h"
 
 model_filter input_filter = {.hide_idle = true, .hide_service = true};
 char *input_from, *input_to;
@@ -118,11 +120,28 @@ model_options input_options(void) {
                            .loads_code = startup_loads_code};
 }
 
+static model *load_bytes(GBytes *bytes, const char *path, const model_options *options,
+                         GError **error) {
+    return model_load_bytes(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), path, options,
+                            error);
+}
+
+/* Only `run` stores the names of machine code, so a profile that a program saved has none yet. */
+static model *load_with_symbols(const char *path, const model_options *options, GError **error) {
+    g_autoptr(GBytes) bytes = profile_bytes(path, error);
+    model *profile = bytes ? load_bytes(bytes, path, options, error) : NULL;
+    g_autoptr(GBytes) whole = profile && profile->lacks_symbols ? symbols_join(bytes) : NULL;
+    if (!whole || whole == bytes)
+        return profile;
+    model_destroy(profile);
+    return load_bytes(whole, path, options, error);
+}
+
 model *input_load(const char *path) {
     g_autoptr(GError) error = NULL;
     model_options options = input_options();
     progress_begin("reading");
-    model *profile = model_load(path, &options, &error);
+    model *profile = load_with_symbols(path, &options, &error);
     if (!profile) {
         cli_fail("%s", error->message);
         return NULL;

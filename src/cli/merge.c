@@ -5,9 +5,11 @@
 #include "cli/command.h"
 #include "cli/output.h"
 #include "cli/progress.h"
+#include "symbols/symbols.h"
 
 static bool append_file(FILE *out, const char *path, GError **error) {
-    g_autoptr(GBytes) bytes = profile_bytes(path, error);
+    g_autoptr(GBytes) found = profile_bytes(path, error);
+    g_autoptr(GBytes) bytes = found ? symbols_join(found) : NULL;
     g_auto(stream_index) index = {0};
     if (!bytes || !streams_open(&index, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes),
                                 path, 0, error))

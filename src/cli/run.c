@@ -14,6 +14,7 @@
 #include "cli/output.h"
 #include "cli/views/view.h"
 #include "format/filter_log.h"
+#include "symbols/symbols.h"
 
 /* As a shell has them. */
 enum { EXIT_CANNOT_EXECUTE = 126, EXIT_NOT_FOUND = 127 };
@@ -156,6 +157,8 @@ static void conclude(char *const *command, destination *profile) {
         destination_drop_previous(profile);
     else
         tell_of_previous(profile);
+    if ((joined.recorded & VMS_RECORD_NATIVE) && is_whole && !symbols_store(profile->path))
+        cli_warn("cannot add the names of native code to %s: %s", profile->name, g_strerror(errno));
     if (joined.recorded && (html_name || !quiet))
         present(profile, &joined);
 }

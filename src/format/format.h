@@ -17,6 +17,10 @@ enum {
 
 #define VMS__CHUNK_MARKER "\x89VMS"
 
+/* The phases that stand among frames of machine code. */
+#define VMS__UNWIND_FAILED "(unwind failed)"
+#define VMS__GENERATED_CODE "(generated code)"
+
 typedef enum vms__chunk_type {
     VMS__CHUNK_RUN = 1,
     VMS__CHUNK_STREAM,
@@ -46,7 +50,9 @@ typedef enum vms__chunk_type {
     VMS__CHUNK_SAMPLES,
     VMS__CHUNK_SOURCES,
     VMS__CHUNK_INSTANCES,
-    VMS__CHUNK_STALLS
+    VMS__CHUNK_STALLS,
+    VMS__CHUNK_ADDRESSES = 32,
+    VMS__CHUNK_SYMBOLS
 } vms__chunk_type;
 
 typedef enum vms__detail_kind {

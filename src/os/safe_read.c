@@ -1,7 +1,8 @@
+#include "os/safe_read.h"
+
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
-#include <vmscope/walks.h>
 
 #include "os/errno_guard.h"
 
@@ -13,4 +14,19 @@ bool vms_read(void *into, const void *from, size_t size) {
     struct iovec source = {(void *)from, size}, target = {into, size};
     return syscall(SYS_process_vm_writev, syscall(SYS_gettid), &source, 1UL, &target, 1UL, 0UL) ==
            (long)size;
+}
+
+/* The kernel stops short only between two pieces, so each page is one. */
+size_t vms__read_some(void *into, uintptr_t from, size_t size) {
+    VMS__KEEP_ERRNO;
+    struct iovec pages[VMS__MOST_READ_PAGES], target = {into, size};
+    unsigned long count = 0;
+    for (size_t length; size && count < VMS__MOST_READ_PAGES; from += length, size -= length) {
+        length = VMS__READ_PAGE - from % VMS__READ_PAGE;
+        length = length < size ? length : size;
+        pages[count++] = (struct iovec){(void *)from, length};
+    }
+    long copied =
+        syscall(SYS_process_vm_readv, syscall(SYS_gettid), &target, 1UL, pages, count, 0UL);
+    return copied > 0 ? (size_t)copied : 0;
 }

@@ -34,6 +34,12 @@ static bool is_script(const frame_builder *builder, uint32_t node) {
     return functions[builder->draft->profile->nodes[node].function].kind == VMS_KIND_SCRIPT;
 }
 
+static bool has_lines(const frame_builder *builder, uint32_t node) {
+    const model_function *functions = builder->draft->model_functions.data;
+    return is_script(builder, node) ||
+           functions[builder->draft->profile->nodes[node].function].is_machine;
+}
+
 static uint32_t add_place(frame_builder *builder, uint32_t parent, uint32_t node, uint32_t line) {
     row_set *places = &builder->places;
     return rows_index(places, rows_add(places, &(draft_place){parent, node, line}));
@@ -57,7 +63,7 @@ static void show_places(frame_builder *builder, const selection *chosen) {
         const node_fate *fate = &chosen->fates[place->node];
         uint32_t parent = builder->shown[place->parent];
         bool stays = fate->node != MODEL_NONE && !fate->hidden && place->line &&
-                     is_script(builder, fate->node);
+                     has_lines(builder, fate->node);
         builder->shown[i] = stays ? add_place(builder, parent, fate->node, place->line) : parent;
     }
 }
@@ -117,6 +123,7 @@ static void keep_samples(frame_builder *builder, const selection *chosen) {
         if (node != MODEL_NONE)
             profile->samples[profile->sample_count++] = (model_sample){
                 .frame = frame_of(builder, node, builder->shown[sample->place]),
+                .library = sample->library,
                 .state = sample->state,
                 .start_ns = sample->start_ns,
                 .end_ns = sample->end_ns,

@@ -90,13 +90,13 @@ static void walk_thread(draft_profile *draft, frame_sums *sums, uint32_t root,
     }
 }
 
-/* A native function or phase has no lines. It keeps a row only for time under no script frame. */
+/* A native function or phase with no lines keeps a row only for time under no script frame. */
 static bool is_worth_a_row(const model *profile, const model_line *line) {
     if (line->function == MODEL_FN_PROFILER)
         return false;
     if (line->wall.self_ns || line->cpu.self_ns || line->await.self_ns || line->samples)
         return true;
-    return profile->functions[line->function].kind == VMS_KIND_SCRIPT &&
+    return (profile->functions[line->function].kind == VMS_KIND_SCRIPT || line->line) &&
            (line->wall.total_ns || line->cpu.total_ns || line->await.total_ns);
 }
 

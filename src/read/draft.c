@@ -61,6 +61,7 @@ void draft_init(draft_profile *draft, model *profile, stream_index *index) {
     uint64_t *spent = &index->spent;
     *draft = (draft_profile){.profile = profile,
                              .index = index,
+                             .machine_names = machine_names_read(index),
                              .tree = tree_new(spent),
                              .functions = KEYED_ROWS(draft_function, kind, spent),
                              .details = KEYED_ROWS(draft_detail, flags, spent),
@@ -110,6 +111,7 @@ void draft_clear(draft_profile *draft) {
     rows_clear(&draft->instance_waits);
     rows_clear(&draft->stalls);
     g_clear_pointer(&draft->thread_names, g_ptr_array_unref);
+    machine_names_clear(&draft->machine_names);
     tree_clear(&draft->tree);
 }
 
@@ -145,6 +147,7 @@ model_function draft_describe_function(const draft_profile *draft, uint32_t func
                             .line = from->line,
                             .kind = from->kind,
                             .library = from->library,
+                            .is_machine = from->is_machine,
                             .estimated = from->estimated};
 }
 

@@ -6,6 +6,7 @@
 #ifndef VMSCOPE_READ_DRAFT_H
 #define VMSCOPE_READ_DRAFT_H
 
+#include "read/machine_names.h"
 #include "read/model.h"
 #include "read/streams.h"
 
@@ -20,6 +21,7 @@ typedef struct draft_function {
     bool library;
     bool estimated;
     bool loads_code;
+    bool is_machine;
     uint32_t in_model; /* Its id there, or MODEL_NONE while nothing needs it. */
     uint32_t account;  /* Its place in the ledger of the last process that ran it. */
     uint32_t activity; /* The one that `active_ns` is for. */
@@ -79,6 +81,7 @@ typedef struct draft_place {
 
 typedef struct draft_sample {
     const char *tier;
+    const char *library;
     uint32_t node;
     uint32_t place;
     uint32_t state;
@@ -128,6 +131,7 @@ typedef struct draft_seen {
 typedef struct draft_profile {
     model *profile;
     stream_index *index;
+    machine_names machine_names;
     draft_tree tree;
     bool (*is_idle)(const model_wait *wait);
     bool (*loads_code)(const model_function *function);

@@ -27,7 +27,8 @@ static bool waits_for_work(const process_reader *reader, uint32_t innermost, vms
     for (; node->parent != MODEL_NONE; node = tree_at(&draft->tree, node->parent)) {
         if (wait.depth == DEEPEST_IDLE_STACK)
             return false;
-        stack[wait.depth++] = draft_describe_function(draft, node->function);
+        if (!draft_function_at(draft, node->function)->is_machine)
+            stack[wait.depth++] = draft_describe_function(draft, node->function);
     }
     return draft->is_idle(&wait);
 }

@@ -66,6 +66,7 @@ typedef struct model_function {
     bool library;      /* Native, or in a folder that the runtime calls a library's. */
     bool estimated;    /* Its time is an estimate, as with a collector that the VM hides. */
     bool distorted;    /* It ran in a process whose times are. */
+    bool is_machine;   /* A frame of machine code, and not one that the VM knows. */
     bool in_tree;      /* Some node has it. Otherwise only a record, such as a site, names it. */
 } model_function;
 
@@ -167,6 +168,7 @@ typedef struct model {
     uint32_t host_flags;        /* The VMS_HOST_ flags of any process. */
     bool has_states;            /* Some process has. */
     bool has_lines;             /* Likewise. */
+    bool lacks_symbols;         /* Some machine code has not been looked up in its binary. */
     bool filtered;
     model_filter filter; /* A copy of the one that it was loaded with. */
 

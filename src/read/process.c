@@ -19,11 +19,12 @@ typedef enum read_pass { PASS_NAMES, PASS_TREE, PASS_PLACES, PASS_FIGURES, PASSE
 
 typedef void (*chunk_reader)(process_reader *reader, vms__span payload);
 
-static const chunk_reader readers[PASSES][VMS__CHUNK_STALLS + 1] = {
+static const chunk_reader readers[PASSES][VMS__CHUNK_SYMBOLS] = {
     [PASS_NAMES] = {[VMS__CHUNK_META] = read_meta,
                     [VMS__CHUNK_NOTES] = read_notes,
                     [VMS__CHUNK_THREADS] = read_threads,
                     [VMS__CHUNK_CENSUS] = read_census_head,
+                    [VMS__CHUNK_ADDRESSES] = read_addresses,
                     [VMS__CHUNK_RING] = read_ring,
                     [VMS__CHUNK_END] = read_end},
     [PASS_TREE] = {[VMS__CHUNK_NODES] = read_nodes},
@@ -49,7 +50,7 @@ static void read_chunk(process_reader *reader, read_pass pass, const vms__chunk 
         read_definitions(reader, type, chunk->payload);
     else if (pass == PASS_NAMES && type == VMS__CHUNK_SOURCES)
         read_sources(reader, chunk->payload);
-    else if (type <= VMS__CHUNK_STALLS && readers[pass][type])
+    else if (type < VMS__CHUNK_SYMBOLS && readers[pass][type])
         readers[pass][type](reader, chunk->payload);
 }
 

@@ -10,6 +10,7 @@
 typedef struct local_node {
     uint32_t node; /* In the draft. */
     uint32_t tier;
+    uint32_t machine_code; /* Its index in the reader's, plus one; or 0. */
 } local_node;
 
 typedef struct local_thread {
@@ -31,6 +32,18 @@ typedef struct node_portion {
     double inside[CLOCKS];
 } node_portion;
 
+typedef struct machine_line {
+    uint32_t function;
+    uint32_t line;
+} machine_line;
+
+/* An instruction. It has `count` machine lines from `first`, the outermost first. */
+typedef struct machine_code {
+    uint64_t fn;
+    uint32_t first;
+    uint32_t count;
+} machine_code;
+
 typedef struct known_instance {
     uint64_t serial;
     uint32_t index; /* In the draft. */
@@ -51,11 +64,12 @@ typedef struct process_reader {
     uint64_t record_rss_bytes; /* The most that the process has had so far. */
     bool has_sample_details;
 
-    row_set definitions;   /* Of functions, labels, tiers and observations. */
-    row_set namesakes;     /* How many observations look alike. */
-    row_set threads;       /* local_thread */
-    row_set censuses;      /* The heads of the census chunks. */
-    row_set instances;     /* known_instance */
+    row_set definitions; /* Of functions, labels, tiers and observations. */
+    row_set namesakes;   /* How many observations look alike. */
+    row_set threads;     /* local_thread */
+    row_set censuses;    /* The heads of the census chunks. */
+    row_set instances;   /* known_instance */
+    row_set machine_codes, machine_lines;
     row_set slots;         /* The state of each site. */
     row_set waits;         /* Which are idle. */
     GHashTable *libraries; /* The folders that hold library code. */
@@ -114,6 +128,15 @@ const char *label_of(process_reader *reader, uint64_t label); /* NULL for 0. */
 const char *type_of(process_reader *reader, uint64_t label);  /* "(unknown)" for 0. */
 const char *tier_of(process_reader *reader, uint64_t tier);   /* NULL if the VM has no tiers. */
 draft_seen observation_of(process_reader *reader, uint64_t observation);
+
+/* read_addresses.c */
+void read_addresses(process_reader *reader, vms__span payload);
+const machine_code *machine_code_of(const process_reader *reader, uint64_t fn); /* Or NULL. */
+
+static inline const machine_line *machine_line_of(const process_reader *reader,
+                                                  const machine_code *code, uint32_t level) {
+    return rows_at(&reader->machine_lines, code->first + level);
+}
 
 /* read_tree.c */
 void read_threads(process_reader *reader, vms__span payload);

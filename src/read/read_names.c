@@ -17,6 +17,8 @@ void names_begin(process_reader *reader) {
     uint64_t *spent = &reader->draft->index->spent;
     reader->definitions = KEYED_ROWS(definition, type, spent);
     reader->namesakes = KEYED_ROWS(draft_seen, namesake, spent);
+    reader->machine_codes = KEYED_ROWS(machine_code, fn, spent);
+    reader->machine_lines = ROWS(machine_line, spent);
     reader->libraries = g_hash_table_new(g_str_hash, g_str_equal);
 }
 
@@ -24,6 +26,8 @@ void names_end(process_reader *reader) {
     g_free(reader->known_functions);
     rows_clear(&reader->definitions);
     rows_clear(&reader->namesakes);
+    rows_clear(&reader->machine_codes);
+    rows_clear(&reader->machine_lines);
     g_hash_table_unref(reader->libraries);
 }
 
@@ -128,6 +132,9 @@ static uint32_t decode_function(process_reader *reader, uint64_t id, vms__span r
         added->path = *file ? absolute_path(reader, file) : NULL;
         added->library = added->kind == VMS_KIND_NATIVE || is_in_library(reader, added->path) ||
                          g_str_has_prefix(file, "<internal:");
+        added->is_machine =
+            added->kind == VMS_KIND_PHASE &&
+            (!strcmp(added->name, VMS__UNWIND_FAILED) || !strcmp(added->name, VMS__GENERATED_CODE));
         model_function described = draft_describe_function(reader->draft, number);
         added->loads_code = reader->draft->loads_code && reader->draft->loads_code(&described);
         reader->draft->has_loaders |= added->loads_code;
@@ -136,11 +143,15 @@ static uint32_t decode_function(process_reader *reader, uint64_t id, vms__span r
 }
 
 static uint32_t look_up_function(process_reader *reader, uint64_t fn) {
+    const machine_code *code = machine_code_of(reader, fn);
+    if (code && code->count)
+        return machine_line_of(reader, code, code->count - 1)->function;
     definition *entry = find(reader, VMS__CHUNK_FUNCTIONS, fn);
     if (!entry)
         return fn == VMS_FN_PROFILER ? MODEL_FN_PROFILER : draft_phase_id(reader->draft, LOST_NAME);
     if (entry->number == MODEL_NONE)
         entry->number = decode_function(reader, fn, entry->row);
+    draft_function_at(reader->draft, entry->number)->is_machine |= code != NULL;
     return entry->number;
 }
 

@@ -6,6 +6,25 @@ uint32_t place_of(const local_thread *thread, uint64_t id) {
     return place ? *place : 0;
 }
 
+/* Adds the places of the functions that the innermost one was inlined into, and gives that its
+ * line. */
+static void find_machine_lines(process_reader *reader, local_node local, draft_place *place) {
+    draft_profile *draft = reader->draft;
+    const machine_code *code = rows_at(&reader->machine_codes, local.machine_code - 1);
+    place->line = 0;
+    for (uint32_t level = 0; level < code->count; level++) {
+        if (level) {
+            rows_put(&draft->places, place);
+            place->parent = draft->places.count - 1;
+        }
+        place->node = local.node;
+        for (uint32_t up = level + 1;
+             up < code->count && tree_at(&draft->tree, place->node)->parent != MODEL_NONE; up++)
+            place->node = tree_at(&draft->tree, place->node)->parent;
+        place->line = machine_line_of(reader, code, level)->line;
+    }
+}
+
 void read_places(process_reader *reader, vms__span payload) {
     row_set *places = &reader->draft->places;
     vms__span row = vms__take_span(&payload);
@@ -13,8 +32,11 @@ void read_places(process_reader *reader, vms__span payload) {
     for (uint64_t id = vms__take_number(&row), node = 0; next_row(reader, &payload, &row); id++) {
         draft_place place = {.parent = place_of(thread, id - vms__take_number(&row))};
         node += vms__unzigzag(vms__take_number(&row));
-        place.node = node_of(reader, thread, node).node;
+        local_node local = node_of(reader, thread, node);
+        place.node = local.node;
         place.line = take_small(&row);
+        if (local.machine_code)
+            find_machine_lines(reader, local, &place);
         id_list_define(&thread->places, id, &places->count);
         rows_put(places, &place);
     }
@@ -72,6 +94,7 @@ void read_samples(process_reader *reader, vms__span payload) {
         take_holder(reader, &row, &sample);
         for (int i = 0; i < VMS__SAMPLE_INSTANCES; i++)
             sample.instances[i] = instance_of(reader, take_step(&row, &serials[i])) + 1;
+        sample.library = label_of(reader, vms__take_number(&row));
         rows_put(&draft->samples, &sample);
 
         for (int clock = 0; clock < CLOCKS && !is_timed_exactly(reader->process); clock++)

@@ -68,8 +68,14 @@ void read_nodes(process_reader *reader, vms__span payload) {
     uint64_t first_ns = reader->process->start_ns;
     for (uint64_t id = vms__take_number(&row); next_row(reader, &payload, &row); id++) {
         uint32_t parent = node_of(reader, thread, id - vms__take_number(&row)).node;
-        uint32_t child = child_of(reader, parent, function_of(reader, vms__take_number(&row)));
-        id_list_define(&thread->nodes, id, &(local_node){child, take_small(&row)});
+        uint64_t fn = vms__take_number(&row);
+        const machine_code *code = machine_code_of(reader, fn);
+        for (uint32_t level = 0; code && level + 1 < code->count; level++)
+            parent = child_of(reader, parent, machine_line_of(reader, code, level)->function);
+        uint32_t child = child_of(reader, parent, function_of(reader, fn));
+        id_list_define(&thread->nodes, id,
+                       &(local_node){child, take_small(&row),
+                                     code ? rows_index(&reader->machine_codes, code) + 1 : 0});
         first_ns += vms__unzigzag(vms__take_number(&row));
         draft_node *node = tree_at(&reader->draft->tree, child);
         node->first_ns = MIN(node->first_ns, first_ns);

@@ -27,7 +27,7 @@ typedef struct model_tier {
 typedef struct model_frame {
     uint32_t parent; /* MODEL_NONE for a root. */
     uint32_t node;
-    uint32_t line;   /* Only script functions have one. */
+    uint32_t line;   /* Only script functions and machine code have one. */
     uint32_t script; /* This frame or the nearest caller of kind script, or MODEL_NONE. */
 } model_frame;
 
@@ -37,6 +37,7 @@ enum { MODEL_STATE_UNKNOWN = VMS_STATE_IDLE + 1, MODEL_STATES };
 /* What a stack did from `start_ns` to `end_ns`. Its figures are parts of its frame's self values.
  * Any rest of those has no moment, as with all times of format version 1. */
 typedef struct model_sample {
+    const char *library; /* Whose machine code was running; NULL for the VM's own, or if unknown. */
     uint32_t frame;
     uint32_t state; /* A vms_state, or MODEL_STATE_UNKNOWN. */
     uint64_t start_ns;

@@ -75,10 +75,11 @@ const char *model_feature_name(vms_features feature) {
     static const struct {
         vms_features flag;
         const char *name;
-    } features[] = {
-        {VMS_RECORD_CALLS, "calls"}, {VMS_RECORD_SAMPLES, "samples"}, {VMS_RECORD_ALLOC, "alloc"},
-        {VMS_RECORD_LIVE, "live"},   {VMS_RECORD_GC, "gc"},           {VMS_RECORD_JIT, "jit"},
-        {VMS_RECORD_TYPES, "types"}, {VMS_RECORD_LOCKS, "locks"},     {VMS_RECORD_TRACE, "trace"}};
+    } features[] = {{VMS_RECORD_CALLS, "calls"}, {VMS_RECORD_SAMPLES, "samples"},
+                    {VMS_RECORD_ALLOC, "alloc"}, {VMS_RECORD_LIVE, "live"},
+                    {VMS_RECORD_GC, "gc"},       {VMS_RECORD_JIT, "jit"},
+                    {VMS_RECORD_TYPES, "types"}, {VMS_RECORD_LOCKS, "locks"},
+                    {VMS_RECORD_TRACE, "trace"}, {VMS_RECORD_NATIVE, "native"}};
     for (size_t i = 0; i < G_N_ELEMENTS(features); i++)
         if (features[i].flag == feature)
             return features[i].name;

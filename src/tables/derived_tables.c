@@ -1,5 +1,6 @@
 /* The tables that are worked out, or read from the file, only when they are asked for. */
 #include "analyze/findings.h"
+#include "analyze/libraries.h"
 #include "analyze/trace_walk.h"
 #include "tables/writer.h"
 
@@ -19,6 +20,17 @@ static void fill_findings(row_writer *out, const model *profile) {
         put_process(out, found->process);
         put_number(out, found->amount);
         put_text(out, found->amount == MODEL_UNKNOWN ? NULL : units[found->unit]);
+    }
+}
+
+static void fill_libraries(row_writer *out, const model *profile) {
+    g_auto(subtotals) lines = libraries_by_line(profile);
+    EACH_SUBTOTAL(row, &lines) {
+        put_function(out, row->key.function);
+        put_line(out, row->key.line);
+        put_text(out, row->key.text);
+        put_number(out, (uint64_t)row->sums[0]);
+        put_id(out, row->key.function);
     }
 }
 
@@ -62,6 +74,9 @@ const table_definition derived_tables[] = {
      "time_ns INTEGER, thread INTEGER, kind TEXT, function TEXT, detail TEXT, file TEXT, "
      "line INTEGER, depth INTEGER",
      fill_events},
+    {"libraries",
+     FUNCTION_COLUMNS ", site_line INTEGER, library TEXT, cpu_ns INTEGER, function_id INTEGER",
+     fill_libraries},
     {"findings",
      "rule TEXT, " FUNCTION_COLUMNS
      ", site_line INTEGER, share REAL, what TEXT, advice TEXT, function_id INTEGER, "

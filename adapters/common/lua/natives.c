@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <vmscope/walks.h>
 
 enum { MAX_SCANS = 4096 };
 
@@ -83,6 +84,7 @@ vms_fn vml_native_fn(vml_natives *natives, uintptr_t key, lua_State *L, lua_Debu
         vml_natives_scan(natives, L);
     if (entry && !entry->fn && entry->name[0]) {
         entry->fn = vms_fn_intern(VMS_KIND_NATIVE, entry->name, NULL, 0);
+        vms_fn_runs_at(entry->fn, key);
     } else if (entry && !entry->fn) {
         entry->fn = vms_fn_from_symbol((const void *)key);
         natives->wants_scan = true;

@@ -7,6 +7,7 @@
 #include <fnmatch.h>
 #include <stdio.h>
 #include <string.h>
+#include <vmscope/walks.h>
 
 #define HIDDEN ((function)ROLE_HIDDEN << FUNCTION_ROLE_SHIFT)
 
@@ -88,8 +89,12 @@ static function describe(vm_frame_kind kind, VALUE iseq, VALUE method) {
     const vm_method *entry = (const vm_method *)method;
     if (kind == VM_FRAME_RESCUE || (method && wrap_is_alias(entry->called_id)))
         return HIDDEN;
-    if (kind == VM_FRAME_C)
-        return native_function(names_of_method(entry->owner, rb_profile_frame_method_name(method)));
+    if (kind == VM_FRAME_C) {
+        function native =
+            native_function(names_of_method(entry->owner, rb_profile_frame_method_name(method)));
+        vms_fn_runs_at(function_id(native), vm_address_of(method));
+        return native;
+    }
     if (kind != VM_FRAME_METHOD)
         return ruby_function(names_of_code(iseq, method, kind == VM_FRAME_EVAL), kind, iseq);
     /* The code of define_method is a block, whose label says nothing of the method. */

@@ -201,6 +201,7 @@ static vms_status start_recorder(const vms_options *options, const char *jit,
                      .on_flush = on_flush,
                      .walk_stack = walk_stack,
                      .name_stack = naming_name_stack,
+                     .interpreter_address = (uintptr_t)rb_yield,
                      .frame_size = sizeof(walked_frame),
                      .global_lock_holder = global_lock_holder};
     return vms_start(&host, options, recording);

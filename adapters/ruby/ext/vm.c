@@ -118,6 +118,11 @@ static vm_c_function c_function_of(VALUE entry, int arity) {
                                                                           : NULL;
 }
 
+uintptr_t vm_address_of(VALUE entry) {
+    const c_definition *definition = ((const vm_method *)entry)->definition;
+    return definition && definition->type == DEFINED_IN_C ? (uintptr_t)definition->function : 0;
+}
+
 /* The words before the method's entry are its receiver and classes, whose number varies. */
 vm_c_function vm_c_function_of(VALUE method, int arity) {
     const VALUE *words = vm_data_of(method);

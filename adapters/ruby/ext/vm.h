@@ -156,6 +156,9 @@ size_t vm_find_word(const void *record, size_t count, const void *wanted);
 
 typedef VALUE (*vm_c_function)(VALUE self);
 
+/* Where the C function of a method entry starts, or 0. */
+uintptr_t vm_address_of(VALUE entry);
+
 /* The C function of an UnboundMethod, or NULL if it has none of that arity. */
 vm_c_function vm_c_function_of(VALUE method, int arity);
 

@@ -6,7 +6,8 @@
 #include "cli/command.h"
 
 const recorder_option recorder_options[] = {
-    {"record", "LIST", "Any of: calls, samples, alloc, live, gc, jit, types, locks, trace", ","},
+    {"record", "LIST", "Any of: calls, samples, alloc, live, gc, jit, types, locks, trace, native",
+     ","},
     {"clock", "ticks|exact", "Time by samples, or read the clock at each call", NULL},
     {"only", "PATTERN", "Record only inside functions that match; may repeat", "\n"},
     {"skip", "PATTERN", "Never start recording at these; may repeat", "\n"},
@@ -21,6 +22,7 @@ const recorder_option recorder_options[] = {
     {"type-limit", "N", "Observations after which a type site stops (10000)", NULL},
     {"trace-limit", "BYTES", "Stop tracing at this size (1G)", NULL},
     {"trace-ring", "BYTES", "Keep only the last part of the trace, in a ring file", NULL},
+    {"interpreter-frames", NULL, "With native: keep the interpreter's own C frames", NULL},
     {"max-nodes", "N", "Call paths per process (4194304)", NULL},
     {"max-depth", "N", "Frames per call path (200000)", NULL},
     {"append", NULL, "Add to an existing profile", NULL},

@@ -1,13 +1,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analyze/subtotals.h"
+#include "analyze/libraries.h"
 #include "cli/views/cells.h"
 #include "read/source_file.h"
 
 enum { CONTEXT_LINES = 3, LONGEST_LINE = 400 };
 
-enum { SELF, TOTAL, AWAIT, SAMPLES, ALLOCATED, OBJECTS, LIVE, DEOPTS, ABORTS, SUM_COUNT };
+enum { SELF, TOTAL, NATIVE, AWAIT, SAMPLES, ALLOCATED, OBJECTS, LIVE, DEOPTS, ABORTS, SUM_COUNT };
 
 static const struct {
     const char *name;
@@ -16,6 +16,7 @@ static const struct {
     model_metric_id metric;
 } columns[SUM_COUNT] = {[SELF] = {"self", COLUMN_TIME, 0, METRIC_WALL},
                         [TOTAL] = {"total", COLUMN_TIME, 0, METRIC_WALL},
+                        [NATIVE] = {"native", COLUMN_TIME, COLUMN_OPTIONAL, METRIC_CPU},
                         [AWAIT] = {"await", COLUMN_TIME, 0, METRIC_AWAIT},
                         [SAMPLES] = {"samples", COLUMN_COUNT, COLUMN_OPTIONAL, METRIC_SAMPLES},
                         [ALLOCATED] = {"allocated", COLUMN_BYTES, 0, METRIC_ALLOC_BYTES},
@@ -48,6 +49,10 @@ static subtotals costs_by_line(const report *request, uint32_t function) {
         add(&lines, each->line, AWAIT, each->await.total_ns);
         add(&lines, each->line, SAMPLES, each->samples);
     }
+    g_auto(subtotals) libraries = libraries_by_line(profile);
+    EACH_SUBTOTAL(row, &libraries)
+        if (row->key.function == function)
+            add(&lines, row->key.line, NATIVE, (uint64_t)row->sums[0]);
     for (uint32_t i = 0; i < profile->allocation_count; i++) {
         const model_allocation *each = &profile->allocations[i];
         if (each->function != function)

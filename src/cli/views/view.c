@@ -12,7 +12,7 @@ enum { MOST_FUNCTIONS = 10 };
 #define VIEWS(ROW) \
     ROW(summary) ROW(findings) \
     ROW(flat) ROW(tree) ROW(callers) ROW(callees) ROW(source) ROW(threads) ROW(timeline) \
-    ROW(regions) ROW(tasks) ROW(states) ROW(phases) ROW(locks) ROW(events) \
+    ROW(regions) ROW(tasks) ROW(states) ROW(native) ROW(phases) ROW(locks) ROW(events) \
     ROW(alloc) ROW(live) ROW(growth) ROW(frees) ROW(gc) \
     ROW(jit) ROW(tiers) ROW(deopts) ROW(types) ROW(counters)
 // clang-format on

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <vmscope/map.h>
+#include <vmscope/walks.h>
 
 #include "base/shared.h"
 #include "base/support.h"
@@ -170,7 +171,9 @@ vms_fn vms_fn_from_symbol(const void *address) {
     if (!symbol.start)
         snprintf(symbol.name, sizeof symbol.name, "%s%s0x%" PRIxPTR, symbol.library,
                  is_in_library ? "+" : "", (uintptr_t)address - symbol.library_start);
-    return vms_fn_intern(VMS_KIND_NATIVE, symbol.name, NULL, 0);
+    vms_fn fn = vms_fn_intern(VMS_KIND_NATIVE, symbol.name, NULL, 0);
+    vms_fn_runs_at(fn, (uintptr_t)address);
+    return fn;
 }
 
 vms_fn vms_fn_reserve(vms_kind kind) {

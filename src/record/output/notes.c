@@ -37,6 +37,8 @@ static const char *const loss_phrases[VMS__LOSS_COUNT] = {
     [VMS__LOSS_CUT_STACKS] = "outer frames of samples, past max-depth or for lack of memory",
     [VMS__LOSS_LINES] = "lines of frames, past max-nodes or for lack of memory",
     [VMS__LOSS_INSTANCES] = "durations of regions, for lack of memory",
+    [VMS__LOSS_UNWINDS] =
+        "native stacks that could not be followed to their end, marked (unwind failed)",
     [VMS__LOSS_TASKS] = "tasks, for lack of memory",
     [VMS__LOSS_SERVICE] = "starts of the thread that takes the time"};
 

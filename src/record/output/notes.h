@@ -26,6 +26,7 @@ typedef enum vms__loss {
     VMS__LOSS_LINES,
     VMS__LOSS_INSTANCES,
     VMS__LOSS_TASKS,
+    VMS__LOSS_UNWINDS,
     VMS__LOSS_COUNT
 } vms__loss;
 

@@ -48,6 +48,7 @@ static void write_stretch(vms__encoder *encoder, const vms__stretch *stretch, ui
                  stretch->spot.tier, stretch->spot.phase, stretch->holder);
     for (size_t i = 0; i < VMS__SAMPLE_INSTANCES; i++)
         VMS__NUMBERS(encoder, vms__zigzag((uint64_t)row.instances.of[i] - before->instances.of[i]));
+    VMS__NUMBERS(encoder, stretch->spot.library);
     vms__row_end(encoder);
     *before = row;
 }

@@ -1,4 +1,5 @@
 #include "record/output/writer.h"
+#include "record/native/addresses.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -68,6 +69,7 @@ void vms__writer_begin(vms_recording *recording, uint64_t parent_stream) {
     writer->earlier_record_bytes = vms__record_resident_bytes();
     vms__sources_begin();
     vms__names_begin();
+    vms__addresses_begin();
     vms__counters_begin();
     vms__histograms_begin();
     if (recording->features & VMS_RECORD_TYPES) {
@@ -160,6 +162,7 @@ static void write_names(vms_recording *recording) {
     if (writer->drops_made_good != writer->sink.drops) {
         writer->drops_made_good = writer->sink.drops;
         vms__names_begin();
+        vms__addresses_begin();
         vms__observations_repeat();
         vms__sites_repeat();
     }
@@ -201,6 +204,7 @@ static void encode_update(vms_recording *recording, bool is_last) {
         vms__observations_write(encoder);
     }
     write_names(recording);
+    vms__addresses_write(encoder);
     vms__disk_work_begin();
     vms__sources_write(encoder);
     vms__disk_work_end();

@@ -26,7 +26,9 @@ typedef struct vms__batched_walk {
     uint8_t kind;
     uint8_t state;
     bool is_cut;
-    _Alignas(16) unsigned char frames[];
+    bool is_unwound; /* Its machine stack was followed to the end. */
+    uint16_t machine_depth;
+    _Alignas(16) unsigned char frames[]; /* The VM's, and then the machine's. */
 } vms__batched_walk;
 
 /* Pages of its own, so that a handler can make and grow one. */
@@ -42,6 +44,20 @@ static inline size_t vms__frame_size(const vms_recording *recording) {
 
 static inline size_t vms__walk_size(const vms_recording *recording, size_t depth) {
     return sizeof(vms__batched_walk) + ((depth * vms__frame_size(recording) + 15) & ~(size_t)15);
+}
+
+static inline size_t vms__machine_frames_size(const vms__batched_walk *walk) {
+    return (walk->machine_depth * sizeof(vms__machine_frame) + 15) & ~(size_t)15;
+}
+
+static inline size_t vms__whole_walk_size(const vms_recording *recording,
+                                          const vms__batched_walk *walk) {
+    return vms__walk_size(recording, walk->depth) + vms__machine_frames_size(walk);
+}
+
+static inline vms__machine_frame *vms__machine_frames_of(const vms_recording *recording,
+                                                         const vms__batched_walk *walk) {
+    return (vms__machine_frame *)((uintptr_t)walk + vms__walk_size(recording, walk->depth));
 }
 
 static inline vms__batched_walk *vms__batch_at(vms__batch *batch, size_t offset) {

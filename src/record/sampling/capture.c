@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "os/thread_state.h"
+#include "record/native/adoption.h"
 #include "record/sampling/interrupts.h"
 
 /* After a deep stack, the program runs this long for each of its frames before the next is walked
@@ -38,7 +40,8 @@ static vms__batched_walk *walk_into(vms_thread *thread, vms__batch **batch,
     vms_walk walk = {.registers = registers,
                      .address = registers ? vms__interrupted_address(registers) : 0,
                      .state = VMS_STATE_BLOCKED};
-    bool is_whole = !recording->host.walk_stack || walk_frames(thread, batch, &walk, limit);
+    bool is_whole = !recording->host.walk_stack || vms__thread_is_adopted(thread) ||
+                    walk_frames(thread, batch, &walk, limit);
     vms__batched_walk *result = vms__batch_at(*batch, (*batch)->used);
     *result = (vms__batched_walk){.time_ns = vms_now_ns(),
                                   .node = node,
@@ -54,6 +57,30 @@ static vms__batched_walk *walk_into(vms_thread *thread, vms__batch **batch,
     if (walk.is_deferred)
         VMS__POKE(thread->sampler.wants_stack, 1);
     return result;
+}
+
+/* For the walk at the end of the batch, which this may move. */
+static vms__batched_walk *add_machine_frames(vms_thread *thread, vms__batch **batch,
+                                             vms__machine_state from) {
+    const vms_recording *recording = thread->recording;
+    size_t start = (*batch)->used;
+    (*batch)->used += vms__walk_size(recording, vms__batch_at(*batch, start)->depth);
+    bool fits = vms__batch_reserve(batch, sizeof(vms__unwinding));
+    (*batch)->used = start;
+    vms__batched_walk *walk = vms__batch_at(*batch, start);
+    if (!fits)
+        return walk;
+    vms__unwinding *unwinding = (vms__unwinding *)(void *)vms__machine_frames_of(recording, walk);
+    vms__unwind(unwinding, from, vms__interpreter_module(recording));
+    walk->is_unwound = unwinding->is_whole;
+    walk->machine_depth = (uint16_t)unwinding->depth;
+    memmove(unwinding, unwinding->frames, walk->machine_depth * sizeof(vms__machine_frame));
+    return walk;
+}
+
+static bool wants_machine_frames(const vms_thread *thread, const vms__batched_walk *walk) {
+    return (thread->recording->features & VMS_RECORD_NATIVE) && walk &&
+           (walk->kind == VMS__WALK_WHOLE || walk->kind == VMS__WALK_DEFERRED);
 }
 
 /* A thread that has not slept since its last interrupt was off the CPU only for lack of a core. */
@@ -107,7 +134,9 @@ static void capture_interrupted(vms_thread *thread, const ucontext_t *registers,
         skip_if_slow(thread, walk->time_ns);
         walk->cpu_ns = cpu_ns;
         walk->queued_ns = queued_ns;
-        batch->used += vms__walk_size(thread->recording, walk->depth);
+        if (wants_machine_frames(thread, walk))
+            walk = add_machine_frames(thread, &batch, vms__machine_state_of(registers));
+        batch->used += vms__whole_walk_size(thread->recording, walk);
     } else {
         vms__thread_lose(thread, VMS__LOSS_SAMPLES, 1);
     }
@@ -126,9 +155,16 @@ void vms__capture_follow(vms_thread *thread) {
         vms__interrupt_start(thread, capture_interrupted);
 }
 
-vms__batched_walk *vms__capture_from_outside(vms_thread *thread) {
+vms__batched_walk *vms__capture_from_outside(vms_thread *thread, int os_thread) {
     vms_recording *recording = thread->recording;
-    return walk_into(thread, &recording->sampler.scratch, NULL, recording->options->max_depth);
+    vms__batch **scratch = &recording->sampler.scratch;
+    vms__batched_walk *walk = walk_into(thread, scratch, NULL, recording->options->max_depth);
+    if (!wants_machine_frames(thread, walk))
+        return walk;
+    walk->is_unwound = os_thread <= 0;
+    return os_thread > 0 && recording->sampler.has_private_descriptors
+               ? add_machine_frames(thread, scratch, vms__os_sleeping_at(os_thread))
+               : walk;
 }
 
 void vms_stack_submit(vms_thread *thread, const void *frames, size_t depth) {

@@ -10,6 +10,6 @@ void vms__capture_follow(vms_thread *thread);
 
 /* Walks a thread from another. The result lasts until the next call, and is NULL without memory.
  * Needs the roster. */
-vms__batched_walk *vms__capture_from_outside(vms_thread *thread);
+vms__batched_walk *vms__capture_from_outside(vms_thread *thread, int os_thread);
 
 #endif

@@ -4,6 +4,8 @@
 #include <string.h>
 
 #include "os/errno_guard.h"
+#include "record/native/addresses.h"
+#include "record/native/adoption.h"
 #include "record/sampling/stretches.h"
 
 enum { MOST_UNNAMED_BYTES = 16 << 20, PATIENCE_NS = 500 * VMS__MILLISECOND };
@@ -46,6 +48,44 @@ static vms__spot spot_without_stack(vms_thread *thread, vms__node *node) {
     return spot_of_stack(thread, node, &(vms_location){.fn = VMS_FN_UNSAMPLED}, !has_calls);
 }
 
+/* NULL without native stacks, and without memory. */
+static uintptr_t *blank_entries(vms_recording *recording, size_t count) {
+    vms__sampler *sampler = &recording->sampler;
+    bool is_wanted =
+        (recording->features & VMS_RECORD_NATIVE) && !(recording->features & VMS_RECORD_CALLS);
+    return is_wanted && VMS__RESERVE(sampler->entries, sampler->entry_capacity, count)
+               ? memset(sampler->entries, 0, count * sizeof *sampler->entries)
+               : NULL;
+}
+
+static void weave_in_machine_frames(vms_thread *thread, const vms__batched_walk *walk,
+                                    vms_naming *naming) {
+    vms_recording *recording = thread->recording;
+    vms__woven *woven = &recording->sampler.woven;
+    vms__two_stacks stacks = {naming->stack,       naming->entries,
+                              naming->stack_depth, vms__machine_frames_of(recording, walk),
+                              walk->machine_depth, walk->is_unwound};
+    if (!vms__weave(thread, &stacks, woven))
+        return;
+    naming->stack = woven->stack;
+    naming->stack_depth = woven->depth;
+}
+
+/* With calls, only the thread itself may add to its tree, so one frame rides along as a phase does.
+ */
+static void note_library(const vms_thread *thread, const vms__batched_walk *walk, vms__spot *spot) {
+    const vms_recording *recording = thread->recording;
+    const vms__machine_frame *innermost = vms__machine_frames_of(recording, walk);
+    uintptr_t address = walk->machine_depth ? innermost->address : walk->address;
+    const vms__module *module = address ? vms__foreign_module_at(recording, address) : NULL;
+    if (!module)
+        return;
+    spot->library = walk->address ? vms__module_label(module) : 0;
+    if ((recording->features & VMS_RECORD_CALLS) && walk->machine_depth && innermost->module &&
+        !spot->phase)
+        spot->phase = vms__address_fn(innermost);
+}
+
 static bool try_to_name(vms_thread *thread, vms__batched_walk *walk, bool is_last_chance,
                         vms__spot *spot) {
     vms_recording *recording = thread->recording;
@@ -56,15 +96,23 @@ static bool try_to_name(vms_thread *thread, vms__batched_walk *walk, bool is_las
         *spot = spot_without_stack(thread, walk->node);
         return true;
     }
-    vms_naming naming = {walk->frames,   walk->depth,        walk->address,
-                         is_last_chance, sampler->locations, 0};
-    if (!recording->host.name_stack)
+    vms_naming naming = {walk->frames,
+                         walk->depth,
+                         walk->address,
+                         is_last_chance,
+                         sampler->locations,
+                         0,
+                         blank_entries(recording, room)};
+    if (!recording->host.name_stack || vms__thread_is_adopted(thread))
         memcpy(naming.stack, walk->frames,
                (naming.stack_depth = walk->depth) * sizeof(vms_location));
     else if (!recording->host.name_stack(recording->host.context, thread, &naming) &&
              !is_last_chance)
         return false;
-    size_t depth = vms__min(naming.stack_depth, room);
+    naming.stack_depth = vms__min(naming.stack_depth, room);
+    if (naming.entries)
+        weave_in_machine_frames(thread, walk, &naming);
+    size_t depth = naming.stack_depth;
     if (walk->is_cut) {
         /* The mark needs a level too, or the innermost frames would lose their callers. */
         if (!(recording->features & VMS_RECORD_CALLS) && !vms__is_outside(walk->node))
@@ -74,6 +122,7 @@ static bool try_to_name(vms_thread *thread, vms__batched_walk *walk, bool is_las
         vms__thread_lose(thread, VMS__LOSS_CUT_STACKS, 1);
     }
     *spot = spot_of_stack(thread, walk->node, naming.stack, depth);
+    note_library(thread, walk, spot);
     return true;
 }
 
@@ -85,14 +134,14 @@ static unnamed_walk *find_same_deferred(const vms_thread *thread, const vms__bat
     for (int i = 0; kept && i < MOST_COMPARED; i++, kept = kept->next)
         if (kept->walk && kept->walk->kind == VMS__WALK_DEFERRED &&
             kept->walk->node == walk->node && kept->walk->depth == walk->depth &&
-            !memcmp(kept->walk->frames, walk->frames, bytes))
+            !walk->machine_depth && !memcmp(kept->walk->frames, walk->frames, bytes))
             return kept;
     return NULL;
 }
 
 static unnamed_walk *keep_unnamed(vms_thread *thread, const vms__batched_walk *walk) {
     vms__thread_sampler *sampler = &thread->sampler;
-    size_t size = vms__walk_size(thread->recording, walk->depth);
+    size_t size = vms__whole_walk_size(thread->recording, walk);
     unnamed_walk *kept = find_same_deferred(thread, walk);
     if (kept || sampler->unnamed_bytes > MOST_UNNAMED_BYTES || !(kept = malloc(sizeof *kept)))
         return kept;
@@ -119,7 +168,7 @@ vms__spot vms__name_walk(vms_thread *thread, vms__batched_walk *walk) {
 static void name_kept(vms_thread *thread, unnamed_walk *kept, bool is_last_chance) {
     if (!try_to_name(thread, kept->walk, is_last_chance, &kept->spot))
         return;
-    thread->sampler.unnamed_bytes -= vms__walk_size(thread->recording, kept->walk->depth);
+    thread->sampler.unnamed_bytes -= vms__whole_walk_size(thread->recording, kept->walk);
     free(kept->walk);
     kept->walk = NULL;
 }
@@ -131,8 +180,10 @@ static void complete_deferred(vms_thread *thread, const vms__batched_walk *submi
         if (!kept->walk || kept->walk->kind != VMS__WALK_DEFERRED)
             continue;
         size_t own = kept->walk->depth, size = vms__walk_size(recording, own + submitted->depth);
-        vms__batched_walk *whole = realloc(kept->walk, size);
+        vms__batched_walk *whole = realloc(kept->walk, size + vms__machine_frames_size(kept->walk));
         if (whole) {
+            memmove((char *)whole + size, vms__machine_frames_of(recording, whole),
+                    vms__machine_frames_size(whole));
             memcpy(whole->frames + own * frame_size, submitted->frames,
                    submitted->depth * frame_size);
             whole->depth += submitted->depth;
@@ -197,7 +248,7 @@ static bool name_batch(vms_thread *thread, bool insist) {
         return false;
     for (size_t at = 0; at < batch->used;) {
         vms__batched_walk *walk = vms__batch_at(batch, at);
-        at += vms__walk_size(thread->recording, walk->depth);
+        at += vms__whole_walk_size(thread->recording, walk);
         completed |= walk->kind == VMS__WALK_SUBMITTED;
         if (walk->kind == VMS__WALK_SUBMITTED)
             complete_deferred(thread, walk);

@@ -11,6 +11,7 @@
 #include <vmscope/walks.h>
 
 #include "format/format.h"
+#include "record/native/weave.h"
 
 /* Of the innermost instances of regions that a thread is in, innermost first; 0 for none. */
 typedef struct vms__serials {
@@ -24,6 +25,7 @@ typedef struct vms__spot {
     uint32_t place;
     vms_fn phase; /* With calls: one that the time belongs to, under the node; or 0. */
     vms_tier tier;
+    vms_label library; /* Whose code was running, if not the VM's own; or 0. */
 } vms__spot;
 
 /* Time that a thread spent at one spot and in one state. */
@@ -101,6 +103,9 @@ typedef struct vms__sampler {
     struct vms__batch *scratch;
     vms_location *locations;
     size_t location_capacity;
+    uintptr_t *entries;
+    size_t entry_capacity;
+    vms__woven woven;
 } vms__sampler;
 
 #endif

@@ -1,5 +1,6 @@
 #include "record/sampling/ticks.h"
 
+#include "record/native/adoption.h"
 #include "record/sampling/cpu_split.h"
 #include "record/sampling/interrupts.h"
 #include "record/sampling/samples.h"
@@ -130,7 +131,7 @@ static bool tick_thread(vms_thread *thread, uint32_t *holder) {
     pthread_mutex_unlock(&thread->lock);
     if (runs && vms__thread_is_sampled(thread))
         vms__watch_thread(thread, &seen);
-    if (runs && recording->host.on_tick)
+    if (runs && recording->host.on_tick && !vms__thread_is_adopted(thread))
         recording->host.on_tick(recording->host.context, thread, elapsed);
     return runs;
 }

@@ -48,7 +48,7 @@ static void add_wait(vms_thread *thread, const vms__sighting *seen, uint64_t wal
 
 static bool park(vms_thread *thread, const vms__sighting *seen) {
     vms__thread_sampler *sampler = &thread->sampler;
-    vms__batched_walk *walk = vms__capture_from_outside(thread);
+    vms__batched_walk *walk = vms__capture_from_outside(thread, seen->os_thread);
     if (!walk || !has_stood_still(seen))
         return false;
     bool is_a_wait = walk->state != VMS_STATE_RUNNING && walk->state <= VMS_STATE_IDLE;
@@ -69,7 +69,7 @@ bool vms__hears_interrupts(const vms_thread *thread) {
 /* The system may have no timer left, or the thread may have blocked every signal behind the C
  * library's back. A biased sample is then better than none. */
 static void stand_in_for_interrupts(vms_thread *thread, const vms__sighting *seen) {
-    vms__batched_walk *walk = vms__capture_from_outside(thread);
+    vms__batched_walk *walk = vms__capture_from_outside(thread, seen->os_thread);
     if (!walk)
         return;
     walk->cpu_ns = seen->elapsed.cpu_ns;

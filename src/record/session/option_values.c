@@ -9,8 +9,8 @@
 #include "os/clock.h"
 #include "os/shared_switch.h"
 
-static const char *const feature_names[] = {"calls", "samples", "alloc", "live",  "gc",
-                                            "jit",   "types",   "locks", "trace", NULL};
+static const char *const feature_names[] = {"calls", "samples", "alloc", "live",   "gc", "jit",
+                                            "types", "locks",   "trace", "native", NULL};
 
 /* strtod would follow the program's locale, in which the point may be a comma. */
 static bool parse_scaled(const char *text, const char *end, uint64_t scale, uint64_t *value) {

@@ -31,7 +31,7 @@ static const option_row option_rows[] = {
     {"thread", VMS__THREAD_PATTERN, NULL, 0, 0, "a pattern"},
     {"append", OPTION_AT(append), vms__parse_switch, 0, 1, "0 or 1"},
     {"record", OPTION_AT(features), vms__parse_features, 1, VMS_RECORD_ALL,
-     "a list of calls, samples, alloc, live, gc, jit, types, locks and trace"},
+     "a list of calls, samples, alloc, live, gc, jit, types, locks, native and trace"},
     {"clock", OPTION_AT(exact_clock), vms__parse_clock, 0, 1, "ticks or exact"},
     {"rate", OPTION_AT(rate), vms__parse_count, 1, 10000, "a whole number from 1 to 10000"},
     {"flush", OPTION_AT(flush_ns), vms__parse_seconds, VMS__MILLISECOND, OPTION_DAY,
@@ -48,6 +48,7 @@ static const option_row option_rows[] = {
      "a number of bytes from 1K to 1024G"},
     {"trace-ring", OPTION_AT(trace_ring), vms__parse_bytes, 64 << 10, OPTION_TERABYTE,
      "a number of bytes from 64K to 1024G"},
+    {"interpreter-frames", OPTION_AT(interpreter_frames), vms__parse_switch, 0, 1, "0 or 1"},
     {"max-nodes", OPTION_AT(max_nodes), vms__parse_count, 1, 1 << 30,
      "a whole number from 1 to 1073741824"},
     {"max-depth", OPTION_AT(max_depth), vms__parse_count, 1, 1 << 22,
@@ -148,6 +149,7 @@ static vms_features default_features(const vms_options *options, const vms_host 
     vms_features implied = (options->exact_clock ? VMS_RECORD_CALLS : 0) |
                            (options->alloc_rate ? VMS_RECORD_ALLOC : 0) |
                            (options->census_ns ? VMS_RECORD_LIVE : 0) |
+                           (options->interpreter_frames ? VMS_RECORD_NATIVE : 0) |
                            (options->trace_ring ? VMS_RECORD_TRACE : 0);
     return (host->defaults & host->supported) | implied;
 }
@@ -161,6 +163,8 @@ vms_features vms__options_features(const vms_options *options, const vms_host *h
     features &= host->supported;
     if (features & VMS_RECORD_LIVE)
         features |= VMS_RECORD_ALLOC;
+    if (features & VMS_RECORD_NATIVE)
+        features |= VMS_RECORD_SAMPLES & host->supported;
     if (features & VMS_RECORD_TRACE)
         features |= VMS_RECORD_CALLS & host->supported;
     /* Whoever samples allocations wants a cheap run, so samples come first for them. */

@@ -66,6 +66,8 @@ void vms_release(vms_recording *recording) {
     free((char *)recording->host.runtime);
     free(recording->collections);
     free(recording->sampler.locations);
+    free(recording->sampler.entries);
+    vms__woven_free(&recording->sampler.woven);
     vms__batch_free(recording->sampler.scratch);
     free(recording);
 }
@@ -80,6 +82,9 @@ static vms_recording *new_recording(const vms_host *host, const vms_options *opt
     recording->roster = recording->writer.lock.mutex = recording->service.callbacks =
         recording->tasks.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     vms__copy_sized(&recording->host, sizeof recording->host, host);
+    recording->host.supported &= ~(vms_features)VMS_RECORD_NATIVE;
+    if (recording->host.walk_stack && VMS__CAN_UNWIND)
+        recording->host.supported |= VMS_RECORD_NATIVE;
     recording->host.runtime = strdup(recording->host.runtime ? recording->host.runtime : "this VM");
     recording->options = options ? vms__options_copy(options) : vms_options_new();
     if (recording->host.runtime && recording->options)
@@ -134,6 +139,10 @@ static vms_status prepare_sampler(vms_recording *recording) {
     if (host->name_stack && !host->frame_size)
         return vms__fail(VMS_INVALID, "a vms_host with name_stack needs its frame_size");
     recording->is_sampled = host->walk_stack || (has_calls && !recording->exact_clock);
+    if (has_calls && (recording->features & VMS_RECORD_NATIVE))
+        vms_note(recording, VMS_RECORD_SAMPLES,
+                 "With calls, native stacks have only their innermost frame. Record without calls "
+                 "for the rest.");
     sampler->rate = recording->options->rate;
     if (!sampler->rate)
         sampler->rate = (host->flags & VMS_HOST_INTERRUPTED) && !recording->is_sampled && !has_calls

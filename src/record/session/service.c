@@ -5,6 +5,7 @@
 #include "os/errno_guard.h"
 #include "os/private_descriptors.h"
 #include "record/heap/census.h"
+#include "record/native/adoption.h"
 #include "record/output/writer.h"
 #include "record/sampling/interrupts.h"
 #include "record/sampling/ticks.h"
@@ -68,6 +69,7 @@ static void *keep_ticking(void *context) {
     vms__service *service = &recording->service;
     own_thread_begin(recording, &service->ticker);
     bool has_counters = take_private_descriptors(recording);
+    vms__adoption adoption = {0};
     for (uint64_t due = 0, random = vms_now_ns() | 1;;) {
         uint32_t rung = VMS__ACQUIRE(ticker_bell);
         if (VMS__ACQUIRE(service->quit))
@@ -81,13 +83,16 @@ static void *keep_ticking(void *context) {
             uint64_t period = vms__tick(recording);
             pthread_mutex_unlock(&service->callbacks);
             vms__calibrate_probes(recording);
-            if (has_counters)
+            if (has_counters) {
+                vms__adoption_tend(recording, &adoption);
                 vms__counters_tend(recording);
+            }
             uint64_t from = now - due < period / 2 ? due : now;
             due = vms__max(from + vms__random_below(&random, period), vms_now_ns()) + period / 2;
         }
         vms__bell_wait(&ticker_bell, rung, is_paused ? now + 3600ULL * VMS__SECOND : due);
     }
+    vms__adoption_end(&adoption);
     vms__counters_close();
     own_thread_end(recording, &service->ticker);
     return NULL;

@@ -1,0 +1,34 @@
+/* How to find the caller of an instruction, from the call frame information that compilers leave in
+ * .eh_frame for exceptions. Every byte is read as doubtful memory, so a library may be unloaded
+ * meanwhile. Safe in signal handlers. */
+#ifndef VMSCOPE_OS_FRAME_RULES_H
+#define VMSCOPE_OS_FRAME_RULES_H
+
+#include "os/modules.h"
+
+typedef enum vms__frame_kind {
+    VMS__FRAME_UNKNOWN, /* The module does not say, or needs a register that is not followed. */
+    VMS__FRAME_OUTERMOST,
+    VMS__FRAME_SIGNAL, /* The kernel has saved the registers at sp. */
+    /* The frame's end, which is the caller's sp, lies `offset` from a register. */
+    VMS__FRAME_FROM_SP,
+    VMS__FRAME_FROM_FP,
+    /* It lies `addend` from the word that is stored there. */
+    VMS__FRAME_THROUGH_SP,
+    VMS__FRAME_THROUGH_FP
+} vms__frame_kind;
+
+enum { VMS__FP_KEPT = 0, VMS__FP_LOST = 1, VMS__FP_AT_FP = 2 };
+
+typedef struct vms__frame_rule {
+    int32_t offset;
+    int16_t fp_at; /* Where the caller's fp is saved, from the frame's end; or a VMS__FP_ value. */
+    uint8_t addend;
+    uint8_t kind;
+    uint32_t into_function; /* How far the instruction is from the start of its function. */
+    uint32_t module;        /* Its number, or 0. */
+} vms__frame_rule;
+
+vms__frame_rule vms__frame_rule_at(uintptr_t address);
+
+#endif

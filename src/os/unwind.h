@@ -1,0 +1,37 @@
+/* Follows a machine stack outwards, with no need for frame pointers. The usual unwinders take the
+ * dynamic linker's lock or trust the stack, and a sample may land anywhere. This one takes no lock,
+ * allocates nothing and reads only through the kernel, so it is safe in signal handlers, and on a
+ * thread that wakes meanwhile. */
+#ifndef VMSCOPE_OS_UNWIND_H
+#define VMSCOPE_OS_UNWIND_H
+
+#include "os/modules.h"
+#include "os/processor.h"
+#include "os/safe_read.h"
+
+typedef struct vms__machine_frame {
+    uintptr_t
+        address;   /* Inside the instruction that it is running, which for a caller is a call. */
+    uintptr_t end; /* Of its part of the stack: its caller's sp. 0 if that was not found. */
+    uint32_t into_function;
+    uint16_t module; /* Its number, or 0 for generated code. */
+} vms__machine_frame;
+
+enum { VMS__MOST_MACHINE_FRAMES = 1024 };
+
+/* It is too large for a signal handler's stack. */
+typedef struct vms__unwinding {
+    size_t depth;
+    bool is_whole;
+    vms__machine_frame frames[VMS__MOST_MACHINE_FRAMES]; /* Innermost first. */
+
+    uintptr_t copied_from;
+    size_t copied;
+    _Alignas(16) unsigned char copy[VMS__MOST_READ_PAGES * VMS__READ_PAGE];
+} vms__unwinding;
+
+/* Generated code does not say where its frames end. The search goes on from the nearest address on
+ * the stack that returns into `interpreter`, which may be NULL. */
+void vms__unwind(vms__unwinding *into, vms__machine_state from, const vms__module *interpreter);
+
+#endif

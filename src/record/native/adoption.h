@@ -1,0 +1,23 @@
+/* Threads that a library starts for itself, such as a pool for linear algebra. The VM never hears
+ * of them, so with native stacks the service thread records each one that turns out to be busy. */
+#ifndef VMSCOPE_RECORD_NATIVE_ADOPTION_H
+#define VMSCOPE_RECORD_NATIVE_ADOPTION_H
+
+#include <vmscope/map.h>
+#include <vmscope/thread.h>
+
+/* The service thread's own. All zero is empty. */
+typedef struct vms__adoption {
+    vms_map adopted;   /* A vms_thread for each OS thread. */
+    vms_map strangers; /* The CPU time of each other one when it was first seen, plus one. */
+    uint64_t next_look_ns;
+} vms__adoption;
+
+/* Both need private descriptors, and no lock. */
+void vms__adoption_tend(vms_recording *recording, vms__adoption *adoption);
+void vms__adoption_end(vms__adoption *adoption);
+
+/* The VM's callbacks must never see such a thread. Safe in signal handlers. */
+bool vms__thread_is_adopted(const vms_thread *thread);
+
+#endif

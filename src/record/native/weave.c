@@ -1,0 +1,209 @@
+/* The two stacks are tied together wherever the VM has said which machine frame stands for one of
+ * its own: by an address on the stack, or by the address of a C function. Here both are counted
+ * from their outermost frames. */
+#include "record/native/weave.h"
+
+#include <stdlib.h>
+
+#include "record/names/registry.h"
+#include "record/native/addresses.h"
+#include "record/thread.h"
+
+typedef struct weaving {
+    const vms_recording *recording;
+    const vms__two_stacks *stacks;
+    size_t next; /* The first machine frame that has no position yet. */
+    /* For each machine frame, how many of the VM's frames lie outside it. */
+    uint32_t *positions;
+
+    /* The last native function of the VM's stack that was found on the machine's. */
+    uint32_t owner_position;
+    uint16_t owner_module; /* 0 if there is none. */
+    bool owns_one_run;
+
+    size_t gap_position; /* Where frames may be missing, plus one; or 0. */
+} weaving;
+
+static uintptr_t interpreter_address(const vms_recording *recording) {
+    const vms_host *host = &recording->host;
+    return host->interpreter_address ? host->interpreter_address : (uintptr_t)host->walk_stack;
+}
+
+const vms__module *vms__interpreter_module(const vms_recording *recording) {
+    return vms__module_at(interpreter_address(recording));
+}
+
+static bool is_profilers(const vms_recording *recording, const vms__module *module) {
+    return !vms__module_holds(module, interpreter_address(recording)) &&
+           (vms__module_holds(module, (uintptr_t)recording->host.walk_stack) ||
+            vms__module_holds(module, (uintptr_t)vms__weave));
+}
+
+static bool is_foreign_module(const vms_recording *recording, const vms__module *module) {
+    return module && !vms__module_holds(module, interpreter_address(recording)) &&
+           !is_profilers(recording, module);
+}
+
+const vms__module *vms__foreign_module_at(const vms_recording *recording, uintptr_t address) {
+    vms__modules_refresh();
+    const vms__module *module = vms__module_at(address);
+    return is_foreign_module(recording, module) ? module : NULL;
+}
+
+static const vms__machine_frame *machine_frame(const weaving *weave, size_t index) {
+    return &weave->stacks->machine[weave->stacks->machine_depth - 1 - index];
+}
+
+static bool is_foreign_frame(const weaving *weave, size_t index) {
+    return is_foreign_module(weave->recording,
+                             vms__module_numbered(machine_frame(weave, index)->module));
+}
+
+static void place_up_to(weaving *weave, size_t end, size_t position) {
+    for (; weave->next < end; weave->next++)
+        weave->positions[weave->next] = (uint32_t)position;
+}
+
+/* A C function may call into the VM and be called back by it many times before any script runs. So
+ * it has the native frames that follow its own, and any later run of them that its library is in.
+ */
+static void place_owners_frames(weaving *weave, size_t end) {
+    size_t owned = weave->next;
+    bool run_is_owned = true;
+    for (size_t i = weave->next; weave->owner_module && i < end; i++) {
+        if (is_foreign_frame(weave, i)) {
+            run_is_owned |=
+                !weave->owns_one_run && machine_frame(weave, i)->module == weave->owner_module;
+            continue;
+        }
+        owned = run_is_owned ? i : owned;
+        run_is_owned = false;
+    }
+    place_up_to(weave, owned, weave->owner_position);
+    weave->owner_module = 0;
+}
+
+/* A function that ends with a tail call has left no frame, and the next of its library will do. */
+static size_t find_c_function(const weaving *weave, uintptr_t address) {
+    size_t depth = weave->stacks->machine_depth, stand_in = depth;
+    for (size_t i = weave->next; i < depth; i++) {
+        const vms__machine_frame *frame = machine_frame(weave, i);
+        if (frame->address - frame->into_function == address)
+            return i;
+        bool may_stand_in = address == VMS_ANY_ADDRESS
+                                ? is_foreign_frame(weave, i)
+                                : vms__module_holds(vms__module_numbered(frame->module), address);
+        if (stand_in == depth && may_stand_in && !(i && is_foreign_frame(weave, i - 1)))
+            stand_in = i;
+    }
+    return stand_in;
+}
+
+static void tie_by_function(weaving *weave, size_t position, uintptr_t address) {
+    if (address != VMS_ANY_ADDRESS && !is_foreign_module(weave->recording, vms__module_at(address)))
+        return;
+    size_t found = find_c_function(weave, address);
+    if (found == weave->stacks->machine_depth) {
+        weave->gap_position = position + 2;
+        return;
+    }
+    place_owners_frames(weave, found);
+    place_up_to(weave, found, position);
+    weave->owner_position = (uint32_t)position + 1;
+    weave->owner_module = machine_frame(weave, found)->module;
+    weave->owns_one_run = address == VMS_ANY_ADDRESS;
+    place_up_to(weave, found + 1, position + 1);
+}
+
+static void tie_by_entry(weaving *weave, size_t position, uintptr_t entry) {
+    const vms__two_stacks *stacks = weave->stacks;
+    size_t end = weave->next;
+    for (size_t i = end; i < stacks->machine_depth; i++)
+        if (machine_frame(weave, i)->end > entry)
+            end = i + 1;
+    if (!end)
+        weave->gap_position = position + 2;
+    place_up_to(weave, end, position);
+}
+
+/* What started the VM is the same in every stack. Its first frame may be in the VM's own file. */
+static void skip_starting_frames(weaving *weave) {
+    const vms__two_stacks *stacks = weave->stacks;
+    size_t first = 1;
+    while (first < stacks->machine_depth && is_foreign_frame(weave, first))
+        first++;
+    if (stacks->is_whole && stacks->script_depth && first < stacks->machine_depth)
+        weave->next = first;
+}
+
+static void find_positions(weaving *weave) {
+    const vms__two_stacks *stacks = weave->stacks;
+    size_t depth = stacks->script_depth;
+    vms__registry_lock();
+    for (size_t position = 0; position < depth; position++) {
+        uintptr_t entry = stacks->entries ? stacks->entries[depth - 1 - position] : 0;
+        uintptr_t function = vms__address_of_fn(stacks->script[depth - 1 - position].fn);
+        if (entry)
+            tie_by_entry(weave, position, entry);
+        else if (function)
+            tie_by_function(weave, position, function);
+    }
+    vms__registry_unlock();
+    place_owners_frames(weave, stacks->machine_depth);
+    place_up_to(weave, stacks->machine_depth, depth);
+    /* A stack that was lost inside the VM lacks nothing, unless some tie was not found. */
+    if (stacks->is_whole)
+        weave->gap_position = 0;
+    else if (!stacks->machine_depth || is_foreign_frame(weave, 0))
+        weave->gap_position = (stacks->machine_depth ? weave->positions[0] : depth) + 1;
+}
+
+/* Its `fn` is 0 for a frame that is hidden. A line of 1 keeps a place for the real one. */
+static vms_location locate_machine_frame(const weaving *weave, size_t index) {
+    const vms_recording *recording = weave->recording;
+    const vms__machine_frame *frame = machine_frame(weave, index);
+    vms_location location = {.tier = VMS_TIER_NATIVE};
+    if (!is_foreign_frame(weave, index) && !recording->options->interpreter_frames)
+        return location;
+    if (!frame->module && !vms_code_find(frame->address, &location))
+        location.fn = vms_fn_intern(VMS_KIND_PHASE, VMS__GENERATED_CODE, NULL, 0);
+    else if (frame->module && !is_profilers(recording, vms__module_numbered(frame->module)))
+        location = (vms_location){vms__address_fn(frame), VMS_TIER_NATIVE, 1};
+    return location;
+}
+
+static void add_woven(vms__woven *into, vms_location location) {
+    if (location.fn)
+        into->stack[into->depth++] = location;
+}
+
+bool vms__weave(vms_thread *thread, const vms__two_stacks *stacks, vms__woven *into) {
+    if (!VMS__RESERVE(into->stack, into->capacity,
+                      stacks->script_depth + stacks->machine_depth + 2) ||
+        !VMS__RESERVE(into->positions, into->position_capacity, stacks->machine_depth))
+        return false;
+    weaving weave = {
+        .recording = thread->recording, .stacks = stacks, .positions = into->positions};
+    skip_starting_frames(&weave);
+    size_t first = weave.next, next = stacks->machine_depth;
+    find_positions(&weave);
+    into->depth = 0;
+    for (size_t position = stacks->script_depth + 1; position--;) {
+        for (; next > first && weave.positions[next - 1] >= position; next--)
+            add_woven(into, locate_machine_frame(&weave, next - 1));
+        if (weave.gap_position == position + 1) {
+            add_woven(into,
+                      (vms_location){vms_fn_intern(VMS_KIND_PHASE, VMS__UNWIND_FAILED, NULL, 0),
+                                     VMS_TIER_NATIVE, 0});
+            vms__thread_lose(thread, VMS__LOSS_UNWINDS, 1);
+        }
+        if (position)
+            into->stack[into->depth++] = stacks->script[stacks->script_depth - position];
+    }
+    return true;
+}
+
+void vms__woven_free(vms__woven *woven) {
+    free(woven->stack);
+    free(woven->positions);
+}
