@@ -258,11 +258,14 @@ vml_tasks *vml_runtime_tasks(lua_State **L) {
         return NULL;
     vmj_trail_forget(); /* A region changes what the path stands on. */
     vmj_builtins_watch(*L);
-    vmj_turns_catch_up(*L);
-    if (vmj_turns_last() != *L) {
+    bool is_main = vmj_coroutine_of(*L) == vmj.global->main;
+    /* nginx runs a filter on the main thread, as part of the turn that sends the output. */
+    if (!is_main || !vmj_nginx_is_recorded())
+        vmj_turns_catch_up(*L);
+    if (!is_main && vmj_turns_last() != *L) {
         vms_loss(vmj.recording, "regions in coroutines that are nested over 250 deep", 1);
         return NULL;
     }
-    *L = vmj_coroutine_of(*L) == vmj.global->main ? NULL : *L;
+    *L = is_main ? NULL : *L;
     return &vmj.tasks;
 }

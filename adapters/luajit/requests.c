@@ -49,7 +49,7 @@ typedef struct nginx_request {
 } nginx_request;
 
 typedef struct request {
-    const nginx_location *location;
+    vms_fn name;
     vms_stack *region; /* The region's frame, while none of the request's code runs. */
 } request;
 
@@ -65,6 +65,11 @@ static size_t stops;      /* A handler may stop the recording. */
 static vms_map requests;  /* By their pools. */
 static vms_map regions;   /* By their locations. */
 static request *upcoming; /* The one whose handler the next lua_pcall runs. */
+
+/* Making one takes four allocations. */
+enum { MOST_SPARES = 64 };
+static request *spares[MOST_SPARES];
+static size_t spare_count;
 
 static bool is_pool(const nginx_pool *address) {
     nginx_pool pool;
@@ -100,44 +105,54 @@ static void end_region(request *known) {
     vms_stack_suspend(vmj.thread, NULL);
 }
 
-static bool free_request(void *context, vms_map_entry *entry) {
-    (void)context;
-    request *known = (request *)(uintptr_t)entry->value;
-    upcoming = NULL;
-    vms_stack_free(known->region);
+static void free_request(request *known) {
+    if (known)
+        vms_stack_free(known->region);
     free(known);
+}
+
+static bool free_entry(void *context, vms_map_entry *entry) {
+    (void)context;
+    free_request((request *)(uintptr_t)entry->value);
     return false;
 }
 
 static void on_pool_freed(void *pool) {
-    vms_map_entry entry = {.value = vms_map_remove(&requests, (uintptr_t)pool, 0)};
-    if (!entry.value)
+    request *known = (request *)(uintptr_t)vms_map_remove(&requests, (uintptr_t)pool, 0);
+    if (!known)
         return;
     vmj.busy++;
     vmj_heap_settle();
-    end_region((request *)(uintptr_t)entry.value);
+    end_region(known);
     vmj.tasks.open_regions--;
-    free_request(NULL, &entry);
+    upcoming = NULL;
+    if (spare_count < MOST_SPARES)
+        spares[spare_count++] = known;
+    else
+        free_request(known);
     vmj.busy--;
 }
 
 static request *new_request(nginx_pool *pool) {
-    request *made = calloc(1, sizeof *made);
-    nginx_cleanup *cleanup = made && (made->region = vms_stack_new()) ? add_cleanup(pool, 0) : NULL;
+    request *made = spare_count ? spares[--spare_count] : calloc(1, sizeof *made);
+    if (made && !made->region)
+        made->region = vms_stack_new();
+    nginx_cleanup *cleanup = made && made->region ? add_cleanup(pool, 0) : NULL;
     if (cleanup && vms_map_put(&requests, (uintptr_t)pool, 0, (uintptr_t)made)) {
         cleanup->handler = on_pool_freed;
         cleanup->data = pool;
+        made->name = 0;
         vmj.tasks.open_regions++;
         return made;
     }
-    if (made)
-        free_request(NULL, &(vms_map_entry){.value = (uintptr_t)made});
+    free_request(made);
     vms_loss(vmj.recording, "requests that are not regions, for want of memory", 1);
     return NULL;
 }
 
-/* NULL for a timer, and before nginx has chosen a location. */
-static request *follow(const nginx_request *handled) {
+/* Puts the request's region on the thread, until it is suspended. NULL, with nothing done, for a
+ * timer and before nginx has chosen a location. */
+static request *enter(const nginx_request *handled) {
     if (!handled || handled->signature != HTTP_SIGNATURE || handled->connection->descriptor < 0)
         return NULL;
     nginx_pool *pool = pool_of(handled);
@@ -149,23 +164,21 @@ static request *follow(const nginx_request *handled) {
         main = handled;
     const nginx_location *location = main->locations[*core_module];
     request *known = (request *)(uintptr_t)vms_map_get(&requests, (uintptr_t)pool, 0);
-    if (!location->name_length || (!known && !(known = new_request(pool))) ||
-        (known->location && region_of(known->location) == region_of(location)))
-        return known;
+    if (!known && (!location->name_length || !(known = new_request(pool))))
+        return NULL;
+    vms_fn name = location->name_length ? region_of(location) : known->name;
     vmj_heap_settle();
-    if (known->location)
+    if (known->name && known->name != name)
         end_region(known);
-    known->location = location;
-    vms_stack_resume(vmj.thread, NULL);
-    vms_span_begin(vmj.thread, region_of(location));
-    vms_stack_suspend(vmj.thread, known->region);
+    vms_stack_resume(vmj.thread, known->name == name ? known->region : NULL);
+    if (known->name != name)
+        vms_span_begin(vmj.thread, name);
+    known->name = name;
     return known;
 }
 
 void vmj_requests_make_task(lua_State *L) {
-    request *known = is_active ? follow(request_of(L)) : NULL;
-    if (known)
-        vms_stack_resume(vmj.thread, known->region);
+    request *known = is_active ? enter(request_of(L)) : NULL;
     vmj_turns_make_task(L);
     if (known)
         vms_stack_suspend(vmj.thread, known->region);
@@ -184,7 +197,9 @@ static void set_data(lua_State *L, void *data) {
         return;
     vmj.busy++;
     vmj_threads_follow();
-    upcoming = follow(data);
+    upcoming = enter(data);
+    if (upcoming)
+        vms_stack_suspend(vmj.thread, upcoming->region);
     vmj.busy--;
 }
 
@@ -226,7 +241,10 @@ void vmj_requests_start(void) {
 void vmj_requests_stop(void) {
     is_active = false;
     stops++;
-    vms_map_visit(&requests, free_request, NULL);
+    upcoming = NULL;
+    while (spare_count)
+        free_request(spares[--spare_count]);
+    vms_map_visit(&requests, free_entry, NULL);
     vms_map_clear(&requests);
     vms_map_clear(&regions);
 }

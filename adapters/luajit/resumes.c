@@ -2,6 +2,7 @@
 
 #include "adapter.h"
 #include "builtins.h"
+#include "exits.h"
 #include "hosts.h"
 #include "nginx.h"
 #include "threads.h"
@@ -23,6 +24,8 @@ static __attribute__((noinline)) lua_State *begin_turn(lua_State *L) {
     lua_State *resumer = find_resumer();
     vmj_builtins_watch(resumer);
     vmj.busy++;
+    if (vmj.features & VMS_RECORD_JIT)
+        vmj_exits_settle_if_due(); /* A server may have no later event, and end by a signal. */
     if (!vmj_nginx_begin_turn(L)) {
         vmj_turns_catch_up(resumer);
         vmj_turns_make_task(L);

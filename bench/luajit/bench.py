@@ -78,7 +78,7 @@ def nginx() -> None:
 
 def allocation_depth(profile: Path) -> None:
     def at_depth(depth: int) -> Variant:
-        command = [LUAJIT, "-joff", DEEP_ALLOCATIONS, str(depth)]
+        command: list[str | Path] = [LUAJIT, "-joff", DEEP_ALLOCATIONS, str(depth)]
         return last_number(*profiled(profile, command, "--record", "alloc"))
 
     rounds = interleave({str(depth): at_depth(depth) for depth in (300, 10000)}, min(ROUNDS, 7))

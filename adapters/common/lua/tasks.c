@@ -16,8 +16,10 @@ static followed *find(const vml_tasks *tasks, const void *L) {
     return (followed *)(uintptr_t)vms_map_get(&tasks->followed, (uintptr_t)L, 0);
 }
 
-static followed *follow(vml_tasks *tasks, lua_State *L) {
-    followed *known = calloc(1, sizeof *known);
+static followed *follow(vml_tasks *tasks, lua_State *L, bool has_started) {
+    followed *known = malloc(sizeof *known); /* calloc passes over the allocator's cache. */
+    if (known)
+        *known = (followed){.has_started = has_started};
     if (known && vms_map_put(&tasks->followed, (uintptr_t)L, 0, (uintptr_t)known))
         return known;
     free(known);
@@ -54,7 +56,7 @@ bool vml_task_is_missing(vml_tasks *tasks, lua_State *L) {
 
 void vml_task_new(vml_tasks *tasks, lua_State *L, vms_fn entry) {
     vml_task_forget(tasks, L);
-    followed *known = follow(tasks, L);
+    followed *known = follow(tasks, L, false);
     if (known) {
         known->task = vms_task_new(tasks->thread, entry, VMS_TASK_WAKES_APART);
         known->needs_task = tasks->open_regions > 0;
@@ -84,8 +86,6 @@ void vml_task_finish(vml_tasks *tasks, lua_State *L) {
 static void save_stack(vml_tasks *tasks, followed *known) {
     if (known && !known->stack)
         known->stack = vms_stack_new();
-    if (known)
-        known->has_started = true;
     vms_stack_suspend(tasks->thread, known ? known->stack : NULL);
 }
 
@@ -97,7 +97,7 @@ void vml_task_park(vml_tasks *tasks, lua_State *L) {
         if (!known->needs_task && !tasks->calls)
             vml_task_forget(tasks, L);
     } else if (known || tasks->calls) {
-        save_stack(tasks, known ? known : follow(tasks, L));
+        save_stack(tasks, known ? known : follow(tasks, L, true));
     }
 }
 
@@ -114,7 +114,7 @@ void vml_task_step_aside(vml_tasks *tasks, lua_State *L) {
 static followed *make_task_in_turn(vml_tasks *tasks, lua_State *L, followed *known, vms_fn entry) {
     bool has_floor = known || tasks->calls;
     vms_task *task = vms_task_new(tasks->thread, entry, VMS_TASK_WAKES_APART);
-    if (!task || (!known && !(known = follow(tasks, L)))) {
+    if (!task || (!known && !(known = follow(tasks, L, true)))) {
         vms_task_free(task);
         return NULL;
     }
@@ -153,9 +153,8 @@ void vml_task_abandon(vml_tasks *tasks, lua_State *L) {
 void vml_task_begin_region(vml_tasks *tasks, lua_State *L, vms_fn region) {
     followed *known = L ? find(tasks, L) : NULL;
     if (L && !known) {
-        if (!(known = follow(tasks, L)))
+        if (!(known = follow(tasks, L, true)))
             return;
-        known->has_started = true;
         if (!tasks->calls)
             vms_stack_resume(tasks->thread, NULL);
     }

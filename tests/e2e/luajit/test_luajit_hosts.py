@@ -53,6 +53,10 @@ function app.admit() ngx.exit(ngx.OK) end
 function app.log() burn(0.02) end
 local function background() ngx.sleep(0.001) burn(0.02) end
 function app.later() ngx.timer.at(0, background) ngx.sleep(0.05) ngx.print("done") end
+local function filtering() burn(0.02) end
+local function after_sending() burn(0.02) end
+function app.filter() vmscope.region("filter", filtering) end
+function app.send() ngx.print("done") ngx.flush(true) after_sending() end
 function app.mostly_fast()
   if ngx.var.arg_n == "77" then
     ngx.sleep(0.5) -- rare
@@ -75,6 +79,10 @@ LOCATIONS = r"""
       access_by_lua_block { app.admit() }
       proxy_pass http://127.0.0.1:PORT/upstream;
       log_by_lua_block { app.log() }
+    }
+    location /filtered {
+      content_by_lua_block { app.send() }
+      header_filter_by_lua_block { app.filter() }
     }
     location /mostly { content_by_lua_block { app.mostly_fast() } }
     location /generation { content_by_lua_block { ngx.print(ngx.worker.pid()) } }
@@ -159,6 +167,13 @@ def test_the_summary_names_the_line_that_awaits_and_the_one_that_blocks(tmp_path
     own = statistics.mean(float(body) for _, body in answers[::2])
     reported = profile.value("select total_ns / count from regions where name = 'location /slow'")
     assert reported == pytest.approx(own * 1e9, rel=0.1)
+
+
+def test_a_filter_that_runs_under_a_handler_is_in_its_request(tmp_path):
+    profile, _ = load(tmp_path, ["/filtered"] * 3)
+    assert {"location /filtered", "filter"} <= callers(profile, "filtering", "total_cpu_ns")
+    assert "location /filtered" in callers(profile, "after_sending", "total_cpu_ns")
+    assert "filter" not in callers(profile, "after_sending", "total_cpu_ns")
 
 
 def test_the_slowest_request_shows_the_rare_path(tmp_path):
