@@ -233,6 +233,11 @@ def test_types_put_an_unstable_site_above_a_busier_stable_one(known):
     ]
 
 
+def test_types_say_that_a_stretch_does_not_apply_to_them(known):
+    assert "they cover the whole run" in known.report("--view", "types", "--to", "1h")
+    assert "they cover the whole run" not in known.report("--view", "types")
+
+
 def test_counters_come_with_histograms(known):
     assert row_of(rows(known, "counters"), "misses")[:3] == ["cache", "misses", "4,321"]
     assert re.search(r"4 +7 +4 +100.0% +#+", known.report("--view", "counters"))

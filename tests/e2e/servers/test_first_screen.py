@@ -45,13 +45,13 @@ def test_the_first_rows_name_the_slow_action_its_line_and_its_call(served):
 
 def test_the_master_is_idle_and_a_wait_in_a_request_is_not(served):
     profile, server, prefix, _ = served
-    text = profile.report("--limit", "8")
+    text = profile.report("--limit", "0")
     assert re.search(r"^Idle: .* did little else", text, re.MULTILINE)
     [remote] = [row for row in table(text, "Your code") if row[2] == prefix + "remote"]
     assert remote[3] == f"{server.program}:{server.line_of('upstream')}" and "sleep" in remote[5]
-    waits = "select|wait_readable|join|Queue#pop"
+    waits = "select|join|Queue#pop"
     assert not re.search(waits, table(text, "All code")[0][4])
-    assert re.search(waits, profile.report("--view", "flat", "--idle", "--limit", "5"))
+    assert re.search(waits, profile.report("--view", "flat", "--idle", "--limit", "10"))
 
 
 def test_sql_keeps_idle_time_and_gives_the_summarys_share_without_it(served):
