@@ -7,6 +7,8 @@ add_library(vmscope_objects OBJECT ${library_sources})
 target_include_directories(vmscope_objects PRIVATE include src)
 # Binding a function at its first call takes kilobytes of stack, which a signal handler may not have.
 target_compile_options(vmscope_objects PRIVATE -fno-semantic-interposition -fno-plt)
+target_compile_options(vmscope_objects PRIVATE
+  "SHELL:-include \"${PROJECT_SOURCE_DIR}/src/os/own_memory.h\"")
 
 add_library(vmscope_static STATIC $<TARGET_OBJECTS:vmscope_objects>)
 add_library(vmscope_shared SHARED $<TARGET_OBJECTS:vmscope_objects>)

@@ -84,6 +84,7 @@ endforeach()
 
 file(WRITE "${OUTPUT}/vmscope.c" "${banner}#ifndef _GNU_SOURCE\n#define _GNU_SOURCE\n#endif\n"
   "#include \"vmscope.h\"\n#ifndef VMS_DISABLE\n")
+append_file("${OUTPUT}/vmscope.c" "${ROOT}/src/os/own_memory.h")
 foreach(source IN LISTS SOURCES)
   append_file("${OUTPUT}/vmscope.c" "${source}")
 endforeach()

@@ -2,7 +2,8 @@
  *
  * The recorder holds objects as plain numbers. It never reads through them, and keeps nothing
  * alive unless the VM marks what vms_visit_pointers shows it. Nothing here calls into the VM, so
- * it can all be used inside an allocator or a collector, though not inside malloc itself. */
+ * it can all be used inside an allocator or a collector, though not inside malloc itself. For the
+ * memory that native code takes from malloc, see blocks.h. */
 #ifndef VMSCOPE_MEMORY_H
 #define VMSCOPE_MEMORY_H
 
@@ -16,8 +17,16 @@ enum {
      * collection in between makes it a new object. */
     VMS_OBJECT_MAY_REPEAT = 1 << 1,
     /* An optimiser removed this allocation. It is counted apart, and has no address. */
-    VMS_OBJECT_REPLACED = 1 << 2
+    VMS_OBJECT_REPLACED = 1 << 2,
+    /* It is the buffer of an object that is counted already, so it adds bytes and no count. */
+    VMS_OBJECT_PART = 1 << 3,
+    /* Its type is not known yet, and will come from vms_alloc_amend. */
+    VMS_OBJECT_PROVISIONAL = 1 << 4,
+    /* For vms_live_adopt: it is a block from malloc, which the VM's visits must not be shown. */
+    VMS_OBJECT_NATIVE = 1 << 5
 };
+
+VMS_API bool vms__alloc_sampled(vms_thread *thread) VMS_OR(false);
 
 /* Whether to report an allocation of `bytes`. Ask once for each, before working out its type and
  * line. It is false when allocations are not recorded, and for those that sampling passes over. It
@@ -26,7 +35,8 @@ static inline bool vms_alloc_wanted(vms_thread *thread, size_t bytes) {
     if (!VMS_ENABLED || !thread)
         return false;
     vms__thread_head *head = VMS__HEAD(thread);
-    return bytes >= head->alloc_exact || (head->alloc_countdown -= (int64_t)bytes) < 0;
+    return bytes >= head->alloc_exact ||
+           ((head->alloc_countdown -= (int64_t)bytes) < 0 && vms__alloc_sampled(thread));
 }
 
 /* Records an allocation that vms_alloc_wanted asked for, under the current call path and tier.
@@ -34,6 +44,20 @@ static inline bool vms_alloc_wanted(vms_thread *thread, size_t bytes) {
  * cannot be followed. `flags` are VMS_OBJECT_ flags. Owner only. */
 VMS_API void vms_alloc(vms_thread *thread, uintptr_t address, size_t bytes, vms_label type,
                        uint32_t line, uint32_t flags) VMS_OR_NOTHING;
+
+/* The same for a VM that samples by itself, without vms_alloc_wanted: this object stands for
+ * `weight` bytes of objects like it. Sample at the rate of VMS_SETTING_ALLOC_RATE. Owner only. */
+VMS_API void vms_alloc_weighted(vms_thread *thread, uintptr_t address, size_t bytes,
+                                uint64_t weight, vms_label type, uint32_t line,
+                                uint32_t flags) VMS_OR_NOTHING;
+
+/* The address of the thread's provisional allocation, or 0. There is one at most: the next, or the
+ * thread's end, confirms it as it is. It is live at once, and counted when confirmed. Owner only.
+ */
+VMS_API uintptr_t vms_alloc_provisional(const vms_thread *thread) VMS_OR(0);
+
+/* Confirms that allocation, with `type` unless that is 0. `flags` may add VMS_OBJECT_PART. */
+VMS_API void vms_alloc_amend(vms_thread *thread, vms_label type, uint32_t flags) VMS_OR_NOTHING;
 
 typedef enum vms_death {
     VMS_FREED_BY_COLLECTOR, /* It belongs to the collection that began last. */
@@ -81,7 +105,17 @@ VMS_API void vms_live_measure(vms_recording *recording,
                               size_t (*size_of)(void *context, uintptr_t address),
                               void *context) VMS_OR_NOTHING;
 
-/* Takes a census of live objects now. The recorder takes its own near the peak, on the `census`
+enum { VMS_MOST_PARTS = 4 };
+
+/* Asks each tracked object for addresses that may be those of its buffers, and gets their number.
+ * A tracked block from malloc at one of them, if it has no type yet, becomes a part of the object,
+ * with its type and place. `parts_of` runs under a lock and must not call vmscope. */
+VMS_API void vms_live_claim(vms_recording *recording,
+                            size_t (*parts_of)(void *context, uintptr_t address,
+                                               uintptr_t parts[VMS_MOST_PARTS]),
+                            void *context) VMS_OR_NOTHING;
+
+/* Takes a census of live objects now. The recorder takes its own at the peak, on the `census`
  * timer and in vms_stop. VMS_UNSUPPORTED unless `live` is recorded. */
 VMS_API vms_status vms_census(vms_recording *recording) VMS_OR(VMS_OFF);
 

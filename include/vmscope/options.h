@@ -14,8 +14,10 @@
  *   paused        1 starts paused.
  *   signal        the name of a signal that pauses and resumes, such as USR2.
  *   thread        a glob pattern. Only threads with a matching name are timed and sampled.
- *   alloc-rate    the mean number of bytes between sampled allocations. Default: 0, record all.
+ *   alloc-rate    the mean number of bytes between sampled allocations. 0 records all. Default:
+ *                 the VM's own choice, which is usually 0.
  *   census        seconds between censuses of live objects. Default: 0, none on a timer.
+ *   holders       1 finds what holds the live objects; see holders.h.
  *   type-limit    observations after which a type-feedback site stops. Default: 10000.
  *   trace-limit   bytes of trace after which tracing stops. Default: 1G.
  *   trace-ring    keep only the last so many bytes of trace, in a ring file beside the profile.

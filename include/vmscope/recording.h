@@ -102,6 +102,9 @@ typedef struct vms_host {
     /* Any address in the VM's own code, if that is in another library than walk_stack. All other
      * libraries count as native code. */
     uintptr_t interpreter_address;
+
+    /* The `alloc-rate` for a user who gives none. 0 records every allocation. */
+    uint64_t alloc_rate;
 } vms_host;
 
 VMS_API vms_status vms__start(int abi, const vms_host *host, const vms_options *options,
@@ -153,7 +156,8 @@ typedef enum vms_setting {
     VMS_SETTING_RATE,        /* Samples or ticks per second. */
     VMS_SETTING_ALLOC_RATE,  /* 0 when every allocation is recorded. */
     VMS_SETTING_TYPE_LIMIT,
-    VMS_SETTING_UNDER_COMMAND /* 1 if the options are those of `vmscope run`. */
+    VMS_SETTING_UNDER_COMMAND, /* 1 if the options are those of `vmscope run`. */
+    VMS_SETTING_HOLDERS        /* 0 or 1 */
 } vms_setting;
 
 /* Safe in signal handlers. */

@@ -3,8 +3,10 @@
 #define VMSCOPE_H
 
 #include "base.h"
+#include "blocks.h"
 #include "calls.h"
 #include "counters.h"
+#include "holders.h"
 #include "jit.h"
 #include "map.h"
 #include "memory.h"

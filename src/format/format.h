@@ -51,6 +51,7 @@ typedef enum vms__chunk_type {
     VMS__CHUNK_SOURCES,
     VMS__CHUNK_INSTANCES,
     VMS__CHUNK_STALLS,
+    VMS__CHUNK_HOLDERS,
     VMS__CHUNK_ADDRESSES = 32,
     VMS__CHUNK_SYMBOLS
 } vms__chunk_type;

@@ -11,11 +11,11 @@
 #include "os/threads.h"
 
 #if defined(__x86_64__)
-enum { CALL_SLOT = R_X86_64_JUMP_SLOT, ADDRESS_SLOT = R_X86_64_GLOB_DAT };
+enum { CALL_SLOT = R_X86_64_JUMP_SLOT, ADDRESS_SLOT = R_X86_64_GLOB_DAT, DATA = R_X86_64_64 };
 #elif defined(__aarch64__)
-enum { CALL_SLOT = R_AARCH64_JUMP_SLOT, ADDRESS_SLOT = R_AARCH64_GLOB_DAT };
+enum { CALL_SLOT = R_AARCH64_JUMP_SLOT, ADDRESS_SLOT = R_AARCH64_GLOB_DAT, DATA = R_AARCH64_ABS64 };
 #else
-enum { CALL_SLOT = -1, ADDRESS_SLOT = -1 };
+enum { CALL_SLOT = -1, ADDRESS_SLOT = -1, DATA = -1 };
 #endif
 
 enum { MOST_REDIRECTS = 128 };
@@ -34,29 +34,31 @@ static _Thread_local bool imports_locked_for_fork;
 static loader_state rewritten;
 static const vms__redirect *all_redirects[MOST_REDIRECTS];
 static size_t redirect_count; /* Published after the entries, and also read without the lock. */
+static uintptr_t stubs[MOST_REDIRECTS]; /* See forget_if_stub. 0 where there is none. */
+static const vms__redirect *malloc_redirect;
 static symbol_finder *real_dlsym;
 
+typedef uintptr_t __attribute__((may_alias)) code_address;
+
 static uintptr_t original_of(const vms__redirect *redirect) {
-    uintptr_t address;
-    memcpy(&address, redirect->original, sizeof address);
-    return address;
+    return __atomic_load_n((code_address *)redirect->original, __ATOMIC_RELAXED);
 }
 
-static const vms__redirect *find_redirect(const char *name) {
+static const vms__redirect *const *find_redirect(const char *name) {
     size_t count = __atomic_load_n(&redirect_count, __ATOMIC_ACQUIRE);
     for (size_t i = 0; i < count; i++)
         if (all_redirects[i]->name[0] == name[0] && strcmp(all_redirects[i]->name, name) == 0)
-            return all_redirects[i];
+            return &all_redirects[i];
     return NULL;
 }
 
-/* The symbol whose address `relocation` imports, or NULL. */
+/* The symbol whose address `relocation` takes, if a redirect may want it; or NULL. */
 static const Elf64_Sym *import_of(const vms__loaded_object *object, const Elf64_Rela *relocation) {
     int type = (int)ELF64_R_TYPE(relocation->r_info);
-    if (type != CALL_SLOT && type != ADDRESS_SLOT)
+    if (type != CALL_SLOT && type != ADDRESS_SLOT && (type != DATA || !malloc_redirect))
         return NULL;
     const Elf64_Sym *symbol = &object->symbols[ELF64_R_SYM(relocation->r_info)];
-    return symbol->st_shndx == SHN_UNDEF ? symbol : NULL;
+    return symbol->st_shndx == SHN_UNDEF || (object->is_libc && malloc_redirect) ? symbol : NULL;
 }
 
 static bool protect_sealed_pages(const vms__loaded_object *object, int protection) {
@@ -64,27 +66,58 @@ static bool protect_sealed_pages(const vms__loaded_object *object, int protectio
                     protection) == 0;
 }
 
-/* A slot that points into its own object has not been bound yet. One that is bound to anything but
- * the original was meant to be, and is left. */
-static void rewrite_object(const vms__loaded_object *object) {
+/* Where the calls that `object` makes should go, or 0 to leave them. */
+static uintptr_t destination_of(const vms__loaded_object *object, bool is_own,
+                                const vms__redirect *redirect, const Elf64_Sym *symbol,
+                                bool is_data) {
+    if (!redirect->is_of_allocator)
+        return is_own || is_data || symbol->st_shndx != SHN_UNDEF
+                   ? 0
+                   : (uintptr_t)redirect->replacement;
+    if (object->is_libc && redirect->replacement_in_libc)
+        return (uintptr_t)redirect->replacement_in_libc;
+    bool is_spared = is_own || object->is_libc ||
+                     (malloc_redirect && vms__object_holds(object, original_of(malloc_redirect)));
+    return is_spared ? original_of(redirect) : (uintptr_t)redirect->replacement;
+}
+
+/* What the slot should hold in place of `target`, or 0. A call slot that points into its own object
+ * has not been bound yet. One that is bound to anything but the original was meant to be, and is
+ * left. A stub leads to the replacement, so only those who are spared are taken off it. */
+static uintptr_t new_target(const vms__loaded_object *object, bool is_own,
+                            const Elf64_Rela *relocation) {
+    const Elf64_Sym *symbol = import_of(object, relocation);
+    const vms__redirect *const *entry =
+        symbol ? find_redirect(object->names + symbol->st_name) : NULL;
+    uintptr_t at = object->base + relocation->r_offset;
+    bool is_data = (int)ELF64_R_TYPE(relocation->r_info) == DATA;
+    if (!entry || at == (uintptr_t)(*entry)->original ||
+        (is_data && (at < object->writable_start || at % sizeof at)))
+        return 0;
+    uintptr_t target = __atomic_load_n((uintptr_t *)at, __ATOMIC_RELAXED);
+    uintptr_t destination = destination_of(object, is_own, *entry, symbol, is_data);
+    bool is_due =
+        target && target == stubs[entry - all_redirects]
+            ? destination != (uintptr_t)(*entry)->replacement
+            : target == original_of(*entry) || (!is_data && vms__object_holds(object, target));
+    return is_due && destination != target ? destination : 0;
+}
+
+/* An object `is_own` if it holds this code, and is not the main program. */
+static void rewrite_object(const vms__loaded_object *object, bool is_own) {
     bool unsealed = false;
     for (size_t table = 0; table < 2; table++) {
         for (size_t i = 0; i < object->relocation_counts[table]; i++) {
             const Elf64_Rela *relocation = &object->relocations[table][i];
-            const Elf64_Sym *symbol = import_of(object, relocation);
-            const vms__redirect *redirect =
-                symbol ? find_redirect(object->names + symbol->st_name) : NULL;
-            if (!redirect)
+            uintptr_t target = new_target(object, is_own, relocation);
+            if (!target)
                 continue;
-            uintptr_t at = object->base + relocation->r_offset, *slot = (uintptr_t *)at;
-            uintptr_t target = __atomic_load_n(slot, __ATOMIC_RELAXED);
-            if (target != original_of(redirect) && !vms__object_holds(object, target))
-                continue;
+            uintptr_t at = object->base + relocation->r_offset;
             bool sealed = at >= object->sealed_start && at < object->sealed_end;
             if (sealed && !unsealed)
                 unsealed = protect_sealed_pages(object, PROT_READ | PROT_WRITE);
             if (!sealed || unsealed)
-                __atomic_store_n(slot, (uintptr_t)redirect->replacement, __ATOMIC_RELEASE);
+                __atomic_store_n((uintptr_t *)at, target, __ATOMIC_RELEASE);
         }
     }
     if (unsealed)
@@ -106,8 +139,7 @@ static int rewrite_if_new(struct dl_phdr_info *info, size_t size, void *context)
     if (state->unloads == rewritten.unloads && position < rewritten.objects)
         return 0;
     vms__loaded_object object = vms__describe_object(info);
-    if (position == 0 || !vms__object_holds(&object, (uintptr_t)&rewritten))
-        rewrite_object(&object);
+    rewrite_object(&object, position && vms__object_holds(&object, (uintptr_t)&rewritten));
     return 0;
 }
 
@@ -140,7 +172,7 @@ static void rewrite_new_objects(void) {
 
 static void *find_replacement(void *handle, const char *name) {
     void *found = real_dlsym(handle, name);
-    const vms__redirect *redirect = find_redirect(name);
+    const vms__redirect *redirect = *find_redirect(name);
     return (uintptr_t)found == original_of(redirect) ? (void *)redirect->replacement : found;
 }
 
@@ -178,25 +210,49 @@ static int forget_if_stub(struct dl_phdr_info *main_program, size_t size, void *
     return 1;
 }
 
+/* The first definition after the main program, which may be a preloaded library's. RTLD_NEXT would
+ * pass over that. A library's handle also finds what it depends on, which is not its own. */
+static uintptr_t find_behind_stub(const char *name, uintptr_t stub) {
+    struct link_map *object = NULL, *owner;
+    void *program = stub ? dlopen(NULL, RTLD_LAZY) : NULL;
+    if (program)
+        dlinfo(program, RTLD_DI_LINKMAP, &object);
+    while (object && (object = object->l_next)) {
+        void *handle = dlopen(object->l_name, RTLD_LAZY | RTLD_NOLOAD);
+        void *found = handle ? dlsym(handle, name) : NULL;
+        if (handle)
+            dlclose(handle);
+        if (found && dladdr1(found, &(Dl_info){0}, (void **)&owner, RTLD_DL_LINKMAP) &&
+            owner == object)
+            return (uintptr_t)found;
+    }
+    return (uintptr_t)dlsym(RTLD_NEXT, name);
+}
+
 /* If another copy of the recorder came first, dlsym gives its replacement, and both are called. */
-static bool find_original(const vms__redirect *redirect) {
-    uintptr_t address = (uintptr_t)dlsym(RTLD_DEFAULT, redirect->name);
+static bool find_original(const vms__redirect *redirect, uintptr_t *stub) {
+    uintptr_t offered = (uintptr_t)dlsym(RTLD_DEFAULT, redirect->name), address = offered;
     pthread_mutex_lock(&imports_lock);
     dl_iterate_phdr(forget_if_stub, &address);
     pthread_mutex_unlock(&imports_lock);
-    address = address ? address : (uintptr_t)dlsym(RTLD_NEXT, redirect->name);
-    memcpy(redirect->original, &address, sizeof address);
-    if (!address)
+    *stub = address ? 0 : offered;
+    address = address ? address : find_behind_stub(redirect->name, offered);
+    __atomic_store_n((code_address *)redirect->original, address, __ATOMIC_RELAXED);
+    if (!offered || *stub)
         dlerror();
     return address;
 }
 
 static void add_redirect(const vms__redirect *redirect) {
-    if (find_redirect(redirect->name) || !find_original(redirect))
+    uintptr_t stub;
+    if (find_redirect(redirect->name) || !find_original(redirect, &stub))
         return;
     pthread_mutex_lock(&imports_lock);
     if (redirect_count < MOST_REDIRECTS) {
         all_redirects[redirect_count] = redirect;
+        stubs[redirect_count] = stub;
+        if (strcmp(redirect->name, "malloc") == 0)
+            malloc_redirect = redirect;
         __atomic_store_n(&redirect_count, redirect_count + 1, __ATOMIC_RELEASE);
     }
     rewritten.objects = 0;

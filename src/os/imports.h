@@ -8,6 +8,7 @@
 #ifndef VMSCOPE_OS_IMPORTS_H
 #define VMSCOPE_OS_IMPORTS_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 typedef struct vms__redirect {
@@ -16,10 +17,17 @@ typedef struct vms__redirect {
     /* The address of a function pointer. It is set before the replacement can be called, and the
      * replacement must call through it: a call by name may come back to the replacement. */
     void *original;
+    /* It belongs with malloc, which must be redirected first. Its address is then replaced in
+     * initialised data too, and the C library and the object that defines malloc are spared. */
+    bool is_of_allocator;
+    void (*replacement_in_libc)(void); /* For the C library's own calls of such a one, or NULL. */
 } vms__redirect;
 
 #define VMS__REDIRECT(name, replacement, original)                                                 \
-    { name, (void (*)(void))(replacement), &(original) }
+    { name, (void (*)(void))(replacement), &(original), false, NULL }
+
+#define VMS__REDIRECT_ALLOCATOR(name, replacement, original, in_libc)                              \
+    { name, (void (*)(void))(replacement), &(original), true, (void (*)(void))(in_libc) }
 
 /* Lasts as long as the process, and so must `redirects`. A name that nothing defines is left out,
  * with its original NULL. This takes the loader's lock, so hold no lock that a library's

@@ -28,7 +28,10 @@ static void read_dynamic_section(vms__loaded_object *object, const Elf64_Dyn *en
 }
 
 vms__loaded_object vms__describe_object(const struct dl_phdr_info *info) {
-    vms__loaded_object object = {.base = info->dlpi_addr, .start = UINTPTR_MAX};
+    vms__loaded_object object = {.base = info->dlpi_addr,
+                                 .start = UINTPTR_MAX,
+                                 .writable_start = UINTPTR_MAX,
+                                 .is_libc = strstr(info->dlpi_name, "/libc.so")};
     uintptr_t page_mask = ~((uintptr_t)getpagesize() - 1), dynamic = 0;
     for (size_t i = 0; i < info->dlpi_phnum; i++) {
         uintptr_t start = object.base + info->dlpi_phdr[i].p_vaddr;
@@ -36,6 +39,10 @@ vms__loaded_object vms__describe_object(const struct dl_phdr_info *info) {
         if (info->dlpi_phdr[i].p_type == PT_LOAD) {
             object.start = start < object.start ? start : object.start;
             object.end = end > object.end ? end : object.end;
+            if (!(info->dlpi_phdr[i].p_flags & PF_W))
+                object.writable_start = UINTPTR_MAX;
+            else if (object.writable_start == UINTPTR_MAX)
+                object.writable_start = start;
         } else if (info->dlpi_phdr[i].p_type == PT_GNU_RELRO) {
             object.sealed_start = start & page_mask;
             object.sealed_end = end & page_mask;

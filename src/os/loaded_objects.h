@@ -10,6 +10,8 @@ typedef struct vms__loaded_object {
     uintptr_t base;
     uintptr_t start, end;
     uintptr_t sealed_start, sealed_end; /* Pages that the loader made read-only once filled in. */
+    uintptr_t writable_start;           /* Of the writable segments that end it. */
+    bool is_libc;
     const Elf64_Sym *symbols;
     const char *names;
     const uint32_t *hash_table, *gnu_hash_table; /* Either may be NULL. */

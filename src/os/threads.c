@@ -48,6 +48,8 @@ void vms__bell_ring(uint32_t *bell) {
     syscall(SYS_futex, bell, FUTEX_WAKE_PRIVATE, 1, NULL, NULL, 0);
 }
 
+void vms__nap(long ns) { syscall(SYS_nanosleep, &(struct timespec){0, ns}, NULL); }
+
 /* Sleeping, where yielding would not, lets a holder of lower priority run. */
 void vms__spin_wait(vms__spinlock *lock) {
     VMS__KEEP_ERRNO;
@@ -55,7 +57,7 @@ void vms__spin_wait(vms__spinlock *lock) {
          __atomic_load_n(lock, __ATOMIC_RELAXED) || __atomic_exchange_n(lock, 1, __ATOMIC_ACQUIRE);
          tries++) {
         if (tries > 1000)
-            nanosleep(&(struct timespec){0, 50000}, NULL);
+            vms__nap(50000);
         else if (tries > 990)
             sched_yield();
     }

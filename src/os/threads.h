@@ -24,6 +24,9 @@ void vms__bell_wait(uint32_t *bell, uint32_t seen, uint64_t deadline_ns);
 /* Safe in signal handlers. */
 void vms__bell_ring(uint32_t *bell);
 
+/* Sleeps for less than a second. Unlike nanosleep, it is no place for a thread to be cancelled. */
+void vms__nap(long ns);
+
 /* A lock for stretches of a few nanoseconds that are seldom contended. Zero is unlocked. */
 typedef uint32_t vms__spinlock;
 

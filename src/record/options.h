@@ -15,8 +15,9 @@ struct vms_options {
     uint64_t flush_ns;
     uint64_t paused;
     uint64_t signal;
-    uint64_t alloc_rate;
+    uint64_t alloc_rate; /* VMS_UNKNOWN leaves the choice to the VM. */
     uint64_t census_ns;
+    uint64_t holders;
     uint64_t type_limit;
     uint64_t trace_limit;
     uint64_t trace_ring;

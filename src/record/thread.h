@@ -37,6 +37,15 @@ typedef struct vms__thread_trace {
     struct vms__trace_buffer *oldest; /* Published once by the owner, and then the writer's. */
 } vms__thread_trace;
 
+/* An allocation that waits for vms_alloc_amend. */
+typedef struct vms__provisional {
+    uintptr_t address; /* 0 if there is none. */
+    size_t bytes;
+    uint64_t weight;
+    uint64_t peak_number; /* Of the last peak before it, or UINT64_MAX if that is not known. */
+    vms__detail *detail;
+} vms__provisional;
+
 struct vms_thread {
     vms__thread_head head;
 
@@ -57,6 +66,7 @@ struct vms_thread {
     uint64_t random;
     uintptr_t last_object;
     uint64_t last_object_stamp;
+    vms__provisional provisional;
     vms_stack scratch;
     /* The owner's alone when calls are recorded, and otherwise under `lock`. */
     vms__tree tree;
@@ -98,7 +108,9 @@ struct vms_thread {
     vms__places places;
     vms__path sampled_path;
     vms__stretches stretches;
-    vms__details samples;
+    vms__details samples; /* And the blocks that the owner did not locate. */
+    vms_map stamps;       /* Entries for those blocks, by vms_block.stamp. */
+    bool takes_no_blocks; /* It is ending. */
 
     /* The writer's. */
     uint32_t written_nodes;

@@ -16,3 +16,7 @@ target_compile_definitions(record_test_names PRIVATE CALLS_BACK="$<TARGET_FILE:r
 # These compare times, which other tests running beside them would skew.
 set_tests_properties(record/test_samples record/test_time record/test_walks
   PROPERTIES RUN_SERIAL ON)
+
+add_dependencies(record_test_blocks native_allocating)
+target_compile_definitions(record_test_blocks PRIVATE
+  ALLOCATING_LIBRARY="$<TARGET_FILE:native_allocating>")

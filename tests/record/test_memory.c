@@ -105,7 +105,7 @@ TEST_CASE(a_collection_keeps_what_is_known_and_no_more) {
     assert_true(number("select min(duration_ns) from gcs") >= (int64_t)slept_ns);
 }
 
-TEST_CASE(the_peak_census_is_near_the_peak) {
+TEST_CASE(the_peak_census_is_at_the_peak) {
     start("record=live");
     for (uintptr_t i = 1; i <= 20000; i++) {
         allocate(i * 16, 100, "Pair", 0);
@@ -115,7 +115,7 @@ TEST_CASE(the_peak_census_is_near_the_peak) {
     for (uintptr_t i = 1; i <= 20000; i += 2)
         vms_free(thread, i * 16, 0, VMS_FREED_DIRECTLY);
     finish();
-    assert_near(number("select bytes from censuses where reason = 'peak'"), 1000000, 4);
+    assert_rows("select bytes from censuses where reason = 'peak'", "1000100");
     assert_rows("select bytes from censuses where reason = 'exit'", "0");
 }
 
@@ -168,6 +168,49 @@ TEST_CASE(sampled_allocations_are_unbiased_even_in_step_with_the_rate) {
     assert_rows("select type" AT_EXIT " order by 1", "Large Small");
 }
 
+TEST_CASE(a_sample_that_the_vm_drops_does_not_pass_to_the_next_allocation) {
+    start("alloc-rate=1024");
+    for (uintptr_t i = 1; i <= 100000; i++) {
+        vms_alloc_wanted(thread, 500);
+        allocate(i * 64, 24, "Small", 0);
+    }
+    finish();
+    assert_near(number("select count from allocations"), 100000, 12);
+}
+
+TEST_CASE(a_vm_that_samples_gives_weights_and_its_own_default_rate) {
+    host.alloc_rate = 4096;
+    start("record=live");
+    assert_int_equal(vms_setting_of(recording, VMS_SETTING_ALLOC_RATE), 4096);
+    vms_alloc_weighted(thread, 16, 100, 5000, vms_label_intern("Pair"), 1, 0);
+    vms_alloc_weighted(thread, 32, 10, 3000, vms_label_intern("Pair"), 1, 0);
+    vms_free(thread, 16, 0, VMS_FREED_DIRECTLY);
+    finish();
+    assert_rows("select count, bytes, estimated from allocations", "350|8000|1");
+    assert_rows("select reason, count, bytes from censuses order by 1",
+                "exit|300|3000 peak|350|8000");
+    start("record=live alloc-rate=0");
+    assert_int_equal(vms_setting_of(recording, VMS_SETTING_ALLOC_RATE), 0);
+    finish();
+}
+
+TEST_CASE(a_late_type_holds_also_for_a_peak_that_has_passed) {
+    start("record=live");
+    allocate(16, 40, "String", 0);
+    allocate(32, 8, "Pair", 0);
+    allocate(48, 1 << 25, "Buffer", VMS_OBJECT_PROVISIONAL);
+    vms_free(thread, 32, 0, VMS_FREED_DIRECTLY);
+    vms_census(recording);
+    assert_int_equal(vms_alloc_provisional(thread), 48);
+    vms_alloc_amend(thread, vms_label_intern("String"), VMS_OBJECT_PART);
+    finish();
+    assert_rows("select type, count, bytes from allocations order by 1",
+                "Pair|1|8 String|1|33554472");
+    assert_rows("select type, live.count, live.bytes from live join censuses on census = id"
+                " where reason = 'peak' order by 1",
+                "Pair|1|8 String|1|33554472");
+}
+
 TEST_CASE(allocations_are_no_longer_wanted_after_the_stop) {
     start("alloc-rate=1K");
     vms_stop(recording);
@@ -199,10 +242,13 @@ int main(void) {
         TEST(short_lived_objects_are_in_the_peak_and_their_frees_are_young),
         TEST(frees_have_a_collection_and_an_age),
         TEST(a_collection_keeps_what_is_known_and_no_more),
-        TEST(the_peak_census_is_near_the_peak),
+        TEST(the_peak_census_is_at_the_peak),
         TEST(censuses_come_on_request_and_on_a_timer),
         TEST(measuring_gives_objects_their_present_size),
         TEST(sampled_allocations_are_unbiased_even_in_step_with_the_rate),
+        TEST(a_sample_that_the_vm_drops_does_not_pass_to_the_next_allocation),
+        TEST(a_vm_that_samples_gives_weights_and_its_own_default_rate),
+        TEST(a_late_type_holds_also_for_a_peak_that_has_passed),
         TEST(allocations_are_no_longer_wanted_after_the_stop),
         TEST(a_collection_with_no_size_is_a_loss_and_leaves_no_phase_open),
     };

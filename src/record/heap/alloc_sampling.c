@@ -1,9 +1,22 @@
 #include "record/heap/alloc_sampling.h"
 
-/* Gaps vary, so that no pattern of allocations falls into step with them. None is shorter than an
- * object that can be sampled, so each sample stands for the mean gap. */
-static uint64_t draw_gap(vms_thread *thread, uint64_t rate) {
-    return rate / 2 + vms__random_below(&thread->random, rate + 1);
+/* Gaps vary, so that no pattern of allocations falls into step with them. */
+static uint64_t draw_gap(uint64_t *random, uint64_t rate) {
+    return rate / 2 + vms__random_below(random, rate + 1);
+}
+
+/* Starting partway through a gap keeps short threads from being counted too low. A random moment
+ * falls more often in a long gap, so the draw favours those. */
+int64_t vms__first_countdown(uint64_t *random, uint64_t rate) {
+    uint64_t gap;
+    do
+        gap = draw_gap(random, rate);
+    while (vms__random_below(random, rate + rate / 2) >= gap);
+    return (int64_t)vms__random_below(random, gap);
+}
+
+int64_t vms__next_countdown(uint64_t *random, uint64_t rate, int64_t countdown) {
+    return (countdown < -(int64_t)rate ? 0 : countdown) + (int64_t)draw_gap(random, rate);
 }
 
 void vms__alloc_sampling_start(vms_thread *thread) {
@@ -12,22 +25,21 @@ void vms__alloc_sampling_start(vms_thread *thread) {
     if (!(thread->recording->features & VMS_RECORD_ALLOC)) {
         vms__alloc_sampling_stop(thread);
     } else if (rate) {
-        /* Starting partway through a gap keeps short threads from being counted too low. A random
-         * moment falls more often in a long gap, so the draw favours those. */
-        uint64_t gap;
-        do
-            gap = draw_gap(thread, rate);
-        while (vms__random_below(&thread->random, rate + rate / 2) >= gap);
-        thread->head.alloc_exact = rate / 2;
-        thread->head.alloc_countdown = (int64_t)vms__random_below(&thread->random, gap);
+        thread->head.alloc_exact = vms__smallest_exact_allocation(rate);
+        thread->head.alloc_countdown = vms__first_countdown(&thread->random, rate);
     }
 }
 
 void vms__alloc_sampling_advance(vms_thread *thread) {
-    uint64_t rate = thread->recording->options->alloc_rate;
-    if (thread->head.alloc_countdown < -(int64_t)rate)
-        thread->head.alloc_countdown = 0;
-    thread->head.alloc_countdown += (int64_t)draw_gap(thread, rate);
+    thread->head.alloc_countdown = vms__next_countdown(
+        &thread->random, thread->recording->options->alloc_rate, thread->head.alloc_countdown);
+}
+
+/* The gap begins here and not in vms_alloc, because a VM may drop an allocation that was chosen.
+ * Its point must not pass to the next one. */
+bool vms__alloc_sampled(vms_thread *thread) {
+    vms__alloc_sampling_advance(thread);
+    return true;
 }
 
 void vms__alloc_sampling_stop(vms_thread *thread) {

@@ -4,15 +4,10 @@
 
 #include "record/heap/live.h"
 
-/* Both need the table's lock. A census sees only changes that have left the queue. */
-void vms__census_take(vms__live *live, vms__census_reason reason);
-void vms__census_discard(vms__live *live);
+void vms__holders_free(vms__holders holders);
 
-/* Needs the lock too. */
-static inline void vms__census_if_at_peak(vms__live *live) {
-    if (VMS_UNLIKELY(live->bytes >= live->next_peak))
-        vms__census_take(live, VMS__CENSUS_PEAK);
-}
+/* Needs the table's lock. */
+void vms__census_discard(vms__live *live);
 
 /* Takes the lock itself, and drains the queue first. */
 void vms__census_now(vms__live *live, vms__census_reason reason);

@@ -4,17 +4,18 @@
 
 #include "base/shared.h"
 #include "base/support.h"
-#include "os/pages.h"
 #include "record/heap/census.h"
 #include "record/heap/live_accounts.h"
 #include "record/heap/nursery.h"
 
 enum { OLDEST_AGE = 1 << 14 };
 
+uint8_t vms__presence[1 << VMS__PRESENCE_BITS];
+
 /* A count that has reached its top stays there, and only makes more frees take the lock. */
 static void change_presence(vms__live *live, uintptr_t address, int change) {
-    if (live->presence && VMS__PEEK(*vms__presence_of(live, address)) != UINT8_MAX)
-        VMS__BUMP(*vms__presence_of(live, address), change);
+    if (live->is_sampled && VMS__PEEK(*vms__presence_of(address)) != UINT8_MAX)
+        VMS__BUMP(*vms__presence_of(address), change);
 }
 
 static void forget_object(vms__live *live, vms__object object, vms_death death, bool counted) {
@@ -37,22 +38,33 @@ static void put_object(vms__live *live, vms__object object) {
     change_presence(live, object.address, +1);
 }
 
-static void apply_birth(vms__live *live, const vms__live_change *birth) {
-    uint32_t index = birth->origin;
-    live->queued_bytes -= birth->bytes;
+static inline void add_object(vms__live *live, uintptr_t address, uint32_t index, uint64_t bytes,
+                              vms__weight weight) {
     if (VMS_UNLIKELY(vms__object_table_is_full(&live->objects)) &&
         !vms__object_table_rebuild(&live->objects, true, forget_displaced, live))
         index = 0;
-    if (VMS_UNLIKELY(birth->bytes >= VMS__LARGE_OBJECT) && index)
+    if (VMS_UNLIKELY(bytes >= VMS__LARGE_OBJECT) && index)
         index = vms__origin_for_large_object(live, index);
     if (VMS_UNLIKELY(!index)) {
         live->lost_objects++;
         return;
     }
-    put_object(live, (vms__object){birth->address, index, vms__min(birth->bytes, VMS__LARGE_OBJECT),
+    put_object(live, (vms__object){address, index, vms__min(bytes, VMS__LARGE_OBJECT),
                                    (uint16_t)live->collection});
-    bool unscaled = live->origins[birth->origin].unscaled;
-    vms__account_birth(live, index, vms__weight_of(birth->bytes, unscaled ? 0 : live->alloc_rate));
+    vms__account_birth(live, index, weight);
+}
+
+static void apply_birth(vms__live *live, const vms__live_change *birth) {
+    live->queued_bytes -= birth->bytes;
+    add_object(live, birth->address, birth->origin, birth->bytes,
+               vms__weight_from(live, &live->origins[birth->origin], birth->bytes));
+}
+
+void vms__live_add_weighed(vms__live *live, uintptr_t address, uint32_t origin,
+                           vms__weight weight) {
+    vms__live_drain(live);
+    if (live->open)
+        add_object(live, address, origin, VMS__LARGE_OBJECT, weight);
 }
 
 void vms__live_apply(vms__live *live, const vms__live_change *change) {
@@ -98,6 +110,69 @@ void vms__live_move(vms__live *live, uintptr_t from, uintptr_t to) {
     put_object(live, object);
 }
 
+void vms__live_cut(vms__live *live, uintptr_t start, uintptr_t from, uintptr_t to) {
+    const vms__object *found = vms__live_find(live, start);
+    if (!found || found->bytes != VMS__LARGE_OBJECT)
+        return;
+    vms__object mapping = *found;
+    vms__mark_if_at_peak(live);
+    vms__weight whole = live->origins[mapping.origin].now;
+    uintptr_t end = start + whole.bytes;
+    bool has_head = from > start, has_tail = to < end;
+    if (!has_head && !has_tail) {
+        vms__live_apply(live, &(vms__live_change){start, 0, 0, VMS_FREED_DIRECTLY, true});
+        return;
+    }
+    vms__account_shrink(live, mapping.origin, has_head ? from - start : end - to);
+    if (!has_head)
+        vms__live_move(live, start, to);
+    else if (has_tail)
+        vms__live_add_weighed(live, to, mapping.origin, (vms__weight){whole.count, end - to});
+}
+
+static bool is_alike(const vms__origin *a, const vms__origin *b) {
+    return a->thread == b->thread && a->node == b->node && a->place == b->place &&
+           a->type == b->type && a->is_native == b->is_native;
+}
+
+void vms__live_amend(vms__live *live, uintptr_t address, uint32_t from, uint32_t to,
+                     uint64_t peak_number) {
+    for (uint32_t at = live->queue_end; at-- != live->queue_start;) {
+        vms__live_change *change = &live->queue[at % VMS__LIVE_QUEUE];
+        if (change->address != address)
+            continue;
+        if (change->origin != from)
+            break;
+        change->origin = to;
+        return;
+    }
+    vms__object *object = (vms__object *)vms__live_find(live, address);
+    if (object && is_alike(&live->origins[object->origin], &live->origins[from]))
+        vms__account_transfer(live, object, to, live->peak.number > peak_number);
+}
+
+static bool holds_vm_object(const vms__live *live, const vms__object *slot) {
+    return slot->address && !live->origins[slot->origin].is_native;
+}
+
+void vms__live_claim(vms__live *live, size_t (*parts_of)(void *, uintptr_t, uintptr_t *),
+                     void *context) {
+    vms__live_drain(live);
+    for (size_t i = 0; i < live->objects.capacity; i++) {
+        const vms__object *owner = &live->objects.slots[i];
+        uintptr_t parts[VMS_MOST_PARTS];
+        size_t count = holds_vm_object(live, owner) ? parts_of(context, owner->address, parts) : 0;
+        for (count = vms__min(count, VMS_MOST_PARTS); count--;) {
+            vms__object *part = vms__object_slot(&live->objects, parts[count]);
+            if (!part->address || live->origins[part->origin].type != live->unclaimed)
+                continue;
+            uint32_t origin = vms__origin_for_parts(live, owner->origin);
+            if (origin)
+                vms__account_transfer(live, part, origin, false);
+        }
+    }
+}
+
 /* A table whose objects are out of place is of no use, and cannot be put right without memory. */
 static void abandon_objects(vms__live *live) {
     for (size_t i = 0; i < live->objects.capacity; i++) {
@@ -117,7 +192,8 @@ void vms__live_visit(vms__live *live, uintptr_t (*visit)(void *context, uintptr_
     bool changed = false;
     for (size_t i = 0; i < live->objects.capacity; i++) {
         vms__object *slot = &live->objects.slots[i];
-        uintptr_t address = slot->address ? visit(context, slot->address) : 0;
+        uintptr_t address =
+            holds_vm_object(live, slot) ? visit(context, slot->address) : slot->address;
         if (address == slot->address)
             continue;
         changed = true;
@@ -139,11 +215,11 @@ void vms__live_measure(vms__live *live, size_t (*size_of)(void *context, uintptr
     vms__live_drain(live);
     for (size_t i = 0; i < live->objects.capacity; i++) {
         vms__object *slot = &live->objects.slots[i];
-        size_t bytes = slot->address ? size_of(context, slot->address) : 0;
+        size_t bytes = holds_vm_object(live, slot) ? size_of(context, slot->address) : 0;
         if (bytes && bytes != slot->bytes)
             vms__account_resize(live, slot, bytes);
     }
-    vms__census_if_at_peak(live);
+    vms__mark_if_at_peak(live);
 }
 
 void vms__live_begin_collection(vms__live *live) {
@@ -161,6 +237,7 @@ void vms__live_inherit(vms__live *live) {
     vms__live_drain(live);
     vms__census_discard(live);
     live->next_peak = 0;
+    live->peak = (vms__peak){.number = live->peak.number + 1};
     vms__origins_inherit(live);
 }
 
@@ -169,8 +246,10 @@ bool vms__live_open(vms__live *live, uint64_t alloc_rate, uint32_t host_flags) {
     live->has_ages = !(host_flags & VMS_HOST_NO_AGES);
     live->nursery.in_use = (host_flags & VMS_HOST_SHORT_LIVED) && !alloc_rate;
     live->untracked = vms_label_intern("(untracked)");
-    if (alloc_rate && !(live->presence = vms__pages_map(1 << VMS__PRESENCE_BITS)))
-        return false;
+    live->unclaimed = UINT32_MAX;
+    live->is_sampled = alloc_rate;
+    for (size_t i = 0; alloc_rate && i < sizeof vms__presence; i++)
+        VMS__POKE(vms__presence[i], 0);
     live->open = vms__object_table_rebuild(&live->objects, true, NULL, NULL);
     return live->open;
 }
@@ -184,7 +263,6 @@ void vms__live_close(vms__live *live) {
 void vms__live_free(vms__live *live) {
     vms__live_close(live);
     vms__census_discard(live);
-    vms__pages_unmap(live->presence, 1 << VMS__PRESENCE_BITS);
     vms_map_clear(&live->adopted_origins);
     free(live->origins);
     *live = (vms__live){0};

@@ -21,19 +21,31 @@ enum {
     VMS__NURSERY_PLACES = 1 << VMS__NURSERY_BITS
 };
 
+/* What one recorded object, or a sum of them, stands for. */
+typedef struct vms__weight {
+    uint64_t count; /* With VMS__COUNT_FRACTION_BITS. */
+    uint64_t bytes;
+} vms__weight;
+
 /* An allocation site, with what is alive from it. */
 typedef struct vms__origin {
     uint32_t thread; /* 0 if unknown. */
-    uint32_t node;   /* In an unused origin: the next unused one. */
+    uint32_t node;
     uint32_t line;
-    vms_label type;
-    uint32_t objects; /* As tracked, before any scaling. */
-    uint16_t flags;   /* VMS__LIVE_ flags. */
-    bool unscaled;    /* Its objects were not sampled. */
-    bool orphan;      /* Nothing more will come from it, so it ends with its last object. */
-    uint64_t count;   /* With VMS__COUNT_FRACTION_BITS. */
-    uint64_t bytes;
     uint32_t place;
+    vms_label type;
+    uint8_t flags;      /* VMS__LIVE_ flags. */
+    bool unscaled : 1;  /* Its objects were not sampled. */
+    bool orphan : 1;    /* Nothing more will come from it, so it ends with its last object. */
+    bool is_part : 1;   /* Its objects add bytes and no count. */
+    bool is_native : 1; /* Its objects are blocks that the VM knows nothing of. */
+    uint32_t objects;   /* As tracked, before any scaling. */
+    uint32_t link;      /* Where its objects' parts go, or 0. In an unused origin: the next one. */
+    vms__weight now;
+
+    /* What it held at the peak with this number. Without a change since, that is `now`. */
+    uint64_t peak_number;
+    vms__weight at_peak;
 } vms__origin;
 
 typedef struct vms__live_change {
@@ -52,13 +64,43 @@ typedef struct vms__free_row {
     uint64_t bytes;
 } vms__free_row;
 
+typedef struct vms__census_row {
+    uint32_t thread, node, line, place;
+    vms_label type;
+    uint32_t flags;
+    vms__weight weight;
+} vms__census_row;
+
 typedef struct vms__census {
     struct vms__census *next;
     vms__census_reason reason;
     uint64_t time_ns;
     size_t row_count;
-    vms__origin rows[];
+    vms__census_row rows[];
 } vms__census;
+
+/* The result of a search for holders. */
+typedef struct vms__holders {
+    uint64_t time_ns;
+    struct vms__holder {
+        vms__census_row held;
+        char *chain;
+    } * rows;
+    size_t count;
+    size_t capacity;
+} vms__holders;
+
+/* The moment of the most live bytes. Marking it copies nothing: each origin keeps its own figures
+ * when it next changes. */
+typedef struct vms__peak {
+    uint64_t number; /* 0 before the first. */
+    uint64_t bytes;
+    uint64_t time_ns;
+    uint32_t held_origin; /* The first of those that are unused, and have figures of this peak. */
+    uint64_t written_number;
+    uint64_t written_bytes;
+    bool is_due; /* It is to be written, however little it has risen. */
+} vms__peak;
 
 typedef struct vms__newborn {
     uintptr_t address; /* 0 in an empty place. */
@@ -82,6 +124,7 @@ typedef struct vms__live {
     uint64_t alloc_rate;
     uint64_t collection; /* The one that began last. Also read without the lock. */
     vms_label untracked;
+    vms_label unclaimed; /* The type of a bare block from malloc, or one that nothing has. */
     uint64_t lost_objects;
     uint64_t lost_frees;
     uint64_t lost_censuses;
@@ -91,8 +134,7 @@ typedef struct vms__live {
     uint64_t queued_bytes; /* Of the births in the queue. */
     vms__live_change queue[VMS__LIVE_QUEUE];
     vms__object_table objects;
-    /* With sampled allocations: how many tracked objects have each hash. Read without the lock. */
-    uint8_t *presence;
+    bool is_sampled; /* It keeps vms__presence up to date. */
 
     vms__origin *origins; /* Entry 0 is not used. */
     size_t origin_count;
@@ -106,12 +148,18 @@ typedef struct vms__live {
     vms_map frees_by_key;
 
     uint64_t bytes;
-    uint64_t next_peak; /* The live bytes at which another peak census is due. */
-    vms__census *peak;  /* Not written yet. */
-    vms__census *censuses;
+    uint64_t next_peak; /* The live bytes that make another peak. */
+    vms__peak peak;
+    vms__census *censuses; /* Not written yet. */
+    vms__holders holders;  /* Likewise, unless its time is 0. */
+    bool holders_are_due;  /* Without the lock. */
 
     vms__nursery nursery;
 } vms__live;
+
+/* With sampled allocations: how many tracked objects have each hash. It belongs to the process, so
+ * that any thread can read it at any time, without the lock. */
+extern uint8_t vms__presence[1 << VMS__PRESENCE_BITS];
 
 /* Neither needs the lock to be held, and `live` starts as all zero. */
 bool vms__live_open(vms__live *live, uint64_t alloc_rate, uint32_t host_flags);
@@ -127,19 +175,30 @@ void vms__live_drain(vms__live *live);
 void vms__live_add_now(vms__live *live, vms__live_change birth);
 
 /* These drain the queue themselves. */
+void vms__live_add_weighed(vms__live *live, uintptr_t address, uint32_t origin, vms__weight weight);
 const vms__object *vms__live_find(vms__live *live, uintptr_t address);
 void vms__live_move(vms__live *live, uintptr_t from, uintptr_t to);
 void vms__live_visit(vms__live *live, uintptr_t (*visit)(void *context, uintptr_t address),
                      void *context, bool count_deaths);
 void vms__live_measure(vms__live *live, size_t (*size_of)(void *context, uintptr_t address),
                        void *context);
+void vms__live_claim(vms__live *live, size_t (*parts_of)(void *, uintptr_t, uintptr_t *),
+                     void *context);
 void vms__live_begin_collection(vms__live *live);
+
+/* Takes the bytes from `from` to `to` out of the mapping at `start`, which may leave two. */
+void vms__live_cut(vms__live *live, uintptr_t start, uintptr_t from, uintptr_t to);
+
+/* Gives the object at `address` the origin `to`, if it is still one of `from`. It was born before
+ * any peak after `peak_number`, whose figures are put right too. */
+void vms__live_amend(vms__live *live, uintptr_t address, uint32_t from, uint32_t to,
+                     uint64_t peak_number);
 
 /* Marks every object as inherited, and forgets what was waiting to be written. */
 void vms__live_inherit(vms__live *live);
 
-static inline uint8_t *vms__presence_of(const vms__live *live, uintptr_t address) {
-    return &live->presence[vms__hash_bits(address, VMS__PRESENCE_BITS)];
+static inline uint8_t *vms__presence_of(uintptr_t address) {
+    return &vms__presence[vms__hash_bits(address, VMS__PRESENCE_BITS)];
 }
 
 static inline void vms__live_enqueue(vms__live *live, vms__live_change change) {

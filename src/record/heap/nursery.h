@@ -61,4 +61,13 @@ static inline void vms__nursery_death(vms__live *live, uintptr_t address, uint64
                              vms__weight_of(object.bytes, 0));
 }
 
+/* For any table, with a nursery or without. */
+static inline void vms__live_death(vms__live *live, uintptr_t address, uint64_t bytes,
+                                   vms_death death, bool counted) {
+    if (live->nursery.in_use)
+        vms__nursery_death(live, address, bytes, death, counted);
+    else
+        vms__live_enqueue(live, (vms__live_change){address, bytes, 0, (uint16_t)death, counted});
+}
+
 #endif

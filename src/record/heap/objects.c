@@ -1,6 +1,8 @@
 /* The probes for objects: allocation, death and movement. */
+#include "os/own_memory.h"
 #include "record/feedback/observations.h"
 #include "record/heap/alloc_sampling.h"
+#include "record/heap/births.h"
 #include "record/heap/nursery.h"
 #include "record/tree/frames.h"
 
@@ -19,34 +21,9 @@ static bool repeats_last_object(vms_thread *thread, uintptr_t address, uint32_t 
     return repeats;
 }
 
-static void track_object(vms_thread *thread, vms__detail *detail, uintptr_t address, size_t bytes) {
-    vms__live *live = thread->live;
-    vms__spin_lock(&live->lock);
-    if (VMS_UNLIKELY(!detail->origin)) {
-        bool is_mutable = VMS__KEY_TIER(detail->label_and_variant) & VMS__VARIANT_MUTABLE;
-        detail->origin =
-            vms__live_add_origin(live, (vms__origin){.thread = thread->id,
-                                                     .node = vms__node_id(detail->node),
-                                                     .line = detail->line,
-                                                     .place = detail->place,
-                                                     .type = VMS__KEY_FN(detail->label_and_variant),
-                                                     .flags = is_mutable ? VMS__LIVE_MUTABLE : 0});
-    }
-    vms__live_change birth = {.address = address, .bytes = bytes, .origin = detail->origin};
-    if (VMS_UNLIKELY(!birth.origin))
-        live->lost_objects++;
-    else if (live->nursery.in_use)
-        vms__nursery_birth(live, address, bytes, birth.origin,
-                           VMS__KEY_FN(detail->label_and_variant));
-    else if (live->presence) /* vms_free asks that filter, which knows nothing of the queue. */
-        vms__live_add_now(live, birth);
-    else
-        vms__live_enqueue(live, birth);
-    vms__spin_unlock(&live->lock);
-}
-
-void vms_alloc(vms_thread *thread, uintptr_t address, size_t bytes, vms_label type, uint32_t line,
-               uint32_t flags) {
+static inline void record_allocation(vms_thread *thread, uintptr_t address, size_t bytes,
+                                     uint64_t weight, vms_label type, uint32_t line,
+                                     uint32_t flags) {
     if (!thread)
         return;
     if (VMS_UNLIKELY(!vms__event_begin(thread) ||
@@ -54,27 +31,25 @@ void vms_alloc(vms_thread *thread, uintptr_t address, size_t bytes, vms_label ty
         vms__alloc_sampling_stop(thread);
         return;
     }
-    uint64_t rate = thread->recording->options->alloc_rate;
-    if (rate && thread->head.alloc_countdown < 0)
+    /* A VM may have been built with a vms_alloc_wanted that leaves this undone. */
+    if (VMS_UNLIKELY(thread->head.alloc_countdown < 0))
         vms__alloc_sampling_advance(thread);
     bool replaced = flags & VMS_OBJECT_REPLACED;
-    uint32_t variant = (replaced ? VMS__VARIANT_REPLACED : 0) |
-                       (flags & VMS_OBJECT_MUTABLE ? VMS__VARIANT_MUTABLE : 0);
-    uint32_t place = thread->located_place;
-    vms__detail key = {.node = vms__event_node(thread),
-                       .place = place,
-                       .line = line,
-                       .label_and_variant = VMS__KEY(type, variant),
-                       .fn_and_kind = VMS__KEY(0, VMS__DETAIL_ALLOC)};
-    if (!key.node || (!replaced && repeats_last_object(thread, address, flags)))
-        return;
-    vms__weight weight = vms__weight_of(bytes, rate);
-    vms__detail *detail =
-        vms__thread_add_detail(thread, &thread->events, &key, weight.count, weight.bytes);
-    if (thread->live && detail && address && !replaced)
-        track_object(thread, detail, address, bytes);
-    VMS__TRACE_OBJECTS(thread, VMS__EVENT_ALLOC, 1, address, bytes, type, line,
-                       flags & ~(uint32_t)VMS_OBJECT_MAY_REPEAT);
+    if (!replaced && repeats_last_object(thread, address, flags))
+        vms__forget_location(thread);
+    else if (vms__birth_here(thread, replaced ? 0 : address, bytes, weight, type, line, flags))
+        VMS__TRACE_OBJECTS(thread, VMS__EVENT_ALLOC, 1, address, bytes, type, line,
+                           flags & (VMS_OBJECT_MUTABLE | VMS_OBJECT_REPLACED));
+}
+
+void vms_alloc(vms_thread *thread, uintptr_t address, size_t bytes, vms_label type, uint32_t line,
+               uint32_t flags) {
+    record_allocation(thread, address, bytes, 0, type, line, flags);
+}
+
+void vms_alloc_weighted(vms_thread *thread, uintptr_t address, size_t bytes, uint64_t weight,
+                        vms_label type, uint32_t line, uint32_t flags) {
+    record_allocation(thread, address, bytes, vms__max(weight, bytes), type, line, flags);
 }
 
 /* Needs the table's lock if there is a table. */
@@ -93,7 +68,7 @@ void vms_free(vms_thread *thread, uintptr_t address, size_t bytes, vms_death dea
         return;
     VMS__BUMP(*free_count_for(thread->recording, address), 1);
     vms__live *live = thread->live;
-    if (live && live->presence && !VMS__PEEK(*vms__presence_of(live, address)))
+    if (live && live->is_sampled && !VMS__PEEK(*vms__presence_of(address)))
         return;
     if (!vms__event_begin(thread))
         return;
@@ -102,12 +77,7 @@ void vms_free(vms_thread *thread, uintptr_t address, size_t bytes, vms_death dea
     if (VMS_UNLIKELY(thread->trace.on))
         trace_death(thread, address, bytes);
     if (live) {
-        bool counted = !(thread->mode & VMS__MODE_PAUSED);
-        if (live->nursery.in_use)
-            vms__nursery_death(live, address, bytes, death, counted);
-        else
-            vms__live_enqueue(live,
-                              (vms__live_change){address, bytes, 0, (uint16_t)death, counted});
+        vms__live_death(live, address, bytes, death, !(thread->mode & VMS__MODE_PAUSED));
         vms__spin_unlock(&live->lock);
     }
 }
@@ -123,11 +93,14 @@ void vms_live_adopt(vms_recording *recording, uintptr_t address, size_t bytes, v
     vms__live *live = &recording->live;
     vms__origin unknown = {.type = type,
                            .flags = flags & VMS_OBJECT_MUTABLE ? VMS__LIVE_MUTABLE : 0,
-                           .unscaled = true};
+                           .unscaled = true,
+                           .is_part = flags & VMS_OBJECT_PART,
+                           .is_native = flags & VMS_OBJECT_NATIVE};
+    uintptr_t key = (uintptr_t)vms__label_and_variant(type, flags) + 1;
     vms__spin_lock(&live->lock);
-    uint32_t origin = (uint32_t)vms_map_get(&live->adopted_origins, unknown.flags + 1, type);
+    uint32_t origin = (uint32_t)vms_map_get(&live->adopted_origins, key, 0);
     if (!origin && (origin = vms__live_add_origin(live, unknown)))
-        vms_map_put(&live->adopted_origins, unknown.flags + 1, type, origin);
+        vms_map_put(&live->adopted_origins, key, 0, origin);
     if (!origin)
         live->lost_objects++;
     else if (!vms__live_find(live, address))
@@ -188,7 +161,9 @@ void vms_visit_pointers(vms_recording *recording, uint32_t roles,
         return;
     object_visit objects = {visit, context, traced_caller(recording)};
     vms__spin_lock(&recording->live.lock);
+    vms__muted++;
     vms__live_visit(&recording->live, visit_object, &objects, !vms_is_paused(recording));
+    vms__muted--;
     vms__spin_unlock(&recording->live.lock);
 }
 
@@ -197,7 +172,22 @@ void vms_live_measure(vms_recording *recording, size_t (*size_of)(void *context,
     if (!size_of || !tracks_objects(recording))
         return;
     vms__spin_lock(&recording->live.lock);
+    vms__muted++;
     vms__live_measure(&recording->live, size_of, context);
+    vms__muted--;
+    vms__spin_unlock(&recording->live.lock);
+}
+
+void vms_live_claim(vms_recording *recording,
+                    size_t (*parts_of)(void *context, uintptr_t address,
+                                       uintptr_t parts[VMS_MOST_PARTS]),
+                    void *context) {
+    if (!parts_of || !tracks_objects(recording))
+        return;
+    vms__spin_lock(&recording->live.lock);
+    vms__muted++;
+    vms__live_claim(&recording->live, parts_of, context);
+    vms__muted--;
     vms__spin_unlock(&recording->live.lock);
 }
 

@@ -40,6 +40,8 @@ static const char *const loss_phrases[VMS__LOSS_COUNT] = {
     [VMS__LOSS_UNWINDS] =
         "native stacks that could not be followed to their end, marked (unwind failed)",
     [VMS__LOSS_TASKS] = "tasks, for lack of memory",
+    [VMS__LOSS_BLOCKS] = "calls of malloc and free, for which the recorder stayed busy too long",
+    [VMS__LOSS_BLOCK_STACKS] = "call paths of blocks from malloc, while the recorder was busy",
     [VMS__LOSS_SERVICE] = "starts of the thread that takes the time"};
 
 static void add_note(vms__notes *notes, struct vms__note note, const char *key, const char *text) {

@@ -27,6 +27,8 @@ typedef enum vms__loss {
     VMS__LOSS_INSTANCES,
     VMS__LOSS_TASKS,
     VMS__LOSS_UNWINDS,
+    VMS__LOSS_BLOCKS,
+    VMS__LOSS_BLOCK_STACKS,
     VMS__LOSS_COUNT
 } vms__loss;
 

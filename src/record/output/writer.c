@@ -98,13 +98,18 @@ static vms_thread *unlink_released_threads(vms_recording *recording) {
     return released;
 }
 
+static void orphan_origins_of(vms__live *live, const vms__details *table) {
+    vms__detail_walk walk = vms__details_walk(table);
+    for (const vms__detail *detail; (detail = vms__details_next(&walk));)
+        if (detail->origin)
+            vms__live_orphan_origin(live, detail->origin);
+}
+
 static void orphan_origins(vms_thread *thread) {
     vms__spin_lock(&thread->live->lock);
     vms__live_drain(thread->live);
-    vms__detail_walk walk = vms__details_walk(&thread->events);
-    for (const vms__detail *detail; (detail = vms__details_next(&walk));)
-        if (detail->origin)
-            vms__live_orphan_origin(thread->live, detail->origin);
+    orphan_origins_of(thread->live, &thread->events);
+    orphan_origins_of(thread->live, &thread->samples);
     vms__spin_unlock(&thread->live->lock);
 }
 

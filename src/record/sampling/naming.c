@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "os/errno_guard.h"
+#include "os/own_memory.h"
 #include "record/native/addresses.h"
 #include "record/native/adoption.h"
 #include "record/sampling/stretches.h"
@@ -86,6 +87,14 @@ static void note_library(const vms_thread *thread, const vms__batched_walk *walk
         spot->phase = vms__address_fn(innermost);
 }
 
+static bool ask_for_names(vms_thread *thread, vms_naming *naming) {
+    const vms_host *host = &thread->recording->host;
+    vms__muted++;
+    bool is_named = host->name_stack(host->context, thread, naming);
+    vms__muted--;
+    return is_named;
+}
+
 static bool try_to_name(vms_thread *thread, vms__batched_walk *walk, bool is_last_chance,
                         vms__spot *spot) {
     vms_recording *recording = thread->recording;
@@ -106,8 +115,7 @@ static bool try_to_name(vms_thread *thread, vms__batched_walk *walk, bool is_las
     if (!recording->host.name_stack || vms__thread_is_adopted(thread))
         memcpy(naming.stack, walk->frames,
                (naming.stack_depth = walk->depth) * sizeof(vms_location));
-    else if (!recording->host.name_stack(recording->host.context, thread, &naming) &&
-             !is_last_chance)
+    else if (!ask_for_names(thread, &naming) && !is_last_chance)
         return false;
     naming.stack_depth = vms__min(naming.stack_depth, room);
     if (naming.entries)
@@ -162,6 +170,12 @@ vms__spot vms__name_walk(vms_thread *thread, vms__batched_walk *walk) {
         return spot;
     if (!(spot.unnamed = keep_unnamed(thread, walk)))
         try_to_name(thread, walk, true, &spot);
+    return spot;
+}
+
+vms__spot vms__name_walk_now(vms_thread *thread, vms__batched_walk *walk) {
+    vms__spot spot = {0};
+    try_to_name(thread, walk, true, &spot);
     return spot;
 }
 

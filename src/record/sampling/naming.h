@@ -8,6 +8,9 @@
 
 vms__spot vms__name_walk(vms_thread *thread, vms__batched_walk *walk);
 
+/* The same, as well as the VM can at once. */
+vms__spot vms__name_walk_now(vms_thread *thread, vms__batched_walk *walk);
+
 /* Names the walk of a running thread, and adds its stretch. */
 void vms__name_running(vms_thread *thread, vms__batched_walk *walk);
 

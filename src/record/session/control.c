@@ -132,6 +132,8 @@ uint64_t vms_setting_of(const vms_recording *recording, vms_setting setting) {
         return options->type_limit;
     case VMS_SETTING_UNDER_COMMAND:
         return recording->under_command;
+    case VMS_SETTING_HOLDERS:
+        return options->holders;
     }
     return 0;
 }

@@ -42,6 +42,7 @@ static const option_row option_rows[] = {
     {"alloc-rate", OPTION_AT(alloc_rate), vms__parse_bytes, 0, 1 << 30,
      "a number of bytes up to 1G, such as 512K"},
     {"census", OPTION_AT(census_ns), vms__parse_seconds, 0, OPTION_DAY, "seconds, up to 86400"},
+    {"holders", OPTION_AT(holders), vms__parse_switch, 0, 1, "0 or 1"},
     {"type-limit", OPTION_AT(type_limit), vms__parse_count, 1, UINT32_MAX,
      "a whole number from 1 to 4294967295"},
     {"trace-limit", OPTION_AT(trace_limit), vms__parse_bytes, 1 << 10, OPTION_TERABYTE,
@@ -73,6 +74,7 @@ vms_options *vms__options_copy(const vms_options *options) {
 
 vms_options *vms_options_new(void) {
     return vms__options_copy(&(vms_options){.flush_ns = VMS__SECOND,
+                                            .alloc_rate = VMS_UNKNOWN,
                                             .type_limit = 10000,
                                             .trace_limit = 1 << 30,
                                             .max_nodes = 1 << 22,
@@ -145,9 +147,13 @@ vms_status vms__options_from_environment(vms_options *options) {
     return VMS_OK;
 }
 
+static bool asks_for_alloc_rate(const vms_options *options) {
+    return options->alloc_rate && options->alloc_rate != VMS_UNKNOWN;
+}
+
 static vms_features default_features(const vms_options *options, const vms_host *host) {
     vms_features implied = (options->exact_clock ? VMS_RECORD_CALLS : 0) |
-                           (options->alloc_rate ? VMS_RECORD_ALLOC : 0) |
+                           (asks_for_alloc_rate(options) ? VMS_RECORD_ALLOC : 0) |
                            (options->census_ns ? VMS_RECORD_LIVE : 0) |
                            (options->interpreter_frames ? VMS_RECORD_NATIVE : 0) |
                            (options->trace_ring ? VMS_RECORD_TRACE : 0);
@@ -159,6 +165,7 @@ vms_features vms__options_features(const vms_options *options, const vms_host *h
     const vms_features sources = VMS_RECORD_CALLS | VMS_RECORD_SAMPLES;
     vms_features features =
         options->features ? (vms_features)options->features : default_features(options, host);
+    features |= options->holders ? VMS_RECORD_LIVE : 0;
     *missing = features & ~host->supported;
     features &= host->supported;
     if (features & VMS_RECORD_LIVE)
@@ -168,7 +175,7 @@ vms_features vms__options_features(const vms_options *options, const vms_host *h
     if (features & VMS_RECORD_TRACE)
         features |= VMS_RECORD_CALLS & host->supported;
     /* Whoever samples allocations wants a cheap run, so samples come first for them. */
-    const vms_features preferred[] = {options->alloc_rate ? VMS_RECORD_SAMPLES : 0,
+    const vms_features preferred[] = {asks_for_alloc_rate(options) ? VMS_RECORD_SAMPLES : 0,
                                       host->defaults & sources, VMS_RECORD_CALLS,
                                       VMS_RECORD_SAMPLES};
     for (size_t i = 0; i < sizeof preferred / sizeof *preferred && !(features & sources); i++)

@@ -160,6 +160,8 @@ static vms_status prepare_recording(vms_recording *recording) {
     if (status != VMS_OK || (status = choose_features(recording)) != VMS_OK)
         return status;
     vms_features features = recording->features;
+    if (options->alloc_rate == VMS_UNKNOWN)
+        options->alloc_rate = vms__min(recording->host.alloc_rate, 1 << 30);
     if (!(features & VMS_RECORD_ALLOC) || options->alloc_rate < 2)
         options->alloc_rate = 0;
     if (options->trace_ring && !options->texts[VMS__OUTPUT])
@@ -255,6 +257,7 @@ vms_status vms__start(int abi, const vms_host *host, const vms_options *options,
 }
 
 vms_status vms__recording_stop(vms_recording *recording) {
+    vms_blocks_stop(recording);
     vms__service_stop(recording);
     vms__pause_signal_stop(recording);
     /* A child that never reached a probe has no stream, and leaves none. */

@@ -17,7 +17,7 @@ void vms_redirect(const char *name, void (*replacement)(void), void *original) {
     if (!kept)
         return;
     memcpy(kept->name, name, size);
-    kept->redirect = (vms__redirect){kept->name, replacement, original};
+    kept->redirect = (vms__redirect){kept->name, replacement, .original = original};
     vms__redirect_imports(&kept->redirect, 1);
     uintptr_t found;
     memcpy(&found, original, sizeof found);

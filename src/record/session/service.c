@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "os/errno_guard.h"
+#include "os/own_memory.h"
 #include "os/private_descriptors.h"
 #include "record/heap/census.h"
 #include "record/native/adoption.h"
@@ -30,6 +31,7 @@ void vms__service_ask(uint32_t *flag) {
 void vms__service_wake_writer(void) { vms__bell_ring(&writer_bell); }
 
 static void own_thread_begin(vms_recording *recording, vms__own_thread *own) {
+    vms__muted++;
     /* Naming another thread would take one of the program's descriptors. */
     pthread_setname_np(pthread_self(), "vmscope");
     pthread_mutex_lock(&recording->roster);
@@ -126,6 +128,7 @@ static void do_what_is_due(vms_recording *recording, service_schedule *next) {
     if (now >= next->census) {
         if (!vms_is_paused(recording))
             vms__census_now(&recording->live, VMS__CENSUS_TIMER);
+        VMS__POKE(recording->live.holders_are_due, recording->options->holders);
         next->census = now + recording->options->census_ns;
         update = true;
     }

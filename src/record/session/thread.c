@@ -5,6 +5,7 @@
 
 #include "format/pattern.h"
 #include "os/errno_guard.h"
+#include "record/blocks/gate.h"
 #include "record/heap/alloc_sampling.h"
 #include "record/output/writer.h"
 #include "record/sampling/capture.h"
@@ -68,6 +69,7 @@ static void free_recorded_data(vms_thread *thread) {
     vms__trace_free_buffers(thread);
     vms__details_free(&thread->events);
     vms__details_free(&thread->samples);
+    vms_map_clear(&thread->stamps);
     vms__naming_free(thread);
     vms__places_free(&thread->places);
     free(thread->stretches.all);
@@ -78,12 +80,14 @@ static void free_recorded_data(vms_thread *thread) {
 
 static void forget_recorded_data(vms_thread *thread) {
     thread->events = thread->samples = (vms__details){0};
+    thread->stamps = (vms_map){0};
     thread->sampler = (vms__thread_sampler){0};
     thread->places = (vms__places){0};
     thread->stretches = (vms__stretches){0};
     thread->sampled_path = thread->located_path = thread->await_path = (vms__path){0};
     thread->written_places = thread->phase_place = 0;
     thread->timed_phase = NULL;
+    thread->provisional.address = 0;
     thread->unsampled = thread->unplaced = thread->written_unsampled = (vms_duration){0, 0};
     vms__forget_location(thread);
 }
@@ -128,6 +132,7 @@ vms_thread *vms_thread_begin(vms_recording *recording, const char *name, uint32_
         vms__capture_follow(thread);
         thread->next = recording->threads;
         recording->threads = thread;
+        vms__gate_rebound(thread->os_thread);
         VMS__ADD(recording->references, 1);
     }
     pthread_mutex_unlock(&recording->roster);
@@ -144,7 +149,9 @@ void vms_thread_end(vms_thread *thread) {
     if (!thread)
         return;
     vms_recording *recording = thread->recording;
+    vms__gate_forget(thread);
     if (!(VMS__ACQUIRE(thread->head.detour) & VMS__MODE_FORKED) && vms__probe_begin(thread)) {
+        vms_alloc_amend(thread, 0, 0);
         pthread_mutex_lock(&thread->lock);
         vms__settle(thread, vms__moment(recording));
         thread->end_ns = vms_now_ns();
@@ -228,6 +235,8 @@ void vms_thread_bind(vms_thread *thread, int os_thread) {
     pthread_mutex_lock(&thread->lock);
     if (os_thread != thread->os_thread) {
         vms__settle(thread, vms__moment(thread->recording));
+        vms__gate_rebound(thread->os_thread);
+        vms__gate_rebound(os_thread);
         thread->os_thread = os_thread;
         thread->cpu_reading = os_thread > 0 ? vms__thread_cpu_ns(os_thread) : VMS_UNKNOWN;
         thread->described &= os_thread < 0;

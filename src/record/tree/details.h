@@ -9,7 +9,15 @@
 #include "base/support.h"
 #include "format/format.h"
 
-enum { VMS__PAGE_DETAILS = 63, VMS__VARIANT_REPLACED = 1, VMS__VARIANT_MUTABLE = 2 };
+enum { VMS__PAGE_DETAILS = 63 };
+
+/* Of an allocation. Only the first is written. */
+enum {
+    VMS__VARIANT_REPLACED = 1,
+    VMS__VARIANT_MUTABLE = 2,
+    VMS__VARIANT_PART = 4,
+    VMS__VARIANT_NATIVE = 8
+};
 
 /* Sampled allocations stand for fractions of objects, so their counts have this many extra bits. */
 enum { VMS__COUNT_FRACTION_BITS = 10 };

@@ -1,0 +1,186 @@
+#include "record/blocks/blocks.h"
+
+#include "base/error.h"
+#include "os/errno_guard.h"
+#include "os/own_memory.h"
+#include "record/blocks/allocators.h"
+#include "record/blocks/gate.h"
+#include "record/blocks/mappings.h"
+#include "record/blocks/sites.h"
+#include "record/heap/alloc_sampling.h"
+#include "record/heap/births.h"
+#include "record/heap/nursery.h"
+#include "record/tree/frames.h"
+
+vms__block_filter vms__blocks;
+_Thread_local int64_t vms__block_countdown;
+
+/* These change only while the gate is closed. */
+static vms_block_host block_host;
+static vms_label malloc_label, mmap_label;
+
+static uint64_t block_rate;
+static uint32_t starts;
+
+/* The countdown of an OS thread that is new to this recording ran out for no reason. */
+bool vms__block_sampled(size_t bytes) {
+    static _Thread_local uint64_t random;
+    static _Thread_local uint32_t known_start;
+    uint64_t rate = VMS__PEEK(block_rate);
+    if (known_start != VMS__PEEK(starts)) {
+        known_start = VMS__PEEK(starts);
+        random = vms__scatter(vms_now_ns() ^ (uintptr_t)&random) | 1;
+        vms__block_countdown = vms__first_countdown(&random, rate) - (int64_t)bytes;
+        if (vms__block_countdown >= 0)
+            return false;
+    }
+    vms__block_countdown = vms__next_countdown(&random, rate, vms__block_countdown);
+    return true;
+}
+
+/* A forked child may be about to call exec, so malloc does not begin its stream. */
+static bool takes_blocks(uint32_t mode) {
+    return !(mode & (VMS__MODE_STOPPED | VMS__MODE_FORKED | VMS__MODE_PAUSED));
+}
+
+/* Sets `placed->thread`, which stays NULL if none is bound to this OS thread. */
+static vms_block_verdict ask_host(vms__placed_block *placed, const vms__bound_threads *threads) {
+    for (size_t i = 0; i < threads->count; i++) {
+        if (!takes_blocks(VMS__ACQUIRE(threads->all[i]->head.detour)))
+            continue;
+        placed->thread = threads->all[i];
+        vms_block_verdict verdict =
+            block_host.on_block
+                ? block_host.on_block(block_host.context, placed->thread, &placed->block)
+                : VMS_BLOCK_WALK;
+        if (verdict != VMS_BLOCK_ELSEWHERE)
+            return verdict;
+    }
+    return VMS_BLOCK_WALK;
+}
+
+static bool find_place(vms__placed_block *placed) {
+    vms_recording *recording = placed->recording;
+    if (!takes_blocks(VMS__ACQUIRE(recording->mode)))
+        return false;
+    const vms__bound_threads *threads = vms__gate_threads(recording);
+    if (!threads) {
+        vms__lose(&recording->notes, VMS__LOSS_BLOCKS, 1);
+        return false;
+    }
+    vms_block *block = &placed->block;
+    block->type = block->kind == VMS_BLOCK_MAPPING ? mmap_label : malloc_label;
+    vms_block_verdict verdict = ask_host(placed, threads);
+    block->flags = VMS_OBJECT_NATIVE | (block->flags & (VMS_OBJECT_PART | VMS_OBJECT_PROVISIONAL)) |
+                   (recording->host.flags & VMS_HOST_MUTABILITY ? VMS_OBJECT_MUTABLE : 0);
+    if (verdict != VMS_BLOCK_WALK)
+        return verdict == VMS_BLOCK_LOCATED;
+    placed->detail = placed->thread ? vms__site_by_walk(placed->thread, block)
+                                    : vms__site_of_outsider(recording, block, &placed->thread);
+    return placed->detail;
+}
+
+bool vms__block_place(vms__placed_block *placed) {
+    VMS__KEEP_ERRNO;
+    if (!(placed->recording = vms__gate_enter()))
+        return false;
+    if (find_place(placed))
+        return true;
+    vms__gate_leave();
+    return false;
+}
+
+/* A mapping is never sampled, and a weight of its own lets it be cut. */
+static void record_block(const vms__placed_block *placed, uintptr_t address) {
+    const vms_block *block = &placed->block;
+    vms_thread *thread = placed->thread;
+    uint64_t weight = block->kind == VMS_BLOCK_MAPPING ? block->bytes : 0;
+    if (placed->detail) {
+        pthread_mutex_lock(&thread->lock);
+        vms__birth(thread, placed->detail, address, block->bytes, weight);
+        pthread_mutex_unlock(&thread->lock);
+    } else if (vms__event_begin(thread)) {
+        vms__birth_here(thread, address, block->bytes, weight, block->type, block->line,
+                        block->flags);
+    }
+    if (weight)
+        vms__mappings_add(placed->recording, address, block->bytes);
+}
+
+void vms__block_finish(vms__placed_block *placed, void *address) {
+    VMS__KEEP_ERRNO;
+    if (address)
+        record_block(placed, (uintptr_t)address);
+    else if (!placed->detail)
+        vms__forget_location(placed->thread);
+    vms__gate_leave();
+}
+
+void *vms__block_made(void *address, size_t bytes, vms_block_kind kind, void *caller) {
+    vms__placed_block placed = {.block = {kind, bytes, .caller = (uintptr_t)caller}};
+    if (address && vms__block_place(&placed))
+        vms__block_finish(&placed, address);
+    return address;
+}
+
+void vms__block_forget(const void *address) {
+    VMS__KEEP_ERRNO;
+    vms_recording *recording = address ? vms__gate_enter() : NULL;
+    if (!recording)
+        return;
+    bool counted = !(VMS__PEEK(recording->mode) & VMS__MODE_PAUSED);
+    vms__spin_lock(&recording->live.lock);
+    vms__live_death(&recording->live, (uintptr_t)address, 0, VMS_FREED_DIRECTLY, counted);
+    vms__spin_unlock(&recording->live.lock);
+    vms__gate_leave();
+}
+
+vms_status vms_blocks_start(vms_recording *recording, const vms_block_host *host) {
+    VMS__KEEP_ERRNO;
+    vms_status status = vms__recording_check(recording);
+    if (status != VMS_OK || !vms_records(recording, VMS_RECORD_ALLOC))
+        return status;
+    if (!host || host->size < offsetof(vms_block_host, stack_margin))
+        return vms__fail(VMS_INVALID, "vms_blocks_start needs a vms_block_host with its size set");
+    if (VMS__PEEK(vms__blocks.is_on))
+        return vms__fail(VMS_ALREADY_STARTED, "blocks are being recorded already");
+    vms__allocators_redirect();
+    vms__mappings_start();
+    vms__copy_sized(&block_host, sizeof block_host, host);
+    malloc_label = vms_label_intern("(malloc)");
+    mmap_label = vms_label_intern("(mmap)");
+    vms__spin_lock(&recording->live.lock);
+    recording->live.unclaimed = malloc_label;
+    vms__spin_unlock(&recording->live.lock);
+
+    uint64_t rate = recording->options->alloc_rate;
+    VMS__POKE(block_rate, rate);
+    VMS__ADD(starts, 1);
+    vms__block_countdown = 0;
+    vms__gate_open(recording, block_host.stack_margin);
+    VMS__POKE(vms__blocks.smallest_exact, vms__smallest_exact_allocation(rate));
+    if (vms_records(recording, VMS_RECORD_LIVE))
+        VMS__POKE(vms__blocks.followed, rate ? VMS__FOLLOWS_SAMPLED : VMS__FOLLOWS_ALL);
+    VMS__POKE(vms__blocks.is_on, true);
+    return VMS_OK;
+}
+
+void vms_blocks_stop(vms_recording *recording) {
+    VMS__KEEP_ERRNO;
+    if (!vms__gate_close(recording))
+        return;
+    VMS__POKE(vms__blocks.followed, VMS__FOLLOWS_NONE);
+    VMS__POKE(vms__blocks.is_on, false);
+    vms__outsiders_stop(recording);
+}
+
+void vms_blocks_mute(void) { vms__muted++; }
+
+void vms_blocks_unmute(void) { vms__muted--; }
+
+void *vms_realloc_unseen(void *block, size_t bytes) {
+    if (bytes)
+        return block ? realloc(block, bytes) : malloc(bytes);
+    free(block);
+    return NULL;
+}

@@ -1,0 +1,38 @@
+/* Decides whether a call of the allocator may enter the recorder.
+ *
+ * Such a call comes from any thread, with any lock of the program held. So it never waits without
+ * bound, and whoever frees what it may be using first waits for it to leave. */
+#ifndef VMSCOPE_RECORD_BLOCKS_GATE_H
+#define VMSCOPE_RECORD_BLOCKS_GATE_H
+
+#include "record/thread.h"
+
+enum { VMS__MOST_BOUND_THREADS = 8 };
+
+/* The threads that are bound to one OS thread, newest first. */
+typedef struct vms__bound_threads {
+    size_t count;
+    vms_thread *all[VMS__MOST_BOUND_THREADS];
+} vms__bound_threads;
+
+void vms__gate_open(vms_recording *recording, size_t stack_margin);
+
+/* False if it was not open for `recording`. Otherwise no call is inside any more. */
+bool vms__gate_close(vms_recording *recording);
+
+/* NULL if the call is not to be recorded. Otherwise the OS thread is muted until it leaves, and
+ * does not hold the lock of the live objects. */
+vms_recording *vms__gate_enter(void);
+void vms__gate_leave(void);
+
+/* These two are for a call that is inside, and fail if the roster stays taken. */
+bool vms__gate_lock_roster(vms_recording *recording);
+const vms__bound_threads *vms__gate_threads(vms_recording *recording);
+
+/* Call it after a thread has been bound to `os_thread`, or taken off it. */
+void vms__gate_rebound(int os_thread);
+
+/* Once this returns, no call of the allocator uses `thread`. Hold none of the recorder's locks. */
+void vms__gate_forget(vms_thread *thread);
+
+#endif
