@@ -6,7 +6,7 @@
 typedef struct record_sets {
     draft_profile *draft;
     bool hide_library;
-    row_set allocations, live, locks, jit_events, awaits, spawns, durations;
+    row_set allocations, live, holders, locks, jit_events, awaits, spawns, durations;
     uint32_t *own_frames; /* NULL until a lock needs them. */
     uint32_t last_record; /* The record that the last detail went into. */
 } record_sets;
@@ -86,7 +86,22 @@ static void add_allocation(record_sets *sets, const draft_detail *detail, origin
     add_self(sets, METRIC_ALLOC_BYTES, at, detail->amount);
 }
 
+static void add_holder(record_sets *sets, const draft_detail *detail, origin at) {
+    model_holder key = {.type = detail->label,
+                        .chain = detail->chain,
+                        .process = detail->census,
+                        .function = at.function,
+                        .line = at.line};
+    model_holder *sums = rows_add(&sets->holders, &key);
+    sums->count += detail->count;
+    sums->bytes += detail->amount;
+}
+
 static void add_live(record_sets *sets, const draft_detail *detail, origin at) {
+    if (detail->chain) {
+        add_holder(sets, detail, at);
+        return;
+    }
     model *profile = sets->draft->profile;
     model_census *census = &profile->censuses[detail->census];
     bool knows_mutability = profile->processes[census->process].host_flags & VMS_HOST_MUTABILITY;
@@ -215,6 +230,7 @@ static void sort_out_details(draft_profile *draft, const selection *chosen) {
                         .hide_library = chosen->hide_library,
                         .allocations = KEYED_ROWS(model_allocation, line, NULL),
                         .live = KEYED_ROWS(model_live, inherited, NULL),
+                        .holders = KEYED_ROWS(model_holder, line, NULL),
                         .locks = KEYED_ROWS(model_lock, idle, NULL),
                         .awaits = KEYED_ROWS(model_await, frame, NULL),
                         .spawns = KEYED_ROWS(model_spawn, entry, NULL),
@@ -233,6 +249,7 @@ static void sort_out_details(draft_profile *draft, const selection *chosen) {
     build_increments(draft, chosen, records);
     profile->allocations = rows_steal(&sets.allocations, &profile->allocation_count);
     profile->live = rows_steal(&sets.live, &profile->live_count);
+    profile->holders = rows_steal(&sets.holders, &profile->holder_count);
     profile->locks = rows_steal(&sets.locks, &profile->lock_count);
     profile->awaits = rows_steal(&sets.awaits, &profile->await_count);
     profile->spawns = rows_steal(&sets.spawns, &profile->spawn_count);

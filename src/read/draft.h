@@ -58,7 +58,10 @@ enum { DETAIL_TIER = 0, DETAIL_LIVE = 15 };
  * kind; for a tier they are calls and raw wall time, and for live data objects and bytes. */
 typedef struct draft_detail {
     const char *label;
-    const char *tier;
+    union {
+        const char *tier;
+        const char *chain; /* Live data that has one is a holder's, and `census` is its process. */
+    };
     uint32_t kind;
     uint32_t node; /* MODEL_NONE for live data of unknown origin. */
     uint32_t function;

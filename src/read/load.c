@@ -155,6 +155,7 @@ void model_destroy(model *profile) {
     for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
         g_free(arrays[i]);
     g_free(profile->increments);
+    g_free(profile->holders);
     g_clear_pointer(&profile->digests, g_hash_table_unref);
     g_string_chunk_free(profile->texts);
     g_free(profile);

@@ -192,6 +192,7 @@ typedef struct model {
     MODEL_ARRAY(model_free, frees, free_count);
     MODEL_ARRAY(model_census, censuses, census_count); /* By process, then by time. */
     MODEL_ARRAY(model_live, live, live_count);
+    MODEL_ARRAY(model_holder, holders, holder_count);
     MODEL_ARRAY(model_phase, phases, phase_count); /* Parents come before their children. */
     MODEL_ARRAY(model_lock, locks, lock_count);
     MODEL_ARRAY(model_await, awaits, await_count);

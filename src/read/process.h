@@ -62,6 +62,7 @@ typedef struct process_reader {
     row_set portions;  /* node_portion, only where a stretch is chosen. */
     uint64_t whole_ticks, whole_paused_ns, whole_cpu_ns, whole_other_ns; /* Whatever the stretch. */
     uint64_t record_rss_bytes; /* The most that the process has had so far. */
+    uint64_t holders_ns;       /* The moment of the last search that the filter keeps, plus one. */
     bool has_sample_details;
 
     row_set definitions; /* Of functions, labels, tiers and observations. */
@@ -208,6 +209,8 @@ void memory_begin(process_reader *reader);
 void read_census_head(process_reader *reader, vms__span payload);
 void list_censuses(process_reader *reader);
 void read_census(process_reader *reader, vms__span payload);
+void read_holders_head(process_reader *reader, vms__span payload);
+void read_holders(process_reader *reader, vms__span payload);
 void read_collections(process_reader *reader, vms__span payload);
 void read_frees(process_reader *reader, vms__span payload);
 

@@ -53,23 +53,49 @@ void list_censuses(process_reader *reader) {
     }
 }
 
+static draft_detail take_live(process_reader *reader, vms__span *row, uint32_t census) {
+    uint64_t thread = vms__take_number(row), node = vms__take_number(row);
+    draft_detail detail = {.kind = DETAIL_LIVE, .census = census, .node = MODEL_NONE};
+    if (thread)
+        detail.node = node_of(reader, thread_of(reader, thread), node).node;
+    detail.line = take_small(row);
+    detail.label = type_of(reader, vms__take_number(row));
+    detail.flags = take_small(row);
+    detail.count = vms__take_number(row);
+    detail.amount = vms__take_number(row);
+    uint64_t place = vms__take_number(row);
+    if (thread)
+        detail.place = place_of(thread_of(reader, thread), place);
+    return detail;
+}
+
 void read_census(process_reader *reader, vms__span payload) {
     census_head key = take_head(&payload);
     const census_head *head = rows_find(&reader->censuses, &key);
     if (!head || head->census == MODEL_NONE)
         return;
+    for (vms__span row; next_row(reader, &payload, &row);)
+        add_detail(reader, take_live(reader, &row, head->census));
+}
+
+static uint64_t take_moment(vms__span *payload) {
+    vms__span head = vms__take_span(payload);
+    return vms__take_number(&head);
+}
+
+void read_holders_head(process_reader *reader, vms__span payload) {
+    uint64_t time_ns = take_moment(&payload);
+    if (filter_keeps_moment(reader->filter, reader->process->start_ns + time_ns) &&
+        filter_keeps_state(reader->filter, VMS_STATE_RUNNING))
+        reader->holders_ns = time_ns + 1;
+}
+
+void read_holders(process_reader *reader, vms__span payload) {
+    if (take_moment(&payload) + 1 != reader->holders_ns || !reader->holders_ns)
+        return;
     for (vms__span row; next_row(reader, &payload, &row);) {
-        uint64_t thread = vms__take_number(&row), node = vms__take_number(&row);
-        draft_detail detail = {.kind = DETAIL_LIVE, .census = head->census, .node = MODEL_NONE};
-        if (thread)
-            detail.node = node_of(reader, thread_of(reader, thread), node).node;
-        detail.line = take_small(&row);
-        detail.label = type_of(reader, vms__take_number(&row));
-        detail.flags = take_small(&row);
-        detail.count = vms__take_number(&row);
-        detail.amount = vms__take_number(&row);
-        if (thread)
-            detail.place = place_of(thread_of(reader, thread), vms__take_number(&row));
+        draft_detail detail = take_live(reader, &row, reader->id);
+        detail.chain = take_name(reader, &row);
         add_detail(reader, detail);
     }
 }

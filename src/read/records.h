@@ -197,6 +197,17 @@ typedef struct model_live {
     uint64_t bytes;
 } model_live;
 
+/* What one chain of references held, at a process's last search. The figures are estimates. */
+typedef struct model_holder {
+    const char *type;
+    const char *chain;
+    uint32_t process;
+    uint32_t function; /* MODEL_NONE for what came through fork. */
+    uint32_t line;
+    uint64_t count;
+    uint64_t bytes;
+} model_holder;
+
 typedef struct model_phase {
     uint32_t parent; /* The phase that it ran inside, or MODEL_NONE. */
     uint32_t function;

@@ -91,6 +91,20 @@ static void fill_live(row_writer *out, const model *profile) {
     }
 }
 
+static void fill_holders(row_writer *out, const model *profile) {
+    for (uint32_t i = 0; i < profile->holder_count; i++) {
+        const model_holder *holder = &profile->holders[i];
+        put_process(out, holder->process);
+        put_function(out, holder->function);
+        put_line(out, holder->line);
+        put_text(out, holder->type);
+        put_text(out, holder->chain);
+        put_number(out, holder->count);
+        put_number(out, holder->bytes);
+        put_id(out, holder->function);
+    }
+}
+
 const table_definition memory_tables[] = {
     {"allocations",
      "node INTEGER, " FUNCTION_COLUMNS ", site_line INTEGER, type TEXT, tier TEXT, count INTEGER, "
@@ -117,4 +131,8 @@ const table_definition memory_tables[] = {
      "mutable INTEGER, count INTEGER, bytes INTEGER, inherited INTEGER, estimated INTEGER, "
      "function_id INTEGER",
      fill_live},
+    {"holders",
+     "process INTEGER, " FUNCTION_COLUMNS ", site_line INTEGER, type TEXT, chain TEXT, "
+     "count INTEGER, bytes INTEGER, function_id INTEGER",
+     fill_holders},
     {0}};

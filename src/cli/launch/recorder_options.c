@@ -19,6 +19,7 @@ const recorder_option recorder_options[] = {
     {"thread", "PATTERN", "Time and sample only threads with a matching name", NULL},
     {"alloc-rate", "BYTES", "Sample allocations, about one in so many bytes", NULL},
     {"census", "SECONDS", "Count live objects this often", NULL},
+    {"holders", NULL, "Find the references that hold live objects; records live", NULL},
     {"type-limit", "N", "Observations after which a type site stops (10000)", NULL},
     {"trace-limit", "BYTES", "Stop tracing at this size (1G)", NULL},
     {"trace-ring", "BYTES", "Keep only the last part of the trace, in a ring file", NULL},

@@ -26,7 +26,7 @@ static int print(const report *request) {
     table_column(table, "count", COLUMN_COUNT, 0);
     table_column(table, "replaced", COLUMN_COUNT, COLUMN_IF_KNOWN);
     columns_origin(table, request);
-    origins_fill(table, request, &origins, add_figures);
+    origins_fill(table, request, &origins, false, add_figures);
     g_autofree char *objects =
         phrase_objects(total.sums[ORIGIN_COUNT], total.sums[ORIGIN_BYTES], total.estimated);
     g_autofree char *caption = g_strdup_printf("Allocated %s%s.", objects,

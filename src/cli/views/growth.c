@@ -73,7 +73,7 @@ static int print(const report *request) {
         if (row->sums[ORIGIN_BYTES] != 0 || row->sums[ORIGIN_COUNT] != 0)
             origins_add(subtotals_at(&changed, row->key), row);
     }
-    origins_fill(table, request, &changed, add_figures);
+    origins_fill(table, request, &changed, true, add_figures);
     subtotal total = origins_total(&origins);
     g_autofree char *change = text_bytes(fabs(total.sums[ORIGIN_BYTES]));
     g_autofree char *caption =

@@ -62,7 +62,7 @@ static int print(const report *request) {
     table_column(table, "bytes", COLUMN_BYTES, 0);
     table_column(table, "count", COLUMN_COUNT, 0);
     columns_origin(table, request);
-    origins_fill(table, request, &origins, cells_objects);
+    origins_fill(table, request, &origins, false, cells_objects);
     g_autofree char *objects =
         phrase_objects(total.sums[ORIGIN_COUNT], total.sums[ORIGIN_BYTES], total.estimated);
     g_autofree char *censuses = phrase_chosen_censuses(profile);

@@ -1,5 +1,6 @@
 #include "cli/views/origins.h"
 
+#include "analyze/heap.h"
 #include "read/rows.h"
 
 enum { MOST_TYPES_OF_A_LINE = 3 };
@@ -84,7 +85,19 @@ static void add_type(text_table *table, const char *type) {
     table_blank(table);
 }
 
-void origins_fill(text_table *table, const report *request, subtotals *origins,
+/* `largest` is the first of the rows that `sum` adds up. */
+static void add_holder(text_table *table, const report *request, const subtotal *largest,
+                       const subtotal *sum) {
+    const subtotal_key *key = &largest->key;
+    const char *chain =
+        request->grouping != BY_TYPE && sum->sums[ORIGIN_BYTES] > 0
+            ? heap_main_holder(request->profile, key->function, key->line, key->text)
+            : NULL;
+    if (chain)
+        table_remark(table, "held by %s", chain);
+}
+
+void origins_fill(text_table *table, const report *request, subtotals *origins, bool shows_holders,
                   void (*add_figures)(text_table *table, const subtotal *row,
                                       const subtotal *total)) {
     subtotal total = origins_total(origins);
@@ -97,6 +110,8 @@ void origins_fill(text_table *table, const report *request, subtotals *origins,
         line.key.text = several ? several : line.key.text;
         add_figures(table, &line, &total);
         cells_origin(table, request, &line);
+        if (shows_holders)
+            add_holder(table, request, row, &line);
         for (size_t shown = 0; several && row != line.next; row = row->next, shown++, types--) {
             bool is_rest = request->limit && shown == MOST_TYPES_OF_A_LINE && types > 1;
             subtotal part = is_rest ? rest_of_line(row, &types) : *row;

@@ -23,7 +23,7 @@ void cells_objects(text_table *table, const subtotal *row, const subtotal *total
 
 /* Adds a row for each origin. By line, that is a row for each line, and where it has several types,
  * a part for each of the largest. `add_figures` gives the cells before those of the origin. */
-void origins_fill(text_table *table, const report *request, subtotals *origins,
+void origins_fill(text_table *table, const report *request, subtotals *origins, bool shows_holders,
                   void (*add_figures)(text_table *table, const subtotal *row,
                                       const subtotal *total));
 

@@ -1,3 +1,4 @@
+#include "analyze/heap.h"
 #include "analyze/overview.h"
 #include "cli/views/flat.h"
 #include "cli/views/gc.h"
@@ -41,9 +42,27 @@ static void print_resident_peak(const report *request) {
                      largest, together);
 }
 
+static void print_heap_cover(const report *request) {
+    heap_cover cover;
+    if (!heap_cover_of(request->profile, &cover))
+        return;
+    const char *mark = cover.estimated ? "~" : "";
+    g_autofree char *heap = text_bytes((double)cover.heap_bytes);
+    g_autofree char *resident = text_bytes((double)cover.resident_bytes);
+    g_autofree char *rest = text_bytes((double)cover.unexplained_bytes);
+    if (cover.unexplained_bytes)
+        summary_fact(request, "Peak heap", "%s%s recorded of %s resident; %s%s is unexplained",
+                     mark, heap, resident, mark, rest);
+    else
+        summary_fact(request, "Peak heap",
+                     "%s%s recorded, above the %s resident; none is unexplained", mark, heap,
+                     resident);
+}
+
 void summary_memory(const report *request) {
     const model *profile = request->profile;
     print_resident_peak(request);
+    print_heap_cover(request);
     const model_metric *bytes = &profile->metrics[METRIC_ALLOC_BYTES];
     if (bytes->available) {
         g_autofree char *objects = phrase_objects((double)profile->metrics[METRIC_ALLOCS].sum,

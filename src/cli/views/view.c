@@ -13,7 +13,7 @@ enum { MOST_FUNCTIONS = 10 };
     ROW(summary) ROW(findings) \
     ROW(flat) ROW(tree) ROW(callers) ROW(callees) ROW(source) ROW(threads) ROW(timeline) \
     ROW(regions) ROW(tasks) ROW(states) ROW(native) ROW(phases) ROW(locks) ROW(events) \
-    ROW(alloc) ROW(live) ROW(growth) ROW(frees) ROW(gc) \
+    ROW(alloc) ROW(live) ROW(growth) ROW(holders) ROW(frees) ROW(gc) \
     ROW(jit) ROW(tiers) ROW(deopts) ROW(types) ROW(counters)
 // clang-format on
 
