@@ -27,7 +27,9 @@ static void *on_alloc(void *context, size_t size) {
         process_follow_fork();
         threads_welcome(state);
     }
+    vms_blocks_mute();
     void *block = underneath.alloc(underneath.ctx, size);
+    vms_blocks_unmute();
     if (block && size == HEAP_ARENA_SIZE)
         heap_change(HEAP_ARENA_SIZE);
     return block;

@@ -12,6 +12,7 @@ vms_death memory_death = VMS_FREED_DIRECTLY;
 static PyMemAllocatorEx object_allocator, buffer_allocator; /* Those underneath the hooks. */
 static bool hooked;  /* The hooks are somewhere in the chain of allocators. */
 static bool enabled; /* They report. */
+static bool is_allocating;
 static vms_label buffer_label;
 static uintptr_t untracked; /* A block that the recorder is known not to hold, or 0. */
 static uint64_t unattributed;
@@ -24,7 +25,7 @@ void memory_report_newest(const PyObject *unless) {
         return;
     }
     vms_alloc(thread->probe, memory_newest.address, memory_newest.bytes, memory_newest.type,
-              memory_newest.line, 0);
+              memory_newest.line, memory_newest.flags);
     if (PYTHON_FROM(13) && VMS_UNLIKELY(!memory_newest.type))
         object_tracer_keep();
 }
@@ -47,6 +48,26 @@ static inline bool enter_hook(PyThreadState **state, py_thread **thread) {
     return VMS_LIKELY(*thread) || (enabled && in_main_interpreter(*state));
 }
 
+static inline bool locate(py_thread *thread, const PyThreadState *state, uint32_t *line) {
+    const code_record *record;
+    const py_frame *frame = stack_next_begun(current_frame(state), &record);
+    if (frame && (record->role != thread->role || is_for_hooks(frame, record)))
+        return false;
+    stack_locate(thread);
+    *line = frame ? code_line(record, frame_position(frame)) : 0;
+    return true;
+}
+
+bool memory_locate(py_thread *thread, uint32_t *line) {
+    return !thread->muted && locate(thread, thread->state, line);
+}
+
+bool memory_is_allocating(void) { return __atomic_load_n(&is_allocating, __ATOMIC_RELAXED); }
+
+static inline void set_allocating(bool is) {
+    __atomic_store_n(&is_allocating, is, __ATOMIC_RELAXED);
+}
+
 void memory_allocated(void *block, size_t bytes, vms_label type) {
     PyThreadState *state;
     py_thread *thread;
@@ -60,18 +81,13 @@ void memory_allocated(void *block, size_t bytes, vms_label type) {
         unattributed++;
         return;
     }
-    if (thread->muted || !vms_alloc_wanted(thread->probe, bytes))
+    if (thread->muted || !vms_alloc_wanted(thread->probe, bytes) ||
+        !locate(thread, state, &memory_newest.line))
         return;
-
-    const code_record *record;
-    const py_frame *frame = stack_next_begun(current_frame(state), &record);
-    if (frame && (record->role != thread->role || is_for_hooks(frame, record)))
-        return;
-    stack_locate(thread);
     untracked = 0;
     memory_newest.thread = thread;
-    memory_newest.line = frame ? code_line(record, frame_position(frame)) : 0;
     memory_newest.type = type;
+    memory_newest.flags = 0;
     if (type || !PYTHON_FROM(13))
         memory_settle_if_large();
 }
@@ -95,7 +111,9 @@ static inline vms_label label_for(const PyMemAllocatorEx *allocator) {
 
 static void *on_malloc(void *context, size_t bytes) {
     const PyMemAllocatorEx *allocator = context;
+    set_allocating(true);
     void *block = allocator->malloc(allocator->ctx, bytes);
+    set_allocating(false);
     if (VMS_LIKELY(block))
         memory_allocated(block, bytes, label_for(allocator));
     return block;
@@ -103,7 +121,9 @@ static void *on_malloc(void *context, size_t bytes) {
 
 static void *on_calloc(void *context, size_t count, size_t size) {
     const PyMemAllocatorEx *allocator = context;
+    set_allocating(true);
     void *block = allocator->calloc(allocator->ctx, count, size);
+    set_allocating(false);
     if (VMS_LIKELY(block))
         memory_allocated(block, count * size, label_for(allocator));
     return block;
@@ -111,7 +131,9 @@ static void *on_calloc(void *context, size_t count, size_t size) {
 
 static void *on_realloc(void *context, void *old, size_t bytes) {
     const PyMemAllocatorEx *allocator = context;
+    set_allocating(true);
     void *block = allocator->realloc(allocator->ctx, old, bytes);
+    set_allocating(false);
     if (VMS_LIKELY(block)) {
         memory_freed(old);
         memory_allocated(block, bytes, label_for(allocator));
@@ -151,9 +173,6 @@ static bool hooks_are_reached(void) {
 void memory_install(void) {
     if (!recording(VMS_RECORD_ALLOC))
         return;
-    vms_note(session.recording, VMS_RECORD_ALLOC,
-             "Memory that C extensions take straight from malloc or PyMem_RawMalloc, such as "
-             "NumPy's arrays, is not seen.");
     if (!PYTHON_FROM(13))
         vms_note(session.recording, VMS_RECORD_ALLOC,
                  "Before Python 3.13 the types of objects are unavailable, and a float that reuses "

@@ -13,6 +13,7 @@ typedef struct {
     size_t bytes;
     uint32_t line;
     vms_label type;
+    uint32_t flags;
     bool initialised; /* Python has announced an object in it. */
 } newest_block;
 
@@ -29,8 +30,18 @@ void memory_uninstall(void);
 void memory_allocated(void *block, size_t bytes, vms_label type);
 void memory_freed(void *block);
 
+/* True inside the allocators, whose own calls of malloc are for blocks that are reported here. */
+bool memory_is_allocating(void);
+
+/* Says where the running thread's next allocation happens. False if that is the profiler's. */
+bool memory_locate(py_thread *thread, uint32_t *line);
+
 static inline bool memory_is_newest(const void *object) {
     return (uintptr_t)object - memory_newest.address < memory_newest.bytes;
+}
+
+static inline bool memory_awaits_class(void) {
+    return PYTHON_FROM(13) && memory_newest.thread && !memory_newest.type;
 }
 
 void memory_report_newest(const PyObject *unless);

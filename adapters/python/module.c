@@ -1,4 +1,5 @@
 /* vmscope._vmscope: the functions that the vmscope package offers to programs. */
+#include "holders.h"
 #include "memory.h"
 #include "own_work.h"
 #include "region.h"
@@ -80,6 +81,7 @@ WITHOUT_ARGUMENTS(resume) {
 }
 
 WITHOUT_ARGUMENTS(census) {
+    holders_find();
     return has_recording() ? checked(vms_census(session.recording)) : NULL;
 }
 

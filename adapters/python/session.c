@@ -2,6 +2,7 @@
 
 #include "arguments.h"
 #include "asyncio_tasks.h"
+#include "blocks.h"
 #include "calibration.h"
 #include "classes.h"
 #include "collector.h"
@@ -10,6 +11,7 @@
 #include "global_lock.h"
 #include "greenlets.h"
 #include "heap.h"
+#include "holders.h"
 #include "hooks.h"
 #include "imports.h"
 #include "locks.h"
@@ -41,6 +43,11 @@ static bool can_read_safely(void) {
     return vms_read(&copy, &original, sizeof copy) && copy == original;
 }
 
+static void on_flush(void *context) {
+    heap_publish(context);
+    holders_request_if_due();
+}
+
 static vms_status start_recorder(const session_request *request, vms_recording **started) {
     const vms_options *options = request->options;
     char runtime[64];
@@ -65,7 +72,7 @@ static vms_status start_recorder(const session_request *request, vms_recording *
 #if PYTHON_FROM(12)
         .calibration_loop = calibration_loop,
 #endif
-        .on_flush = heap_publish,
+        .on_flush = on_flush,
         .walk_stack = sampled ? walker_walk : NULL,
         .name_stack = sampled ? walker_name : NULL,
         .interpreter_address = (uintptr_t)PyEval_EvalCode,
@@ -135,6 +142,7 @@ static bool install(const session_request *request) {
     threads_install();
     asyncio_tasks_adopt();
     memory_install();
+    blocks_install();
     return calibration_begin();
 }
 
@@ -175,6 +183,8 @@ static void release_code(PyCodeObject *code, code_record *record) {
 vms_status session_stop(void) {
     if (!session.features)
         return vms_stop(session.recording);
+    holders_find();
+    blocks_uninstall();
     memory_uninstall();
     hooks_uninstall();
     collector_uninstall();

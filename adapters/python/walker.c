@@ -1,5 +1,7 @@
 #include "walker.h"
 
+#include <pthread.h>
+
 #include "call_sites.h"
 #include "data_stack.h"
 #include "global_lock.h"
@@ -179,6 +181,9 @@ static bool walk_state(const py_thread *thread, const PyThreadState *state, vms_
 #if PYTHON_FROM(14)
     header->is_compiled = state->current_executor != NULL;
 #endif
+    /* A thread walks itself for a block, which belongs to its script frame as objects do. */
+    if (!walk->registers && state->thread_id == (unsigned long)pthread_self())
+        return copy_frames(&reader, innermost, walk);
     header->is_in_profiler = __atomic_load_n(&thread->locating, __ATOMIC_RELAXED);
     header->lacks_hooks = hooks_are_missing(state);
     if (!walk->registers && global_lock_is_awaited_by(state->thread_id))

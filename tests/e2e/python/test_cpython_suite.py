@@ -13,7 +13,7 @@ def test_cpythons_own_tests_end_as_they_do_unprofiled(python, suite):
     arguments = ["-m", "unittest", "-v", f"test.{suite}"]
     plain = python.run(*arguments, status=None)
     profile = python.record(
-        arguments, "--record", "calls,samples,gc,locks", status=plain.returncode
+        arguments, "--record", "calls,samples,gc,locks,live", status=plain.returncode
     )
     assert len(outcomes(plain.stderr)) > 10
     assert outcomes(profile.run.stderr) == outcomes(plain.stderr)

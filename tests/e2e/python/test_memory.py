@@ -68,7 +68,6 @@ def test_a_loop_reports_exactly_what_it_allocates(python, features):
         "select function, site_line, type, sum(count), sum(bytes) / sum(count) from allocations"
         " where function in ('build', 'nothing', 'list.clear') group by 1, 2, 3"
     ) == [("build", 7, "Point" if python.since("3.13") else "(unknown)", 5000, 40)]
-    assert "malloc" in profile.notes
     assert ("is not counted" in profile.notes) != python.since("3.13")
 
 

@@ -1,0 +1,44 @@
+#include "blocks.h"
+
+#include "memory.h"
+#include "numpy.h"
+#include "session.h"
+#include "stack.h"
+
+/* Without the global lock the thread's own frames stand still, but no table may be read. */
+static uint64_t stamp_of(const PyThreadState *state) {
+    uint64_t stamp = codes_deaths() + 1;
+    for (const py_frame *frame = state ? current_frame(state) : NULL; frame;
+         frame = frame->previous) {
+        if (frame_is_shim(frame))
+            continue;
+        stamp ^= (uintptr_t)frame_code(frame) + ((uint64_t)frame_position(frame) << 44);
+        stamp = (stamp ^ stamp >> 29) * UINT64_C(0x9e3779b97f4a7c15);
+    }
+    return stamp;
+}
+
+static vms_block_verdict on_block(void *context, vms_thread *probe, vms_block *block) {
+    (void)context;
+    py_thread *thread = vms_thread_data(probe);
+    const PyThreadState *state = __atomic_load_n(&thread->state, __ATOMIC_RELAXED);
+    numpy_describe(block);
+    /* Locating would report the newest object before its class is known. */
+    if (!state || state != current_state() || (memory_awaits_class() && !memory_is_allocating())) {
+        block->stamp = stamp_of(state);
+        return VMS_BLOCK_WALK;
+    }
+    if (memory_is_allocating() || thread->probe != probe || !memory_locate(thread, &block->line))
+        return VMS_BLOCK_IGNORE;
+    return VMS_BLOCK_LOCATED;
+}
+
+void blocks_install(void) {
+    if (!recording(VMS_RECORD_ALLOC))
+        return;
+    numpy_install();
+    vms_blocks_start(session.recording,
+                     &(vms_block_host){.size = sizeof(vms_block_host), .on_block = on_block});
+}
+
+void blocks_uninstall(void) { vms_blocks_stop(session.recording); }
