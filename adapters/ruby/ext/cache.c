@@ -1,6 +1,7 @@
 #include "cache.h"
 
 #include <pthread.h>
+#include <vmscope/blocks.h>
 
 /* Saves reading an object's flags again at every minor collection. */
 #define KNOWN_OLD (UINT64_C(1) << 63)
@@ -10,8 +11,16 @@ vms_map cache_entries;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static bool has_young;
 
-void cache_lock(void) { pthread_mutex_lock(&lock); }
-void cache_unlock(void) { pthread_mutex_unlock(&lock); }
+/* Ruby's marking allocates under this lock, and placing such a block would take it again. */
+void cache_lock(void) {
+    vms_blocks_mute();
+    pthread_mutex_lock(&lock);
+}
+
+void cache_unlock(void) {
+    pthread_mutex_unlock(&lock);
+    vms_blocks_unmute();
+}
 
 void cache_reset_lock(void) { lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER; }
 

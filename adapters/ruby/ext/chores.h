@@ -13,7 +13,9 @@ enum {
     CHORE_JIT = 1 << 4,
     CHORE_NEW_JIT = 1 << 5, /* The program has enabled one. */
     CHORE_SIZES = 1 << 6,
-    CHORE_LIBRARIES = 1 << 7
+    CHORE_LIBRARIES = 1 << 7,
+    CHORE_BUFFER = 1 << 8,
+    CHORE_HOLDERS = 1 << 9
 };
 
 /* `perform` is given the chores that were asked for. */

@@ -12,7 +12,7 @@
      RUBY_INTERNAL_EVENT_GC_END_MARK | RUBY_INTERNAL_EVENT_GC_END_SWEEP |                          \
      RUBY_INTERNAL_EVENT_GC_EXIT)
 
-static struct { VALUE major_by, gc_by, state, freed, marked, old, pages; } keys;
+static struct { VALUE major_by, gc_by, malloc, state, freed, marked, old, pages; } keys;
 
 static size_t page_bytes;
 static vms_fn mark_phase, sweep_phase;
@@ -37,6 +37,7 @@ static struct {
 void collections_init(void) {
     keys.major_by = ID2SYM(rb_intern("major_by"));
     keys.gc_by = ID2SYM(rb_intern("gc_by"));
+    keys.malloc = ID2SYM(rb_intern("malloc"));
     keys.state = ID2SYM(rb_intern("state"));
     keys.freed = ID2SYM(rb_intern("total_freed_objects"));
     keys.marked = ID2SYM(rb_intern("heap_marked_slots"));
@@ -54,6 +55,10 @@ void collections_init(void) {
 bool collections_watched(void) { return collector.watching; }
 
 bool collections_is_full(void) { return !NIL_P(rb_gc_latest_gc_info(keys.major_by)); }
+
+bool collections_is_for_malloc(void) { return rb_gc_latest_gc_info(keys.gc_by) == keys.malloc; }
+
+size_t collections_page_bytes(void) { return page_bytes; }
 
 static vms_label cause(void) {
     VALUE trigger = rb_gc_latest_gc_info(keys.gc_by), major = rb_gc_latest_gc_info(keys.major_by);

@@ -13,6 +13,9 @@ bool collections_watched(void);
 
 /* True during a major collection. */
 bool collections_is_full(void);
+bool collections_is_for_malloc(void);
+
+size_t collections_page_bytes(void);
 
 /* The recorder's thread for the step that is running, in whatever Ractor. */
 vms_thread *collections_probe(void);

@@ -1,21 +1,24 @@
 #include "objects.h"
 
+#include "blocks.h"
+#include "buffers.h"
 #include "collections.h"
 #include "functions.h"
 #include "headroom.h"
+#include "holders.h"
 #include "place.h"
 
 #include <stdatomic.h>
 
 enum { RUN_TIME_PER_MEASURE_TIME = 50 };
 
-static bool watching, tracking;
+static bool watching, tracking, collecting_for_census;
 static uint64_t freed_bytes, next_measure_ns;
 static atomic_ulong missed_in_ractors;
 static vms_label internal_label, module_label, class_object_label;
 
 /* At birth only an object's flags and class are set. */
-static vms_label type_of(VALUE object) {
+vms_label objects_type_of(VALUE object) {
     switch (RB_BUILTIN_TYPE(object)) {
     case RUBY_T_IMEMO:
     case RUBY_T_ICLASS:
@@ -41,9 +44,10 @@ static void record_allocation(const void *argument) {
     const vm_event *event = argument;
     thread *state = threads_recent.state;
     state->in_hook = true;
-    vms_label type = type_of(event->data);
+    vms_label type = objects_type_of(event->data);
     uint32_t line = place_next_allocation(state, event->context);
-    vms_alloc(state->probe, event->data, vm_slot_size(event->data), type, line, 0);
+    vms_alloc(state->probe, event->data, vm_slot_size(event->data), type, line,
+              buffers_expect_object(state, event->data));
     state->in_hook = false;
 }
 
@@ -54,6 +58,7 @@ static void on_allocation(VALUE unused, const vm_event *event) {
         missed_in_ractors += !vms_is_paused(session.recording);
         return;
     }
+    buffers_notice(event->data);
     if (!session.own_work && vms_alloc_wanted(state->probe, vm_slot_size(event->data)))
         headroom_call(record_allocation, event);
 }
@@ -69,16 +74,27 @@ static void on_free(VALUE unused, const vm_event *event) {
     headroom_call(record_free, (const void *)event->data);
 }
 
-static bool is_object(VALUE slot) {
+bool objects_is_object(VALUE slot) {
     int type = RB_BUILTIN_TYPE(slot);
     return type != RUBY_T_NONE && type != RUBY_T_ZOMBIE && type != RUBY_T_MOVED;
+}
+
+/* A buffer is tracked by itself, since realloc or free may end it before its object. */
+static void adopt(VALUE object) {
+    size_t bytes = rb_obj_memsize_of(object), slot_bytes = vm_slot_size(object);
+    uintptr_t buffer = bytes > slot_bytes ? buffer_of(object) : 0;
+    vms_label type = objects_type_of(object);
+    vms_live_adopt(session.recording, object, buffer ? slot_bytes : bytes, type, 0);
+    if (buffer)
+        vms_live_adopt(session.recording, buffer, bytes - slot_bytes, type,
+                       VMS_OBJECT_PART | VMS_OBJECT_NATIVE);
 }
 
 static int adopt_page(void *start, void *end, size_t stride, void *unused) {
     (void)unused;
     for (VALUE slot = (VALUE)start; slot < (VALUE)end; slot += stride)
-        if (is_object(slot))
-            vms_live_adopt(session.recording, slot, rb_obj_memsize_of(slot), type_of(slot), 0);
+        if (objects_is_object(slot))
+            adopt(slot);
     return 0;
 }
 
@@ -88,21 +104,23 @@ void objects_start(void) {
     class_object_label = vms_label_intern("Class");
     watching = true;
     tracking = session_records(VMS_RECORD_LIVE);
-    vms_note(session.recording, VMS_RECORD_ALLOC,
-             "The bytes of an allocation are those of its heap slot. What a String, an Array or a "
-             "Hash takes from malloc is counted only in the censuses of live objects.");
+    if (!RUBY_SINCE(3, 3))
+        vms_note(session.recording, VMS_RECORD_ALLOC,
+                 "Before Ruby 3.3, a buffer of up to 2 kB of an Array, a Hash or an object is seen "
+                 "only if it survives a collection, as a block that is allocated then.");
     vm_hook_add(on_allocation, RUBY_INTERNAL_EVENT_NEWOBJ);
-    if (!tracking)
-        return;
-    vm_hook_add(on_free, RUBY_INTERNAL_EVENT_FREEOBJ);
+    if (tracking)
+        vm_hook_add(on_free, RUBY_INTERNAL_EVENT_FREEOBJ);
     /* Sampled allocations stand for many objects each, and are not mixed with exact ones. */
-    if (!vms_setting_of(session.recording, VMS_SETTING_ALLOC_RATE))
+    if (tracking && !vms_setting_of(session.recording, VMS_SETTING_ALLOC_RATE))
         rb_objspace_each_objects(adopt_page, NULL);
+    blocks_start();
 }
 
 void objects_stop(void) {
     if (!watching)
         return;
+    blocks_stop();
     watching = tracking = false;
     vm_hook_remove(on_allocation);
     vm_hook_remove(on_free);
@@ -113,10 +131,9 @@ void objects_stop(void) {
 
 uint64_t objects_freed_bytes(void) { return tracking ? freed_bytes : VMS_UNKNOWN; }
 
-/* A dead object's class may be swept already, and its size function would read it. */
-static size_t size_of(void *unused, uintptr_t object) {
+static size_t parts_of(void *unused, uintptr_t object, uintptr_t parts[VMS_MOST_PARTS]) {
     (void)unused;
-    return is_object(object) && !vm_is_garbage(object) ? rb_obj_memsize_of(object) : 0;
+    return objects_is_object(object) && !vm_is_garbage(object) ? buffers_of(object, parts) : 0;
 }
 
 static void measure(void) {
@@ -124,7 +141,8 @@ static void measure(void) {
     if (!tracking || session.ractors)
         return;
     uint64_t start_ns = vms_now_ns();
-    vms_live_measure(session.recording, size_of, NULL);
+    buffers_settle();
+    vms_live_claim(session.recording, parts_of, NULL);
     next_measure_ns = start_ns + (vms_now_ns() - start_ns) * RUN_TIME_PER_MEASURE_TIME;
 }
 
@@ -133,14 +151,19 @@ void objects_measure(void) {
         measure();
 }
 
+bool objects_is_collecting_for_census(void) { return collecting_for_census; }
+
 void objects_prepare_census(void) {
     if (!tracking)
         return;
     bool disabled = RTEST(rb_gc_enable());
+    collecting_for_census = true;
     rb_gc();
+    collecting_for_census = false;
     if (disabled)
         rb_gc_disable();
     measure();
+    holders_find();
 }
 
 static uintptr_t new_address(void *unused, uintptr_t object, vms_pointer_role role) {

@@ -1,8 +1,12 @@
-/* Allocations and frees, and the sizes and addresses of live objects. */
+/* Allocations and frees, and the buffers and addresses of live objects. */
 #ifndef VMSCOPE_RUBY_OBJECTS_H
 #define VMSCOPE_RUBY_OBJECTS_H
 
 #include "threads.h"
+
+/* False for a slot of the heap that is empty. */
+bool objects_is_object(VALUE slot);
+vms_label objects_type_of(VALUE object);
 
 void objects_start(void);
 void objects_stop(void);
@@ -10,12 +14,13 @@ void objects_stop(void);
 /* The bytes of the slots freed so far, or VMS_UNKNOWN if frees are not watched. */
 uint64_t objects_freed_bytes(void);
 
-/* Gives the recorder each live object's present size, with what it owns outside the heap. Does
+/* Lets each live object claim those of its blocks whose owner was not found at their birth. Does
  * nothing if that would take more than a fiftieth of the run. */
 void objects_measure(void);
 
-/* Collects garbage and measures the rest, so that a census holds live objects only. */
+/* Collects garbage so that a census holds live objects only, and finds their holders. */
 void objects_prepare_census(void);
+bool objects_is_collecting_for_census(void);
 
 /* For the collector's compaction callback. */
 void objects_follow_moves(void);

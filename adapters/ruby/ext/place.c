@@ -187,8 +187,7 @@ static void place(thread *state, vm_context *context, const vm_frame *allocating
 
 void place_next_event(thread *state, vm_context *context) { place(state, context, NULL); }
 
-uint32_t place_next_allocation(thread *state, vm_context *context) {
-    const vm_frame *allocating = context->frame;
+static uint32_t place_with_line(thread *state, vm_context *context, const vm_frame *allocating) {
     place(state, context, allocating);
     for (; context; context = fibers_caller(state, context)) {
         const vm_frame *top = context->frame;
@@ -202,6 +201,14 @@ uint32_t place_next_allocation(thread *state, vm_context *context) {
         }
     }
     return 0;
+}
+
+uint32_t place_next_allocation(thread *state, vm_context *context) {
+    return place_with_line(state, context, context->frame);
+}
+
+uint32_t place_next_block(thread *state, vm_context *context) {
+    return place_with_line(state, context, NULL);
 }
 
 void place_name_frames(const vm_context *context) {

@@ -18,6 +18,9 @@ void place_next_event(thread *state, vm_context *context);
 /* The same for the allocator's hook. Gives the line of the innermost script frame, or 0. */
 uint32_t place_next_allocation(thread *state, vm_context *context);
 
+/* The same inside malloc. */
+uint32_t place_next_block(thread *state, vm_context *context);
+
 /* The frames of `innermost` and of its resumers as far as `outermost`. They last until the next
  * call of anything here. */
 const vms_location *place_stack(const vm_context *innermost, const vm_context *outermost,

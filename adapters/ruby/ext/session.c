@@ -1,5 +1,6 @@
 #include "session.h"
 
+#include "buffers.h"
 #include "cache.h"
 #include "calls.h"
 #include "chores.h"
@@ -8,6 +9,7 @@
 #include "frameworks.h"
 #include "global_lock.h"
 #include "headroom.h"
+#include "holders.h"
 #include "jit.h"
 #include "libraries.h"
 #include "lifecycle.h"
@@ -108,9 +110,13 @@ static void perform(unsigned chores) {
         jit_report();
     if (chores & CHORE_SIZES)
         objects_measure();
+    if (chores & CHORE_BUFFER)
+        buffers_settle();
+    if (chores & CHORE_HOLDERS)
+        holders_find();
 }
 
-void session_catch_up(void) { perform(CHORE_NAMES | CHORE_THREADS | CHORE_JIT); }
+void session_catch_up(void) { perform(CHORE_NAMES | CHORE_THREADS | CHORE_JIT | CHORE_BUFFER); }
 
 void session_resumed(void) { perform(CHORE_HOOKS); }
 
@@ -125,6 +131,7 @@ static void on_flush(void *unused) {
     (void)unused;
     chores_request_from_outside(
         (vms_is_paused(session.recording) ? CHORE_HOOKS : 0) |
+        (vms_holders_due(session.recording) ? CHORE_HOLDERS : 0) |
         (session_records(VMS_RECORD_JIT) && naming_jit_may_have_news() ? CHORE_JIT : 0));
 }
 
@@ -143,6 +150,7 @@ static void at_exit(VALUE unused) {
 
 static void prepare_for_collection(const void *unused) {
     (void)unused;
+    buffers_before_collection();
     naming_before_collection();
     cache_forget_mortal_objects(collections_is_full());
     place_forget_lines();

@@ -1,5 +1,6 @@
 #include "threads.h"
 
+#include "buffers.h"
 #include "cache.h"
 #include "calls.h"
 #include "fibers.h"
@@ -121,6 +122,7 @@ static void end(thread *state) {
     global_lock_watch(state, false);
     calls_forget(state);
     naming_catch_up();
+    buffers_settle();
     vms_thread *probe = state->probe;
     state->probe = NULL;
     vms_thread_end(probe);

@@ -1,0 +1,106 @@
+#include "blocks.h"
+
+#include "buffers.h"
+#include "chores.h"
+#include "collections.h"
+#include "global_lock.h"
+#include "headroom.h"
+#include "objects.h"
+#include "place.h"
+
+#include <link.h>
+
+enum { STACK_MARGIN = 6 * 1024, SMALLEST_SETTLED_SOON = 1 << 20 };
+
+static uintptr_t ruby_start, ruby_size;
+static uint64_t missed_near_overflow;
+
+static int find_ruby_code(struct dl_phdr_info *object, size_t size, void *unused) {
+    (void)size, (void)unused;
+    for (size_t at = 0; at < object->dlpi_phnum; at++) {
+        ruby_start = object->dlpi_addr + object->dlpi_phdr[at].p_vaddr;
+        ruby_size = object->dlpi_phdr[at].p_type == PT_LOAD ? object->dlpi_phdr[at].p_memsz : 0;
+        if ((uintptr_t)rb_obj_memsize_of - ruby_start < ruby_size)
+            return 1;
+    }
+    return 0;
+}
+
+static bool is_from_ruby(const vms_block *block) { return block->caller - ruby_start < ruby_size; }
+
+/* To align a page that it maps, Ruby asks for two. */
+static bool is_heap_page(const vms_block *block) {
+    size_t pages = block->kind == VMS_BLOCK_MAPPING ? 2 : block->kind == VMS_BLOCK_ALIGNED;
+    return pages && block->bytes == pages * collections_page_bytes() && is_from_ruby(block);
+}
+
+/* The next block after a page is its header. With sampling, that one seldom gets here. */
+static bool belongs_to_the_heap(const vms_block *block) {
+    static _Thread_local bool follows_page;
+    bool is_header = follows_page && is_from_ruby(block) && !block->old;
+    follows_page = is_heap_page(block);
+    return follows_page ||
+           (is_header && !vms_setting_of(session.recording, VMS_SETTING_ALLOC_RATE));
+}
+
+/* Without the global lock the thread's own frames stand still, but no object may be read. */
+static uint64_t stamp_of(const vm_context *context) {
+    uint64_t stamp = rb_gc_count() + 1;
+    for (const vm_frame *frame = context->frame; frame && frame < vm_bottom(context); frame++) {
+        bool is_on_stack = (size_t)(frame->env - context->stack) < context->stack_size;
+        stamp ^= frame->iseq || !is_on_stack ? (uintptr_t)frame->pc : frame->env[VM_ENV_ENTRY];
+        stamp = (stamp ^ stamp >> 29) * UINT64_C(0x9e3779b97f4a7c15);
+    }
+    return stamp;
+}
+
+static vms_block_verdict locate(thread *state, vms_block *block) {
+    state->in_hook = true;
+    if (is_from_ruby(block) && block->kind != VMS_BLOCK_MAPPING) {
+        buffers_expect_block(state, block);
+        block->flags = VMS_OBJECT_PROVISIONAL;
+        if (block->bytes >= SMALLEST_SETTLED_SOON)
+            chores_request(CHORE_BUFFER);
+    }
+    block->line = place_next_block(state, thread_context(state));
+    state->in_hook = false;
+    return VMS_BLOCK_LOCATED;
+}
+
+static vms_block_verdict on_block(void *unused, vms_thread *probe, vms_block *block) {
+    (void)unused;
+    thread *state = vms_thread_data(probe);
+    if (belongs_to_the_heap(block))
+        return VMS_BLOCK_IGNORE;
+    if (!state || !ruby_native_thread_p() || rb_thread_current() != state->value)
+        return VMS_BLOCK_ELSEWHERE;
+    bool has_lock = global_lock_is_held_by(state);
+    if (has_lock && (state->in_hook || session.own_work || state->probe != probe))
+        return VMS_BLOCK_IGNORE;
+    if (has_lock && !rb_during_gc()) {
+        if (!headroom_is_short())
+            return locate(state, block);
+        missed_near_overflow++;
+        return VMS_BLOCK_IGNORE;
+    }
+    if (has_lock && objects_is_collecting_for_census())
+        return VMS_BLOCK_IGNORE;
+    block->stamp = stamp_of(thread_context(state));
+    return VMS_BLOCK_WALK;
+}
+
+void blocks_start(void) {
+    dl_iterate_phdr(find_ruby_code, NULL);
+    vms_block_host host = {.size = sizeof host, .on_block = on_block, .stack_margin = STACK_MARGIN};
+    vms_blocks_start(session.recording, &host);
+}
+
+void blocks_stop(void) {
+    vms_blocks_stop(session.recording);
+    buffers_settle();
+    buffers = (struct buffers_state){0};
+    if (missed_near_overflow)
+        vms_loss(session.recording, "blocks from malloc at the end of the machine stack",
+                 missed_near_overflow);
+    missed_near_overflow = 0;
+}
