@@ -47,11 +47,24 @@ static inline bool may_be_prototype(const void *block, size_t old_bytes, size_t 
            (LUA_VERSION_NUM == 501 || old_bytes == VM_TAG_PROTO);
 }
 
+/* Lua's blocks are reported here, so the recorder must not see them again in malloc. */
+static inline void *call_inner(const vml_state *state, void *block, size_t old_bytes,
+                               size_t bytes) {
+    if (state->has_stock_allocator)
+        return vms_realloc_unseen(block, bytes);
+    if (!state->allocations)
+        return state->inner_allocate(state->inner_data, block, old_bytes, bytes);
+    vms_blocks_mute();
+    void *result = state->inner_allocate(state->inner_data, block, old_bytes, bytes);
+    vms_blocks_unmute();
+    return result;
+}
+
 static inline void *allocate(vml_state *state, void *block, size_t old_bytes, size_t bytes) {
     bool numbers = state->collector.watched;
     if (VMS_UNLIKELY(numbers && block && block == state->namer.newest))
         vml_namer_forget(&state->namer, block);
-    void *result = state->inner_allocate(state->inner_data, block, old_bytes, bytes);
+    void *result = call_inner(state, block, old_bytes, bytes);
     if (VMS_UNLIKELY(numbers && result && may_be_prototype(block, old_bytes, bytes)))
         vml_namer_block_made(&state->namer, result);
     return result;
@@ -81,7 +94,7 @@ static __attribute__((noinline)) void *free_and_record(vml_state *state, void *b
             vms_free(state->thread, (uintptr_t)block, bytes, death);
         tally(state, 0, bytes);
     }
-    return state->inner_allocate(state->inner_data, block, bytes, 0);
+    return call_inner(state, block, bytes, 0);
 }
 
 /* A resized block counts as a free and an allocation. Lua's stack is read first, because the block
@@ -138,6 +151,16 @@ void *vml_allocate(void *data, void *block, size_t old_bytes, size_t bytes) {
     return state->inner_allocate(state->inner_data, block, old_bytes, bytes);
 }
 
+static bool is_stock(lua_Alloc allocator) {
+    vms_blocks_mute();
+    lua_State *scratch = luaL_newstate();
+    bool is_same = scratch && lua_getallocf(scratch, NULL) == allocator;
+    if (scratch)
+        lua_close(scratch);
+    vms_blocks_unmute();
+    return is_same;
+}
+
 void vml_allocator_start(vml_state *state, const vms_recording *recording) {
     static const char *const names[VM_TAG_MASK + 1] = {
         [0] = "storage",
@@ -155,6 +178,7 @@ void vml_allocator_start(vml_state *state, const vms_recording *recording) {
                                       ? vms_label_intern(names[tag])
                                       : VMS_LABEL_UNKNOWN;
     state->allocations = allocations;
+    state->has_stock_allocator = allocations && is_stock(state->inner_allocate);
     state->frees = vms_records(recording, VMS_RECORD_LIVE) ||
                    (allocations && vms_records(recording, VMS_RECORD_TRACE));
     state->follows_blocks = allocations || !state->global;

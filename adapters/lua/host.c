@@ -69,6 +69,16 @@ static bool name_stack(void *context, vms_thread *thread, vms_naming *naming) {
     return true;
 }
 
+/* A state may have moved to another OS thread unannounced, so only a walk may read its stack. */
+static vms_block_verdict on_block(void *context, vms_thread *thread, vms_block *block) {
+    (void)context, (void)block;
+    const vml_state *state = state_of_thread(thread);
+    if (state && state->muted)
+        return VMS_BLOCK_IGNORE;
+    return state && (!state->global || vm_innermost(state->main)) ? VMS_BLOCK_WALK
+                                                                  : VMS_BLOCK_ELSEWHERE;
+}
+
 static bool calibration_loop(void *context, vms_thread *probe, vms_cost cost, uint32_t count) {
     (void)context;
     return calibrating && vml_calibration_loop(calibrating, probe, cost, count);
@@ -76,7 +86,9 @@ static bool calibration_loop(void *context, vms_thread *probe, vms_cost cost, ui
 
 void vml_host_calibrate(vml_state *state) {
     calibrating = state;
+    vms_blocks_mute();
     vms_calibrate(state->thread);
+    vms_blocks_unmute();
     calibrating = NULL;
 }
 
@@ -162,6 +174,9 @@ static vms_status start_recording(const vml_start *start, vms_recording **record
     if (status == VMS_OK) {
         pthread_once(&once, watch_forks);
         describe_limits(*recording);
+        if (vml_records_blocks(start))
+            vms_blocks_start(*recording,
+                             &(vms_block_host){sizeof(vms_block_host), .on_block = on_block});
         shared = *recording;
         members = 0;
     }

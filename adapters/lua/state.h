@@ -76,6 +76,7 @@ typedef struct vml_state {
     bool follows_blocks; /* Every block takes the allocator's slow path. */
     bool muted;          /* Lua is allocating on the adapter's behalf. */
     bool attached, calls, types, traces, exact_clock, allocations, frees;
+    bool has_stock_allocator; /* Known only when allocations are recorded. */
     bool follows_switches; /* `chain` is kept up to date. Samples do not need it. */
     vml_collector collector;
 

@@ -172,6 +172,8 @@ static void attach(lua_State *L, const vml_start *start, vms_recording *recordin
         vmj_events_start(L);
     if (vmj.features & WATCHING_MEMORY)
         vmj_heap_start(L);
+    if (vml_records_blocks(start))
+        vmj_heap_watch_blocks();
     if (vmj.features & VMS_RECORD_CALLS)
         vmj_turns_follow();
     if (has_loop)

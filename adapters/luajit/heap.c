@@ -7,6 +7,7 @@
 #include "trail.h"
 
 static lua_Alloc original;
+static atomic_bool is_allocating;
 
 static struct {
     void *block; /* NULL if there is none. */
@@ -37,7 +38,9 @@ static void *allocate(void *context, void *old, size_t old_size, size_t size) {
         newest.line = vmj_trail_read();
     vmj.busy--;
 
+    atomic_store_explicit(&is_allocating, true, memory_order_relaxed);
     void *block = original(context, old, old_size, size);
+    atomic_store_explicit(&is_allocating, false, memory_order_relaxed);
     if (old && (block || !size) && (vmj.features & VMS_RECORD_ALLOC)) {
         vmj.busy++;
         vms_free(vmj.thread, (uintptr_t)old, old_size,
@@ -56,6 +59,17 @@ static void *allocate(void *context, void *old, size_t old_size, size_t size) {
     return block;
 }
 
+/* The objects in LuaJIT's arenas are reported above. */
+static vms_block_verdict on_block(void *context, vms_thread *thread, vms_block *block) {
+    (void)context, (void)thread, (void)block;
+    return is_allocating || vmj.busy ? VMS_BLOCK_IGNORE : VMS_BLOCK_WALK;
+}
+
+void vmj_heap_watch_blocks(void) {
+    vms_blocks_start(vmj.recording,
+                     &(vms_block_host){sizeof(vms_block_host), .on_block = on_block});
+}
+
 void vmj_heap_start(lua_State *L) {
     vmj_objects_start();
     vmj_cycles_start();
@@ -64,9 +78,8 @@ void vmj_heap_start(lua_State *L) {
         vmj_objects_adopt(vmj.recording, vmj.global);
     if (vmj.features & VMS_RECORD_ALLOC)
         vms_note(vmj.recording, VMS_RECORD_ALLOC,
-                 "Allocations that the compiler removed are not seen, nor is memory from "
-                 "ffi.C.malloc. In compiled code, a line is that of the nearest trace exit, which "
-                 "may come a few lines early.");
+                 "Allocations that the compiler removed are not seen. In compiled code, a line is "
+                 "that of the nearest trace exit, which may come a few lines early.");
     void *context;
     original = lua_getallocf(L, &context);
     lua_setallocf(L, allocate, context);
@@ -74,6 +87,7 @@ void vmj_heap_start(lua_State *L) {
 
 /* lua_close releases its arena only if it finds its own allocator in place. */
 void vmj_heap_stop(lua_State *L) {
+    vms_blocks_stop(vmj.recording);
     vmj_heap_settle();
     void *context;
     if (lua_getallocf(L, &context) == allocate)

@@ -5,6 +5,7 @@
 #include <lua.h>
 
 void vmj_heap_start(lua_State *L);
+void vmj_heap_watch_blocks(void);
 void vmj_heap_stop(lua_State *L);
 
 /* Reports the newest block. It is held back until LuaJIT has written its type into it, so call this

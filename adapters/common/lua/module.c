@@ -1,5 +1,6 @@
 /* `require "vmscope"`. Wrong arguments and a failed start raise errors. The other controls return
  * nil and a message, so that a program which uses them also runs without the profiler. */
+#include "holders.h"
 #include "identity.h"
 #include "regions.h"
 #include "session.h"
@@ -121,7 +122,13 @@ static int status(lua_State *L) {
     return 1;
 }
 
-static int census(lua_State *L) { return push_status(L, vms_census(settled_recording(L))); }
+static int census(lua_State *L) {
+    vms_recording *recording = settled_recording(L);
+    vms_status taken = vms_census(recording);
+    if (taken == VMS_OK)
+        vml_holders_find(L, recording);
+    return push_status(L, taken);
+}
 
 static int save(lua_State *L) {
     const char *path = luaL_checkstring(L, 1);

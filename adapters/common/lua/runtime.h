@@ -15,6 +15,9 @@ typedef struct vml_start {
     bool may_join; /* A recording that another state started will do. */
 } vml_start;
 
+/* Whether to record blocks from malloc. Linked into a program, the adapter would see its own. */
+bool vml_records_blocks(const vml_start *start);
+
 /* Runs once for each state, when the module is first opened there. */
 void vml_runtime_open(lua_State *L);
 

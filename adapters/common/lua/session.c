@@ -1,7 +1,9 @@
 #include "session.h"
 
+#include "holders.h"
 #include "modules.h"
 
+#include <sys/auxv.h>
 #include <vmscope/lua.h>
 
 static const char session_key;
@@ -10,16 +12,21 @@ static _Atomic(lua_CFunction) original_exit;
 /* lua_close runs finalisers before it frees anything, so the last census sees the whole heap. */
 static int close_session(lua_State *L) {
     vml_session *session = lua_touserdata(L, 1);
-    if (session->attached)
+    if (session->attached) {
+        vml_holders_find(L, session->recording);
         vml_runtime_stop(L);
+    }
     vms_release(session->recording);
     *session = (vml_session){0};
     return 0;
 }
 
 static int settle_and_exit(lua_State *L) {
-    if (vml_session_of(L)->attached)
+    const vml_session *session = vml_session_of(L);
+    if (session->attached) {
+        vml_holders_find(L, session->recording);
         vml_runtime_settle(L, true);
+    }
     return original_exit(L);
 }
 
@@ -63,6 +70,12 @@ vml_session *vml_session_of(lua_State *L) {
     return session ? session : open_session(L);
 }
 
+bool vml_records_blocks(const vml_start *start) {
+    extern const char own_header[] __asm__("__ehdr_start") __attribute__((visibility("hidden")));
+    bool is_in_program = getauxval(AT_PHDR) - (uintptr_t)own_header < getauxval(AT_PAGESZ);
+    return (start->injected || start->guest) && !is_in_program;
+}
+
 vms_status vml_session_start(lua_State *L, const vml_start *start) {
     vml_session *session = vml_session_of(L);
     vms_recording *recording = NULL;
@@ -80,6 +93,7 @@ vms_status vml_session_stop(lua_State *L) {
         return VMS_OFF;
     if (!session->attached)
         return VMS_STOPPED;
+    vml_holders_find(L, session->recording);
     session->attached = false;
     return vml_runtime_stop(L);
 }

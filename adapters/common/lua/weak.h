@@ -12,6 +12,7 @@ __asm__(".weak luaL_findtable, luaL_loadbuffer, luaL_loadbufferx, lua_call, lua_
         "lua_isinteger\n"
         ".weak lua_newuserdata, lua_newuserdatauv, lua_objlen, lua_pcall, lua_pcallk, lua_remove\n"
         ".weak lua_replace, lua_resetthread, lua_rotate, lua_setfenv, lua_tointeger\n"
-        ".weak lua_tointegerx, lua_tonumber, lua_tonumberx, luaJIT_setmode");
+        ".weak lua_tointegerx, lua_tonumber, lua_tonumberx, luaJIT_setmode\n"
+        ".weak lua_getuservalue, lua_getiuservalue");
 
 #endif
