@@ -15,6 +15,7 @@ enum {
 typedef struct site_progress {
     vms__weight waiting;
     uint64_t passed_bytes;
+    uint64_t next_point; /* Gaps vary, so that keys and values in turn do not fall into step. */
 } site_progress;
 
 typedef struct chain_writer {
@@ -109,7 +110,7 @@ vms__holders vms__chains_of(vms_search *search) {
         return (vms__holders){0};
     }
     writer->search = search;
-    uint64_t total = 0;
+    uint64_t total = 0, random = vms__scatter(1);
     for (size_t i = 0; i < search->site_count; i++)
         total += search->sites[i].weight.bytes;
     for (size_t i = 0; i < search->owned_count; i++) {
@@ -121,9 +122,10 @@ vms__holders vms__chains_of(vms_search *search) {
         site->waiting.count += owned->weight.count;
         site->waiting.bytes += owned->weight.bytes;
         site->passed_bytes += owned->weight.bytes;
-        if (site->passed_bytes < whole &&
-            site->waiting.bytes < vms__max(whole / CHAINS_PER_SITE, total / PARTS_OF_THE_HEAP))
+        uint64_t gap = vms__max(whole / CHAINS_PER_SITE, total / PARTS_OF_THE_HEAP) + 1;
+        if (site->passed_bytes < vms__min(site->next_point, whole))
             continue;
+        site->next_point = site->passed_bytes + gap / 2 + vms__random_below(&random, gap);
         add_chain(writer, owned, site->waiting);
         site->waiting = (vms__weight){0, 0};
     }

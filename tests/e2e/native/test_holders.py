@@ -51,7 +51,7 @@ def test_a_chain_leads_from_a_root_to_the_leak_and_has_no_value(name, tmp_path):
     profile = runtime.record(tmp_path, LEAKS[runtime.language], "--holders")
     for line, expected in enumerate(CHAINS[runtime.language], 3):
         chain, size = main_holder(profile, line)
-        assert (chain, size) == (expected, pytest.approx(2.08e6, rel=0.06))
+        assert (chain, size) == (expected, pytest.approx(2.08e6, rel=0.15))
     assert b"secret" not in profile.path.read_bytes()
     for view in ("holders", "growth"):
         assert f"held by {CHAINS[runtime.language][0]}" in profile.report("--view", view)
