@@ -77,7 +77,7 @@ typedef struct vml_state {
     bool muted;          /* Lua is allocating on the adapter's behalf. */
     bool attached, calls, types, traces, exact_clock, allocations, frees;
     bool has_stock_allocator; /* Known only when allocations are recorded. */
-    bool follows_switches; /* `chain` is kept up to date. Samples do not need it. */
+    bool follows_switches;    /* `chain` is kept up to date. Samples do not need it. */
     vml_collector collector;
 
     _Atomic(lua_State *) running; /* The last of `chain`. Released, for remote arming to acquire. */

@@ -323,9 +323,8 @@ static const char *advise_outside(inquiry *in, const model_process *process,
                    "The contents of long strings, arrays and hashes lie outside Ruby's heap. %s",
                    advise_censuses(in, process));
     const char *advice =
-        family_of(process) == RUNTIME_RUBY
-            ? "The rest belongs to native code, to the contents of objects that awaited "
-              "collection, or to an allocator that keeps freed memory."
+        sizes->peak
+            ? "The rest is in mapped files or stacks, or is free memory that an allocator keeps."
             : "The rest belongs to native code, or to an allocator that keeps freed memory.";
     if (!sizes->peak || sizes->steepest_rise < sizes->peak_resident / 2)
         return advice;

@@ -3,6 +3,7 @@
 #include <sched.h>
 
 #include "os/own_memory.h"
+#include "record/native/adoption.h"
 
 enum {
     LANES = 64,
@@ -170,7 +171,8 @@ static void find_bound_threads(vms_recording *recording, vms__bound_threads *fou
     for (vms_thread *thread = recording->threads; thread && found->count < VMS__MOST_BOUND_THREADS;
          thread = thread->next) {
         pthread_mutex_lock(&thread->lock);
-        if (thread->os_thread == visitor.os_thread && !thread->takes_no_blocks)
+        if (thread->os_thread == visitor.os_thread && !thread->takes_no_blocks &&
+            !vms__thread_is_adopted(thread))
             found->all[found->count++] = thread;
         pthread_mutex_unlock(&thread->lock);
     }

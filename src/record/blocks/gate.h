@@ -9,7 +9,7 @@
 
 enum { VMS__MOST_BOUND_THREADS = 8 };
 
-/* The threads that are bound to one OS thread, newest first. */
+/* The threads of the VM that are bound to one OS thread, newest first. */
 typedef struct vms__bound_threads {
     size_t count;
     vms_thread *all[VMS__MOST_BOUND_THREADS];

@@ -37,7 +37,7 @@ static bool walk_to_spot(vms_thread *thread, vms__spot *spot) {
         return false;
     int cancellation;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
-    vms__batched_walk *walk = vms__capture_from_outside(thread);
+    vms__batched_walk *walk = vms__capture_from_outside(thread, 0);
     if (walk)
         *spot = vms__name_walk_now(thread, walk);
     pthread_mutex_unlock(&recording->roster);

@@ -157,9 +157,10 @@ DATA_JOBS = {
         N_PLUS_ONE,
         also_true={"database-line": "^Line 12 "},
     ),
-    "numpy, memory outside the heap": Program(
+    "numpy, a large array": Program(
         job(PYTHON, "distances_job.py", options=LIVE),
-        "outside-heap",
+        "heap-holder",
+        "distances = ",
         also_true={
             "allocation-churn": "^Line 7 ",
             "dominant-function": "^numpy",

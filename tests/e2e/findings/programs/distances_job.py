@@ -1,4 +1,4 @@
-"""Nearly all of its memory is NumPy's, which no census sees. The labels are a decoy."""
+"""Nearly all of its memory is NumPy's. The labels are a decoy."""
 
 import time
 
