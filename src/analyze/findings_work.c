@@ -38,25 +38,35 @@ static bool *find_requests(const model *profile, const known_code *code) {
 typedef struct surroundings {
     coverage *running;   /* Some thread of any process ran. */
     coverage *expecting; /* By process: its main thread waited for another. */
+    coverage *engaged;   /* By process: its main thread did anything else, and was not idle. */
+    bool *has_master;
     bool has_requests;
 } surroundings;
 
 static surroundings look_around(const model *profile, const known_code *code,
                                 const bool *in_request) {
-    surroundings around = {.running = coverage_new(), .expecting = coverage_new()};
+    surroundings around = {.running = coverage_new(),
+                           .expecting = coverage_new(),
+                           .engaged = coverage_new(),
+                           .has_master = g_new0(bool, profile->process_count + 1)};
+    for (uint32_t i = 0; i < profile->thread_count; i++)
+        around.has_master[profile->threads[i].process] |= profile->threads[i].is_master;
     for (const model_sample *sample = profile->samples;
          sample < profile->samples + profile->sample_count; sample++) {
+        if (sample->state == VMS_STATE_IDLE || !sample->wall_ns)
+            continue;
         around.has_requests |= in_request[profile->frames[sample->frame].node];
-        if (sample->state == VMS_STATE_RUNNING && sample->wall_ns)
+        if (sample->state == VMS_STATE_RUNNING)
             coverage_add(around.running, 0, sample->start_ns, sample->end_ns);
-        else if (sample->state != VMS_STATE_IDLE &&
-                 code->frames[sample->frame].traits & (CODE_JOINS | CODE_LISTENS) &&
-                 is_main_thread(profile, thread_of_frame(profile, sample->frame)))
-            coverage_add(around.expecting, process_of_frame(profile, sample->frame),
-                         sample->start_ns, sample->end_ns);
+        bool expects = code->frames[sample->frame].traits & (CODE_JOINS | CODE_LISTENS);
+        if (is_main_thread(profile, thread_of_frame(profile, sample->frame)))
+            coverage_add(expects ? around.expecting : around.engaged,
+                         process_of_frame(profile, sample->frame), sample->start_ns,
+                         sample->end_ns);
     }
     coverage_close(around.running);
     coverage_close(around.expecting);
+    coverage_close(around.engaged);
     return around;
 }
 
@@ -84,8 +94,11 @@ static double part_that_holds_up(const model *profile, frame_facts facts, bool i
     double alone = 1 - coverage_part(around->running, 0, sample->start_ns, sample->end_ns);
     if (is_main_thread(profile, thread_of_frame(profile, sample->frame)))
         return alone;
-    double expected = coverage_part(around->expecting, process_of_frame(profile, sample->frame),
-                                    sample->start_ns, sample->end_ns);
+    uint32_t process = process_of_frame(profile, sample->frame);
+    double expected =
+        around->has_master[process]
+            ? 1 - coverage_part(around->engaged, process, sample->start_ns, sample->end_ns)
+            : coverage_part(around->expecting, process, sample->start_ns, sample->end_ns);
     return facts.own == MODEL_NONE ? 0 : MIN(alone, expected);
 }
 
@@ -126,6 +139,8 @@ static void add_samples(const model *profile, const known_code *code, working_ti
     work->has_requests = around.has_requests;
     g_array_unref(around.running);
     g_array_unref(around.expecting);
+    g_array_unref(around.engaged);
+    g_free(around.has_master);
 }
 
 static void add_nodes(const model *profile, working_time *work) {

@@ -196,7 +196,7 @@ static bool is_waiting_master(const model_wait *wait) {
     return !outermost_own || model_is_top_level(outermost_own);
 }
 
-bool idle_is_wait_for_work(const model_wait *wait) {
+static bool is_idle(const model_wait *wait) {
     if (wait->thread->is_service)
         return true;
     /* The program that embeds the VM has nothing for it to run. */
@@ -232,4 +232,13 @@ bool idle_is_wait_for_work(const model_wait *wait) {
     /* A main thread takes results from a queue, and any other its next job. */
     return wait->on_main_thread ? kind == WAIT_CHILD && wait->process->has_forked
                                 : kind == WAIT_QUEUE;
+}
+
+model_idleness idle_is_wait_for_work(const model_wait *wait) {
+    if (!is_idle(wait))
+        return NOT_IDLE;
+    bool has_helpers =
+        wait->on_main_thread && wait->depth &&
+        (is_waiting_master(wait) || kind_of(wait, MIN(wait->depth, 1)) == WAIT_CHILD);
+    return has_helpers ? IDLE_AS_MASTER : IDLE_FOR_WORK;
 }

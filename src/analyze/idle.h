@@ -5,6 +5,6 @@
 #include "read/model.h"
 
 /* For model_options.is_idle. */
-bool idle_is_wait_for_work(const model_wait *wait);
+model_idleness idle_is_wait_for_work(const model_wait *wait);
 
 #endif

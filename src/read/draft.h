@@ -136,7 +136,7 @@ typedef struct draft_profile {
     stream_index *index;
     machine_names machine_names;
     draft_tree tree;
-    bool (*is_idle)(const model_wait *wait);
+    model_idleness (*is_idle)(const model_wait *wait);
     bool (*loads_code)(const model_function *function);
     bool has_loaders; /* Some function loads code. */
     uint32_t next_thread_id;

@@ -7,14 +7,15 @@ enum { DEEPEST_IDLE_STACK = 256 };
 typedef struct wait_verdict {
     uint32_t node;
     vms_state state;
-    bool is_idle;
+    model_idleness idleness;
 } wait_verdict;
 
 void idleness_begin(process_reader *reader) {
     reader->waits = KEYED_ROWS(wait_verdict, state, NULL);
 }
 
-static bool waits_for_work(const process_reader *reader, uint32_t innermost, vms_state state) {
+static model_idleness ask_caller(const process_reader *reader, uint32_t innermost,
+                                 vms_state state) {
     const draft_profile *draft = reader->draft;
     model_function stack[DEEPEST_IDLE_STACK];
     const draft_node *node = tree_at(&draft->tree, innermost);
@@ -26,23 +27,27 @@ static bool waits_for_work(const process_reader *reader, uint32_t innermost, vms
                        .stack = stack};
     for (; node->parent != MODEL_NONE; node = tree_at(&draft->tree, node->parent)) {
         if (wait.depth == DEEPEST_IDLE_STACK)
-            return false;
+            return NOT_IDLE;
         if (!draft_function_at(draft, node->function)->is_machine)
             stack[wait.depth++] = draft_describe_function(draft, node->function);
     }
     return draft->is_idle(&wait);
 }
 
-bool is_idle_wait(process_reader *reader, uint32_t node, vms_state state) {
+static model_idleness idleness_of(process_reader *reader, uint32_t node, vms_state state) {
     if (!reader->draft->is_idle || !reader->process->has_states)
-        return false;
+        return NOT_IDLE;
     wait_verdict key = {.node = node, .state = state};
     const wait_verdict *verdict = rows_find(&reader->waits, &key);
     if (verdict)
-        return verdict->is_idle;
-    key.is_idle = waits_for_work(reader, node, state);
+        return verdict->idleness;
+    key.idleness = ask_caller(reader, node, state);
     rows_put(&reader->waits, &key);
-    return key.is_idle;
+    return key.idleness;
+}
+
+bool is_idle_wait(process_reader *reader, uint32_t node, vms_state state) {
+    return idleness_of(reader, node, state) != NOT_IDLE;
 }
 
 static void mark_callers(const draft_tree *tree, uint32_t node) {
@@ -55,11 +60,16 @@ void find_idleness(process_reader *reader) {
     EACH_OWN_SAMPLE(sample, reader) {
         bool is_wait = sample->state == VMS_STATE_BLOCKED || sample->state == VMS_STATE_LOCK ||
                        sample->state == VMS_STATE_GLOBAL_LOCK;
-        if (is_wait && is_idle_wait(reader, sample->node, (vms_state)sample->state)) {
+        model_idleness idleness =
+            is_wait ? idleness_of(reader, sample->node, (vms_state)sample->state) : NOT_IDLE;
+        if (idleness != NOT_IDLE) {
             sample->state = VMS_STATE_IDLE;
             sample->holder = MODEL_NONE;
         }
-        if (sample->state == VMS_STATE_IDLE)
+        uint32_t thread = tree_at(&reader->draft->tree, sample->node)->thread;
+        if (idleness == IDLE_AS_MASTER)
+            ((model_thread *)rows_at(&reader->draft->threads, thread))->is_master = true;
+        else if (sample->state == VMS_STATE_IDLE)
             mark_callers(&reader->draft->tree, sample->node);
     }
 }

@@ -102,6 +102,7 @@ typedef struct model_thread {
     uint64_t left_out_ns; /* By `hide_idle` and `hide_service`, within the other filters. */
     uint64_t left_out_cpu_ns;
     bool is_service; /* The VM's own, and not the program's. */
+    bool is_master;  /* It was idle as one, which marks no node with `has_idled`. */
     /* Stands for all of a process's threads that its runtime does not own, and has only CPU time.
      * These come after every real thread. */
     bool is_foreign;
@@ -234,12 +235,18 @@ typedef struct model_wait {
     size_t depth;
 } model_wait;
 
+typedef enum model_idleness {
+    NOT_IDLE,
+    IDLE_FOR_WORK,
+    IDLE_AS_MASTER /* A main thread waits for the threads or processes that do its work. */
+} model_idleness;
+
 /* Zero asks for the whole profile, with no progress reports. */
 typedef struct model_options {
     model_filter filter;
     void (*progress)(void *context, double fraction); /* Called often, from 0 up to 1. */
     void *context;
-    bool (*is_idle)(const model_wait *wait); /* Turns waits into idleness: see analyze/idle.h. */
+    model_idleness (*is_idle)(const model_wait *wait);  /* See analyze/idle.h. */
     bool (*loads_code)(const model_function *function); /* See analyze/startup.h. */
     uint64_t memory_cap;                                /* In bytes. 0 is what the system allows. */
     bool keeps_increments;
