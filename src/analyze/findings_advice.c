@@ -17,6 +17,18 @@ const char *say_if_unrecorded(inquiry *in, const model_process *process, vms_fea
     return process->supported & ~process->features & feature ? say(in, " %s", sentence) : "";
 }
 
+#define LUA_ADVICE(code) "Allocate less, or trade memory for time with " code "."
+
+/* From 5.4 the interpreter starts in the generational mode, which ignores the pause. */
+static const char *advise_on_lua(const model_process *process) {
+    if (g_str_has_prefix(process->runtime, "Lua 5.5"))
+        return LUA_ADVICE(
+            "collectgarbage(\"incremental\") collectgarbage(\"param\", \"pause\", 400)");
+    return g_str_has_prefix(process->runtime, "Lua 5.4")
+               ? LUA_ADVICE("collectgarbage(\"incremental\", 400)")
+               : LUA_ADVICE("collectgarbage(\"setpause\", 400)");
+}
+
 const char *advise_fewer_collections(const model_process *process) {
     switch (family_of(process)) {
     case RUNTIME_PYTHON:
@@ -26,11 +38,7 @@ const char *advise_fewer_collections(const model_process *process) {
         return "Allocate less, or give the heap more room with RUBY_GC_HEAP_FREE_SLOTS=1000000.";
     case RUNTIME_LUA:
     case RUNTIME_LUAJIT:
-        return g_str_has_prefix(process->runtime, "Lua 5.5")
-                   ? "Allocate less, or trade memory for time with collectgarbage(\"param\", "
-                     "\"pause\", 400)."
-                   : "Allocate less, or trade memory for time with collectgarbage(\"setpause\", "
-                     "400).";
+        return advise_on_lua(process);
     default:
         return "Allocate less.";
     }

@@ -138,12 +138,11 @@ void find_database_line(inquiry *in) {
                       "If it sends a query for each row, %s; --record calls counts the queries. If "
                       "one query is slow, look for a missing index.",
                       advise_batching(in, top.key.function));
-        finding *found =
-            findings_add(in, top.key, share,
-                         say(in, "%s spends %s in the database library, which is %s of %s.",
-                             say_subject(in, top.key), say_time(in, top.weight),
-                             say_share(in, share), say_whole(in, "working time")),
-                         advice);
+        finding *found = findings_add(in, top.key, share,
+                                      say(in, "%s spends %s of %s (%s) in the database library.",
+                                          say_subject(in, top.key), say_share(in, share),
+                                          say_whole(in, "working time"), say_time(in, top.weight)),
+                                      advice);
         findings_measure(found, top.weight, UNIT_NANOSECONDS);
     }
 }

@@ -49,6 +49,15 @@ static uint64_t steady_rise(const series *sizes) {
     return in_last == 1 || is_a_step(floors[parts - 1], ceiling, rise / 2) ? rise : 0;
 }
 
+/* The least size in the last part, if that has several. */
+static uint64_t last_floor(const series *sizes) {
+    guint count = sizes->len / PARTS;
+    uint64_t floor = count >= PARTS ? UINT64_MAX : 0;
+    for (guint i = sizes->len - count; i < sizes->len; i++)
+        floor = MIN(floor, g_array_index(sizes, uint64_t, i));
+    return floor;
+}
+
 typedef struct leak {
     uint32_t process;
     tally_key place;
@@ -75,7 +84,7 @@ static series *sizes_at(const model *profile, growth_span span, tally_key place)
     return sizes;
 }
 
-/* What was loaded before the last census is no leak. */
+/* The lines that grew most come first. What start-up made is no leak. */
 static GArray *candidates_in(const model *profile, growth_span span) {
     g_auto(subtotals) changes = subtotals_new();
     for (const model_live *row = profile->live; row < profile->live + profile->live_count; row++)
@@ -109,7 +118,7 @@ static leak growing_line(const inquiry *in, growth_span span) {
         uint64_t rise = steady_rise(sizes);
         if (findings_is_sizeable(&profile->processes[last->process], rise) &&
             fraction_of(rise, last->bytes) >= GROWTH_SHARE &&
-            findings_is_held(in, span.after, place))
+            findings_is_held(in, span.after, place, last_floor(sizes)))
             return (leak){last->process, place, first_of(sizes), last_of(sizes), sizes->len,
                           last,          NULL};
     }

@@ -3,7 +3,6 @@
 
 static const double CHURN_SHARE = 0.2;
 static const double HOLDER_SHARE = 0.4;
-static const double SURVIVING_PART = 0.8;
 enum { MANY_OBJECTS = 100000, MANY_BYTES = 100000000, LARGE_HOLDING = 1000000 };
 
 static bool is_at(tally_key place, uint32_t function, uint32_t line) {
@@ -79,56 +78,6 @@ static subtotals holders_in(const model *profile, uint32_t census) {
     return places;
 }
 
-/* The most objects of these types that one collection freed. */
-static uint64_t largest_harvest(const model *profile, uint32_t process, const subtotals *types) {
-    g_auto(subtotals) collections = subtotals_new();
-    for (const model_free *row = profile->frees; row < profile->frees + profile->free_count; row++)
-        if (row->process == process && row->gc &&
-            subtotals_find(types, (subtotal_key){.text = row->type}))
-            tally_add(&collections, (tally_key){.line = (uint32_t)row->gc}, 0, row->count);
-    return tally_top(&collections).weight;
-}
-
-/* Whether the collector worked in the last three quarters of the time between two moments. */
-static bool was_collected(const inquiry *in, uint32_t process, uint64_t from_ns, uint64_t to_ns) {
-    const model *profile = in->profile;
-    from_ns += from_ns < to_ns ? (to_ns - from_ns) / 4 : 0;
-    for (const model_gc *gc = profile->gcs; gc < profile->gcs + profile->gc_count; gc++)
-        if (gc->process == process && gc->start_ns >= from_ns && gc->start_ns < to_ns)
-            return true;
-    for (const model_sample *sample = profile->samples;
-         sample < profile->samples + profile->sample_count; sample++)
-        if (in->code.frames[sample->frame].traits & CODE_COLLECTS && sample->end_ns >= from_ns &&
-            sample->start_ns < to_ns && process_of_frame(profile, sample->frame) == process)
-            return true;
-    return false;
-}
-
-bool findings_is_held(const inquiry *in, uint32_t id, tally_key place) {
-    const model *profile = in->profile;
-    const model_census *census = &profile->censuses[id];
-    g_auto(subtotals) types = subtotals_new();
-    uint64_t count = 0, made = 0, first_ns = census->time_ns;
-    for (const model_live *row = profile->live; row < profile->live + profile->live_count; row++)
-        if (row->census == id && is_at(place, row->function, row->line)) {
-            subtotals_at(&types, (subtotal_key){.text = row->type});
-            count += row->count;
-            first_ns = MIN(first_ns, profile->nodes[row->node].first_ns);
-        }
-    for (const model_allocation *row = profile->allocations;
-         row < profile->allocations + profile->allocation_count; row++)
-        if (is_at(place, row->function, row->line) &&
-            model_process_of(profile, row->node) == &profile->processes[census->process])
-            made += row->count;
-    /* Garbage is what the next collection will free, and a cycle may be twice the one before. */
-    bool exceeds_garbage = count / 2 >= largest_harvest(profile, census->process, &types);
-    bool counts_references = profile->processes[census->process].host_flags & VMS_HOST_SHORT_LIVED;
-    bool outlived_some = was_collected(in, census->process, first_ns, census->time_ns);
-    return (exceeds_garbage && (counts_references || outlived_some)) ||
-           (outlived_some && !filter_has_stretch(&profile->filter) &&
-            fraction_of(count, made) >= SURVIVING_PART);
-}
-
 static bool is_loaded_code(const inquiry *in, uint32_t census, tally_entry holder) {
     const model *profile = in->profile;
     uint64_t bytes = 0;
@@ -158,7 +107,7 @@ void find_heap_holder(inquiry *in) {
     if (share < HOLDER_SHARE ||
         !findings_is_sizeable(&profile->processes[census->process], top.weight) ||
         findings_have(in, "heap-growth", top.key) || is_loaded_code(in, largest, top) ||
-        !findings_is_held(in, largest, top.key))
+        !findings_is_held(in, largest, top.key, 0))
         return;
     finding *found = findings_add(
         in, top.key, share,

@@ -94,8 +94,9 @@ tally_entry findings_top_allocator(const model *profile);
 /* The line and reason with the most events of a kind in `function`, or anywhere for MODEL_NONE. */
 tally_entry findings_top_event(const model *profile, vms_jit_kind kind, uint32_t function);
 
-/* Whether most of a line's objects in a census were in use, and not garbage awaiting collection. */
-bool findings_is_held(const inquiry *in, uint32_t census, tally_key place);
+/* Whether most of a line's objects in a census were in use, and not garbage awaiting collection.
+ * `floor_bytes` is the least that it held in several censuses up to that one, or 0. */
+bool findings_is_held(const inquiry *in, uint32_t census, tally_key place, uint64_t floor_bytes);
 
 /* Enough bytes to matter, and to rest on many samples where allocations are sampled. */
 bool findings_is_sizeable(const model_process *process, uint64_t bytes);

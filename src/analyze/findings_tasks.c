@@ -42,6 +42,16 @@ static void report_stalls(inquiry *in, const stall_site *site, double share) {
     findings_measure(found, site->time_ns, UNIT_NANOSECONDS);
 }
 
+/* A server may import its application on the loop, before there is anything to serve. */
+static bool runs_in_startup(const inquiry *in, tally_key line) {
+    uint64_t ns[2] = {0};
+    for (const model_sample *sample = in->profile->samples;
+         sample < in->profile->samples + in->profile->sample_count; sample++)
+        if (is_same_place(place_behind(in, sample->frame), line))
+            ns[sample->in_startup] += sample->wall_ns;
+    return ns[true] > ns[false];
+}
+
 void find_blocked_loop(inquiry *in) {
     const model_filter *filter = &in->profile->filter;
     /* These hide the samples that say what a stall was spent on. */
@@ -54,7 +64,8 @@ void find_blocked_loop(inquiry *in) {
         bool recurs =
             site->count >= FEWEST_STALLS && (double)site->holding_ns >= LEAST_SHARE * whole_ns;
         bool is_long = site->holding_ns >= LONG_STALL_NS && site->longest_ns >= LONG_STALL_NS;
-        if (!site->at.is_own || !site->at.line || !(recurs || is_long))
+        if (!site->at.is_own || !site->at.line || !(recurs || is_long) ||
+            runs_in_startup(in, (tally_key){.function = site->at.function, .line = site->at.line}))
             continue;
         report_stalls(in, site, (double)site->time_ns / whole_ns);
         made++;

@@ -52,9 +52,16 @@ static tally_key holding_line(const inquiry *in) {
 
 void find_global_lock_queue(inquiry *in) {
     const model *profile = in->profile;
-    state_totals totals = states_total(profile);
-    uint64_t waited = totals.ns[VMS_STATE_GLOBAL_LOCK];
-    double share = fraction_of(waited, waited + totals.ns[VMS_STATE_RUNNING]);
+    uint64_t waited = 0, ran = 0;
+    EACH_SAMPLE(sample, profile) {
+        uint32_t node = profile->frames[sample->frame].node;
+        if (sample->in_startup || profile->nodes[node].function == MODEL_FN_PROFILER ||
+            profile->threads[profile->nodes[node].thread].is_service)
+            continue;
+        waited += sample->state == VMS_STATE_GLOBAL_LOCK ? sample->wall_ns : 0;
+        ran += sample->state == VMS_STATE_RUNNING ? sample->wall_ns : 0;
+    }
+    double share = fraction_of(waited, waited + ran);
     if (waited < SHORTEST_NS || share < QUEUEING_SHARE || profile->filter.states)
         return;
     uint32_t waiters = states_lock_waiters(profile);

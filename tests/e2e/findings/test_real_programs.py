@@ -21,7 +21,7 @@ PUMA = Server(
     PROGRAMS / "counter.ru", ("/usr/bin/puma", "-t", "4:4", "-b", "unix://socket", "counter.ru")
 )
 LIBUV = Server(PROGRAMS / "pages.lua", (LUAJIT, "pages.lua"))
-PYTEST = (PYTHON, "-m", "pytest", "-q", "-p", "no:cacheprovider", "suite.py")
+PYTEST = (PYTHON, "-m", "pytest", "-q", "-pno:cacheprovider", "-pno:rerunfailures", "suite.py")
 LUACHECK = ("/usr/bin/luacheck", "--no-config", "--no-cache", "--only", "0", "-qqq", "--")
 PENLIGHT = [f"/usr/share/lua/5.1/pl/{name}.lua" for name in ("xml", "tablex", "stringx", "Date")]
 CALLS, LIVE = ("--record", "calls"), ("--record", "live")
@@ -91,6 +91,9 @@ SERVERS = {
         "planted: a lock",
         r"Lock at shop_api.py:\d+",
         QUEUE,
+    ),
+    "fastapi, a blocked loop": Program(
+        under_load(FASTAPI, ("/quote",), 40, clients=4), "blocked-loop", "planted: a wait that"
     ),
     "puma, a held mutex": Program(
         under_load(PUMA, ("/count",), 100, clients=4),
@@ -171,6 +174,9 @@ DATA_JOBS = {
     "multiprocessing, healthy": Program(
         job(NEW_PYTHON, "pool_job.py"), also_true={"dominant-function": "find_longest_match"}
     ),
+    "downloads on threads": Program(
+        job(NEW_PYTHON, "download_job.py"), "mostly-waiting", "planted: a slow source"
+    ),
     "deepcopy in a loop": Program(
         job(NEW_PYTHON, "settings_job.py"), "dominant-function", "planted: a costly call"
     ),
@@ -183,6 +189,15 @@ DATA_JOBS = {
     ),
     "two leaking workers, by default": Program(
         job(NEW_PYTHON, "leaking_workers.py"), "heap-growth", None, "in process 2 ", PACED
+    ),
+    "a worker that is mostly idle": Program(
+        job(NEW_PYTHON, "idle_job.py"), also_true=PACED | LIGHT_LOAD
+    ),
+    "a leak at a line that also makes garbage": Program(
+        job(LUA, "sessions_job.lua", options=LIVE),
+        "heap-growth",
+        "planted: kept by sessions",
+        also_true={"dominant-function": "^render "},
     ),
     "garbage that awaits collection": Program(
         job(RUBY, "garbage_job.rb", options=LIVE), also_true={"dominant-function": "^String#"}

@@ -19,6 +19,6 @@ def export(orders)
   end
 end
 
-Customer.insert_all((1..300).map { |id| { id: id, name: "customer #{id}" } })
+Customer.insert_all((1..300).map { |id| { id:, name: "customer #{id}" } })
 Order.insert_all((1..300).map { |id| { customer_id: id } })
 export(ARGV.empty? ? Order.all : Order.includes(:customer))

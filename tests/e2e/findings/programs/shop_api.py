@@ -34,3 +34,10 @@ def reserve():
     with stock_lock:  # planted: a lock that is held across a wait
         time.sleep(0.02)
     return {"ok": True}
+
+
+@app.get("/quote")
+async def quote():
+    await asyncio.sleep(0.001)
+    time.sleep(0.03)  # planted: a wait that does not yield
+    return {"ok": True}
