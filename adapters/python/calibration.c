@@ -118,7 +118,10 @@ bool calibrate(py_thread *thread) {
 
 /* Python leaves a frame that has yet to begin out of tracebacks, and out of the stack that a signal
  * handler or another thread can ask for. It also instruments nothing before a function's beginning,
- * so each has to run once first. */
+ * so each has to run once first.
+ *
+ * They begin at their last instruction. Python 3.12 would never finish instrumenting code that has
+ * no beginning, and does that again whenever any tool changes its events. */
 static bool hide(PyObject *functions) {
     for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(functions); i++) {
         PyObject *function = PyTuple_GET_ITEM(functions, i);
@@ -127,7 +130,7 @@ static bool hide(PyObject *functions) {
         if (!result)
             return false;
         Py_DECREF(result);
-        code->_co_firsttraceable = (int)Py_SIZE(code);
+        code->_co_firsttraceable = (int)Py_SIZE(code) - 1;
     }
     return true;
 }

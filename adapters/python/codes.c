@@ -62,7 +62,8 @@ static code_record *add_record(const PyCodeObject *code, const PyCodeObject *hea
     if (!record)
         return NULL;
     *record = (code_record){.role = role_of(description.file), .length = length};
-    /* The calibration loops claim that they never begin, to stay out of the program's sight. */
+    /* The calibration loops claim that they begin at their end, to stay out of the program's sight.
+     */
     if (record->role < ROLE_HOOKED)
         record->first_resume = header->_co_firsttraceable;
     if (!read_lines(record, header, read, &description.body) ||

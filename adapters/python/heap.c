@@ -4,8 +4,10 @@
 
 #include "session.h"
 
-/* Every version exports these, and the later ones no longer declare them. */
+/* These are still exported, and no longer declared. */
+#if PYTHON_FROM(13)
 PyAPI_FUNC(const char *) _PyMem_GetCurrentAllocatorName(void);
+#endif
 PyAPI_FUNC(int) _PyObject_DebugMallocStats(FILE *out);
 
 static PyMemAllocatorEx underneath;

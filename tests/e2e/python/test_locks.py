@@ -1,6 +1,5 @@
 import pytest
 
-
 both_ways = pytest.mark.parametrize("features", ["calls,locks", "samples,locks"])
 NAMES = ["Lock at app.py:3", "RLock at app.py:4", "Event.wait at app.py:15"]
 

@@ -146,7 +146,9 @@ def check_routes(python, features, source, route):
 
 @pytest.mark.pythons("3.11", "3.13+servers")
 @pytest.mark.parametrize("features", [None, "calls"])
-@pytest.mark.parametrize("protocol, client", [("wsgi", CALL_WSGI), ("asgi", CALL_ASGI)], ids=["wsgi", "asgi"])
+@pytest.mark.parametrize(
+    "protocol, client", [("wsgi", CALL_WSGI), ("asgi", CALL_ASGI)], ids=["wsgi", "asgi"]
+)
 def test_djangos_routes(python, features, protocol, client):
     start = f"""
         from django.core.{protocol} import get_{protocol}_application
@@ -174,12 +176,13 @@ def test_observed_methods_pass_for_the_frameworks_own(python):
         from starlette.routing import Route
         from werkzeug.routing import Map
         handle = Route.handle
-        print(inspect.iscoroutinefunction(handle), inspect.iscoroutinefunction(Route("/", id).handle))
+        print(*map(inspect.iscoroutinefunction, [handle, Route("/", id).handle]))
         print(inspect.isfunction(handle), inspect.signature(handle), len(inspect.getsource(handle)))
         print(copy.deepcopy(handle) is pickle.loads(pickle.dumps(handle)) is weakref.ref(handle)())
         print(functools.wraps(handle)(lambda: 0).__qualname__, handle.__module__, handle.__doc__)
         with mock.patch.object(Route, "handle", autospec=True): print(callable(Route.handle))
         try: Map([]).bind("localhost").match("/")
-        except Exception as error: print([f.name for f in traceback.extract_tb(error.__traceback__)])
+        except Exception as error:
+            print([f.name for f in traceback.extract_tb(error.__traceback__)])
     """)
     assert python.record([script]).run.stdout == python.run(script).stdout

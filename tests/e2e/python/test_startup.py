@@ -110,6 +110,23 @@ def test_the_profile_module_gets_balanced_events(python):
     assert "(counted)" in python.record(["-m", "profile", script], "--record", "calls").run.stdout
 
 
+@pytest.mark.pythons("3.12", "3.13", "3.14")
+def test_the_program_goes_on_after_other_tools_have_come_and_gone(python):
+    profile = python.profile(
+        """
+        import signal, sys, time
+        def f(): pass
+        signal.alarm(100)
+        for change in (sys.setprofile, sys.settrace, lambda _: sys.monitoring.restart_events()):
+            change(lambda *event: None), f(), change(None)
+            end = time.process_time() + 0.1
+            while time.process_time() < end: f()
+        """,
+        "calls",
+    )
+    assert (profile.run.stderr, profile.losses) == ("", [])
+
+
 def test_subinterpreters_run_unprofiled_and_the_profile_says_so(python):
     profile = python.profile(
         """
@@ -162,4 +179,5 @@ def test_the_default_sets_no_hook_and_allocates_nothing_that_tracemalloc_sees(py
 
 
 def test_only_python_3_11_has_its_times_with_calls_marked_as_distorted(python):
-    assert ("distorted" in python.profile("", "calls").report()) != python.since("3.12")
+    profile = python.profile("def f(): pass\nf()", "calls")
+    assert bool(profile.of("f", "distorted")) != python.since("3.12")

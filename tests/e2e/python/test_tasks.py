@@ -152,7 +152,9 @@ def check_interleaved(profile):
     assert profile.region("working", "cpu_ns") == pytest.approx(0.18e9, rel=0.2)
     assert profile.region("waiting", "cpu_ns") < 0.015e9
     for column in ("await_ns", "total_ns"):
-        assert profile.region("waiting", column) == pytest.approx(profile.printed["waited"], rel=0.1)
+        assert profile.region("waiting", column) == pytest.approx(
+            profile.printed["waited"], rel=0.1
+        )
     assert profile.losses == []
 
 
@@ -222,7 +224,8 @@ def test_tasks_behave_as_they_do_unprofiled(python):
         async def main():
             asyncio.get_running_loop().set_exception_handler(lambda _, c: print(c["message"]))
             try: await asyncio.create_task(failing())
-            except KeyError as error: print([f.name for f in traceback.extract_tb(error.__traceback__)])
+            except KeyError as error:
+                print([f.name for f in traceback.extract_tb(error.__traceback__)])
             task = weakref.ref(asyncio.create_task(forgotten()))
             await asyncio.sleep(0)
             gc.collect()

@@ -20,8 +20,9 @@ def measure(inner):
     async def measured(scope, receive, send):
         start = time.monotonic_ns()
         await inner(scope, receive, send)
+        took = time.monotonic_ns() - start
         with open("latencies", "a") as log:
-            print(scope.get("path", "/").split("/")[1] or "-", time.monotonic_ns() - start, file=log)
+            print(scope.get("path", "/-").split("/")[1], took, file=log)
 
     return measured
 
