@@ -6,7 +6,7 @@
 
 #include <stdatomic.h>
 
-static atomic_uint pending;
+static atomic_uint pending, unhurried;
 static void (*performer)(unsigned chores);
 
 static void run(void *unused) {
@@ -55,6 +55,18 @@ void chores_request_from_outside(unsigned chores) {
     cache_lock();
     chores_request(chores);
     cache_unlock();
+}
+
+void chores_request_unhurried(unsigned chores) { unhurried |= chores; }
+
+void chores_offer_moment(void) {
+    if (unhurried)
+        chores_request(atomic_exchange(&unhurried, 0));
+}
+
+void chores_offer_moment_from_outside(void) {
+    if (unhurried)
+        chores_request_from_outside(atomic_exchange(&unhurried, 0));
 }
 
 bool chores_pending(unsigned chores) { return pending & chores; }

@@ -27,6 +27,12 @@ void chores_request(unsigned chores);
 void chores_request_from_outside(unsigned chores);
 void chores_request_soon(unsigned chores);
 
+/* For chores that can wait for a moment when a job costs compiled code nothing. Any thread may ask.
+ * The second says that this is one, and needs the global lock; the third does so without it. */
+void chores_request_unhurried(unsigned chores);
+void chores_offer_moment(void);
+void chores_offer_moment_from_outside(void);
+
 bool chores_pending(unsigned chores);
 
 #endif

@@ -2,6 +2,7 @@
 
 #if RUBY_SINCE(3, 3)
 
+#include "chores.h"
 #include "headroom.h"
 #include "naming.h"
 #include "place.h"
@@ -29,6 +30,8 @@ static void acquired(const void *argument) {
     if (migrating)
         vms_thread_bind(state->probe, VMS_OS_THREAD_SELF);
     vms_trace_running(state->probe, true);
+    /* Ruby checks for interrupts next, before it returns to compiled code. */
+    chores_offer_moment();
     if (!since_ns)
         return;
     /* With Ractors, naming a frame takes the VM's own lock, and the scheduler's is held here. */

@@ -2,8 +2,9 @@
 
 #if !RUBY_SINCE(3, 3)
 
+#include "overflow.h"
+
 #include <pthread.h>
-#include <signal.h>
 
 enum { RACTOR_WORDS = 128, WAITER_LIMIT = 4096, THREAD_BYTES_WITH_NODE = 256 };
 
@@ -27,16 +28,6 @@ typedef struct vm_lock {
 /* The main Ractor's, or NULL if it was not found. */
 static vm_lock *lock;
 
-/* Ruby's handler for SIGSEGV. It has another while a compaction keeps pages unreadable, which in
- * 3.1 goes on between the collector's steps. */
-static uintptr_t usual_fault_handler;
-
-static uintptr_t fault_handler(void) {
-    struct sigaction action = {0};
-    sigaction(SIGSEGV, NULL, &action);
-    return (uintptr_t)action.sa_sigaction;
-}
-
 static vm_lock *find_lock(void) {
     const void *current = RTYPEDDATA_DATA(rb_thread_current());
     for (size_t at = 0; at < RACTOR_WORDS; at++) {
@@ -50,10 +41,8 @@ static vm_lock *find_lock(void) {
 }
 
 void global_lock_start(void) {
-    if (!lock) {
-        usual_fault_handler = fault_handler();
+    if (!lock)
         lock = find_lock();
-    }
     if (!lock)
         vms_note(session.recording, 0,
                  "This build of Ruby hides its global VM lock, so waits for it show as blocked.");
@@ -103,7 +92,7 @@ bool global_lock_borrow(void) {
     if (!lock || owner() || pthread_mutex_trylock(&lock->guard) != 0)
         return false;
     /* With Ractors, Ruby's functions take a lock that only its own threads can. */
-    if (!lock->owner && !session.ractors && fault_handler() == usual_fault_handler)
+    if (!lock->owner && !session.ractors && overflow_handler_is_in_place())
         return true;
     global_lock_give_back();
     return false;

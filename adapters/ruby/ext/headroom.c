@@ -60,8 +60,8 @@ __attribute__((noinline)) static void touch_room_for_move(void) {
     (void)room;
 }
 
-__attribute__((noinline)) static void call_on_spare(void (*body)(const void *),
-                                                    const void *argument) {
+__attribute__((noinline)) void headroom_call_on_spare(void (*body)(const void *),
+                                                      const void *argument) {
     touch_room_for_move();
     /* Only a thread of another Ractor can have taken it. */
     if (atomic_exchange(&spare.is_taken, true)) {
@@ -82,7 +82,7 @@ __attribute__((noinline)) static void call_on_spare(void (*body)(const void *),
 
 void headroom_call(void (*body)(const void *), const void *argument) {
     if (VMS_UNLIKELY(headroom_is_short()))
-        call_on_spare(body, argument);
+        headroom_call_on_spare(body, argument);
     else
         body(argument);
 }

@@ -1,22 +1,28 @@
 #include "naming.h"
 
 #include "chores.h"
+#include "compiled.h"
 #include "functions.h"
 #include "global_lock.h"
-#include "walk.h"
+#include "headroom.h"
+#include "overflow.h"
 
-#include <link.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
-enum { WANTED_LIMIT = 1 << 16, REQUEST_GAP_NS = 50 * 1000 * 1000, SAMPLES_PER_JIT_SEARCH = 32 };
+enum {
+    WANTED_LIMIT = 1 << 16,
+    REQUEST_GAP_NS = 50 * 1000 * 1000,
+    /* If no sample lands in generated code for this long, a job has little to slow down. */
+    COMPILED_PATIENCE_NS = 400 * 1000 * 1000
+};
 
 /* Both are keyed by key_of and a frame's entry, and guarded by cache_lock. A wanted frame's value
  * is its kind, with any id that was reserved for it in the upper half. A rejected one was torn. */
 static vms_map wanted, rejected;
 
 static _Atomic uint64_t last_request_ns;
-static atomic_bool seen_compiled, seen_interpreted;
+static _Atomic uint64_t wanted_since_ns; /* 0 while no frame is wanted. */
 
 /* The wanted frames that are being named. Guarded by the global lock. */
 static struct {
@@ -85,8 +91,10 @@ static bool name_wanted_frames(void) {
     cache_lock();
     vms_map_clear(&rejected);
     batch.frames = wanted.count ? malloc(wanted.count * sizeof *batch.frames) : NULL;
-    if (batch.frames)
+    if (batch.frames) {
         vms_map_visit(&wanted, move_to_batch, NULL);
+        wanted_since_ns = 0;
+    }
     cache_unlock();
     if (!batch.frames)
         return false;
@@ -111,8 +119,21 @@ static bool name_wanted_frames(void) {
 }
 
 void naming_before_waiting(void) {
-    if (chores_pending(CHORE_NAMES))
+    if (wanted_since_ns)
         name_wanted_frames();
+}
+
+static void name_on_spare_stack(const void *unused) {
+    (void)unused;
+    name_wanted_frames();
+}
+
+/* A thread that was interrupted in generated code is inside neither malloc, the VM's own functions
+ * nor ours, and holds no lock but the global one. So its signal handler may do what it could. */
+void naming_in_handler(uintptr_t address) {
+    if (wanted_since_ns && !session.ractors && compiled_holds(address) &&
+        overflow_handler_is_in_place())
+        headroom_call_on_spare(name_on_spare_stack, NULL);
 }
 
 void naming_catch_up(void) {
@@ -150,8 +171,10 @@ static void want(walked_frame *frame, bool is_last_chance, bool is_innermost) {
         reserved = vms_fn_reserve(frame->kind == VM_FRAME_C ? VMS_KIND_NATIVE : VMS_KIND_SCRIPT);
         vms_fn_describe(reserved, "(unknown)", NULL, 0);
     }
-    if (fits)
-        vms_map_put(&wanted, key_of(frame), frame->entry, (uint64_t)reserved << 32 | frame->kind);
+    if (fits &&
+        vms_map_put(&wanted, key_of(frame), frame->entry, (uint64_t)reserved << 32 | frame->kind) &&
+        !wanted_since_ns)
+        wanted_since_ns = vms_now_ns();
     if (!is_last_chance)
         return;
     if (!fits)
@@ -164,8 +187,7 @@ static void want(walked_frame *frame, bool is_last_chance, bool is_innermost) {
 }
 
 /* The result is kept in the frame, since its code may be freed before the sample is asked for
- * again.
- */
+ * again. */
 static void name_frame(walked_frame *frame, bool is_last_chance, bool is_innermost) {
     uintptr_t body = frame->kind == VM_FRAME_C ? 0 : function_body(frame->iseq);
     function found = body || frame->kind == VM_FRAME_C ? known(frame) : 0;
@@ -194,50 +216,6 @@ static bool name_frames(vms_naming *naming, bool is_last_chance) {
     return complete;
 }
 
-static int holds_address(struct dl_phdr_info *object, size_t size, void *address) {
-    (void)size;
-    for (const ElfW(Phdr) *part = object->dlpi_phdr; part < object->dlpi_phdr + object->dlpi_phnum;
-         part++)
-        if (part->p_type == PT_LOAD &&
-            (uintptr_t)address - (object->dlpi_addr + part->p_vaddr) < part->p_memsz)
-            return 1;
-    return 0;
-}
-
-/* True for an instruction that belongs to no program or library. */
-static bool is_generated(uintptr_t address) {
-    return !dl_iterate_phdr(holds_address, (void *)address);
-}
-
-/* ZJIT marks no frame, so it is known only by its code, also when the program enables it later. */
-static void note_tier(vms_naming *naming) {
-    static unsigned samples;
-    vms_location *innermost = naming->stack;
-    if (!naming->address || !naming->stack_depth)
-        return;
-    bool may_be_zjit =
-        innermost->tier == VMS_TIER_UNKNOWN ||
-        (RUBY_SINCE(4, 0) && !session.has_jit && innermost->tier == VMS_TIER_INTERP &&
-         samples++ % SAMPLES_PER_JIT_SEARCH == 0);
-    if (may_be_zjit && is_generated(naming->address))
-        innermost->tier = VMS_TIER_JIT;
-    while (innermost->tier == VMS_TIER_NATIVE &&
-           innermost + 1 < naming->stack + naming->stack_depth)
-        innermost++;
-    if (innermost->tier != VMS_TIER_JIT) {
-        seen_interpreted = true;
-        return;
-    }
-    seen_compiled = true;
-    if (!atomic_exchange(&session.has_jit, true))
-        chores_request_from_outside(CHORE_NEW_JIT);
-}
-
-bool naming_jit_may_have_news(void) {
-    bool interpreted = atomic_exchange(&seen_interpreted, false);
-    return (!atomic_exchange(&seen_compiled, false) || interpreted) && session.has_jit;
-}
-
 static void fill_stack(vms_naming *naming) {
     const walked_frame *frames = naming->frames, *clause = NULL;
     naming->stack_depth = 0;
@@ -254,9 +232,14 @@ static void fill_stack(vms_naming *naming) {
 }
 
 static void request_names_now_and_then(void) {
-    if (!chores_pending(CHORE_NAMES) || vms_now_ns() - last_request_ns < REQUEST_GAP_NS)
+    uint64_t since_ns = wanted_since_ns;
+    if (!since_ns)
         return;
-    last_request_ns = vms_now_ns();
+    uint64_t now_ns = vms_now_ns();
+    if (now_ns - last_request_ns < REQUEST_GAP_NS ||
+        (compiled_is_running() && now_ns - since_ns < COMPILED_PATIENCE_NS))
+        return;
+    last_request_ns = now_ns;
     chores_request_from_outside(CHORE_NAMES);
 }
 
@@ -265,6 +248,7 @@ bool naming_name_stack(void *unused, vms_thread *probe, vms_naming *naming) {
     /* Only a thread that has died has no frame for long. */
     if (!naming->depth && !naming->address)
         chores_request_from_outside(CHORE_THREADS);
+    compiled_note_walk(naming, wanted_since_ns);
     bool complete = name_frames(naming, false);
     /* No thread will run a job while all of them wait. */
     if (!complete && global_lock_borrow()) {
@@ -272,12 +256,9 @@ bool naming_name_stack(void *unused, vms_thread *probe, vms_naming *naming) {
         global_lock_give_back();
         complete = name_frames(naming, false);
     }
-    if (!complete)
-        chores_request_soon(CHORE_NAMES);
     request_names_now_and_then();
     if (!complete && !(naming->is_last_chance && name_frames(naming, true)))
         return false;
     fill_stack(naming);
-    note_tier(naming);
     return true;
 }

@@ -22,8 +22,8 @@ void naming_before_waiting(void);
  * rest of the sampled code alive for this collection. */
 void naming_before_collection(void);
 
-/* True if samples have found a JIT at work, and since the last call the interpreter too. When all
- * is compiled the JIT has little to report, and a long loop to lose. For the recorder's threads. */
-bool naming_jit_may_have_news(void);
+/* For the walk of a thread that holds the global lock, and was interrupted at `address`. Names the
+ * frames that are wanted if that is safe there, which spares compiled code a job. */
+void naming_in_handler(uintptr_t address);
 
 #endif

@@ -49,3 +49,8 @@ void overflow_watch(void) {
     action.sa_sigaction = on_fault;
     sigaction(SIGSEGV, &action, NULL);
 }
+
+bool overflow_handler_is_in_place(void) {
+    struct sigaction action;
+    return sigaction(SIGSEGV, NULL, &action) == 0 && action.sa_sigaction == on_fault;
+}

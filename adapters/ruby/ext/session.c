@@ -120,19 +120,23 @@ void session_catch_up(void) { perform(CHORE_NAMES | CHORE_THREADS | CHORE_JIT | 
 
 void session_resumed(void) { perform(CHORE_HOOKS); }
 
+static unsigned chores_for_pausing(void) {
+    return session_records(VMS_RECORD_CALLS | VMS_RECORD_TYPES) ? CHORE_HOOKS : 0;
+}
+
 static void on_pause(void *unused, bool paused) {
     (void)unused;
     if (!paused && !ruby_native_thread_p())
-        chores_request_from_outside(CHORE_HOOKS);
+        chores_request_from_outside(chores_for_pausing());
 }
 
 /* Each job costs compiled code one exit to the interpreter, so none is asked for without need. */
 static void on_flush(void *unused) {
     (void)unused;
-    chores_request_from_outside(
-        (vms_is_paused(session.recording) ? CHORE_HOOKS : 0) |
-        (vms_holders_due(session.recording) ? CHORE_HOLDERS : 0) |
-        (session_records(VMS_RECORD_JIT) && naming_jit_may_have_news() ? CHORE_JIT : 0));
+    if (session_records(VMS_RECORD_JIT) && session.has_jit)
+        chores_request_unhurried(CHORE_JIT);
+    chores_request_from_outside((vms_is_paused(session.recording) ? chores_for_pausing() : 0) |
+                                (vms_holders_due(session.recording) ? CHORE_HOLDERS : 0));
 }
 
 static void on_fork_in_child(void) {

@@ -3,6 +3,7 @@
 #include "collections.h"
 #include "fibers.h"
 #include "global_lock.h"
+#include "naming.h"
 #include "place.h"
 
 #include <string.h>
@@ -120,6 +121,8 @@ static bool walk_running(const thread *state, vms_walk *walk) {
         add_phase(walk, VMS_FN_PROFILER);
     else if (has_lock && collecting && !collections_watched())
         add_phase(walk, VMS_FN_GC);
+    if (has_lock && !collecting)
+        naming_in_handler(walk->address);
     VALUE self;
     size_t fibers_left = walk->capacity;
     for (const vm_context *context = thread_context(state);

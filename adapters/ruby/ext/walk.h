@@ -20,7 +20,8 @@ typedef struct walked_frame {
     };
     vm_frame_kind kind;
     uint16_t tier;
-    uint16_t is_named;
+    bool is_named;
+    bool was_noted; /* In the innermost frame: name_stack has been given this walk before. */
 } walked_frame;
 
 void walk_init(void);

@@ -127,3 +127,20 @@ def test_a_jit_that_is_enabled_late_compiles_what_it_would_unprofiled(new_ruby, 
     plain = new_ruby.with_module(program).facts
     assert plain["compiled_iseq_count"] >= 2
     assert new_ruby.record(program, features, "--flush=0.05").facts == plain
+
+
+@pytest.mark.statistical
+def test_one_long_call_stays_compiled_and_is_named_while_it_runs(ruby):
+    late = ruby.version >= "3.3"
+    program = f"""
+        {"RubyVM::YJIT.enable" if late else ""}
+        def count(to) = (i = 0; i += 1 while i < to; i)
+        def outer(to) = count(to)
+        spawn("sleep 1.5; kill -KILL #{{$$}}")
+        spin(20)
+        100.times {{ outer(_1 == 99 ? 1 << 60 : 10) }}
+        """
+    profile = ruby.record(
+        program, None, "--flush=0.1", flags=[] if late else ["--yjit"], status=None
+    )
+    assert compiled_share(profile) > 0.95
