@@ -41,6 +41,11 @@ static const char *take_command(draft_profile *draft, vms__span *row) {
     vms__span words = {masked, masked};
     if (size)
         words.end += vms__mask_command((const char *)stored.at, size, (char *)masked, capacity);
+    /* A process that sets its title fills the rest of its arguments' room with zeros. */
+    size_t padding = 0;
+    while (words.at + padding < words.end && !*(words.end - padding - 1))
+        padding++;
+    words.end -= padding > 4 ? padding - 1 : 0;
     g_autoptr(GString) command = g_string_new(NULL);
     while (words.at != words.end && command->len < LIMIT_TEXT_BYTES) {
         size_t left = (size_t)(words.end - words.at);
