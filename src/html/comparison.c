@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "analyze/diff_unlike.h"
+#include "analyze/overview.h"
 #include "html/html.h"
 #include "html/page.h"
 
@@ -103,28 +104,43 @@ static void overlay_metric(const model *overlay, side *each, model_metric_id id,
     metric->frame_self = metric->node_self;
 }
 
-static void add_changes(page *out, const side *sides, const diff_result *result) {
+static void add_rows(page *out, const side *sides, const diff_result *result, bool of_totals) {
     const model_metric *metric = model_metric_describe(result->metric);
+    json_t *list = page_array(json_object_get(out->json, of_totals ? "totalChanges" : "changes"),
+                              metric->name);
+    uint32_t changed = 0;
+    for (uint32_t i = 0; i < (of_totals ? result->total_count : result->row_count); i++) {
+        const diff_row *row = of_totals ? &result->totals[i] : &result->rows[i];
+        if (row->old_self == row->new_self || ++changed > MOST_CHANGES)
+            continue;
+        diff_pair pair = row->pair;
+        uint32_t function = pair.new_function != MODEL_NONE
+                                ? sides[NEW].functions[pair.new_function]
+                                : sides[OLD].functions[pair.old_function];
+        const char *old_name = pair.old_function == MODEL_NONE
+                                   ? NULL
+                                   : result->old_profile->functions[pair.old_function].name;
+        bool is_renamed = old_name && !g_str_equal(old_name, diff_function(result, row)->name);
+        json_array_append_new(list, json_pack("{so sf sf sf sf sb so*}", "fn",
+                                              page_function(out, function), "old", row->old_self,
+                                              "new", row->new_self, "noise", row->noise, "net",
+                                              row->net_change, "significant", row->significant,
+                                              "was", is_renamed ? page_text(old_name) : NULL));
+    }
+    g_autofree char *what = g_strconcat(
+        of_totals ? "changed totals, for " : "changed functions, for ", metric->title, NULL);
+    page_omit_rest(out, "functions", json_array_size(list), changed, what);
+}
+
+static void add_changes(page *out, const side *sides, const diff_result *result) {
     json_t *verdict = json_pack("{sb sf sf sI}", "significant", result->whole.significant, "noise",
                                 result->whole.noise, "drift",
                                 fabs(result->drift) >= DIFF_NOTABLE_DRIFT ? result->drift : 0,
                                 "significantCount", (json_int_t)result->significant_count);
-    json_object_set_new(json_object_get(out->json, "verdicts"), metric->name, verdict);
-    json_t *rows = page_array(json_object_get(out->json, "changes"), metric->name);
-    uint32_t changed = 0;
-    for (const diff_row *row = result->rows; row < result->rows + result->row_count; row++) {
-        if (row->old_self == row->new_self || ++changed > MOST_CHANGES)
-            continue;
-        uint32_t function = row->pair.new_function != MODEL_NONE
-                                ? sides[NEW].functions[row->pair.new_function]
-                                : sides[OLD].functions[row->pair.old_function];
-        json_array_append_new(rows, json_pack("{so sf sf sf sf sb}", "fn",
-                                              page_function(out, function), "old", row->old_self,
-                                              "new", row->new_self, "noise", row->noise, "net",
-                                              row->net_change, "significant", row->significant));
-    }
-    g_autofree char *what = g_strconcat("changed functions, for ", metric->title, NULL);
-    page_omit_rest(out, "functions", json_array_size(rows), changed, what);
+    json_object_set_new(json_object_get(out->json, "verdicts"),
+                        model_metric_describe(result->metric)->name, verdict);
+    add_rows(out, sides, result, true);
+    add_rows(out, sides, result, false);
 }
 
 void html_write_diff(const model *old, const model *new, model_metric_id metric,
@@ -148,7 +164,10 @@ void html_write_diff(const model *old, const model *new, model_metric_id metric,
     page_begin(&comparison, &overlay);
     page_add_units(&comparison);
     page_object(comparison.json, "changes");
+    page_object(comparison.json, "totalChanges");
     page_object(comparison.json, "verdicts");
+    g_autofree char *filter = overview_filters(new);
+    json_object_set_new(comparison.json, "filter", page_text(filter ? filter : ""));
     g_autoptr(GPtrArray) remarks = diff_unlikeness(old, new, options);
     json_t *unlikeness = page_array(comparison.json, "unlikeness");
     for (guint i = 0; i < remarks->len; i++)

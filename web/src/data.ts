@@ -211,6 +211,8 @@ export interface Change {
   /** The change without the drift. */
   net: number;
   significant: boolean;
+  /** Its old name, if it was renamed. */
+  was?: string;
 }
 
 /** On the whole program. `drift` is the part of the change that is put down to the machine. */
@@ -229,6 +231,10 @@ export interface DiffData extends Common {
   unlikeness: string[];
   oldMetrics: Metric[];
   changes: Record<string, Change[]>;
+  /** Of the user's own functions with their callees, first those in which the change arose. */
+  totalChanges: Record<string, Change[]>;
+  /** The options that chose a part of both. */
+  filter: string;
   firstMetric: string;
   oldPath: string;
   newPath: string;

@@ -10,7 +10,7 @@ export const partTitles: Record<Part, string> = {
   collector: "Collector",
   compiler: "Compiler",
   runtime: "Other runtime work",
-  waiting: "Waiting",
+  waiting: "Off the CPU",
 };
 
 export const parts = Object.keys(partTitles) as Part[];

@@ -4,6 +4,7 @@ import os
 import shutil
 
 import pytest
+from exports.crafted import MS, NATIVE, Function, Node, craft
 from harness import LUAS, record, vmscope
 from report.browsing import PROGRAMS, data_in, write_report
 
@@ -93,6 +94,23 @@ def test_diff_gives_the_verdict_and_says_how_the_recordings_differ(page, script)
     said = vmscope("diff", old.path, new.path, "--metric", "calls", "--html", report).stdout
     assert page.open(report).text("#verdict strong") == said.strip() == "No change beyond noise."
     assert "new.vms was made with --record alloc" in page.text("#unlike")
+
+
+def test_diff_lays_a_change_to_the_users_function_and_follows_a_rename(page, tmp_path):
+    def version(name, helper, query_ms):
+        orm = Function("query", "", 0, NATIVE)
+        nodes = [Node(1, Function("main"), wall=500 * MS)]
+        nodes += [Node(2, Function("list", line=10)), Node(3, orm, wall=query_ms * MS)]
+        nodes += [Node(2, Function(helper, line=20), wall=400 * MS + query_ms)]
+        return craft(tmp_path / name, nodes)
+
+    old, new = version("old.vms", "tidy", 1000), version("new.vms", "clean", 3000)
+    report = tmp_path / "diff.html"
+    vmscope("diff", old, new, "--metric", "wall", "--thread", "main", "--html", report)
+    assert "arose in list app.lua:10: +2.00 s" in page.open(report, "functions").text("#verdict")
+    assert page.rows("totals", "function", "old", "new")[0] == ("list", 1000 * MS, 3000 * MS)
+    assert ("clean", "within noise; was tidy") in page.rows("changes", "function", "verdict")
+    assert page.text("#active code") == "--thread main"
 
 
 def test_source_that_became_a_pipe_is_not_read(page, script):

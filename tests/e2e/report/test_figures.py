@@ -69,7 +69,7 @@ def test_overview_splits_the_whole_wall_time(page, profile):
     assert stats["Allocated"] == profile.value("select sum(bytes) from allocations")
     parts = page.figures("slice", "#parts")
     assert sum(parts.values()) == total("self_ns")
-    assert parts.get("Waiting", 0) == total("max(0, self_ns - self_cpu_ns)")
+    assert parts.get("Off the CPU", 0) == total("max(0, self_ns - self_cpu_ns)")
     assert len(parts) > 1
 
 

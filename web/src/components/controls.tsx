@@ -78,5 +78,5 @@ export function useProcessChoice(rows: { process: number }[]): [id: number, cont
   const wanted = useRoute().get("chart");
   const id = (choices.find((process) => String(process.id) === wanted) ?? choices[0])?.id ?? 0;
   const options = choices.map((process) => [String(process.id), processTitle(process)] as const);
-  return [id, <Select label="Of" setting="chart" value={String(id)} options={options} />];
+  return [id, <Select label="Charts of" setting="chart" value={String(id)} options={options} />];
 }

@@ -112,7 +112,10 @@ export function FilterBar() {
   );
   const seen = useMemo(() => new Set(whole.pieces.times.state), [whole]);
   const seenStates = states.filter(
-    (state, number) => seen.has(number) || (state === "idle" && variants[showsIdle]),
+    (state, number) =>
+      seen.has(number) ||
+      (state === "await" && whole.awaits.length > 0) ||
+      (state === "idle" && variants[showsIdle]),
   );
   const options = optionsOf(filter);
   return (

@@ -10,7 +10,7 @@ export const stateColours = [
   "collector",
   "compiler",
   "native",
-  "runtime",
+  "interpreter",
   "unknown",
   "waiting",
 ];

@@ -1,10 +1,10 @@
 import { useCallback, useMemo } from "preact/hooks";
 import { MetricSelect, Search, Switch } from "../components/controls";
-import { Stats, Swatch } from "../components/figures";
+import { Card, Stats, Swatch } from "../components/figures";
 import { Omissions } from "../components/Notes";
-import { placeColumn } from "../components/Place";
+import { Place, placeColumn } from "../components/Place";
 import { field, Table } from "../components/Table";
-import type { DiffData, Metric } from "../data";
+import type { Change, DiffData, Metric } from "../data";
 import { byChange } from "../flame/colours";
 import { Direction, useInverted } from "../flame/Direction";
 import { Flame } from "../flame/Flame";
@@ -30,15 +30,22 @@ function Verdict({ data, after }: { data: DiffData; after: Metric }) {
   const verdict = data.verdicts[after.name];
   if (!verdict) return null;
   const { significant, significantCount, noise, drift } = verdict;
+  const [leading] = (data.totalChanges[after.name] ?? []).filter((row) => row.significant);
   return (
     <p id="verdict">
       <strong>
         {significant
           ? "The whole program changed beyond noise."
-          : significantCount > 0
+          : significantCount > 0 || leading
             ? "The whole program is within noise."
             : "No change beyond noise."}
       </strong>{" "}
+      {leading && (
+        <>
+          In your code it arose in <Place fn={leading.fn} line={null} />:{" "}
+          {change(leading.new - leading.old, after.unit)} with its callees.{" "}
+        </>
+      )}
       {significantCount > 0 && `${plural(significantCount, "function")} changed beyond noise. `}
       {noise > 0 && `The total can move by ${amount(noise, after.unit)} by chance. `}
       {drift !== 0 &&
@@ -53,6 +60,11 @@ function Totals({ before, after }: { before: Metric; after: Metric }) {
   const difference = after.sum - before.sum;
   return (
     <>
+      {data.filter && (
+        <p id="active">
+          Filtered by <code>{data.filter}</code>
+        </p>
+      )}
       {data.unlikeness.length > 0 && (
         <p class="warning" id="unlike">
           <strong>The recordings differ:</strong> {data.unlikeness.join("; ")}.
@@ -138,67 +150,85 @@ export function DiffFlame() {
   );
 }
 
-export function Changes() {
+function noteOn({ significant, old, net, change, was }: Change & { change: number }): string {
+  const hasDrifted = old > 0 && Math.abs(change - net) >= old / 100;
+  return [
+    !significant ? "within noise" : hasDrifted && `${relative(old, old + net)} without drift`,
+    was && `was ${was}`,
+  ]
+    .filter(Boolean)
+    .join("; ");
+}
+
+function ChangeTable({ id, changes, cost }: { id: string; changes: Change[]; cost: string }) {
   const { functions } = useProfile();
-  const { data, before, after } = useComparison();
+  const { before, after } = useComparison();
   const search = useRoute().get("search");
   const { unit } = after;
-  const rows = (data.changes[after.name] ?? [])
+  const rows = changes
     .filter((row) => {
       const fn = functions.get(row.fn);
       return fn && matches(fn, search);
     })
     .map((row) => ({ ...row, change: row.new - row.old }));
   return (
+    <Table
+      id={id}
+      rows={rows}
+      pageSize={cost === "self" ? 50 : 10}
+      empty="No function changed."
+      columns={[
+        placeColumn(functions, "Function"),
+        {
+          key: "verdict",
+          title: "Verdict",
+          value: noteOn,
+        },
+        field("old", `Old ${cost}`, { unit, minor: true }),
+        field("new", `New ${cost}`, { unit, minor: true }),
+        field("change", "Change", {
+          unit,
+          signed: true,
+          estimated: isRough(before) || isRough(after),
+        }),
+        {
+          key: "noise",
+          title: "Noise",
+          unit,
+          minor: true,
+          value: ({ noise }) => noise || null,
+        },
+        {
+          key: "relative",
+          title: "Relative",
+          unit: "count",
+          value: (row) => row.change / Math.max(row.old, 1),
+          render: (row) => relative(row.old, row.new),
+        },
+      ]}
+    />
+  );
+}
+
+export function Changes() {
+  const { data, before, after } = useComparison();
+  const totals = data.totalChanges[after.name] ?? [];
+  return (
     <>
       <Totals before={before} after={after} />
-      <section class="card">
-        <div class="toolbar">
-          <MetricSelect metric={after} />
-          <Search />
-        </div>
-        <Table
-          id="changes"
-          rows={rows}
-          pageSize={50}
-          empty="No function changed."
-          columns={[
-            placeColumn(functions, "Function"),
-            {
-              key: "verdict",
-              title: "Verdict",
-              value: ({ significant, old, net, change }) =>
-                !significant
-                  ? "within noise"
-                  : old > 0 && Math.abs(change - net) >= old / 100
-                    ? `${relative(old, old + net)} without drift`
-                    : "",
-            },
-            field("old", "Old self", { unit, minor: true }),
-            field("new", "New self", { unit, minor: true }),
-            field("change", "Change", {
-              unit,
-              signed: true,
-              estimated: isRough(before) || isRough(after),
-            }),
-            {
-              key: "noise",
-              title: "Noise",
-              unit,
-              minor: true,
-              value: ({ noise }) => noise || null,
-            },
-            {
-              key: "relative",
-              title: "Relative",
-              unit: "count",
-              value: (row) => row.change / Math.max(row.old, 1),
-              render: (row) => relative(row.old, row.new),
-            },
-          ]}
-        />
+      <div class="toolbar">
+        <MetricSelect metric={after} />
+        <Search />
+      </div>
+      {totals.length > 0 && (
+        <Card title="Your code, with its callees">
+          <ChangeTable id="totals" changes={totals} cost="total" />
+        </Card>
+      )}
+      <Card title="All code, by itself">
+        <ChangeTable id="changes" changes={data.changes[after.name] ?? []} cost="self" />
         <Omissions about={["functions"]} />
-      </section>
+      </Card>
     </>
   );
 }

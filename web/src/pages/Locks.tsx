@@ -4,10 +4,11 @@ import { Notes, Omissions } from "../components/Notes";
 import { placeColumn } from "../components/Place";
 import { field, Table, type Column } from "../components/Table";
 import { FilteredOut, Unrecorded } from "../components/Unrecorded";
+import { sum } from "../numbers";
 import { isRough, metricNamed, useReport } from "../profile";
 import { useRoute } from "../route";
 import { addUp } from "../tables";
-import { LockHolders } from "./States";
+import { LockHolders, useTimeByState } from "./States";
 
 const mostThreadsNamed = 4;
 
@@ -16,6 +17,7 @@ export function Locks() {
   const route = useRoute();
   const [time, wall] = [metricNamed(report, "lock-time"), metricNamed(report, "wall")];
   const estimated = isRough(time);
+  const { byHolder } = useTimeByState();
   const pids = new Map(report.whole.processes.map(({ id, pid }) => [id, pid]));
   const waits = report.locks.map((row) => ({ ...row, ...ownerOf(report.scopes, row) }));
   const byLock = addUp(waits, ({ process, label }) => [process, label]);
@@ -44,8 +46,14 @@ export function Locks() {
     <>
       <Stats
         stats={[
-          ["Time waited", time?.sum, "ns", estimated],
-          ["Waits", metricNamed(report, "lock-waits")?.sum, "count", estimated],
+          [
+            "Waited for the global lock",
+            sum([...byHolder.values()], (ns) => ns) || null,
+            "ns",
+            isRough(wall),
+          ],
+          ["Time in counted waits", time?.sum, "ns", estimated],
+          ["Counted waits", metricNamed(report, "lock-waits")?.sum, "count", estimated],
           ["Wall time of all threads", wall?.sum, "ns", isRough(wall)],
         ]}
       />

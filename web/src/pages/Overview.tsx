@@ -113,7 +113,7 @@ function TimeByPart() {
   return (
     <Card
       title="Where the run went"
-      hint="Wall time of all threads, without the profiler's own cost. Waiting is time off the CPU."
+      hint="Wall time of all threads, without the profiler's own cost. A busy machine adds time off the CPU."
     >
       <div class="stack tight" id="parts">
         <Split slices={slices} unit="ns" estimated={estimated} />
@@ -193,8 +193,8 @@ export function Overview() {
             />
           </Card>
         )}
-        <About />
       </div>
+      <About />
     </>
   );
 }

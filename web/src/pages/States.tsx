@@ -30,7 +30,7 @@ export function StateLegend({ isSeen }: { isSeen: (state: number) => boolean }) 
   );
 }
 
-function useTimeByState() {
+export function useTimeByState() {
   const report = useReport();
   return useMemo(() => timeByState(report), [report]);
 }

@@ -18,14 +18,14 @@ export function AwaitSites({ brief }: { brief?: boolean }) {
       ...site,
       callee_fn: site.cause_fn,
       own: Number(isOwn(report.byId.get(site.fn ?? NaN))),
-      held: sum(site.parts, ({ scope, amount }) => (inRegion(scope) ? amount : 0)) || null,
+      held: sum(site.parts, ({ scope, amount }) => (inRegion(scope) ? amount : 0)),
       mean: site.count ? site.amount / site.count : null,
     }),
   );
   // A server's own tasks await all the time, and hold up nobody.
   const rows = sites
     .filter(({ own }) => own || !brief)
-    .sort((a, b) => b.own - a.own || (b.held ?? 0) - (a.held ?? 0) || b.amount - a.amount);
+    .sort((a, b) => b.own - a.own || b.held - a.held || b.amount - a.amount);
   if (rows.length === 0) return null;
   return (
     <Card
@@ -45,7 +45,7 @@ export function AwaitSites({ brief }: { brief?: boolean }) {
           ...blameColumns(report.byId),
           field("count", "Waits", { unit: "count", estimated }),
           field("mean", "Mean", { unit: "ns", estimated, minor: true }),
-          field("held", "In regions", { unit: "ns", estimated, minor: true }),
+          ...(report.regions.length > 0 ? [field("held", "In regions", { unit: "ns", estimated, minor: true })] : []),
           field("amount", "Awaited", { unit: "ns", estimated }),
         ]}
       />

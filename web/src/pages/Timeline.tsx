@@ -13,7 +13,7 @@ import type { Amount } from "../format";
 import { at } from "../numbers";
 import { isRough, metricNamed, useReport } from "../profile";
 import { useRoute } from "../route";
-import { laneCells, lanesOf, nameCells, namesOf, stateCount, type Lane } from "./lanes";
+import { laneCells, lanesOf, namesOf, stateCount, type Lane } from "./lanes";
 import { useCensusBytes } from "./LiveData";
 import { Idleness, StateLegend } from "./States";
 
@@ -46,9 +46,9 @@ function LaneView({ lane }: { lane: Lane }) {
           <path d={path} fill={`var(--${stateColours[state] ?? "unknown"})`} />
         ))}
       </svg>
-      {namesOf(lane).map(({ fn, first, cells }) => {
-        const name = byId.get(fn ?? NaN)?.name;
-        const place = { left: across(first / nameCells), width: across(cells / nameCells) };
+      {namesOf(lane, (to - from) / laneCells).map(({ fn, first, end }) => {
+        const name = byId.get(fn)?.name;
+        const place = { left: across(first / laneCells), width: across((end - first) / laneCells) };
         return (
           name && (
             <span title={name} style={place}>

@@ -120,8 +120,8 @@ export function Types() {
         />
         {report.sites.some(({ stopped }) => stopped) && (
           <p class="faint">
-            A site that stopped had reached its limit of observations, and says nothing of later
-            ones.
+            A site stops counting at <code>--type-limit</code>, so its shares are those of the
+            observations up to there.
           </p>
         )}
       </section>

@@ -8,7 +8,7 @@ import { isOwn } from "../profile";
 export const laneCells = 120;
 
 /** Names go in these wider cells, so that they stay readable however long the run is. */
-export const nameCells = 6;
+const nameCells = 6;
 
 export const stateCount = unknownState + 1;
 
@@ -55,14 +55,23 @@ export function lanesOf(report: Report): Map<number, Lane> {
   return lanes;
 }
 
-/** The function with the most time in each wider cell. Neighbours with the same one are joined. */
-export function namesOf({ functions }: Lane) {
-  const runs: { fn: number | undefined; first: number; cells: number }[] = [];
-  functions.forEach((times, cell) => {
-    const fn = [...times].sort((a, b) => b[1] - a[1])[0]?.[0];
-    const last = runs.at(-1);
-    if (last && last.fn === fn) last.cells++;
-    else runs.push({ fn, first: cell, cells: 1 });
+/**
+ * The function with the most time in each wider cell. Neighbours with the same one are joined, and
+ * a name starts where its time does. `first` and `end` are cells of the lane.
+ */
+export function namesOf({ functions, times }: Lane, cellNs: number) {
+  const width = laneCells / nameCells;
+  const isVisible = (cell: number) =>
+    times.subarray(cell * stateCount, (cell + 1) * stateCount).some((ns) => ns > cellNs / 20);
+  const runs: { fn: number; first: number; end: number }[] = [];
+  functions.forEach((byFunction, wide) => {
+    const fn = [...byFunction].sort((a, b) => b[1] - a[1])[0]?.[0];
+    const [last, end] = [runs.at(-1), (wide + 1) * width];
+    let first = wide * width;
+    while (first < end && !isVisible(first)) first++;
+    if (last && (last.fn === fn || first === end)) last.end = end;
+    else if (fn !== undefined && first < end) runs.push({ fn, first, end });
   });
-  return runs;
+  // A name that starts too late to be read gives way to the next.
+  return runs.filter(({ first, end }) => end - first >= width / 2);
 }
