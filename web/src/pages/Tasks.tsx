@@ -45,7 +45,9 @@ export function AwaitSites({ brief }: { brief?: boolean }) {
           ...blameColumns(report.byId),
           field("count", "Waits", { unit: "count", estimated }),
           field("mean", "Mean", { unit: "ns", estimated, minor: true }),
-          ...(report.regions.length > 0 ? [field("held", "In regions", { unit: "ns", estimated, minor: true })] : []),
+          ...(report.regions.length > 0
+            ? [field("held", "In regions", { unit: "ns", estimated, minor: true })]
+            : []),
           field("amount", "Awaited", { unit: "ns", estimated }),
         ]}
       />
