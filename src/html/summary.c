@@ -63,7 +63,7 @@ static void add_rankings(page *out, json_t *summary) {
     const model_metric *wall = &profile->metrics[METRIC_WALL];
     const model_metric *calls = &profile->metrics[METRIC_CALLS];
     g_autoptr(model_metric) steady = startup_steady_state(profile, METRIC_WALL);
-    bool is_steady = startup_ranks_steady_state(profile, wall, steady);
+    bool is_steady = steady && startup_ranks_steady_state(profile, wall, steady);
     json_object_set_new(summary, "startupNs", page_figure(steady ? wall->sum - steady->sum : 0));
     json_object_set_new(summary, "ranksSteady", json_boolean(is_steady));
     g_autoptr(model_metric) steady_calls =

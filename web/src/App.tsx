@@ -9,7 +9,7 @@ import { RouteContext, useAddress } from "./route";
 import { useFiltered } from "./useFiltered";
 import { ThemeContext, useThemeChoice } from "./theme";
 
-const pageKeys = [..."1234567890"];
+const pageKeys = ["1", "2", "3", "4", "5", "6", "7", "8", "9", "0"];
 
 function useShortcuts(addresses: string[], toggleTheme: () => void) {
   useEffect(() => {

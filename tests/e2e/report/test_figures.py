@@ -290,7 +290,8 @@ def test_timeline_has_a_lane_for_each_thread_that_leads_to_its_flame_graph(page,
         page.all_rows("threads", "name", "start_ns"),
         profile.rows(
             "select name, start_ns from threads where id in (select thread from nodes n"
-            f" join functions f on f.id = function_id where n.self_ns + n.self_cpu_ns and {WITHOUT_PROFILER})"
+            f" join functions f on f.id = function_id"
+            f" where n.self_ns + n.self_cpu_ns and {WITHOUT_PROFILER})"
         ),
     )
     assert page.texts(".lane span")

@@ -70,7 +70,8 @@ const all = (selector) => [...document.querySelectorAll(selector)];
     const shown = {};
     for (const metric of metrics) {
         await show(`functions?${query}&metric=${metric}`);
-        const rows = all("#functions tbody tr").map(({cells}) => [...cells].map((it) => it.dataset.value));
+        const rows = all("#functions tbody tr")
+            .map(({cells}) => [...cells].map((it) => it.dataset.value));
         await show(`flame?${query}&metric=${metric}`);
         shown[metric] = [rows, Number(all(".frame")[0].dataset.value), all("#absence").length > 0];
     }
@@ -245,9 +246,8 @@ def test_regions_their_slowest_runs_and_tasks(both, server):
             else "select replace(function, 'query', 'list'), sum(time_ns) from states"
             " where state = 'await' group by 1"
         )
-    assert [sum(column) for column in zip(*page.rows("stalls", "count", "blocked"))] == list(
-        both.query("select count(*), sum(duration_ns) from stalls")[0]
-    )
+    stalls = tuple(map(sum, zip(*page.rows("stalls", "count", "blocked"), strict=True)))
+    assert [stalls] == both.query("select count(*), sum(duration_ns) from stalls")
 
 
 def test_await_time_shows_with_no_metric_chosen(page, server, server_report):

@@ -51,7 +51,10 @@ export function cellsOf(from: number, to: number, count: number) {
   return (start: number, end: number, visit: (cell: number, part: number) => void) => {
     const first = Math.max(0, Math.min(count - 1, Math.floor((start - from) / width)));
     const stop = Math.min(end, to);
-    if (stop <= start) return visit(first, 1);
+    if (stop <= start) {
+      visit(first, 1);
+      return;
+    }
     for (let cell = first; cell < count && from + cell * width < stop; cell++) {
       const shared =
         Math.min(stop, from + (cell + 1) * width) - Math.max(start, from + cell * width);

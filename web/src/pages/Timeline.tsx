@@ -30,7 +30,8 @@ function outlines({ times }: Lane, cellNs: number): string[] {
     own.forEach((time, state) => {
       if (!time) return;
       const top = bottom - time / whole;
-      paths[state] += `M${cell} ${bottom.toFixed(3)}V${top.toFixed(3)}h1V${bottom.toFixed(3)}z`;
+      const bar = `M${cell} ${bottom.toFixed(3)}V${top.toFixed(3)}h1V${bottom.toFixed(3)}z`;
+      paths[state] = (paths[state] ?? "") + bar;
       bottom = top;
     });
   }
