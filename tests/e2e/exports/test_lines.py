@@ -27,7 +27,7 @@ def query(server, sql, options):
 
 def pprof_lines(path):
     top = execute("go", "tool", "pprof", "-top", "-lines", "-unit=ns", "-nodefraction=0", path)
-    row = r"^ *(\d+)(?:ns)? +\S+% +\S+% +(\d+)(?:ns)? +\S+%  (\w+) \S+:(\d+)$"
+    row = r"^ *(\d+)(?:ns)? +\S+% +\S+% +(\d+)(?:ns)? +\S+%  (.+) \S+:(\d+)$"
     rows = re.findall(row, top.stdout, re.M)
     return ({(name, line): int(row[i]) for *row, name, line in rows} for i in (0, 1))
 
@@ -74,7 +74,7 @@ def test_lines_have_the_self_and_total_of_the_table(server, read, options):
 @pytest.mark.parametrize("options", FILTERS[::2], ids=" ".join)
 @pytest.mark.parametrize("format", FORMATS)
 def test_functions_keep_their_totals_though_split_by_line(server, format, options):
-    figures = exported(server, format, *options)
+    figures = exported(server, format, "--no-idle", *options)
     del figures.total["(thread)"]
     for shown, column in (figures.own, "self_ns"), (figures.total, "total_ns"):
         sql = f"select function, {column} from functions where kind != 'phase'"
