@@ -101,7 +101,7 @@ static uint32_t traits_of(const model_function *function) {
 
 known_code known_code_of(const model *profile) {
     known_code code = {.traits = g_new(uint32_t, profile->function_count + 1),
-                       .frames = g_new(frame_facts, profile->frame_count + 1)};
+                       .frames = g_new0(frame_facts, profile->frame_count + 1)};
     for (uint32_t i = 0; i < profile->function_count; i++)
         code.traits[i] = traits_of(&profile->functions[i]);
     for (uint32_t f = 0; f < profile->frame_count; f++) {

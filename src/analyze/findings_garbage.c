@@ -15,6 +15,17 @@ typedef struct holding {
     uint64_t harvest_bytes;
 } holding;
 
+/* The first collections free what start-up left, which says nothing of a late census. */
+static uint64_t collections_long_past(const model *profile, const model_census *census) {
+    const model_process *process = &profile->processes[census->process];
+    if (census->time_ns < process->start_ns + process->duration_ns / 2)
+        return 0;
+    uint64_t last = 0;
+    for (const model_free *row = profile->frees; row < profile->frees + profile->free_count; row++)
+        last = row->process == census->process ? MAX(last, row->gc) : last;
+    return last / 4;
+}
+
 static holding holding_of(const model *profile, uint32_t id, tally_key place) {
     const model_census *census = &profile->censuses[id];
     holding held = {.first_ns = census->time_ns};
@@ -27,8 +38,9 @@ static holding holding_of(const model *profile, uint32_t id, tally_key place) {
             held.first_ns = MIN(held.first_ns, profile->nodes[row->node].first_ns);
         }
     g_auto(subtotals) collections = subtotals_new();
+    uint64_t skipped = collections_long_past(profile, census);
     for (const model_free *row = profile->frees; row < profile->frees + profile->free_count; row++)
-        if (row->process == census->process && row->gc &&
+        if (row->process == census->process && row->gc > skipped &&
             subtotals_find(&types, (subtotal_key){.text = row->type}))
             tally_add(&collections, (tally_key){.line = (uint32_t)row->gc}, row->count, row->bytes);
     g_autoptr(GArray) harvests = tally_ranked(&collections);

@@ -150,6 +150,11 @@ static void add_interval(const inquiry *in, process_sizes *sizes, const model_in
     if (interval->start_ns + interval->duration_ns <
         in->work.startup_ns[interval->process] + SETTLING_NS)
         return;
+    /* The last update may come after the VM has been torn down. */
+    bool is_last = interval + 1 == in->profile->intervals + in->profile->interval_count ||
+                   interval[1].process != interval->process;
+    if (is_last && sizes->resident->len && interval->rss_bytes < last_of(sizes->resident))
+        return;
     g_array_append_val(sizes->resident, interval->rss_bytes);
     if (interval->heap_bytes != MODEL_UNKNOWN)
         g_array_append_val(sizes->heap, interval->heap_bytes);
@@ -327,15 +332,16 @@ static uint64_t unexplained_bytes(const model_process *process, const process_si
 
 static const char *advise_outside(inquiry *in, const model_process *process,
                                   const process_sizes *sizes) {
-    if (!sizes->peak && family_of(process) == RUNTIME_RUBY)
-        return say(in,
-                   "The contents of long strings, arrays and hashes lie outside Ruby's heap. %s",
+    if (!sizes->peak)
+        return say(in, "%s %s",
+                   family_of(process) == RUNTIME_RUBY
+                       ? "Long strings, arrays and hashes, and native code, take memory outside "
+                         "Ruby's heap."
+                       : "The rest belongs to native code, or is free memory that malloc keeps.",
                    advise_censuses(in, process));
     const char *advice =
-        sizes->peak
-            ? "The rest is in mapped files or stacks, or is free memory that an allocator keeps."
-            : "The rest belongs to native code, or to an allocator that keeps freed memory.";
-    if (!sizes->peak || sizes->steepest_rise < sizes->peak_resident / 2)
+        "The rest is in mapped files or stacks, or is free memory that an allocator keeps.";
+    if (sizes->steepest_rise < sizes->peak_resident / 2)
         return advice;
     uint64_t from_ms = sizes->steepest->start_ns / 1000000;
     return say(in,

@@ -83,7 +83,7 @@ TEST(resident_growth_is_outside_the_heap_only_where_the_heap_is_known_to_be_smal
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         builder_clear(file);
         *file = (profile_builder){0};
-        add_resident(file, cases[i].heap_part, (uint64_t[]){50, 80, 110, 140, 170, 200, 230});
+        add_resident(file, cases[i].heap_part, (uint64_t[]){50, 80, 110, 140, 170, 200, 20});
         g_autoptr(model) profile = load(file);
         assert_rows(profile, MEMORY_RULES, cases[i].rule);
     }

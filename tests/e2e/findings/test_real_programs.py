@@ -160,13 +160,22 @@ DATA_JOBS = {
         N_PLUS_ONE,
         also_true={"database-line": "^Line 12 "},
     ),
+    "luasql, a database that grows in memory": Program(
+        job(LUA, "archive_job.lua"), "outside-heap", also_true={"mostly-waiting": "sleep"}
+    ),
+    "a mapped file": Program(
+        job(NEW_PYTHON, "mapped_job.py", options=LIVE),
+        "outside-heap",
+        also_true=LIGHT_LOAD
+        | {"dominant-function": "^(<module>|mmap)", "dominant-line": "^Line 8 "},
+    ),
     "numpy, a large array": Program(
         job(PYTHON, "distances_job.py", options=LIVE),
         "heap-holder",
         "distances = ",
         also_true={
             "allocation-churn": "^Line 7 ",
-            "dominant-function": "^numpy",
+            "dominant-function": "^(numpy|<module>)",
             "dominant-line": "^Line (9|11) ",
             "mostly-waiting": "time.sleep",
         },
@@ -199,8 +208,15 @@ DATA_JOBS = {
         "planted: kept by sessions",
         also_true={"dominant-function": "^render "},
     ),
+    "a leak of a few long strings": Program(
+        job(RUBY, "replies_job.rb", options=(*LIVE, "--census", "0.3")),
+        "heap-growth",
+        "planted: kept for ever",
+        also_true={"mostly-waiting": "sleep", "allocation-churn": "^Line 10 "},
+    ),
     "garbage that awaits collection": Program(
-        job(RUBY, "garbage_job.rb", options=LIVE), also_true={"dominant-function": "^String#"}
+        job(RUBY, "garbage_job.rb", options=LIVE),
+        also_true={"dominant-function": "^String#", "allocation-churn": "^Line 4 "},
     ),
 }
 
