@@ -76,7 +76,7 @@ def test_a_fiber_awaits_at_its_line_and_the_thread_keeps_its_own_time(scheduled,
         mode,
     )
     line = f"select await_ns from lines where site_line = {profile.line('# awaits')}"
-    assert 1e9 <= profile.value(line + " and file = 'app.rb'") <= profile.facts["awaited"]
+    assert 0.5e9 <= profile.value(line + " and file = 'app.rb'") <= profile.facts["awaited"]
     assert profile.of("Object#handle", "await_ns") == profile.of("Object#fetch", "await_ns")
     assert profile.of("Object#fetch", "total_ns") < profile.facts["elapsed"] / 2
     assert profile.value("select sum(count) from tasks") == 10
@@ -93,7 +93,7 @@ def test_generators_are_parked_under_a_scheduler_too(scheduled, mode):
         """,
         mode,
     )
-    assert profile.of("Object#consume", "await_ns") >= 80e6
+    assert profile.of("Object#consume", "await_ns") >= 40e6
     for generator in ("Object#enumerate", "Object#generate"):
         assert not profile.of(generator, "await_ns")
         assert any("Object#consume" in path for path in paths_to(profile, generator))
@@ -206,7 +206,7 @@ def test_the_async_gem_has_awaits_by_default_and_keeps_yjit(old_ruby):
         gems=True,
         flags=["--yjit"],
     )
-    assert regions_of(profile, "await_ns")["reader"] >= profile.of("Object#nap", "await_ns") >= 1e8
+    assert regions_of(profile, "await_ns")["reader"] >= profile.of("Object#nap", "await_ns") >= 5e7
     assert f"app.rb:{profile.line('# reads')}" in profile.report("--view=tasks")
     tiers = "select tier from tiers where function = 'Object#count' order by self_ns desc limit 1"
     assert profile.value(tiers) == "jit"

@@ -31,7 +31,7 @@ module VMScope
       # An engine's patterns lack the place where it is mounted, so its actions go by name.
       def pattern_of(env)
         routes = env["action_dispatch.routes"]
-        return unless routes&.equal?(::Rails.application&.routes)
+        return if routes.nil? || !routes.equal?(::Rails.application&.routes)
 
         found = patterns(routes, env["action_dispatch.request.path_parameters"].to_h)
         return found.each_key.first if found.size <= 1
