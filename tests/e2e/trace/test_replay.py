@@ -42,7 +42,8 @@ def recorded(profile):
     ):
         paths[node] = (thread,) if parent is None else (*paths[parent], function)
         calls[paths[node]] += count or 0
-    for node, count in profile.rows("select node, count from allocations"):
+    # Blocks from malloc are not traced.
+    for node, count in profile.rows("select node, count from allocations where type != '(malloc)'"):
         allocations[paths[node]] += count
     return +calls, +allocations
 
