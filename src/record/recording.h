@@ -164,6 +164,11 @@ static inline uint64_t vms__moment(const vms_recording *recording) {
     return recording->exact_clock ? vms__fast_clock_read(&recording->fast_clock) : vms_now_ns();
 }
 
+/* Whole machine stacks are recorded. With calls, only a thread itself may add to its tree. */
+static inline bool vms__weaves(const vms_recording *recording) {
+    return (recording->features & (VMS_RECORD_NATIVE | VMS_RECORD_CALLS)) == VMS_RECORD_NATIVE;
+}
+
 /* Serialises starting, stopping, and starting again after a fork. */
 extern vms__masking_mutex vms__control_lock;
 

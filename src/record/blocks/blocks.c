@@ -73,6 +73,13 @@ static bool find_place(vms__placed_block *placed) {
     vms_block_verdict verdict = ask_host(placed, threads);
     block->flags = VMS_OBJECT_NATIVE | (block->flags & (VMS_OBJECT_PART | VMS_OBJECT_PROVISIONAL)) |
                    (recording->host.flags & VMS_HOST_MUTABILITY ? VMS_OBJECT_MUTABLE : 0);
+    /* Only a walk ties the VM's frames to the machine's. A block that an object will claim has the
+     * stack of the VM alone, as objects do. */
+    if (verdict == VMS_BLOCK_LOCATED && vms__weaves(recording) &&
+        !(block->flags & VMS_OBJECT_PROVISIONAL)) {
+        vms__forget_location(placed->thread);
+        verdict = VMS_BLOCK_WALK;
+    }
     if (verdict != VMS_BLOCK_WALK)
         return verdict == VMS_BLOCK_LOCATED;
     placed->detail = placed->thread ? vms__site_by_walk(placed->thread, block)

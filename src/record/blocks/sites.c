@@ -2,6 +2,7 @@
 
 #include "record/blocks/gate.h"
 #include "record/heap/births.h"
+#include "record/native/adoption.h"
 #include "record/sampling/capture.h"
 #include "record/sampling/naming.h"
 #include "record/tree/frames.h"
@@ -37,7 +38,7 @@ static bool walk_to_spot(vms_thread *thread, vms__spot *spot) {
         return false;
     int cancellation;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
-    vms__batched_walk *walk = vms__capture_from_outside(thread, 0);
+    vms__batched_walk *walk = vms__capture_from_outside(thread, VMS_OS_THREAD_SELF);
     if (walk)
         *spot = vms__name_walk_now(thread, walk);
     pthread_mutex_unlock(&recording->roster);
@@ -47,7 +48,7 @@ static bool walk_to_spot(vms_thread *thread, vms__spot *spot) {
 
 vms__detail *vms__site_by_walk(vms_thread *thread, const vms_block *block) {
     vms__spot spot = {.node = base_of(thread)};
-    uintptr_t stamp = block->stamp ? block->stamp | 1 : 0;
+    uintptr_t stamp = block->stamp && !vms__weaves(thread->recording) ? block->stamp | 1 : 0;
     uintptr_t subkey = (uintptr_t)vms__node_id(spot.node) << 32 |
                        vms__label_and_variant(block->type, block->flags);
     pthread_mutex_lock(&thread->lock);
@@ -71,7 +72,7 @@ vms__detail *vms__site_by_walk(vms_thread *thread, const vms_block *block) {
 
 /* It is never timed, so no callback of the VM sees it. Needs the roster. */
 static void begin_outsiders(vms_recording *recording) {
-    vms_thread *thread = vms__thread_new(recording, "(native threads)", NULL);
+    vms_thread *thread = vms__thread_new(recording, "(native threads)", &vms__adopted_mark);
     if (!thread)
         return;
     thread->timed = false;
@@ -97,6 +98,8 @@ vms__detail *vms__site_of_outsider(vms_recording *recording, const vms_block *bl
         vms__lose(&recording->notes, VMS__LOSS_BLOCKS, 1);
         return NULL;
     }
+    if (vms__weaves(recording))
+        return vms__site_by_walk(shared, block);
     pthread_mutex_lock(&shared->lock);
     uint32_t key = VMS__KEY(outsider_fn, VMS_TIER_NATIVE);
     vms__node *node = vms__tree_find(shared->sample_base, key);

@@ -12,9 +12,9 @@ enum {
     BUSY_STRANGER_NS = 200000
 };
 
-static char adopted_mark;
+char vms__adopted_mark;
 
-bool vms__thread_is_adopted(const vms_thread *thread) { return thread->data == &adopted_mark; }
+bool vms__thread_is_adopted(const vms_thread *thread) { return thread->data == &vms__adopted_mark; }
 
 typedef struct thread_look {
     vms_recording *recording;
@@ -44,7 +44,7 @@ static void adopt_thread(thread_look *look, int os_thread) {
     char own_name[32], name[64];
     vms__os_thread_name(os_thread, own_name, sizeof own_name);
     snprintf(name, sizeof name, "%s (native)", own_name);
-    vms_thread *thread = vms_thread_begin(look->recording, name, 0, &adopted_mark);
+    vms_thread *thread = vms_thread_begin(look->recording, name, 0, &vms__adopted_mark);
     vms_thread_bind(thread, os_thread);
     if (thread &&
         !vms_map_put(&look->adoption->adopted, (uintptr_t)os_thread, 0, (uintptr_t)thread))

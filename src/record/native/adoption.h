@@ -17,7 +17,10 @@ typedef struct vms__adoption {
 void vms__adoption_tend(vms_recording *recording, vms__adoption *adoption);
 void vms__adoption_end(vms__adoption *adoption);
 
-/* The VM's callbacks must never see such a thread. Safe in signal handlers. */
+/* Such a thread has this as its data, and the VM's callbacks must never see it. */
+extern char vms__adopted_mark;
+
+/* Safe in signal handlers. */
 bool vms__thread_is_adopted(const vms_thread *thread);
 
 #endif

@@ -131,11 +131,11 @@ static void capture_interrupted(vms_thread *thread, const ucontext_t *registers,
         }
         if (walk->depth > VMS__DEEP_STACK)
             sampler->rest_until_ns = walk->time_ns + (uint64_t)walk->depth * REST_NS_PER_FRAME;
-        skip_if_slow(thread, walk->time_ns);
         walk->cpu_ns = cpu_ns;
         walk->queued_ns = queued_ns;
         if (wants_machine_frames(thread, walk))
             walk = add_machine_frames(thread, &batch, vms__machine_state_of(registers));
+        skip_if_slow(thread, walk->machine_depth ? vms_now_ns() : walk->time_ns);
         batch->used += vms__whole_walk_size(thread->recording, walk);
     } else {
         vms__thread_lose(thread, VMS__LOSS_SAMPLES, 1);
@@ -161,7 +161,9 @@ vms__batched_walk *vms__capture_from_outside(vms_thread *thread, int os_thread) 
     vms__batched_walk *walk = walk_into(thread, scratch, NULL, recording->options->max_depth);
     if (!wants_machine_frames(thread, walk))
         return walk;
-    walk->is_unwound = os_thread <= 0;
+    if (os_thread == VMS_OS_THREAD_SELF)
+        return add_machine_frames(thread, scratch, vms__machine_state_here());
+    walk->is_unwound = os_thread == VMS_OS_THREAD_NONE;
     return os_thread > 0 && recording->sampler.has_private_descriptors
                ? add_machine_frames(thread, scratch, vms__os_sleeping_at(os_thread))
                : walk;

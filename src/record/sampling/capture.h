@@ -8,7 +8,8 @@
  * thread's lock. */
 void vms__capture_follow(vms_thread *thread);
 
-/* Walks a thread from another. The result lasts until the next call, and is NULL without memory.
+/* Walks a thread outside its handler: from another, or with VMS_OS_THREAD_SELF from itself. The
+ * result lasts until the next call, and is NULL without memory.
  * Needs the roster. */
 vms__batched_walk *vms__capture_from_outside(vms_thread *thread, int os_thread);
 

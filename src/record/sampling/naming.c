@@ -52,9 +52,7 @@ static vms__spot spot_without_stack(vms_thread *thread, vms__node *node) {
 /* NULL without native stacks, and without memory. */
 static uintptr_t *blank_entries(vms_recording *recording, size_t count) {
     vms__sampler *sampler = &recording->sampler;
-    bool is_wanted =
-        (recording->features & VMS_RECORD_NATIVE) && !(recording->features & VMS_RECORD_CALLS);
-    return is_wanted && VMS__RESERVE(sampler->entries, sampler->entry_capacity, count)
+    return vms__weaves(recording) && VMS__RESERVE(sampler->entries, sampler->entry_capacity, count)
                ? memset(sampler->entries, 0, count * sizeof *sampler->entries)
                : NULL;
 }

@@ -13,6 +13,7 @@ from native_programs import (
     in_order,
     line_of,
     record_python,
+    stack_of,
 )
 
 PYTHON = PYTHONS["3.13"]
@@ -105,10 +106,12 @@ def test_debug_information_is_downloaded_only_on_request(tmp_path, variable):
 
 
 def test_a_thread_that_runs_only_native_code_has_its_stack(tmp_path, library):
-    profile = record_python(tmp_path, PYTHON, library, "work.work_in_pool()")
+    profile = record_python(tmp_path, PYTHON, library, "work.work_in_pool()", features="native,alloc")
     stack = costliest_stack(profile)
     assert in_order(stack, "pool_thread", "::solve") == ["pool_thread", "::solve"]
     assert ("pool (native)",) in profile.rows("select name from threads")
+    node = profile.value(f"select node from allocations where bytes = {5 << 20}")
+    assert stack_of(profile, node)[-2:] == ["pool_thread", "work_allocate"]
 
 
 def test_a_waiting_thread_has_its_native_stack(tmp_path, library):

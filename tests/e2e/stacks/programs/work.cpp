@@ -31,8 +31,11 @@ template <typename Number> struct Grid {
 };
 } // namespace geometry
 
+extern "C" void work_allocate(size_t bytes);
+
 static void *pool_thread(void *) {
     pthread_setname_np(pthread_self(), "pool");
+    work_allocate(5 << 20);
     geometry::Grid<int>::solve(0.4);
     return nullptr;
 }
