@@ -19,7 +19,7 @@ function(find_private_names result text)
   set(names ${heads} ${enumerators})
   list(TRANSFORM names REPLACE ".*[^A-Za-z0-9_]" "")
   list(REMOVE_DUPLICATES names)
-  list(REMOVE_ITEM names "" void)
+  list(REMOVE_ITEM names "" void int)
   set(${result} ${names} PARENT_SCOPE)
 endfunction()
 
