@@ -87,7 +87,7 @@ void give_back(int way, void *block, size_t bytes) {
 
 enum { BLOCK = 1 << 20 };
 
-static void *kept[WAYS + 1];
+void *kept[WAYS + 1];
 
 /* The rest take and return nothing, so they serve as Lua's C functions too. */
 

@@ -102,7 +102,7 @@ static void record_block(const vms__placed_block *placed, uintptr_t address) {
     const vms_block *block = &placed->block;
     vms_thread *thread = placed->thread;
     uint64_t weight = block->kind == VMS_BLOCK_MAPPING ? block->bytes : 0;
-    if (placed->detail) {
+    if (thread && placed->detail) {
         pthread_mutex_lock(&thread->lock);
         vms__birth(thread, placed->detail, address, block->bytes, weight);
         pthread_mutex_unlock(&thread->lock);

@@ -187,7 +187,9 @@ def test_tracemalloc_works_alongside(python):
     chosen = (
         "type = 'Point'" if python.since("3.13") else "site_line in (4, 5) and file like '%app.py'"
     )
-    count = profile.value(f"select sum(count) from allocations where {chosen}")
+    count = profile.value(
+        f"select sum(count) from allocations where {chosen} and type != '(malloc)'"
+    )
     assert count == pytest.approx(2000, rel=0.05)
 
 

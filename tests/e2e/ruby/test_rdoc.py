@@ -40,7 +40,7 @@ def test_rdoc_has_the_same_output_and_the_counts_that_ruby_finds(ruby):
     assert Path("Shellwords.html") in generated
     assert generated == pages(ruby.folder / "plain")
 
-    allocated = profile.value("select sum(count) from allocations")
+    allocated = profile.value("select sum(count) from allocations where type not like '(m%)'")
     assert allocated == pytest.approx(stats["total_allocated_objects"], rel=0.01)
     assert profile.value("select count(*) from gcs") == stats["count"] > 0
 
