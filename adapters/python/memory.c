@@ -68,9 +68,13 @@ static inline void set_allocating(bool is) {
     __atomic_store_n(&is_allocating, is, __ATOMIC_RELAXED);
 }
 
-void memory_allocated(void *block, size_t bytes, vms_label type) {
+void memory_consider_block(void *block, size_t bytes, vms_label type) {
     PyThreadState *state;
     py_thread *thread;
+    bool is_chosen = skim_samples(bytes);
+    if (is_chosen)
+        skim_next_gap();
+    skim.passed_bytes = 0;
     if (!enter_hook(&state, &thread))
         return;
     memory_settle();
@@ -81,9 +85,11 @@ void memory_allocated(void *block, size_t bytes, vms_label type) {
         unattributed++;
         return;
     }
-    if (thread->muted || !vms_alloc_wanted(thread->probe, bytes) ||
+    if (thread->muted || !(is_chosen || vms_alloc_wanted(thread->probe, bytes)) ||
         !locate(thread, state, &memory_newest.line))
         return;
+    if (skim.largest)
+        skim_remember(block);
     untracked = 0;
     memory_newest.thread = thread;
     memory_newest.type = type;
@@ -92,13 +98,15 @@ void memory_allocated(void *block, size_t bytes, vms_label type) {
         memory_settle_if_large();
 }
 
-void memory_freed(void *block) {
+void memory_consider_free(void *block) {
     PyThreadState *state;
     py_thread *thread;
     if ((uintptr_t)block == untracked || !block || !enter_hook(&state, &thread))
         return;
     if ((uintptr_t)block == memory_newest.address)
         memory_settle();
+    if (skim.largest)
+        skim_forget(block);
     if (VMS_UNLIKELY(!thread) && !(thread = threads_any()))
         return;
     vms_free(thread->probe, (uintptr_t)block, 0, memory_death);
@@ -190,11 +198,13 @@ void memory_install(void) {
         free_lists_disable(memory_is_newest);
         own_work_end(work);
     }
+    skim_start();
 }
 
 void memory_uninstall(void) {
     if (!enabled)
         return;
+    skim_stop();
     if (!hooks_are_reached())
         vms_note(session.recording, VMS_RECORD_ALLOC,
                  "Another tool, such as tracemalloc, removed the allocator hooks when it stopped. "

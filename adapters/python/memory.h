@@ -5,6 +5,7 @@
 #ifndef VMSCOPE_PYTHON_MEMORY_H
 #define VMSCOPE_PYTHON_MEMORY_H
 
+#include "skim.h"
 #include "threads.h"
 
 typedef struct {
@@ -26,9 +27,19 @@ MODULE_WIDE vms_death memory_death;
 void memory_install(void);
 void memory_uninstall(void);
 
+void memory_consider_block(void *block, size_t bytes, vms_label type);
+void memory_consider_free(void *block);
+
 /* `type` is 0 for an object. */
-void memory_allocated(void *block, size_t bytes, vms_label type);
-void memory_freed(void *block);
+static inline void memory_allocated(void *block, size_t bytes, vms_label type) {
+    if (!skim_passes_over(block, bytes))
+        memory_consider_block(block, bytes, type);
+}
+
+static inline void memory_freed(void *block) {
+    if (!skim_knows_unrecorded(block))
+        memory_consider_free(block);
+}
 
 /* True inside the allocators, whose own calls of malloc are for blocks that are reported here. */
 bool memory_is_allocating(void);

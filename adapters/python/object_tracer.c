@@ -27,12 +27,14 @@ static inline size_t recycled_size(PyObject *object) {
     return type->tp_basicsize + (type->tp_itemsize ? type->tp_itemsize * Py_SIZE(object) : 0);
 }
 
-static inline void created(PyObject *object) {
+static __attribute__((noinline)) void created(PyObject *object) {
+    if (!recording(VMS_RECORD_ALLOC) || !in_main_interpreter(current_state()))
+        return;
     PyTypeObject *type = Py_TYPE(object);
     bool just_allocated = memory_is_newest(object) && !memory_newest.initialised;
     if (!just_allocated && may_be_recycled(type))
-        memory_allocated((char *)object - header_size(type),
-                         header_size(type) + recycled_size(object), 0);
+        memory_consider_block((char *)object - header_size(type),
+                              header_size(type) + recycled_size(object), 0);
     if (!memory_is_newest(object))
         return;
     memory_newest.initialised = true;
@@ -42,24 +44,41 @@ static inline void created(PyObject *object) {
     memory_settle_if_large();
 }
 
-static int on_object(PyObject *object, PyRefTracerEvent event, void *unused) {
-    /* The other tracer may have kept this one, to pass events on in the same way. */
-    static __thread bool forwarding;
-    (void)unused;
-    if (VMS_UNLIKELY(other_tracer)) {
-        if (forwarding)
-            return 0;
-        forwarding = true;
-        other_tracer(object, event, other_context);
-        forwarding = false;
-    }
+/* True if sampling has no use for the new object. */
+static inline bool is_passed_over(PyObject *object) {
+    PyTypeObject *type = Py_TYPE(object);
+    bool is_passed = (uintptr_t)object - skim.passed < skim.passed_bytes ||
+                     (skim.largest && (memory_newest.initialised || !memory_is_newest(object)) &&
+                      (!may_be_recycled(type) ||
+                       skim_passes_over(object, header_size(type) + recycled_size(object))));
+    skim.passed_bytes = 0;
+    return is_passed;
+}
+
+static inline int notice(PyObject *object, PyRefTracerEvent event) {
     if (event == PyRefTracer_CREATE) {
-        if (recording(VMS_RECORD_ALLOC) && in_main_interpreter(current_state()))
+        if (!is_passed_over(object))
             created(object);
     } else if (event == PyRefTracer_DESTROY && may_be_recycled(Py_TYPE(object))) {
         memory_freed((char *)object - header_size(Py_TYPE(object)));
     }
     return 0;
+}
+
+/* The other tracer may have kept this one, to pass events on in the same way. */
+static __attribute__((noinline)) int forward_and_notice(PyObject *object, PyRefTracerEvent event) {
+    static __thread bool forwarding;
+    if (forwarding)
+        return 0;
+    forwarding = true;
+    other_tracer(object, event, other_context);
+    forwarding = false;
+    return notice(object, event);
+}
+
+static int on_object(PyObject *object, PyRefTracerEvent event, void *unused) {
+    (void)unused;
+    return VMS_UNLIKELY(other_tracer) ? forward_and_notice(object, event) : notice(object, event);
 }
 
 void object_tracer_keep(void) {
