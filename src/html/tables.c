@@ -47,6 +47,9 @@ static const table_query tables[] = {
      " estimated from regions"},
     {"tiers", 10000, "jit", "rows of time by tier: the largest",
      "select function_id as fn, tier, entries, self_ns from tiers order by self_ns desc"},
+    {"holders", 1000, "memory", "chains of references: those that hold the most",
+     "select process, function_id as fn, site_line as line, type, chain, count, bytes from holders"
+     " order by bytes desc"},
     {"ages", 10000, "memory", "freed types: the most frequent",
      "select process, type, sum(count * (age = 'young')) as young,"
      " sum(count * (age = 'survivor')) as survivor, sum(count * (age = 'old')) as old,"

@@ -84,6 +84,7 @@ export interface Rows {
   tiers: { fn: number; tier: string; entries: Amount; self_ns: number };
   allocations: Entry;
   live: Entry;
+  holders: Located & { process: number; type: string; chain: string; count: number; bytes: number };
   ages: { process: number; type: string; count: number; bytes: number } & Record<
     "young" | "survivor" | "old",
     Amount

@@ -201,6 +201,7 @@ export function narrow(whole: Whole, filter: Filter): Report {
     growth: aspects.includes("stretch")
       ? growthSpans(censuses)
       : whole.growth.filter(({ after }) => censusIds.has(after)),
+    holders: whole.holders.filter(ofProcess),
     ages: whole.ages.filter(ofProcess),
     gcs: whole.gcs.filter(keepsCollection),
     gcSeries,

@@ -1,6 +1,7 @@
 import { Chart } from "../components/Chart";
 import { Select, useProcessChoice } from "../components/controls";
 import { Card } from "../components/figures";
+import { placeColumn } from "../components/Place";
 import { field, Table } from "../components/Table";
 import type { Census, GrowthSpan } from "../data";
 import { Unfiltered } from "../filter/FilterBar";
@@ -36,7 +37,7 @@ export function useCensusBytes(): (census: Census) => number {
 }
 
 export function LiveData() {
-  const { censuses, live, growth, byId } = useReport();
+  const { censuses, live, growth, holders, byId } = useReport();
   const route = useRoute();
   const bytesOf = useCensusBytes();
   const [charted, chartSelect] = useProcessChoice(censuses);
@@ -154,6 +155,22 @@ export function LiveData() {
           ]}
         />
       </Card>
+      {holders.length > 0 && (
+        <Card title="Holders" hint="At each process's last search, over all of its threads.">
+          <Table
+            id="holders"
+            rows={holders}
+            sort="bytes"
+            pageSize={10}
+            columns={[
+              placeColumn(byId, "Allocated at"),
+              field("chain", "Held by"),
+              field("count", "Objects", { unit: "count", estimated: true }),
+              field("bytes", "Bytes", { unit: "bytes", estimated: true }),
+            ]}
+          />
+        </Card>
+      )}
     </>
   );
 }
