@@ -68,7 +68,7 @@ static vms_status start_recorder(const session_request *request, vms_recording *
         .defaults = defaults & supported,
         .flags = VMS_HOST_SHORT_LIVED | (options ? VMS_HOST_GUEST : VMS_HOST_INJECTED) |
                  (jit && PYTHON_FROM(14) ? VMS_HOST_TIERS : 0) |
-                 (PYTHON_FROM(12) ? 0 : VMS_HOST_CALLS_DISTORT),
+                 (PY_MINOR_VERSION == 13 ? 0 : VMS_HOST_CALLS_DISTORT),
 #if PYTHON_FROM(12)
         .calibration_loop = calibration_loop,
 #endif

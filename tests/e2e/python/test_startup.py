@@ -178,6 +178,6 @@ def test_the_default_sets_no_hook_and_allocates_nothing_that_tracemalloc_sees(py
     assert profile.value("select recorded from processes") == "samples,gc,locks"
 
 
-def test_only_python_3_11_has_its_times_with_calls_marked_as_distorted(python):
+def test_times_with_calls_are_marked_as_distorted_except_on_3_13(python):
     profile = python.profile("def f(): pass\nf()", "calls")
-    assert bool(profile.of("f", "distorted")) != python.since("3.12")
+    assert bool(profile.of("f", "distorted")) == (python.version != "3.13")

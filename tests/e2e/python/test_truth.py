@@ -50,7 +50,7 @@ def test_shares_of_mixed_work_are_those_of_the_unprofiled_run(python, route, cor
     assert profiled_points(profile, truth) == pytest.approx(truth, abs=2)
 
 
-@pytest.mark.pythons("3.12", "3.13", "3.14")
+@pytest.mark.pythons("3.13")
 def test_shares_of_mixed_work_stay_close_with_calls(python):
     truth = unprofiled_points(python)
     profile = python.record([MIXED_WORK, 8, 1], "--record", "calls")
