@@ -3,8 +3,20 @@
 #include "frames.h"
 #include "hooks.h"
 #include "places.h"
+#include "regions.h"
 
-static _Atomic(lua_CFunction) original_create, original_resume, original_wrap;
+static _Atomic(lua_CFunction) original_create, original_resume, original_wrap, original_wrapped;
+static atomic_bool is_any_followed;
+
+/* Until this holds, a generator costs what it does unprofiled. */
+static inline bool switches_may_matter(void) {
+    return VML_LOAD(is_any_followed) || VML_LOAD(vml_regions_are_offered);
+}
+
+void vml_coroutines_follow(vml_state *state) {
+    state->follows_switches = true;
+    VML_STORE(is_any_followed, true);
+}
 
 /* Running, or waiting for a coroutine that it resumed. */
 static bool is_active(lua_State *L) {
@@ -76,7 +88,7 @@ static void make_task(vml_state *state, lua_State *L) {
 }
 
 void vml_coroutines_host_resumes(vml_state *state, lua_State *L) {
-    state->follows_switches = true;
+    vml_coroutines_follow(state);
     VML_STORE(state->fast, NULL);
     make_task(state, L);
     vml_coroutines_switch(state, L);
@@ -122,6 +134,23 @@ static lua_State *loop_around(const vml_state *state, lua_State *L) {
     return L == state->main && last != L && is_active(last) ? last : NULL;
 }
 
+/* `values` are what the coroutine has yielded, if it has. It may have stopped the recording, or
+ * started one. Gives the state if the switch has been made. */
+static vml_state *after_turn(lua_State *L, lua_State *coroutine, int values) {
+    vml_state *state = coroutine && lua_checkstack(L, 1) ? vml_state_of(L) : NULL;
+    if (!state || !state->follows_switches)
+        return NULL;
+    if (state->tasks.has_loop && lua_status(coroutine) == LUA_YIELD && values >= 0 &&
+        vml_yield_awaits(L, values)) {
+        vml_coroutines_switch(state, coroutine); /* Its own loop may have set it aside. */
+        state->awaiter = coroutine;
+    }
+    if (state->calls)
+        return NULL;
+    vml_coroutines_switch(state, L);
+    return state;
+}
+
 /* Calls the function of Lua's library that gives a turn to the coroutine in the first argument.
  * With calls, it is the hook that finds the switches. */
 static int give_turn(lua_State *L, lua_CFunction original) {
@@ -142,26 +171,22 @@ static int give_turn(lua_State *L, lua_CFunction original) {
             vml_coroutines_switch(state, coroutine);
     }
     int results = original(L);
-    /* The coroutine may have stopped the recording, or started one. */
-    if (!coroutine || !lua_checkstack(L, 1) || !(state = vml_state_of(L)) ||
-        !state->follows_switches)
-        return results;
-    if (state->tasks.has_loop && lua_status(coroutine) == LUA_YIELD && lua_toboolean(L, -results) &&
-        vml_yield_awaits(L, results - 1)) {
-        vml_coroutines_switch(state, coroutine); /* Its own loop may have set it aside. */
-        state->awaiter = coroutine;
-    }
-    if (state->calls)
-        return results;
-    vml_coroutines_switch(state, L);
-    if (loop && is_active(loop)) {
+    state = after_turn(L, coroutine, lua_toboolean(L, -results) ? results - 1 : -1);
+    if (state && loop && is_active(loop)) {
         vml_coroutines_switch(state, loop);
         state->resumed_from = loop_resumed_from;
     }
     return results;
 }
 
-static int resume(lua_State *L) { return give_turn(L, original_resume); }
+static int resume(lua_State *L) {
+    if (switches_may_matter())
+        return give_turn(L, original_resume);
+    int results = original_resume(L);
+    if (VMS_UNLIKELY(switches_may_matter()))
+        after_turn(L, lua_tothread(L, 1), lua_toboolean(L, -results) ? results - 1 : -1);
+    return results;
+}
 
 #if LUA_VERSION_NUM >= 504
 static _Atomic(lua_CFunction) original_close;
@@ -179,14 +204,19 @@ static int close_coroutine(lua_State *L) {
 }
 #endif
 
-static int create(lua_State *L) {
-    original_create(L);
-    vml_state *state = vml_state_of(L);
+/* For the coroutine on top. */
+static void note_creation(lua_State *L) {
+    vml_state *state = switches_may_matter() ? vml_state_of(L) : NULL;
     if (!state || !vml_tasks_are_wanted(&state->tasks))
-        return 1;
+        return;
     if (!state->calls && !loop_around(state, L))
         vml_coroutines_switch(state, L);
     make_task(state, lua_tothread(L, -1));
+}
+
+static int create(lua_State *L) {
+    original_create(L);
+    note_creation(L);
     return 1;
 }
 
@@ -214,6 +244,12 @@ static int raise_from(lua_State *L, lua_State *coroutine) {
 
 /* Lua's own would jump over the code that notes the switch back, when the coroutine fails. */
 static int resume_wrapped(lua_State *L) {
+    if (!switches_may_matter()) {
+        int values = original_wrapped(L);
+        if (VMS_UNLIKELY(switches_may_matter()))
+            after_turn(L, lua_tothread(L, lua_upvalueindex(1)), values);
+        return values;
+    }
     lua_pushvalue(L, lua_upvalueindex(1));
     lua_insert(L, 1);
     int results = resume(L);
@@ -223,7 +259,14 @@ static int resume_wrapped(lua_State *L) {
 }
 
 static int wrap(lua_State *L) {
-    create(L);
+    if (original_wrapped) {
+        original_create(L);
+    } else {
+        original_wrap(L);
+        original_wrapped = lua_tocfunction(L, -1);
+        lua_getupvalue(L, -1, 1);
+    }
+    note_creation(L);
     lua_pushcclosure(L, resume_wrapped, 1);
     return 1;
 }

@@ -11,6 +11,9 @@ void vml_coroutines_open(lua_State *L);
 /* Learns the name of the functions that coroutine.wrap returns. */
 void vml_coroutines_name(vml_state *state);
 
+/* Keeps vml_state.chain from now on. */
+void vml_coroutines_follow(vml_state *state);
+
 /* `L` runs now: it has been resumed, or those that it resumed have yielded or ended. */
 void vml_coroutines_switch(vml_state *state, lua_State *L);
 

@@ -53,9 +53,9 @@ static void configure(vml_state *state, lua_State *L, vms_recording *recording) 
     if (vml_jumps_wanted(state))
         state->hook_mask |= LUA_MASKLINE;
     state->tasks.has_loop = vml_modules_have_loop(L);
-    state->follows_switches = !state->global || state->tasks.has_loop || state->hook_mask ||
-                              state->exact_clock ||
-                              vms_records(recording, VMS_RECORD_ALLOC | VMS_RECORD_GC);
+    if (!state->global || state->tasks.has_loop || state->hook_mask || state->exact_clock ||
+        vms_records(recording, VMS_RECORD_ALLOC | VMS_RECORD_GC))
+        vml_coroutines_follow(state);
 
     vml_natives_open(&state->natives, L);
     vml_coroutines_name(state);
@@ -164,7 +164,7 @@ vml_tasks *vml_runtime_tasks(lua_State **L) {
     vml_state *state = vml_state_of(*L);
     if (!state)
         return NULL;
-    state->follows_switches = true;
+    vml_coroutines_follow(state);
     catch_up(state, *L);
     *L = *L == state->main ? NULL : *L;
     return &state->tasks;
@@ -181,8 +181,10 @@ static int read_count(struct dl_phdr_info *library, size_t size, void *count) {
 void vml_runtime_required(lua_State *L, bool has_loop) {
     vml_state *state = vml_state_of(L);
     uint64_t libraries = 0;
-    if (state && has_loop)
-        state->tasks.has_loop = state->follows_switches = true;
+    if (state && has_loop) {
+        state->tasks.has_loop = true;
+        vml_coroutines_follow(state);
+    }
     if (state && dl_iterate_phdr(read_count, &libraries) && libraries != state->libraries) {
         int saved_errno = errno;
         state->libraries = libraries;

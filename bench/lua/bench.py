@@ -26,6 +26,7 @@ from measure import (
 )
 
 LUA = "/usr/bin/lua5.4"
+LUAJIT = "/usr/bin/luajit"
 HERE = Path(__file__).parent
 WORKLOADS = ROOT / "bench/workloads"
 TRUTH_RUNS = 7
@@ -140,18 +141,19 @@ def own_shares(command: Sequence[str | Path]) -> dict[str, float]:
 
 def truth(folder: Path) -> None:
     output = folder / "truth.vms"
-    command: list[str | Path] = [LUA, HERE / "mixed.lua", "1"]
 
-    def error(options: Sequence[str]) -> float:
+    def error(interpreter: str, options: Sequence[str]) -> float:
+        command: list[str | Path] = [interpreter, HERE / "mixed.lua", "1"]
         unprofiled = own_shares(command)
         own_shares(profiled(output, command, *options))
         cpu = dict(query(output, "select function, total_cpu_ns from functions"))
         reported = shares_of({name: float(cpu[name]) for name in unprofiled})
         return 100 * max(abs(reported[name] - unprofiled[name]) for name in unprofiled)
 
-    for name, goal in {"default": 2, "calls": 5}.items():
-        errors = Median.of([error(RECORDINGS[name]) for _ in range(TRUTH_RUNS)])
-        show(f"mixed work, {name}: worst share's error in points", errors, at_most=goal)
+    for interpreter, name, goal in [(LUA, "default", 2), (LUA, "calls", 5), (LUAJIT, "default", 2)]:
+        errors = Median.of([error(interpreter, RECORDINGS[name]) for _ in range(TRUTH_RUNS)])
+        what = f"mixed work on {Path(interpreter).name}, {name}: worst share's error in points"
+        show(what, errors, at_most=goal)
 
 
 def depth(folder: Path) -> None:

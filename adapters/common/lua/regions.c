@@ -4,6 +4,8 @@
 
 #include <lualib.h>
 
+atomic_bool vml_regions_are_offered;
+
 /* A program that is not being profiled must not collect region names for ever. */
 static vms_fn region_named(lua_State *L) {
     const char *name = luaL_checkstring(L, 1);
@@ -143,6 +145,7 @@ bool vml_is_region_function(lua_CFunction function) {
 }
 
 void vml_regions_open(lua_State *L) {
+    vml_regions_are_offered = true;
     lua_pushcfunction(L, begin_region);
     lua_setfield(L, -2, "begin_region");
     lua_pushcfunction(L, end_region);

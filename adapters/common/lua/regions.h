@@ -8,6 +8,9 @@
  * Profiles leave out the functions of this source. */
 #define VML_OWN_SOURCE "=(vmscope)"
 
+/* Set once some state has these functions, and so may begin a region. */
+extern atomic_bool vml_regions_are_offered;
+
 /* Adds them to the table on top. */
 void vml_regions_open(lua_State *L);
 

@@ -91,6 +91,28 @@ def test_a_task_that_yields_a_function_to_its_scheduler_awaits(lua):
     assert profile.of("task", "await_ns") > 28e6
 
 
+# On 5.4, luv crashes if it is loaded in a coroutine, also unprofiled.
+@on("5.1", "luajit_debian")
+@pytest.mark.parametrize(
+    "start", ["coroutine.wrap(main)()", "coroutine.resume(coroutine.create(main))"]
+)
+def test_a_coroutine_may_load_the_loop_itself(lua, start):
+    profile = lua.record(
+        f"""
+        local function main()
+          local uv, task = require "luv", coroutine.running()
+          local timer = uv.new_timer()
+          timer:start(30, 0, function() timer:close() coroutine.resume(task) end)
+          coroutine.yield()
+        end
+        {start}
+        require("luv").run()
+        """,
+        DEFAULT,
+    )
+    assert profile.of("main", "await_ns") > 0
+
+
 def test_nothing_awaits_where_there_is_no_event_loop(any_lua):
     profile = any_lua.record(
         with_prelude("""

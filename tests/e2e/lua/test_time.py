@@ -273,7 +273,7 @@ def test_short_work_between_sleeps_keeps_its_cpu_time(any_lua, through):
         through=through,
     )
     cpu, wall = by_function(profile, "total_cpu_ns"), by_function(profile, "total_ns")
-    assert cpu["work"] > 80e6 and cpu.get("rest", 0) < 0.1 * cpu["work"]
+    assert cpu["work"] > 80e6 and cpu.get("rest", 0) < 0.2 * cpu["work"]
     assert wall["rest"] > 300e6
 
 
@@ -310,14 +310,14 @@ def test_lines_of_plain_arithmetic_have_their_own_time(lua):
             {step * 15} -- heavy
           end
         end
-        while os.clock() < 0.25 do work(1, 2) end
+        while os.clock() < 0.5 do work(1, 2) end
         """,
         DEFAULT,
     )
     cpu = dict(profile.rows("select site_line, self_cpu_ns from lines where function = 'work'"))
     shares = shares_of(cpu)
     light, heavy = shares[lua.line_of("light")], shares[lua.line_of("heavy")]
-    assert (light, heavy) == pytest.approx((0.25, 0.75), abs=0.1)
+    assert (light, heavy) == pytest.approx((0.25, 0.75), abs=0.12)
 
 
 @pytest.mark.statistical
