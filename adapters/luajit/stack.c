@@ -270,22 +270,38 @@ static const vmj_coroutine *resumed_from_c(vmj_access access, const vmj_global *
     return stands || is_active(global, VMJ_VIEW(access, vmj_coroutine, next)) ? next : NULL;
 }
 
+/* After a callback on `outer`, LuaJIT still calls that the running coroutine. The machine's stack
+ * says which of the two was entered last. */
+static bool was_entered_later(vmj_access access, const vmj_coroutine *inner,
+                              const vmj_coroutine *outer) {
+    uintptr_t inner_frame = VMJ_VIEW(access, vmj_coroutine, inner)->c_frame;
+    uintptr_t outer_frame = VMJ_VIEW(access, vmj_coroutine, outer)->c_frame;
+    return inner_frame && (!outer_frame || inner_frame < outer_frame);
+}
+
 void vmj_chain_find(vmj_chain *chain, vmj_global *global, const vmj_coroutine *running,
                     vmj_access access) {
     chain->length = 0;
     const vmj_coroutine *member = global->main;
     uint32_t place = 0;
+    bool has_passed_running = false;
     do {
         chain->members[chain->length++] = member;
-        if (member == running)
+        has_passed_running |= member == running;
+        /* Only C code, such as an event loop, runs on after a callback without setting it. */
+        if (member == running &&
+            (member != global->main || *VMJ_VIEW(access, int32_t, &global->activity) != VMJ_IN_C))
             return;
         const vmj_coroutine *next = resumed_by(access, member);
-        member = next && is_active(global, VMJ_VIEW(access, vmj_coroutine, next))
-                     ? next
-                     : resumed_from_c(access, global, member, &place);
+        if (!next || !is_active(global, VMJ_VIEW(access, vmj_coroutine, next)))
+            next = resumed_from_c(access, global, member, &place);
+        if (has_passed_running && (!next || !was_entered_later(access, next, member)))
+            return;
+        member = next;
     } while (member && chain->length < VMJ_MAX_NESTING - 1);
     vmj_coroutine copy;
-    if (running && vms_read(&copy, running, sizeof copy) && is_active(global, &copy))
+    if (!has_passed_running && running && vms_read(&copy, running, sizeof copy) &&
+        is_active(global, &copy))
         chain->members[chain->length++] = running;
 }
 
