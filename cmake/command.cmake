@@ -27,3 +27,10 @@ add_custom_command(OUTPUT ${pprof_folder}/pprof.pb-c.c ${pprof_folder}/pprof.pb-
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/src/export DEPENDS src/export/pprof.proto VERBATIM)
 target_sources(vmscope_command PRIVATE ${pprof_folder}/pprof.pb-c.c)
 target_include_directories(vmscope_command SYSTEM PRIVATE ${pprof_folder})
+
+# Most of a sanitized build is the command, and most of each of its files is GLib's header. The
+# command has one thread, so TSan has nothing to find in it.
+if(VMSCOPE_SANITIZE)
+  target_precompile_headers(vmscope_command PRIVATE <glib.h>)
+  target_compile_options(vmscope_command PRIVATE -O0 -fno-sanitize=thread)
+endif()

@@ -19,6 +19,11 @@ static void build_everything(profile_builder *file) {
     VMS__ROW(file, VMS__DETAIL_AWAIT, vms__zigzag(1), 1, 30 * MS, 0, 0, 0, 0, 0, 0, 0, 1);
     HEADED(file, VMS__CHUNK_INSTANCES, 1, FN_REGION, 1, 1, 0, 50 * MS, 1, 1, 2, 1, 1, 30 * MS);
     HEADED(file, VMS__CHUNK_STALLS, 1, 30 * MS, 20 * MS, 2, FN_A);
+    HEADED(file, VMS__CHUNK_HOLDERS, 50 * MS);
+    vms__row_begin(file);
+    VMS__NUMBERS(file, 1, 2, 21, 0, 0, 3, 300, 1);
+    vms__row_text(file, "module app > CACHE");
+    vms__row_end(file);
     end_process(file);
 }
 

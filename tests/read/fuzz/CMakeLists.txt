@@ -19,6 +19,7 @@ file(GLOB sources CONFIGURE_DEPENDS ${patterns})
 add_library(readers STATIC ${sources})
 target_include_directories(readers PUBLIC ${root}/include ${root}/src)
 target_link_libraries(readers PUBLIC PkgConfig::plumbing m)
+target_precompile_headers(readers PRIVATE <glib.h>)
 
 add_executable(reader ../fuzz_reader.c ../invariants.c ../profile_builder.c)
 target_link_libraries(reader PRIVATE readers)
