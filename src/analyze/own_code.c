@@ -176,14 +176,19 @@ static void find_hottest_lines(own_walk *walk) {
 static bool is_relay(const model *profile, const function_state *state) {
     const own_cost *cost = &state->cost;
     const model_function *function = &profile->functions[cost->function];
-    if (cost->callee == MODEL_NONE || (double)cost->callee_total < NEARLY_ALL * (double)cost->total)
+    if (cost->callee == MODEL_NONE)
+        return false;
+    const model_function *callee = &profile->functions[cost->callee];
+    bool is_launcher =
+        model_is_top_level(function) && function->path && strstr(function->path, "/bin/");
+    if (is_launcher && startup_loads_code(callee))
+        return true;
+    if ((double)cost->callee_total < NEARLY_ALL * (double)cost->total)
         return false;
     if (!model_is_top_level(function))
-        return !state->is_entry_point && model_is_own(&profile->functions[cost->callee]);
-    const model_function *callee = &profile->functions[cost->callee];
+        return !state->is_entry_point && model_is_own(callee);
     return (double)state->in_own_code > (1 - NEARLY_ALL) * (double)cost->total ||
-           (function->path && strstr(function->path, "/bin/") &&
-            (callee->kind == VMS_KIND_SCRIPT || startup_loads_code(callee)));
+           (is_launcher && callee->kind == VMS_KIND_SCRIPT);
 }
 
 static int costlier_first(const void *left, const void *right) {

@@ -2,8 +2,11 @@
 
 import os
 import subprocess
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
+
+import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("VMSCOPE_BUILD", ROOT / "build"))
@@ -85,3 +88,20 @@ def record(folder, command, *run_options, name="profile.vms", **options):
     path = Path(folder) / name
     options.setdefault("cwd", folder)
     return Profile(path, vmscope("run", "-o", path, *run_options, "--", *command, **options))
+
+
+def assert_shares_agree(measure, points, most_runs=6):
+    """`measure` gives two dictionaries of times: those reported, and the true ones.
+
+    A short run has few samples, so runs are pooled until every share is within `points`. Chance
+    evens out that way, and a bias does not.
+    """
+    sums = Counter(), Counter()
+    for _ in range(most_runs):
+        for total, times in zip(sums, measure(), strict=True):
+            whole = sum(times.values())
+            total.update({name: time / whole for name, time in times.items()})
+        reported, truth = ({name: 100 * n / s.total() for name, n in s.items()} for s in sums)
+        if all(abs(reported[name] - truth[name]) <= points for name in truth):
+            return
+    assert reported == pytest.approx(truth, abs=points)

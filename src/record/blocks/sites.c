@@ -16,7 +16,7 @@ static vms_fn outsider_fn;
 /* Needs the thread's lock. */
 static vms__detail *detail_at(vms_thread *thread, const vms__node *node, uint32_t place,
                               const vms_block *block) {
-    if (!node || vms__is_outside(node))
+    if (!node || vms__is_outside(node) || VMS__KEY_FN(node->key) == VMS_FN_PROFILER)
         return NULL;
     vms__detail key = {.node = node,
                        .place = place,

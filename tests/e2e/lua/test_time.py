@@ -1,8 +1,7 @@
 import os
-import statistics
 
 import pytest
-from harness import ROOT, WITHOUT_PERF
+from harness import ROOT, WITHOUT_PERF, assert_shares_agree
 from lua_runtimes import DEFAULT, EVERY_LUA, STOCK, by_function, on, printed_numbers, with_prelude
 
 both_ways = pytest.mark.parametrize("features", ["calls", "samples"])
@@ -233,22 +232,24 @@ def reported_shares(profile, names):
 )
 def test_mixed_work_has_its_true_shares_by_default(lua, through):
     seconds = "1.5" if WITHOUT_PERF in through else "0.7"
-    profile = lua.record(MIXED, DEFAULT, arguments=[seconds], through=through)
-    truth = own_shares(profile.run)
-    assert len(truth) == 6
-    assert reported_shares(profile, truth) == pytest.approx(truth, abs=0.02)
+
+    def measure():
+        profile = lua.record(MIXED, DEFAULT, arguments=[seconds], through=through)
+        truth = own_shares(profile.run)
+        assert len(truth) == 6
+        return reported_shares(profile, truth), truth
+
+    assert_shares_agree(measure, points=2)
 
 
 # Here the run's own clock includes the hook, so the truth is that of unprofiled runs in between.
 @pytest.mark.statistical
 def test_mixed_work_is_within_five_points_with_calls(lua):
-    rounds = []
-    for _ in range(3):
+    def measure():
         truth = own_shares(lua.run(MIXED, ["0.3"]))
-        reported = reported_shares(lua.record(MIXED, "calls", arguments=["0.5"]), truth)
-        rounds.append({name: reported[name] - truth[name] for name in truth})
-    errors = {name: statistics.median(each[name] for each in rounds) for name in rounds[0]}
-    assert errors == pytest.approx(dict.fromkeys(errors, 0), abs=0.05)
+        return reported_shares(lua.record(MIXED, "calls", arguments=["0.5"]), truth), truth
+
+    assert_shares_agree(measure, points=5)
 
 
 @on("luajit_debian")

@@ -91,7 +91,7 @@ def test_the_trace_replays_to_the_recorded_counts(any_lua):
     counted = profile.rows("select function, sum(calls) from functions where calls > 0 group by 1")
     assert traced == counted
     assert profile.value("select count(*) from events where kind = 'alloc'") == profile.value(
-        "select sum(count) from allocations where type != '(malloc)'"
+        "select sum(count) from allocations where type not in ('(malloc)', '(mmap)')"
     )
 
 

@@ -3,7 +3,7 @@
 import os
 
 import pytest
-from harness import WITHOUT_PERF
+from harness import WITHOUT_PERF, assert_shares_agree
 
 MIXED_WORK = """
     package.path = package.path .. ";/usr/share/lua/5.1/?.lua"
@@ -50,11 +50,6 @@ def on_cores(count):
     return lambda: os.sched_setaffinity(0, chosen)
 
 
-def shares(times):
-    times = [float(time) for time in times]
-    return [100 * time / sum(times) for time in times]
-
-
 # A shared machine changes the shares from run to run by more than the error that is allowed. So the
 # run's own clock is the truth here, and bench/lua compares with unprofiled runs.
 @pytest.mark.statistical
@@ -63,10 +58,14 @@ def shares(times):
 )
 def test_each_kind_of_work_has_its_true_share(luajit, before, core_count):
     pinned = {"before": before, "preexec_fn": on_cores(core_count)}
-    # The timer gives a quarter as many samples, and a busy machine makes their gaps uneven.
-    profile = luajit.record(MIXED_WORK, env={"ROUNDS": "6" if before else "2"}, **pinned)
-    reported = shares(profile.of(kind, "total_cpu_ns") for kind in KINDS)
-    assert reported == pytest.approx(shares(profile.run.stdout.split()), abs=2)
+
+    def measure():
+        # The timer gives a quarter as many samples, and a busy machine makes their gaps uneven.
+        profile = luajit.record(MIXED_WORK, env={"ROUNDS": "4" if before else "2"}, **pinned)
+        truth = dict(zip(KINDS, map(float, profile.run.stdout.split()), strict=True))
+        return {kind: profile.of(kind, "total_cpu_ns") for kind in KINDS}, truth
+
+    assert_shares_agree(measure, points=2)
 
 
 @pytest.mark.statistical

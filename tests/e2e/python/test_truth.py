@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 import pytest
-from harness import VMSCOPE, WITHOUT_PERF, Profile, execute
+from harness import VMSCOPE, WITHOUT_PERF, Profile, assert_shares_agree, execute
 
 pytestmark = pytest.mark.statistical
 
@@ -31,30 +31,24 @@ def on_machine(python, route, cores, arguments):
     return Profile(path, run), json.loads(run.stdout)
 
 
-def points(times):
-    return {name: 100 * time / sum(times.values()) for name, time in times.items()}
-
-
-def profiled_points(profile, names):
-    return points({name: profile.of(name, "total_cpu_ns") for name in names})
-
-
-def unprofiled_points(python):
-    return points(json.loads(python.run(MIXED_WORK, 8, 1).stdout))
+def beside_unprofiled(python, profile):
+    truth = json.loads(python.run(MIXED_WORK, 8, 1).stdout)
+    return {name: profile.of(name, "total_cpu_ns") for name in truth}, truth
 
 
 @every_machine
 def test_shares_of_mixed_work_are_those_of_the_unprofiled_run(python, route, cores):
-    truth = unprofiled_points(python)
-    profile, _ = on_machine(python, route, cores, LONG_TURNS)
-    assert profiled_points(profile, truth) == pytest.approx(truth, abs=2)
+    assert_shares_agree(
+        lambda: beside_unprofiled(python, on_machine(python, route, cores, LONG_TURNS)[0]), points=2
+    )
 
 
 @pytest.mark.pythons("3.13")
 def test_shares_of_mixed_work_stay_close_with_calls(python):
-    truth = unprofiled_points(python)
-    profile = python.record([MIXED_WORK, 8, 1], "--record", "calls")
-    assert profiled_points(profile, truth) == pytest.approx(truth, abs=5)
+    assert_shares_agree(
+        lambda: beside_unprofiled(python, python.record([MIXED_WORK, 8, 1], "--record", "calls")),
+        points=5,
+    )
 
 
 @every_machine

@@ -66,7 +66,8 @@ def test_overview_splits_the_whole_wall_time(page, profile):
     stats = page.figures("stat")
     assert stats["CPU time"] == profile.value("select sum(cpu_ns) from processes")
     assert stats.get("Calls") == total("calls")
-    assert stats["Allocated"] == profile.value("select sum(bytes) from allocations")
+    allocated = "select sum(bytes) from allocations where function is not '(profiler)'"
+    assert stats["Allocated"] == profile.value(allocated)
     parts = page.figures("slice", "#parts")
     assert sum(parts.values()) == total("self_ns")
     assert parts.get("Off the CPU", 0) == total("max(0, self_ns - self_cpu_ns)")

@@ -3,7 +3,7 @@
 import os
 
 import pytest
-from harness import ROOT, RUBIES, WITHOUT_PERF, record
+from harness import ROOT, RUBIES, WITHOUT_PERF, assert_shares_agree, record
 
 ONE_CORE = ("taskset", "-c", str(min(os.sched_getaffinity(0))))
 ROUTES = {
@@ -168,10 +168,6 @@ def test_sleeps_reads_and_selects_are_not_cut_short(ruby):
     assert profile.facts["read"] == "x"
 
 
-def shares_of(times):
-    return {name: time / sum(times.values()) for name, time in times.items()}
-
-
 # A shared machine changes the shares from run to run by more than the error that is allowed. So the
 # run's own clock is the truth here, and bench/ruby compares with unprofiled runs.
 @pytest.mark.statistical
@@ -188,11 +184,15 @@ def shares_of(times):
 def test_mixed_work_has_its_true_shares_by_default(tmp_path, version, flags, route):
     seconds = 1.5 if "timer" in route else 0.6
     program = [RUBIES[version], *flags, ROOT / "bench/ruby/mixed.rb", seconds]
-    profile = record(tmp_path, [*ROUTES[route], *program], "--quiet")
-    own = {name: float(time) for name, time in map(str.split, profile.run.stdout.splitlines())}
-    cpu = dict(profile.rows("select function, total_cpu_ns from functions"))
-    assert len(own) == 6
-    assert shares_of({name: cpu[name] for name in own}) == pytest.approx(shares_of(own), abs=0.02)
+
+    def measure():
+        profile = record(tmp_path, [*ROUTES[route], *program], "--quiet")
+        own = {name: float(time) for name, time in map(str.split, profile.run.stdout.splitlines())}
+        cpu = dict(profile.rows("select function, total_cpu_ns from functions"))
+        assert len(own) == 6
+        return {name: cpu[name] for name in own}, own
+
+    assert_shares_agree(measure, points=2)
 
 
 def test_times_with_calls_are_marked_as_distorted(ruby):

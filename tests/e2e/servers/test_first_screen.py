@@ -38,9 +38,7 @@ def test_the_first_rows_name_the_slow_action_its_line_and_its_call(served):
     assert (first[2], first[3], first[5]) == (prefix + "index", f"{server.program}:{line}", call)
     places = {row[2]: row[3] for row in others}
     assert places[prefix + "distinct"] == f"{server.program}:{server.line_of('quadratic')}"
-    assert all(
-        name.removeprefix(prefix) in ("tags", "distinct", "remote", "ping") for name in places
-    )
+    assert {name.removeprefix(prefix) for name in places} <= {"tags", "distinct", "remote", "ping"}
 
 
 def test_the_master_is_idle_and_a_wait_in_a_request_is_not(served):

@@ -43,7 +43,8 @@ def recorded(profile):
         paths[node] = (thread,) if parent is None else (*paths[parent], function)
         calls[paths[node]] += count or 0
     # Blocks from malloc are not traced.
-    for node, count in profile.rows("select node, count from allocations where type != '(malloc)'"):
+    traced = "select node, count from allocations where type not in ('(malloc)', '(mmap)')"
+    for node, count in profile.rows(traced):
         allocations[paths[node]] += count
     return +calls, +allocations
 

@@ -84,9 +84,11 @@ OWN_FRAME void __pyx_pf_5shape_6Circle_4area(double seconds) {
 // Nothing says where this function's frame ends.
 void work_without_tables(unsigned long rounds);
 asm(".text; .globl work_without_tables; .type work_without_tables, @function\n"
-    "work_without_tables: 1: dec %rdi; jnz 1b; ret; .size work_without_tables, .-work_without_tables");
+    "work_without_tables: 1: dec %rdi; jnz 1b; ret; .size work_without_tables, "
+    ".-work_without_tables");
 
-// Spends its time in the places where other unwinders deadlock or crash. Gives the rounds that failed.
+// Spends its time in the places where other unwinders deadlock or crash. Gives the rounds that
+// failed.
 int work_in_awkward_places(const char *library, double seconds) {
     int failures = 0;
     for (unsigned round = 0, stop = 0; !stop; round++) {
