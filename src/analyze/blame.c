@@ -6,7 +6,7 @@ static bool is_own(const model *profile, uint32_t function) {
 }
 
 blame *blame_frames(const model *profile) {
-    blame *all = g_new(blame, profile->frame_count + 1);
+    blame *all = g_new0(blame, profile->frame_count + 1);
     for (uint32_t f = 0; f < profile->frame_count; f++) {
         const model_frame *frame = &profile->frames[f];
         uint32_t function = profile->nodes[frame->node].function;

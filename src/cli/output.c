@@ -60,10 +60,11 @@ bool output_may_replace(const char *path, const char *kind, char *const *inputs)
     if ((standard ? fstat(STDOUT_FILENO, &existing) : stat(path, &existing)) != 0 ||
         !S_ISREG(existing.st_mode))
         return true;
-    if (is_among(&existing, inputs))
-        cli_fail("refusing to overwrite %s, which is an input", path);
-    else if (standard)
+    bool is_input = is_among(&existing, inputs);
+    if (standard && !is_input)
         return true;
+    if (is_input)
+        cli_fail("refusing to overwrite %s, which is an input", path);
     else if (is_ring(path))
         cli_fail("refusing to overwrite %s, which holds a profile's trace", path);
     else if (access(path, R_OK | W_OK) != 0)

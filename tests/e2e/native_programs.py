@@ -1,4 +1,4 @@
-"""Builds the libraries that these tests call, as their users would: optimised, with no frame pointers."""
+"""Builds native libraries as their users would: optimised, and with no frame pointers."""
 
 import textwrap
 from pathlib import Path

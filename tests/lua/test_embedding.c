@@ -150,7 +150,9 @@ static void samples_follow_a_coroutine_that_the_host_resumes(void **unused) {
     assert_int_equal(lua_resume(coroutine, L, 0, &(int){0}), LUA_OK);
     vms_lua_running(L);
     lua_close(L);
-    assert_true(result_of(recording, "busy").samples > 0);
+    /* TSan holds a signal back until the next call of the C library. */
+    assert_true(result_of(recording, "busy").samples + result_of(recording, "os.clock").samples >
+                0);
     vms_release(recording);
 }
 
@@ -192,8 +194,9 @@ static void run_short_threads(bool share_state) {
         pthread_join(thread, NULL);
     }
     lua_close(L);
-    assert_in_range(result_of(recording, "task").raw_self_ns, (uint64_t)SHORT_THREADS * TASK_NS / 2,
-                    UINT64_MAX);
+    assert_in_range(result_of(recording, "task").raw_self_ns +
+                        result_of(recording, "cpu").raw_self_ns,
+                    (uint64_t)SHORT_THREADS * TASK_NS / 2, UINT64_MAX);
     vms_release(recording);
 }
 

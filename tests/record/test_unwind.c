@@ -54,7 +54,7 @@ static void on_signal(G_GNUC_UNUSED int number) { descend(2); }
 TEST_CASE(a_signal_handler_has_the_callers_that_it_interrupted) {
     unwind_both_ways();
     size_t depth = unwinding.depth;
-    signal(SIGUSR1, on_signal);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on_signal}, NULL);
     raise(SIGUSR1);
     signal(SIGUSR1, SIG_DFL);
     assert_same_callers(depth + 4);

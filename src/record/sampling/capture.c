@@ -133,7 +133,7 @@ static void capture_interrupted(vms_thread *thread, const ucontext_t *registers,
             sampler->rest_until_ns = walk->time_ns + (uint64_t)walk->depth * REST_NS_PER_FRAME;
         walk->cpu_ns = cpu_ns;
         walk->queued_ns = queued_ns;
-        if (wants_machine_frames(thread, walk))
+        if (registers && wants_machine_frames(thread, walk))
             walk = add_machine_frames(thread, &batch, vms__machine_state_of(registers));
         skip_if_slow(thread, walk->machine_depth ? vms_now_ns() : walk->time_ns);
         batch->used += vms__whole_walk_size(thread->recording, walk);

@@ -36,7 +36,7 @@ void vms__stretch_add(vms_thread *thread, vms__stretch stretch) {
         return;
     }
     if (list->count >= MOST_STRETCHES ||
-        !VMS__RESERVE(list->all, list->capacity, list->count + 1)) {
+        !VMS__RESERVE(list->all, list->capacity, list->count + 1) || !list->all) {
         vms__thread_lose(thread, VMS__LOSS_SAMPLES, 1);
         return;
     }

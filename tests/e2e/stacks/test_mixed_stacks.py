@@ -52,7 +52,9 @@ def check(profile):
     stack = costliest_stack(profile)
     assert in_order(stack, *ORDER) == ORDER, stack
     assert "(unwind failed)" not in stack
-    assert not [name for name in stack if name.startswith(("lua_p", "lua_c", "rb_", "_Py", "__libc"))]
+    assert not [
+        name for name in stack if name.startswith(("lua_p", "lua_c", "rb_", "_Py", "__libc"))
+    ]
     [(node,)] = profile.rows(f"select node from allocations where bytes = {3 << 20}")
     allocating = [*ORDER[:-2], "work_allocate"]
     assert in_order(stack_of(profile, node), *allocating) == allocating

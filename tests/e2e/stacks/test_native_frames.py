@@ -106,7 +106,9 @@ def test_debug_information_is_downloaded_only_on_request(tmp_path, variable):
 
 
 def test_a_thread_that_runs_only_native_code_has_its_stack(tmp_path, library):
-    profile = record_python(tmp_path, PYTHON, library, "work.work_in_pool()", features="native,alloc")
+    profile = record_python(
+        tmp_path, PYTHON, library, "work.work_in_pool()", features="native,alloc"
+    )
     stack = costliest_stack(profile)
     assert in_order(stack, "pool_thread", "::solve") == ["pool_thread", "::solve"]
     assert ("pool (native)",) in profile.rows("select name from threads")
