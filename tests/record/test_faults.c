@@ -100,7 +100,7 @@ static void use_everything(void) {
 
 /* A run is slow under TSan, and the other builds try every allocation. */
 #ifdef __SANITIZE_THREAD__
-enum { MEMORY_FAULT_STEP = 7 };
+enum { MEMORY_FAULT_STEP = 13 };
 #else
 enum { MEMORY_FAULT_STEP = 1 };
 #endif

@@ -4,7 +4,14 @@
 
 #include "session.h"
 
-enum { THREADS = 64, CALLS = 200, FORKS = 1000, PROCESSES = 32 };
+enum { THREADS = 64, CALLS = 200, PROCESSES = 32 };
+
+/* A fork copies a sanitizer's large tables too. */
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+enum { FORKS = 200 };
+#else
+enum { FORKS = 1000 };
+#endif
 
 static int quit;
 static vms_fn outer, inner;
