@@ -24,6 +24,8 @@
 #include "walk.h"
 
 #include <pthread.h>
+#include <ruby/vm.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -173,6 +175,13 @@ static void compact(void *unused) {
     objects_follow_moves();
 }
 
+/* Ruby frees its stack for signals and leaves it in place, and may then end itself by a signal. The
+ * recorder's handler for that would run on freed memory. */
+static void leave_signal_stack(ruby_vm_t *unused) {
+    (void)unused;
+    sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL);
+}
+
 void session_init(void) {
     /* With no write barrier, this is marked in every collection, and again as marking ends. */
     static const rb_data_type_t root = {.wrap_struct_name = "vmscope",
@@ -187,6 +196,7 @@ void session_init(void) {
     chores_init(perform);
     pthread_atfork(NULL, NULL, on_fork_in_child);
     rb_set_end_proc(at_exit, Qnil);
+    ruby_vm_at_exit(leave_signal_stack);
 }
 
 /* Before 3.3, any hook of the collector sends every allocation the slow way, and no JIT can be

@@ -36,7 +36,7 @@ def beside_unprofiled(python, profile):
     return {name: profile.of(name, "total_cpu_ns") for name in truth}, truth
 
 
-@every_machine
+@pytest.mark.parametrize("route, cores", [("counter", 2), ("tick", 1)])
 def test_shares_of_mixed_work_are_those_of_the_unprofiled_run(python, route, cores):
     assert_shares_agree(
         lambda: beside_unprofiled(python, on_machine(python, route, cores, LONG_TURNS)[0]), points=2
