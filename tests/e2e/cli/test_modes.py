@@ -51,6 +51,7 @@ print(sum(sizes))
 }
 
 
+@pytest.mark.statistical(only_bounds=True)
 @pytest.mark.parametrize("runtime", RUNTIMES)
 def test_every_mode_records_and_changes_no_output(tmp_path, runtime):
     command = RUNTIMES[runtime].program(tmp_path, **BUSY)

@@ -41,6 +41,7 @@ def test_a_program_that_embeds_lua(build, tmp_path):
     assert record(tmp_path, [game], "--record", "calls").of("update") == 1000
 
 
+@pytest.mark.statistical(only_bounds=True)
 def test_a_vm_with_probes_of_its_own(build, tmp_path):
     command = [build("sqlite-vm", "-lvmscope", "-lsqlite3"), EXAMPLES / "sqlite-vm/orders.sql"]
     profile = record(tmp_path, command)

@@ -146,6 +146,7 @@ def test_no_finaliser_runs_inside_the_profilers_hook(lua, features):
     assert profile.run.stdout == "0\n"
 
 
+@pytest.mark.statistical(only_bounds=True)
 def test_the_default_sets_no_hook_beside_the_programs(lua):
     profile = lua.record(with_prelude("t.set_c_hook(true) burn(0.1)"), DEFAULT)
     assert profile.of("burn", "total_cpu_ns") > 0

@@ -159,6 +159,7 @@ def test_hostile_names_stay_text(any_lua):
     assert "</script>" in report and "\x1b" not in report
 
 
+@pytest.mark.statistical(only_bounds=True)
 def test_samples_name_functions_on_one_line_and_those_without_source(lua):
     (lua.folder / "pair.lua").write_text(
         "local M = {} function M.a(f) f(0.03) end function M.b(f) f(0.03) end return M"

@@ -28,6 +28,7 @@ def test_output_and_status_are_those_of_the_unprofiled_run(lua, ending, status):
     assert profile.value("select ended_cleanly from processes") == 1
 
 
+@pytest.mark.statistical(only_bounds=True)
 @pytest.mark.parametrize("features", [DEFAULT, "calls,live"])
 @pytest.mark.parametrize(
     "ending, status",
@@ -109,6 +110,7 @@ def test_child_interpreters_are_followed(any_lua):
     assert (profile.value("select count(*) from processes"), profile.of("work")) == (2, 2)
 
 
+@pytest.mark.statistical(only_bounds=True)
 def test_the_profile_survives_a_new_directory_and_closed_descriptors(any_lua):
     (any_lua.folder / "elsewhere").mkdir()
     profile = any_lua.record(
@@ -188,6 +190,7 @@ def test_the_users_own_lua_init_still_runs(any_lua, env):
     assert any_lua.record("print(setting)", env=env).run.stdout == plain.stdout
 
 
+@pytest.mark.statistical(only_bounds=True)
 @pytest.mark.parametrize("features", ["calls", "samples"])
 def test_the_programs_own_hooks_see_the_same_events(lua, features):
     source = with_prelude("""

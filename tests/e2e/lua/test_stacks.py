@@ -3,6 +3,7 @@ from harness import vmscope
 from lua_runtimes import by_function, call_paths, on, printed_numbers, with_prelude
 
 
+@pytest.mark.statistical(only_bounds=True)
 def test_recursion_is_counted_exactly_and_timed_once(any_route):
     profile = any_route.record("""
         local function fib(n) if n < 2 then return n end return fib(n - 1) + fib(n - 2) end
@@ -115,6 +116,7 @@ def test_a_resumed_coroutine_is_one_call_under_each_resumer(any_route):
     assert steps == {"first": 500, "second": 500}
 
 
+@pytest.mark.statistical(only_bounds=True)
 def test_a_suspended_coroutine_gains_no_time(any_lua):
     profile = any_lua.record(
         with_prelude("""

@@ -34,6 +34,7 @@ def awaits_by_line(profile, function):
     )
 
 
+@pytest.mark.statistical(only_bounds=True)
 @with_luv
 @both_ways
 def test_suspended_time_goes_to_the_line_that_awaits_and_a_generator_has_none(lua, features):
@@ -69,6 +70,7 @@ def test_suspended_time_goes_to_the_line_that_awaits_and_a_generator_has_none(lu
     assert profile.of("handler") == (3 if features else None)
 
 
+@pytest.mark.statistical(only_bounds=True)
 @on("5.4", "luajit_debian")
 def test_a_task_that_yields_a_function_to_its_scheduler_awaits(lua):
     profile = lua.record(
@@ -92,6 +94,7 @@ def test_a_task_that_yields_a_function_to_its_scheduler_awaits(lua):
 
 
 # On 5.4, luv crashes if it is loaded in a coroutine, also unprofiled.
+@pytest.mark.statistical(only_bounds=True)
 @on("5.1", "luajit_debian")
 @pytest.mark.parametrize(
     "start", ["coroutine.wrap(main)()", "coroutine.resume(coroutine.create(main))"]
@@ -127,6 +130,7 @@ def test_nothing_awaits_where_there_is_no_event_loop(any_lua):
     assert regions(profile, "count") == {"step": 1}
 
 
+@pytest.mark.statistical(only_bounds=True)
 @both_ways
 def test_a_coroutine_that_c_resumes_awaits(any_route, features):
     profile = any_route.record(
@@ -145,6 +149,7 @@ def test_a_coroutine_that_c_resumes_awaits(any_route, features):
     assert not profile.of("gives", "await_ns")
 
 
+@pytest.mark.statistical(only_bounds=True)
 @on("5.4", "5.5")
 @both_ways
 def test_closing_a_coroutine_ends_its_wait_and_its_region(lua, features):
@@ -218,6 +223,7 @@ def regions_around(profile, function):
     return {name for (name,) in rows}
 
 
+@pytest.mark.statistical(only_bounds=True)
 @both_ways
 def test_a_region_covers_its_own_coroutine_alone(any_lua, features):
     profile = any_lua.record(with_prelude(INTERLEAVED), features)
@@ -251,6 +257,7 @@ def test_a_coroutine_is_in_the_regions_in_which_it_was_made(any_lua, features):
     assert regions(profile, "count") == {"parent": 1}
 
 
+@pytest.mark.statistical(only_bounds=True)
 @with_luv
 @pytest.mark.parametrize("features", [DEFAULT, "calls", "live"])
 def test_interleaved_requests_keep_their_own_work_and_waiting(lua, features):
@@ -367,6 +374,7 @@ def test_luajits_coroutines_behave_the_same_once_they_are_followed(lua, features
     assert lua.record(SWITCHES, features).run.stdout == lua.run(SWITCHES).stdout
 
 
+@pytest.mark.statistical(only_bounds=True)
 @on("luajit_debian", "luajit_openresty")
 def test_following_coroutines_sets_no_hook_and_sees_switches_that_were_compiled(lua):
     profile = lua.record(

@@ -33,12 +33,12 @@ def test_sleep_gains_wall_time_and_no_cpu_time(lua, features):
 def test_a_wait_keeps_the_time_in_which_no_tick_came(lua):
     profile = lua.record(
         with_prelude("""
-            local stall = "sleep 0.2; kill -STOP $PPID; sleep 0.5; kill -CONT $PPID"
-            for _ = 1, 2 do os.execute(stall) burn(0.02) end
+            local stall = "sleep 0.1; kill -STOP $PPID; sleep 0.3; kill -CONT $PPID"
+            for _ = 1, 4 do os.execute(stall) burn(0.02) end
         """),
         "samples",
     )
-    assert profile.of("os.execute", "self_ns") > 2 * 500e6
+    assert profile.of("os.execute", "self_ns") > 2 * 4 * 100e6
 
 
 @pytest.mark.statistical

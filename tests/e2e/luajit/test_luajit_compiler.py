@@ -115,6 +115,7 @@ def test_an_operation_that_cannot_be_compiled_ranks_first(luajit):
     assert f"program.lua:{luajit.line('fault')}" in row
 
 
+@pytest.mark.statistical(only_bounds=True)
 def test_a_loop_that_keeps_aborting_is_blacklisted_once(luajit):
     profile = luajit.record(UNCOMPILABLE)
     assert profile.rows(

@@ -133,6 +133,7 @@ class Sink(http.server.BaseHTTPRequestHandler):
         pass
 
 
+@pytest.mark.statistical(only_bounds=True)
 @pytest.mark.parametrize("options", ["", "record = 'calls,alloc'"])
 def test_wrk_makes_a_state_on_one_thread_and_runs_it_on_another(tmp_path, options):
     (tmp_path / "load.lua").write_text(f"""

@@ -124,6 +124,7 @@ def awaited_at(profile, marker):
     )
 
 
+@pytest.mark.statistical(only_bounds=True)
 @pytest.mark.parametrize("options", ["", "record = 'calls'", "record = 'live,gc'"])
 def test_requests_are_regions_with_their_own_work_and_waiting(tmp_path, options):
     names = ("slow", "block", "nested", "fail", "later", "moved", "outer", "proxy")
@@ -169,6 +170,7 @@ def test_the_summary_names_the_line_that_awaits_and_the_one_that_blocks(tmp_path
     assert reported == pytest.approx(own * 1e9, rel=0.1)
 
 
+@pytest.mark.statistical(only_bounds=True)
 def test_a_filter_that_runs_under_a_handler_is_in_its_request(tmp_path):
     profile, _ = load(tmp_path, ["/filtered"] * 3)
     assert {"location /filtered", "filter"} <= callers(profile, "filtering", "total_cpu_ns")
@@ -220,6 +222,7 @@ assert(vim.wait(30000, function() return done end, 5))
 """
 
 
+@pytest.mark.statistical(only_bounds=True)
 def test_a_neovim_plugin_awaits_in_its_region(tmp_path):
     (tmp_path / "plugin.lua").write_text(PLUGIN)
     env = {"LUA_CPATH": f"{BUILD}/lib/vmscope/luajit/2.1/?.so", "XDG_CACHE_HOME": str(tmp_path)}

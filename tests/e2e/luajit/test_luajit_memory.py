@@ -20,6 +20,7 @@ MAKER = """
 """
 
 
+@pytest.mark.statistical(only_bounds=True)
 @pytest.mark.parametrize("features", ["samples,alloc", "calls,alloc"])
 def test_n_objects_are_reported_as_n_with_their_types(luajit, features):
     profile = luajit.record(MAKER, "--record", features)

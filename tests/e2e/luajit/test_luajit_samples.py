@@ -134,6 +134,7 @@ def test_waiting_belongs_to_the_call_and_its_line(luajit):
     assert profile.value("select sum(time_ns) from states where state = 'blocked'") > 5e8
 
 
+@pytest.mark.statistical(only_bounds=True)
 def test_a_killed_process_shows_the_compiled_loop_that_never_ended(luajit):
     program = """
         local pid, time = ffi.C.getpid(), ffi.new("long[2]")
@@ -150,6 +151,7 @@ def test_a_killed_process_shows_the_compiled_loop_that_never_ended(luajit):
     assert profile.of("endless", "total_cpu_ns") > 0
 
 
+@pytest.mark.statistical(only_bounds=True)
 def test_a_forked_child_is_sampled_and_exec_leaves_no_timer(luajit):
     program = """
         local function in_child() spin(0.3) end
@@ -171,6 +173,7 @@ def test_a_forked_child_is_sampled_and_exec_leaves_no_timer(luajit):
         assert profile.of(name, "total_cpu_ns") > 0
 
 
+@pytest.mark.statistical(only_bounds=True)
 @pytest.mark.parametrize("hook", ['"", 100000', '"l"', '"cr"'])
 def test_a_hook_of_the_program_misses_nothing(luajit, hook):
     program = f"""
@@ -188,6 +191,7 @@ def test_a_hook_of_the_program_misses_nothing(luajit, hook):
     assert profile.of("hooked", "total_ns") > 0
 
 
+@pytest.mark.statistical(only_bounds=True)
 def test_luajits_own_profiler_works_beside_it(luajit):
     profile = luajit.record("spin(0.2)", flags=["-jp=f"])
     assert "spin" in profile.run.stdout
@@ -212,6 +216,7 @@ def test_a_deep_stack_is_whole(luajit):
     assert path_to(profile, "spin") == ["(main chunk)", *["descend"] * 10001, "spin"]
 
 
+@pytest.mark.statistical(only_bounds=True)
 def test_stacks_that_move_and_unwind_survive_the_highest_rate(luajit):
     program = """
         local function grow(n, ...)
@@ -233,6 +238,7 @@ def test_stacks_that_move_and_unwind_survive_the_highest_rate(luajit):
     assert profile.of("grow", "total_ns") > 0
 
 
+@pytest.mark.statistical(only_bounds=True)
 def test_stripped_bytecode_is_named_by_its_exports(luajit):
     program = """
         local source = "return {work = function(n) for i = 1, n do n = n + i % 7 end end}"
@@ -242,6 +248,7 @@ def test_stripped_bytecode_is_named_by_its_exports(luajit):
     assert luajit.record(program).of("packed.work", "self_ns") > 0
 
 
+@pytest.mark.statistical(only_bounds=True)
 def test_a_c_function_has_its_modules_name_when_a_signal_ends_the_program(luajit):
     program = """
         local library = require "testlib"

@@ -37,6 +37,7 @@ def test_call_counts_agree_with_cprofile_on_the_standard_library(python):
     assert ours.losses == []
 
 
+@pytest.mark.statistical(only_bounds=True)
 def test_recursion_is_counted_exactly_and_timed_once(python):
     profile = python.profile(
         """
@@ -118,6 +119,7 @@ def test_calls_after_an_exception_have_the_right_parent(python):
     assert profile.losses == []
 
 
+@pytest.mark.statistical(only_bounds=True)
 def test_a_generator_is_one_call_and_gains_no_time_while_suspended(python):
     profile = python.profile(
         """

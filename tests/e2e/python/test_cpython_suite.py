@@ -7,6 +7,7 @@ def outcomes(output):
     return re.findall(r"^(test\w* \(\S+\))(?:\n.*)? \.\.\. (ok|FAIL|ERROR|skipped)", output, re.M)
 
 
+@pytest.mark.statistical(only_bounds=True)
 @pytest.mark.pythons("3.11")
 @pytest.mark.parametrize("suite", ["test_json", "test_generators", "test_threading"])
 @pytest.mark.parametrize("features", ["calls,samples,gc,locks,live", "native,live"])

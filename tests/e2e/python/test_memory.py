@@ -286,6 +286,7 @@ def test_a_librarys_allocations_reach_the_line_that_called_it(python, features):
     assert ("calls" in profile.value("select recorded from processes")) == ("calls" in features)
 
 
+@pytest.mark.statistical(only_bounds=True)
 @pytest.mark.parametrize("size", [100, 10_000], ids=["small", "large"])
 def test_the_timeline_has_the_heaps_size_by_default(python, size):
     profile = python.profile(

@@ -5,6 +5,7 @@ both_ways = pytest.mark.parametrize(
 )
 
 
+@pytest.mark.statistical(only_bounds=True)
 @both_ways
 def test_a_program_records_itself_from_deep_in_its_stack(python, features):
     profile = python.with_module(f"""
@@ -96,6 +97,7 @@ def test_results_follow_pauses_resets_and_restarts(python):
     assert profile.value("select count(*) from functions where file like '%vmscope/__init__%'") == 0
 
 
+@pytest.mark.statistical(only_bounds=True)
 @both_ways
 def test_regions_nest_and_end_with_an_exception(python, features):
     profile = python.profile(

@@ -57,6 +57,7 @@ def test_latencies_are_those_that_the_application_measures(loaded_shop):
         assert found == pytest.approx(truth, rel=0.1)
 
 
+@pytest.mark.statistical(only_bounds=True)
 def test_an_endpoint_that_runs_in_a_thread_has_its_cpu_time(loaded_shop):
     assert loaded_shop[1].value("select cpu_ns from regions where name = 'GET /report'") > 0.1e9
 

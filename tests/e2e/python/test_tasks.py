@@ -6,6 +6,7 @@ every_mode = pytest.mark.parametrize("features", [None, "calls", "calls,live,typ
 with_and_without_calls = pytest.mark.parametrize("features", [None, "calls"])
 
 
+@pytest.mark.statistical(only_bounds=True)
 @with_and_without_calls
 def test_a_wait_goes_to_the_line_that_awaits_and_a_stall_to_the_line_that_blocks(python, features):
     profile = python.profile(
@@ -38,6 +39,7 @@ def test_a_wait_goes_to_the_line_that_awaits_and_a_stall_to_the_line_that_blocks
     assert profile.value("select count(*) from stalls where function = 'legacy_client'") == 3
 
 
+@pytest.mark.statistical(only_bounds=True)
 @pytest.mark.parametrize(
     "wait",
     [
@@ -60,6 +62,7 @@ def test_a_task_that_waits_for_others_has_their_waits(python, wait):
     assert profile.awaits("parent")[python.line_of(wait)] >= profile.of("child", "await_ns") > 0
 
 
+@pytest.mark.statistical(only_bounds=True)
 def test_waits_are_followed_through_generators_and_parked_ones_gain_nothing(python):
     profile = python.profile("""
         import asyncio, contextlib, types
@@ -171,6 +174,7 @@ def test_they_do_so_under_uvloop(python, features):
     check_interleaved(python.profile(INTERLEAVED.format(run="import uvloop; uvloop.run"), features))
 
 
+@pytest.mark.statistical(only_bounds=True)
 @pytest.mark.pythons("3.12", "3.13", "3.14")
 @every_mode
 def test_eager_tasks_and_subclasses_are_followed(python, features):
@@ -196,6 +200,7 @@ def test_eager_tasks_and_subclasses_are_followed(python, features):
     assert (profile.value("select count from regions"), profile.losses) == (2, [])
 
 
+@pytest.mark.statistical(only_bounds=True)
 def test_a_recording_can_start_and_stop_among_running_tasks(python):
     profile = python.with_module("""
         import asyncio, vmscope

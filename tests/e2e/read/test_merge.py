@@ -1,6 +1,7 @@
 import resource
 import signal
 
+import pytest
 from harness import LUAS, Profile, record, vmscope
 
 COUNTS = "select function, calls from functions where calls order by 1"
@@ -26,6 +27,7 @@ def test_a_profile_joined_to_itself_with_cat_counts_once(written):
     assert profile.rows(COUNTS) == before
 
 
+@pytest.mark.statistical(only_bounds=True)
 def test_a_real_recording_gets_smaller_and_keeps_its_results(tmp_path):
     program = "local function f() return {} end while os.clock() < 0.3 do f() end"
     profile = record(

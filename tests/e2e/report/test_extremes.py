@@ -54,6 +54,7 @@ def test_very_many_functions_are_counted_though_not_all_listed(page, tmp_path):
     assert page.frames(1)[-1][0] == "(left out)"
 
 
+@pytest.mark.statistical(only_bounds=True)
 def test_huge_profile_gives_a_small_page_that_says_what_it_left_out(page, tmp_path):
     profile = Profile(tmp_path / "huge.vms")
     execute(BUILD / "bench/trace/make_profile", 120_000, profile.path)
@@ -84,7 +85,9 @@ def test_awkward_names_stay_text_on_every_page(page, tmp_path):
     for view in visit_every_page(page, report):
         assert page.texts("img") == [], view
         assert len(page.texts("script")) == 2
-    for name in "flame", "functions", "memory", "types", "timeline":
+    # The timeline names a function only if a sample fell in it, but it always shows the command.
+    assert "<img src=x onerror=" in page.open(report, "timeline").text()
+    for name in "flame", "functions", "memory", "types":
         view = f"{name}?metric=allocs&search=onerror"
         assert shown in page.open(report, view).text(), view
     page.open(report, "functions?search=names.py").click("#functions a", "work")

@@ -76,6 +76,7 @@ def test_finding_names_the_fault_and_is_silent_after_the_repair(tmp_path, case):
             assert 0 <= faulty_line(file) - line < 5
 
 
+@pytest.mark.statistical(only_bounds=True)
 def test_share_is_the_measured_one_and_the_terminal_says_the_same(tmp_path):
     profile = record_case(tmp_path, "hot spot", "faulty")
     [(what, share)] = profile.rows("select what, share from findings where function = 'contains'")

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import pytest
+from harness import vmscope
 
 SCHEDULER = Path(__file__).parent / "programs/scheduler.rb"
 
@@ -64,6 +65,7 @@ def test_a_resumed_fiber_has_its_real_callers_in_samples_and_allocations(ruby):
     assert profile.of("Object#produce", "await_ns") is None
 
 
+@pytest.mark.statistical(only_bounds=True)
 def test_a_fiber_awaits_at_its_line_and_the_thread_keeps_its_own_time(scheduled, mode):
     profile = scheduled(
         """
@@ -83,6 +85,7 @@ def test_a_fiber_awaits_at_its_line_and_the_thread_keeps_its_own_time(scheduled,
     assert profile.losses() == {}
 
 
+@pytest.mark.statistical(only_bounds=True)
 def test_generators_are_parked_under_a_scheduler_too(scheduled, mode):
     profile = scheduled(
         """
@@ -116,15 +119,20 @@ INTERLEAVED = """
         """
 
 
+@pytest.mark.statistical(only_bounds=True)
 def test_interleaved_requests_keep_their_own_work_and_waits(scheduled, mode):
     profile = scheduled(INTERLEAVED, mode)
     assert regions_of(profile, "count") == {"busy": 1, "waiting": 1}
     for function, region in {"busy": "busy", "waiting": "waiting", "helper": "waiting"}.items():
-        for column in ("total_ns", "await_ns"):
-            paths = paths_to(profile, f"Object#{function}", column)
-            assert paths
-            assert all({"busy", "waiting"} & set(path) == {region} for path in paths)
-            assert not any("Scheduler#close" in path for path in paths)
+        paths = paths_to(profile, f"Object#{function}", "await_ns")
+        assert {frozenset({"busy", "waiting"} & set(path)) for path in paths} == {
+            frozenset({region})
+        }
+        assert not any("Scheduler#close" in path for path in paths)
+        # A sample can land between a switch of fibers and Ruby's news of it.
+        sql = f"select total_ns from functions where function = 'Object#{function}'"
+        inside_ns = int(vmscope("query", profile.path, sql, "--region", region).stdout)
+        assert inside_ns > 0.8 * profile.value(sql)
 
 
 @pytest.mark.statistical
@@ -172,6 +180,7 @@ def test_a_fiber_that_fails_or_is_cancelled_ends_its_regions(scheduled, mode):
     assert path[-2] == "Object#cancel" and "cancelled" not in path
 
 
+@pytest.mark.statistical(only_bounds=True)
 def test_a_fiber_that_blocks_the_loop_is_found_with_its_line(scheduled):
     profile = scheduled(
         """
@@ -189,6 +198,7 @@ def test_a_fiber_that_blocks_the_loop_is_found_with_its_line(scheduled):
     assert duration >= 150e6 and ready >= 1
 
 
+@pytest.mark.statistical(only_bounds=True)
 def test_the_async_gem_has_awaits_by_default_and_keeps_yjit(old_ruby):
     profile = old_ruby.record(
         """

@@ -91,6 +91,7 @@ def test_a_subclass_of_monitor_sees_the_calls_that_it_would(ruby):
     assert ruby.record(program, "locks").run.stdout == "inside\n"
 
 
+@pytest.mark.statistical(only_bounds=True)
 def test_the_programs_own_signal_handlers_hear_nothing(ruby):
     profile = ruby.record(
         """

@@ -100,6 +100,7 @@ def test_nothing_is_counted_while_paused(ruby, pause):
     }
 
 
+@pytest.mark.statistical(only_bounds=True)
 def test_regions_nest_follow_their_fiber_and_end_with_exceptions(ruby, mode):
     profile = ruby.record(
         """

@@ -54,6 +54,7 @@ def test_a_hung_program_that_is_killed_shows_where_it_hung(ruby):
     assert ("Object#stuck", profile.line("# waits")) in profile.rows(waiting)
 
 
+@pytest.mark.statistical(only_bounds=True)
 @pytest.mark.parametrize(
     "ending", ["Process.kill('TERM', $$); sleep", "exit!(0)", "exec('true')", "Process.daemon"]
 )

@@ -1,5 +1,6 @@
 """Requests become regions, named by route, with no change to the program."""
 
+import pytest
 from servers.serving import RAILS, load, serving
 
 # Both versions load Debian's gems, which are plain Ruby.
@@ -64,6 +65,7 @@ def test_a_library_can_still_wrap_the_builder_and_the_application_with_aliases(r
     assert (profile.facts, counts(profile)) == ({"statuses": [200, 200]}, {"GET /*": 2})
 
 
+@pytest.mark.statistical(only_bounds=True)
 def test_sinatra_names_requests_by_their_patterns(old_ruby, mode):
     profile = old_ruby.record(
         RACK
@@ -89,6 +91,7 @@ def test_sinatra_names_requests_by_their_patterns(old_ruby, mode):
     assert profile.losses() == {}
 
 
+@pytest.mark.statistical(only_bounds=True)
 def test_rails_names_requests_by_their_patterns(old_ruby):
     profile = old_ruby.record(
         RACK
@@ -134,6 +137,7 @@ def test_rails_names_requests_by_their_patterns(old_ruby):
     assert profile.value(inside) >= profile.of("PostsController#show", "total_cpu_ns") > 0
 
 
+@pytest.mark.statistical(only_bounds=True)
 def test_rails_under_puma_has_the_counts_of_the_load(tmp_path):
     with serving(tmp_path, RAILS) as profile:
         load(tmp_path, ("/joined", "/remote", "/remote"), 20)

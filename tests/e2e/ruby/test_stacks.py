@@ -76,6 +76,7 @@ def test_a_million_tail_calls_keep_depth_bounded(ruby):
     assert profile.value("select max(depth) from nodes") < 10
 
 
+@pytest.mark.statistical(only_bounds=True)
 def test_a_resumed_fiber_is_one_call_under_its_resumer(ruby):
     profile = ruby.record(
         """
@@ -149,6 +150,7 @@ def test_a_million_short_or_dropped_fibers_leave_memory_flat(ruby):
     assert profile.facts["growth"] < 800_000 * 10
 
 
+@pytest.mark.statistical(only_bounds=True)
 def test_many_suspended_fibers_cost_little_memory_and_keep_their_frames(ruby):
     program = """
         def resident = File.read("/proc/self/statm").split[1].to_i * 4096

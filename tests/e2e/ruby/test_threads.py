@@ -73,6 +73,7 @@ def test_calls_on_many_threads_are_exact(ruby):
     assert profile.value("select count(*) from threads where kind != 'foreign'") == 201
 
 
+@pytest.mark.statistical(only_bounds=True)
 @pytest.mark.parametrize("kind", ["Thread::Mutex", "Monitor"])
 def test_lock_waits_are_reported_within_a_tenth(ruby, mode, kind):
     profile = ruby.record(
@@ -190,6 +191,7 @@ def test_old_versions_say_that_the_global_lock_is_hidden(old_ruby):
     assert "global VM lock are unavailable" in old_ruby.record("", "locks").notes()
 
 
+@pytest.mark.statistical(only_bounds=True)
 def test_a_frame_that_changes_while_it_is_sampled_does_no_harm(ruby):
     # A comparison leaves its class on the stack, just where the C method's entry was.
     profile = ruby.record(

@@ -52,6 +52,7 @@ def test_the_master_is_idle_and_a_wait_in_a_request_is_not(served):
     assert re.search(waits, profile.report("--view", "flat", "--idle", "--limit", "10"))
 
 
+@pytest.mark.statistical(only_bounds=True)
 def test_sql_keeps_idle_time_and_gives_the_summarys_share_without_it(served):
     profile, _, prefix, _ = served
     assert profile.value("select sum(time_ns) from states where state = 'idle'") > 0

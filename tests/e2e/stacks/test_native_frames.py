@@ -123,6 +123,7 @@ def test_a_waiting_thread_has_its_native_stack(tmp_path, library):
     assert in_order(stack, "nap", "work_sleep", "usleep") == ["nap", "work_sleep", "usleep"]
 
 
+@pytest.mark.statistical(only_bounds=True)
 def test_a_stack_that_cannot_be_followed_is_marked_and_counted(tmp_path, library):
     source = "def spin(): work.work_without_tables(500_000_000)\nspin()"
     profile = record_python(tmp_path, PYTHON, library, source)
@@ -133,6 +134,7 @@ def test_a_stack_that_cannot_be_followed_is_marked_and_counted(tmp_path, library
     assert lost >= profile.of("work_without_tables", "samples") > 0
 
 
+@pytest.mark.statistical(only_bounds=True)
 @pytest.mark.parametrize("route", [[], [WITHOUT_PERF]], ids=["counter", "timer"])
 def test_samples_in_dlopen_malloc_fork_and_exceptions_do_no_harm(tmp_path, library, route):
     other = shutil.copy(library, tmp_path / "other.so")

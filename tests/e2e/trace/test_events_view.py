@@ -131,6 +131,7 @@ def test_a_flight_recorder_keeps_the_end_and_its_ring_is_never_overwritten(tmp_p
     assert ring.name in vmscope("report", profile.path, "--view", "events").stderr
 
 
+@pytest.mark.statistical(only_bounds=True)
 def test_the_example_finds_the_slowest_call(tmp_path):
     program = "local function nap(s) os.execute('sleep ' .. s) end nap(0) nap(0.1) nap(0)"
     profile = record(tmp_path, [LUAS["5.4"], "-e", program], "--record", "trace")

@@ -59,6 +59,7 @@ def test_replay_gives_the_recorded_tree_and_allocations(tmp_path, runtime):
     assert allocations.total() > 20
 
 
+@pytest.mark.statistical(only_bounds=True)
 def test_the_chrome_timeline_has_the_raw_times_of_the_report(tmp_path):
     program = "local function nap() os.execute('sleep 0.1') end nap() nap()"
     profile = record(tmp_path, [LUAS["5.4"], "-e", program], "--record", "trace")
