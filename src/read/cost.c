@@ -247,7 +247,10 @@ static double part_left_by_carry(const account *owner) {
 }
 
 static void set_time(draft_node *node, int clock, double time) {
-    node->time[clock] = MIN(whole_number(time), node->raw[clock]);
+    /* (profiler) gives nothing up, not even what a double rounds off a damaged figure. */
+    node->time[clock] = node->function == MODEL_FN_PROFILER
+                            ? node->raw[clock]
+                            : MIN(whole_number(time), node->raw[clock]);
 }
 
 /* Gives the lone nodes their time, and the pools their result. */

@@ -174,8 +174,8 @@ TEST_CASE(a_thousand_forks_from_a_threaded_program_count_nothing_twice) {
         vms_thread_end(others[i]);
     finish();
     g_autofree char *expected =
-        g_strdup_printf("forker|1 forker/in_child|1000 outer|%d outer/inner|%d", background_rounds,
-                        background_rounds * 20);
+        g_strdup_printf("forker|1 forker/in_child|%d outer|%d outer/inner|%d", FORKS,
+                        background_rounds, background_rounds * 20);
     assert_string_equal(paths(), expected);
     assert_int_equal(number("select sum(ended_cleanly) from processes"), FORKS + 1);
 }
