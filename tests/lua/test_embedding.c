@@ -138,34 +138,34 @@ static void an_allocator_put_on_top_of_the_adapters_outlives_it(void **unused) {
     lua_close(L);
 }
 
-static void samples_follow_a_coroutine_that_the_host_resumes(void **unused) {
-    (void)unused;
-    lua_State *L = new_state();
-    assert_int_equal(attach(L, "samples"), VMS_OK);
-    vms_recording *recording = vms_active();
-    lua_State *coroutine = lua_newthread(L);
-    luaL_loadstring(coroutine, "local function busy() local stop = os.clock() + 0.1\n"
-                               "while os.clock() < stop do for _ = 1, 1e4 do end end end busy()");
-    vms_lua_running(coroutine);
-    assert_int_equal(lua_resume(coroutine, L, 0, &(int){0}), LUA_OK);
-    vms_lua_running(L);
-    lua_close(L);
-    /* TSan holds a signal back until the next call of the C library. */
-    assert_true(result_of(recording, "busy").samples + result_of(recording, "os.clock").samples >
-                0);
-    vms_release(recording);
-}
-
-static const char task[] = "function task() local stop = cpu() + 0.002\n"
-                           "while cpu() < stop do for _ = 1, 5000 do end end end";
-enum { SHORT_THREADS = 150, TASK_NS = 2000000 };
-
 static int thread_cpu(lua_State *L) {
     struct timespec time;
     clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
     lua_pushnumber(L, (double)time.tv_sec + (double)time.tv_nsec / 1e9);
     return 1;
 }
+
+static void samples_follow_a_coroutine_that_the_host_resumes(void **unused) {
+    (void)unused;
+    lua_State *L = new_state();
+    assert_int_equal(attach(L, "samples"), VMS_OK);
+    vms_recording *recording = vms_active();
+    lua_State *coroutine = lua_newthread(L);
+    lua_register(L, "cpu", thread_cpu);
+    luaL_loadstring(coroutine, "local function busy() local stop = cpu() + 0.1\n"
+                               "while cpu() < stop do for _ = 1, 1e4 do end end end busy()");
+    vms_lua_running(coroutine);
+    assert_int_equal(lua_resume(coroutine, L, 0, &(int){0}), LUA_OK);
+    vms_lua_running(L);
+    lua_close(L);
+    /* TSan holds a signal back until the next call of the C library. */
+    assert_true(result_of(recording, "busy").samples + result_of(recording, "cpu").samples > 0);
+    vms_release(recording);
+}
+
+static const char task[] = "function task() local stop = cpu() + 0.002\n"
+                           "while cpu() < stop do for _ = 1, 5000 do end end end";
+enum { SHORT_THREADS = 150, TASK_NS = 2000000 };
 
 static lua_State *state_with_task(void) {
     lua_State *L = new_state();

@@ -76,6 +76,9 @@ static void check_lines_add_up(const model *profile, model_metric_id id) {
 }
 
 static void check_splits(const model *profile) {
+    /* A damaged header can say that nothing was recorded. There are no totals then. */
+    if (!profile->metrics[METRIC_WALL].available)
+        return;
     bool all_have_lines = true, all_have_states = true;
     for (uint32_t i = 0; i < profile->process_count; i++) {
         all_have_lines &= profile->processes[i].has_lines;

@@ -182,6 +182,8 @@ void vms__account_transfer(vms__live *live, vms__object *object, uint32_t to, bo
     vms__account_birth(live, to, new);
     vms__weight *lost = &vms__origin_to_change(live, object->origin)->at_peak;
     if (at_peak && lost->bytes >= old.bytes && lost->count >= old.count) {
+        /* An update may have written this peak already. */
+        live->peak.written_number = live->peak.written_bytes = 0;
         vms__weight *gained = &live->origins[to].at_peak;
         *lost = (vms__weight){lost->count - old.count, lost->bytes - old.bytes};
         *gained = (vms__weight){gained->count + new.count, gained->bytes + new.bytes};
