@@ -140,8 +140,8 @@ static void add_frame(walker *w, lua_State *L, vml_walked frame) {
         ((vml_walked *)walk->frames)[walk->depth++] = frame;
 }
 
-/* While Lua moves a stack, the old one is freed before the pointers to it change. The innermost
- * frame is at its far end, so the rest is still mapped if that is. */
+/* While Lua moves a stack, the old one is freed before the pointers to it change. Any part of it
+ * may have been mapped again for something else, so each page is tested anew in each walk. */
 static bool walk_coroutine(walker *w, lua_State *L) {
     vm_thread thread;
     if (!VML_READ(&w->reader, thread, L) || thread.global != w->state->global ||
@@ -149,7 +149,7 @@ static bool walk_coroutine(walker *w, lua_State *L) {
         return true;
     const vm_value *end = on_stack(&thread, thread.top);
     const vm_call *at = thread.call;
-    bool is_mapped = false;
+    uintptr_t tested_page = 0;
     for (size_t level = 0; !w->walk->is_cut; level++) {
         vm_call call;
         if (!read_object(w, &call, at, sizeof call, level))
@@ -169,10 +169,12 @@ static bool walk_coroutine(walker *w, lua_State *L) {
         const vm_value *slot = on_stack(&thread, call.function);
         if (!slot && !level)
             continue;
+        uintptr_t page = (uintptr_t)slot / VML_SMALLEST_PAGE;
+        bool is_mapped = page && page == tested_page;
         if (!(is_mapped ? VML_READ(&w->reader, function, slot)
                         : vml_read_doubtful(&w->reader, &function, slot, sizeof function)))
             return false;
-        is_mapped = true;
+        tested_page = page;
         if (read_frame(w, &function, level, &frame)) {
             if (!frame.pc && !walk_resumed(w, &function, slot, end))
                 return false;
