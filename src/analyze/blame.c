@@ -1,8 +1,7 @@
 #include "analyze/blame.h"
 
 static bool is_own(const model *profile, uint32_t function) {
-    return function != MODEL_NONE && profile->functions[function].kind == VMS_KIND_SCRIPT &&
-           !profile->functions[function].library;
+    return function != MODEL_NONE && model_is_own(&profile->functions[function]);
 }
 
 blame *blame_frames(const model *profile) {
