@@ -41,7 +41,10 @@ def execute(*command, status=0, env=None, timeout=300, **options):
     )
     if status is not None and result.returncode != status:
         # Not an assertion, so that a crash is never given another try.
-        output = f"{result.stdout[-2000:]}\n{result.stderr[-4000:]}"
+        # A runtime's crash report gives the cause first, and then runs on for pages.
+        errors = result.stderr
+        errors = errors if len(errors) < 9000 else f"{errors[:7000]}\n[...]\n{errors[-2000:]}"
+        output = f"{result.stdout[-2000:]}\n{errors}"
         raise RuntimeError(f"{command} exited with {result.returncode}\n{output}")
     return result
 

@@ -41,8 +41,7 @@ def sanitizer_reports():
     with tempfile.TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as patch:
         log = f"log_path={folder}/report"
         # ASan must be loaded first, and the runtimes were built without it.
-        library = subprocess.check_output(["cc", "-print-file-name=libasan.so"], text=True).strip()
-        patch.setenv("LD_PRELOAD", library)
+        patch.setenv("LD_PRELOAD", os.environ["ASAN_LIBRARY"])
         # It was set only so that pytest could find this file.
         patch.delenv("PYTHONPATH")
         patch.setenv("ASAN_OPTIONS", ":".join([*ASAN_OPTIONS, log]))
