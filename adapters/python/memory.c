@@ -68,13 +68,10 @@ static inline void set_allocating(bool is) {
     __atomic_store_n(&is_allocating, is, __ATOMIC_RELAXED);
 }
 
-void memory_consider_block(void *block, size_t bytes, vms_label type) {
+/* `is_chosen` is true if the block was sampled by skimming. */
+static inline void consider(void *block, size_t bytes, vms_label type, bool is_chosen) {
     PyThreadState *state;
     py_thread *thread;
-    bool is_chosen = skim_samples(bytes);
-    if (is_chosen)
-        skim_next_gap();
-    skim.passed_bytes = 0;
     if (!enter_hook(&state, &thread))
         return;
     memory_settle();
@@ -96,6 +93,19 @@ void memory_consider_block(void *block, size_t bytes, vms_label type) {
     memory_newest.flags = 0;
     if (type || !PYTHON_FROM(13))
         memory_settle_if_large();
+}
+
+void memory_consider_block(void *block, size_t bytes, vms_label type) {
+    bool is_chosen = skim_samples(bytes);
+    if (is_chosen)
+        skim_next_gap();
+    skim.passed_bytes = 0;
+    consider(block, bytes, type, is_chosen);
+    skim.skips_objects = false;
+}
+
+void memory_consider_recycled(void *block, size_t bytes) {
+    consider(block, bytes, 0, skim_samples(bytes));
 }
 
 void memory_consider_free(void *block) {
@@ -149,10 +159,18 @@ static void *on_realloc(void *context, void *old, size_t bytes) {
     return block;
 }
 
+static __attribute__((noinline)) void consider_and_free(const PyMemAllocatorEx *allocator,
+                                                        void *block) {
+    memory_consider_free(block);
+    allocator->free(allocator->ctx, block);
+}
+
 static void on_free(void *context, void *block) {
     const PyMemAllocatorEx *allocator = context;
-    memory_freed(block);
-    allocator->free(allocator->ctx, block);
+    if (skim_knows_unrecorded(block))
+        allocator->free(allocator->ctx, block);
+    else
+        consider_and_free(allocator, block);
 }
 
 static void hook(PyMemAllocatorDomain domain, PyMemAllocatorEx *underneath) {

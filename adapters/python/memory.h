@@ -30,6 +30,9 @@ void memory_uninstall(void);
 void memory_consider_block(void *block, size_t bytes, vms_label type);
 void memory_consider_free(void *block);
 
+/* For an object from a free list, which skim_chooses_object has chosen. */
+void memory_consider_recycled(void *block, size_t bytes);
+
 /* `type` is 0 for an object. */
 static inline void memory_allocated(void *block, size_t bytes, vms_label type) {
     if (!skim_passes_over(block, bytes))

@@ -27,42 +27,43 @@ static inline size_t recycled_size(PyObject *object) {
     return type->tp_basicsize + (type->tp_itemsize ? type->tp_itemsize * Py_SIZE(object) : 0);
 }
 
-static __attribute__((noinline)) void created(PyObject *object) {
+/* 0 for an object that must have come from the allocator. */
+static inline size_t bytes_if_recycled(PyObject *object) {
+    PyTypeObject *type = Py_TYPE(object);
+    if (!may_be_recycled(type) || (memory_is_newest(object) && !memory_newest.initialised))
+        return 0;
+    return header_size(type) + recycled_size(object);
+}
+
+static __attribute__((noinline)) int created(PyObject *object) {
+    size_t bytes = bytes_if_recycled(object);
+    bool is_chosen = skim_chooses_object(object, bytes);
     if (!recording(VMS_RECORD_ALLOC) || !in_main_interpreter(current_state()))
-        return;
+        return 0;
     PyTypeObject *type = Py_TYPE(object);
-    bool just_allocated = memory_is_newest(object) && !memory_newest.initialised;
-    if (!just_allocated && may_be_recycled(type))
-        memory_consider_block((char *)object - header_size(type),
-                              header_size(type) + recycled_size(object), 0);
-    if (!memory_is_newest(object))
-        return;
+    if (is_chosen)
+        memory_consider_recycled((char *)object - header_size(type), bytes);
+    if (!memory_is_newest(object) || (skim.largest && memory_newest.initialised))
+        return 0;
     memory_newest.initialised = true;
-    if (!memory_newest.thread)
-        return;
-    memory_newest.type = classes_label(type);
-    memory_settle_if_large();
-}
-
-/* True if sampling has no use for the new object. */
-static inline bool is_passed_over(PyObject *object) {
-    PyTypeObject *type = Py_TYPE(object);
-    bool is_passed = (uintptr_t)object - skim.passed < skim.passed_bytes ||
-                     (skim.largest && (memory_newest.initialised || !memory_is_newest(object)) &&
-                      (!may_be_recycled(type) ||
-                       skim_passes_over(object, header_size(type) + recycled_size(object))));
-    skim.passed_bytes = 0;
-    return is_passed;
-}
-
-static inline int notice(PyObject *object, PyRefTracerEvent event) {
-    if (event == PyRefTracer_CREATE) {
-        if (!is_passed_over(object))
-            created(object);
-    } else if (event == PyRefTracer_DESTROY && may_be_recycled(Py_TYPE(object))) {
-        memory_freed((char *)object - header_size(Py_TYPE(object)));
+    if (memory_newest.thread) {
+        memory_newest.type = classes_label(type);
+        memory_settle_if_large();
     }
     return 0;
+}
+
+static __attribute__((noinline)) int destroyed(PyObject *object) {
+    if (may_be_recycled(Py_TYPE(object)))
+        memory_freed((char *)object - header_size(Py_TYPE(object)));
+    return 0;
+}
+
+/* With sampling, most events end here without a look at the object. */
+static inline int notice(PyObject *object, PyRefTracerEvent event) {
+    if (event == PyRefTracer_CREATE)
+        return skim_passes_over_object() ? 0 : created(object);
+    return skim_knows_unrecorded(object) || event != PyRefTracer_DESTROY ? 0 : destroyed(object);
 }
 
 /* The other tracer may have kept this one, to pass events on in the same way. */

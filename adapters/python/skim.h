@@ -5,19 +5,33 @@
 
 #include "cpython.h"
 
-enum { SKIM_FILTER_BITS = 15 };
+enum {
+    SKIM_PLACES = 1 << 16,
+    SKIM_BYTES_PER_PLACE = 16,
+    SKIM_LARGEST_RECYCLED = 1024 /* No larger object is taken to come from a free list. */
+};
 
+/* All zero passes over nothing. */
 typedef struct {
     size_t largest; /* Of the blocks that are sampled here. 0 when none is. */
     int64_t countdown;
     uintptr_t passed; /* The last block that was passed over, until an object is made in it. */
     size_t passed_bytes;
-    uint8_t filter[1 << SKIM_FILTER_BITS]; /* How many recorded blocks have each hash. */
+
+    /* Objects from free lists have a countdown of their own. Finding an object's size takes too
+     * long, so each counts as the largest, and one that holds a point is then looked at. */
+    int64_t object_countdown;
+    bool skips_objects; /* False too while a block waits for the object that is made in it. */
+
+    /* A bit is set if no recorded block, nor an object in one, starts at its place. Neighbouring
+     * addresses share a cache line, where a hash would give each address in use one of its own. */
+    uint64_t is_vacant[SKIM_PLACES / 64];
 } skim_state;
 
 MODULE_WIDE skim_state skim;
 
-/* Does nothing unless allocations are sampled, at a rate that leaves any block small. */
+/* Does nothing unless allocations are sampled, at a rate that leaves every recycled object small.
+ */
 void skim_start(void);
 void skim_stop(void);
 
@@ -34,12 +48,27 @@ static inline bool skim_passes_over(const void *block, size_t bytes) {
 
 void skim_next_gap(void);
 
-static inline uint8_t *skim_count_of(const void *block) {
-    return &skim.filter[(uintptr_t)block * UINT64_C(0x9e3779b97f4a7c15) >> (64 - SKIM_FILTER_BITS)];
+/* Ask once for each new object. If this is false, skim_chooses_object must follow. */
+static inline bool skim_passes_over_object(void) {
+    if (VMS_UNLIKELY(!skim.skips_objects || skim.object_countdown < SKIM_LARGEST_RECYCLED))
+        return false;
+    skim.object_countdown -= SKIM_LARGEST_RECYCLED;
+    skim.passed_bytes = 0;
+    return true;
 }
 
-static inline bool skim_knows_unrecorded(const void *block) {
-    return skim.largest && VMS_LIKELY(!*skim_count_of(block));
+/* `recycled_bytes` is 0 for an object that cannot have come from a free list. True for all others
+ * if nothing is sampled here. */
+bool skim_chooses_object(const void *object, size_t recycled_bytes);
+
+static inline size_t skim_place_of(uintptr_t address) {
+    return address / SKIM_BYTES_PER_PLACE % SKIM_PLACES;
+}
+
+/* For a block, or the object in one. */
+static inline bool skim_knows_unrecorded(const void *address) {
+    size_t place = skim_place_of((uintptr_t)address);
+    return VMS_LIKELY(skim.is_vacant[place / 64] >> place % 64 & 1);
 }
 
 /* For each block that is recorded, of any size, and for its free. */

@@ -75,6 +75,10 @@ typedef enum vms_death {
 VMS_API void vms_free(vms_thread *thread, uintptr_t address, size_t bytes,
                       vms_death death) VMS_OR_NOTHING;
 
+/* False if the free of `address` has hereby been reported, as most are when allocations are
+ * sampled. It is for a VM that has work to do before vms_free. Owner only; takes no lock. */
+VMS_API bool vms_free_wanted(vms_thread *thread, uintptr_t address) VMS_OR(false);
+
 /* Tracks an object of unknown origin, such as one older than the recording, so that censuses
  * include it. It is not an allocation. `type` may be one of the VMS_LABEL_ categories. */
 VMS_API void vms_live_adopt(vms_recording *recording, uintptr_t address, size_t bytes,

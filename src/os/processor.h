@@ -2,6 +2,7 @@
 #ifndef VMSCOPE_OS_PROCESSOR_H
 #define VMSCOPE_OS_PROCESSOR_H
 
+#include <pthread.h>
 #include <ucontext.h>
 #include <vmscope/base.h>
 
@@ -14,6 +15,17 @@ static inline uint64_t vms__cycles(void) {
     return cycles;
 #else
     return vms_now_ns();
+#endif
+}
+
+/* No two running threads have the same. */
+static inline uintptr_t vms__thread_pointer(void) {
+#if defined(__x86_64__)
+    uintptr_t pointer;
+    __asm__("mov %%fs:0, %0" : "=r"(pointer));
+    return pointer;
+#else
+    return (uintptr_t)pthread_self();
 #endif
 }
 

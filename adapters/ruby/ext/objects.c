@@ -64,14 +64,15 @@ static void on_allocation(VALUE unused, const vm_event *event) {
 }
 
 static void record_free(const void *object) {
-    freed_bytes += vm_slot_size((VALUE)object);
     vms_free(collections_probe(), (VALUE)object, 0,
              collections_watched() ? VMS_FREED_BY_COLLECTOR : VMS_FREED_DIRECTLY);
 }
 
 static void on_free(VALUE unused, const vm_event *event) {
     (void)unused;
-    headroom_call(record_free, (const void *)event->data);
+    freed_bytes += vm_slot_size(event->data);
+    if (vms_free_wanted(collections_probe(), event->data))
+        headroom_call(record_free, (const void *)event->data);
 }
 
 bool objects_is_object(VALUE slot) {

@@ -28,7 +28,7 @@ static inline bool is_linker(const void *caller) {
 }
 
 static inline bool is_wanted(size_t bytes, const void *caller) {
-    return !is_linker(caller) && vms__block_wanted(bytes);
+    return !vms__block_is_passed_over(bytes) && !is_linker(caller) && vms__block_is_chosen(bytes);
 }
 
 /* Before the allocator has the block back, and can give it to another thread. */
@@ -52,11 +52,32 @@ static int find_linker(struct dl_phdr_info *info, size_t size, void *unused) {
 #define RECORDED(kind, bytes, call)                                                                \
     (VMS_UNLIKELY(is_wanted(bytes, CALLER)) ? vms__block_made(call, bytes, kind, CALLER) : (call))
 
-static void *on_malloc(size_t bytes) { return RECORDED(VMS_BLOCK_PLAIN, bytes, malloc(bytes)); }
+/* The most frequent calls go on out of line, so that their usual case saves no registers. */
+#define OUT_OF_LINE __attribute__((noinline)) static
+
+static inline void *record_if_chosen(void *block, size_t bytes, void *caller) {
+    return !is_linker(caller) && vms__block_is_chosen(bytes)
+               ? vms__block_made(block, bytes, VMS_BLOCK_PLAIN, caller)
+               : block;
+}
+
+OUT_OF_LINE void *allocate_and_choose(size_t bytes, void *caller) {
+    return record_if_chosen(malloc(bytes), bytes, caller);
+}
+
+static void *on_malloc(size_t bytes) {
+    return vms__block_is_passed_over(bytes) ? malloc(bytes) : allocate_and_choose(bytes, CALLER);
+}
+
+OUT_OF_LINE void *allocate_zeroed_and_choose(size_t count, size_t size, void *caller) {
+    return record_if_chosen(calloc(count, size), count * size, caller);
+}
 
 /* If the product overflows, the call fails. */
 static void *on_calloc(size_t count, size_t size) {
-    return RECORDED(VMS_BLOCK_PLAIN, count * size, calloc(count, size));
+    return vms__block_is_passed_over(count * size)
+               ? calloc(count, size)
+               : allocate_zeroed_and_choose(count, size, CALLER);
 }
 
 static void *on_aligned_alloc(size_t alignment, size_t bytes) {
@@ -118,9 +139,16 @@ static void *on_reallocarray(void *old, size_t count, size_t size) {
     return NULL;
 }
 
-static void on_free(void *block) {
-    forget(block, CALLER);
+OUT_OF_LINE void forget_and_free(void *block, const void *caller) {
+    forget(block, caller);
     free(block);
+}
+
+static void on_free(void *block) {
+    if (vms__block_may_be_tracked(block))
+        forget_and_free(block, CALLER);
+    else
+        free(block);
 }
 
 /* The C library allocates with its own locks held, and for the recorder too. So only the end of a

@@ -13,30 +13,10 @@
 #include "record/tree/frames.h"
 
 vms__block_filter vms__blocks;
-_Thread_local int64_t vms__block_countdown;
 
 /* These change only while the gate is closed. */
 static vms_block_host block_host;
 static vms_label malloc_label, mmap_label;
-
-static uint64_t block_rate;
-static uint32_t starts;
-
-/* The countdown of an OS thread that is new to this recording ran out for no reason. */
-bool vms__block_sampled(size_t bytes) {
-    static _Thread_local uint64_t random;
-    static _Thread_local uint32_t known_start;
-    uint64_t rate = VMS__PEEK(block_rate);
-    if (known_start != VMS__PEEK(starts)) {
-        known_start = VMS__PEEK(starts);
-        random = vms__scatter(vms_now_ns() ^ (uintptr_t)&random) | 1;
-        vms__block_countdown = vms__first_countdown(&random, rate) - (int64_t)bytes;
-        if (vms__block_countdown >= 0)
-            return false;
-    }
-    vms__block_countdown = vms__next_countdown(&random, rate, vms__block_countdown);
-    return true;
-}
 
 /* A forked child may be about to call exec, so malloc does not begin its stream. */
 static bool takes_blocks(uint32_t mode) {
@@ -161,9 +141,7 @@ vms_status vms_blocks_start(vms_recording *recording, const vms_block_host *host
     vms__spin_unlock(&recording->live.lock);
 
     uint64_t rate = recording->options->alloc_rate;
-    VMS__POKE(block_rate, rate);
-    VMS__ADD(starts, 1);
-    vms__block_countdown = 0;
+    vms__countdowns_start(rate);
     vms__gate_open(recording, block_host.stack_margin);
     VMS__POKE(vms__blocks.smallest_exact, vms__smallest_exact_allocation(rate));
     if (vms_records(recording, VMS_RECORD_LIVE))

@@ -3,6 +3,8 @@
 #ifndef VMSCOPE_RECORD_BLOCKS_BLOCKS_H
 #define VMSCOPE_RECORD_BLOCKS_BLOCKS_H
 
+#include "record/blocks/countdowns.h"
+#include "record/heap/presence.h"
 #include "record/thread.h"
 
 typedef enum vms__followed {
@@ -19,15 +21,16 @@ typedef struct vms__block_filter {
 } vms__block_filter;
 
 extern vms__block_filter vms__blocks __attribute__((visibility("hidden")));
-extern _Thread_local int64_t vms__block_countdown __attribute__((visibility("hidden")));
 
-bool vms__block_sampled(size_t bytes);
+/* Ask once for each block. It uses no thread-local variable, and is true for most. */
+static inline bool vms__block_is_passed_over(size_t bytes) {
+    return !VMS__PEEK(vms__blocks.is_on) ||
+           (bytes < VMS__PEEK(vms__blocks.smallest_exact) && vms__countdown_passes_over(bytes));
+}
 
-/* Ask once for each block. */
-static inline bool vms__block_wanted(size_t bytes) {
-    return VMS__PEEK(vms__blocks.is_on) &&
-           (bytes >= VMS__PEEK(vms__blocks.smallest_exact) ||
-            ((vms__block_countdown -= (int64_t)bytes) < 0 && vms__block_sampled(bytes)));
+/* Ask once for each of the others. */
+static inline bool vms__block_is_chosen(size_t bytes) {
+    return bytes >= VMS__PEEK(vms__blocks.smallest_exact) || vms__countdown_chooses(bytes);
 }
 
 /* A block between being placed and getting its address. */
@@ -48,7 +51,7 @@ void *vms__block_made(void *address, size_t bytes, vms_block_kind kind, void *ca
 
 static inline bool vms__block_may_be_tracked(const void *address) {
     uint8_t followed = VMS__PEEK(vms__blocks.followed);
-    return followed == VMS__FOLLOWS_SAMPLED ? VMS__PEEK(*vms__presence_of((uintptr_t)address))
+    return followed == VMS__FOLLOWS_SAMPLED ? vms__may_be_present((uintptr_t)address)
                                             : followed && address;
 }
 

@@ -7,15 +7,13 @@
 #include "record/heap/census.h"
 #include "record/heap/live_accounts.h"
 #include "record/heap/nursery.h"
+#include "record/heap/presence.h"
 
 enum { OLDEST_AGE = 1 << 14 };
 
-uint8_t vms__presence[1 << VMS__PRESENCE_BITS];
-
-/* A count that has reached its top stays there, and only makes more frees take the lock. */
 static void change_presence(vms__live *live, uintptr_t address, int change) {
-    if (live->is_sampled && VMS__PEEK(*vms__presence_of(address)) != UINT8_MAX)
-        VMS__BUMP(*vms__presence_of(address), change);
+    if (live->is_sampled)
+        vms__presence_change(address, change);
 }
 
 static void forget_object(vms__live *live, vms__object object, vms_death death, bool counted) {
@@ -248,8 +246,8 @@ bool vms__live_open(vms__live *live, uint64_t alloc_rate, uint32_t host_flags) {
     live->untracked = vms_label_intern("(untracked)");
     live->unclaimed = UINT32_MAX;
     live->is_sampled = alloc_rate;
-    for (size_t i = 0; alloc_rate && i < sizeof vms__presence; i++)
-        VMS__POKE(vms__presence[i], 0);
+    if (alloc_rate)
+        vms__presence_clear();
     live->open = vms__object_table_rebuild(&live->objects, true, NULL, NULL);
     return live->open;
 }

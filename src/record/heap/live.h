@@ -14,12 +14,7 @@
 #include "record/heap/object_table.h"
 #include "record/tree/details.h"
 
-enum {
-    VMS__LIVE_QUEUE = 16,
-    VMS__PRESENCE_BITS = 16,
-    VMS__NURSERY_BITS = 10,
-    VMS__NURSERY_PLACES = 1 << VMS__NURSERY_BITS
-};
+enum { VMS__LIVE_QUEUE = 16, VMS__NURSERY_BITS = 10, VMS__NURSERY_PLACES = 1 << VMS__NURSERY_BITS };
 
 /* What one recorded object, or a sum of them, stands for. */
 typedef struct vms__weight {
@@ -157,10 +152,6 @@ typedef struct vms__live {
     vms__nursery nursery;
 } vms__live;
 
-/* With sampled allocations: how many tracked objects have each hash. It belongs to the process, so
- * that any thread can read it at any time, without the lock. */
-extern uint8_t vms__presence[1 << VMS__PRESENCE_BITS];
-
 /* Neither needs the lock to be held, and `live` starts as all zero. */
 bool vms__live_open(vms__live *live, uint64_t alloc_rate, uint32_t host_flags);
 void vms__live_free(vms__live *live);
@@ -196,10 +187,6 @@ void vms__live_amend(vms__live *live, uintptr_t address, uint32_t from, uint32_t
 
 /* Marks every object as inherited, and forgets what was waiting to be written. */
 void vms__live_inherit(vms__live *live);
-
-static inline uint8_t *vms__presence_of(uintptr_t address) {
-    return &vms__presence[vms__hash_bits(address, VMS__PRESENCE_BITS)];
-}
 
 static inline void vms__live_enqueue(vms__live *live, vms__live_change change) {
     if (VMS_UNLIKELY(!live->open))

@@ -4,6 +4,7 @@
 #include "record/heap/alloc_sampling.h"
 #include "record/heap/births.h"
 #include "record/heap/nursery.h"
+#include "record/heap/presence.h"
 #include "record/tree/frames.h"
 
 static uint8_t *free_count_for(vms_recording *recording, uintptr_t address) {
@@ -63,13 +64,19 @@ static void trace_death(vms_thread *thread, uintptr_t address, size_t bytes) {
         VMS__TRACE_OBJECTS(thread, VMS__EVENT_DEATH, 1, address, bytes);
 }
 
-void vms_free(vms_thread *thread, uintptr_t address, size_t bytes, vms_death death) {
+static inline bool notice_free(vms_thread *thread, uintptr_t address) {
     if (!thread || !address)
-        return;
+        return false;
     VMS__BUMP(*free_count_for(thread->recording, address), 1);
+    return !thread->live || !thread->live->is_sampled || vms__may_be_present(address);
+}
+
+bool vms_free_wanted(vms_thread *thread, uintptr_t address) { return notice_free(thread, address); }
+
+/* Out of line, so that a free which sampling passes over saves no registers. */
+__attribute__((noinline)) static void record_free(vms_thread *thread, uintptr_t address,
+                                                  size_t bytes, vms_death death) {
     vms__live *live = thread->live;
-    if (live && live->is_sampled && !VMS__PEEK(*vms__presence_of(address)))
-        return;
     if (!vms__event_begin(thread))
         return;
     if (live)
@@ -80,6 +87,11 @@ void vms_free(vms_thread *thread, uintptr_t address, size_t bytes, vms_death dea
         vms__live_death(live, address, bytes, death, !(thread->mode & VMS__MODE_PAUSED));
         vms__spin_unlock(&live->lock);
     }
+}
+
+void vms_free(vms_thread *thread, uintptr_t address, size_t bytes, vms_death death) {
+    if (notice_free(thread, address))
+        record_free(thread, address, bytes, death);
 }
 
 static bool tracks_objects(vms_recording *recording) {
