@@ -110,6 +110,8 @@ static __attribute__((noinline)) void *allocate_and_record(vml_state *state, voi
     bool wanted = vms_alloc_wanted(state->thread, bytes) && !state->muted;
     int tag = wanted && !block ? tag_of_new_block(old_bytes, c_stack) : 0;
     uint32_t line = wanted && state->global ? vml_places_locate(state, tag, c_stack) : 0;
+    if (wanted)
+        vms_locate_native(state->thread, NULL, NULL);
     if (VMS_UNLIKELY(VML_LOAD(state->parked)))
         vml_hooks_unpark(state);
 

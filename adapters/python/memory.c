@@ -1,6 +1,7 @@
 #include "memory.h"
 
 #include "free_lists.h"
+#include "native_frames.h"
 #include "object_tracer.h"
 #include "own_work.h"
 #include "session.h"
@@ -54,6 +55,8 @@ static inline bool locate(py_thread *thread, const PyThreadState *state, uint32_
     if (frame && (record->role != thread->role || is_for_hooks(frame, record)))
         return false;
     stack_locate(thread);
+    if (VMS_UNLIKELY(recording(VMS_RECORD_NATIVE)))
+        native_frames_locate(thread);
     *line = frame ? code_line(record, frame_position(frame)) : 0;
     return true;
 }

@@ -102,6 +102,18 @@ VMS_API void vms_thread_mark_service(vms_thread *thread) VMS_OR_NOTHING;
 enum { VMS_ANY_ADDRESS = 1 };
 VMS_API void vms_fn_runs_at(vms_fn fn, uintptr_t address) VMS_OR_NOTHING;
 
+/* Sets `entries`, which start as zeros, as in vms_naming. `stack` has the frames that the recorder
+ * takes the thread to have, innermost first. */
+typedef void vms_entry_finder(void *context, const vms_location *stack, uintptr_t *entries,
+                              size_t depth);
+
+/* If native stacks are recorded, lays the machine frames of the calling OS thread between those
+ * that vms_locate has just been given. Call it where an allocation happens, also if vms_alloc comes
+ * later. `find_entries` is NULL for a VM that uses vms_fn_runs_at, and is called only for a stack
+ * that is new. Owner only. */
+VMS_API void vms_locate_native(vms_thread *thread, vms_entry_finder *find_entries,
+                               void *context) VMS_OR_NOTHING;
+
 /* Copies memory of this process, and is false where a plain read would crash. It is one system
  * call, of about a microsecond. Safe in signal handlers. */
 VMS_API bool vms_read(void *into, const void *from, size_t size) VMS_OR(false);

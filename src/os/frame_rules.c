@@ -58,7 +58,8 @@ static uint32_t cfi_open(cfi_cursor *in, uintptr_t entry) {
 }
 
 /* The entry of the last function that starts at or before `address`, or 0. */
-static uintptr_t find_frame_entry(uintptr_t index, uintptr_t address, uintptr_t *function) {
+__attribute__((noinline)) static uintptr_t find_frame_entry(uintptr_t index, uintptr_t address,
+                                                            uintptr_t *function) {
     static const uint8_t usual_head[] = {1, 0x1b, 0x03, 0x3b};
     struct {
         uint8_t encodings[4];
@@ -69,19 +70,22 @@ static uintptr_t find_frame_entry(uintptr_t index, uintptr_t address, uintptr_t 
         memcmp(head.encodings, usual_head, sizeof usual_head) != 0)
         return 0;
     uintptr_t entry = 0;
-    for (uint32_t low = 0, high = head.count; low < high;) {
-        uint32_t middle = low + (high - low) / 2;
-        int32_t pair[2];
-        if (!vms_read(pair, (const void *)(index + sizeof head + middle * sizeof pair),
-                      sizeof pair))
+    /* Each system call narrows the search sixteen times. */
+    for (size_t low = 0, high = head.count; low < high;) {
+        int32_t pairs[VMS__MOST_SPREAD_READS][2];
+        size_t step = (high - low - 1) / VMS__MOST_SPREAD_READS + 1;
+        size_t count = (high - low - 1) / step + 1;
+        if (!vms__read_spread(pairs, index + sizeof head + low * sizeof *pairs, sizeof *pairs,
+                              step * sizeof *pairs, count))
             return 0;
-        if (index + (uintptr_t)(intptr_t)pair[0] > address) {
-            high = middle;
-            continue;
-        }
-        *function = index + (uintptr_t)(intptr_t)pair[0];
-        entry = index + (uintptr_t)(intptr_t)pair[1];
-        low = middle + 1;
+        while (count && index + (uintptr_t)(intptr_t)pairs[count - 1][0] > address)
+            count--;
+        if (!count)
+            break;
+        *function = index + (uintptr_t)(intptr_t)pairs[count - 1][0];
+        entry = index + (uintptr_t)(intptr_t)pairs[count - 1][1];
+        high = low + count * step < high ? low + count * step : high;
+        low += (count - 1) * step + 1;
     }
     return entry;
 }

@@ -9,11 +9,21 @@
 /* The doubtful memory is the call's local side, which the kernel copies as it would any argument.
  * A preloaded AddressSanitizer wraps the C library's function, and would end the program over freed
  * memory. The process is named by the calling thread, since its first thread may have ended. */
-bool vms_read(void *into, const void *from, size_t size) {
+static bool read_pieces(struct iovec target, const struct iovec *pieces, unsigned long count) {
     VMS__KEEP_ERRNO;
-    struct iovec source = {(void *)from, size}, target = {into, size};
-    return syscall(SYS_process_vm_writev, syscall(SYS_gettid), &source, 1UL, &target, 1UL, 0UL) ==
-           (long)size;
+    return syscall(SYS_process_vm_writev, syscall(SYS_gettid), pieces, count, &target, 1UL, 0UL) ==
+           (long)target.iov_len;
+}
+
+bool vms_read(void *into, const void *from, size_t size) {
+    return read_pieces((struct iovec){into, size}, &(struct iovec){(void *)from, size}, 1);
+}
+
+bool vms__read_spread(void *into, uintptr_t from, size_t size, size_t stride, size_t count) {
+    struct iovec pieces[VMS__MOST_SPREAD_READS];
+    for (size_t i = 0; i < count; i++)
+        pieces[i] = (struct iovec){(void *)(from + i * stride), size};
+    return read_pieces((struct iovec){into, count * size}, pieces, count);
 }
 
 /* The kernel stops short only between two pieces, so each page is one. */

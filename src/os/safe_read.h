@@ -10,4 +10,10 @@ enum { VMS__READ_PAGE = 4096, VMS__MOST_READ_PAGES = 4 };
  * more than VMS__MOST_READ_PAGES pages. Safe in signal handlers. */
 size_t vms__read_some(void *into, uintptr_t from, size_t size);
 
+enum { VMS__MOST_SPREAD_READS = 16 };
+
+/* Copies `count` pieces of `size` bytes that start `stride` apart, in one system call. Safe in
+ * signal handlers. */
+bool vms__read_spread(void *into, uintptr_t from, size_t size, size_t stride, size_t count);
+
 #endif

@@ -2,11 +2,43 @@
 
 #include <string.h>
 
+#include "os/errno_guard.h"
 #include "os/frame_rules.h"
 
-enum { MOST_SEARCHED_WORDS = 512 };
+enum {
+    MOST_SEARCHED_WORDS = 512,
+    KNOWN_RETURNS = 1024,
+    GUARD_MARGIN = 64 << 10,
+    /* The first thread's stack may grow without limit, and other mappings then lie in its range. */
+    MOST_TRUSTED_STACK = 8 << 20
+};
 
-static bool read_stack_word(vms__unwinding *stack, uintptr_t address, uintptr_t *word) {
+vms__stack_bounds vms__own_stack(void) {
+    static _Thread_local vms__stack_bounds bounds;
+    static _Thread_local bool was_asked;
+    if (was_asked)
+        return bounds;
+    VMS__KEEP_ERRNO;
+    was_asked = true;
+    pthread_attr_t attributes;
+    void *lowest;
+    size_t size;
+    if (pthread_getattr_np(pthread_self(), &attributes) != 0)
+        return bounds;
+    if (pthread_attr_getstack(&attributes, &lowest, &size) == 0) {
+        bounds.end = (uintptr_t)lowest + size;
+        bounds.start = bounds.end - (size < MOST_TRUSTED_STACK ? size : MOST_TRUSTED_STACK);
+    }
+    pthread_attr_destroy(&attributes);
+    return bounds;
+}
+
+__attribute__((no_sanitize("address", "thread"))) static inline uintptr_t
+read_mapped_word(uintptr_t address) {
+    return *(const volatile uintptr_t *)address;
+}
+
+static bool copy_stack_word(vms__unwinding *stack, uintptr_t address, uintptr_t *word) {
     size_t at = address - stack->copied_from;
     if (at >= stack->copied || stack->copied - at < sizeof *word) {
         stack->copied =
@@ -16,6 +48,13 @@ static bool read_stack_word(vms__unwinding *stack, uintptr_t address, uintptr_t 
     if (stack->copied < sizeof *word)
         return false;
     memcpy(word, stack->copy + at, sizeof *word);
+    return true;
+}
+
+static inline bool read_stack_word(vms__unwinding *stack, uintptr_t address, uintptr_t *word) {
+    if (address < stack->mapped.start || address >= stack->mapped.end || address % sizeof *word)
+        return copy_stack_word(stack, address, word);
+    *word = read_mapped_word(address);
     return true;
 }
 
@@ -49,15 +88,26 @@ static bool step_out_of_handler(vms__unwinding *stack, vms__machine_state *state
     return true;
 }
 
+/* Any thread or handler writes an entry: an address, doubled, plus one if it follows a call. */
+static bool follows_call(uintptr_t address) {
+    static uintptr_t known[KNOWN_RETURNS];
+    uintptr_t *slot = &known[address % KNOWN_RETURNS];
+    uintptr_t entry = __atomic_load_n(slot, __ATOMIC_RELAXED);
+    if (entry / 2 == address)
+        return entry % 2;
+    uint8_t code[8];
+    bool follows = vms_read(code, (const void *)(address - sizeof code), sizeof code) &&
+                   vms__ends_with_call(code);
+    __atomic_store_n(slot, address * 2 + follows, __ATOMIC_RELAXED);
+    return follows;
+}
+
 static bool step_by_search(vms__unwinding *stack, const vms__module *interpreter,
                            vms__machine_state *state) {
     uintptr_t at = state->sp, word;
-    uint8_t code[8];
     for (int i = 0; i < MOST_SEARCHED_WORDS && read_stack_word(stack, at, &word); i++) {
         at += sizeof word;
-        if (vms__module_holds(interpreter, word) &&
-            vms_read(code, (const void *)(word - sizeof code), sizeof code) &&
-            vms__ends_with_call(code)) {
+        if (vms__module_holds(interpreter, word) && follows_call(word)) {
             *state = (vms__machine_state){word, at, 0};
             return true;
         }
@@ -65,7 +115,11 @@ static bool step_by_search(vms__unwinding *stack, const vms__module *interpreter
     return false;
 }
 
-void vms__unwind(vms__unwinding *into, vms__machine_state from, const vms__module *interpreter) {
+void vms__unwind(vms__unwinding *into, vms__machine_state from, vms__stack_bounds own,
+                 const vms__module *interpreter) {
+    /* All above the stack pointer is in use, unless a frame has just run into a guard page. */
+    bool is_on_own = from.sp >= own.start + GUARD_MARGIN && from.sp < own.end;
+    into->mapped = (vms__stack_bounds){from.sp, is_on_own ? own.end & -sizeof(uintptr_t) : 0};
     into->depth = into->copied = 0;
     into->is_whole = false;
     vms__modules_refresh();

@@ -48,18 +48,35 @@ static void take_state(process_reader *reader, vms__span *row, draft_sample *sam
     sample->state = is_known ? (uint32_t)state : MODEL_STATE_UNKNOWN;
 }
 
-static void take_phase(process_reader *reader, vms__span *row, draft_sample *sample) {
-    uint64_t fn = vms__take_number(row);
-    if (!fn)
-        return;
-    uint32_t phase = function_of(reader, fn);
+static void move_sample_under(process_reader *reader, draft_sample *sample, uint32_t function) {
     if (is_timed_exactly(reader->process))
         add_detail(reader, (draft_detail){.kind = VMS__DETAIL_PHASE_ESTIMATE,
                                           .node = sample->node,
-                                          .function = phase,
+                                          .function = function,
                                           .count = sample->raw[CPU],
                                           .amount = sample->raw[WALL]});
-    sample->node = child_of(reader, sample->node, phase);
+    sample->node = child_of(reader, sample->node, function);
+}
+
+static void add_sample_frame(process_reader *reader, draft_sample *sample, uint64_t fn) {
+    const machine_code *code = machine_code_of(reader, fn);
+    for (uint32_t level = 0; code && level + 1 < code->count; level++)
+        move_sample_under(reader, sample, machine_line_of(reader, code, level)->function);
+    move_sample_under(reader, sample, function_of(reader, fn));
+}
+
+/* The row goes on with the callers of `phase`, innermost first. */
+static void take_inner_frames(process_reader *reader, vms__span *row, uint64_t phase,
+                              draft_sample *sample) {
+    enum { MOST_CALLERS = 1024 };
+    uint64_t callers[MOST_CALLERS];
+    size_t count = 0;
+    for (uint64_t wanted = vms__take_number(row);
+         count < MIN(wanted, MOST_CALLERS) && row->at < row->end;)
+        callers[count++] = vms__take_number(row);
+    while (count)
+        add_sample_frame(reader, sample, callers[--count]);
+    add_sample_frame(reader, sample, phase);
 }
 
 static void take_holder(process_reader *reader, vms__span *row, draft_sample *sample) {
@@ -90,11 +107,13 @@ void read_samples(process_reader *reader, vms__span payload) {
         sample.count = take_step(&row, &count);
         take_state(reader, &row, &sample);
         sample.tier = tier_of(reader, vms__take_number(&row));
-        take_phase(reader, &row, &sample);
+        uint64_t phase = vms__take_number(&row);
         take_holder(reader, &row, &sample);
         for (int i = 0; i < VMS__SAMPLE_INSTANCES; i++)
             sample.instances[i] = instance_of(reader, take_step(&row, &serials[i])) + 1;
         sample.library = label_of(reader, vms__take_number(&row));
+        if (phase)
+            take_inner_frames(reader, &row, phase, &sample);
         rows_put(&draft->samples, &sample);
 
         for (int clock = 0; clock < CLOCKS && !is_timed_exactly(reader->process); clock++)

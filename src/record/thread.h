@@ -2,6 +2,7 @@
 #ifndef VMSCOPE_RECORD_THREAD_H
 #define VMSCOPE_RECORD_THREAD_H
 
+#include "record/native/events.h"
 #include "record/recording.h"
 #include "record/sampling/sampler.h"
 #include "record/tree/details.h"
@@ -60,7 +61,9 @@ struct vms_thread {
     vms__node *located;
     vms_fn located_fn;
     uint32_t located_place;
+    bool is_located_natively; /* vms_locate_native has seen the present location. */
     vms__path located_path;
+    vms__native_events *native_events; /* NULL until it is needed. */
     vms__path await_path;
     vms__thread_tasks tasks;
     uint64_t random;
@@ -143,6 +146,12 @@ static inline bool vms__thread_is_in_stream(const vms_thread *thread) {
 static inline bool vms__thread_is_sampled(const vms_thread *thread) {
     return thread->recording->is_sampled && !thread->released &&
            !(VMS__ACQUIRE(thread->head.detour) & (VMS__MODE_FORKED | VMS__MODE_STOPPED));
+}
+
+/* The running call, or without calls what stacks stand on. Any thread may ask. */
+static inline vms__node *vms__thread_base(const vms_thread *thread) {
+    return thread->recording->features & VMS_RECORD_CALLS ? VMS__ACQUIRE(thread->head.current)
+                                                          : VMS__ACQUIRE(thread->sample_base);
 }
 
 /* Any thread may ask, also in a signal handler. */

@@ -12,7 +12,7 @@ static int expected_depth;
 
 __attribute__((noinline)) static void unwind_both_ways(void) {
     expected_depth = backtrace(expected, G_N_ELEMENTS(expected));
-    vms__unwind(&unwinding, vms__machine_state_here(), NULL);
+    vms__unwind(&unwinding, vms__machine_state_here(), vms__own_stack(), NULL);
 }
 
 /* A sanitizer adds frames at the inner end. A caller's address here is one before its return. */
@@ -65,7 +65,8 @@ TEST_CASE(a_stack_past_the_limit_is_not_whole) {
     /* At a function's first instruction, the top of the stack is its return address. */
     for (size_t i = 0; i < G_N_ELEMENTS(stack); i++)
         stack[i] = (uintptr_t)descend + 1;
-    vms__unwind(&unwinding, (vms__machine_state){(uintptr_t)descend, (uintptr_t)stack, 0}, NULL);
+    vms__unwind(&unwinding, (vms__machine_state){(uintptr_t)descend, (uintptr_t)stack, 0},
+                vms__own_stack(), NULL);
     assert_false(unwinding.is_whole);
     assert_int_equal(unwinding.depth, VMS__MOST_MACHINE_FRAMES);
 }
@@ -84,7 +85,8 @@ TEST_CASE(any_registers_over_any_stack_give_frames_that_move_outwards) {
             words[i] = kinds[g_rand_int_range(chance, 0, G_N_ELEMENTS(kinds))];
         }
         uintptr_t sp = round % 8 ? (uintptr_t)words : words[2];
-        vms__unwind(&unwinding, (vms__machine_state){words[0], sp, words[1]}, library);
+        vms__unwind(&unwinding, (vms__machine_state){words[0], sp, words[1]}, vms__own_stack(),
+                    library);
         for (size_t i = 0; i + 1 < unwinding.depth; sp = unwinding.frames[i++].end)
             assert_true(unwinding.frames[i].end > sp);
         frames += unwinding.depth;

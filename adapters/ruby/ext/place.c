@@ -189,6 +189,7 @@ void place_next_event(thread *state, vm_context *context) { place(state, context
 
 static uint32_t place_with_line(thread *state, vm_context *context, const vm_frame *allocating) {
     place(state, context, allocating);
+    vms_locate_native(state->probe, NULL, NULL);
     for (; context; context = fibers_caller(state, context)) {
         const vm_frame *top = context->frame;
         for (const vm_frame *frame = top; frame && frame < vm_bottom(context); frame++) {

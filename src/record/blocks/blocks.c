@@ -53,10 +53,9 @@ static bool find_place(vms__placed_block *placed) {
     vms_block_verdict verdict = ask_host(placed, threads);
     block->flags = VMS_OBJECT_NATIVE | (block->flags & (VMS_OBJECT_PART | VMS_OBJECT_PROVISIONAL)) |
                    (recording->host.flags & VMS_HOST_MUTABILITY ? VMS_OBJECT_MUTABLE : 0);
-    /* Only a walk ties the VM's frames to the machine's. A block that an object will claim has the
-     * stack of the VM alone, as objects do. */
+    /* A block that an object will claim has the stack that objects have. */
     if (verdict == VMS_BLOCK_LOCATED && vms__weaves(recording) &&
-        !(block->flags & VMS_OBJECT_PROVISIONAL)) {
+        !placed->thread->is_located_natively && !(block->flags & VMS_OBJECT_PROVISIONAL)) {
         vms__forget_location(placed->thread);
         verdict = VMS_BLOCK_WALK;
     }

@@ -26,11 +26,6 @@ static vms__detail *detail_at(vms_thread *thread, const vms__node *node, uint32_
     return vms__thread_add_detail(thread, &thread->samples, &key, 0, 0);
 }
 
-static vms__node *base_of(vms_thread *thread) {
-    return thread->recording->features & VMS_RECORD_CALLS ? VMS__ACQUIRE(thread->head.current)
-                                                          : VMS__ACQUIRE(thread->sample_base);
-}
-
 /* False if the roster could not be had. The VM's callbacks may contain points of cancellation. */
 static bool walk_to_spot(vms_thread *thread, vms__spot *spot) {
     vms_recording *recording = thread->recording;
@@ -47,7 +42,7 @@ static bool walk_to_spot(vms_thread *thread, vms__spot *spot) {
 }
 
 vms__detail *vms__site_by_walk(vms_thread *thread, const vms_block *block) {
-    vms__spot spot = {.node = base_of(thread)};
+    vms__spot spot = {.node = vms__thread_base(thread)};
     uintptr_t stamp = block->stamp && !vms__weaves(thread->recording) ? block->stamp | 1 : 0;
     uintptr_t subkey = (uintptr_t)vms__node_id(spot.node) << 32 |
                        vms__label_and_variant(block->type, block->flags);

@@ -3,6 +3,7 @@
  * from their outermost frames. */
 #include "record/native/weave.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "record/names/registry.h"
@@ -99,9 +100,26 @@ static size_t find_c_function(const weaving *weave, uintptr_t address) {
     return stand_in;
 }
 
-static void tie_by_function(weaving *weave, size_t position, uintptr_t address) {
-    if (address != VMS_ANY_ADDRESS && !is_foreign_module(weave->recording, vms__module_at(address)))
+/* No other frame may stand in for a function of the interpreter's own, which has so many. */
+static void tie_by_built_in(weaving *weave, size_t position, uintptr_t address) {
+    for (size_t i = weave->next; i < weave->stacks->machine_depth; i++) {
+        const vms__machine_frame *frame = machine_frame(weave, i);
+        if (frame->address - frame->into_function != address)
+            continue;
+        place_owners_frames(weave, i);
+        place_up_to(weave, i, position);
+        place_up_to(weave, i + 1, position + 1);
         return;
+    }
+}
+
+static void tie_by_function(weaving *weave, size_t position, uintptr_t address) {
+    if (address != VMS_ANY_ADDRESS &&
+        !is_foreign_module(weave->recording, vms__module_at(address))) {
+        if (weave->recording->options->interpreter_frames)
+            tie_by_built_in(weave, position, address);
+        return;
+    }
     size_t found = find_c_function(weave, address);
     if (found == weave->stacks->machine_depth) {
         weave->gap_position = position + 2;
@@ -127,13 +145,28 @@ static void tie_by_entry(weaving *weave, size_t position, uintptr_t entry) {
 }
 
 /* What started the VM is the same in every stack. Its first frame may be in the VM's own file. */
-static void skip_starting_frames(weaving *weave) {
+static size_t count_starting_frames(const weaving *weave) {
     const vms__two_stacks *stacks = weave->stacks;
     size_t first = 1;
     while (first < stacks->machine_depth && is_foreign_frame(weave, first))
         first++;
-    if (stacks->is_whole && stacks->script_depth && first < stacks->machine_depth)
-        weave->next = first;
+    return stacks->is_whole && first < stacks->machine_depth ? first : 0;
+}
+
+uint64_t vms__hash_shown_frames(const vms_recording *recording, const vms__two_stacks *stacks) {
+    const weaving weave = {.recording = recording, .stacks = stacks};
+    uint64_t hash = 0;
+    uint16_t module = 0;
+    bool shows_all = recording->options->interpreter_frames, is_shown = shows_all;
+    for (size_t i = count_starting_frames(&weave); i < stacks->machine_depth; i++) {
+        const vms__machine_frame *frame = machine_frame(&weave, i);
+        if (frame->module != module)
+            is_shown = shows_all || is_foreign_frame(&weave, i);
+        module = frame->module;
+        if (is_shown)
+            hash = vms__scatter(hash ^ frame->address ^ (uint64_t)module << 48) | 1;
+    }
+    return hash;
 }
 
 static void find_positions(weaving *weave) {
@@ -158,18 +191,46 @@ static void find_positions(weaving *weave) {
         weave->gap_position = (stacks->machine_depth ? weave->positions[0] : depth) + 1;
 }
 
+/* The compiled function that generated code belongs to if the code map does not say, or 0. Such a
+ * JIT as Ruby's has one machine frame for all of its calls, so that is running the innermost. */
+static vms_fn compiled_fn_at(const weaving *weave, size_t index) {
+    const vms__two_stacks *stacks = weave->stacks;
+    uint32_t position = weave->positions[index];
+    while (++index < stacks->machine_depth && weave->positions[index] == position)
+        if (!machine_frame(weave, index)->module)
+            return 0;
+    const vms_location *script = stacks->script + stacks->script_depth - position;
+    const vms_location *end = stacks->script + stacks->script_depth;
+    while (script < end && script->tier == VMS_TIER_NATIVE)
+        script++;
+    return script < end && script->tier == VMS_TIER_JIT ? script->fn : 0;
+}
+
+static vms_location locate_generated_code(const weaving *weave, size_t index) {
+    vms_location found;
+    if (vms_code_find(machine_frame(weave, index)->address, &found))
+        return found;
+    vms_fn fn = compiled_fn_at(weave, index);
+    vms_fn_info info = fn ? vms_fn_get(fn) : (vms_fn_info){0};
+    if (!info.name)
+        return (vms_location){vms_fn_intern(VMS_KIND_PHASE, VMS__GENERATED_CODE, NULL, 0),
+                              VMS_TIER_NATIVE, 0};
+    char name[320];
+    snprintf(name, sizeof name, "%s (compiled)", info.name);
+    return (vms_location){vms_fn_intern(VMS_KIND_NATIVE, name, info.file, info.line), VMS_TIER_JIT,
+                          0};
+}
+
 /* Its `fn` is 0 for a frame that is hidden. A line of 1 keeps a place for the real one. */
 static vms_location locate_machine_frame(const weaving *weave, size_t index) {
     const vms_recording *recording = weave->recording;
     const vms__machine_frame *frame = machine_frame(weave, index);
-    vms_location location = {.tier = VMS_TIER_NATIVE};
     if (!is_foreign_frame(weave, index) && !recording->options->interpreter_frames)
-        return location;
-    if (!frame->module && !vms_code_find(frame->address, &location))
-        location.fn = vms_fn_intern(VMS_KIND_PHASE, VMS__GENERATED_CODE, NULL, 0);
-    else if (frame->module && !is_profilers(recording, vms__module_numbered(frame->module)))
-        location = (vms_location){vms__address_fn(frame), VMS_TIER_NATIVE, 1};
-    return location;
+        return (vms_location){0};
+    if (!frame->module)
+        return locate_generated_code(weave, index);
+    bool is_hidden = is_profilers(recording, vms__module_numbered(frame->module));
+    return (vms_location){is_hidden ? 0 : vms__address_fn(frame), VMS_TIER_NATIVE, 1};
 }
 
 static void add_woven(vms__woven *into, vms_location location) {
@@ -184,7 +245,7 @@ bool vms__weave(vms_thread *thread, const vms__two_stacks *stacks, vms__woven *i
         return false;
     weaving weave = {
         .recording = thread->recording, .stacks = stacks, .positions = into->positions};
-    skip_starting_frames(&weave);
+    weave.next = stacks->script_depth ? count_starting_frames(&weave) : 0;
     size_t first = weave.next, next = stacks->machine_depth;
     find_positions(&weave);
     into->depth = 0;
@@ -197,6 +258,8 @@ bool vms__weave(vms_thread *thread, const vms__two_stacks *stacks, vms__woven *i
                                      VMS_TIER_NATIVE, 0});
             vms__thread_lose(thread, VMS__LOSS_UNWINDS, 1);
         }
+        if (position == stacks->script_depth)
+            into->inner_depth = into->depth;
         if (position)
             into->stack[into->depth++] = stacks->script[stacks->script_depth - position];
     }

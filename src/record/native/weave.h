@@ -18,6 +18,7 @@ typedef struct vms__two_stacks {
 typedef struct vms__woven {
     vms_location *stack; /* Innermost first, with room for one more. */
     size_t depth;
+    size_t inner_depth; /* How many lie inside the innermost frame of the VM. */
     size_t capacity;
     uint32_t *positions;
     size_t position_capacity;
@@ -27,6 +28,9 @@ void vms__woven_free(vms__woven *woven);
 
 /* False without memory. */
 bool vms__weave(vms_thread *thread, const vms__two_stacks *stacks, vms__woven *into);
+
+/* Of the machine frames that would be shown beside some script's. 0 if there are none. */
+uint64_t vms__hash_shown_frames(const vms_recording *recording, const vms__two_stacks *stacks);
 
 /* NULL for an address in the VM, in the profiler or in generated code. */
 const vms__module *vms__foreign_module_at(const vms_recording *recording, uintptr_t address);

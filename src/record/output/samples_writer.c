@@ -1,6 +1,7 @@
 #include "record/output/samples_writer.h"
 
 #include "format/varint.h"
+#include "record/native/callers.h"
 
 /* A sampler waits for no more than this many to be encoded. */
 enum { PLACES_PER_CHUNK = 4096 };
@@ -49,6 +50,7 @@ static void write_stretch(vms__encoder *encoder, const vms__stretch *stretch, ui
     for (size_t i = 0; i < VMS__SAMPLE_INSTANCES; i++)
         VMS__NUMBERS(encoder, vms__zigzag((uint64_t)row.instances.of[i] - before->instances.of[i]));
     VMS__NUMBERS(encoder, stretch->spot.library);
+    vms__callers_write(encoder, stretch->spot.callers);
     vms__row_end(encoder);
     *before = row;
 }

@@ -35,8 +35,7 @@ static vms__batched_walk *walk_into(vms_thread *thread, vms__batch **batch,
     const vms_recording *recording = thread->recording;
     if (!vms__batch_reserve(batch, sizeof(vms__batched_walk)))
         return NULL;
-    vms__node *node = recording->features & VMS_RECORD_CALLS ? VMS__ACQUIRE(thread->head.current)
-                                                             : VMS__ACQUIRE(thread->sample_base);
+    vms__node *node = vms__thread_base(thread);
     vms_walk walk = {.registers = registers,
                      .address = registers ? vms__interrupted_address(registers) : 0,
                      .state = VMS_STATE_BLOCKED};
@@ -61,7 +60,7 @@ static vms__batched_walk *walk_into(vms_thread *thread, vms__batch **batch,
 
 /* For the walk at the end of the batch, which this may move. */
 static vms__batched_walk *add_machine_frames(vms_thread *thread, vms__batch **batch,
-                                             vms__machine_state from) {
+                                             vms__machine_state from, vms__stack_bounds own) {
     const vms_recording *recording = thread->recording;
     size_t start = (*batch)->used;
     (*batch)->used += vms__walk_size(recording, vms__batch_at(*batch, start)->depth);
@@ -71,7 +70,7 @@ static vms__batched_walk *add_machine_frames(vms_thread *thread, vms__batch **ba
     if (!fits)
         return walk;
     vms__unwinding *unwinding = (vms__unwinding *)(void *)vms__machine_frames_of(recording, walk);
-    vms__unwind(unwinding, from, vms__interpreter_module(recording));
+    vms__unwind(unwinding, from, own, vms__interpreter_module(recording));
     walk->is_unwound = unwinding->is_whole;
     walk->machine_depth = (uint16_t)unwinding->depth;
     memmove(unwinding, unwinding->frames, walk->machine_depth * sizeof(vms__machine_frame));
@@ -134,7 +133,8 @@ static void capture_interrupted(vms_thread *thread, const ucontext_t *registers,
         walk->cpu_ns = cpu_ns;
         walk->queued_ns = queued_ns;
         if (registers && wants_machine_frames(thread, walk))
-            walk = add_machine_frames(thread, &batch, vms__machine_state_of(registers));
+            walk = add_machine_frames(thread, &batch, vms__machine_state_of(registers),
+                                      sampler->own_stack);
         skip_if_slow(thread, walk->machine_depth ? vms_now_ns() : walk->time_ns);
         batch->used += vms__whole_walk_size(thread->recording, walk);
     } else {
@@ -150,6 +150,9 @@ void vms__capture_follow(vms_thread *thread) {
     VMS__POKE(thread->sampler.clocks_started_ns, vms_now_ns());
     thread->sampler.bound_cpu_ns = 0;
     thread->sampler.skip_until_cpu_ns = 0;
+    bool unwinds_here =
+        (thread->recording->features & VMS_RECORD_NATIVE) && thread->os_thread == vms__os_thread();
+    thread->sampler.own_stack = unwinds_here ? vms__own_stack() : (vms__stack_bounds){0};
     if (!thread->end_ns &&
         !(VMS__PEEK(thread->head.detour) & (VMS__MODE_STOPPED | VMS__MODE_FORKED)))
         vms__interrupt_start(thread, capture_interrupted);
@@ -162,10 +165,11 @@ vms__batched_walk *vms__capture_from_outside(vms_thread *thread, int os_thread) 
     if (!wants_machine_frames(thread, walk))
         return walk;
     if (os_thread == VMS_OS_THREAD_SELF)
-        return add_machine_frames(thread, scratch, vms__machine_state_here());
+        return add_machine_frames(thread, scratch, vms__machine_state_here(), vms__own_stack());
     walk->is_unwound = os_thread == VMS_OS_THREAD_NONE;
     return os_thread > 0 && recording->sampler.has_private_descriptors
-               ? add_machine_frames(thread, scratch, vms__os_sleeping_at(os_thread))
+               ? add_machine_frames(thread, scratch, vms__os_sleeping_at(os_thread),
+                                    (vms__stack_bounds){0})
                : walk;
 }
 

@@ -7,6 +7,7 @@
 #include "os/own_memory.h"
 #include "record/native/addresses.h"
 #include "record/native/adoption.h"
+#include "record/native/callers.h"
 #include "record/sampling/stretches.h"
 
 enum { MOST_UNNAMED_BYTES = 16 << 20, PATIENCE_NS = 500 * VMS__MILLISECOND };
@@ -52,37 +53,38 @@ static vms__spot spot_without_stack(vms_thread *thread, vms__node *node) {
 /* NULL without native stacks, and without memory. */
 static uintptr_t *blank_entries(vms_recording *recording, size_t count) {
     vms__sampler *sampler = &recording->sampler;
-    return vms__weaves(recording) && VMS__RESERVE(sampler->entries, sampler->entry_capacity, count)
+    return (recording->features & VMS_RECORD_NATIVE) &&
+                   VMS__RESERVE(sampler->entries, sampler->entry_capacity, count)
                ? memset(sampler->entries, 0, count * sizeof *sampler->entries)
                : NULL;
 }
 
-static void weave_in_machine_frames(vms_thread *thread, const vms__batched_walk *walk,
-                                    vms_naming *naming) {
+/* NULL without native stacks, and without memory. */
+static const vms__woven *weave_in_machine_frames(vms_thread *thread, const vms__batched_walk *walk,
+                                                 const vms_naming *naming) {
     vms_recording *recording = thread->recording;
     vms__woven *woven = &recording->sampler.woven;
     vms__two_stacks stacks = {naming->stack,       naming->entries,
                               naming->stack_depth, vms__machine_frames_of(recording, walk),
                               walk->machine_depth, walk->is_unwound};
-    if (!vms__weave(thread, &stacks, woven))
-        return;
-    naming->stack = woven->stack;
-    naming->stack_depth = woven->depth;
+    return naming->entries && vms__weave(thread, &stacks, woven) ? woven : NULL;
 }
 
-/* With calls, only the thread itself may add to its tree, so one frame rides along as a phase does.
- */
-static void note_library(const vms_thread *thread, const vms__batched_walk *walk, vms__spot *spot) {
-    const vms_recording *recording = thread->recording;
-    const vms__machine_frame *innermost = vms__machine_frames_of(recording, walk);
-    uintptr_t address = walk->machine_depth ? innermost->address : walk->address;
-    const vms__module *module = address ? vms__foreign_module_at(recording, address) : NULL;
-    if (!module)
+/* With calls, the innermost machine frame rides along as a phase does. */
+static void carry_inner_frames(vms_thread *thread, const vms__woven *woven, vms__spot *spot) {
+    if (!spot->node || spot->phase || !woven->inner_depth)
         return;
-    spot->library = walk->address ? vms__module_label(module) : 0;
-    if ((recording->features & VMS_RECORD_CALLS) && walk->machine_depth && innermost->module &&
-        !spot->phase)
-        spot->phase = vms__address_fn(innermost);
+    spot->phase = woven->stack->fn;
+    spot->callers = vms__callers_intern(woven->stack + 1, woven->inner_depth - 1);
+    if (!spot->callers && woven->inner_depth > 1)
+        vms__thread_lose(thread, VMS__LOSS_CUT_STACKS, 1);
+}
+
+static void note_library(const vms_thread *thread, const vms__batched_walk *walk, vms__spot *spot) {
+    const vms__module *module =
+        walk->address ? vms__foreign_module_at(thread->recording, walk->address) : NULL;
+    if (module)
+        spot->library = vms__module_label(module);
 }
 
 static bool ask_for_names(vms_thread *thread, vms_naming *naming) {
@@ -116,8 +118,11 @@ static bool try_to_name(vms_thread *thread, vms__batched_walk *walk, bool is_las
     else if (!ask_for_names(thread, &naming) && !is_last_chance)
         return false;
     naming.stack_depth = vms__min(naming.stack_depth, room);
-    if (naming.entries)
-        weave_in_machine_frames(thread, walk, &naming);
+    const vms__woven *woven = weave_in_machine_frames(thread, walk, &naming);
+    if (woven && vms__weaves(recording)) {
+        naming.stack = woven->stack;
+        naming.stack_depth = woven->depth;
+    }
     size_t depth = naming.stack_depth;
     if (walk->is_cut) {
         /* The mark needs a level too, or the innermost frames would lose their callers. */
@@ -128,6 +133,8 @@ static bool try_to_name(vms_thread *thread, vms__batched_walk *walk, bool is_las
         vms__thread_lose(thread, VMS__LOSS_CUT_STACKS, 1);
     }
     *spot = spot_of_stack(thread, walk->node, naming.stack, depth);
+    if (woven && !vms__weaves(recording))
+        carry_inner_frames(thread, woven, spot);
     note_library(thread, walk, spot);
     return true;
 }

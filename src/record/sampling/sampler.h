@@ -23,7 +23,8 @@ typedef struct vms__spot {
     const vms__node *node; /* NULL if the time is not the profile's, or the walk is `unnamed`. */
     struct vms__unnamed_walk *unnamed;
     uint32_t place;
-    vms_fn phase; /* With calls: one that the time belongs to, under the node; or 0. */
+    vms_fn phase;     /* With calls: one that the time belongs to, under the node; or 0. */
+    uint32_t callers; /* If that is a machine frame: those between the two. See callers.h. */
     vms_tier tier;
     vms_label library; /* Whose code was running, if not the VM's own; or 0. */
 } vms__spot;
@@ -63,7 +64,8 @@ typedef struct vms__thread_sampler {
     struct vms__last_interrupt {
         uint64_t wall_ns, cpu_ns, sleeps;
     } last;
-    uint64_t rest_until_ns; /* No deep stack is walked whole before this. */
+    vms__stack_bounds own_stack; /* Empty if another OS thread bound it. */
+    uint64_t rest_until_ns;      /* No deep stack is walked whole before this. */
     uint64_t
         skip_until_cpu_ns;   /* After a slow walk, none is made before the thread has used this. */
     uint64_t skipped_cpu_ns; /* The weight of those interrupts, which the next walk takes. */

@@ -13,7 +13,8 @@ enum {
 
 static bool same_spot(const vms__spot *a, const vms__spot *b) {
     return a->node == b->node && a->unnamed == b->unnamed && a->place == b->place &&
-           a->phase == b->phase && a->tier == b->tier && a->library == b->library;
+           a->phase == b->phase && a->callers == b->callers && a->tier == b->tier &&
+           a->library == b->library;
 }
 
 static bool continues(const vms__stretch *last, const vms__stretch *next) {

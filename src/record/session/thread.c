@@ -70,6 +70,7 @@ static void free_recorded_data(vms_thread *thread) {
     vms__details_free(&thread->events);
     vms__details_free(&thread->samples);
     vms_map_clear(&thread->stamps);
+    vms__native_events_free(thread->native_events);
     vms__naming_free(thread);
     vms__places_free(&thread->places);
     free(thread->stretches.all);
@@ -81,6 +82,7 @@ static void free_recorded_data(vms_thread *thread) {
 static void forget_recorded_data(vms_thread *thread) {
     thread->events = thread->samples = (vms__details){0};
     thread->stamps = (vms_map){0};
+    thread->native_events = NULL;
     thread->sampler = (vms__thread_sampler){0};
     thread->places = (vms__places){0};
     thread->stretches = (vms__stretches){0};

@@ -56,6 +56,7 @@ static inline bool vms__event_begin(vms_thread *thread) {
 static inline void vms__forget_location(vms_thread *thread) {
     thread->located = NULL;
     thread->located_place = 0;
+    thread->is_located_natively = false;
 }
 
 /* The node that an event belongs to, or NULL if it is not recorded. It uses the location up. */

@@ -87,6 +87,8 @@ bool vms_locate_above(vms_thread *thread, size_t kept, const vms_location *stack
             thread->located_path.depth = 0;
         return true;
     }
+    if (VMS_UNLIKELY(thread->is_located_natively))
+        vms__forget_location(thread);
     if (has_calls(thread))
         locate_calls(thread, stack, depth);
     else if (kept <= thread->located_path.depth)

@@ -1,5 +1,7 @@
 """A script calls C, which calls the script back, twice over."""
 
+import re
+
 import pytest
 from harness import DEPS, LUAJITS, LUAS, PYTHONS, RUBIES, execute, record
 from native_programs import build_extension, costliest_stack, in_order, record_python, stack_of
@@ -38,6 +40,9 @@ PYTHON = """
 def third(_):
     work.work_inner(ctypes.c_double(0.3))
     work.work_allocate(3 << 20)
+    with_the_lock = ctypes.PyDLL(sys.argv[1])
+    for _ in range(1000):
+        with_the_lock.work_outer(ctypes.pythonapi.PySet_New, None)
 def second(_):
     work.work_outer(ctypes.CFUNCTYPE(None, ctypes.c_void_p)(third), None)
 def first():
@@ -48,7 +53,17 @@ first()
 FEATURES = "native,alloc"
 
 
-def check(profile):
+def stack_of_the_objects(profile):
+    """Each program makes 1,000 objects from C. A collection there may add a few blocks."""
+    [(node,)] = profile.rows(
+        "select node from allocations a join nodes n on n.id = node join functions f "
+        "on f.id = n.function_id where f.function in ('make_tables', 'make_arrays', 'work_outer') "
+        "and a.type != '(malloc)' group by node having sum(a.count) between 1000 and 1010"
+    )
+    return stack_of(profile, node)
+
+
+def check(profile, maker=None):
     stack = costliest_stack(profile)
     assert in_order(stack, *ORDER) == ORDER, stack
     assert "(unwind failed)" not in stack
@@ -58,11 +73,16 @@ def check(profile):
     [(node,)] = profile.rows(f"select node from allocations where bytes = {3 << 20}")
     allocating = [*ORDER[:-2], "work_allocate"]
     assert in_order(stack_of(profile, node), *allocating) == allocating
+    if maker:
+        making = [*ORDER[:-2], maker]
+        assert in_order(stack_of_the_objects(profile), *making) == making
 
 
 @pytest.mark.parametrize("version", PYTHONS)
 def test_python(tmp_path, library, version):
-    check(record_python(tmp_path, PYTHONS[version], library, PYTHON, features=FEATURES))
+    check(
+        record_python(tmp_path, PYTHONS[version], library, PYTHON, features=FEATURES), "work_outer"
+    )
 
 
 @pytest.mark.parametrize(
@@ -74,7 +94,7 @@ def test_python(tmp_path, library, version):
 def test_a_module_of_lua(tmp_path, library, lua, headers):
     build_extension(tmp_path, "lua_work", library, f"-I{headers}")
     (tmp_path / "main.lua").write_text('local work = require "lua_work"' + LUA)
-    check(record(tmp_path, [lua, "main.lua"], "--quiet", "--record", FEATURES))
+    check(record(tmp_path, [lua, "main.lua"], "--quiet", "--record", FEATURES), "make_tables")
 
 
 @pytest.mark.parametrize("build", LUAJITS)
@@ -92,7 +112,10 @@ def test_ruby(tmp_path, library, version, options):
     headers = [f"-I{folder}" for folder in execute(ruby, "-e", folders).stdout.splitlines()]
     build_extension(tmp_path, "ruby_work", library, *headers)
     (tmp_path / "main.rb").write_text(RUBY)
-    check(record(tmp_path, [ruby, *options, "main.rb"], "--quiet", "--record", FEATURES))
+    check(
+        record(tmp_path, [ruby, *options, "main.rb"], "--quiet", "--record", FEATURES),
+        "make_arrays",
+    )
 
 
 def test_the_interpreters_frames_are_shown_on_request(tmp_path, library):
@@ -100,3 +123,36 @@ def test_the_interpreters_frames_are_shown_on_request(tmp_path, library):
     names = ["first", "_PyEval_EvalFrameDefault", "work_outer", "second"]
     found = in_order(costliest_stack(profile), *names)
     assert found[:5] == [names[1], "first", "work_outer", names[1], "second"]
+
+
+def test_with_calls_objects_have_the_native_frames_inside_the_innermost_call(tmp_path, library):
+    build_extension(tmp_path, "lua_work", library, f"-I{LUA_HEADERS['5.4']}")
+    (tmp_path / "main.lua").write_text('local work = require "lua_work"' + LUA)
+    profile = record(tmp_path, [LUAS["5.4"], "main.lua"], "-q", "--record", f"calls,{FEATURES}")
+    making = ["first", "second", "third", "make_tables"]
+    assert in_order(stack_of_the_objects(profile), "work_outer", *making) == making
+    assert profile.value("select calls from functions where function = 'third'") == 1
+
+
+COMPILED = {
+    "luajit": (
+        [LUAJITS["debian"], "-e"],
+        """local function spin() local x = 0 for i = 1, 1e7 do x = (x + i) % 7 end end
+        repeat spin() until os.clock() > 0.2""",
+        r"trace \d+",
+    ),
+    "yjit": (
+        [RUBIES["4.0"], "--yjit", "--yjit-call-threshold=1", "-e"],
+        """def spin = (i = 0; i += 1 while i < 1_000_000)
+        200.times { spin }""",
+        r"Object#spin \(compiled\)",
+    ),
+}
+
+
+@pytest.mark.parametrize("jit", COMPILED)
+def test_generated_code_is_named_among_the_interpreters_frames(tmp_path, jit):
+    command, source, name = COMPILED[jit]
+    options = ["--quiet", "--record", "native", "--interpreter-frames"]
+    stack = costliest_stack(record(tmp_path, [*command, source], *options))
+    assert re.fullmatch(name, stack[-1]), stack

@@ -147,9 +147,11 @@ def test_samples_in_dlopen_malloc_fork_and_exceptions_do_no_harm(tmp_path, libra
     assert profile.of("work_in_awkward_places", "total_cpu_ns") > 0.8e9
 
 
-def test_with_calls_the_innermost_native_frame_is_kept(tmp_path, library):
-    profile = record_python(tmp_path, PYTHON, library, SOLVE, features="calls,native")
-    assert costliest_stack(profile)[-1].endswith("::relax")
+@pytest.mark.parametrize("clock", [[], ["--clock", "exact"]], ids=["sampled", "exact"])
+def test_with_calls_the_native_frames_inside_the_innermost_call_are_kept(tmp_path, library, clock):
+    profile = record_python(tmp_path, PYTHON, library, SOLVE, *clock, features="calls,native")
+    order = ["<module>", "work_inner", "::solve", "::relax"]
+    assert in_order(costliest_stack(profile), *order) == order
 
 
 @pytest.mark.statistical

@@ -11,7 +11,15 @@ static int outer(lua_State *L) {
     return 0;
 }
 
+__attribute__((noinline)) static void make_tables(lua_State *L) {
+    for (int i = 0; i < 1000; i++) {
+        lua_newtable(L);
+        lua_pop(L, 1);
+    }
+}
+
 static int inner(lua_State *L) {
+    make_tables(L);
     work_inner(lua_tonumber(L, 1));
     work_allocate(3 << 20);
     return 0;

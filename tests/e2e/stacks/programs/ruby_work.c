@@ -14,7 +14,13 @@ static VALUE outer(VALUE self) {
     return self;
 }
 
+__attribute__((noinline)) static void make_arrays(void) {
+    for (int i = 0; i < 1000; i++)
+        rb_ary_new();
+}
+
 static VALUE inner(VALUE self, VALUE seconds) {
+    make_arrays();
     work_inner(NUM2DBL(seconds));
     work_allocate(3 << 20);
     return self;
