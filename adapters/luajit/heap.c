@@ -20,7 +20,8 @@ void vmj_heap_settle(void) {
     if (!newest.block)
         return;
     vmj_block_type type = vmj_block_classify(newest.block, newest.size, newest.resized);
-    vmj_trail_locate();
+    if (!(vmj.features & VMS_RECORD_NATIVE))
+        vmj_trail_locate();
     vms_alloc(vmj.thread, (uintptr_t)newest.block, newest.size, type.label, newest.line,
               type.flags);
     newest.block = NULL;
@@ -36,6 +37,10 @@ static void *allocate(void *context, void *old, size_t old_size, size_t size) {
     bool wanted = size && vms_alloc_wanted(vmj.thread, size);
     if (wanted) /* First, since the block that moves may be the stack. */
         newest.line = vmj_trail_read();
+    if (wanted && (vmj.features & VMS_RECORD_NATIVE)) { /* The C frames will not wait. */
+        vmj_trail_locate();
+        vms_locate_native(vmj.thread, NULL, NULL);
+    }
     vmj.busy--;
 
     atomic_store_explicit(&is_allocating, true, memory_order_relaxed);

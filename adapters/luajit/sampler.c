@@ -5,6 +5,7 @@
 #include "exports.h"
 #include "registers.h"
 #include "snapshots.h"
+#include "trace_code.h"
 
 enum { RECENT_TRACES = 16 };
 
@@ -42,6 +43,8 @@ static bool push_interrupted_trace(vmj_stack *stack, const vmj_global *global,
     if (!trace)
         return false;
     recent_traces[trace->number % RECENT_TRACES] = trace->number;
+    if (vmj.features & VMS_RECORD_NATIVE)
+        vmj_trace_code_notice(trace);
     if (address - trace->code >= trace->code_size)
         vmj_stack_push(stack, (vmj_frame){.kind = VMJ_FRAME_FOREIGN, .code = (void *)address});
     return vmj_trace_push_running(stack, trace, coroutine, address);
@@ -123,6 +126,8 @@ bool vmj_sampler_walk(void *context, vms_thread *thread, vms_walk *walk) {
 bool vmj_sampler_name(void *context, vms_thread *thread, vms_naming *naming) {
     (void)context, (void)thread;
     const vmj_frame *frames = naming->frames;
+    if (naming->entries)
+        vmj_trace_code_map();
     for (size_t i = 0; i < naming->depth; i++)
         if (frames[i].builtin == VMJ_C_FUNCTION)
             vmj_exports_name(vmj_name(&namer, &frames[i]), frames[i].code);
