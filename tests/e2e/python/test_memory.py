@@ -303,3 +303,26 @@ def test_the_timeline_has_the_heaps_size_by_default(python, size):
     sizes = [size for (size,) in profile.rows("select heap_bytes from timeline order by start_ns")]
     assert 30e6 < max(sizes) < 45e6
     assert 0 < sizes[-1] < 10e6
+
+
+@pytest.mark.statistical
+def test_sampling_blames_a_leak_of_recycled_objects_on_the_line_that_keeps_them(python):
+    profile = python.profile(
+        """
+        def churn(n): return [(n, n), (n, n)]
+        def leak(kept, n): kept[n] = (kept, kept)
+        kept = [None] * 100_000
+        for n in range(100_000): churn(n), leak(kept, n)
+        """,
+        "samples,live",
+        "--alloc-rate",
+        "8K",
+    )
+    live = dict(
+        profile.rows(
+            "select function, sum(bytes) from live where function in ('churn', 'leak') "
+            "and census = (select id from censuses where reason = 'exit') group by 1"
+        )
+    )
+    assert 0.85 * 56 < live["leak"] / 100_000 < 1.15 * 64
+    assert live.get("churn", 0) < 50_000
