@@ -1,5 +1,6 @@
-"""The cost of recording memory from malloc, beside memray."""
+"""The cost of recording memory, beside memray."""
 
+import os
 import tempfile
 from pathlib import Path
 
@@ -7,44 +8,60 @@ from measure import DEPS, ROOT, Variant, interleave, profiled, show, timed
 
 HERE = Path(__file__).resolve().parent
 PYTHON = DEPS / "pandas/bin/python"
-SAMPLED = ("--record", "samples,live", "--alloc-rate", "512K")
-EXACT = ("--record", "samples,live")
+DKJSON = ROOT / "bench/workloads/dkjson.lua"
+ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1"}
+
+# The exact recordings are slow, and differ from each other by far more than the noise.
+ROUNDS = int(os.environ.get("VMSCOPE_BENCH_ROUNDS", "7"))
+EXACT_ROUNDS = max(ROUNDS // 3, 1)
 
 Command = list[str | Path]
 
 
-def variants(command: Command, folder: Path) -> dict[str, Variant]:
-    output = folder / "profile.vms"
-    return {
-        "bare": timed(command),
-        "sampled": timed(profiled(output, command, *SAMPLED)),
-        "exact": timed(profiled(output, command, *EXACT)),
+def recording(folder: Path, command: Command, *options: str) -> Variant:
+    return timed(profiled(folder / "profile.vms", command, "--record", *options), ONE_THREAD)
+
+
+def measure_sampled(name: str, command: Command, folder: Path) -> None:
+    variants = {
+        "bare": timed(command, ONE_THREAD),
+        "samples": recording(folder, command, "samples"),
+        "sampled": recording(folder, command, "samples,live", "--alloc-rate", "512K"),
     }
+    rounds = interleave(variants, ROUNDS)
+    show(f"{name}: `live` at 512K / unprofiled", rounds.ratio("sampled", "bare"), at_most=1.05)
+    show(f"{name}: `live` at 512K / `samples` alone", rounds.ratio("sampled", "samples"))
 
 
-def beside_memray(name: str, program: Command, folder: Path) -> None:
+def measure_exact(name: str, program: Command, folder: Path) -> None:
     """vmscope follows Python's own allocators as well as malloc, so memray is asked to as well."""
     memray: Command = [PYTHON, "-m", "memray", "run", "-qfo", folder / "memray.bin"]
-    rounds = interleave(
-        variants([PYTHON, *program], folder)
-        | {"memray": timed([*memray, "--trace-python-allocators", *program])}
-    )
-    show(f"{name}: `live` at 512K / unprofiled", rounds.ratio("sampled", "bare"), at_most=1.05)
+    variants = {
+        "bare": timed([PYTHON, *program], ONE_THREAD),
+        "exact": recording(folder, [PYTHON, *program], "samples,live"),
+        "memray": timed([*memray, "--trace-python-allocators", *program], ONE_THREAD),
+    }
+    rounds = interleave(variants, EXACT_ROUNDS)
     show(f"{name}: exact `live` / unprofiled", rounds.ratio("exact", "bare"))
     show(f"{name}: memray / unprofiled", rounds.ratio("memray", "bare"))
     added = rounds.added_ratio("exact", "bare", "memray", "bare")
     show(f"{name}: added by exact `live` / added by memray", added, at_most=0.25)
 
 
-def alone(name: str, command: Command, folder: Path) -> None:
-    rounds = interleave(variants(command, folder))
-    show(f"{name}: `live` at 512K / unprofiled", rounds.ratio("sampled", "bare"), at_most=1.05)
-    show(f"{name}: exact `live` / unprofiled", rounds.ratio("exact", "bare"))
+PYTHON_PROGRAMS: dict[str, Command] = {
+    "pandas": [HERE / "frames.py"],
+    "SQLite": [HERE / "queries.py"],
+    "ast": [ROOT / "bench/python/workloads.py", "ast", "3"],
+}
+OTHER_COMMANDS: dict[str, Command] = {
+    "Ruby 4.0, RDoc": [DEPS / "ruby-4.0/bin/ruby", ROOT / "bench/ruby/document.rb"],
+    "Lua 5.4, dkjson": ["lua5.4", DKJSON, "15"],
+    "LuaJIT, dkjson": ["luajit", DKJSON, "40"],
+}
 
-
-with tempfile.TemporaryDirectory() as temporary:
-    scratch = Path(temporary)
-    beside_memray("pandas", [HERE / "frames.py"], scratch)
-    beside_memray("SQLite", [HERE / "queries.py"], scratch)
-    beside_memray("ast", [ROOT / "bench/python/workloads.py", "ast", "3"], scratch)
-    alone("Ruby 4.0, RDoc", [DEPS / "ruby-4.0/bin/ruby", ROOT / "bench/ruby/document.rb"], scratch)
+with tempfile.TemporaryDirectory() as scratch:
+    for title, arguments in PYTHON_PROGRAMS.items():
+        measure_sampled(title, [PYTHON, *arguments], Path(scratch))
+        measure_exact(title, arguments, Path(scratch))
+    for title, whole_command in OTHER_COMMANDS.items():
+        measure_sampled(title, whole_command, Path(scratch))
