@@ -5,7 +5,7 @@ import pandas as pd
 
 random = np.random.default_rng(0)
 ROWS = 200_000
-for _ in range(2):
+for _ in range(1):
     frame = pd.DataFrame({"a": random.random(ROWS), "group": random.integers(0, 500, ROWS)})
     frame["mean"] = frame.groupby("group")["a"].transform("mean")
     frame["label"] = frame["group"].astype(str)
