@@ -1,4 +1,4 @@
-import { useEffect, useLayoutEffect } from "preact/hooks";
+import { useLayoutEffect } from "preact/hooks";
 import { Distortion } from "./components/Notes";
 import { FilteredOut, Unrecorded } from "./components/Unrecorded";
 import type { Data } from "./data";
@@ -12,7 +12,7 @@ import { ThemeContext, useThemeChoice } from "./theme";
 const pageKeys = ["1", "2", "3", "4", "5", "6", "7", "8", "9", "0"];
 
 function useShortcuts(addresses: string[], toggleTheme: () => void) {
-  useEffect(() => {
+  useLayoutEffect(() => {
     const obey = (event: KeyboardEvent) => {
       const target = event.target as HTMLElement;
       if (event.ctrlKey || event.metaKey || event.altKey) return;
@@ -89,7 +89,7 @@ export function App({ data: unfiltered }: { data: Data }) {
             </nav>
           </header>
           {report && <FilterBar />}
-          <main key={page.name} data-page={page.name}>
+          <main key={page.name} data-page={page.name} data-address={route.address}>
             <Distortion />
             {!isEmpty(page) ? (
               <page.View />

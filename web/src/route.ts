@@ -1,6 +1,6 @@
 // The current view lives in the address, as #page?key=value, so that it can be passed on.
 import { createContext } from "preact";
-import { useContext, useEffect, useRef, useState } from "preact/hooks";
+import { useContext, useLayoutEffect, useRef, useState } from "preact/hooks";
 
 export type Settings = Record<string, string | number | null>;
 
@@ -20,6 +20,8 @@ export const filterKeys = [
 const sharedKeys = ["metric", ...filterKeys];
 
 export interface Route {
+  /** The one that is drawn. The browser's is ahead of it for a moment after a change. */
+  address: string;
   page: string;
   get(key: string): string;
   /** Changes settings of this page, as one step for Back. Keystrokes of `typing` share a step. */
@@ -44,7 +46,7 @@ export function useAddress(pages: string[]): Route {
   const [hash, setHash] = useState(location.hash);
   const typedAddress = useRef("none");
   const left = useRef(new Map<string, Settings>());
-  useEffect(() => {
+  useLayoutEffect(() => {
     const follow = () => setHash(location.hash);
     addEventListener("hashchange", follow);
     follow();
@@ -58,6 +60,7 @@ export function useAddress(pages: string[]): Route {
   // One function's page is reached by a link, and its tab leads back to the list.
   if (!settings.fn) left.current.set(page, settings);
   return {
+    address: hash,
     page,
     get: (key) => settings[key] ?? "",
     set(changes, how) {

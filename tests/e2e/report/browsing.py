@@ -13,6 +13,16 @@ from selenium.webdriver.common.by import By
 
 PROGRAMS = Path(__file__).parent / "programs"
 
+# The page draws in one go, and then names the address that it drew. So this waits for the drawing
+# itself, however late it comes, and spends no frames on waiting when it has come already.
+UNTIL_DRAWN = """
+const untilDrawn = () => new Promise((resolve) => {
+    const check = () => document.querySelector("main")?.dataset.address === location.hash
+        ? resolve() : setTimeout(check);
+    setTimeout(check);
+});
+"""
+
 
 def write_report(profile, *options, name="report.html"):
     path = profile.path.with_name(name)
@@ -37,23 +47,43 @@ class Page:
 
     def open(self, path, view=""):
         """Goes to a view, and loads the file only if it is not the one that is open."""
-        if self.driver.current_url.startswith(path.as_uri() + "#"):
-            self.view(view)
-        else:
+        is_open = self.act(
+            "if (location.href.split('#')[0] !== arguments[0]) return false;"
+            "location.hash = arguments[1]",
+            path.as_uri(),
+            view,
+        )
+        if not is_open:
             chromium.load(self.driver, path, view)
         return self
 
     def view(self, view):
-        self.script("location.hash = arguments[0]", view)
-        self.settle()
+        self.act("location.hash = arguments[0]", view)
         return self
 
     def script(self, source, *arguments):
         return self.driver.execute_script(source, *arguments)
 
+    def act(self, source, *arguments):
+        """Runs a script and, unless it returns false, waits until the page has drawn its effect."""
+        return self.driver.execute_async_script(
+            f"""{UNTIL_DRAWN}
+            const done = arguments[arguments.length - 1];
+            if ((() => {{ {source} }})() === false) done(false);
+            else untilDrawn().then(() => done(true));""",
+            *arguments,
+        )
+
     def settle(self):
+        self.act("")
+
+    def scroll_to_top(self, selector):
+        """A browser tells of scrolling only with its next frame."""
         self.driver.execute_async_script(
-            "requestAnimationFrame(() => requestAnimationFrame(() => setTimeout(arguments[0])))"
+            "const [selector, done] = arguments, box = document.querySelector(selector);"
+            "box.addEventListener('scroll', () => setTimeout(done), {once: true});"
+            "box.scrollTo(0, 0)",
+            selector,
         )
 
     def find(self, selector):
@@ -70,9 +100,12 @@ class Page:
         return self.texts(selector)[0]
 
     def click(self, selector, text=None):
-        index = 0 if text is None else self.texts(selector).index(text)
         self.script(
-            "return document.querySelectorAll(arguments[0])[arguments[1]]", selector, index
+            "const [selector, text] = arguments;"
+            "return [...document.querySelectorAll(selector)]"
+            ".find((it) => text === null || it.textContent === text)",
+            selector,
+            text,
         ).click()
         self.settle()
 
@@ -101,8 +134,9 @@ class Page:
         return [tuple(typed(row[column]) for column in columns) for row in rows]
 
     def all_rows(self, table, *columns):
-        while self.texts(f"#{table} + .more"):
-            self.script("arguments[0].click()", self.find(f"#{table} + .more"))
+        press_more = "const it = document.querySelector(arguments[0]); it?.click(); return !!it"
+        while self.act(press_more, f"#{table} + .more"):
+            pass
         return self.rows(table, *columns)
 
     def types(self, table):
@@ -122,8 +156,12 @@ class Page:
         self.settle()
 
     def back(self):
-        self.driver.back()
-        self.settle()
+        """History moves some time after it is asked to, so this waits for its event."""
+        self.driver.execute_async_script(
+            f"""{UNTIL_DRAWN}
+            addEventListener("popstate", () => untilDrawn().then(arguments[0]), {{once: true}});
+            history.back();"""
+        )
 
     def frames(self, row):
         """The names and values in one row of the flame graph, from left to right."""

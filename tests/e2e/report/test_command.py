@@ -73,8 +73,7 @@ def test_source_of_any_length_opens_at_the_line_that_the_metric_makes_hot(page, 
         assert page.each(".chosen [data-column=line]", "it.dataset.value") == [str(line)]
         box, chosen = page.each(".source, .chosen", "it.getBoundingClientRect().toJSON()")
         assert box["top"] < chosen["top"] < box["bottom"]
-    page.script("document.querySelector('.source').scrollTo(0, 0)")
-    page.settle()
+    page.scroll_to_top(".source")
     assert page.text("#source .text") == "local function work()"
 
 

@@ -8,7 +8,7 @@ import pytest
 from exports.consumers import Figures
 from exports.server import CALLS_DISTORT, craft_server
 from harness import PYTHONS, Profile, record, vmscope
-from report.browsing import PROGRAMS, typed, write_report
+from report.browsing import PROGRAMS, UNTIL_DRAWN, typed, write_report
 from report.chromium import WAIT_FOR_FIRST_DRAW
 from selenium.webdriver import Keys
 
@@ -61,10 +61,10 @@ def both(request, page, server, server_report):
 # One request to the browser for all metrics, since each request costs more than a drawing does.
 READ_EACH_METRIC = """
 const [query, metrics, done] = arguments;
-const show = (view) => new Promise((resolve) => {
-    addEventListener("hashchange", () => setTimeout(resolve), {once: true});
+const show = (view) => {
     location.hash = view;
-});
+    return untilDrawn();
+};
 const all = (selector) => [...document.querySelectorAll(selector)];
 (async () => {
     const shown = {};
@@ -84,7 +84,8 @@ METRICS += ["lock-waits", "lock-time", "deopts", "await"]
 
 def test_functions_and_flame_graph_under_each_metric(both):
     driver = both.show("overview").driver
-    shown = driver.execute_async_script(READ_EACH_METRIC, urlencode(both.settings), METRICS)
+    script = UNTIL_DRAWN + READ_EACH_METRIC
+    shown = driver.execute_async_script(script, urlencode(both.settings), METRICS)
     for metric, (rows, whole, is_absent) in shown.items():
         options = "-f", "folded", "-m", metric, "-o", "-", *options_of(both.settings)
         stacks = vmscope("export", both.profile.path, *options, status=None).stdout.splitlines()

@@ -29,8 +29,7 @@ def test_click_zooms_and_back_undoes_it(page, report):
     page.click(".frame", "right")
     assert page.frames(2) == [("right", 20)]
     assert width_of(page, "leaf") == pytest.approx(0.5, abs=0.01)
-    page.driver.back()
-    page.settle()
+    page.back()
     assert page.frames(2)[:2] == [("left", 40), ("right", 20)]
 
 
@@ -50,6 +49,14 @@ def test_address_restores_the_view(page, report):
 def test_address_that_names_nothing_shows_the_nearest_view(page, report, view):
     page.open(report, view)
     assert page.texts("#hottest, #functions, .frame")
+
+
+def test_run_that_is_too_short_to_time_is_ranked_by_calls(page, tmp_path):
+    nodes = [Node(1, Function("rare")), Node(1, Function("frequent"), calls=9)]
+    report = write_report(Profile(craft(tmp_path / "short.vms", nodes)))
+    for view in "overview", "overview?thread=0":
+        ranked = page.open(report, view).rows("hottest", "function", "calls")
+        assert ranked == [("frequent", 9), ("rare", 1)]
 
 
 def test_search_marks_frames_and_counts_each_stack_once(page, report):

@@ -1,4 +1,4 @@
-import { useEffect, useRef } from "preact/hooks";
+import { useLayoutEffect, useRef } from "preact/hooks";
 import uPlot from "uplot";
 import { amount, type Amount, type Unit } from "../format";
 import { moment, useStretchChooser } from "../filter/Stretch";
@@ -98,7 +98,7 @@ export function Chart(props: Props) {
 function Plot(props: PlotProps) {
   const holder = useRef<HTMLDivElement>(null);
   const theme = useTheme();
-  useEffect(() => {
+  useLayoutEffect(() => {
     const element = holder.current;
     if (!element) return;
     const data: uPlot.AlignedData = [props.times, ...props.series.map(({ values }) => values)];

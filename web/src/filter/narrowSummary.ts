@@ -74,8 +74,8 @@ function rankings(report: Report) {
   return {
     ownCode: wall ? ownCodeOf(report, wall) : [],
     hottest: [...report.byId.values()].flatMap((fn) => {
-      const self = fn.id !== profilerFn && selfOf(ranking, fn);
-      return self ? [{ fn: fn.id, self, calls: selfOf(calls, fn) }] : [];
+      const row = { fn: fn.id, self: selfOf(ranking, fn) ?? 0, calls: selfOf(calls, fn) };
+      return fn.id !== profilerFn && (row.self || row.calls) ? [row] : [];
     }),
   };
 }

@@ -29,6 +29,7 @@ function usePixelWidth() {
   const element = useRef<HTMLDivElement>(null);
   const [pixels, setPixels] = useState(innerWidth);
   useLayoutEffect(() => {
+    setPixels(element.current?.getBoundingClientRect().width || 1);
     const observer = new ResizeObserver(([entry]) => setPixels(entry?.contentRect.width || 1));
     if (element.current) observer.observe(element.current);
     return () => observer.disconnect();

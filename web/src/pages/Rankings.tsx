@@ -68,7 +68,7 @@ export function AllCode({ answer }: { answer: Answer }) {
       <MetricAbsence metric={ranking} />
       <Table
         id="hottest"
-        rows={answer.hottest}
+        rows={[...answer.hottest].sort((a, b) => (b.calls ?? 0) - (a.calls ?? 0))}
         sort="self"
         pageSize={8}
         columns={[
