@@ -5,8 +5,7 @@
 #include "analyze/subtotals.h"
 #include "read/model.h"
 
-/* The innermost frame of the user's own. A stack that has none gives its innermost script frame,
- * or else its innermost frame. */
+/* A frame's `blamed` and `callee`, spelled out. */
 typedef struct blame {
     uint32_t function;
     uint32_t line;
@@ -16,8 +15,8 @@ typedef struct blame {
 
 #define BLAME_NOTHING ((blame){MODEL_NONE, 0, MODEL_NONE, false})
 
-/* One for each frame of the model, for g_free. */
-blame *blame_frames(const model *profile);
+/* BLAME_NOTHING for MODEL_NONE. */
+blame blame_of_frame(const model *profile, uint32_t frame);
 
 /* These leave a key's `kind` and `cause_line` free. */
 static inline subtotal_key blame_key(blame at) {

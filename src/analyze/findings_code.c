@@ -107,15 +107,10 @@ known_code known_code_of(const model *profile) {
     for (uint32_t f = 0; f < profile->frame_count; f++) {
         const model_frame *frame = &profile->frames[f];
         uint32_t traits = code.traits[profile->nodes[frame->node].function];
-        frame_facts facts = frame->parent == MODEL_NONE ? (frame_facts){.own = MODEL_NONE}
-                                                        : code.frames[frame->parent];
-        if (traits & CODE_OWN) {
-            facts.own = f;
-            facts.traits = 0;
-        } else {
-            facts.traits |= traits;
-        }
-        code.frames[f] = facts;
+        uint32_t blamed = profile->nodes[profile->frames[frame->blamed].node].function;
+        uint32_t outer = frame->parent == MODEL_NONE ? 0 : code.frames[frame->parent].traits;
+        code.frames[f].own = code.traits[blamed] & CODE_OWN ? frame->blamed : MODEL_NONE;
+        code.frames[f].traits = traits & CODE_OWN ? 0 : outer | traits;
     }
     return code;
 }

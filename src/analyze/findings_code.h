@@ -17,7 +17,7 @@ typedef enum code_trait {
 } code_trait;
 
 typedef struct frame_facts {
-    uint32_t own;    /* This frame or its nearest caller that is the user's code, or MODEL_NONE. */
+    uint32_t own;    /* As model_own_frame gives it, but MODEL_NONE for a launcher script. */
     uint32_t traits; /* Of the frames inside that one, down to this. */
 } frame_facts;
 

@@ -26,8 +26,7 @@ typedef struct frame_state {
     uint64_t total;
     uint32_t first_child; /* Only frames with a total are linked, and 0 is none. */
     uint32_t next_sibling;
-    uint32_t own;       /* This frame or the nearest caller that is the user's, or MODEL_NONE. */
-    uint32_t owner;     /* The function that such a frame counts for. */
+    uint32_t owner;     /* The function that a frame of the user's counts for. */
     uint32_t outer;     /* The owner's nearest activation further out, plus one. */
     uint32_t open_call; /* The row for the callee that the walk is in. */
     bool under_library; /* A library's script code is between it and the user's code above. */
@@ -102,8 +101,8 @@ static uint32_t charge(own_walk *walk, uint32_t frame, uint32_t callee, uint64_t
 static void enter_own_frame(own_walk *walk, uint32_t f, const frame_state *parent) {
     frame_state *frame = &walk->frames[f];
     uint32_t function = function_at(walk->profile, f);
-    uint32_t caller = parent->own == MODEL_NONE ? MODEL_NONE : walk->frames[parent->own].owner;
-    frame->own = f;
+    uint32_t above = model_own_frame(walk->profile, walk->profile->frames[f].parent);
+    uint32_t caller = above == MODEL_NONE ? MODEL_NONE : walk->frames[above].owner;
     frame->owner = own_code_owner(walk->profile, function, caller);
 
     function_state *owner = &walk->functions[frame->owner];
@@ -123,26 +122,23 @@ static void enter_frame(own_walk *walk, uint32_t f) {
     uint32_t above = walk->profile->frames[f].parent, id = function_at(walk->profile, f);
     frame_state *frame = &walk->frames[f], *parent = &walk->frames[above];
     const model_function *function = &walk->profile->functions[id];
-    if (parent->own == above)
+    if (model_own_frame(walk->profile, above) == above)
         parent->open_call = charge(walk, above, id, frame->total);
-    if (model_is_own(function)) {
+    if (model_is_own(function))
         enter_own_frame(walk, f, parent);
-    } else {
-        frame->own = parent->own;
+    else
         frame->under_library = parent->under_library || function->kind == VMS_KIND_SCRIPT ||
                                function->kind == VMS_KIND_REGION;
-    }
 }
 
 static void walk_thread(own_walk *walk, uint32_t root) {
-    walk->frames[root].own = MODEL_NONE;
     for (uint32_t f = root;;) {
         uint32_t next = walk->frames[f].first_child;
         for (; !next; f = walk->profile->frames[f].parent) {
             const frame_state *left = &walk->frames[f];
             if (f == root)
                 return;
-            if (left->own == f)
+            if (model_own_frame(walk->profile, f) == f)
                 walk->functions[left->owner].innermost = left->outer;
             next = left->next_sibling;
         }

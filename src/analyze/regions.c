@@ -127,7 +127,6 @@ GArray *regions_of(const model *profile) {
 typedef struct cost_sums {
     const model *profile;
     const uint32_t *indices;
-    blame *blames;
     uint32_t *enclosing; /* For each node, that of the innermost region at or above it. */
     subtotals lines;
 } cost_sums;
@@ -146,7 +145,7 @@ static uint32_t *find_enclosing(const model *profile, const uint32_t *indices) {
 
 static void add_cost(cost_sums *sums, uint32_t region, uint32_t frame, uint32_t state, int sum,
                      uint64_t time_ns) {
-    subtotal_key key = blame_key(frame == MODEL_NONE ? BLAME_NOTHING : sums->blames[frame]);
+    subtotal_key key = blame_key(blame_of_frame(sums->profile, frame));
     key.kind = region;
     key.cause_line = state;
     if (time_ns)
@@ -185,9 +184,8 @@ static int by_region_then_excess(const void *a, const void *b) {
 
 GArray *regions_costs(const model *profile, const GArray *summaries) {
     g_autofree uint32_t *indices = index_summaries(profile, summaries);
-    g_autofree blame *blames = blame_frames(profile);
     g_autofree uint32_t *enclosing = find_enclosing(profile, indices);
-    cost_sums sums = {profile, indices, blames, enclosing, subtotals_new()};
+    cost_sums sums = {profile, indices, enclosing, subtotals_new()};
     for (uint32_t i = 0; i < profile->sample_count; i++)
         add_to_enclosing(&sums, profile->samples[i].frame, profile->samples[i].state,
                          profile->samples[i].wall_ns);

@@ -33,13 +33,12 @@ GArray *tasks_await_sites(const model *profile) {
     GArray *sites = g_array_new(FALSE, TRUE, sizeof(await_site));
     if (!profile->await_count)
         return sites;
-    g_autofree blame *blames = blame_frames(profile);
     g_autofree bool *in_region = find_nodes_in_regions(profile);
     g_auto(subtotals) known = subtotals_new();
     for (uint32_t i = 0; i < profile->await_count; i++) {
         const model_await *await = &profile->awaits[i];
-        await_site *site = site_for(&known, sites, blame_key(blames[await->frame]));
-        site->at = blames[await->frame];
+        await_site *site = site_for(&known, sites, blame_key(blame_of_frame(profile, await->frame)));
+        site->at = blame_of_frame(profile, await->frame);
         site->waits += await->waits;
         site->time_ns += await->time_ns;
         site->in_regions_ns += in_region[profile->frames[await->frame].node] ? await->time_ns : 0;
@@ -104,7 +103,6 @@ static subtotals time_in_stalls(const model *profile) {
     for (uint32_t i = 0; i < profile->stall_count; i++)
         g_ptr_array_add(stalls, &profile->stalls[i]);
     g_ptr_array_sort(stalls, by_thread_then_start);
-    g_autofree blame *blames = blame_frames(profile);
     subtotals lines = subtotals_new();
     for (uint32_t i = 0; i < profile->sample_count; i++) {
         const model_sample *sample = &profile->samples[i];
@@ -116,7 +114,7 @@ static subtotals time_in_stalls(const model *profile) {
             if (stall->thread != thread || to <= from)
                 break;
             subtotal_key key = key_within_task(profile, stall, profile->frames[sample->frame].node,
-                                               blames[sample->frame]);
+                                               blame_of_frame(profile, sample->frame));
             key.kind = (uint32_t)(stall - profile->stalls);
             subtotal *line = subtotals_at(&lines, key);
             double own_ns = (double)(to - from) * own_part(sample);

@@ -90,7 +90,7 @@ static bool read_live(const page *out, uint32_t record, entry *found) {
 
 static bool read_await(const page *out, uint32_t record, entry *found) {
     const model_await *from = &out->profile->awaits[record];
-    blame at = out->blames[from->frame];
+    blame at = blame_of_frame(out->profile, from->frame);
     *found = (entry){NULL,
                      at.function,
                      at.line,

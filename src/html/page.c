@@ -27,7 +27,6 @@ void page_clear(page *out) {
     g_free(out->ids);
     g_free(out->owners);
     g_free(out->scopes);
-    g_free(out->blames);
     g_free(out->held_censuses);
 }
 

@@ -25,7 +25,6 @@ typedef struct page {
      * nearest caller there, plus one. MODEL_NONE for (profiler). */
     uint32_t *owners;
     uint32_t *scopes; /* For each node. */
-    blame *blames;    /* For each frame. NULL with no regions or tasks. */
     bool *held_censuses;
 } page;
 

@@ -56,7 +56,7 @@ static void add_instance_parts(page *out, const bool *kept) {
     for (uint32_t i = 0; i < profile->instance_part_count; i++) {
         const model_instance_part *part = &profile->instance_parts[i];
         subtotal_key key =
-            blame_key(part->frame == MODEL_NONE ? BLAME_NOTHING : out->blames[part->frame]);
+            blame_key(blame_of_frame(out->profile, part->frame));
         key.kind = part->instance;
         key.cause_line = part->state;
         if (kept[part->instance] && part->time_ns)
@@ -121,7 +121,7 @@ static void add_blames(page *out) {
     for (uint32_t f = 0; profile->instance_count && f < profile->frame_count; f++) {
         bool is_in_region = out->scopes[profile->frames[f].node] >= profile->thread_count;
         if (is_in_region && out->owners[f] % 2 == 0)
-            json_array_append_new(add_blamed_row(out, rows, out->blames[f]),
+            json_array_append_new(add_blamed_row(out, rows, blame_of_frame(out->profile, f)),
                                   page_figure(out->owners[f] / 2));
     }
 }

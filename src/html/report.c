@@ -80,8 +80,6 @@ static bool add_contents(page *out, GError **error) {
     page_add_moments(out);
     page_add_edges(out);
     page_add_scopes(out);
-    if (out->profile->await_count || out->profile->instance_count)
-        out->blames = blame_frames(out->profile);
     page_add_ledgers(out);
     page_add_regions(out);
     page_add_summary(out);

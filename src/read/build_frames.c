@@ -29,15 +29,16 @@ static const model_frame *frame_at(const frame_builder *builder, uint32_t frame)
     return rows_at(&builder->frames, frame);
 }
 
+static const model_function *function_at(const frame_builder *builder, uint32_t node) {
+    return rows_at(&builder->draft->model_functions, builder->draft->profile->nodes[node].function);
+}
+
 static bool is_script(const frame_builder *builder, uint32_t node) {
-    const model_function *functions = builder->draft->model_functions.data;
-    return functions[builder->draft->profile->nodes[node].function].kind == VMS_KIND_SCRIPT;
+    return function_at(builder, node)->kind == VMS_KIND_SCRIPT;
 }
 
 static bool has_lines(const frame_builder *builder, uint32_t node) {
-    const model_function *functions = builder->draft->model_functions.data;
-    return is_script(builder, node) ||
-           functions[builder->draft->profile->nodes[node].function].is_machine;
+    return is_script(builder, node) || function_at(builder, node)->is_machine;
 }
 
 static uint32_t add_place(frame_builder *builder, uint32_t parent, uint32_t node, uint32_t line) {
@@ -45,13 +46,26 @@ static uint32_t add_place(frame_builder *builder, uint32_t parent, uint32_t node
     return rows_index(places, rows_add(places, &(draft_place){parent, node, line}));
 }
 
+static bool blames_caller(const frame_builder *builder, const model_frame *caller, uint32_t node) {
+    if (caller->script == MODEL_NONE || model_is_own(function_at(builder, node)))
+        return false;
+    return !is_script(builder, node) ||
+           model_is_own(function_at(builder, frame_at(builder, caller->blamed)->node));
+}
+
 static uint32_t add_frame(frame_builder *builder, uint32_t parent, uint32_t node, uint32_t line) {
-    uint32_t frame = builder->frames.count;
-    uint32_t script = is_script(builder, node) ? frame
-                      : parent == MODEL_NONE   ? MODEL_NONE
-                                               : frame_at(builder, parent)->script;
-    rows_put(&builder->frames, &(model_frame){parent, node, line, script});
-    return frame;
+    uint32_t id = builder->frames.count;
+    const model_frame *caller = parent == MODEL_NONE ? NULL : frame_at(builder, parent);
+    model_frame frame = {parent, node, line, MODEL_NONE, .blamed = id, .callee = MODEL_NONE};
+    frame.script = is_script(builder, node) ? id : caller ? caller->script : MODEL_NONE;
+    if (caller && blames_caller(builder, caller, node)) {
+        frame.blamed = caller->blamed;
+        frame.callee = caller->callee;
+        if (frame.callee == MODEL_NONE && function_at(builder, node)->kind != VMS_KIND_REGION)
+            frame.callee = builder->draft->profile->nodes[node].function;
+    }
+    rows_put(&builder->frames, &frame);
+    return id;
 }
 
 static void show_places(frame_builder *builder, const selection *chosen) {

@@ -7,7 +7,6 @@ typedef struct record_sets {
     draft_profile *draft;
     bool hide_library;
     row_set allocations, live, holders, locks, jit_events, awaits, spawns, durations;
-    uint32_t *own_frames; /* NULL until a lock needs them. */
     uint32_t last_record; /* The record that the last detail went into. */
 } record_sets;
 
@@ -125,34 +124,19 @@ static void add_live(record_sets *sets, const draft_detail *detail, origin at) {
     }
 }
 
-/* For each frame, itself or the nearest caller that is the user's own code; or MODEL_NONE. */
-static uint32_t *find_own_frames(const draft_profile *draft) {
-    const model *profile = draft->profile;
-    uint32_t *own = g_new(uint32_t, profile->frame_count);
-    for (uint32_t f = 0; f < profile->frame_count; f++) {
-        const model_frame *frame = &profile->frames[f];
-        own[f] =
-            model_is_own(rows_at(&draft->model_functions, profile->nodes[frame->node].function)) ? f
-            : frame->parent == MODEL_NONE ? MODEL_NONE
-                                          : own[frame->parent];
-    }
-    return own;
-}
-
 static void add_lock(record_sets *sets, const draft_detail *detail, origin at) {
     const model *profile = sets->draft->profile;
-    if (!sets->own_frames)
-        sets->own_frames = find_own_frames(sets->draft);
     model_lock key = {.lock = detail->label,
                       .node = at.node,
                       .function = at.function,
                       .line = at.line,
                       .own_function = MODEL_NONE,
                       .idle = detail->flags};
-    if (sets->own_frames[at.frame] != MODEL_NONE) {
-        const model_frame *own = &profile->frames[sets->own_frames[at.frame]];
-        key.own_function = profile->nodes[own->node].function;
-        key.own_line = own->line;
+    const model_frame *blamed = &profile->frames[profile->frames[at.frame].blamed];
+    uint32_t function = profile->nodes[blamed->node].function;
+    if (model_is_own(rows_at(&sets->draft->model_functions, function))) {
+        key.own_function = function;
+        key.own_line = blamed->line;
     }
     model_lock *sums = rows_add(&sets->locks, &key);
     sets->last_record = rows_index(&sets->locks, sums);
@@ -245,7 +229,6 @@ static void sort_out_details(draft_profile *draft, const selection *chosen) {
                        chosen->detail_frames[rows_index(&draft->details, detail)]);
         records[rows_index(&draft->details, detail)] = sets.last_record;
     }
-    g_free(sets.own_frames);
     build_increments(draft, chosen, records);
     profile->allocations = rows_steal(&sets.allocations, &profile->allocation_count);
     profile->live = rows_steal(&sets.live, &profile->live_count);

@@ -300,6 +300,13 @@ static inline bool model_is_own(const model_function *function) {
     return function->kind == VMS_KIND_SCRIPT && !function->library;
 }
 
+/* The frame itself or its nearest caller that is the user's own code, or MODEL_NONE. */
+static inline uint32_t model_own_frame(const model *profile, uint32_t frame) {
+    uint32_t blamed = profile->frames[frame].blamed;
+    uint32_t function = profile->nodes[profile->frames[blamed].node].function;
+    return model_is_own(&profile->functions[function]) ? blamed : MODEL_NONE;
+}
+
 /* The code of a file that is outside any of its functions. */
 bool model_is_top_level(const model_function *function);
 

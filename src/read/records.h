@@ -29,6 +29,10 @@ typedef struct model_frame {
     uint32_t node;
     uint32_t line;   /* Only script functions and machine code have one. */
     uint32_t script; /* This frame or the nearest caller of kind script, or MODEL_NONE. */
+    /* The frame that answers for this one: the innermost of the user's own code. A stack that has
+     * none gives its innermost script frame, or else this one. */
+    uint32_t blamed;
+    uint32_t callee; /* The library function or phase that `blamed` called, or MODEL_NONE. */
 } model_frame;
 
 /* Beside those of vms_state: the process did not measure states, or no sample saw this time. */

@@ -24,7 +24,7 @@ static void fill_findings(row_writer *out, const model *profile) {
 }
 
 static void fill_libraries(row_writer *out, const model *profile) {
-    g_auto(subtotals) lines = libraries_by_line(profile);
+    g_auto(subtotals) lines = libraries_by_line(profile, MODEL_NONE);
     EACH_SUBTOTAL(row, &lines) {
         put_function(out, row->key.function);
         put_line(out, row->key.line);

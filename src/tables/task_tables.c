@@ -52,7 +52,6 @@ static void fill_instance_parts(row_writer *out, const model *profile) {
         for (uint32_t rank = 0; rank < region->slowest_count; rank++)
             is_listed[region->slowest[rank]] = true;
     }
-    g_autofree blame *blames = blame_frames(profile);
     for (uint32_t i = 0; i < profile->instance_part_count; i++) {
         const model_instance_part *part = &profile->instance_parts[i];
         if (!is_listed[part->instance])
@@ -60,7 +59,7 @@ static void fill_instance_parts(row_writer *out, const model *profile) {
         bool is_pooled = part->frame == MODEL_NONE;
         put_id(out, part->instance);
         put_id(out, is_pooled ? MODEL_NONE : profile->frames[part->frame].node);
-        put_blame(out, is_pooled ? BLAME_NOTHING : blames[part->frame]);
+        put_blame(out, blame_of_frame(profile, part->frame));
         put_text(out, model_state_name(part->state));
         put_number(out, part->time_ns);
         put_number(out, part->cpu_ns);
@@ -68,11 +67,10 @@ static void fill_instance_parts(row_writer *out, const model *profile) {
 }
 
 static void fill_tasks(row_writer *out, const model *profile) {
-    g_autofree blame *blames = blame_frames(profile);
     for (uint32_t i = 0; i < profile->spawn_count; i++) {
         const model_spawn *spawn = &profile->spawns[i];
         put_id(out, profile->frames[spawn->frame].node);
-        put_blame(out, blames[spawn->frame]);
+        put_blame(out, blame_of_frame(profile, spawn->frame));
         put_text(out, spawn->entry == MODEL_NONE ? NULL : profile->functions[spawn->entry].name);
         put_id(out, spawn->entry);
         put_number(out, spawn->count);

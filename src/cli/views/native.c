@@ -22,7 +22,7 @@ static int print(const report *request) {
         report_say(request, "Unavailable: this recording does not say which library was running.");
         return EXIT_SUCCESS;
     }
-    g_auto(subtotals) lines = libraries_by_line(profile);
+    g_auto(subtotals) lines = libraries_by_line(profile, MODEL_NONE);
     g_auto(subtotals) libraries = subtotals_new();
     g_autoptr(text_table) by_line = library_table(), by_library = library_table();
     columns_function(by_line);

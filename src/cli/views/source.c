@@ -49,10 +49,9 @@ static subtotals costs_by_line(const report *request, uint32_t function) {
         add(&lines, each->line, AWAIT, each->await.total_ns);
         add(&lines, each->line, SAMPLES, each->samples);
     }
-    g_auto(subtotals) libraries = libraries_by_line(profile);
+    g_auto(subtotals) libraries = libraries_by_line(profile, function);
     EACH_SUBTOTAL(row, &libraries)
-        if (row->key.function == function)
-            add(&lines, row->key.line, NATIVE, (uint64_t)row->sums[0]);
+        add(&lines, row->key.line, NATIVE, (uint64_t)row->sums[0]);
     for (uint32_t i = 0; i < profile->allocation_count; i++) {
         const model_allocation *each = &profile->allocations[i];
         if (each->function != function)

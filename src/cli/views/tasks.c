@@ -54,11 +54,10 @@ static text_table *stall_table(const model *profile) {
 }
 
 static text_table *spawn_table(const model *profile) {
-    g_autofree blame *blames = blame_frames(profile);
     g_auto(subtotals) makers = subtotals_new();
     for (uint32_t i = 0; i < profile->spawn_count; i++) {
         const model_spawn *spawn = &profile->spawns[i];
-        blame at = blames[spawn->frame];
+        blame at = blame_of_frame(profile, spawn->frame);
         subtotal_key key = {.function = at.function, .line = at.line, .kind = spawn->entry};
         subtotals_at(&makers, key)->sums[0] += (double)spawn->count;
     }
