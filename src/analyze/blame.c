@@ -9,7 +9,8 @@ blame blame_of_frame(const model *profile, uint32_t frame) {
         return BLAME_NOTHING;
     const model_frame *blamed = &profile->frames[profile->frames[frame].blamed];
     uint32_t function = profile->nodes[blamed->node].function;
-    return (blame){function, blamed->line, profile->frames[frame].callee, is_own(profile, function)};
+    return (blame){function, blamed->line, profile->frames[frame].callee,
+                   is_own(profile, function)};
 }
 
 blame blame_of_key(const model *profile, subtotal_key key) {

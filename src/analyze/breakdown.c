@@ -11,7 +11,7 @@ const char *breakdown_part_name(breakdown_part part) {
     return names[part];
 }
 
-static breakdown_part part_of_tier(const char *tier) {
+breakdown_part breakdown_part_of_tier(const char *tier) {
     static const struct {
         const char *tier;
         breakdown_part part;
@@ -66,13 +66,15 @@ breakdown *breakdown_of(const model *profile) {
         if (phase->parent != MODEL_NONE && main_part[phase->function] == PART_RUNTIME)
             main_part[phase->function] = main_part[profile->phases[phase->parent].function];
 
+    parts->kind_part = g_memdup2(main_part, profile->function_count * sizeof *main_part);
+
     g_autofree mix *times = g_new0(mix, profile->function_count);
     g_autofree mix *entries = g_new0(mix, profile->function_count);
     for (const model_tier *row = profile->tiers; row < profile->tiers + profile->tier_count;
          row++) {
         if (main_part[row->function] != PART_SCRIPT)
             continue;
-        breakdown_part part = part_of_tier(row->tier);
+        breakdown_part part = breakdown_part_of_tier(row->tier);
         times[row->function][part] += row->self_ns;
         entries[row->function][part] += row->entries == MODEL_UNKNOWN ? 1 : row->entries;
     }
@@ -94,5 +96,6 @@ breakdown *breakdown_of(const model *profile) {
 
 void breakdown_free(breakdown *parts) {
     g_free(parts->main_part);
+    g_free(parts->kind_part);
     g_free(parts);
 }

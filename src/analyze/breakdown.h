@@ -20,6 +20,7 @@ typedef enum breakdown_part {
 typedef struct breakdown {
     uint64_t wall_ns[PART_COUNT]; /* They add up to the wall metric's sum. */
     breakdown_part *main_part;    /* For each function. */
+    breakdown_part *kind_part; /* For each function, by its kind alone. Tiers divide PART_SCRIPT. */
 } breakdown;
 
 breakdown *breakdown_of(const model *profile);
@@ -27,5 +28,6 @@ void breakdown_free(breakdown *parts);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(breakdown, breakdown_free)
 
 const char *breakdown_part_name(breakdown_part part);
+breakdown_part breakdown_part_of_tier(const char *tier);
 
 #endif

@@ -37,7 +37,8 @@ GArray *tasks_await_sites(const model *profile) {
     g_auto(subtotals) known = subtotals_new();
     for (uint32_t i = 0; i < profile->await_count; i++) {
         const model_await *await = &profile->awaits[i];
-        await_site *site = site_for(&known, sites, blame_key(blame_of_frame(profile, await->frame)));
+        await_site *site =
+            site_for(&known, sites, blame_key(blame_of_frame(profile, await->frame)));
         site->at = blame_of_frame(profile, await->frame);
         site->waits += await->waits;
         site->time_ns += await->time_ns;

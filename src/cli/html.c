@@ -55,14 +55,23 @@ static void destroy_model(void *profile) {
         model_destroy(profile);
 }
 
-/* Returns the profile under each set of switches, with NULL where a switch would change nothing.
- * It may still be growing, or be a pipe, so all come from one reading of it. */
-static GPtrArray *load_variants(const char *path, GError **error) {
+typedef struct profile_file {
+    const char *path;
+    GBytes *bytes; /* It may still be growing, or be a pipe, so all loads share one reading. */
+} profile_file;
+
+static model *load_filtered(void *context, const model_filter *filter) {
+    const profile_file *file = context;
+    model_options loading = input_options();
+    loading.filter = *filter;
+    loading.progress = NULL;
+    return model_load_bytes(g_bytes_get_data(file->bytes, NULL), g_bytes_get_size(file->bytes),
+                            file->path, &loading, NULL);
+}
+
+/* Returns the profile under each set of switches, with NULL where a switch would change nothing. */
+static GPtrArray *load_variants(const char *path, GBytes *file, GError **error) {
     const model_options asked = input_options();
-    progress_begin("reading");
-    g_autoptr(GBytes) file = profile_bytes(path, error);
-    if (!file)
-        return NULL;
     gsize size = 0;
     const void *bytes = g_bytes_get_data(file, &size);
     g_autoptr(GPtrArray) variants = g_ptr_array_new_with_free_func(destroy_model);
@@ -92,7 +101,10 @@ static GPtrArray *load_variants(const char *path, GError **error) {
 
 static bool save(const char *profile_path, const char *path, bool with_source, bool tells_damage) {
     g_autoptr(GError) error = NULL;
-    g_autoptr(GPtrArray) variants = load_variants(profile_path, &error);
+    input_options(); /* A mistake in the options is told before anything is read. */
+    progress_begin("reading");
+    g_autoptr(GBytes) bytes = profile_bytes(profile_path, &error);
+    g_autoptr(GPtrArray) variants = bytes ? load_variants(profile_path, bytes, &error) : NULL;
     if (!variants) {
         cli_fail("%s", error->message);
         return false;
@@ -100,7 +112,11 @@ static bool save(const char *profile_path, const char *path, bool with_source, b
     const model *profile = variants->pdata[0];
     for (uint32_t i = 0; tells_damage && i < profile->warning_count; i++)
         cli_warn("warning: %s", profile->warnings[i]);
-    html_options choices = {.with_source = with_source, .source_folders = source_folders};
+    html_options choices = {.load = load_filtered,
+                            .context = &(profile_file){profile_path, bytes},
+                            .profile_bytes = g_bytes_get_size(bytes),
+                            .with_source = with_source,
+                            .source_folders = source_folders};
     for (int switches = 0; switches < HTML_VARIANTS; switches++)
         choices.variants[switches] = variants->pdata[switches];
     return write_page(profile, choices, path);

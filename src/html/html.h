@@ -12,6 +12,10 @@ enum { HTML_HIDES_LIBRARIES = 1, HTML_SHOWS_IDLE = 2, HTML_VARIANTS = 4 };
 typedef struct html_options {
     /* The same profile, loaded with each set of switches; or NULL. The first is not used. */
     const model *variants[HTML_VARIANTS];
+    /* Loads the same profile under another filter, or gives NULL. It may itself be NULL. */
+    model *(*load)(void *context, const model_filter *filter);
+    void *context;
+    size_t profile_bytes;
     bool with_source;      /* Embeds the files that are provably the source that ran. */
     char **source_folders; /* Resolved paths whose files need no proof. It may be NULL. */
     GPtrArray *notices;    /* Gains sentences, for g_free, about source that was left out. */

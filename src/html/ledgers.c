@@ -16,6 +16,7 @@ typedef struct entry {
     uint32_t jit_kind;
     uint32_t census; /* The fields above are its place. */
     uint32_t bucket;
+    uint32_t in_startup;
     uint32_t scope;
     uint64_t count;
     uint64_t amount;
@@ -81,6 +82,7 @@ static bool read_live(const page *out, uint32_t record, entry *found) {
                      from->line,
                      MODEL_NONE,
                      .census = from->census,
+                     .in_startup = from->in_startup,
                      .scope = from->node == MODEL_NONE ? MODEL_NONE : out->scopes[from->node],
                      from->count,
                      from->bytes,
@@ -105,7 +107,7 @@ static bool read_await(const page *out, uint32_t record, entry *found) {
 static bool read_duration(const page *out, uint32_t record, entry *found) {
     const model_duration *from = &out->profile->durations[record];
     *found = (entry){NULL,        from->region,           0,
-                     MODEL_NONE,  .bucket = from->bucket, out->scopes[from->node],
+                     MODEL_NONE,  .bucket = from->bucket, .scope = out->scopes[from->node],
                      from->count, from->time_ns,          MODEL_UNKNOWN};
     return true;
 }
@@ -161,18 +163,18 @@ static row_set choose_places(page *out, const ledger *about, const row_set *entr
 static void add_rows(page *out, const ledger *about, const row_set *entries) {
     json_t *rows = page_table(
         out, about->name,
-        "label fn line cause_fn cause_line kind census bucket scope count amount replaced");
+        "label fn line cause_fn cause_line kind census bucket startup scope count amount replaced");
     ROWS_EACH(const entry, each, entries)
     json_array_append_new(
         rows,
-        json_pack("[ooooo s? oooooo]", page_text(each->label), page_function(out, each->function),
-                  page_figure(each->line), page_function(out, each->cause_function),
-                  page_figure(each->cause_line),
-                  each->jit_kind ? model_jit_kind_name((vms_jit_kind)(each->jit_kind - 1)) : NULL,
-                  page_figure(each->census), page_figure(each->bucket),
-                  each->scope == MODEL_NONE ? json_null() : page_figure(each->scope),
-                  page_figure(each->count), page_figure(each->amount),
-                  page_figure(each->replaced)));
+        json_pack(
+            "[ooooo s? ooooooo]", page_text(each->label), page_function(out, each->function),
+            page_figure(each->line), page_function(out, each->cause_function),
+            page_figure(each->cause_line),
+            each->jit_kind ? model_jit_kind_name((vms_jit_kind)(each->jit_kind - 1)) : NULL,
+            page_figure(each->census), page_figure(each->bucket), page_figure(each->in_startup),
+            each->scope == MODEL_NONE ? json_null() : page_figure(each->scope),
+            page_figure(each->count), page_figure(each->amount), page_figure(each->replaced)));
 }
 
 static void add_pieces(page *out, const ledger *about, const uint32_t *row_of_record) {

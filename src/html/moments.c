@@ -52,6 +52,8 @@ static void put_untimed(const page *out, row_set *pieces, untimed *nodes) {
             nodes[each->frame].weights[CPU] += (double)each->count;
         }
     for (const model_increment *each = profile->increments; each < end; each++) {
+        if (each->kind != INCREMENT_TIME && each->kind != INCREMENT_SAMPLES)
+            continue;
         piece made = piece_of_increment(each);
         made.values[SAMPLES] = each->kind == INCREMENT_SAMPLES ? each->count : 0;
         if (each->kind == INCREMENT_TIME) {
@@ -111,6 +113,8 @@ static json_t *pack_counts(const page *out) {
             vms_jit_kind kind = profile->jit_events[each->record].kind;
             made.values[DEOPTS] =
                 kind == VMS_JIT_DEOPT_ONE || kind == VMS_JIT_DEOPT_ALL ? each->count : 0;
+        } else {
+            continue;
         }
         put(out, &pieces, each->frame, made);
     }

@@ -46,6 +46,16 @@ void page_add_ledgers(page *out); /* Needs the scopes. */
 void page_add_regions(page *out); /* Needs the tree and the scopes. */
 void page_add_summary(page *out); /* Needs the tree. */
 bool page_add_tables(page *out, GError **error);
+bool page_add_site_tables(page *out, GError **error); /* Those of type sites alone. */
+void page_add_tier_weights(
+    page *out); /* Needs the scopes, and covers the functions named so far. */
+void page_add_tallies(page *out);
+void page_add_findings(page *out, json_t *parent);
+
+/* Both read the profile again under filters. `fullest` is as for page_share_ids. */
+void page_add_chosen_findings(page *out, const model *fullest, const html_options *options);
+bool page_add_sites_by_process(page *out, const model *fullest, const html_options *options,
+                               GError **error);
 
 /* Both cover the functions named so far, so they come last. */
 void page_add_functions(page *out);

@@ -55,8 +55,7 @@ static void add_instance_parts(page *out, const bool *kept) {
     g_auto(subtotals) parts = subtotals_new();
     for (uint32_t i = 0; i < profile->instance_part_count; i++) {
         const model_instance_part *part = &profile->instance_parts[i];
-        subtotal_key key =
-            blame_key(blame_of_frame(out->profile, part->frame));
+        subtotal_key key = blame_key(blame_of_frame(out->profile, part->frame));
         key.kind = part->instance;
         key.cause_line = part->state;
         if (kept[part->instance] && part->time_ns)

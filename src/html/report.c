@@ -38,9 +38,9 @@ static void add_run(page *out) {
         json_array_append_new(warnings, page_text(profile->warnings[i]));
 }
 
-static void add_findings(page *out) {
+void page_add_findings(page *out, json_t *parent) {
     g_autoptr(GArray) findings = findings_of(out->profile);
-    json_t *list = page_array(out->json, "findings");
+    json_t *list = page_array(parent, "findings");
     for (guint i = 0; i < findings->len; i++) {
         const finding *found = &g_array_index(findings, finding, i);
         json_array_append_new(
@@ -57,9 +57,20 @@ static void add_breakdown(page *out) {
     for (breakdown_part part = 0; part < PART_COUNT; part++)
         json_object_set_new(totals, breakdown_part_name(part), page_figure(parts->wall_ns[part]));
     json_t *main_parts = page_array(out->json, "mainParts");
-    for (uint32_t i = 0; i < out->profile->function_count; i++)
-        if (out->named[i])
-            json_array_append_new(main_parts, page_text(breakdown_part_name(parts->main_part[i])));
+    json_t *kind_parts = page_array(out->json, "kindParts");
+    for (uint32_t i = 0; i < out->profile->function_count; i++) {
+        if (!out->named[i])
+            continue;
+        json_array_append_new(main_parts, page_text(breakdown_part_name(parts->main_part[i])));
+        json_array_append_new(kind_parts, page_text(breakdown_part_name(parts->kind_part[i])));
+    }
+    json_t *tier_parts = page_object(out->json, "tierParts");
+    for (uint32_t i = 0; i < out->profile->tier_count; i++) {
+        const char *tier = out->profile->tiers[i].tier;
+        if (breakdown_part_of_tier(tier) != PART_SCRIPT)
+            json_object_set_new(tier_parts, tier,
+                                json_string(breakdown_part_name(breakdown_part_of_tier(tier))));
+    }
 }
 
 static void add_collection_totals(page *out) {
@@ -75,7 +86,7 @@ static void add_collection_totals(page *out) {
 /* All that changes with the switches. */
 static bool add_contents(page *out, GError **error) {
     page_add_metrics(out, "metrics", out->profile->metrics);
-    add_findings(out);
+    page_add_findings(out, out->json);
     page_add_tree(out);
     page_add_moments(out);
     page_add_edges(out);
@@ -86,6 +97,8 @@ static bool add_contents(page *out, GError **error) {
     if (!page_add_tables(out, error))
         return false;
     page_add_functions(out);
+    page_add_tier_weights(out);
+    page_add_tallies(out);
     add_breakdown(out);
     return true;
 }
@@ -123,8 +136,10 @@ bool html_write(const model *profile, const html_options *options, FILE *out, GE
     page_add_units(&report);
     add_run(&report);
     add_collection_totals(&report);
-    if (!add_contents(&report, error))
+    if (!add_contents(&report, error) ||
+        !page_add_sites_by_process(&report, sources.profile, options, error))
         return false;
+    page_add_chosen_findings(&report, sources.profile, options);
     json_object_set_new(report.json, "variants", json_pack("[nnnn]"));
     for (int switches = 1; switches < HTML_VARIANTS; switches++)
         if (options->variants[switches] &&

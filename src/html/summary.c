@@ -46,8 +46,8 @@ static void add_hottest(page *out, const model_metric *ranking, const model_metr
     g_autofree float *weights = g_new(float, profile->function_count);
     /* A short run may have no time at all. Calls then rank it, as they do in the terminal. */
     for (uint32_t i = 0; i < profile->function_count; i++)
-        weights[i] = (float)ranking->function_self[i] +
-                     (float)model_share(calls, calls->function_self[i]);
+        weights[i] =
+            (float)ranking->function_self[i] + (float)model_share(calls, calls->function_self[i]);
     weights[MODEL_FN_PROFILER] = 0;
     g_autofree bool *kept = page_choose(weights, profile->function_count, MOST_ROWS);
     json_t *rows = page_table(out, "hottest", "fn self calls");

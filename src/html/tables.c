@@ -37,7 +37,7 @@ static const table_query tables[] = {
     {"notes", 200, "notes", "notes", "select topic, text from notes"},
     {"losses", 200, "notes", "kinds of loss", "select what, count from losses"},
     {"phases", 200, "notes", "phases",
-     "select name, parent, count, self_ns, total_ns from phases where name != '(profiler)'"},
+     "select function_id as fn, name, parent, count, self_ns, total_ns from phases where name != '(profiler)'"},
     {"lines", 40000, "source", "sampled lines: the costliest",
      "select function_id as fn, site_line as line, self_ns, total_ns, self_cpu_ns, total_cpu_ns,"
      " self_await_ns, await_ns from lines"
@@ -51,9 +51,9 @@ static const table_query tables[] = {
      "select process, function_id as fn, site_line as line, type, chain, count, bytes from holders"
      " order by bytes desc"},
     {"ages", 10000, "memory", "freed types: the most frequent",
-     "select process, type, sum(count * (age = 'young')) as young,"
+     "select type, sum(count * (age = 'young')) as young,"
      " sum(count * (age = 'survivor')) as survivor, sum(count * (age = 'old')) as old,"
-     " sum(count) as count, sum(bytes) as bytes from frees group by 1, 2 order by 6 desc"},
+     " sum(count) as count, sum(bytes) as bytes from frees group by 1 order by 5 desc"},
     /* Each collection is a row, until there are so many that those close in time are joined. */
     {"gcSeries", 200000, "gc", "points in the charts of collections",
      "select process, thread, min(start_ns) as start_ns, count(*) as joined,"
@@ -69,6 +69,7 @@ static const table_query tables[] = {
      "select grp, name, description, unit, value from counters"},
     {"histograms", 5000, "jit", "buckets of histograms",
      "select name, low, high, count from histograms"},
+    /* Those of type sites come last. */
     {"siteStates", 100, NULL, NULL, "select state, count(*) as count from sites group by 1"},
     {"sites", 3000, "types", "type sites: the unstable and hot first",
      "select id, function_id as fn, site_line as line, operand, state, observations, stopped"
@@ -79,6 +80,7 @@ static const table_query tables[] = {
      " where site in (select id from (" CHOSEN_SITES " limit 3000)) order by count desc"},
 };
 // clang-format on
+enum { SITE_TABLES = 3 };
 
 typedef struct filling {
     page *out;
@@ -125,15 +127,21 @@ static void take_row(void *context, sqlite3_stmt *row, bool is_header) {
     fill->kept[fill->table - 1]++;
 }
 
-bool page_add_tables(page *out, GError **error) {
+static bool add_tables_from(page *out, size_t first, GError **error) {
     g_autoptr(GString) sql = g_string_new(NULL);
-    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
+    for (size_t i = first; i < G_N_ELEMENTS(tables); i++)
         g_string_append_printf(sql, "%s;", tables[i].sql);
-    filling fill = {.out = out};
+    filling fill = {.out = out, .table = first};
     if (!tables_query(out->profile, sql->str, take_row, &fill, error))
         return false;
-    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
+    for (size_t i = first; i < G_N_ELEMENTS(tables); i++)
         if (tables[i].rows)
             page_omit_rest(out, tables[i].topic, fill.kept[i], fill.totals[i], tables[i].rows);
     return true;
+}
+
+bool page_add_tables(page *out, GError **error) { return add_tables_from(out, 0, error); }
+
+bool page_add_site_tables(page *out, GError **error) {
+    return add_tables_from(out, G_N_ELEMENTS(tables) - SITE_TABLES, error);
 }

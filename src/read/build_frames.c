@@ -138,6 +138,7 @@ static void keep_samples(frame_builder *builder, const selection *chosen) {
             profile->samples[profile->sample_count++] = (model_sample){
                 .frame = frame_of(builder, node, builder->shown[sample->place]),
                 .library = sample->library,
+                .tier = sample->tier,
                 .state = sample->state,
                 .start_ns = sample->start_ns,
                 .end_ns = sample->end_ns,

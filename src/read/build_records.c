@@ -96,7 +96,7 @@ static void add_holder(record_sets *sets, const draft_detail *detail, origin at)
     sums->bytes += detail->amount;
 }
 
-static void add_live(record_sets *sets, const draft_detail *detail, origin at) {
+static void add_live(record_sets *sets, const draft_detail *detail, origin at, bool in_startup) {
     if (detail->chain) {
         add_holder(sets, detail, at);
         return;
@@ -112,7 +112,8 @@ static void add_live(record_sets *sets, const draft_detail *detail, origin at) {
                       .mutability = detail->flags & VMS__LIVE_MUTABLE ? MODEL_MUTABLE
                                     : knows_mutability                ? MODEL_IMMUTABLE
                                                                       : MODEL_MAYBE_MUTABLE,
-                      .inherited = (detail->flags & VMS__LIVE_INHERITED) != 0};
+                      .inherited = (detail->flags & VMS__LIVE_INHERITED) != 0,
+                      .in_startup = in_startup && sets->draft->keeps_increments};
     model_live *sums = rows_add(&sets->live, &key);
     sums->count += detail->count;
     sums->bytes += detail->amount;
@@ -195,7 +196,7 @@ static void add_record(record_sets *sets, const draft_detail *detail, const node
     else if (detail->kind == VMS__DETAIL_ALLOC)
         add_allocation(sets, detail, script_origin(sets, detail, fate, frame));
     else if (detail->kind == DETAIL_LIVE)
-        add_live(sets, detail, script_origin(sets, detail, fate, frame));
+        add_live(sets, detail, script_origin(sets, detail, fate, frame), fate->in_startup);
     else if (detail->kind == VMS__DETAIL_LOCK)
         add_lock(sets, detail, script_origin(sets, detail, fate, frame));
     else if (detail->kind == VMS__DETAIL_AWAIT)
@@ -213,7 +214,7 @@ static void sort_out_details(draft_profile *draft, const selection *chosen) {
     record_sets sets = {.draft = draft,
                         .hide_library = chosen->hide_library,
                         .allocations = KEYED_ROWS(model_allocation, line, NULL),
-                        .live = KEYED_ROWS(model_live, inherited, NULL),
+                        .live = KEYED_ROWS(model_live, in_startup, NULL),
                         .holders = KEYED_ROWS(model_holder, line, NULL),
                         .locks = KEYED_ROWS(model_lock, idle, NULL),
                         .awaits = KEYED_ROWS(model_await, frame, NULL),
@@ -223,7 +224,7 @@ static void sort_out_details(draft_profile *draft, const selection *chosen) {
     g_autofree uint32_t *records = g_new(uint32_t, draft->details.count + 1);
     ROWS_EACH(const draft_detail, detail, &draft->details) {
         if (detail->node == MODEL_NONE && !chosen->narrowed)
-            add_live(&sets, detail, (origin){MODEL_NONE, MODEL_NONE, MODEL_NONE, 0});
+            add_live(&sets, detail, (origin){MODEL_NONE, MODEL_NONE, MODEL_NONE, 0}, false);
         if (detail->node != MODEL_NONE && chosen->fates[detail->node].node != MODEL_NONE)
             add_record(&sets, detail, &chosen->fates[detail->node],
                        chosen->detail_frames[rows_index(&draft->details, detail)]);

@@ -3,7 +3,7 @@
 #include "read/build.h"
 #include "read/process.h"
 
-static void note(process_reader *reader, model_increment increment) {
+void note_increment(process_reader *reader, model_increment increment) {
     increment.start_ns = filter_clamp(reader->filter, reader->update_start_ns);
     increment.end_ns = filter_clamp(reader->filter, reader->update_end_ns);
     if (reader->draft->keeps_increments && (increment.count || increment.amount))
@@ -12,10 +12,10 @@ static void note(process_reader *reader, model_increment increment) {
 
 void note_node_increments(process_reader *reader, uint32_t node, uint64_t calls,
                           const uint64_t *time) {
-    note(reader, (model_increment){INCREMENT_CALLS, node, MODEL_NONE, .count = calls});
-    note(reader, (model_increment){INCREMENT_TIME, node, MODEL_NONE,
-                                   .count = part_of(time[CPU], reader->part),
-                                   .amount = part_of(time[WALL], reader->part)});
+    note_increment(reader, (model_increment){INCREMENT_CALLS, node, MODEL_NONE, .count = calls});
+    note_increment(reader, (model_increment){INCREMENT_TIME, node, MODEL_NONE,
+                                             .count = part_of(time[CPU], reader->part),
+                                             .amount = part_of(time[WALL], reader->part)});
 }
 
 void note_detail_increment(process_reader *reader, const draft_detail *sums, uint64_t count,
@@ -23,8 +23,11 @@ void note_detail_increment(process_reader *reader, const draft_detail *sums, uin
     model_increment increment = {.frame = sums->node,
                                  .record = rows_index(&reader->draft->details, sums),
                                  .count = count,
-                                 .amount = amount};
-    if (sums->kind == VMS__DETAIL_SAMPLE)
+                                 .amount = amount,
+                                 .label = sums->tier};
+    if (sums->kind == DETAIL_TIER)
+        increment.kind = INCREMENT_TIER;
+    else if (sums->kind == VMS__DETAIL_SAMPLE)
         increment.kind = INCREMENT_SAMPLES;
     else if (sums->kind == VMS__DETAIL_ALLOC)
         increment.kind = sums->flags ? INCREMENT_REPLACED : INCREMENT_ALLOCATION;
@@ -38,7 +41,7 @@ void note_detail_increment(process_reader *reader, const draft_detail *sums, uin
         increment.kind = INCREMENT_JIT;
     else
         return;
-    note(reader, increment);
+    note_increment(reader, increment);
 }
 
 void build_increments(draft_profile *draft, const selection *chosen, const uint32_t *records) {
@@ -47,7 +50,13 @@ void build_increments(draft_profile *draft, const selection *chosen, const uint3
     profile->increments = rows_steal(&draft->increments, &count);
     for (uint32_t i = 0; i < count; i++) {
         model_increment each = profile->increments[i];
+        if (each.kind >= INCREMENT_COUNTER) {
+            profile->increments[profile->increment_count++] = each;
+            continue;
+        }
         const node_fate *fate = &chosen->fates[each.frame];
+        if (fate->hidden && each.kind == INCREMENT_TIER)
+            each.count = 0;
         if (fate->node == MODEL_NONE || (fate->hidden && each.kind == INCREMENT_CALLS))
             continue;
         each.in_startup = fate->in_startup;

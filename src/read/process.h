@@ -199,6 +199,7 @@ bool find_foreign_threads(draft_profile *draft, uint32_t id, uint64_t cpu_ns, ui
 void add_outside_cpu(draft_profile *draft);
 
 /* increments.c */
+void note_increment(process_reader *reader, model_increment increment); /* Gives it its stretch. */
 void note_node_increments(process_reader *reader, uint32_t node, uint64_t calls,
                           const uint64_t *time);
 void note_detail_increment(process_reader *reader, const draft_detail *sums, uint64_t count,

@@ -10,6 +10,9 @@ void read_counters(process_reader *reader, vms__span payload) {
         key.unit = take_name(reader, &row);
         model_counter *counter = rows_add(&reader->draft->counters, &key);
         counter->value += amount;
+        note_increment(reader, (model_increment){INCREMENT_COUNTER, reader->id,
+                                                 rows_index(&reader->draft->counters, counter),
+                                                 .count = amount});
     }
 }
 
@@ -30,7 +33,10 @@ void read_histogram(process_reader *reader, vms__span payload) {
         key.low = bucket_start(scale, key.bucket);
         key.high = key.bucket + 1 < buckets && next != MODEL_UNKNOWN ? next - 1 : MODEL_UNKNOWN;
         model_bucket *bucket = rows_add(&reader->draft->buckets, &key);
-        bucket->count += part_of(vms__take_number(&row), reader->part);
+        uint64_t count = part_of(vms__take_number(&row), reader->part);
+        bucket->count += count;
+        note_increment(reader, (model_increment){INCREMENT_BUCKET, reader->id, .count = count,
+                                                 .amount = key.low, .label = name});
     }
 }
 

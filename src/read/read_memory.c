@@ -135,7 +135,9 @@ void read_frees(process_reader *reader, vms__span payload) {
         uint64_t age = vms__take_number(&row);
         key.age = has_ages && age <= VMS__AGE_OLD ? (vms__age)age : VMS__AGE_UNKNOWN;
         model_free *sums = rows_add(&reader->draft->frees, &key);
-        sums->count += part_of(vms__take_number(&row), reader->part);
-        sums->bytes += part_of(vms__take_number(&row), reader->part);
+        model_increment freed = {INCREMENT_FREE, reader->id, key.age, .label = key.type};
+        sums->count += freed.count = part_of(vms__take_number(&row), reader->part);
+        sums->bytes += freed.amount = part_of(vms__take_number(&row), reader->part);
+        note_increment(reader, freed);
     }
 }

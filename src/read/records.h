@@ -42,6 +42,7 @@ enum { MODEL_STATE_UNKNOWN = VMS_STATE_IDLE + 1, MODEL_STATES };
  * Any rest of those has no moment, as with all times of format version 1. */
 typedef struct model_sample {
     const char *library; /* Whose machine code was running; NULL for the VM's own, or if unknown. */
+    const char *tier;    /* NULL where the VM does not report tiers. */
     uint32_t frame;
     uint32_t state; /* A vms_state, or MODEL_STATE_UNKNOWN. */
     uint64_t start_ns;
@@ -61,10 +62,15 @@ typedef enum model_increment_kind {
     INCREMENT_SAMPLES, /* Of a process that lacks `has_lines`. */
     INCREMENT_ALLOCATION, /* For this and the next, `record` is one of the model's allocations. */
     INCREMENT_REPLACED,
-    INCREMENT_LOCK,    /* One of its locks. */
-    INCREMENT_JIT,     /* One of its JIT events. */
-    INCREMENT_AWAIT,   /* One of its awaits. */
-    INCREMENT_DURATION /* One of its durations. */
+    INCREMENT_LOCK,     /* One of its locks. */
+    INCREMENT_JIT,      /* One of its JIT events. */
+    INCREMENT_AWAIT,    /* One of its awaits. */
+    INCREMENT_DURATION, /* One of its durations. */
+    INCREMENT_TIER,     /* Entries and raw wall time in the tier `label`. */
+    /* From here on, `frame` is a process, since these have no thread or call path. */
+    INCREMENT_COUNTER, /* `record` is one of the model's counters. */
+    INCREMENT_BUCKET,  /* Of the histogram `label`. `amount` is the bucket's `low`. */
+    INCREMENT_FREE     /* Of the type `label`. `record` is a vms__age. */
 } model_increment_kind;
 
 /* What one update of the file added to a frame's figures. */
@@ -76,7 +82,8 @@ typedef struct model_increment {
     uint64_t start_ns;
     uint64_t end_ns;
     uint64_t count;
-    uint64_t amount; /* Bytes, or time. */
+    uint64_t amount;   /* Bytes, or time. */
+    const char *label; /* For INCREMENT_SAMPLES too, it is the tier. */
 } model_increment;
 
 /* A call path's self time in one state. (profiler) has none. */
@@ -196,7 +203,8 @@ typedef struct model_live {
     uint32_t function; /* MODEL_NONE likewise. */
     uint32_t line;
     model_mutability mutability;
-    uint32_t inherited; /* 1 if it came through fork. */
+    uint32_t inherited;  /* 1 if it came through fork. */
+    uint32_t in_startup; /* 1 if start-up made it. Told apart only with `keeps_increments`. */
     uint64_t count;
     uint64_t bytes;
 } model_live;

@@ -169,9 +169,9 @@ static void recount_cpu(process_reader *reader, uint32_t id) {
     reader->process->cpu_ns += interval->cpu_ns;
 }
 
-static void add_note(process_reader *reader, vms_features topic, const char *text) {
+static void add_note(process_reader *reader, const char *text) {
     rows_put(&reader->draft->notes, &(model_note){.text = draft_intern(reader->draft, text),
-                                                  .topic = topic,
+
                                                   .process = reader->id});
 }
 
@@ -199,11 +199,7 @@ void stretch_cut_process(process_reader *reader) {
     const draft_profile *draft = reader->draft;
     if (process->splits_an_update &&
         (draft->estimated || draft->counters.count || draft->buckets.count || draft->frees.count))
-        add_note(reader, 0,
+        add_note(reader,
                  "--from or --to falls between two updates of the file. What is only counted for "
                  "each update, such as calls, allocations and counters, is an estimate.");
-    if (process->features & VMS_RECORD_TYPES)
-        add_note(reader, VMS_RECORD_TYPES,
-                 "Type sites have no moments, so they cover the whole run, whatever --from and "
-                 "--to say.");
 }

@@ -170,6 +170,19 @@ export interface Summary {
   relays: number[];
 }
 
+export type PackedTables = Record<string, { columns: string[]; rows: unknown[][] }>;
+
+/** What the command found under one setting of the filter bar. */
+export interface ChosenFindings {
+  process: number | null;
+  thread: number | null;
+  region: string | null;
+  state: string | null;
+  hideStartup: boolean;
+  hideLibraries: boolean;
+  findings: Finding[];
+}
+
 /** The bits of an index into `ReportData.variants`. */
 export const hidesLibraries = 1;
 export const showsIdle = 2;
@@ -181,11 +194,22 @@ interface Contents extends Common {
   breakdown: Record<Part, number>;
   /** For each function. */
   mainParts: Part[];
+  /** The same by a function's kind alone. Tiers divide the time of "script". */
+  kindParts: Part[];
+  tierParts: Record<string, Part>;
   edges: [caller: number, callee: number, calls: Amount][];
-  tables: Record<string, { columns: string[]; rows: unknown[][] }>;
+  tables: PackedTables;
   scopes: Scope[];
   pieces: Record<
-    "times" | "counts" | "allocations" | "locks" | "jitEvents" | "awaits" | "durations",
+    | "times"
+    | "counts"
+    | "allocations"
+    | "locks"
+    | "jitEvents"
+    | "awaits"
+    | "durations"
+    | "tierWeights"
+    | "tallies",
     Pieces
   >;
   censuses: Census[];
@@ -196,6 +220,9 @@ export interface ReportData extends Contents {
   units: Units;
   run: Run;
   gcTotals: CollectionTotals;
+  chosenFindings: ChosenFindings[];
+  /** The tables of type sites, where there are several processes. */
+  sitesByProcess: Record<number, PackedTables>;
   /** Each lacks the tables and pieces that stay the same. Null where a switch changes nothing. */
   variants: (Contents | null)[];
   /** Missing when the source was left out. */

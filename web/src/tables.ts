@@ -1,5 +1,5 @@
 // The rows that src/html writes.
-import type { ReportData } from "./data";
+import type { PackedTables } from "./data";
 import type { Amount } from "./format";
 import { groupBy, sum } from "./numbers";
 
@@ -22,6 +22,8 @@ export interface Entry extends Located {
   census: number;
   /** Of a duration. Longer ones have higher numbers. */
   bucket: number;
+  /** 1 for live data that start-up made. */
+  startup: number;
   scope: number | null;
   count: number;
   amount: number;
@@ -75,17 +77,33 @@ export interface Rows {
   };
   notes: { topic: string | null; text: string };
   losses: { what: string; count: number };
-  phases: { name: string; parent: string | null; count: Amount; self_ns: number; total_ns: number };
+  phases: {
+    fn: number;
+    name: string;
+    parent: string | null;
+    count: Amount;
+    self_ns: number;
+    total_ns: number;
+  };
   lines: Located &
     Record<
       "self_ns" | "total_ns" | "self_cpu_ns" | "total_cpu_ns" | "self_await_ns" | "await_ns",
       Amount
     >;
   tiers: { fn: number; tier: string; entries: Amount; self_ns: number };
+  /** The owners of the pieces of the same name, as are `tallies`. */
+  tierWeights: { tier: string; fn: number; scope: number };
+  /** `which` is a counter's row, a bucket's lowest value, or an age. */
+  tallies: {
+    kind: "counter" | "bucket" | "free";
+    label: string | null;
+    which: number | string | null;
+    process: number;
+  };
   allocations: Entry;
   live: Entry;
   holders: Located & { process: number; type: string; chain: string; count: number; bytes: number };
-  ages: { process: number; type: string; count: number; bytes: number } & Record<
+  ages: { type: string; count: number; bytes: number } & Record<
     "young" | "survivor" | "old",
     Amount
   >;
@@ -150,9 +168,9 @@ export interface Rows {
 
 export type Tables = { [Name in keyof Rows]: Rows[Name][] };
 
-export function readTables(data: ReportData): Tables {
+export function readTables(packed: PackedTables): Tables {
   return Object.fromEntries(
-    Object.entries(data.tables).map(([name, { columns, rows }]) => [
+    Object.entries(packed).map(([name, { columns, rows }]) => [
       name,
       rows.map((row) => Object.fromEntries(columns.map((column, index) => [column, row[index]]))),
     ]),

@@ -62,5 +62,10 @@ static int print(const report *request) {
     return status;
 }
 
-const view counters_view = {"counters", "The runtime's counters and histograms", print, 100,
-                            .topics = VMS_RECORD_JIT};
+const view counters_view = {"counters",
+                            "The runtime's counters and histograms",
+                            print,
+                            100,
+                            .topics = VMS_RECORD_JIT,
+                            .unfiltered = "Counters",
+                            .follows = FOLLOWS_STRETCH};

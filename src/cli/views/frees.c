@@ -39,5 +39,10 @@ static int print(const report *request) {
                         "bytes");
 }
 
-const view frees_view = {"frees", "What is freed, and at which age", print, 30,
-                         .needs = VMS_RECORD_LIVE};
+const view frees_view = {"frees",
+                         "What is freed, and at which age",
+                         print,
+                         30,
+                         .needs = VMS_RECORD_LIVE,
+                         .unfiltered = "Freed objects",
+                         .follows = FOLLOWS_STRETCH};

@@ -94,4 +94,10 @@ static int print(const report *request) {
     return status;
 }
 
-const view gc_view = {"gc", "Each collection", print, 20, .needs = VMS_RECORD_GC};
+const view gc_view = {"gc",
+                      "Each collection",
+                      print,
+                      20,
+                      .needs = VMS_RECORD_GC,
+                      .unfiltered = "Collections",
+                      .follows = FOLLOWS_THREAD | FOLLOWS_STRETCH};

@@ -64,6 +64,11 @@ static void print_pauses(const report *request) {
         terminal_paragraph(request->out, STYLE_DIM, "Note: ", "Recording was paused for %s.", time);
 }
 
+static void print_unfiltered(const report *request) {
+    if (request->profile->gc_count)
+        report_say_unfiltered(request, "Collections", FOLLOWS_THREAD | FOLLOWS_STRETCH);
+}
+
 static void print_findings(const report *request) {
     findings_print(request, MOST_FINDINGS, false);
     fputc('\n', request->out);
@@ -83,6 +88,7 @@ static void (*const sections[])(const report *request) = {
     summary_runtime,
     print_findings,
     print_pauses,
+    print_unfiltered,
 };
 // clang-format on
 

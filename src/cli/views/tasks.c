@@ -107,6 +107,8 @@ static int print(const report *request) {
     g_autoptr(text_table) stalls = stall_table(profile);
     report_side_table(request, stalls,
                       "Turns of 10 ms or more, and the most tasks that one held up:", NULL);
+    if (profile->stall_count)
+        report_say_unfiltered(request, "Stalls", FOLLOWS_THREAD | FOLLOWS_STRETCH);
     g_autoptr(text_table) spawns = spawn_table(profile);
     report_side_table(request, spawns, "Where tasks were made:", "tasks");
     return EXIT_SUCCESS;

@@ -83,4 +83,9 @@ static int print(const report *request) {
     return report_table(request, table, joined > 1 ? caption : NULL, NULL);
 }
 
-const view timeline_view = {"timeline", "CPU use and memory over time", print, 30, .needs = 0};
+const view timeline_view = {"timeline",
+                            "CPU use and memory over time",
+                            print,
+                            30,
+                            .unfiltered = "A process's CPU and memory",
+                            .follows = FOLLOWS_STRETCH};

@@ -81,5 +81,9 @@ static int print(const report *request) {
     return report_table(request, table, caption, NULL);
 }
 
-const view types_view = {"types", "Type feedback, with unstable hot sites first", print, 15,
-                         .needs = VMS_RECORD_TYPES};
+const view types_view = {"types",
+                         "Type feedback, with unstable hot sites first",
+                         print,
+                         15,
+                         .needs = VMS_RECORD_TYPES,
+                         .unfiltered = "A site's observations"};

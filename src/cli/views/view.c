@@ -88,6 +88,28 @@ void report_name_filters(const report *request) {
         terminal_paragraph(request->out, STYLE_PLAIN, "Filters: ", "%s", filters);
 }
 
+void report_say_unfiltered(const report *request, const char *figures, unsigned follows) {
+    const model_filter *filter = &request->profile->filter;
+    const struct {
+        const char *name;
+        bool is_ignored;
+    } aspects[] = {{"thread", filter->thread && !(follows & FOLLOWS_THREAD)},
+                   {"region", filter->region},
+                   {"function", filter->focus},
+                   {"stretch", filter_has_stretch(filter) && !(follows & FOLLOWS_STRETCH)},
+                   {"state", filter->states},
+                   {"stage", filter->stage}};
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(aspects); i++)
+        if (aspects[i].is_ignored)
+            g_string_append_printf(names, "%s%s", names->len ? " or " : "", aspects[i].name);
+    if (names->len)
+        terminal_paragraph(
+            request->out, STYLE_DIM,
+            "Note: ", "%s are not recorded by %s, so the filter does not narrow them that way.",
+            figures, names->str);
+}
+
 /* The summary has its own places for both. */
 static void say_what_is_left_out(const view *chosen, const report *request) {
     if (chosen == views[0])
@@ -130,6 +152,8 @@ int view_show(const view *chosen, const report *asked) {
         if (chosen->print_more)
             chosen->print_more(request);
         say_what_is_left_out(chosen, request);
+        if (chosen->unfiltered)
+            report_say_unfiltered(request, chosen->unfiltered, chosen->follows);
         print_caveats(request, topics);
     }
     return status;

@@ -54,6 +54,8 @@ typedef struct view {
     bool shows_times;    /* Of functions or threads, whatever the metric. */
     bool shows_service;  /* The VM's own threads are its subject, so they are never left out. */
     unsigned takes;
+    const char *unfiltered; /* With the next, for report_say_unfiltered; or NULL. */
+    unsigned follows;
     void (*print_more)(const report *request); /* What it can show even without `needs`. */
 } view;
 
@@ -76,6 +78,12 @@ void report_side_table(const report *request, text_table *table, const char *cap
 
 /* Prints a line with the active filters, if there are any. */
 void report_name_filters(const report *request);
+
+enum { FOLLOWS_THREAD = 1, FOLLOWS_STRETCH = 2 };
+
+/* Names the active filters that some figures have no dimension for. All follow --process. The page
+ * has the same sentence. */
+void report_say_unfiltered(const report *request, const char *figures, unsigned follows);
 
 #define report_say(request, ...) terminal_paragraph((request)->out, STYLE_PLAIN, "", __VA_ARGS__)
 #define report_hint(request, ...) terminal_paragraph((request)->out, STYLE_DIM, "", __VA_ARGS__)

@@ -1,6 +1,6 @@
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { Metric } from "../data";
-import { Unfiltered } from "../filter/FilterBar";
+import { AskTheCommand } from "../filter/FilterBar";
 import { amount } from "../format";
 import { largest } from "../numbers";
 import { useReport, type Fn } from "../profile";
@@ -105,7 +105,9 @@ export function Source({ fn, metric }: { fn: Fn; metric: Metric }) {
   );
   const heat = ranked ? costs[0] : undefined;
   const chosen = Number(useRoute().get("line")) || heat?.peak || fn.line || 1;
-  const scope = !report.run.hasLines && report.lines.length > 0 && <Unfiltered remake />;
+  const scope = !report.run.hasLines && report.lines.length > 0 && report.narrowed && (
+    <AskTheCommand figures="times by line" view="source" />
+  );
   if (source?.text !== undefined) {
     const hint = source.newer && "The file is newer than the run, so lines may have moved.";
     return (

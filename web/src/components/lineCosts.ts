@@ -54,7 +54,8 @@ export function lineCosts(report: Report, metric: Metric, fn: number, inFile: Se
       return [...own, ...totals.map((row) => ({ ...row, self: null }))];
     }
     const columns = lineColumns[of.name];
-    if (columns && !(report.narrowed && report.run.hasLines)) {
+    if (columns && report.narrowed && !report.run.hasLines) return [];
+    if (columns && !report.narrowed) {
       const [self, total] = columns;
       return report.lines.map((row) => ({ ...row, self: row[self], total: row[total] }));
     }

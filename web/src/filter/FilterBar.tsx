@@ -187,23 +187,35 @@ export function ClearButton() {
   );
 }
 
-/** Says which active filters some figures do not follow. With `remake`, a new page would. */
-export function Unfiltered({ follows = [], remake }: { follows?: Aspect[]; remake?: boolean }) {
-  const { filter, run } = useReport();
-  const ignored = aspectsOf(filter).filter((aspect) => !follows.includes(aspect));
+/** Names the active filters that some figures have no dimension for, as the command does. */
+export function Unfiltered({ figures, follows = [] }: { figures: string; follows?: Aspect[] }) {
+  const ignored = aspectsOf(useReport().filter).filter(
+    (aspect) => aspect !== "process" && !follows.includes(aspect),
+  );
   if (ignored.length === 0) return null;
   return (
     <p class="unfiltered">
-      Not narrowed by {ignored.join(" or ")}.
-      {remake && run.filter.length === 0 && (
-        <>
-          {" "}
-          For that:{" "}
-          <code>
-            vmscope html {quoted(run.path)} {optionsOf(filter).join(" ")} -o part.html
-          </code>
-        </>
-      )}
+      {figures} are not recorded by {ignored.join(" or ")}, so the filter does not narrow them that
+      way.
+    </p>
+  );
+}
+
+/** Stands for figures that only the command can work out under this filter. */
+export function AskTheCommand({ figures, view }: { figures: string; view: string }) {
+  const { filter, run } = useReport();
+  const words = [
+    "vmscope report",
+    quoted(run.path),
+    "--view",
+    view,
+    run.filter,
+    ...optionsOf(filter),
+  ];
+  return (
+    <p class="faint unheld">
+      The page does not hold {figures} for this filter. This gives them:{" "}
+      <code>{words.filter(Boolean).join(" ")}</code>
     </p>
   );
 }

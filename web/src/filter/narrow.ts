@@ -139,7 +139,7 @@ function elapsed(
 }
 
 export function wholeOf(data: ReportData, byId: Map<number, Fn>): Whole {
-  return { ...data, ...readTables(data), byId };
+  return { ...data, ...readTables(data.tables), byId };
 }
 
 export function narrow(whole: Whole, filter: Filter): Report {
@@ -163,7 +163,8 @@ export function narrow(whole: Whole, filter: Filter): Report {
   const processIds = new Set(owners);
   const ofProcess = ({ process }: { process: number }) => processIds.has(process);
   const processes = whole.processes.filter(({ id }) => processIds.has(id));
-  const keepsUnknownOrigin = filter.thread === null && filter.region === null;
+  const keepsUnknownOrigin =
+    filter.thread === null && filter.region === null && !filter.hideStartup;
   const inScope = ({ scope }: Entry) => (scope === null ? keepsUnknownOrigin : keptScopes[scope]);
   const entries = (name: "allocations" | "locks" | "jitEvents" | "awaits") =>
     duringStretch(whole[name], whole.pieces[name], filter).filter(inScope);
@@ -197,12 +198,13 @@ export function narrow(whole: Whole, filter: Filter): Report {
       (row) => keepsThread(filter, ownerOf(whole.scopes, row)) && endsInStretch(row),
     ),
     censuses,
-    live: whole.live.filter((row) => censusIds.has(row.census) && inScope(row)),
+    live: whole.live.filter(
+      (row) => censusIds.has(row.census) && inScope(row) && !(filter.hideStartup && row.startup),
+    ),
     growth: aspects.includes("stretch")
       ? growthSpans(censuses)
       : whole.growth.filter(({ after }) => censusIds.has(after)),
     holders: whole.holders.filter(ofProcess),
-    ages: whole.ages.filter(ofProcess),
     gcs: whole.gcs.filter(keepsCollection),
     gcSeries,
     gcTotals: collectionTotals(whole, gcSeries, filter),

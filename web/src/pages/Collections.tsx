@@ -57,7 +57,7 @@ export function Collections() {
           ["Cleared", totals.cleared_bytes, "bytes", estimated],
         ]}
       />
-      <Unfiltered follows={["process", "thread", "stretch"]} />
+      <Unfiltered figures="Collections" follows={["thread", "stretch"]} />
       <div class="toolbar">{processSelect}</div>
       <div class="columns">
         <Card

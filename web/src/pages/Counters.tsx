@@ -1,6 +1,7 @@
 import { Card } from "../components/figures";
 import { field, Table } from "../components/Table";
 import { Unfiltered } from "../filter/FilterBar";
+import { countersOf } from "../filter/narrowTallies";
 import { amount, count } from "../format";
 import { groupBy, sum } from "../numbers";
 import { useReport } from "../profile";
@@ -17,10 +18,12 @@ function rangeOf({ low, high }: Rows["histograms"]): string {
 }
 
 export function Counters() {
-  const { counters, histograms } = useReport();
+  const { counters, histograms, estimated } = countersOf(useReport());
   return (
     <>
-      {counters.length + histograms.length > 0 && <Unfiltered remake />}
+      {counters.length + histograms.length > 0 && (
+        <Unfiltered figures="Counters" follows={["stretch"]} />
+      )}
       {counters.length > 0 && (
         <Card title="Counters">
           <Table
@@ -33,6 +36,7 @@ export function Counters() {
                 key: "value",
                 title: "Value",
                 unit: "count",
+                estimated,
                 value: (row) => row.value,
                 render: valueOf,
               },
@@ -51,6 +55,7 @@ export function Counters() {
                   { key: "low", title: "Values", value: ({ low }) => low, render: rangeOf },
                   field("count", "Count", {
                     unit: "count",
+                    estimated,
                     shareOf: sum(buckets, (bucket) => bucket.count),
                   }),
                 ]}

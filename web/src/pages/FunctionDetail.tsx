@@ -5,8 +5,8 @@ import { placeColumn } from "../components/Place";
 import { Source } from "../components/Source";
 import { field, Table } from "../components/Table";
 import type { Metric } from "../data";
-import { Unfiltered } from "../filter/FilterBar";
 import type { Report } from "../filter/narrow";
+import { tiersOf } from "../filter/narrowRuntime";
 import { neighboursOf, totalsOf } from "../paths";
 import { isRough, metricNamed, selfOf, totalOf, useReport, type Fn } from "../profile";
 import { useRoute } from "../route";
@@ -56,7 +56,7 @@ function Neighbours({ fn, metric, side }: Props & { side: Side }) {
 
 export function FunctionDetail({ fn, metric }: Props) {
   const report = useReport();
-  const tiers = report.tiers.filter((row) => row.fn === fn.id);
+  const tiers = tiersOf(report).filter((row) => row.fn === fn.id);
   const estimated = isRough(metric, fn);
   const route = useRoute();
   const calls = metricNamed(report, "calls");
@@ -86,7 +86,6 @@ export function FunctionDetail({ fn, metric }: Props) {
       </div>
       {tiers.length > 1 && (
         <Card title="Tiers">
-          <Unfiltered remake />
           <Table
             id="tiers"
             rows={tiers}
@@ -96,7 +95,7 @@ export function FunctionDetail({ fn, metric }: Props) {
               field("entries", "Entries", { unit: "count" }),
               field("self_ns", "Self time", {
                 unit: "ns",
-                estimated: isRough(metricNamed(report.whole, "wall")),
+                estimated: isRough(metricNamed(report, "wall")),
               }),
             ]}
           />

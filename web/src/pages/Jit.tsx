@@ -2,7 +2,7 @@ import { Bar, Card, Stats, type Stat } from "../components/figures";
 import { Notes, Omissions } from "../components/Notes";
 import { Place, placeColumn } from "../components/Place";
 import { field, Table } from "../components/Table";
-import { Unfiltered } from "../filter/FilterBar";
+import { breakdownOf, tiersOf } from "../filter/narrowRuntime";
 import type { Amount } from "../format";
 import { groupBy, sum } from "../numbers";
 import { isRough, metricNamed, selfOf, useReport } from "../profile";
@@ -55,18 +55,18 @@ function Tiers() {
     return null;
   }
   const aborts = addUp(
-    report.whole.jitEvents.filter(({ kind }) => kind === "abort"),
+    report.jitEvents.filter(({ kind }) => kind === "abort"),
     placeAndReason,
   ).sort((a, b) => b.count - a.count);
-  const rows = [...groupBy(report.tiers, ({ fn }) => fn)]
+  const rows = [...groupBy(tiersOf(report), ({ fn }) => fn)]
     .map(([fn, tiers]) => {
       const time = (prefix: string) =>
         sum(tiers, (row) => (row.tier.startsWith(prefix) ? row.self_ns : 0));
-      const calls = selfOf(metricNamed(report.whole, "calls"), report.byId.get(fn));
+      const calls = selfOf(metricNamed(report, "calls"), report.byId.get(fn));
       return { fn, calls, interpreted: time("interp"), compiled: time("jit") };
     })
     .filter(({ interpreted, compiled }) => interpreted + compiled > 0);
-  const wall = metricNamed(report.whole, "wall");
+  const wall = metricNamed(report, "wall");
   const [shareOf, estimated] = [wall?.sum, isRough(wall)];
   const obstacle = (id: number) => aborts.find(({ fn, cause_fn }) => fn === id || cause_fn === id);
   return (
@@ -74,7 +74,6 @@ function Tiers() {
       title="Interpreted and compiled"
       hint={!wall?.distorted && "Hot code that stays interpreted comes first."}
     >
-      <Unfiltered remake />
       <Table
         id="tiers"
         rows={rows}
@@ -112,7 +111,9 @@ function Tiers() {
 }
 
 export function Jit() {
-  const { jitEvents, byId, breakdown, narrowed } = useReport();
+  const report = useReport();
+  const { jitEvents, byId } = report;
+  const breakdown = breakdownOf(report);
   const totals = new Map(
     addUp(jitEvents, ({ kind }) => [kind]).map(({ kind, count }) => [kind, count]),
   );
@@ -121,7 +122,7 @@ export function Jit() {
     <>
       <Stats
         stats={[
-          breakdown.compiler > 0 && !narrowed
+          breakdown.compiler > 0
             ? ["CPU time compiling", breakdown.compiler, "ns"]
             : ["Time compiling", reportedCompileTime(jitEvents), "ns"],
           ...kinds.map(([kind, title]): Stat => [title, totals.get(kind), "count"]),

@@ -4,7 +4,6 @@ import { Card } from "../components/figures";
 import { placeColumn } from "../components/Place";
 import { field, Table } from "../components/Table";
 import type { Census, GrowthSpan } from "../data";
-import { Unfiltered } from "../filter/FilterBar";
 import { amount, change, plural } from "../format";
 import { groupBy, sum } from "../numbers";
 import { useReport } from "../profile";
@@ -72,7 +71,6 @@ export function LiveData() {
   return (
     <>
       <Card title="Live data" hint={!isOneProcess && `At each process's peak. ${over}`}>
-        <Unfiltered follows={["process", "thread", "region", "stretch", "state"]} remake />
         {isOneProcess && (
           <div class="toolbar">
             <Select

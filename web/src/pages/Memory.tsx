@@ -3,7 +3,8 @@ import { Notes, Omissions } from "../components/Notes";
 import { field, Table } from "../components/Table";
 import { FilteredOut, Unrecorded } from "../components/Unrecorded";
 import { Unfiltered } from "../filter/FilterBar";
-import { groupBy, largest, sum } from "../numbers";
+import { agesOf } from "../filter/narrowTallies";
+import { largest, sum } from "../numbers";
 import { metricNamed, useReport } from "../profile";
 import { useRoute } from "../route";
 import { addUp } from "../tables";
@@ -17,18 +18,7 @@ const ageGroups = [
 ] as const;
 
 function Ages() {
-  const ages = [...groupBy(useReport().ages, ({ type }) => type)].map(([type, rows]) => {
-    const total = (key: "young" | "survivor" | "old" | "count" | "bytes") =>
-      rows.some((row) => row[key] !== null) ? sum(rows, (row) => row[key]) : null;
-    return {
-      type,
-      young: total("young"),
-      survivor: total("survivor"),
-      old: total("old"),
-      count: total("count"),
-      bytes: total("bytes"),
-    };
-  });
+  const { ages, estimated } = agesOf(useReport());
   if (ages.length === 0) return null;
   const slices = ageGroups.map(([key, title, colour]) => ({
     title,
@@ -41,7 +31,7 @@ function Ages() {
       title="Freed objects by age"
       hint={known ? "A young object never survived a collection." : "This runtime hides ages."}
     >
-      <Unfiltered follows={["process"]} />
+      <Unfiltered figures="Freed objects" follows={["stretch"]} />
       {known && <Split slices={slices} unit="count" />}
       <Table
         id="ages"
@@ -51,8 +41,8 @@ function Ages() {
         columns={[
           field("type", "Type"),
           ...ageGroups.map(([key, title]) => field(key, title, { unit: "count", minor: true })),
-          field("count", "Freed", { unit: "count" }),
-          field("bytes", "Bytes", { unit: "bytes" }),
+          field("count", "Freed", { unit: "count", estimated }),
+          field("bytes", "Bytes", { unit: "bytes", estimated }),
         ]}
       />
     </Card>

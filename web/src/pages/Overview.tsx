@@ -4,7 +4,9 @@ import { Sentences } from "../components/Notes";
 import { Place } from "../components/Place";
 import { field, Table } from "../components/Table";
 import type { Finding } from "../data";
-import { Unfiltered } from "../filter/FilterBar";
+import { findingsOf } from "../filter/chosen";
+import { AskTheCommand } from "../filter/FilterBar";
+import { breakdownOf, phasesOf } from "../filter/narrowRuntime";
 import { answerOf, type Answer } from "../filter/narrowSummary";
 import { amount, count } from "../format";
 import { largest } from "../numbers";
@@ -101,14 +103,15 @@ function About() {
 function TimeByPart() {
   const report = useReport();
   const wall = metricNamed(report, "wall");
-  if (!wall?.sum || report.narrowed) return null;
+  const breakdown = useMemo(() => breakdownOf(report), [report]);
+  if (!wall?.sum) return null;
   const estimated = isRough(wall);
-  const compiling = report.breakdown.compiler > 0 ? null : reportedCompileTime(report.jitEvents);
+  const compiling = breakdown.compiler > 0 ? null : reportedCompileTime(report.jitEvents);
   const guessed = [...report.byId.values()].some(({ estimated }) => estimated);
   const slices = parts.map((part) => ({
     title: partTitles[part] + (part === "collector" && guessed ? " (estimated)" : ""),
     colour: part,
-    value: report.breakdown[part],
+    value: breakdown[part],
   }));
   return (
     <Card
@@ -124,7 +127,7 @@ function TimeByPart() {
           report.
         </p>
       )}
-      {report.breakdown.waiting * 2 > wall.sum && (
+      {breakdown.waiting * 2 > wall.sum && (
         <div class="on-cpu">
           <p class="faint">The time on the CPU alone:</p>
           <Split
@@ -139,14 +142,14 @@ function TimeByPart() {
 }
 
 function Findings() {
-  const { findings } = useReport();
+  const findings = findingsOf(useReport());
   return (
     <Card title="Findings">
-      <Unfiltered remake />
-      {findings.map((finding) => (
+      {!findings && <AskTheCommand figures="findings" view="findings" />}
+      {findings?.map((finding) => (
         <FindingRow finding={finding} />
       ))}
-      {findings.length === 0 && <p class="faint">Nothing stands out in what was recorded.</p>}
+      {findings?.length === 0 && <p class="faint">Nothing stands out in what was recorded.</p>}
     </Card>
   );
 }
@@ -154,6 +157,7 @@ function Findings() {
 export function Overview() {
   const report = useReport();
   const answer = useMemo(() => answerOf(report), [report]);
+  const phases = useMemo(() => phasesOf(report), [report]);
   const regions = useRegions();
   const wall = metricNamed(report, "wall");
   const estimated = isRough(wall);
@@ -177,12 +181,11 @@ export function Overview() {
       </div>
       <div class="columns">
         <LockHolders />
-        {report.phases.length > 0 && (
+        {phases.length > 0 && (
           <Card title="Runtime phases">
-            <Unfiltered remake />
             <Table
               id="phases"
-              rows={report.phases}
+              rows={phases}
               columns={[
                 field("name", "Phase"),
                 field("parent", "Inside", { minor: true }),

@@ -68,7 +68,7 @@ export function Stalls() {
   if (rows.length === 0) return null;
   return (
     <Card title="What blocks the event loop" hint="Turns of a task that took 10 ms or more.">
-      <Unfiltered follows={["process", "thread", "stretch"]} />
+      <Unfiltered figures="Stalls" follows={["thread", "stretch"]} />
       <Table
         id="stalls"
         rows={rows}

@@ -147,7 +147,7 @@ function Usage() {
   return (
     <>
       <div class="toolbar">{processSelect}</div>
-      <Unfiltered follows={["process", "stretch"]} />
+      <Unfiltered figures="A process's CPU and memory" follows={["stretch"]} />
       <div class="columns">
         <Card title="The process's CPU" hint="Of one core, the profiler included.">
           <Chart

@@ -3,7 +3,8 @@ import { Card, Split } from "../components/figures";
 import { Notes, Omissions } from "../components/Notes";
 import { placeColumn } from "../components/Place";
 import { field, Table } from "../components/Table";
-import { Unfiltered } from "../filter/FilterBar";
+import { sitesOf } from "../filter/chosen";
+import { AskTheCommand, Unfiltered } from "../filter/FilterBar";
 import { count, percent } from "../format";
 import { groupBy, sum } from "../numbers";
 import { isRough, metricNamed, placeOf, selfOf, useReport } from "../profile";
@@ -44,8 +45,10 @@ export function Types() {
   const report = useReport();
   const search = useRoute().get("search");
   const wall = metricNamed(report, "wall");
-  const seenAt = groupBy(report.seen, ({ site }) => site);
-  const rows = report.sites.flatMap((site) => {
+  const held = sitesOf(report);
+  if (!held) return <AskTheCommand figures="type sites" view="types" />;
+  const seenAt = groupBy(held.seen, ({ site }) => site);
+  const rows = held.sites.flatMap((site) => {
     const fn = report.byId.get(site.fn ?? NaN);
     const types = (seenAt.get(site.id) ?? []).map(({ name }) => name);
     const isFound =
@@ -55,7 +58,7 @@ export function Types() {
   const slices = Object.entries(stateColours).map(([title, colour]) => ({
     title,
     colour,
-    value: report.siteStates.find(({ state }) => state === title)?.count ?? 0,
+    value: held.siteStates.find(({ state }) => state === title)?.count ?? 0,
   }));
   return (
     <>
@@ -63,7 +66,7 @@ export function Types() {
         title="Sites by state"
         hint="Megamorphic is more than four types. Skewed means that one type has at least 75%."
       >
-        <Unfiltered remake />
+        <Unfiltered figures="A site's observations" />
         <Split slices={slices} unit="count" />
       </Card>
       <section class="card">
@@ -118,7 +121,7 @@ export function Types() {
             }),
           ]}
         />
-        {report.sites.some(({ stopped }) => stopped) && (
+        {held.sites.some(({ stopped }) => stopped) && (
           <p class="faint">
             A site stops counting at <code>--type-limit</code>, so its shares are those of the
             observations up to there.
