@@ -65,6 +65,8 @@ static const library_code work_loops[] = {
     {"/anyio/_backends/_asyncio.py", "WorkerThread.run"},
     {"/execnet/gateway_base.py", "Popen2IO.read"},
     {"/execnet/gateway_base.py", "*integrate_as_primary_thread"},
+    {"/execnet/gateway_base.py", "Channel.receive"},
+    {"/xdist/remote.py", "TestQueue.get"},
     {"/xdist/dsession.py", "*.loop_once"},
     {"/pytest_rerunfailures.py", "*._sock_recv"},
     {"/waitress/task.py", "*.handler_thread"},
@@ -89,8 +91,10 @@ static const library_code event_loops[] = {{"/asyncio/base_events.py", "*._run_o
                                            {"/gevent/hub.py", "Hub.run"},
                                            {0}};
 
-/* These start the real program as a child, and wait for it. */
+/* These run the real program as children, and wait for them. */
 static const library_code supervisors[] = {{"/django/utils/autoreload.py", "restart_with_reloader"},
+                                           {"/execnet/multi.py", "*terminate*"},
+                                           {"/execnet/gateway_base.py", "WorkerPool.waitall"},
                                            {0}};
 
 /* These wait for threads or workers, whose own time is in the profile. */

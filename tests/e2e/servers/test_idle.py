@@ -1,5 +1,6 @@
 """The rules for idleness, against the servers and pools that they name."""
 
+import re
 import shutil
 import time
 
@@ -60,3 +61,17 @@ def test_only_the_worker_counts_while_a_pool_runs_one_job(tmp_path, pool):
     counted = waits(record(tmp_path, [PYTHON, "waiter.py", pool]))
     assert counted.pop("answer") > 0.25
     assert max(counted.values(), default=0) < 0.2, counted
+
+
+def test_xdist_is_idle_while_it_waits_for_tests_and_for_its_workers_to_end(tmp_path):
+    (tmp_path / "test_one.py").write_text("def test_nothing(): pass")
+    command = [PYTHON, "-m", "pytest", "-pxdist.plugin", "-n1"]
+    profile = record(tmp_path, command, env={"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"})
+
+    def waits_of_execnet(state):
+        options = "-f", "folded", "-o", "-", "--state", state
+        stacks = vmscope("export", profile.path, *options).stdout
+        return re.findall(r"(?:terminate|Channel.receive).*(?:Condition.wait|waitpid)", stacks)
+
+    assert waits_of_execnet("idle")
+    assert waits_of_execnet("blocked") == []
