@@ -1,5 +1,7 @@
 #include "analyze/contention.h"
 
+#include <string.h>
+
 #include "read/rows.h"
 
 typedef struct thread_wait {
@@ -44,4 +46,28 @@ GArray *contention_of(const model *profile) {
     g_array_append_vals(ranked, rows.data, rows.count);
     g_array_sort(ranked, longer_row_first);
     return ranked;
+}
+
+/* Such a wait has a lock of its own, which is named after the method that made it. */
+static bool is_for_a_signal(const char *lock) {
+    static const char *const makers[] = {"*.wait", "*.wait_for", "*Queue.get", "*Queue.put",
+                                         "*.join", "Thread",     "Thread.*",   "Timer.run"};
+    const char *place = strstr(lock, " at ");
+    g_autofree char *maker = g_strndup(lock, place ? (size_t)(place - lock) : strlen(lock));
+    for (size_t i = 0; i < G_N_ELEMENTS(makers); i++)
+        if (vms__text_matches(makers[i], maker))
+            return true;
+    return false;
+}
+
+lock_totals contention_totals(const model *profile) {
+    lock_totals totals = {0};
+    for (const model_lock *lock = profile->locks; lock < profile->locks + profile->lock_count;
+         lock++) {
+        if (lock->idle || is_for_a_signal(lock->lock))
+            continue;
+        totals.waits += lock->waits;
+        totals.wait_ns += lock->wait_ns;
+    }
+    return totals;
 }

@@ -21,4 +21,13 @@ typedef struct contention {
 /* A new array of contention, with the longest wait first. */
 GArray *contention_of(const model *profile);
 
+typedef struct lock_totals {
+    uint64_t waits;
+    uint64_t wait_ns;
+} lock_totals;
+
+/* Of the waits for a lock that another thread held. Python builds events, conditions and queues on
+ * locks too, and a wait for one of those is no contention. */
+lock_totals contention_totals(const model *profile);
+
 #endif

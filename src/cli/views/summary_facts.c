@@ -1,3 +1,4 @@
+#include "analyze/contention.h"
 #include "analyze/heap.h"
 #include "analyze/overview.h"
 #include "cli/views/flat.h"
@@ -96,10 +97,10 @@ void summary_runtime(const report *request) {
     g_autofree char *events = phrase_all_jit_events(profile);
     if (events)
         summary_fact(request, "Optimiser", "%s", events);
-    if (profile->lock_count) {
-        g_autofree char *time = text_duration((double)profile->metrics[METRIC_LOCK_TIME].sum);
-        g_autofree char *waits =
-            phrase_count((double)profile->metrics[METRIC_LOCK_WAITS].sum, "wait");
+    lock_totals locks = contention_totals(profile);
+    if (locks.waits) {
+        g_autofree char *time = text_duration((double)locks.wait_ns);
+        g_autofree char *waits = phrase_count((double)locks.waits, "wait");
         summary_fact(request, "Locks", "%s in %s", time, waits);
     }
 }

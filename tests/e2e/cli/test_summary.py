@@ -154,6 +154,12 @@ if child: os.wait()
         assert row[-2].endswith("app.py:6") and set(row[-1].split(", ")) == {"ann", "bob"}
 
 
+def test_a_wait_for_an_event_is_not_summed_up_as_one_for_a_lock(python):
+    profile = python("import threading\nthreading.Event().wait(0.01)")
+    assert "Event.wait at app.py:2" in profile.report("--view", "locks")
+    assert "Locks:" not in profile.report()
+
+
 def test_allocations_add_up_by_line_and_then_split_by_type(python):
     profile = python(
         """
