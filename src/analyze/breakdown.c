@@ -55,6 +55,16 @@ static void add_time(mix sums, uint64_t time, const mix weights, breakdown_part 
     sums[main_part] += left;
 }
 
+/* For each function, its time in any state but running. Queueing for a core is none of it. */
+static uint64_t *time_in_waits(const model *profile) {
+    uint64_t *waits = g_new0(uint64_t, profile->function_count);
+    for (const model_state *row = profile->states; row < profile->states + profile->state_count;
+         row++)
+        if (row->state != VMS_STATE_RUNNING && row->state != MODEL_STATE_UNKNOWN)
+            waits[profile->nodes[row->node].function] += row->wall_ns;
+    return waits;
+}
+
 breakdown *breakdown_of(const model *profile) {
     breakdown *parts = g_new0(breakdown, 1);
     breakdown_part *main_part = parts->main_part = g_new(breakdown_part, profile->function_count);
@@ -79,6 +89,7 @@ breakdown *breakdown_of(const model *profile) {
         entries[row->function][part] += row->entries == MODEL_UNKNOWN ? 1 : row->entries;
     }
 
+    g_autofree uint64_t *waits = time_in_waits(profile);
     for (uint32_t i = 0; i < profile->function_count; i++) {
         main_part[i] = largest(times[i], largest(entries[i], main_part[i]));
         if (i == MODEL_FN_PROFILER)
@@ -88,7 +99,7 @@ breakdown *breakdown_of(const model *profile) {
             busy = MIN(wall, profile->metrics[METRIC_CPU].function_self[i]);
         add_time(parts->wall_ns, busy, times[i], main_part[i]);
         parts->wall_ns[PART_WAITING] += wall - busy;
-        if (busy < wall / 20)
+        if (busy < wall / 20 && (!profile->has_states || waits[i] > wall / 2))
             main_part[i] = PART_WAITING;
     }
     return parts;
