@@ -25,10 +25,10 @@ location.hash = view;
 """
 
 
-def redraw(driver: Any, page: Path, settings: str) -> float:
-    """The milliseconds from the first change of filter until the flame graph is drawn again."""
-    chromium.load(driver, page, "flame")
-    return float(driver.execute_async_script(TIME_A_CHANGE, f"flame?{settings}"))
+def redraw(driver: Any, page: Path, view: str, settings: str) -> float:
+    """The milliseconds from the first change of filter until the view is drawn again."""
+    chromium.load(driver, page, view)
+    return float(driver.execute_async_script(TIME_A_CHANGE, f"{view}?{settings}"))
 
 
 def write_report(profile: Path) -> Path:
@@ -61,14 +61,18 @@ def main(folder: Path) -> None:
         # Each keeps the whole profile, which leaves the most to do.
         filters = {"thread": "thread=0", "stretch": "to=1000000", "libraries": "library=hide"}
         runs = {
-            name: partial(redraw, driver, pages["huge"], text) for name, text in filters.items()
+            f"the {view} page after a filter on {name}": partial(
+                redraw, driver, pages["huge"], view, text
+            )
+            for view in ("flame", "overview")
+            for name, text in filters.items()
         }
         rounds = interleave(
             {"first": partial(chromium.load, driver, pages["huge"], "flame")} | runs
         )
-        for name in filters:
+        for name in runs:
             show(
-                f"A million nodes: redrawing after a filter on {name}, over the first draw",
+                f"A million nodes: redrawing {name}, over the flame graph's first draw",
                 rounds.ratio(name, "first"),
                 at_most=2,
             )

@@ -17,6 +17,8 @@ FLAGS = [
     "--disable-component-update",
     "--disable-sync",
     "--disable-dev-shm-usage",
+    # Otherwise a quick run of changes to the address is dropped.
+    "--disable-ipc-flooding-protection",
     # Otherwise each file starts a renderer process of its own.
     "--disable-site-isolation-trials",
     "--disable-features=RenderDocument,BackForwardCache,ProactivelySwapBrowsingInstance",
@@ -39,7 +41,8 @@ def _program(name: str) -> str:
 
 def launch() -> Any:
     options = webdriver.ChromeOptions()
-    options.binary_location = _program("chromium")
+    # The same engine as the whole browser, with none of its interface to start and to draw.
+    options.binary_location = _program("chromium-headless-shell")
     # Chromium refuses to run its sandbox as root.
     for flag in FLAGS + (["--no-sandbox"] if os.geteuid() == 0 else []):
         options.add_argument(flag)
