@@ -67,8 +67,10 @@ static int heaviest_first(const void *a, const void *b) {
 GArray *findings_of(const model *profile) {
     g_autoptr(GPtrArray) phrases = g_ptr_array_new_with_free_func(g_free);
     model_metric_id busy = profile->metrics[METRIC_CPU].available ? METRIC_CPU : METRIC_WALL;
+    g_autoptr(model_metric) steady = startup_ranked_wall(profile);
     inquiry in = {.profile = profile,
                   .wall = &profile->metrics[METRIC_WALL],
+                  .stated = steady ? steady : &profile->metrics[METRIC_WALL],
                   .busy = startup_leave_out(profile, busy),
                   .code = known_code_of(profile),
                   .findings = g_array_new(FALSE, FALSE, sizeof(finding)),
@@ -121,6 +123,18 @@ void findings_measure(finding *found, uint64_t amount, model_unit unit) {
 
 static double weight_of(const inquiry *in, uint64_t busy_ns) {
     return model_share(in->busy, busy_ns) * fraction_of(in->work.running_ns, in->work.ns);
+}
+
+uint64_t findings_working_ns(const inquiry *in, uint64_t busy_ns) {
+    return (uint64_t)MIN(weight_of(in, busy_ns) * (double)in->work.ns, 0x1p63);
+}
+
+finding *findings_add_time(inquiry *in, tally_key place, uint64_t stated_ns, uint64_t working_ns,
+                           const char *what, const char *advice) {
+    finding *found = findings_add(in, place, model_share(in->stated, stated_ns), what, advice);
+    findings_measure(found, stated_ns, UNIT_NANOSECONDS);
+    found->weight = fraction_of(working_ns, in->work.ns);
+    return found;
 }
 
 void findings_weigh_busy_time(const inquiry *in, finding *found, uint64_t busy_ns) {
@@ -189,6 +203,12 @@ const char *say_busy_time(inquiry *in) {
     uint64_t whole = in->profile->metrics[model_metric_find(in->busy->name)].sum;
     return say(in, "%s%s", say_whole(in, in->busy->title),
                whole - in->busy->sum > whole / 200 ? " after start-up" : "");
+}
+
+const char *say_stated(inquiry *in, uint64_t ns) {
+    return say(in, "%s of %s%s (%s)", say_share(in, model_share(in->stated, ns)),
+               say_whole(in, "wall time"), in->stated == in->wall ? "" : " after start-up",
+               say_time(in, ns));
 }
 
 const char *say_in_process(inquiry *in, uint32_t process) {

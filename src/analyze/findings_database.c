@@ -113,6 +113,15 @@ void find_many_queries(inquiry *in) {
     }
 }
 
+static uint64_t stated_database_ns(const inquiry *in, tally_key line) {
+    uint64_t ns = 0;
+    for (uint32_t f = 0; f < in->profile->frame_count; f++)
+        if (in->code.frames[f].traits & CODE_DATABASE &&
+            is_same_place(place_of_frame(in->profile, in->code.frames[f].own), line))
+            ns += in->stated->frame_self[f];
+    return ns;
+}
+
 void find_database_line(inquiry *in) {
     const model *profile = in->profile;
     /* The count is all of a line's working time, and the weight its part in the database. */
@@ -138,11 +147,10 @@ void find_database_line(inquiry *in) {
                       "If it sends a query for each row, %s; --record calls counts the queries. If "
                       "one query is slow, look for a missing index.",
                       advise_batching(in, top.key.function));
-        finding *found = findings_add(in, top.key, share,
-                                      say(in, "%s spends %s of %s (%s) in the database library.",
-                                          say_subject(in, top.key), say_share(in, share),
-                                          say_whole(in, "working time"), say_time(in, top.weight)),
-                                      advice);
-        findings_measure(found, top.weight, UNIT_NANOSECONDS);
+        uint64_t ns = stated_database_ns(in, top.key);
+        findings_add_time(in, top.key, ns, top.weight,
+                          say(in, "%s spends %s in the database library.", say_subject(in, top.key),
+                              say_stated(in, ns)),
+                          advice);
     }
 }

@@ -1,6 +1,7 @@
 /* Rules about memory that grows, or that no census explains. */
 #include "analyze/findings_rule.h"
 #include "analyze/growth.h"
+#include "analyze/work_change.h"
 
 static const double GROWTH_SHARE = 0.1;
 static const double GROWTH_STEP = 0.2;
@@ -232,7 +233,9 @@ static leak growing_process(const inquiry *in, uint32_t process, const process_s
         grown = sizes->resident;
         found.subject = "Resident memory";
     }
-    if (!grown)
+    /* A job keeps what one step made for the next. Only growth under the same work is suspect. */
+    if (!grown || (!in->work.has_requests &&
+                   work_moves_on(in->profile, process, in->work.startup_ns[process])))
         return (leak){0};
     found.from = first_of(grown);
     found.to = grown == sizes->resident ? largest_of(grown) : last_of(grown);

@@ -58,19 +58,25 @@ void find_compiler_share(inquiry *in) {
             sampled ? "" : ", which the functions' times include");
     tally_entry flush = findings_top_event(profile, VMS_JIT_DEOPT_ALL, MODEL_NONE);
     tally_entry abort = findings_top_event(profile, VMS_JIT_ABORT, MODEL_NONE);
-    if (flush.count > 1 && flush.key.label)
+    /* Ruby counts small blocks of code, and drops some in any program that still loads. */
+    bool starts_over =
+        flush.count >= (family_of(profile->processes) == RUNTIME_RUBY ? MANY_INVALIDATIONS : 2);
+    if (starts_over && flush.key.label)
         what = say(in, "%s Compiled code was thrown away %s times: %s.", what,
                    say_count(in, flush.count), flush.key.label);
     if (abort.count > 1 && abort.key.label)
         what = say(in, "%s It gave up most often at %s (%s times): %s.", what,
                    say_place(in, abort.key), say_count(in, abort.count), abort.key.label);
-    finding *found = findings_add(
-        in, abort.count > 1 ? abort.key : NO_PLACE, share, what,
-        say(in,
-            "A short run may be faster with the JIT off. In a long one, remove what makes it "
-            "start over: %s.",
-            profile->features & VMS_RECORD_JIT ? "--view jit has the reasons"
-                                               : "--record samples,jit records the reasons"));
+    bool has_reasons = profile->features & VMS_RECORD_JIT;
+    const char *long_run =
+        !has_reasons ? "In a long one, remove what makes it start over: --record samples,jit "
+                       "records the reasons"
+        : starts_over || abort.count > 1
+            ? "In a long one, remove what makes it start over: --view jit has the reasons"
+            : "A long one pays this only while it warms up";
+    finding *found =
+        findings_add(in, abort.count > 1 ? abort.key : NO_PLACE, share, what,
+                     say(in, "A short run may be faster with the JIT off. %s.", long_run));
     findings_measure(found, time, UNIT_NANOSECONDS);
     found->weight *= fraction_of(in->work.running_ns, in->work.ns);
 }
@@ -102,21 +108,21 @@ static const char *advise_on_interpreting(inquiry *in, const model_process *proc
 
 static void add_interpreted(inquiry *in, const model_process *process, tally_entry top) {
     uint32_t function = top.key.function;
-    double share = model_share(in->busy, top.weight);
-    const char *what = say(in, "%s stays in the interpreter, where it takes %s of %s (%s).",
-                           say_function(in, function), say_share(in, share), say_busy_time(in),
-                           say_time(in, top.weight));
+    double part = fraction_of(top.weight, in->busy->function_self[function]);
+    uint64_t ns = (uint64_t)MIN(part * (double)in->stated->function_self[function], 0x1p63);
+    uint64_t working_ns = findings_working_ns(in, top.weight);
+    const char *what = say(in, "%s stays in the interpreter, where it takes %s.",
+                           say_function(in, function), say_stated(in, ns));
     tally_entry abort = findings_top_event(in->profile, VMS_JIT_ABORT, function);
-    finding *found =
-        abort.key.label
-            ? findings_add(in, abort.key, share,
-                           say(in, "%s The compiler gave up at %s: %s.", what,
-                               say_place(in, abort.key), abort.key.label),
-                           "Replace that operation with one that compiles, or move it out of the "
-                           "hot loop.")
-            : findings_add(in, findings_hottest_line(in->profile, function), share, what,
-                           advise_on_interpreting(in, process));
-    findings_weigh_busy_time(in, found, top.weight);
+    if (abort.key.label)
+        findings_add_time(in, abort.key, ns, working_ns,
+                          say(in, "%s The compiler gave up at %s: %s.", what,
+                              say_place(in, abort.key), abort.key.label),
+                          "Replace that operation with one that compiles, or move it out of the "
+                          "hot loop.");
+    else
+        findings_add_time(in, findings_hottest_line(in->profile, function), ns, working_ns, what,
+                          advise_on_interpreting(in, process));
 }
 
 /* A process in which the function ran, or NULL if one of them has no compiler. */
@@ -160,10 +166,13 @@ void find_stays_interpreted(inquiry *in) {
     }
 }
 
+static bool is_placed(const inquiry *in, tally_key place) {
+    return in->profile->functions[place.function].kind != VMS_KIND_PHASE;
+}
+
 static void add_deoptimisation(inquiry *in, tally_entry top, const char *what, const char *advice) {
     double share = model_share(&in->profile->metrics[METRIC_DEOPTS], top.count);
-    bool is_placed = in->profile->functions[top.key.function].kind != VMS_KIND_PHASE;
-    const char *place = is_placed ? say(in, " at %s", say_place(in, top.key)) : "";
+    const char *place = is_placed(in, top.key) ? say(in, " at %s", say_place(in, top.key)) : "";
     finding *found =
         findings_add(in, top.key, share,
                      say(in, "%s %s times%s, which is %s of %s%s.", what, say_count(in, top.count),
@@ -181,7 +190,8 @@ void find_repeated_deoptimisation(inquiry *in) {
         cpu_ns += (double)in->profile->processes[i].cpu_ns;
     double seconds = MAX(1, cpu_ns / 1e9);
     tally_entry exits = findings_top_event(in->profile, VMS_JIT_DEOPT_ONE, MODEL_NONE);
-    if ((double)exits.count >= MANY_EXITS * seconds)
+    /* A count with no place is the sum over all the guards of one kind. */
+    if ((double)exits.count >= MANY_EXITS * seconds && is_placed(in, exits.key))
         add_deoptimisation(in, exits, "A guard in compiled code failed",
                            "Keep the types and the branches at that line stable, or give each "
                            "case a function of its own.");
@@ -196,17 +206,15 @@ static void add_megamorphic(inquiry *in, const model_site *site) {
     g_autoptr(GString) seen = g_string_new(NULL);
     for (uint32_t i = 0; i < site->seen_count; i++)
         g_string_append_printf(seen, "%s, ", site->seen[i].name);
-    double share = model_share(in->busy, in->busy->function_self[site->function]);
-    finding *found = findings_add(
-        in, (tally_key){.function = site->function, .line = site->line}, share,
-        say(in,
-            "%s takes %s of %s, and its operand '%s' has more than %d %s: %sand "
-            "others.",
-            say_function(in, site->function), say_share(in, share), say_busy_time(in),
-            site->operand, VMS_SITE_WIDTH, site->is_target ? "targets" : "types", seen->str),
-        "Inline caches and compiled code work best with one type. Convert the values "
-        "before they get here, or split the function by type.");
-    findings_weigh_busy_time(in, found, in->busy->function_self[site->function]);
+    uint64_t ns = in->stated->function_self[site->function];
+    findings_add_time(in, (tally_key){.function = site->function, .line = site->line}, ns,
+                      findings_working_ns(in, in->busy->function_self[site->function]),
+                      say(in,
+                          "%s takes %s, and its operand '%s' has more than %d %s: %sand others.",
+                          say_function(in, site->function), say_stated(in, ns), site->operand,
+                          VMS_SITE_WIDTH, site->is_target ? "targets" : "types", seen->str),
+                      "Inline caches and compiled code work best with one type. Convert the values "
+                      "before they get here, or split the function by type.");
 }
 
 /* Lua's interpreter has no cache that a type could miss. */

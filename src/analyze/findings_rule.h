@@ -10,6 +10,10 @@
 typedef struct inquiry {
     const model *profile;
     const model_metric *wall;
+    /* The wall time that the summary's tables take shares of. A rule decides by what does not
+     * depend on the machine's load, but states this, so that a line has one figure on the screen.
+     */
+    const model_metric *stated;
     model_metric *busy; /* CPU time after start-up, or wall time where that is all there is. */
     known_code code;
     working_time work;
@@ -23,6 +27,18 @@ typedef struct inquiry {
 finding *findings_add(inquiry *in, tally_key place, double share, const char *what,
                       const char *advice);
 void findings_measure(finding *found, uint64_t amount, model_unit unit);
+
+/* Adds a finding whose sentence has say_stated(`stated_ns`), and weighs it by `working_ns`. */
+finding *findings_add_time(inquiry *in, tally_key place, uint64_t stated_ns, uint64_t working_ns,
+                           const char *what, const char *advice);
+
+/* The part of the working time that some CPU time stands for. */
+uint64_t findings_working_ns(const inquiry *in, uint64_t busy_ns);
+
+/* A sample's part of `stated`. */
+static inline uint64_t findings_stated_ns(const inquiry *in, const model_sample *sample) {
+    return sample->in_startup && in->stated != in->wall ? 0 : sample->wall_ns;
+}
 
 /* Weighs a finding by its part of the working time, so that unlike costs can be compared. */
 void findings_weigh_busy_time(const inquiry *in, finding *found, uint64_t busy_ns);
@@ -44,6 +60,7 @@ const char *say_place(inquiry *in, tally_key place);   /* "line 12 of parse", or
 const char *say_subject(inquiry *in, tally_key place); /* The same, to begin a sentence. */
 const char *say_whole(inquiry *in, const char *whole); /* "the CPU time", or "the chosen ...". */
 const char *say_busy_time(inquiry *in);                /* The same for `busy`. */
+const char *say_stated(inquiry *in, uint64_t ns);      /* "37% of the wall time (2.0 s)". */
 const char *say_in_process(inquiry *in, uint32_t process); /* " in process 2 (pid 71)", or "". */
 
 /* findings_places.c */

@@ -89,17 +89,16 @@ void find_dominant_function(inquiry *in) {
     if (is_explained(in, place))
         return;
     uint64_t calls = profile->metrics[METRIC_CALLS].function_self[function];
-    double share = model_share(in->busy, top.weight);
-    const char *what = say(
-        in, "%s takes %s of %s %s: %s%s.%s", say_function(in, function), say_share(in, share),
-        say_busy_time(in),
-        profile->filter.hide_library ? "with the library code that it calls" : "by itself",
-        say_time(in, top.weight), calls > 1 ? say(in, " in %s calls", say_count(in, calls)) : "",
-        caller.function != MODEL_NONE
-            ? say(in, " Your code gets there mostly from %s.", say_place(in, caller))
-            : "");
-    finding *found = findings_add(in, place, share, what, advise_on_function(in, function, caller));
-    findings_weigh_busy_time(in, found, top.weight);
+    uint64_t ns = in->stated->function_self[function];
+    const char *what =
+        say(in, "%s takes %s %s%s.%s", say_function(in, function), say_stated(in, ns),
+            profile->filter.hide_library ? "with the library code that it calls" : "by itself",
+            calls > 1 ? say(in, ", in %s calls", say_count(in, calls)) : "",
+            caller.function != MODEL_NONE
+                ? say(in, " Your code gets there mostly from %s.", say_place(in, caller))
+                : "");
+    findings_add_time(in, place, ns, findings_working_ns(in, top.weight), what,
+                      advise_on_function(in, function, caller));
 }
 
 /* A line such as `app.run()` only starts the program: it waits for work, or most of the time
@@ -125,28 +124,25 @@ static bool starts_the_program(const inquiry *in, tally_key line) {
 /* The user's line behind a frame of a library, or NO_PLACE. */
 static tally_key library_caller(const inquiry *in, uint32_t frame) {
     frame_facts facts = in->code.frames[frame];
-    bool counts =
-        facts.own != frame && !(facts.traits & CODE_COLLECTS) && in->busy->frame_self[frame];
+    bool counts = facts.own != frame && !(facts.traits & CODE_COLLECTS) &&
+                  (in->busy->frame_self[frame] || in->stated->frame_self[frame]);
     return counts ? place_of_frame(in->profile, facts.own) : NO_PLACE;
 }
 
 void find_dominant_line(inquiry *in) {
+    /* The count is the stated time. */
     g_auto(subtotals) lines = subtotals_new();
     for (uint32_t f = 0; f < in->profile->frame_count; f++) {
         tally_key line = library_caller(in, f);
         if (line.line)
-            tally_add(&lines, line, 1, in->busy->frame_self[f]);
+            tally_add(&lines, line, in->stated->frame_self[f], in->busy->frame_self[f]);
     }
     tally_entry top = tally_top(&lines);
     if (!top.weight || !findings_is_costly(in, top.weight, DOMINANT_LINE_SHARE) ||
         is_explained(in, top.key) || starts_the_program(in, top.key))
         return;
-    double share = model_share(in->busy, top.weight);
-    finding *found =
-        findings_add(in, top.key, share,
-                     say(in, "%s spends %s of %s (%s) in the library code that it calls.",
-                         say_subject(in, top.key), say_share(in, share), say_busy_time(in),
-                         say_time(in, top.weight)),
-                     "Run this line less often, keep its result, or give the library less to do.");
-    findings_weigh_busy_time(in, found, top.weight);
+    findings_add_time(in, top.key, top.count, findings_working_ns(in, top.weight),
+                      say(in, "%s spends %s in the library code that it calls.",
+                          say_subject(in, top.key), say_stated(in, top.count)),
+                      "Run this line less often, keep its result, or give the library less to do.");
 }

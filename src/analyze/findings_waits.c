@@ -133,6 +133,15 @@ static tally_entry most_counted_line(const inquiry *in) {
     return in->profile->filter.hide_library ? (tally_entry){.key = NO_PLACE} : tally_top(&lines);
 }
 
+static uint64_t stated_wait_ns(const inquiry *in, tally_key line, vms_state state) {
+    uint64_t ns = 0;
+    EACH_SAMPLE(sample, in->profile) {
+        if (sample->state == state && is_same_place(place_behind(in, sample->frame), line))
+            ns += findings_stated_ns(in, sample);
+    }
+    return ns;
+}
+
 void find_lock_contention(inquiry *in) {
     if (in->profile->filter.states)
         return;
@@ -146,13 +155,13 @@ void find_lock_contention(inquiry *in) {
     const char *lock = counted.count > 1 ? say(in, "%s times for %s", say_count(in, counted.count),
                                                counted.key.label)
                                          : "for a lock";
-    finding *found = findings_add(
-        in, top.key, share,
-        say(in, "%s waits %s: %s, which is %s of %s.", say_subject(in, top.key), lock,
-            say_time(in, top.weight), say_share(in, share), say_whole(in, "working time")),
+    uint64_t ns =
+        in->profile->has_states ? stated_wait_ns(in, top.key, VMS_STATE_LOCK) : top.weight;
+    findings_add_time(
+        in, top.key, ns, top.weight,
+        say(in, "%s waits %s, which takes %s.", say_subject(in, top.key), lock, say_stated(in, ns)),
         "Do less while holding the lock, or share less: use a lock for each part of the data, "
         "fewer threads, or separate processes.");
-    findings_measure(found, top.weight, UNIT_NANOSECONDS);
 }
 
 /* The frame in which a line mostly waits, or MODEL_NONE where it waits in several. */
@@ -204,11 +213,10 @@ void find_mostly_waiting(inquiry *in) {
         return;
     uint32_t frame = main_wait_of(in, top), function = place_of_frame(profile, frame).function;
     bool is_named = frame != MODEL_NONE && function != top.key.function;
-    finding *found = findings_add(
-        in, top.key, share,
-        say(in, "%s waits%s for %s, which is %s of %s.", say_subject(in, top.key),
-            is_named ? say(in, " in %s", say_function(in, function)) : "", say_time(in, top.weight),
-            say_share(in, share), say_whole(in, "working time")),
-        advise_on_wait(is_named ? in->code.frames[frame].traits : 0));
-    findings_measure(found, top.weight, UNIT_NANOSECONDS);
+    uint64_t ns = stated_wait_ns(in, top.key, VMS_STATE_BLOCKED);
+    findings_add_time(in, top.key, ns, top.weight,
+                      say(in, "%s waits%s for %s.", say_subject(in, top.key),
+                          is_named ? say(in, " in %s", say_function(in, function)) : "",
+                          say_stated(in, ns)),
+                      advise_on_wait(is_named ? in->code.frames[frame].traits : 0));
 }

@@ -104,3 +104,10 @@ bool startup_ranks_steady_state(const model *profile, const model_metric *whole,
                                 const model_metric *steady) {
     return steady && steady->sum && (steady->sum >= whole->sum / 2 || has_idled(profile));
 }
+
+model_metric *startup_ranked_wall(const model *profile) {
+    g_autoptr(model_metric) steady = startup_steady_state(profile, METRIC_WALL);
+    return startup_ranks_steady_state(profile, &profile->metrics[METRIC_WALL], steady)
+               ? g_steal_pointer(&steady)
+               : NULL;
+}

@@ -19,4 +19,8 @@ model_metric *startup_steady_state(const model *profile, model_metric_id id);
 bool startup_ranks_steady_state(const model *profile, const model_metric *whole,
                                 const model_metric *steady);
 
+/* The wall time that the first screen takes its shares of: the steady state if a summary ranks by
+ * that, and otherwise NULL for the whole metric. */
+model_metric *startup_ranked_wall(const model *profile);
+
 #endif

@@ -1,11 +1,12 @@
 /* Findings and type sites under the choices of the page's filter bar.
  *
  * The rules need the whole model, so the page cannot apply them. The command reads the profile once
- * more for each choice, the simplest first, for as long as that stays cheap. */
+ * more for each choice, the likeliest first, for as long as that stays cheap. */
 #include "html/page.h"
 #include "read/rows.h"
 
-enum { MOST_READINGS = 64, MOST_BYTES_READ = 24000000 };
+enum { MOST_READINGS = 64, MOST_BYTES_READ = 16000000 };
+enum { SWITCH = 1, USUAL = 2, LESS_USUAL = 3, RARE = 4 };
 
 typedef struct choice {
     const char *region; /* Or NULL. */
@@ -14,24 +15,28 @@ typedef struct choice {
     uint32_t states;
     bool is_steady;
     bool hides_libraries;
-    int controls; /* How many of the bar's are set. */
+    int rarity; /* The sum over the controls that are set. The lowest are worked out first. */
 } choice;
 
 static const choice NO_CHOICE = {.process = MODEL_NONE, .thread = MODEL_NONE};
 
-static int simpler_first(const void *a, const void *b) {
-    return ((const choice *)a)->controls - ((const choice *)b)->controls;
+static int likelier_first(const void *a, const void *b) {
+    return ((const choice *)a)->rarity - ((const choice *)b)->rarity;
 }
 
 static choice joined(choice a, choice b) {
-    return (choice){a.region ? a.region : b.region, MIN(a.process, b.process),
-                    MIN(a.thread, b.thread),        a.states | b.states,
-                    a.is_steady || b.is_steady,     a.hides_libraries || b.hides_libraries,
-                    a.controls + b.controls};
+    return (choice){a.region ? a.region : b.region,
+                    MIN(a.process, b.process),
+                    MIN(a.thread, b.thread),
+                    a.states | b.states,
+                    a.is_steady || b.is_steady,
+                    a.hides_libraries || b.hides_libraries,
+                    a.rarity + b.rarity};
 }
 
 /* Adds each of `values`, which are those of one control, to each choice so far. It frees them. */
 static void combine(GArray *choices, GArray *values) {
+    g_array_sort(values, likelier_first);
     guint before = choices->len;
     for (guint i = 0; i < before; i++)
         for (guint v = 0; v < MIN(values->len, MOST_READINGS); v++) {
@@ -39,17 +44,17 @@ static void combine(GArray *choices, GArray *values) {
                 joined(g_array_index(choices, choice, i), g_array_index(values, choice, v));
             g_array_append_val(choices, both);
         }
-    g_array_sort(choices, simpler_first);
+    g_array_sort(choices, likelier_first);
     g_array_set_size(choices, MIN(choices->len, MOST_READINGS + 2));
     g_array_unref(values);
 }
 
 static GArray *no_values(void) { return g_array_new(FALSE, FALSE, sizeof(choice)); }
 
-static choice *add_value(GArray *values) {
+static choice *add_value(GArray *values, int rarity) {
     g_array_append_val(values, NO_CHOICE);
     choice *added = &g_array_index(values, choice, values->len - 1);
-    added->controls = 1;
+    added->rarity = rarity;
     return added;
 }
 
@@ -57,7 +62,7 @@ static GArray *stages_of(const model *profile) {
     GArray *values = no_values();
     for (uint32_t i = 0; !profile->filter.stage && !values->len && i < profile->sample_count; i++)
         if (profile->samples[i].in_startup)
-            add_value(values)->is_steady = true;
+            add_value(values, SWITCH)->is_steady = true;
     return values;
 }
 
@@ -65,7 +70,7 @@ static GArray *regions_of(const model *profile) {
     GArray *values = no_values();
     for (uint32_t i = 0; !profile->filter.region && i < profile->function_count; i++)
         if (profile->functions[i].kind == VMS_KIND_REGION && profile->functions[i].in_tree)
-            add_value(values)->region = profile->functions[i].name;
+            add_value(values, USUAL)->region = profile->functions[i].name;
     return values;
 }
 
@@ -73,17 +78,18 @@ static GArray *regions_of(const model *profile) {
 static GArray *owners_of(const model *profile) {
     GArray *values = no_values();
     for (uint32_t i = 0; profile->process_count > 1 && i < profile->process_count; i++)
-        add_value(values)->process = profile->processes[i].id;
+        add_value(values, USUAL)->process = profile->processes[i].id;
     for (uint32_t i = 0; profile->thread_count > 1 && i < profile->thread_count; i++) {
         const model_thread *thread = &profile->threads[i];
         if (model_share(&profile->metrics[METRIC_WALL],
                         profile->metrics[METRIC_WALL].node_total[thread->root]) < 0.01)
             continue;
-        add_value(values)->thread = thread->id;
-        if (profile->process_count > 1)
-            *add_value(values) = (choice){.process = profile->processes[thread->process].id,
-                                          .thread = thread->id,
-                                          .controls = 2};
+        add_value(values, LESS_USUAL)->thread = thread->id;
+        if (profile->process_count == 1)
+            continue;
+        choice *both = add_value(values, RARE);
+        both->process = profile->processes[thread->process].id;
+        both->thread = thread->id;
     }
     return values;
 }
@@ -93,9 +99,11 @@ static GArray *states_of(const model *profile) {
     uint32_t seen = 0;
     for (uint32_t i = 0; i < profile->state_count; i++)
         seen |= 1U << profile->states[i].state;
+    if (seen == 1U << VMS_STATE_RUNNING)
+        return values;
     for (uint32_t state = 0; !profile->filter.states && state < VMS_STATE_IDLE; state++)
         if ((seen >> state) & 1)
-            add_value(values)->states = 1U << state;
+            add_value(values, RARE)->states = 1U << state;
     return values;
 }
 
@@ -103,7 +111,7 @@ static GArray *list_choices(const model *profile, const html_options *options) {
     GArray *choices = no_values(), *libraries = no_values();
     g_array_append_val(choices, NO_CHOICE);
     if (options->variants[HTML_HIDES_LIBRARIES])
-        add_value(libraries)->hides_libraries = true;
+        add_value(libraries, SWITCH)->hides_libraries = true;
     combine(choices, stages_of(profile));
     combine(choices, regions_of(profile));
     combine(choices, owners_of(profile));
@@ -152,7 +160,7 @@ void page_add_chosen_findings(page *out, const model *fullest, const html_option
     for (guint i = 0; i < choices->len && json_array_size(list) < readings; i++) {
         const choice *chosen = &g_array_index(choices, choice, i);
         /* The page's own contents have those of the switch alone. */
-        if (chosen->controls == chosen->hides_libraries)
+        if (chosen->rarity == (chosen->hides_libraries ? SWITCH : 0))
             continue;
         g_autoptr(model) part = load_choice(out->profile, options, chosen);
         add_findings(list, fullest, part, chosen);

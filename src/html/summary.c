@@ -73,6 +73,8 @@ static void add_rankings(page *out, json_t *summary) {
         is_steady && calls->available ? startup_leave_out(profile, METRIC_CALLS) : NULL;
     wall = is_steady ? steady : wall;
     calls = steady_calls ? steady_calls : calls;
+    json_object_set_new(summary, "rankedNs", page_figure(wall->sum));
+    json_object_set_new(summary, "rankedCalls", page_figure(calls->sum));
     add_own_code(out, wall);
     add_hottest(out, wall->distorted && calls->available ? calls : wall, calls);
 }

@@ -95,6 +95,23 @@ TEST(resident_memory_that_levels_off_is_no_growth) {
     assert_rows(profile, MEMORY_RULES, "");
 }
 
+TEST(a_job_that_moves_on_to_other_work_as_it_grows_is_no_leak) {
+    for (uint64_t last_node = 1; last_node <= 2; last_node++) {
+        builder_clear(file);
+        *file = (profile_builder){0};
+        PROCESS(file, .features = VMS_RECORD_SAMPLES, .flags = VMS__STREAM_STATES);
+        TREE(file, 1, {0, FN_A}, {0, FN_B});
+        for (uint64_t i = 0; i < 7; i++) {
+            HEADED(file, VMS__CHUNK_INTERVAL, i * 1000 * MS, (i + 1) * 1000 * MS, 0,
+                   (50 + 30 * i) * MB + 1);
+            SAMPLES(file, 1, {(i + 1) * 1000, i < 4 ? 1 : last_node, 0, 1000});
+        }
+        end_process(file);
+        g_autoptr(model) profile = load(file);
+        assert_rows(profile, MEMORY_RULES, last_node == 1 ? "heap-growth" : "");
+    }
+}
+
 TEST(library_time_that_a_filter_moved_is_not_blamed_on_the_algorithm) {
     PROCESS(file, .features = VMS_RECORD_CALLS);
     add_interval(file, 0, 0, 0, 0);
@@ -128,7 +145,7 @@ TEST(a_wait_beside_other_work_holds_nothing_up) {
 TEST(a_wait_counts_while_nothing_runs_and_a_reader_beside_it_does_not) {
     begin_two_threads(file);
     SAMPLES(file, 2, {200, 1, 0, 200}, {1000, 1, 0, 0, 800, VMS_STATE_BLOCKED});
-    assert_findings(file, "function, share, amount", "mostly-waiting", "a,0.8,800000000");
+    assert_findings(file, "function, share, amount", "mostly-waiting", "a,0.5,1000000000");
 }
 
 TEST(a_share_of_a_few_running_samples_is_no_finding) {
@@ -146,6 +163,13 @@ TEST(a_guard_that_fails_seldom_in_a_long_run_is_no_finding) {
     assert_rows(brief, "select amount from findings where rule like 'repeated%'", "20000");
     for (uint64_t second = 1; second < 10; second++)
         add_interval(file, second, 0, 0, 0);
+    assert_findings(file, "what", "repeated-deoptimisation", "");
+}
+
+TEST(exits_with_no_place_are_not_those_of_one_guard) {
+    begin_run(file, VMS_RECORD_JIT);
+    HEADED(file, VMS__CHUNK_DETAILS, 1);
+    VMS__ROW(file, VMS__DETAIL_JIT + VMS_JIT_DEOPT_ONE, 0, 20000, 0, 0, LABEL_REASON);
     assert_findings(file, "what", "repeated-deoptimisation", "");
 }
 
@@ -254,11 +278,13 @@ int main(void) {
         cmocka_unit_test(
             resident_growth_is_outside_the_heap_only_where_the_heap_is_known_to_be_small),
         cmocka_unit_test(resident_memory_that_levels_off_is_no_growth),
+        cmocka_unit_test(a_job_that_moves_on_to_other_work_as_it_grows_is_no_leak),
         cmocka_unit_test(library_time_that_a_filter_moved_is_not_blamed_on_the_algorithm),
         cmocka_unit_test(a_wait_beside_other_work_holds_nothing_up),
         cmocka_unit_test(a_wait_counts_while_nothing_runs_and_a_reader_beside_it_does_not),
         cmocka_unit_test(a_share_of_a_few_running_samples_is_no_finding),
         cmocka_unit_test(a_guard_that_fails_seldom_in_a_long_run_is_no_finding),
+        cmocka_unit_test(exits_with_no_place_are_not_those_of_one_guard),
         cmocka_unit_test(a_leak_is_found_through_garbage_and_beside_a_larger_holder),
         cmocka_unit_test(a_cache_that_fills_and_stays_full_is_no_leak),
         cmocka_unit_test(garbage_that_comes_and_goes_is_no_leak),

@@ -166,6 +166,9 @@ export interface Summary {
   /** 0 unless it is worth telling apart. */
   startupNs: number;
   ranksSteady: boolean;
+  /** What the rankings take shares of. */
+  rankedNs: number;
+  rankedCalls: number;
   /** The user's functions that only hand on to others, and so get no row. */
   relays: number[];
 }

@@ -17,6 +17,13 @@ export function count(value: number): string {
   return whole.format(value);
 }
 
+/** Rounds as the command's printf does, which takes an exact tie to the even digit. */
+function fixed(value: number, decimals: number): string {
+  const isTie = (value * 2 ** (decimals + 1)) % 2 === 1;
+  const scale = 10 ** decimals;
+  return (isTie ? (2 * Math.round((value * scale) / 2)) / scale : value).toFixed(decimals);
+}
+
 export function amount(value: Amount, unit: Unit): string {
   if (value === null) return "n/a";
   if (value < 0) return `−${amount(-value, unit)}`;
@@ -25,7 +32,7 @@ export function amount(value: Amount, unit: Unit): string {
   let [scaled, step] = [value, 0];
   for (; scaled >= 999.5 && step + 1 < names.length; step++) scaled /= 1000;
   const decimals = step === 0 || scaled >= 99.95 ? 0 : scaled >= 9.995 ? 1 : 2;
-  return `${scaled.toFixed(decimals)} ${names[step] ?? ""}`;
+  return `${fixed(scaled, decimals)} ${names[step] ?? ""}`;
 }
 
 export function change(value: Amount, unit: Unit): string {
@@ -34,7 +41,7 @@ export function change(value: Amount, unit: Unit): string {
 
 export function percent(part: number, total: number): string {
   const share = total > 0 ? (100 * part) / total : 0;
-  return share > 0 && share < 0.05 ? "<0.1%" : `${share.toFixed(1)}%`;
+  return share > 0 && share < 0.05 ? "<0.1%" : `${fixed(share, 1)}%`;
 }
 
 export function plural(value: number, noun: string, nouns = `${noun}s`): string {

@@ -76,7 +76,11 @@ void columns_cost(text_table *table, const report *request, const char *name,
 }
 
 void cells_cost(text_table *table, const report *request, uint32_t function, uint64_t value) {
-    const model_metric *metric = report_metric(request);
+    cells_cost_in(table, request, report_metric(request), function, value);
+}
+
+void cells_cost_in(text_table *table, const report *request, const model_metric *metric,
+                   uint32_t function, uint64_t value) {
     const model_function *subject = &request->profile->functions[function];
     bool known = model_measures(subject->measured, request->metric);
     bool estimated = metric->estimated || (metric->distorted && subject->distorted) ||

@@ -48,6 +48,10 @@ void cells_blame(text_table *table, const model *profile, blame at);
 void columns_cost(text_table *table, const report *request, const char *name, unsigned share_flags);
 void cells_cost(text_table *table, const report *request, uint32_t function, uint64_t value);
 
+/* The same, as a share of a part of the request's metric, such as its steady state. */
+void cells_cost_in(text_table *table, const report *request, const model_metric *metric,
+                   uint32_t function, uint64_t value);
+
 /* A count of `metric`, or unavailable on the same terms. */
 void cell_measured(text_table *table, const model *profile, uint32_t function,
                    model_metric_id metric, uint64_t value);

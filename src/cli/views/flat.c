@@ -24,8 +24,8 @@ text_table *flat_table(const report *request, const model_metric *metric, const 
             continue;
         if (is_brief && !metric->function_self[id] && !calls->function_self[id])
             continue;
-        cells_cost(table, request, id, metric->function_self[id]);
-        cells_cost(table, request, id, MIN(metric->function_total[id], metric->sum));
+        cells_cost_in(table, request, metric, id, metric->function_self[id]);
+        cells_cost_in(table, request, metric, id, MIN(metric->function_total[id], metric->sum));
         cell_measured(table, profile, id, METRIC_CALLS, calls->function_self[id]);
         if (samples)
             cell_measured(table, profile, id, METRIC_SAMPLES, samples->function_self[id]);

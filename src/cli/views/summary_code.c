@@ -26,13 +26,13 @@ static text_table *own_table(const report *request, const model_metric *metric) 
         const own_cost *cost = &g_array_index(costs, own_cost, i);
         if (limit && cost->is_relay)
             continue;
-        cells_cost(table, request, cost->function, cost->total);
+        cells_cost_in(table, request, metric, cost->function, cost->total);
         table_text(table, profile->functions[cost->function].label);
         table_style(table, STYLE_BOLD);
         g_autofree char *place = phrase_near_place(profile, cost->function, cost->line);
         table_text(table, place);
         if (cost->line)
-            table_number(table, model_share(report_metric(request), cost->line_total));
+            table_number(table, model_share(metric, cost->line_total));
         else
             table_blank(table);
         table_text(table, cost->callee == MODEL_NONE ? "(itself)"
@@ -89,7 +89,8 @@ void summary_startup(const report *request) {
     const model_metric *whole = report_metric(request);
     uint64_t startup = whole->sum - request->steady->sum;
     g_autofree char *amount = phrase_figure(whole, startup);
-    summary_fact(request, "Start-up", "%s (%.0f%%) in imports and loading; --stage %s.", amount,
+    summary_fact(request, "Start-up", "%s (%.0f%%) in imports and loading%s.", amount,
                  100 * model_share(whole, startup),
-                 ranks_steady_state(request) ? "startup shows it" : "steady leaves it out");
+                 ranks_steady_state(request) ? ", not in the tables (--stage startup shows it)"
+                                             : "; --stage steady leaves it out");
 }

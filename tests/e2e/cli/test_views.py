@@ -234,7 +234,7 @@ def test_types_put_an_unstable_site_above_a_busier_stable_one(known):
 
 
 def test_types_say_that_a_stretch_does_not_apply_to_them(known):
-    assert "they cover the whole run" in known.report("--view", "types", "--to", "1h")
+    assert "not recorded by stretch" in known.report("--view", "types", "--to", "1h")
     assert "they cover the whole run" not in known.report("--view", "types")
 
 

@@ -2,14 +2,17 @@
 
 It has some of all that a filter chooses by: processes, threads, regions, libraries, states and
 start-up, over four updates of half a second. Its requests also await, and stall their loops.
+With TYPES it has type sites, tiers, phases, counters and freed objects too.
 """
 
 import random
 
-from exports.crafted import MS, NATIVE, REGION, Function, chunks
+from exports.crafted import MS, NATIVE, PHASE, REGION, Function, chunks
 
-CALLS, SAMPLES, ALLOC, LIVE, GC, JIT, LOCKS = 1, 2, 4, 8, 16, 32, 128
-HAS_STATES, CALLS_DISTORT = 1 << 17, 1 << 8
+CALLS, SAMPLES, ALLOC, LIVE, GC, JIT, TYPES, LOCKS = (1 << bit for bit in range(8))
+USUAL = CALLS | SAMPLES | ALLOC | LIVE | GC | JIT | LOCKS
+HAS_STATES, CALLS_DISTORT, HAS_TIERS = 1 << 17, 1 << 8, 1 << 1
+INTERPRETED, COMPILED = 0, 3
 RUNNING, GLOBAL_LOCK, LOCK, BLOCKED, _, IDLE = range(6)
 EXIT, PEAK, TIMER = range(3)
 SERVICE = 1
@@ -24,7 +27,8 @@ LIST = Function("list", "/app/orders/base.rb", 10)
 WALK = Function("walk", "/app/orders/base.rb", 100)
 RENDER = Function("render", "/app/views/base.rb", 1)
 BLOCK = Function("block in list", "/app/orders/base.rb", 14)
-FUNCTIONS = [SERVE, QUERY, READ, INDEX, SHOW, LIST, WALK, RENDER, REQUIRE, BOOT, BLOCK]
+COLLECTOR = Function("(gc)", "", 0, PHASE)
+FUNCTIONS = [SERVE, QUERY, READ, INDEX, SHOW, LIST, WALK, RENDER, REQUIRE, BOOT, BLOCK, COLLECTOR]
 IDS = {each: id for id, each in enumerate(FUNCTIONS, 16)}
 LABELS = {"String": 16, "Array": 17, "cache": 18, "guard": 19}
 
@@ -111,7 +115,12 @@ def thread_update(chance, thread, start, is_busy, features):
         now += length
         cpu = length * MS if state == RUNNING else 0
         holder = 3 - thread if state == GLOBAL_LOCK else 0
-        samples.append((now, node, place, cpu, length * MS - cpu, length, state, 0, 0, holder, 0))
+        is_detailed = features & TYPES and is_busy and state == RUNNING
+        tier = COMPILED if is_detailed and now % 3 else INTERPRETED
+        phase = IDS[COLLECTOR] if is_detailed and now % 7 == 0 else 0
+        samples.append(
+            (now, node, place, cpu, length * MS - cpu, length, state, tier, phase, holder, 0)
+        )
         unused = [0] * 5
         if is_busy and state == RUNNING:
             type = LABELS[chance.choice(["String", "Array"])]
@@ -125,6 +134,36 @@ def thread_update(chance, thread, start, is_busy, features):
     yield 12, [(thread,), *with_steps(details, 1)]
     yield 28, instances
     yield 29, stalls
+
+
+def tallies(number, update):
+    """What a process counts in one update, with no thread or call path."""
+    size = 100 * number * (update + 1)
+    yield 16, [(size, "jit", "exits", "Side exits", "count"), (40, "jit", "code", "Code", "bytes")]
+    yield 17, [(0, 4, "probes"), (update, size), (3, 20)]
+    yield 14, [(update + 1, LABELS["String"], 1 + update % 3, size, 40 * size)] * number
+
+
+def sites(number):
+    """A site of `list` is stable in each worker, but not over both."""
+    yield 18, [(1, LABELS["String"], 0, 0), (2, LABELS["Array"], 0, 0)]
+    functions = (LIST, WALK, QUERY, BOOT) if number else ()
+    yield (
+        19,
+        [
+            (
+                slot,
+                0,
+                IDS[each],
+                each.line,
+                LABELS["cache"],
+                0,
+                number if each == LIST else 1,
+                100 * slot,
+            )
+            for slot, each in enumerate(functions, 1)
+        ],
+    )
 
 
 def process(chance, number, features, flags):
@@ -144,6 +183,8 @@ def process(chance, number, features, flags):
         yield 9, [(start, end, number * 100 * MS, 10**7 + update + 1, 0, 500)]
         for thread in threads:
             yield from thread_update(chance, thread, start, is_worker, features)
+        if features & TYPES:
+            yield from tallies(number, update)
         figures = [number * MS + 1, MS + update + 1, 0, 5001]
         yield 13, [(update + 1, 1, update % 2, 0, start + 205 * MS, *figures)] * is_worker
         rows = [
@@ -163,10 +204,12 @@ def process(chance, number, features, flags):
         unknown = (0, 0, 0, LABELS["Array"], 0, 1, 777)
         reason = PEAK if update == 3 else TIMER
         yield 15, [(update + 1, reason, end - MS), unknown, *(rows if is_worker else [])]
+    if features & TYPES:
+        yield from sites(number)
     yield 24, [(4 * UPDATE,)]
 
 
-def craft_server(path, features=CALLS | SAMPLES | ALLOC | LIVE | GC | JIT | LOCKS, flags=0):
+def craft_server(path, features=USUAL, flags=0):
     chance = random.Random(1)
     parts = list(chunks(1, [(1, [(1, 0, "server")])], version=2))
     for number in range(3):

@@ -1,5 +1,5 @@
 import pytest
-from exports.server import craft_server
+from exports.server import HAS_TIERS, TYPES, USUAL, craft_server
 from harness import Profile
 from report import chromium, firefox
 from report.browsing import Page, write_report
@@ -15,7 +15,6 @@ def driver():
 @pytest.fixture
 def page(driver):
     """Fails the test if the page logs an error, as it does for a request that it blocks."""
-    driver.get_log("browser")
     yield Page(driver)
     assert driver.get_log("browser") == []
 
@@ -36,7 +35,8 @@ def any_page(request):
 
 @pytest.fixture(scope="session")
 def server(tmp_path_factory):
-    return Profile(craft_server(tmp_path_factory.mktemp("server") / "server.vms"))
+    path = tmp_path_factory.mktemp("server") / "server.vms"
+    return Profile(craft_server(path, USUAL | TYPES, HAS_TIERS))
 
 
 @pytest.fixture(scope="session")

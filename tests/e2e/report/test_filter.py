@@ -58,12 +58,15 @@ def both(request, page, server, server_report):
     return Both(page, server, server_report, request.param)
 
 
-# One request to the browser for all metrics, since each request costs more than a drawing does.
+# One request to the browser for all metrics, since each request costs more than a drawing does. The
+# event is sent at once, so that the browser need not paint the views in between.
 READ_EACH_METRIC = """
 const [query, metrics, done] = arguments;
-const show = (view) => {
-    location.hash = view;
-    return untilDrawn();
+const show = async (view) => {
+    history.replaceState(null, "", `#${view}`);
+    dispatchEvent(new HashChangeEvent("hashchange"));
+    await null;
+    if (document.querySelector("main").dataset.address !== location.hash) await untilDrawn();
 };
 const all = (selector) => [...document.querySelectorAll(selector)];
 (async () => {
@@ -130,6 +133,10 @@ def ranked_in_page(page, table, figure):
     ]
 
 
+def percents(texts):
+    return sorted(float(text.strip("<%")) for text in texts)
+
+
 def ranked_in_summary(summary, title):
     rows = summary.split(f"{title}:\n")[1].split("\n\n")[0].splitlines()[1:]
     return [re.split(r"\s{2,}", row.strip()) for row in rows]
@@ -144,10 +151,13 @@ def test_overview_gives_the_summarys_answer(both):
     ) == sorted(
         (cost, name, place.split("/")[-1], callee) for _, cost, name, place, _, callee in printed
     )
+    assert percents(page.texts("#own .share")) == pytest.approx(
+        percents(row[0] for row in printed), abs=0.11
+    )
     title, rows = ranked_in_page(page, "hottest", "self")
     printed = [row for row in ranked_in_summary(summary, title) if row[1] != "0"]
     assert (
-        sorted(row[:2] for row in rows)
+        sorted(row[:2] for row in rows if row[0])
         == sorted((row[1], row[-1 - (":" in row[-1])]) for row in printed)
         != []
     )
@@ -249,6 +259,61 @@ def test_regions_their_slowest_runs_and_tasks(both, server):
         )
     stalls = tuple(map(sum, zip(*page.rows("stalls", "count", "blocked"), strict=True)))
     assert [stalls] == both.query("select count(*), sum(duration_ns) from stalls")
+
+
+def test_findings_are_the_commands_or_name_the_command(both):
+    page = both.show("overview")
+    printed = both.terminal("--view", "findings")
+    if (
+        len(both.settings) < 3
+        and "from" not in both.settings
+        and "," not in both.settings.get("state", "")
+    ):
+        assert [(what,) for what in page.texts(".finding h3")] == both.query(
+            "select what from findings"
+        )
+    else:
+        assert not page.texts(".finding")
+        assert vmscope(*shlex.split(page.text(".unheld code"))[1:]).stdout == printed
+
+
+def test_phases_tiers_counters_ages_and_sites(both):
+    def assert_same(table, columns, sql):
+        shown = page.all_rows(table, *columns.split())
+        assert sorted(row for row in shown if row[-1]) == sorted(
+            row for row in both.query(sql) if row[-1]
+        )
+
+    def assert_same_note(view):
+        notes = re.findall(r"Note: (.* not recorded by .*)", both.terminal("--view", view))
+        assert page.texts(".unfiltered") == notes
+
+    page = both.show("overview")
+    assert_same("phases", "name total_ns", "select name, total_ns from phases where name = '(gc)'")
+    [(wall,)] = both.query(f"select sum(self_ns) from functions where {WITHOUT_PROFILER}")
+    assert sum(page.figures("slice", "#parts").values()) == pytest.approx(wall, abs=20)
+    page = both.show("jit")
+    for column, tier in ("interpreted", "interp"), ("compiled", "jit"):
+        assert_same(
+            "tiers",
+            f"function {column}",
+            f"select function, self_ns from tiers where tier = '{tier}'",
+        )
+    assert_same("counters", "name value", "select grp || '.' || name, value from counters")
+    assert_same("histogram-0", "low count", "select low, count from histograms")
+    assert_same_note("counters")
+    page = both.show("memory")
+    assert_same(
+        "ages",
+        "type old count bytes",
+        "select type, sum(count * (age = 'old')), sum(count), sum(bytes) from frees group by 1",
+    )
+    assert_same_note("frees")
+    page = both.show("types")
+    assert_same(
+        "sites", "function state observations", "select function, state, observations from sites"
+    )
+    assert_same_note("types")
 
 
 def test_await_time_shows_with_no_metric_chosen(page, server, server_report):

@@ -1,5 +1,7 @@
 """Each finding fires on a program with the fault, and is silent once the program is repaired."""
 
+import re
+
 import pytest
 from harness import LUAJITS, LUAS, PYTHONS, RUBIES, record, vmscope
 from report.browsing import PROGRAMS
@@ -80,8 +82,10 @@ def test_finding_names_the_fault_and_is_silent_after_the_repair(tmp_path, case):
 def test_share_is_the_measured_one_and_the_terminal_says_the_same(tmp_path):
     profile = record_case(tmp_path, "hot spot", "faulty")
     [(what, share)] = profile.rows("select what, share from findings where function = 'contains'")
-    whole = profile.value("select sum(self_cpu_ns) from functions where function != '(profiler)'")
-    assert share == pytest.approx(profile.of("contains", "self_cpu_ns") / whole)
+    whole = "select sum(self_ns) from functions where function != '(profiler)'"
+    whole = int(vmscope("query", profile.path, whole, "--no-idle").stdout)
+    assert share == pytest.approx(profile.of("contains", "self_ns") / whole)
+    assert re.search(rf"^ *{share:.1%} .* contains ", profile.run.stderr, re.MULTILINE)
     assert what in profile.run.stderr
     assert what in vmscope("report", profile.path, "--view", "findings").stdout
 

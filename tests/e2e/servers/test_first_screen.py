@@ -57,7 +57,7 @@ def test_sql_keeps_idle_time_and_gives_the_summarys_share_without_it(served):
     profile, _, prefix, _ = served
     assert profile.value("select sum(time_ns) from states where state = 'idle'") > 0
     everything = "select sum(self_ns) from functions where function != '(profiler)'"
-    [whole] = query(profile, everything, "--no-idle")
+    [whole] = query(profile, everything, "--no-idle", "--stage", "steady")
     action = f"select total_ns from functions where function = '{prefix}index'"
     [total] = query(profile, action, "--stage", "steady")
     assert table(profile.report(), "Your code")[0][0] == f"{int(total) / int(whole):.1%}"

@@ -16,6 +16,8 @@ export interface Answer extends Pick<Tables, "ownCode" | "hottest"> {
   cpuEstimated: boolean;
   startupNs: number;
   ranksSteady: boolean;
+  rankedNs: number;
+  rankedCalls: number;
 }
 
 const leastStartupShare = 0.005;
@@ -72,6 +74,8 @@ function rankings(report: Report) {
   const [ranking, wall] = [usualMetric(report), metricNamed(report, "wall")];
   const calls = metricNamed(report, "calls");
   return {
+    rankedNs: wall?.sum ?? 0,
+    rankedCalls: calls?.sum ?? 0,
     ownCode: wall ? ownCodeOf(report, wall) : [],
     hottest: [...report.byId.values()].flatMap((fn) => {
       const row = { fn: fn.id, self: selfOf(ranking, fn) ?? 0, calls: selfOf(calls, fn) };

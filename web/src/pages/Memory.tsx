@@ -59,8 +59,16 @@ function Allocations() {
     field("amount", "Bytes", { unit: "bytes", estimated, shareOf: bytes?.sum }),
   ];
   if (report.allocations.length === 0) {
-    if (report.whole.allocations.length > 0) return <FilteredOut subject="Allocations" />;
-    return <Unrecorded subject="Allocations" features={["alloc"]} />;
+    return (
+      <>
+        {report.whole.allocations.length > 0 ? (
+          <FilteredOut subject="Allocations" />
+        ) : (
+          <Unrecorded subject="Allocations" features={["alloc"]} />
+        )}
+        <Ages />
+      </>
+    );
   }
   return (
     <>

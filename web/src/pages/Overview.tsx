@@ -35,6 +35,10 @@ function Headline({ answer }: { answer: Answer }) {
   const report = useReport();
   const peak = largest(report.timeline, (row) => row.peak_rss_bytes);
   const together = (!report.narrowed && report.summary.residentTogether) || 0;
+  const wall = metricNamed(report, "wall");
+  const cost = selfOf(wall, report.byId.get(profilerFn)) ?? 0;
+  // As in the terminal. Without hooks most of the cost is not told apart, so a small one misleads.
+  const isCostKnown = report.run.recorded.includes("calls") || cost > (wall?.sum ?? 0) / 200;
   const sumOf = (title: string, name: string): Stat => {
     const metric = metricNamed(report, name);
     return [title, metric?.sum, metric?.unit ?? "count", isRough(metric)];
@@ -54,11 +58,7 @@ function Headline({ answer }: { answer: Answer }) {
           false,
           together > peak ? `${amount(together, "bytes")} in all` : "",
         ],
-        [
-          "Profiler's cost",
-          report.narrowed ? null : selfOf(metricNamed(report, "wall"), report.byId.get(profilerFn)),
-          "ns",
-        ],
+        ["Profiler's cost", isCostKnown && !report.narrowed ? cost : null, "ns"],
       ]}
     />
   );

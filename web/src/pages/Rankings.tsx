@@ -38,7 +38,7 @@ export function OwnCode({ answer }: { answer: Answer }) {
             minor: true,
             ...figure,
           },
-          field("total", "Total", { ...figure, shareOf: wall.sum }),
+          field("total", "Total", { ...figure, shareOf: answer.rankedNs }),
         ]}
       />
     </Card>
@@ -50,7 +50,7 @@ function Startup({ answer, wholeNs }: { answer: Answer; wholeNs: number }) {
   return (
     <p class="faint" id="startup" data-value={answer.startupNs}>
       Start-up took {amount(answer.startupNs, "ns")} ({percent(answer.startupNs, wholeNs)}) in
-      imports and loading.{" "}
+      imports and loading{answer.ranksSteady && ", and is left out of these shares"}.{" "}
       <button class="clear" onClick={() => route.set({ stage: "steady" })}>
         Hide it on every page
       </button>
@@ -77,7 +77,7 @@ export function AllCode({ answer }: { answer: Answer }) {
             key: "self",
             title: isByTime ? "Self" : "Calls",
             unit: ranking.unit,
-            shareOf: ranking.sum,
+            shareOf: isByTime ? answer.rankedNs : answer.rankedCalls,
             value: ({ self }) => self,
             estimated: ({ fn }) => isRough(ranking, report.byId.get(fn)),
           },

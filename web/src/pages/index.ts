@@ -36,7 +36,7 @@ const report: [Page, ...Page[]] = [
     title: "Memory",
     View: Memory,
     features: ["alloc", "live"],
-    hasData: ({ allocations, censuses }) => any(allocations, censuses),
+    hasData: ({ allocations, censuses, ages }) => any(allocations, censuses, ages),
   },
   {
     name: "collections",
