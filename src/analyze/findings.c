@@ -67,14 +67,13 @@ static int heaviest_first(const void *a, const void *b) {
 GArray *findings_of(const model *profile) {
     g_autoptr(GPtrArray) phrases = g_ptr_array_new_with_free_func(g_free);
     model_metric_id busy = profile->metrics[METRIC_CPU].available ? METRIC_CPU : METRIC_WALL;
-    g_autoptr(model_metric) steady = startup_ranked_wall(profile);
     inquiry in = {.profile = profile,
                   .wall = &profile->metrics[METRIC_WALL],
-                  .stated = steady ? steady : &profile->metrics[METRIC_WALL],
                   .busy = startup_leave_out(profile, busy),
                   .code = known_code_of(profile),
                   .findings = g_array_new(FALSE, FALSE, sizeof(finding)),
                   .phrases = phrases};
+    in.stated = startup_ranked_wall(profile, &in.states_steady);
     in.work = working_time_of(profile, &in.code);
     g_array_set_clear_func(in.findings, clear_finding);
     for (size_t i = 0; i < G_N_ELEMENTS(rules); i++) {
@@ -89,6 +88,7 @@ GArray *findings_of(const model *profile) {
     working_time_clear(&in.work);
     known_code_clear(&in.code);
     startup_metric_free(in.busy);
+    startup_metric_free(in.stated);
     return in.findings;
 }
 
@@ -207,7 +207,7 @@ const char *say_busy_time(inquiry *in) {
 
 const char *say_stated(inquiry *in, uint64_t ns) {
     return say(in, "%s of %s%s (%s)", say_share(in, model_share(in->stated, ns)),
-               say_whole(in, "wall time"), in->stated == in->wall ? "" : " after start-up",
+               say_whole(in, "wall time"), in->states_steady ? " after start-up" : "",
                say_time(in, ns));
 }
 

@@ -13,7 +13,8 @@ typedef struct inquiry {
     /* The wall time that the summary's tables take shares of. A rule decides by what does not
      * depend on the machine's load, but states this, so that a line has one figure on the screen.
      */
-    const model_metric *stated;
+    model_metric *stated;
+    bool states_steady; /* It leaves out start-up. */
     model_metric *busy; /* CPU time after start-up, or wall time where that is all there is. */
     known_code code;
     working_time work;
@@ -37,7 +38,7 @@ uint64_t findings_working_ns(const inquiry *in, uint64_t busy_ns);
 
 /* A sample's part of `stated`. */
 static inline uint64_t findings_stated_ns(const inquiry *in, const model_sample *sample) {
-    return sample->in_startup && in->stated != in->wall ? 0 : sample->wall_ns;
+    return sample->in_startup && in->states_steady ? 0 : sample->wall_ns;
 }
 
 /* Weighs a finding by its part of the working time, so that unlike costs can be compared. */

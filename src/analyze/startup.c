@@ -52,26 +52,38 @@ static uint64_t figure_of_sample(const model_sample *sample, model_metric_id id)
     return figures[id];
 }
 
-static uint64_t *steady_frames(const model *profile, model_metric_id id) {
+enum { WITHOUT_STARTUP = 1, WITHOUT_IDLENESS = 2 };
+
+static uint64_t *frames_without(const model *profile, model_metric_id id, unsigned parts) {
     uint64_t *values =
         g_memdup2(profile->metrics[id].frame_self, (profile->frame_count + 1) * sizeof(uint64_t));
-    for (uint32_t i = 0; i < profile->sample_count; i++)
-        if (profile->samples[i].in_startup)
-            values[profile->samples[i].frame] -= figure_of_sample(&profile->samples[i], id);
-    for (uint32_t f = 0; f < profile->frame_count; f++)
-        if (profile->nodes[profile->frames[f].node].in_startup)
+    bool drops_startup = parts & WITHOUT_STARTUP, drops_idleness = parts & WITHOUT_IDLENESS;
+    for (const model_sample *sample = profile->samples;
+         sample < profile->samples + profile->sample_count; sample++)
+        if ((drops_startup && sample->in_startup) ||
+            (drops_idleness && sample->state == VMS_STATE_IDLE))
+            values[sample->frame] -= figure_of_sample(sample, id);
+    for (uint32_t f = 0; f < profile->frame_count; f++) {
+        const model_node *node = &profile->nodes[profile->frames[f].node];
+        if ((drops_startup && node->in_startup) ||
+            (drops_idleness && profile->threads[node->thread].is_service))
             values[f] = 0;
+    }
     return values;
 }
 
-model_metric *startup_leave_out(const model *profile, model_metric_id id) {
+static model_metric *metric_without(const model *profile, model_metric_id id, unsigned parts) {
     model_metric *steady = g_memdup2(&profile->metrics[id], sizeof *steady);
-    steady->frame_self = steady_frames(profile, id);
+    steady->frame_self = frames_without(profile, id, parts);
     steady->node_self = g_new0(uint64_t, profile->node_count + 1);
     for (uint32_t f = 0; f < profile->frame_count; f++)
         steady->node_self[profile->frames[f].node] += steady->frame_self[f];
     model_add_up(profile, steady);
     return steady;
+}
+
+model_metric *startup_leave_out(const model *profile, model_metric_id id) {
+    return metric_without(profile, id, WITHOUT_STARTUP);
 }
 
 void startup_metric_free(model_metric *steady) {
@@ -96,6 +108,13 @@ static bool has_idled(const model *profile) {
     for (uint32_t i = 0; i < profile->thread_count; i++)
         if (profile->threads[i].left_out_ns && !profile->threads[i].is_service)
             return true;
+    for (uint32_t i = 0; i < profile->sample_count; i++) {
+        const model_sample *sample = &profile->samples[i];
+        uint32_t thread = profile->nodes[profile->frames[sample->frame].node].thread;
+        if (sample->state == VMS_STATE_IDLE && sample->wall_ns &&
+            !profile->threads[thread].is_service)
+            return true;
+    }
     return false;
 }
 
@@ -105,9 +124,13 @@ bool startup_ranks_steady_state(const model *profile, const model_metric *whole,
     return steady && steady->sum && (steady->sum >= whole->sum / 2 || has_idled(profile));
 }
 
-model_metric *startup_ranked_wall(const model *profile) {
-    g_autoptr(model_metric) steady = startup_steady_state(profile, METRIC_WALL);
-    return startup_ranks_steady_state(profile, &profile->metrics[METRIC_WALL], steady)
-               ? g_steal_pointer(&steady)
-               : NULL;
+model_metric *startup_ranked_wall(const model *profile, bool *is_steady) {
+    g_autoptr(model_metric) whole = metric_without(profile, METRIC_WALL, WITHOUT_IDLENESS);
+    g_autoptr(model_metric) steady =
+        profile->filter.stage || !is_recorded(profile)
+            ? NULL
+            : metric_without(profile, METRIC_WALL, WITHOUT_IDLENESS | WITHOUT_STARTUP);
+    *is_steady = steady && model_share(whole, whole->sum - steady->sum) >= LEAST_SHARE &&
+                 startup_ranks_steady_state(profile, whole, steady);
+    return *is_steady ? g_steal_pointer(&steady) : g_steal_pointer(&whole);
 }

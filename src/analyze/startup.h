@@ -19,8 +19,8 @@ model_metric *startup_steady_state(const model *profile, model_metric_id id);
 bool startup_ranks_steady_state(const model *profile, const model_metric *whole,
                                 const model_metric *steady);
 
-/* The wall time that the first screen takes its shares of: the steady state if a summary ranks by
- * that, and otherwise NULL for the whole metric. */
-model_metric *startup_ranked_wall(const model *profile);
+/* The wall time that a summary takes its shares of by default: without idleness, even where the
+ * model counts that, and without start-up if `is_steady` gets set. */
+model_metric *startup_ranked_wall(const model *profile, bool *is_steady);
 
 #endif

@@ -5,8 +5,8 @@ import { at, groupBy, largest, sum } from "../numbers";
 import { nearest, outerAlike, totalsOf } from "../paths";
 import { isOwn, isRough, metricNamed, profilerFn, selfOf, usualMetric } from "../profile";
 import type { Rows, Tables } from "../tables";
-import { cellsOf, eachTime } from "./activity";
-import { aspectsOf, overlap } from "./filter";
+import { cellsOf, eachTime, timeByState } from "./activity";
+import { aspectsOf, overlap, states } from "./filter";
 import { narrow, type Report } from "./narrow";
 
 export interface Answer extends Pick<Tables, "ownCode" | "hottest"> {
@@ -133,8 +133,11 @@ export function answerOf(report: Report): Answer {
   const steady = hasStartup ? narrow(whole, { ...filter, hideStartup: true }) : report;
   const startup = wallOf(report) - wallOf(steady);
   const startupNs = startup < leastStartupShare * wallOf(report) ? 0 : startup;
+  const hasIdled = () => at(timeByState(report).byState, states.indexOf("idle")) > 0;
   const ranksSteady =
-    startupNs > 0 && wallOf(steady) > 0 && (wallOf(steady) >= startup || summary.idleNs > 0);
+    startupNs > 0 &&
+    wallOf(steady) > 0 &&
+    (wallOf(steady) >= startup || summary.idleNs > 0 || hasIdled());
   const cpu = metricNamed(report, "cpu");
   const choosesWork = aspectsOf(filter).some((each) => ["region", "state", "stage"].includes(each));
   return {
