@@ -21,6 +21,7 @@ TORTURE = """
     def endless = endless
     def pad(n, &) = n == 0 ? yield : [1].each { pad(n - 1, &) }
     def overflow(kind)
+      GC.start if kind == :machine
       pad(RANDOM.rand(20)) { kind == :machine ? NESTED.inspect : endless }
       check("no overflow", false)
     rescue SystemStackError
@@ -70,10 +71,15 @@ TORTURE = """
     puts "done"
     """
 
+# Ruby aborts, profiled or not, if the machine's stack overflows while it collects or sweeps. So each
+# such overflow starts from a swept heap, with room for all that it allocates.
+ROOMY_HEAP = {f"RUBY_GC_HEAP_{pool}INIT_SLOTS": "100000" for pool in ("", "0_", "1_", "2_")}
+
 
 @every_mode
 def test_interrupts_and_overflows_land_anywhere_and_do_no_harm(ruby, features):
-    profile = ruby.record(TORTURE, features, "--flush=0.02", env={"SEED": "1"}, timeout=120)
+    env = ROOMY_HEAP | {"SEED": "1"}
+    profile = ruby.record(TORTURE, features, "--flush=0.02", env=env, timeout=120)
     assert (profile.run.stdout, profile.run.stderr) == ("done\n", "")
 
 

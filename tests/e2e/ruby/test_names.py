@@ -174,7 +174,13 @@ def test_code_that_keeps_being_loaded_leaves_memory_bounded(ruby):
     profile = ruby.record(
         """
         def resident = File.read("/proc/self/statm").split[1].to_i * 4096
-        def batch(numbers) = numbers.each { |n| eval("[1].each { n.abs }", nil, "made#{n}.rb") }
+        # Left to itself, Ruby's own heap may grow by as much as the bound.
+        def batch(numbers)
+          numbers.each do |n|
+            eval("[1].each { n.abs }", nil, "made#{n}.rb")
+            GC.start if n % 500 == 0
+          end
+        end
         batch(0...10_000)
         before = resident
         batch(10_000...25_000)
