@@ -8,6 +8,7 @@
 
 #include "os/errno_guard.h"
 #include "os/loaded_objects.h"
+#include "os/modules.h"
 #include "os/threads.h"
 
 #if defined(__x86_64__)
@@ -159,8 +160,10 @@ static bool try_to_rewrite_new_objects(void) {
     if (!vms__mutex_lock_soon(&imports_lock))
         return true;
     done = dl_iterate_phdr(rewrite_if_new, &state) == 0;
-    if (done)
+    if (done) {
         rewritten = state;
+        vms__modules_note_load();
+    }
     pthread_mutex_unlock(&imports_lock);
     return done;
 }

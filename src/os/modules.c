@@ -7,6 +7,7 @@
 
 #include "os/errno_guard.h"
 #include "os/safe_read.h"
+#include "os/threads.h"
 
 enum {
     MODULE_PATH_BYTES = 512 << 10,
@@ -28,6 +29,7 @@ typedef struct listed_module {
 
 static listed_module listed_modules[VMS__MOST_MODULES];
 static uint32_t listed_module_count, modules_generation;
+static uint32_t noted_loads, listed_loads;
 static uint64_t modules_refreshed_ns, module_missed_ns;
 
 /* The process that is refreshing, so that a forked child is not locked out. It guards the rest. */
@@ -174,7 +176,9 @@ static void refresh_modules_now(void) {
     int process = getpid();
     if (__atomic_exchange_n(&modules_refresher, process, __ATOMIC_ACQUIRE) == process)
         return;
+    uint32_t loads = __atomic_load_n(&noted_loads, __ATOMIC_ACQUIRE);
     read_module_list();
+    __atomic_store_n(&listed_loads, loads, __ATOMIC_RELEASE);
     __atomic_store_n(&modules_refreshed_ns, vms_now_ns(), __ATOMIC_RELAXED);
     __atomic_store_n(&modules_refresher, 0, __ATOMIC_RELEASE);
 }
@@ -183,6 +187,28 @@ void vms__modules_refresh(void) {
     if (vms_now_ns() >
         __atomic_load_n(&modules_refreshed_ns, __ATOMIC_RELAXED) + MODULES_FRESH_FOR_NS)
         refresh_modules_now();
+}
+
+void vms__modules_note_load(void) { __atomic_fetch_add(&noted_loads, 1, __ATOMIC_RELEASE); }
+
+static bool lists_every_load(void) {
+    return __atomic_load_n(&listed_loads, __ATOMIC_ACQUIRE) ==
+           __atomic_load_n(&noted_loads, __ATOMIC_RELAXED);
+}
+
+void vms__modules_catch_up(void) {
+    enum { NAP_NS = 200000, MOST_NAPS = 2500 };
+    for (int naps = 0; !lists_every_load(); naps++) {
+        if (naps == MOST_NAPS) {
+            /* No later caller is to wait for a refresher that is stuck. */
+            __atomic_store_n(&listed_loads, __atomic_load_n(&noted_loads, __ATOMIC_RELAXED),
+                             __ATOMIC_RELAXED);
+            return;
+        }
+        if (naps)
+            vms__nap(NAP_NS);
+        refresh_modules_now();
+    }
 }
 
 static const vms__module *find_listed_module(uintptr_t address) {

@@ -29,6 +29,8 @@ static vms__detail *detail_at(vms_thread *thread, const vms__node *node, uint32_
 /* False if the roster could not be had. The VM's callbacks may contain points of cancellation. */
 static bool walk_to_spot(vms_thread *thread, vms__spot *spot) {
     vms_recording *recording = thread->recording;
+    if (recording->features & VMS_RECORD_NATIVE)
+        vms__modules_catch_up();
     if (!vms__gate_lock_roster(recording))
         return false;
     int cancellation;

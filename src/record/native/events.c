@@ -84,6 +84,7 @@ static vms__position add_native_frames(vms_thread *thread, vms__position located
                                        vms_entry_finder *find_entries, void *context) {
     vms__native_events *events = thread->native_events;
     vms__unwinding *unwinding = &events->unwinding;
+    vms__modules_catch_up();
     vms__unwind(unwinding, vms__machine_state_here(), vms__own_stack(),
                 vms__interpreter_module(thread->recording));
     vms__two_stacks stacks = {.machine = unwinding->frames,

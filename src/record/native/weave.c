@@ -5,6 +5,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "record/names/registry.h"
 #include "record/native/addresses.h"
@@ -212,7 +213,8 @@ static vms_location locate_generated_code(const weaving *weave, size_t index) {
         return found;
     vms_fn fn = compiled_fn_at(weave, index);
     vms_fn_info info = fn ? vms_fn_get(fn) : (vms_fn_info){0};
-    if (!info.name)
+    /* A function that is still waiting for its name has a stand-in. */
+    if (!info.name || !strcmp(info.name, "(unknown)"))
         return (vms_location){vms_fn_intern(VMS_KIND_PHASE, VMS__GENERATED_CODE, NULL, 0),
                               VMS_TIER_NATIVE, 0};
     char name[320];
