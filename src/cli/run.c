@@ -14,6 +14,7 @@
 #include "cli/output.h"
 #include "cli/views/view.h"
 #include "format/filter_log.h"
+#include "symbols/read_ahead.h"
 #include "symbols/symbols.h"
 
 /* As a shell has them. */
@@ -35,6 +36,9 @@ static child_result record(char *const *command, const destination *profile) {
         g_autofree char *value = recorder_option_value(option->name);
         environment = environment_with_option(environment, option->name, value);
     }
+    g_autofree char *features = recorder_option_value("record");
+    if (features && strstr(features, "native"))
+        read_ahead_start(profile->path);
     g_autofree char *signal_name = recorder_option_value("signal");
     child_switch pause = {.signal_number = signal_name ? vms__signal_named(signal_name) : 0};
     g_autofree char *switch_id = NULL;

@@ -71,21 +71,23 @@ static code_range *range_at(const GArray *ranges, uint64_t address) {
     return range && address < range->end ? range : NULL;
 }
 
-static bool has_build_id(Dwfl_Module *module, const uint8_t *wanted, size_t size) {
+bool binary_has_build_id(const binary *file, const uint8_t *wanted, size_t size) {
     const unsigned char *bits;
     GElf_Addr address;
-    int found = dwfl_module_build_id(module, &bits, &address);
+    int found = dwfl_module_build_id(file->module, &bits, &address);
     return found == (int)size && (!size || !memcmp(bits, wanted, size));
 }
 
-binary *binary_open(const char *path, const uint8_t *build_id, size_t build_id_size) {
+/* Some systems set the variable for every user, and elfutils would then download what it lacks. */
+void binary_choose_servers(void) {
+    const char *servers = g_getenv("VMSCOPE_DEBUGINFOD_URLS");
+    g_setenv("DEBUGINFOD_URLS", servers ? servers : "", TRUE);
+}
+
+static binary *open_elf(const char *path) {
     static const Dwfl_Callbacks callbacks = {.find_debuginfo = dwfl_standard_find_debuginfo};
     if (!g_file_test(path, G_FILE_TEST_IS_REGULAR))
         return NULL;
-    /* Some systems set this for every user, and elfutils would then download what it lacks. */
-    const char *servers = g_getenv("VMSCOPE_DEBUGINFOD_URLS");
-    g_setenv("DEBUGINFOD_URLS", servers ? servers : "", TRUE);
-
     g_autoptr(binary) file = g_new0(binary, 1);
     file->symbols = g_array_new(FALSE, FALSE, sizeof(code_range));
     file->units = g_array_new(FALSE, FALSE, sizeof(code_range));
@@ -93,12 +95,26 @@ binary *binary_open(const char *path, const uint8_t *build_id, size_t build_id_s
     file->module = dwfl_report_elf(file->session, path, path, -1, 0, true);
     dwfl_report_end(file->session, NULL, NULL);
     Dwarf_Addr bias;
-    if (!file->module || !dwfl_module_getelf(file->module, &bias) ||
-        !has_build_id(file->module, build_id, build_id_size))
-        return NULL;
+    return file->module && dwfl_module_getelf(file->module, &bias) ? g_steal_pointer(&file) : NULL;
+}
+
+static binary *with_lists(binary *file) {
     list_symbols(file);
     list_units(file);
-    return g_steal_pointer(&file);
+    return file;
+}
+
+binary *binary_open(const char *path, const uint8_t *build_id, size_t build_id_size) {
+    binary_choose_servers();
+    g_autoptr(binary) file = open_elf(path);
+    return file && binary_has_build_id(file, build_id, build_id_size)
+               ? with_lists(g_steal_pointer(&file))
+               : NULL;
+}
+
+binary *binary_open_any_build(const char *path) {
+    binary *file = open_elf(path);
+    return file ? with_lists(file) : NULL;
 }
 
 void binary_close(binary *file) {

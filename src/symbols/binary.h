@@ -3,12 +3,19 @@
 #define VMSCOPE_SYMBOLS_BINARY_H
 
 #include <glib.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 typedef struct binary binary;
 
 /* NULL unless `path` is an ELF file with that build id. A file with none matches a size of 0. */
 binary *binary_open(const char *path, const uint8_t *build_id, size_t build_id_size);
+
+/* For a second thread, once the first has chosen the servers, which changes the environment. */
+void binary_choose_servers(void);
+binary *binary_open_any_build(const char *path);
+bool binary_has_build_id(const binary *file, const uint8_t *build_id, size_t build_id_size);
+
 void binary_close(binary *file);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(binary, binary_close)
 

@@ -7,7 +7,7 @@
 
 #include "format/encode.h"
 #include "read/machine_names.h"
-#include "symbols/binary.h"
+#include "symbols/read_ahead.h"
 
 typedef struct wanted_binary {
     uint32_t key; /* From machine_names_binary. */
@@ -69,9 +69,11 @@ static void encode_address(vms__encoder *out, binary *file, uint64_t address) {
 static void encode_binary(vms__encoder *out, const wanted_binary *wanted, bool has_just_run) {
     vms__span fields = wanted->head, path = vms__take_span(&fields), id = vms__take_span(&fields);
     size_t id_size = (size_t)(id.end - id.at);
-    g_autoptr(binary) file = wanted->addresses->len && (id_size || has_just_run)
-                                 ? binary_open(wanted->path, id.at, id_size)
-                                 : NULL;
+    if (!wanted->addresses->len || !(id_size || has_just_run))
+        return;
+    g_autoptr(binary) file = read_ahead_take(id.at, id_size);
+    if (!file)
+        file = binary_open(wanted->path, id.at, id_size);
     if (!file)
         return;
     vms__chunk_begin(out, VMS__CHUNK_SYMBOLS);
