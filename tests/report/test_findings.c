@@ -95,6 +95,15 @@ TEST(resident_memory_that_levels_off_is_no_growth) {
     assert_rows(profile, MEMORY_RULES, "");
 }
 
+TEST(a_short_last_update_is_no_plateau) {
+    PROCESS(file, .features = VMS_RECORD_SAMPLES);
+    for (uint64_t i = 0; i < 6; i++)
+        HEADED(file, VMS__CHUNK_INTERVAL, i * 1000 * MS, (i + 1) * 1000 * MS, 0,
+               (50 + 30 * i) * MB + 1);
+    HEADED(file, VMS__CHUNK_INTERVAL, 6000 * MS, 6010 * MS, 0, 200 * MB + 1);
+    assert_findings(file, "rule", "heap-growth", "heap-growth");
+}
+
 TEST(a_job_that_moves_on_to_other_work_as_it_grows_is_no_leak) {
     for (uint64_t last_node = 1; last_node <= 2; last_node++) {
         builder_clear(file);
@@ -278,6 +287,7 @@ int main(void) {
         cmocka_unit_test(
             resident_growth_is_outside_the_heap_only_where_the_heap_is_known_to_be_small),
         cmocka_unit_test(resident_memory_that_levels_off_is_no_growth),
+        cmocka_unit_test(a_short_last_update_is_no_plateau),
         cmocka_unit_test(a_job_that_moves_on_to_other_work_as_it_grows_is_no_leak),
         cmocka_unit_test(library_time_that_a_filter_moved_is_not_blamed_on_the_algorithm),
         cmocka_unit_test(a_wait_beside_other_work_holds_nothing_up),
