@@ -114,6 +114,7 @@ export function Jit() {
   const report = useReport();
   const { jitEvents, byId } = report;
   const breakdown = breakdownOf(report);
+  const estimated = isRough(metricNamed(report, "deopts"));
   const totals = new Map(
     addUp(jitEvents, ({ kind }) => [kind]).map(({ kind, count }) => [kind, count]),
   );
@@ -125,7 +126,7 @@ export function Jit() {
           breakdown.compiler > 0
             ? ["CPU time compiling", breakdown.compiler, "ns"]
             : ["Time compiling", reportedCompileTime(jitEvents), "ns"],
-          ...kinds.map(([kind, title]): Stat => [title, totals.get(kind), "count"]),
+          ...kinds.map(([kind, title]): Stat => [title, totals.get(kind), "count", estimated]),
         ]}
       />
       <Tiers />
@@ -149,7 +150,7 @@ export function Jit() {
                   value: ({ label }) => label,
                   render: (event) => <Reason event={event} />,
                 },
-                field("count", "Count", { unit: "count", shareOf: totals.get(kind) }),
+                field("count", "Count", { unit: "count", estimated, shareOf: totals.get(kind) }),
               ]}
             />
           </Card>
