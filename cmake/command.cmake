@@ -2,12 +2,12 @@
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(plumbing REQUIRED IMPORTED_TARGET glib-2.0 sqlite3 zlib jansson libprotobuf-c
-  libdw)
+  libdw libelf)
 find_library(VMSCOPE_DEMANGLER iberty REQUIRED)
 
 file(GLOB_RECURSE command_sources CONFIGURE_DEPENDS
   src/read/*.c src/tables/*.c src/merge/*.c src/analyze/*.c src/export/*.c src/html/*.c src/cli/*.c
-  src/symbols/*.c)
+  src/symbols/*.c src/inspect/*.c)
 list(FILTER command_sources EXCLUDE REGEX "/main\\.c$")
 
 add_library(vmscope_command STATIC ${command_sources})

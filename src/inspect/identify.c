@@ -1,0 +1,113 @@
+#include "inspect/identify.h"
+
+#include <string.h>
+
+#include "inspect/target_symbols.h"
+
+static target_module *program_of(target *process) {
+    return &g_array_index(process->modules, target_module, 0);
+}
+
+static uint64_t find_symbol(target *process, const char *name, found_runtime *found) {
+    uint64_t address = target_symbol(process, name, &found->module);
+    found->is_exported = address;
+    if (address)
+        return address;
+    found->module = program_of(process);
+    return target_symbol_in(process, found->module, name);
+}
+
+/* Finds `prefix` with a digit after it in the module's file, and gives the version there. */
+static bool find_version(target *process, target_module *module, const char *prefix,
+                         unsigned version[3]) {
+    size_t size = 0, length = strlen(prefix);
+    const char *at = target_module_bytes(process, module, &size), *end = at ? at + size : NULL;
+    while (at && (at = memmem(at, end - at, prefix, length)) && (at += length) < end) {
+        if (!g_ascii_isdigit(*at))
+            continue;
+        g_autofree char *text = g_strndup(at, MIN(end - at, 32));
+        char *rest = text;
+        for (int i = 0; i < 3; i++)
+            version[i] = g_ascii_strtoull(rest + (*rest == '.'), &rest, 10);
+        return true;
+    }
+    return false;
+}
+
+static bool find_python(target *process, found_runtime *found) {
+    uint64_t state = find_symbol(process, "_PyRuntime", found), version = 0;
+    if (!state)
+        return false;
+    if (!target_read(process, &version, find_symbol(process, "Py_Version", &(found_runtime){0}),
+                     sizeof version)) {
+        g_strlcpy(found->abi, "3", sizeof found->abi);
+        g_strlcpy(found->title, "Python before 3.11", sizeof found->title);
+        return true;
+    }
+    unsigned major = version >> 24 & 0xff, minor = version >> 16 & 0xff;
+    /* From 3.13 the state starts with a cookie, the version, and whether it is free-threaded. */
+    uint64_t start[3] = {0};
+    bool is_free = minor >= 13 && target_read(process, start, state, sizeof start) && start[2];
+    g_snprintf(found->abi, sizeof found->abi, "%u.%u%s", major, minor, is_free ? "t" : "");
+    g_snprintf(found->title, sizeof found->title, "Python %u.%u.%u%s", major, minor,
+               (unsigned)(version >> 8 & 0xff), is_free ? ", free-threaded" : "");
+    return true;
+}
+
+static bool find_ruby(target *process, found_runtime *found) {
+    int api[2];
+    char version[16] = "";
+    uint64_t address = find_symbol(process, "ruby_api_version", found);
+    if (!address || !target_read(process, api, address, sizeof api))
+        return false;
+    target_read_some(process, version, target_symbol_in(process, found->module, "ruby_version"),
+                     sizeof version - 1);
+    g_snprintf(found->abi, sizeof found->abi, "%d.%d", api[0], api[1]);
+    g_snprintf(found->title, sizeof found->title, "Ruby %.*s", (int)strspn(version, "0123456789."),
+               version);
+    return true;
+}
+
+/* Without symbols, a Lua still shows by the text of its version. */
+static bool find_luajit(target *process, found_runtime *found) {
+    unsigned version[3];
+    size_t size = 0;
+    if (!find_symbol(process, "luaJIT_setmode", found)) {
+        /* Programs that only mention LuaJIT lack its table of events. */
+        const char *bytes = target_module_bytes(process, found->module, &size);
+        static const char events[] = "_VMEVENTS";
+        if (!bytes || !memmem(bytes, size, events, sizeof events))
+            return false;
+    }
+    if (!find_version(process, found->module, "LuaJIT ", version))
+        return false;
+    g_snprintf(found->abi, sizeof found->abi, "%u.%u", version[0], version[1]);
+    g_snprintf(found->title, sizeof found->title, "LuaJIT %s", found->abi);
+    return true;
+}
+
+static bool find_lua(target *process, found_runtime *found) {
+    unsigned version[3];
+    find_symbol(process, "lua_gettop", found);
+    if (!find_version(process, found->module, "$LuaVersion: Lua ", version) &&
+        !find_version(process, found->module, "$Lua: Lua ", version))
+        return false;
+    g_snprintf(found->abi, sizeof found->abi, "%u.%u", version[0], version[1]);
+    g_snprintf(found->title, sizeof found->title, "Lua %s.%u", found->abi, version[2]);
+    return true;
+}
+
+GArray *identify_runtimes(target *process) {
+    static const struct {
+        const char *name;
+        bool (*find)(target *process, found_runtime *found);
+    } finders[] = {
+        {"python", find_python}, {"ruby", find_ruby}, {"luajit", find_luajit}, {"lua", find_lua}};
+    GArray *all = g_array_new(FALSE, FALSE, sizeof(found_runtime));
+    for (size_t i = 0; process->modules->len && i < G_N_ELEMENTS(finders); i++) {
+        found_runtime found = {.name = finders[i].name};
+        if (finders[i].find(process, &found))
+            g_array_append_val(all, found);
+    }
+    return all;
+}
