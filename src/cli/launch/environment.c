@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "cli/installation.h"
+#include "cli/launch/preload.h"
 #include "cli/launch/recorder_options.h"
 #include "cli/launch/runtimes.h"
 
@@ -80,11 +81,7 @@ char **environment_for_run(uint64_t run_id, const char *profile) {
 
     g_autofree char *root = installation_adapters();
     g_autofree char *user_root = installation_user_adapters();
-    const injection search_path = {"VMSCOPE_ADAPTERS", NULL, INJECT_LAST, ":"};
-    if (g_file_test(user_root, G_FILE_TEST_IS_DIR))
-        environment = add_to_list(environment, &search_path, user_root);
-    environment = add_to_list(environment, &search_path, root);
-
+    environment = preload_add(environment);
     environment = inject_all(environment, (const char *[]){root, user_root, NULL});
     return environment_with_option(environment, "run", id);
 }

@@ -1,0 +1,30 @@
+# The library that `vmscope run` preloads into every process.
+
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_library(loader SHARED ${sources})
+target_include_directories(loader PRIVATE ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(loader PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+set_target_properties(loader PROPERTIES PREFIX "" OUTPUT_NAME vmscope-loader
+  LIBRARY_OUTPUT_DIRECTORY ${VMSCOPE_ADAPTER_ROOT})
+# A sanitizer's library cannot follow it into every program.
+target_compile_options(loader PRIVATE -fno-sanitize=all)
+# Each mapping, page and symbol adds to the start of every process. So it has two segments, binds
+# its imports when they are first called, and has no code that runs at the start or the end.
+target_link_options(loader PRIVATE -fno-sanitize=all -nostartfiles
+  -Wl,-z,noseparate-code,-z,norelro,-z,lazy,-z,nodelete,-z,defs,-Bsymbolic,--as-needed)
+
+# LD_PRELOAD names preload/$PLATFORM/vmscope-loader.so, which glibc completes for each process. A
+# 32-bit program so gets an empty library that it can load, and musl finds no file and says nothing.
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  set(platforms x86_64 haswell xeon_phi)
+  set(empty ${VMSCOPE_ADAPTER_ROOT}/preload/i686/vmscope-loader.so)
+  file(MAKE_DIRECTORY ${VMSCOPE_ADAPTER_ROOT}/preload/i686)
+  execute_process(COMMAND ${CMAKE_C_COMPILER} -m32 -shared -nostdlib -x c /dev/null -o ${empty})
+else()
+  set(platforms ${CMAKE_SYSTEM_PROCESSOR})
+endif()
+foreach(platform IN LISTS platforms)
+  file(MAKE_DIRECTORY ${VMSCOPE_ADAPTER_ROOT}/preload/${platform})
+  file(CREATE_LINK ../../vmscope-loader.so
+       ${VMSCOPE_ADAPTER_ROOT}/preload/${platform}/vmscope-loader.so SYMBOLIC)
+endforeach()

@@ -1,0 +1,72 @@
+/* The loader: the library that `vmscope run` preloads into every process of a command.
+ *
+ * Most of those have no runtime. In them it must cost next to nothing and print nothing, so it does
+ * its work only when a runtime calls one of the functions that it stands in for.
+ *
+ * A `caller` is any address in the object that holds or uses a runtime. Through it the loader also
+ * reaches a runtime that was opened with RTLD_LOCAL. Unless it says otherwise, a function here may
+ * allocate and take the dynamic linker's lock. */
+#ifndef VMSCOPE_LOADER_H
+#define VMSCOPE_LOADER_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#define LOADER_EXPORT __attribute__((visibility("default")))
+
+/* The value that the process really has, or NULL. Safe in a signal handler. */
+const char *loader_variable(const char *name);
+
+static inline bool loader_is_under_run(void) { return loader_variable("VMSCOPE_RUN"); }
+
+/* What `name` would mean to `caller` if the loader were not there, or NULL. A NULL `caller` stands
+ * for the main program. */
+void *loader_symbol(const void *caller, const char *name);
+
+/* True if the object that `caller` is in has the definition of `name` itself. */
+bool loader_object_defines(const void *caller, const char *name);
+
+typedef enum loader_language {
+    LOADER_LUA,
+    LOADER_LUAJIT,
+    LOADER_RUBY,
+    LOADER_PYTHON
+} loader_language;
+
+typedef struct loader_runtime {
+    loader_language language;
+    char title[32];     /* Such as "Lua 5.3". */
+    char adapter[48];   /* Under an adapter root, such as "lua/5.3/vmscope.so". */
+    const char *oldest; /* NULL if this version is supported, or else the first that is. */
+    const void *inside; /* An address in the runtime's own object. */
+} loader_runtime;
+
+/* Finds the runtime that `caller` can reach, or with NULL the first in the process. It only looks:
+ * it loads nothing, and reads no variable. */
+bool loader_identify(const void *caller, loader_runtime *runtime);
+
+/* The same, for one language. Lua and LuaJIT count as one. */
+bool loader_identify_as(loader_language language, const void *caller, loader_runtime *runtime);
+
+/* Looks for `name` in each folder of VMSCOPE_ADAPTERS. `path` has room for PATH_MAX bytes. */
+bool loader_find_file(const char *name, char *path);
+
+/* A handle for dlsym, which stays open. NULL if this process cannot be recorded, and the reason has
+ * then been reported. A runtime in a local scope is made global, for the adapter to link with. */
+void *loader_open_adapter(const loader_runtime *runtime);
+
+/* Has the summary say "NAME was not recorded: " and this text, which gives the reason and
+ * what to do, and has no full stop at its end. If `vmscope run` is out of reach, the line goes to
+ * standard error. Keeps errno. */
+void loader_missed(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* The same, for a program that this process is about to start. It does not allocate. */
+void loader_missed_program(const char *path, const char *reason);
+
+/* True for a path that ends in a name such as lua5.4, ruby or python3.13t. */
+bool loader_is_named_like_runtime(const char *path);
+
+/* For when a Lua state has been taken in another way: LUA_INIT will not lead to boot.lua. */
+void loader_withhold_lua_init(void);
+
+#endif

@@ -1,0 +1,44 @@
+#include <dlfcn.h>
+#include <link.h>
+
+#include "loader.h"
+
+static struct link_map *object_at(const void *address) {
+    struct link_map *object = NULL;
+    return address && dladdr1(address, &(Dl_info){0}, (void **)&object, RTLD_DL_LINKMAP) ? object
+                                                                                         : NULL;
+}
+
+static bool is_own(const void *address) {
+    return object_at(address) == object_at((const void *)is_own);
+}
+
+/* Searches the object and what it depends on. For the main program that is the global scope. */
+static void *find_from(const struct link_map *object, const char *name) {
+    void *handle = dlopen(object->l_name[0] ? object->l_name : NULL, RTLD_LAZY | RTLD_NOLOAD);
+    void *found = handle ? dlsym(handle, name) : NULL;
+    if (handle)
+        dlclose(handle);
+    return found;
+}
+
+/* The program must not find a failed search of ours in dlerror. */
+static void *without_error(void *found) {
+    dlerror();
+    return found;
+}
+
+void *loader_symbol(const void *caller, const char *name) {
+    void *found = dlsym(RTLD_DEFAULT, name);
+    if (found && is_own(found))
+        found = dlsym(RTLD_NEXT, name);
+    const struct link_map *object = found ? NULL : object_at(caller);
+    if (object && (found = find_from(object, name)) && is_own(found))
+        found = NULL;
+    return without_error(found);
+}
+
+bool loader_object_defines(const void *caller, const char *name) {
+    const struct link_map *object = object_at(caller);
+    return object && object_at(without_error(find_from(object, name))) == object;
+}
