@@ -1,5 +1,6 @@
 /* `require "vmscope"`. Wrong arguments and a failed start raise errors. The other controls return
  * nil and a message, so that a program which uses them also runs without the profiler. */
+#include "adoption.h"
 #include "holders.h"
 #include "identity.h"
 #include "regions.h"
@@ -237,7 +238,7 @@ bool vml_is_module_function(lua_CFunction function) {
         if (entry->func == function)
             return true;
     return function == push_results || function == luaopen_vmscope ||
-           vml_is_region_function(function);
+           vml_is_region_function(function) || vml_is_adoption_function(function);
 }
 
 int luaopen_vmscope(lua_State *L) {

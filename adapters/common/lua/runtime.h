@@ -10,7 +10,8 @@
 typedef struct vml_start {
     const vms_options *options; /* NULL for those of `vmscope run`. */
     const char *thread_name;
-    bool injected; /* By boot.lua: no frame on the stack is the program's. */
+    bool injected; /* By the command. Unless `adopted`, no frame on the stack is the program's. */
+    bool adopted;  /* The host may make more states, so the recording outlasts the last one. */
     bool guest;    /* By the module, and not by the program that embeds Lua. */
     bool may_join; /* A recording that another state started will do. */
 } vml_start;

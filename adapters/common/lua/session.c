@@ -115,6 +115,7 @@ void vms_lua_running(lua_State *L) {
 /* boot.lua's entry point. The recorder reports a failure to start, and the program then runs
  * unprofiled. */
 VMS_EXPORT int vmscope_boot(lua_State *L) {
-    vml_session_start(L, &(vml_start){.thread_name = "main", .injected = true});
+    if (!vml_session_of(L)->attached)
+        vml_session_start(L, &(vml_start){.thread_name = "main", .injected = true});
     return 0;
 }

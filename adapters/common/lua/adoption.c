@@ -1,0 +1,57 @@
+#include "adoption.h"
+
+#include "session.h"
+
+#include <errno.h>
+
+/* The recorder reports a failure to start, and the program then runs unprofiled. */
+static int adopt(lua_State *L) {
+    vml_start start = {.thread_name = "main", .injected = true, .adopted = true, .may_join = true};
+    if (!vml_session_of(L)->attached)
+        vml_session_start(L, &start);
+    return 0;
+}
+
+bool vml_is_adoption_function(lua_CFunction function) { return function == adopt; }
+
+void vml_adopt(lua_State *L) {
+    int saved_errno = errno, top = lua_gettop(L);
+    if (lua_checkstack(L, LUA_MINSTACK)) {
+#if LUA_VERSION_NUM == 501
+        lua_cpcall(L, adopt, NULL);
+#else
+        lua_pushcfunction(L, adopt);
+        lua_pcall(L, 0, 0, 0);
+#endif
+    }
+    lua_settop(L, top);
+    errno = saved_errno;
+}
+
+void vml_adopt_in_hook(lua_State *L, lua_Debug *event) {
+    lua_Hook before = lua_gethook(L);
+    vml_adopt(L);
+    lua_Hook hook = lua_gethook(L);
+    if (!before && hook && event->event == LUA_HOOKCALL && (lua_gethookmask(L) & LUA_MASKCALL))
+        hook(L, event);
+}
+
+/* The calls before the first Lua function are those that open libraries. */
+static void await_first_script(lua_State *L, lua_Debug *event) {
+    if (!lua_getinfo(L, "S", event) || event->what[0] == 'C')
+        return;
+    lua_sethook(L, NULL, 0, 0);
+    vml_adopt_in_hook(L, event);
+}
+
+/* The loader calls this for each new state. Some hosts never call luaL_openlibs. */
+VMS_EXPORT void vmscope_lua_created(lua_State *L) {
+    lua_sethook(L, await_first_script, LUA_MASKCALL, 0);
+}
+
+/* The loader calls this after luaL_openlibs. */
+VMS_EXPORT void vmscope_lua_opened(lua_State *L) {
+    if (lua_gethook(L) == await_first_script)
+        lua_sethook(L, NULL, 0, 0);
+    vml_adopt(L);
+}
