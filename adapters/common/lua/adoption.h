@@ -4,8 +4,8 @@
 
 #include "compat.h"
 
-/* Makes the state of `L` join the recording of `vmscope run` or `vmscope attach`, unless it is being
- * recorded. For its own OS thread, wherever Lua's API may be used. It raises no error. */
+/* Makes the state of `L` join the recording of `vmscope run` or `vmscope attach`, unless it is
+ * being recorded. For its own OS thread, wherever Lua's API may be used. It raises no error. */
 void vml_adopt(lua_State *L);
 
 /* The same from a hook, which then passes `event` on to the hook that adoption has set. */
