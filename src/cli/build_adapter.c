@@ -1,6 +1,7 @@
 #include <ftw.h>
 #include <stdlib.h>
 
+#include "cli/adapter_obstacle.h"
 #include "cli/command.h"
 #include "cli/installation.h"
 #include "cli/launch/probe.h"
@@ -52,6 +53,9 @@ static int run(char **arguments) {
     g_autofree char *executable = probe_resolve(names[0]);
     if (!executable)
         return EXIT_BAD_INPUT;
+    g_autofree char *obstacle = adapter_obstacle(executable);
+    if (obstacle)
+        return cli_fail("cannot build an adapter for %s: %s", executable, obstacle);
     g_autoptr(GError) error = NULL;
     g_autofree char *folder = g_dir_make_tmp("vmscope-XXXXXX", &error);
     if (!folder)

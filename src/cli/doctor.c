@@ -1,6 +1,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/adapter_obstacle.h"
 #include "cli/command.h"
 #include "cli/launch/probe.h"
 #include "cli/progress.h"
@@ -43,6 +44,7 @@ static bool examine(const char *path) {
     progress_begin("trying the runtimes");
     bool runs;
     g_auto(outcome) result = probe_runtime(path, &runs);
+    g_autofree char *obstacle = runs && !result.recorded ? adapter_obstacle(path) : NULL;
     terminal_paragraph(stdout, STYLE_BOLD, "", "%s: %s", path,
                        result.recorded ? result.runtime
                        : runs          ? "no adapter"
@@ -54,6 +56,10 @@ static bool examine(const char *path) {
         terminal_paragraph(stdout, STYLE_PLAIN, "  by default: ", "%s",
                            vms_features_text(result.recorded, names, sizeof names));
         return true;
+    }
+    if (obstacle) {
+        terminal_paragraph(stdout, STYLE_PLAIN, "  ", "%s", obstacle);
+        return false;
     }
     for (guint i = 0; i < result.errors->len; i++)
         terminal_paragraph(stdout, STYLE_DIM, "  ", "%s", (const char *)result.errors->pdata[i]);
