@@ -59,9 +59,21 @@ static uintptr_t block_of(PyObject *object) {
     return (uintptr_t)object - words * sizeof(void *);
 }
 
+static bool is_dict(PyObject *object) {
+#if PYTHON_FROM(15)
+    return PyAnyDict_Check(object);
+#else
+    return PyDict_Check(object);
+#endif
+}
+
 static const void *buffer_of(PyObject *object) {
+#if PYTHON_FROM(15)
+    if (PyByteArray_Check(object))
+        return ((PyByteArrayObject *)object)->ob_bytes_object;
+#endif
     return PyList_Check(object)        ? (void *)((PyListObject *)object)->ob_item
-           : PyDict_Check(object)      ? (void *)((PyDictObject *)object)->ma_keys
+           : is_dict(object)           ? (void *)((PyDictObject *)object)->ma_keys
            : PyAnySet_Check(object)    ? (void *)((PySetObject *)object)->table
            : PyByteArray_Check(object) ? ((PyByteArrayObject *)object)->ob_bytes
                                        : NULL;
@@ -82,7 +94,7 @@ static void visit(void *context, vms_search *search, uintptr_t address) {
         reach_names(search, PyModule_GetDict(object));
     } else if (PyType_Check(object)) {
         reach_names(search, ((PyTypeObject *)object)->tp_dict);
-    } else if (PyDict_Check(object)) {
+    } else if (is_dict(object)) {
         Py_ssize_t at = 0;
         for (PyObject *key, *value; PyDict_Next(object, &at, &key, &value);) {
             vms_search_reach(search, (uintptr_t)value, HINT_NONE);
@@ -116,7 +128,7 @@ static const char *name_of_reference(PyObject *holder, PyObject *object) {
     const char *name = NULL;
     if (vms_map_get(&instance_dicts, (uintptr_t)holder, 0))
         name = name_in(holder, object);
-    if (PyDict_Check(holder) || PyList_CheckExact(holder) || PyTuple_CheckExact(holder) ||
+    if (is_dict(holder) || PyList_CheckExact(holder) || PyTuple_CheckExact(holder) ||
         PyAnySet_Check(holder))
         return name ? name : "[item]";
     if ((name = name_of_slot(holder, object)))

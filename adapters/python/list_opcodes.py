@@ -13,7 +13,7 @@ NOT_BY_OPERANDS = {
     "RESUME",
     "STORE_FAST",
 }
-STAND_INS = {"ENTER_EXECUTOR", "INSTRUMENTED_INSTRUCTION", "INSTRUMENTED_LINE"}
+STAND_INS = {"ENTER_EXECUTOR", "INSTRUMENTED_INSTRUCTION", "INSTRUMENTED_LINE", "TRACE_RECORD"}
 CALLS = {"CALL", "CALL_FUNCTION_EX", "CALL_KW", "PRECALL"}
 ENDS = {
     "JUMP_BACKWARD",
@@ -32,7 +32,7 @@ def row(name: str) -> str:
     caches = vars(opcode)["_inline_cache_entries"]
     facts = [
         base,
-        caches.get(plain, 0) if isinstance(caches, dict) else caches[base],
+        caches[base] if isinstance(caches, list) else caches.get(plain, 0),
         name in vars(opcode)["_specializations"] and name not in NOT_BY_OPERANDS,
         plain in CALLS,
         base in dis.hasjrel and "BACKWARD" not in plain and plain != "END_ASYNC_FOR",

@@ -1,6 +1,6 @@
 #include "locks.h"
 
-#include "patch.h"
+#include "lock_arguments.h"
 #include "session.h"
 #include "stack.h"
 
@@ -83,27 +83,6 @@ static void report_wait(PyObject *lock, uint64_t wait_ns) {
     vms_lock_wait(thread->own, name ? name : vms_label_intern(Py_TYPE(lock)->tp_name), wait_ns);
 }
 
-static bool timeout_allows_wait(PyObject *timeout) {
-    const double longest = 1e9;
-    double seconds =
-        PyFloat_CheckExact(timeout) || PyLong_CheckExact(timeout) ? PyFloat_AsDouble(timeout) : 0;
-    return !PyErr_Occurred() && (seconds == -1 || (seconds > 0 && seconds < longest));
-}
-
-/* False also for arguments that Python might refuse, so that it gets to refuse them. */
-static bool would_wait(PyObject *arguments, PyObject *keywords) {
-    static char *parameters[] = {"blocking", "timeout", NULL};
-    if (!keywords && !PyTuple_GET_SIZE(arguments))
-        return true;
-    PyObject *blocking = Py_True, *timeout = NULL;
-    bool waits =
-        PyArg_ParseTupleAndKeywords(arguments, keywords, "|OO", parameters, &blocking, &timeout) &&
-        (blocking == Py_True || (PyLong_CheckExact(blocking) && PyLong_AsLong(blocking) == 1)) &&
-        (!timeout || timeout_allows_wait(timeout));
-    PyErr_Clear();
-    return waits;
-}
-
 /* Conditions, and so events and queues, wait for news by taking a lock that nobody is using. So did
  * Thread.join before 3.13. A semaphore is built on a condition, and is a lock all the same. */
 static bool waits_for_news(py_frame *frame) {
@@ -124,30 +103,48 @@ static void set_contending(const py_frame *frame) {
         __atomic_store_n(&thread->contending, frame, __ATOMIC_RELAXED);
 }
 
-static PyObject *acquire(builtin original, PyObject *lock, PyObject *arguments,
-                         PyObject *keywords) {
-    if (!session_is_here() || !would_wait(arguments, keywords))
-        return original.keywords(lock, arguments, keywords);
-    PyObject *result = original.keywords(lock, without_blocking, NULL);
+static PyObject *acquire(builtin original, PyObject *lock, LOCK_PARAMETERS) {
+    if (!session_is_here() || !lock_arguments_allow_wait(LOCK_ARGUMENTS))
+        return original.LOCK_ENTRY(lock, LOCK_ARGUMENTS);
+    PyObject *result = original.LOCK_ENTRY(lock, LOCK_ARGUMENTS_IN(without_blocking));
     if (result != Py_False)
         return result;
     Py_DECREF(result);
     py_frame *frame = current_frame(current_state());
     set_contending(waits_for_news(frame) ? NULL : frame);
     uint64_t start = vms_now_ns();
-    result = original.keywords(lock, arguments, keywords);
+    result = original.LOCK_ENTRY(lock, LOCK_ARGUMENTS);
     set_contending(NULL);
     report_wait(lock, vms_now_ns() - start);
     return result;
 }
 
-static PyObject *on_acquire_lock(PyObject *lock, PyObject *arguments, PyObject *keywords) {
-    return acquire(acquire_lock, lock, arguments, keywords);
+static PyObject *on_acquire_lock(PyObject *lock, LOCK_PARAMETERS) {
+    return acquire(acquire_lock, lock, LOCK_ARGUMENTS);
 }
 
-static PyObject *on_acquire_rlock(PyObject *lock, PyObject *arguments, PyObject *keywords) {
-    return acquire(acquire_rlock, lock, arguments, keywords);
+static PyObject *on_acquire_rlock(PyObject *lock, LOCK_PARAMETERS) {
+    return acquire(acquire_rlock, lock, LOCK_ARGUMENTS);
 }
+
+#if PYTHON_FROM(15)
+/* These were aliases of `acquire` before. */
+static builtin acquire_by_old_name, enter_lock, enter_rlock;
+
+static PyObject *on_acquire_by_old_name(PyObject *lock, LOCK_PARAMETERS) {
+    return acquire(acquire_by_old_name, lock, LOCK_ARGUMENTS);
+}
+
+static PyObject *on_enter_lock(PyObject *lock, PyObject *unused) {
+    return acquire_lock.plain ? acquire(acquire_lock, lock, NULL, 0, NULL)
+                              : enter_lock.plain(lock, unused);
+}
+
+static PyObject *on_enter_rlock(PyObject *lock, PyObject *unused) {
+    return acquire_rlock.plain ? acquire(acquire_rlock, lock, NULL, 0, NULL)
+                               : enter_rlock.plain(lock, unused);
+}
+#endif
 
 /* A Condition takes its lock back this way, which has no form that does not block. */
 static PyObject *on_restore_rlock(PyObject *lock, PyObject *arguments) {
@@ -173,16 +170,23 @@ static PyTypeObject *watch_creation(const char *name) {
 }
 
 #define ACQUIRE(type, name, replacement, original)                                                 \
-    { "_thread", type, name, METH_TUPLE_KEYWORDS, {.keywords = (replacement)}, &(original) }
+    { "_thread", type, name, LOCK_CONVENTION, {.LOCK_ENTRY = (replacement)}, &(original) }
 
 void locks_install(void) {
     static const patch patches[] = {
         ACQUIRE("LockType", "acquire", on_acquire_lock, acquire_lock),
+        ACQUIRE("RLock", "acquire", on_acquire_rlock, acquire_rlock),
+#if PYTHON_FROM(15)
+        ACQUIRE("LockType", "acquire_lock", on_acquire_by_old_name, acquire_by_old_name),
+        {"_thread", "LockType", "__enter__", METH_NOARGS, {on_enter_lock}, &enter_lock},
+        {"_thread", "RLock", "__enter__", METH_NOARGS, {on_enter_rlock}, &enter_rlock},
+        {"_thread", "RLock", "_acquire_restore", METH_O, {on_restore_rlock}, &restore_rlock},
+#else
         ACQUIRE("LockType", "acquire_lock", on_acquire_lock, acquire_lock),
         ACQUIRE("LockType", "__enter__", on_acquire_lock, acquire_lock),
-        ACQUIRE("RLock", "acquire", on_acquire_rlock, acquire_rlock),
         ACQUIRE("RLock", "__enter__", on_acquire_rlock, acquire_rlock),
         {"_thread", "RLock", "_acquire_restore", METH_VARARGS, {on_restore_rlock}, &restore_rlock},
+#endif
     };
     if (!without_blocking && !(without_blocking = PyTuple_Pack(1, Py_False))) {
         PyErr_Clear();

@@ -41,10 +41,10 @@ void specialisation_install(void) {
 }
 
 /* An instruction that never ran looks like one that could not be specialised, but for the counter
- * in its first cache entry: each failure raises the exponent in its low four bits above the first.
+ * in its first cache entry: each failure raises the exponent in its low bits above the first.
  */
 static bool attempt_failed(const uint8_t *instruction, int base) {
-    const int exponent_mask = 0xf, first_exponent = 1;
+    const int exponent_mask = PYTHON_FROM(15) ? 0x7 : 0xf, first_exponent = 1;
     uint16_t counter;
     memcpy(&counter, instruction + 2, sizeof counter);
     /* 3.11 puts the plain instruction back when it gives up for good. */

@@ -32,6 +32,7 @@ typedef struct {
 #if !PYTHON_FROM(12)
     const _PyCFrame *entry; /* The next on the machine stack. NULL without native stacks. */
 #endif
+    const py_frame *bottom; /* From 3.15, a frame in the thread state ends every stack. */
     address_range window;
     char copy[WINDOW];
 } stack_reader;
@@ -122,7 +123,7 @@ static uintptr_t entry_of(stack_reader *reader, const py_frame *frame) {
 static bool copy_frames(stack_reader *reader, const py_frame *address, vms_walk *walk) {
     walked_frame *frames = walk->frames;
     const py_frame *milestone = NULL;
-    for (size_t steps = 1; address; steps++) {
+    for (size_t steps = 1; address && address != reader->bottom; steps++) {
         py_frame frame;
         /* A torn chain can be a loop, which comes back to the last milestone. */
         if (address == milestone || !read_stack(reader, &frame, address, FRAME_HEADER))
@@ -162,6 +163,11 @@ static bool walk_state(const py_thread *thread, const PyThreadState *state, vms_
     stack_reader reader;
     reader.machine_stack = reader.window = (address_range){0};
     reader.chunk = NULL;
+#if PYTHON_FROM(15)
+    reader.bottom = state->base_frame;
+#else
+    reader.bottom = NULL;
+#endif
     if (walk->registers) {
         reader.chunk = state->datastack_chunk;
         uintptr_t here = (uintptr_t)__builtin_frame_address(0);

@@ -1,5 +1,5 @@
 # The cost of Python's own dispatch to a hook, which no profiler of calls can avoid.
-foreach(version 3.11 3.12 3.13 3.14)
+foreach(version 3.11 3.12 3.13 3.14 3.15)
   if(TARGET python_${version})
     add_library(python_empty_hook_${version} MODULE empty_hook.c)
     target_include_directories(python_empty_hook_${version} SYSTEM PRIVATE

@@ -23,7 +23,7 @@ WORKLOADS = Path(__file__).with_name("workloads.py")
 DEEP_STACK = Path(__file__).with_name("deep_stack.py")
 ASYNC_SERVER = Path(__file__).with_name("async_server.py")
 PYTHONS = {"3.11": Path("/usr/bin/python3")} | {
-    version: DEPS / f"python-{version}/bin/python" for version in ("3.12", "3.13", "3.14")
+    version: DEPS / f"python-{version}/bin/python" for version in ("3.12", "3.13", "3.14", "3.15")
 }
 FEWER_ROUNDS = max(1, ROUNDS // 3)
 MEMRAY = """
@@ -156,7 +156,7 @@ def main() -> None:
             deep_allocations(version, scratch)
         for workload in ("ast", "pydoc"):
             default_cost("3.13", workload, scratch)
-            for version in ("3.13", "3.11", "3.12", "3.14"):
+            for version in ("3.13", "3.11", "3.12", "3.14", "3.15"):
                 compare(version, workload, scratch)
 
 

@@ -24,8 +24,11 @@ LUAS = {
 LUAJITS = {"debian": "/usr/bin/luajit", "openresty": str(DEPS / "luajit-openresty/bin/luajit")}
 RUBIES = {"3.1": "/usr/bin/ruby", "4.0": str(DEPS / "ruby-4.0/bin/ruby")}
 PYTHONS = {"3.11": "/usr/bin/python3"} | {
-    version: str(DEPS / f"python-{version}/bin/python") for version in ("3.12", "3.13", "3.14")
+    version: str(DEPS / f"python-{version}/bin/python")
+    for version in ("3.12", "3.13", "3.14", "3.15")
 }
+# For tests of code that is the same in every version.
+OLDEST_AND_NEWEST_PYTHONS = {version: PYTHONS[version] for version in ("3.11", "3.15")}
 
 
 def execute(*command, status=0, env=None, timeout=300, **options):

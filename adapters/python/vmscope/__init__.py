@@ -22,6 +22,10 @@ def _find_adapter() -> str:
         adapter = os.path.join(folder, _VERSION)
         if sys.implementation.name == "cpython" and os.path.exists(f"{adapter}/_vmscope.so"):
             return adapter
+    if sys.implementation.name != "cpython" or sys.abiflags:
+        raise ImportError(f"vmscope does not support {sys.implementation.name} {_VERSION}")
+    if sys.version_info[:2] > (3, 15):
+        raise ImportError(f"Python {_VERSION} is too new: this vmscope supports up to 3.15")
     import shlex
 
     raise ImportError(

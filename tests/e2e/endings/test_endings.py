@@ -6,7 +6,16 @@ import subprocess
 import textwrap
 
 import pytest
-from harness import BUILD, LUAJITS, PYTHONS, RUBIES, VMSCOPE, Profile, execute, record
+from harness import (
+    BUILD,
+    LUAJITS,
+    OLDEST_AND_NEWEST_PYTHONS,
+    RUBIES,
+    VMSCOPE,
+    Profile,
+    execute,
+    record,
+)
 from lua_runtimes import EVERY_LUA, RUNTIMES
 
 CALLS = ("--quiet", "--record", "calls")
@@ -24,7 +33,9 @@ STARTS = {
     "hundred()\n",
 }
 
-PROGRAMS = {f"python-{version}": ("py", path, {}) for version, path in PYTHONS.items()}
+PROGRAMS = {
+    f"python-{version}": ("py", path, {}) for version, path in OLDEST_AND_NEWEST_PYTHONS.items()
+}
 PROGRAMS |= {f"ruby-{version}": ("rb", path, {}) for version, path in RUBIES.items()}
 PROGRAMS |= {
     name: (

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
-from harness import BUILD, DEPS, PYTHONS, Profile, execute, record
+from harness import BUILD, DEPS, OLDEST_AND_NEWEST_PYTHONS, PYTHONS, Profile, execute, record
 
 # Programs can `from support import ...`.
 PROGRAMS = Path(__file__).parent / "programs"
@@ -112,10 +112,18 @@ class Python:
 
 
 def pytest_generate_tests(metafunc):
-    """A test runs on every version, unless it is marked with those that it applies to."""
-    if "python" in metafunc.fixturenames:
-        mark = metafunc.definition.get_closest_marker("pythons")
-        metafunc.parametrize("python", mark.args if mark else PYTHONS, indirect=True)
+    """A test runs on the oldest and the newest version, unless its marks name others.
+
+    With VMSCOPE_TEST_PYTHON=3.14, every test that is not bound to its versions runs on that one.
+    """
+    if "python" not in metafunc.fixturenames:
+        return
+    only = metafunc.definition.get_closest_marker("pythons")
+    also = [v for mark in metafunc.definition.iter_markers("also_on") for v in mark.args]
+    versions = only.args if only else sorted({*OLDEST_AND_NEWEST_PYTHONS, *also})
+    if (chosen := os.environ.get("VMSCOPE_TEST_PYTHON")) and not only:
+        versions = [chosen]
+    metafunc.parametrize("python", versions, indirect=True)
 
 
 @pytest.fixture

@@ -3,6 +3,7 @@ import pstats
 import pytest
 
 
+@pytest.mark.also_on("3.12", "3.13", "3.14")
 def test_call_counts_agree_with_cprofile_on_the_standard_library(python):
     script = python.script("""
         import sys, cProfile, library_work
@@ -58,6 +59,7 @@ def test_recursion_is_counted_exactly_and_timed_once(python):
     assert 0 < longest <= profile.value("select duration_ns from processes")
 
 
+@pytest.mark.also_on("3.12", "3.13", "3.14")
 def test_functions_have_qualified_names(python):
     profile = python.profile(
         """
@@ -81,7 +83,7 @@ def test_functions_have_qualified_names(python):
     ]
 
 
-@pytest.mark.pythons("3.12", "3.13", "3.14")
+@pytest.mark.pythons("3.12", "3.15")
 def test_classes_and_callable_objects_written_in_c_are_frames(python):
     profile = python.profile(
         """
@@ -97,6 +99,7 @@ def test_classes_and_callable_objects_written_in_c_are_frames(python):
     assert profile.of("Point") == 1, "only the class body"
 
 
+@pytest.mark.also_on("3.12", "3.13", "3.14")
 def test_calls_after_an_exception_have_the_right_parent(python):
     profile = python.profile(
         """
@@ -120,6 +123,7 @@ def test_calls_after_an_exception_have_the_right_parent(python):
 
 
 @pytest.mark.statistical(only_bounds=True)
+@pytest.mark.also_on("3.12", "3.13", "3.14")
 def test_a_generator_is_one_call_and_gains_no_time_while_suspended(python):
     profile = python.profile(
         """
@@ -341,6 +345,7 @@ def test_only_limits_recording_to_a_subtree(python):
     assert profile.losses == []
 
 
+@pytest.mark.also_on("3.12", "3.13", "3.14")
 def test_signal_handlers_that_interrupt_calibration_are_counted_and_can_raise(python):
     profile = python.profile(
         """

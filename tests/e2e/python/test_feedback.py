@@ -28,6 +28,7 @@ HOT_LOOP = """
 
 
 @pytest.mark.parametrize("features", ["calls,types", "samples,types"])
+@pytest.mark.also_on("3.12", "3.13", "3.14")
 def test_arguments_are_classed_by_the_types_that_they_see(python, features):
     profile = python.profile(
         """
@@ -58,6 +59,7 @@ def test_arguments_are_classed_by_the_types_that_they_see(python, features):
     ) == [("Shape", 1000), ("collections.deque", 1000), ("int", 900), ("str", 100)]
 
 
+@pytest.mark.also_on("3.12", "3.13", "3.14")
 def test_hot_functions_show_which_instructions_were_specialised(python):
     profile = python.profile(ADAPTIVE, "samples,jit")
     assert profile.rows(
@@ -66,6 +68,7 @@ def test_hot_functions_show_which_instructions_were_specialised(python):
     ) == [("hot", 7, "specialised", "BINARY_OP_ADD_INT"), ("hot", 8, "generic", "BINARY_OP")]
 
 
+@pytest.mark.also_on("3.12")
 def test_the_profile_says_what_call_hooks_hide_of_specialisation(python):
     profile = python.profile(ADAPTIVE, "calls,jit")
     assert "samples,jit" in profile.notes
@@ -74,7 +77,7 @@ def test_the_profile_says_what_call_hooks_hide_of_specialisation(python):
 
 
 @pytest.mark.statistical
-@pytest.mark.pythons("3.13", "3.14")
+@pytest.mark.pythons("3.13", "3.14", "3.15")
 def test_samples_leave_the_jit_on_and_compiled_code_is_shown(python):
     profile = python.profile(HOT_LOOP, "samples,jit", env=JIT_ON)
     assert profile.rows(

@@ -3,6 +3,7 @@
 import pytest
 
 
+@pytest.mark.also_on("3.12", "3.13", "3.14")
 def test_generated_constructors_go_by_their_classes(python):
     python.script("import dataclasses\n@dataclasses.dataclass\nclass Point: x: int", "other.py")
     profile = python.profile(
@@ -39,6 +40,7 @@ def test_samples_tell_generated_constructors_and_lambdas_apart(python):
     assert {"<lambda> (column 26)", "<lambda> (column 48)"} < set(profile.callers("spin"))
 
 
+@pytest.mark.also_on("3.12", "3.13", "3.14")
 def test_nameless_functions_on_one_line_go_by_their_columns(python):
     profile = python.profile(
         """
@@ -76,6 +78,7 @@ def test_a_decorators_wrapper_keeps_its_own_name_in_code_without_a_file(python):
     assert [profile.of(name) for name in ("logged.<locals>.wrapper", "one", "two")] == [2, 1, 1]
 
 
+@pytest.mark.also_on("3.12", "3.13", "3.14")
 def test_c_functions_that_are_called_indirectly_are_counted_by_name(python):
     profile = python.profile(
         """

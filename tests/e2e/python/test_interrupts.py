@@ -1,5 +1,8 @@
 """Interrupts and overflows that land anywhere leave the program as they would unprofiled."""
 
+import resource
+from functools import partial
+
 import pytest
 
 every_mode = pytest.mark.parametrize(
@@ -9,6 +12,7 @@ every_mode = pytest.mark.parametrize(
 
 
 @every_mode
+@pytest.mark.also_on("3.12", "3.13", "3.14")
 def test_seeded_interrupts_and_overflows_leave_no_lock_held_and_no_trace_of_us(python, features):
     profile = python.profile(
         """
@@ -67,6 +71,7 @@ def test_seeded_interrupts_and_overflows_leave_no_lock_held_and_no_trace_of_us(p
 
 
 @every_mode
+@pytest.mark.also_on("3.12")
 def test_a_rescued_overflow_is_the_one_that_the_program_meets_unprofiled(python, features):
     script = python.script("""
         import gc, sys, threading
@@ -95,8 +100,11 @@ def test_a_rescued_overflow_is_the_one_that_the_program_meets_unprofiled(python,
         thread = threading.Thread(target=overflow)
         thread.start(), thread.join()
     """)
-    plain = python.run(script)
-    profile = python.record([script], *(["--record", features] if features else []))
+    # From 3.14 `repr` goes as deep as the stack allows, in a time that grows with the square.
+    small_stack = partial(resource.setrlimit, resource.RLIMIT_STACK, (1 << 20, 1 << 20))
+    options = {"preexec_fn": small_stack} if python.since("3.14") else {}
+    plain = python.run(script, **options)
+    profile = python.record([script], *(["--record", features] if features else []), **options)
     assert plain.stdout.count("rescued") == 4
     assert (profile.run.stdout, profile.run.stderr) == (plain.stdout, plain.stderr)
     assert "switched stacks" not in profile.notes

@@ -43,6 +43,7 @@ def test_waits_of_known_length_are_reported_by_lock(python, features):
 
 
 @both_ways
+@pytest.mark.also_on("3.12", "3.13", "3.14")
 def test_each_wait_is_counted_once_under_its_function(python, features):
     profile = three_waits(python, features)
     counts = dict(profile.rows("select lock, sum(waits) from locks group by 1"))
@@ -50,6 +51,7 @@ def test_each_wait_is_counted_once_under_its_function(python, features):
     assert profile.value("select function from locks where lock = 'Lock at app.py:3'") == "first"
 
 
+@pytest.mark.also_on("3.12", "3.13", "3.14")
 def test_locks_take_and_refuse_the_same_arguments_as_usual(python):
     script = python.script("""
         import threading

@@ -10,6 +10,7 @@ def source_of(file, library):
     return f"{library}/{file.removeprefix('<frozen ')[:-1].replace('.', '/')}.py"
 
 
+@pytest.mark.also_on("3.12", "3.13", "3.14")
 def test_live_bytes_by_line_agree_with_tracemalloc(python):
     script = python.script("""
         import gc, sys, tracemalloc, library_work
@@ -49,6 +50,7 @@ def test_live_bytes_by_line_agree_with_tracemalloc(python):
 
 
 @pytest.mark.parametrize("features", ["calls,alloc", "samples,alloc", "trace,alloc,types"])
+@pytest.mark.also_on("3.12", "3.13", "3.14")
 def test_a_loop_reports_exactly_what_it_allocates(python, features):
     profile = python.profile(
         f"""
@@ -71,6 +73,7 @@ def test_a_loop_reports_exactly_what_it_allocates(python, features):
     assert ("is not counted" in profile.notes) != python.since("3.13")
 
 
+@pytest.mark.also_on("3.12", "3.13", "3.14")
 def test_objects_that_python_would_reuse_are_counted(python):
     profile = python.profile(
         """
@@ -89,6 +92,7 @@ def test_objects_that_python_would_reuse_are_counted(python):
     assert profile.rows(counts.format("live", EXIT_CENSUS)) == []
 
 
+@pytest.mark.also_on("3.12")
 def test_deeply_nested_containers_are_freed_without_overflowing_the_stack(python):
     profile = python.profile(
         """
@@ -167,6 +171,7 @@ def test_profiling_keeps_nothing_alive(python):
     assert profile.printed["alive"] == [False] * 6
 
 
+@pytest.mark.also_on("3.12", "3.13", "3.14")
 def test_tracemalloc_works_alongside(python):
     profile = python.profile(
         """
@@ -199,6 +204,7 @@ def test_losing_the_allocator_hooks_is_reported(python):
     assert "removed the allocator hooks" in profile.notes
 
 
+@pytest.mark.also_on("3.12", "3.13", "3.14")
 def test_each_collection_has_its_generation_duration_and_yield(python):
     profile = python.profile(
         """
@@ -233,6 +239,7 @@ def test_clearing_the_collectors_callbacks_is_reported(python):
     assert "gc.callbacks" in python.profile("import gc; gc.callbacks.clear()", "gc").notes
 
 
+@pytest.mark.also_on("3.12", "3.13", "3.14")
 def test_allocations_keep_their_whole_path_as_a_deep_stack_comes_and_goes(python):
     profile = python.profile(
         """
@@ -288,6 +295,7 @@ def test_a_librarys_allocations_reach_the_line_that_called_it(python, features):
 
 @pytest.mark.statistical(only_bounds=True)
 @pytest.mark.parametrize("size", [100, 10_000], ids=["small", "large"])
+@pytest.mark.also_on("3.12", "3.13", "3.14")
 def test_the_timeline_has_the_heaps_size_by_default(python, size):
     profile = python.profile(
         f"""

@@ -7,6 +7,7 @@ both_ways = pytest.mark.parametrize(
 
 @pytest.mark.statistical(only_bounds=True)
 @both_ways
+@pytest.mark.also_on("3.12", "3.13", "3.14")
 def test_a_program_records_itself_from_deep_in_its_stack(python, features):
     profile = python.with_module(f"""
         import threading, vmscope

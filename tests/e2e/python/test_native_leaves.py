@@ -46,6 +46,7 @@ SLEEPERS = """plain nested conditional starred bound_by_hand in_loops in_handler
 
 
 @pytest.mark.statistical
+@pytest.mark.also_on("3.12", "3.13", "3.14")
 def test_a_waiting_function_is_named_wherever_it_is_called(python):
     profile = python.profile(SHAPES)
     expected = dict.fromkeys(SLEEPERS.split(), "time.sleep") | {
@@ -63,6 +64,7 @@ def test_a_waiting_function_is_named_wherever_it_is_called(python):
 
 
 @pytest.mark.statistical
+@pytest.mark.also_on("3.12", "3.13", "3.14")
 def test_a_running_function_is_named_and_gets_only_its_own_time(python):
     profile = python.profile("""
         import sqlite3

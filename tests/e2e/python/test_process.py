@@ -109,6 +109,7 @@ def test_a_subprocess_is_a_child_in_the_profile(python):
     )
 
 
+@pytest.mark.also_on("3.12", "3.13", "3.14")
 def test_fork_gives_no_warning_about_threads(python):
     profile = python.profile("""
         import os, warnings
@@ -225,6 +226,7 @@ def test_workers_that_their_pool_terminates_lose_nothing(python, method):
     assert (profile.of("work"), profile.run.stderr) == (40, "")
 
 
+@pytest.mark.also_on("3.12", "3.13", "3.14")
 def test_built_in_functions_are_found_in_sets_and_equal_their_aliases(python):
     script = python.script("""
         import _thread, os

@@ -58,6 +58,7 @@ def test_a_python_without_an_adapter_runs_unprofiled_and_says_how_to_build_one(p
     assert line.endswith(f"vmscope build-adapter {python.executable}")
 
 
+@pytest.mark.also_on("3.12", "3.13", "3.14")
 def test_a_debuggers_trace_function_sees_what_it_would_have_seen(python):
     script = python.script("""
         import sys
@@ -77,6 +78,7 @@ def test_a_debuggers_trace_function_sees_what_it_would_have_seen(python):
     assert profile.of("traced") == 30_000
 
 
+@pytest.mark.also_on("3.12")
 def test_another_profiler_keeps_working_and_any_conflict_is_reported(python):
     profile = python.profile(
         """
@@ -110,7 +112,7 @@ def test_the_profile_module_gets_balanced_events(python):
     assert "(counted)" in python.record(["-m", "profile", script], "--record", "calls").run.stdout
 
 
-@pytest.mark.pythons("3.12", "3.13", "3.14")
+@pytest.mark.pythons("3.12", "3.15")
 def test_the_program_goes_on_after_other_tools_have_come_and_gone(python):
     profile = python.profile(
         """
@@ -127,6 +129,7 @@ def test_the_program_goes_on_after_other_tools_have_come_and_gone(python):
     assert (profile.run.stderr, profile.losses) == ("", [])
 
 
+@pytest.mark.also_on("3.12", "3.13", "3.14")
 def test_subinterpreters_run_unprofiled_and_the_profile_says_so(python):
     profile = python.profile(
         """
@@ -178,6 +181,7 @@ def test_the_default_sets_no_hook_and_allocates_nothing_that_tracemalloc_sees(py
     assert profile.value("select recorded from processes") == "samples,gc,locks"
 
 
+@pytest.mark.also_on("3.12", "3.13", "3.14")
 def test_times_with_calls_are_marked_as_distorted_except_on_3_13(python):
     profile = python.profile("def f(): pass\nf()", "calls")
     assert bool(profile.of("f", "distorted")) == (python.version != "3.13")

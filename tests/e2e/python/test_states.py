@@ -16,6 +16,7 @@ def states(profile, function):
 
 @pytest.mark.statistical
 @pytest.mark.parametrize("features", [None, "calls"])
+@pytest.mark.also_on("3.12", "3.13", "3.14")
 def test_a_wait_for_the_global_lock_is_shown_with_its_holder(python, features):
     profile = python.profile(
         """
@@ -40,6 +41,7 @@ def test_a_wait_for_the_global_lock_is_shown_with_its_holder(python, features):
 
 @pytest.mark.statistical
 @pytest.mark.parametrize("features", [None, "calls"])
+@pytest.mark.also_on("3.12", "3.13", "3.14")
 def test_contention_is_told_from_other_waits(python, features):
     profile = python.profile(
         """

@@ -51,6 +51,7 @@ def test_a_wait_goes_to_the_line_that_awaits_and_a_stall_to_the_line_that_blocks
     ],
     ids=["gather", "nested", "wait", "wait_for", "group"],
 )
+@pytest.mark.also_on("3.12", "3.13", "3.14")
 def test_a_task_that_waits_for_others_has_their_waits(python, wait):
     profile = python.profile(f"""
         import asyncio
@@ -63,6 +64,7 @@ def test_a_task_that_waits_for_others_has_their_waits(python, wait):
 
 
 @pytest.mark.statistical(only_bounds=True)
+@pytest.mark.also_on("3.12", "3.13", "3.14")
 def test_waits_are_followed_through_generators_and_parked_ones_gain_nothing(python):
     profile = python.profile("""
         import asyncio, contextlib, types
@@ -93,6 +95,7 @@ def test_waits_are_followed_through_generators_and_parked_ones_gain_nothing(pyth
 
 
 @every_mode
+@pytest.mark.also_on("3.12", "3.13", "3.14")
 def test_a_cancelled_task_keeps_its_callers(python, features):
     profile = python.profile(
         """
@@ -175,7 +178,7 @@ def test_they_do_so_under_uvloop(python, features):
 
 
 @pytest.mark.statistical(only_bounds=True)
-@pytest.mark.pythons("3.12", "3.13", "3.14")
+@pytest.mark.pythons("3.12", "3.15")
 @every_mode
 def test_eager_tasks_and_subclasses_are_followed(python, features):
     profile = python.profile(

@@ -26,6 +26,7 @@ def test_a_sleeping_thread_gains_wall_time_and_takes_nothing_from_a_busy_one(pyt
 
 
 @both_ways
+@pytest.mark.also_on("3.12", "3.13", "3.14")
 def test_a_thread_has_its_name_and_the_thread_that_started_it(python, features):
     profile = python.profile(
         """
@@ -70,6 +71,7 @@ def test_a_long_native_call_that_holds_the_lock_keeps_its_time(python, features)
 
 @pytest.mark.statistical
 @pytest.mark.parametrize("features", ["samples", "calls"])
+@pytest.mark.also_on("3.12", "3.13", "3.14")
 def test_samples_split_a_function_by_line(python, features):
     profile = python.profile(
         """
@@ -147,7 +149,7 @@ def test_short_steps_of_coroutines_keep_all_their_callers(python):
 
 
 @pytest.mark.statistical
-@pytest.mark.pythons("3.12", "3.13", "3.14")
+@pytest.mark.pythons("3.12", "3.13", "3.15")
 def test_the_hooks_cost_is_taken_out_of_small_functions(python):
     profile = python.profile(
         """
@@ -202,6 +204,7 @@ def test_time_in_a_collection_and_its_finalisers_leaves_the_running_function(pyt
     assert profile.of("innocent", "self_ns") < 0.3 * profile.of("(gc)", "total_ns")
 
 
+@pytest.mark.also_on("3.12", "3.13", "3.14")
 def test_sampling_survives_threads_generators_and_code_that_come_and_go(python):
     profile = python.profile(
         """

@@ -1,5 +1,7 @@
 from collections import Counter
 
+import pytest
+
 PROGRAM = """
     import gc, threading, vmscope
     class Point: __slots__ = ()
@@ -23,6 +25,7 @@ PROGRAM = """
 """
 
 
+@pytest.mark.also_on("3.12", "3.13", "3.14")
 def test_the_trace_holds_each_kind_of_event_that_python_gives(python):
     profile = python.profile(PROGRAM, "trace,alloc", "--paused")
     events = profile.rows("select kind, function, detail from events order by time_ns")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from exports.consumers import exported
-from harness import LUAJITS, LUAS, PYTHONS, RUBIES, record
+from harness import LUAJITS, LUAS, OLDEST_AND_NEWEST_PYTHONS, RUBIES, record
 
 PROGRAMS = Path(__file__).parent / "programs"
 RUNTIMES = {
@@ -14,7 +14,7 @@ RUNTIMES = {
         ("lua", "lua", LUAS),
         ("luajit", "lua", LUAJITS),
         ("ruby", "rb", RUBIES),
-        ("python", "py", PYTHONS),
+        ("python", "py", OLDEST_AND_NEWEST_PYTHONS),
     ]
     for version, executable in versions.items()
 }
