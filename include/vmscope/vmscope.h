@@ -2,6 +2,7 @@
 #ifndef VMSCOPE_H
 #define VMSCOPE_H
 
+#include "attach.h"
 #include "base.h"
 #include "blocks.h"
 #include "calls.h"

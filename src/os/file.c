@@ -20,7 +20,7 @@ enum { HIGH_DESCRIPTOR = 900, MOST_FILES = 4, FEW_DESCRIPTORS = 64 };
 
 enum { LONGEST_WAIT_FOR_A_READER_MS = 1000 };
 
-static void take_descriptor(vms__file *file, int descriptor) {
+void vms__file_adopt(vms__file *file, int descriptor) {
     struct stat status = {0};
     fstat(descriptor, &status);
     file->descriptor = descriptor;
@@ -39,7 +39,7 @@ static int open_high(vms__file *file, int flags, mode_t mode) {
         high = fcntl(low, F_DUPFD_CLOEXEC, least);
     if (high >= 0)
         close(low);
-    take_descriptor(file, high >= 0 ? high : low);
+    vms__file_adopt(file, high >= 0 ? high : low);
     return 0;
 }
 
@@ -113,7 +113,7 @@ static void use_privately(void *context) {
         job->error = errno;
         return;
     }
-    take_descriptor(&job->file, descriptor);
+    vms__file_adopt(&job->file, descriptor);
     job->error = job->work(&job->file, true, job->context);
     vms__private_close(descriptor);
 }

@@ -25,6 +25,9 @@ int vms__file_open(vms__file *file, const char *path, int flags);
 int vms__file_create_like(vms__file *file, const char *path, int flags, const struct stat *model);
 void vms__file_close(vms__file *file);
 
+/* Makes an open descriptor the file's own. */
+void vms__file_adopt(vms__file *file, int descriptor);
+
 bool vms__file_is_ours(const vms__file *file);
 
 /* Closes the descriptor, and keeps the path. */

@@ -117,6 +117,7 @@ struct vms_recording {
     bool exact_clock;
     bool is_sampled; /* The recorder samples threads itself. */
     bool under_command;
+    bool is_attached; /* That command is `vmscope attach`. */
     vms__fast_clock fast_clock;
     vms__filter filter;
     uint64_t start_ns;
@@ -177,6 +178,9 @@ void vms__service_ask(uint32_t *flag);
 
 /* Makes vms_active forget `recording`, if it gives that one. Its reference is not dropped. */
 void vms__recording_deactivate(vms_recording *recording);
+
+/* The active recording, with no new reference. Needs the control lock. */
+vms_recording *vms__recording_peek(void);
 
 /* Stops a recording without dropping a reference. Needs the control lock. */
 vms_status vms__recording_stop(vms_recording *recording);

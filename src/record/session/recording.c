@@ -18,6 +18,7 @@
 #include "record/sampling/interrupts.h"
 #include "record/sampling/naming.h"
 #include "record/sampling/ticks.h"
+#include "record/session/attachment.h"
 #include "record/session/endings.h"
 #include "record/session/exit.h"
 #include "record/session/fork.h"
@@ -41,6 +42,8 @@ void vms__recording_deactivate(vms_recording *recording) {
     if (active_recording == recording)
         set_active(NULL);
 }
+
+vms_recording *vms__recording_peek(void) { return active_recording; }
 
 vms_recording *vms_active(void) {
     vms__registry_lock();
@@ -72,7 +75,8 @@ void vms_release(vms_recording *recording) {
     free(recording);
 }
 
-static vms_recording *new_recording(const vms_host *host, const vms_options *options) {
+static vms_recording *new_recording(const vms_host *host, const vms_options *options,
+                                    bool is_attached) {
     vms_recording *recording = calloc(1, sizeof *recording);
     if (!recording)
         return NULL;
@@ -82,6 +86,9 @@ static vms_recording *new_recording(const vms_host *host, const vms_options *opt
     recording->roster = recording->writer.lock.mutex = recording->service.callbacks =
         recording->tasks.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     vms__copy_sized(&recording->host, sizeof recording->host, host);
+    recording->is_attached = is_attached;
+    if (is_attached)
+        recording->host.flags &= ~(uint32_t)VMS_HOST_INJECTED;
     recording->host.supported &= ~(vms_features)VMS_RECORD_NATIVE;
     if (recording->host.walk_stack && VMS__CAN_UNWIND)
         recording->host.supported |= VMS_RECORD_NATIVE;
@@ -99,6 +106,8 @@ static uint64_t number_from_environment(const char *variable, int base) {
 }
 
 static vms_status join_command(vms_recording *recording) {
+    if (recording->is_attached)
+        return vms__attachment_join(recording);
     vms_status status = vms__options_from_environment(recording->options);
     const char *output = recording->options->texts[VMS__OUTPUT];
     if (!output)
@@ -210,14 +219,14 @@ static void report_refusal(vms_recording *recording, vms_status status) {
 }
 
 static vms_status start_recording(const vms_host *host, const vms_options *options,
-                                  vms_recording **started) {
+                                  bool is_attached, vms_recording **started) {
     if (active_recording)
         return vms__fail(VMS_ALREADY_STARTED, "a recording has already been started");
-    vms_recording *recording = new_recording(host, options);
+    vms_recording *recording = new_recording(host, options, is_attached);
     vms_status status =
         recording ? prepare_recording(recording) : vms__fail(VMS_NO_MEMORY, "out of memory");
     if (status != VMS_OK || !recording) {
-        if (!options && status != VMS_OFF)
+        if (!options && !is_attached && status != VMS_OFF)
             report_refusal(recording, status);
         vms_release(recording);
         return status;
@@ -244,14 +253,18 @@ vms_status vms__start(int abi, const vms_host *host, const vms_options *options,
                          abi, VMS_ABI);
     if (!host || host->size < offsetof(vms_host, defaults))
         return vms__fail(VMS_INVALID, "vms_start needs a vms_host with its size set");
+    bool is_attached = !options && vms_attach_is_wanted();
     /* The environment names files to write, so a set-user-id program must not follow it. */
-    if (!options && !secure_getenv("VMSCOPE_RUN"))
+    if (!options && !is_attached && !secure_getenv("VMSCOPE_RUN"))
         return vms__fail(VMS_OFF, "this process is not under vmscope run");
-    /* First, because the recorder's own threads make some of the calls that this redirects. */
-    if (!options || (host->flags & (VMS_HOST_INJECTED | VMS_HOST_GUEST)))
+    /* First, because the recorder's own threads make some of the calls that this redirects. It
+     * cannot be undone, and an attached process is to be left as it was. */
+    if (!is_attached && (!options || (host->flags & (VMS_HOST_INJECTED | VMS_HOST_GUEST))))
         vms__endings_watch();
     vms__masking_lock(&vms__control_lock);
-    vms_status status = start_recording(host, options, recording);
+    vms_status status = start_recording(host, options, is_attached, recording);
+    if (is_attached)
+        vms__attachment_started(status);
     vms__masking_unlock(&vms__control_lock);
     return status;
 }
@@ -286,6 +299,8 @@ vms_status vms__recording_stop(vms_recording *recording) {
     vms__live_close(&recording->live);
     vms__spin_unlock(&recording->live.lock);
     vms__exit_set_stream(false);
+    if (recording->is_attached)
+        vms__attachment_end();
     set_active(NULL);
     return status;
 }

@@ -10,6 +10,7 @@
 #include "record/output/writer.h"
 #include "record/sampling/interrupts.h"
 #include "record/sampling/ticks.h"
+#include "record/session/attachment.h"
 #include "record/session/exit.h"
 #include "record/session/pause_signal.h"
 #include "record/tree/calibrate.h"
@@ -176,6 +177,7 @@ static void *keep_writing(void *context) {
         if (!vms__exit_serve(recording))
             break;
         do_what_is_due(recording, &next);
+        wake = vms__min(wake, vms__attachment_follow(recording));
         wake = vms__min(wake, vms__min(next.update, next.census));
         vms__bell_wait(&writer_bell, rung, vms__min(wake, next.last_thread_check));
     }

@@ -1,0 +1,28 @@
+/* What an attached process sends to `vmscope attach`. Its forked children share the pipe, and the
+ * kernel keeps a write in one piece only up to PIPE_BUF, so all that they say is cut into packets.
+ */
+#ifndef VMSCOPE_FORMAT_PACKET_H
+#define VMSCOPE_FORMAT_PACKET_H
+
+#include <limits.h>
+#include <stdint.h>
+
+enum {
+    VMS__PACKET_FIRST = 1 << 0,   /* Of a run of whole chunks. What came before it was cut short. */
+    VMS__PACKET_LAST = 1 << 1,    /* Of such a run. */
+    VMS__PACKET_GOODBYE = 1 << 2, /* The sender has ended its stream. */
+    VMS__PACKET_REFUSAL = 1 << 3  /* The bytes are a phrase that says why it cannot record. */
+};
+
+typedef struct vms__packet_header {
+    uint32_t sender; /* Its pid, as it sees that itself. */
+    uint16_t flags;
+    uint16_t size; /* Of the bytes that follow. */
+} vms__packet_header;
+
+typedef struct vms__packet {
+    vms__packet_header header;
+    uint8_t bytes[PIPE_BUF - sizeof(vms__packet_header)];
+} vms__packet;
+
+#endif

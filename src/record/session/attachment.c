@@ -1,0 +1,186 @@
+/* While there is a recording, its writer watches for the command's end. A thread for that alone
+ * would be missing in forked children, and some runtimes warn of one when they fork. */
+#include "record/session/attachment.h"
+
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "os/errno_guard.h"
+#include "record/output/relay.h"
+#include "record/output/writer.h"
+
+enum { COMMAND_CHECK_NS = 50 * VMS__MILLISECOND, MOST_WAITS_FOR_AN_END = 2000 };
+
+typedef enum attachment_stage {
+    ATTACHMENT_NONE,
+    ATTACHMENT_AWAITED, /* The adapter has yet to call vms_start. */
+    ATTACHMENT_REFUSED, /* By vms_start. */
+    ATTACHMENT_RECORDED
+} attachment_stage;
+
+/* Changed under the control lock, and never while a writer runs that belongs to it. */
+static struct {
+    attachment_stage stage; /* Also read without the lock. */
+    vms__file to_command, from_command;
+    const char *options; /* Lasts while the recording is awaited. */
+    void (*stop)(void);
+    pid_t stopping_in; /* The process in which `stop` is running, or 0. Needs no lock. */
+    bool stop_was_called;
+} attachment;
+
+/* A program that closes the descriptor has cut the command off. */
+static bool command_has_gone(void) {
+    struct pollfd end = {.fd = attachment.from_command.descriptor};
+    return !vms__file_is_ours(&attachment.from_command) || poll(&end, 1, 0) > 0;
+}
+
+static void close_pipe(vms__file *pipe) {
+    if (vms__file_is_ours(pipe))
+        close(pipe->descriptor);
+}
+
+void vms__attachment_end(void) {
+    close_pipe(&attachment.to_command);
+    close_pipe(&attachment.from_command);
+    VMS__PUBLISH(attachment.stage, ATTACHMENT_NONE);
+}
+
+bool vms_attach_is_wanted(void) {
+    VMS__KEEP_ERRNO;
+    attachment_stage stage = VMS__ACQUIRE(attachment.stage);
+    return stage != ATTACHMENT_NONE && stage != ATTACHMENT_REFUSED && !command_has_gone();
+}
+
+vms_status vms__attachment_join(vms_recording *recording) {
+    if (attachment.stage != ATTACHMENT_AWAITED)
+        return vms__fail(VMS_OFF, "vmscope attach has gone");
+    vms__sink *sink = &recording->writer.sink;
+    sink->complained = true; /* Standard error is the program's own. */
+    vms_status status = VMS_OK;
+    for (const char *name = attachment.options; *name && status == VMS_OK;) {
+        const char *value = name + strlen(name) + 1;
+        if (strcmp(name, "run") == 0)
+            sink->run_id = strtoull(value, NULL, 16);
+        else
+            status = vms_options_set(recording->options, name, value);
+        name = value + strlen(value) + 1;
+    }
+    const char *profile = recording->options->texts[VMS__OUTPUT];
+    if (status != VMS_OK)
+        return status;
+    return vms__relay_open(&attachment.to_command, profile ? profile : "", &sink->outlet);
+}
+
+void vms__attachment_started(vms_status status) {
+    if (attachment.stage != ATTACHMENT_AWAITED)
+        return;
+    if (status != VMS_OK)
+        vms__relay_refuse(&attachment.to_command, vms_error());
+    VMS__PUBLISH(attachment.stage, status == VMS_OK ? ATTACHMENT_RECORDED : ATTACHMENT_REFUSED);
+}
+
+static void *call_stop(void *unused) {
+    pthread_detach(pthread_self());
+    pthread_setname_np(pthread_self(), "vmscope");
+    attachment.stop();
+    VMS__PUBLISH(attachment.stopping_in, 0);
+    return unused;
+}
+
+uint64_t vms__attachment_follow(vms_recording *recording) {
+    if (!recording->is_attached || attachment.stop_was_called)
+        return UINT64_MAX;
+    if (command_has_gone()) {
+        /* The VM may be slow to let the adapter stop, and the command does not wait for ever. */
+        vms__writer_update(recording);
+        VMS__PUBLISH(attachment.stopping_in, getpid());
+        pthread_t thread;
+        attachment.stop_was_called = vms__spawn(&thread, call_stop, NULL);
+    }
+    return vms_now_ns() + COMMAND_CHECK_NS;
+}
+
+/* A child has neither the thread that awaits a recording, nor one that is stopping it. */
+static void review_attachment_in_child(void) {
+    VMS__KEEP_ERRNO;
+    attachment.stop_was_called = false;
+    vms_recording *recording = vms__recording_peek();
+    if (attachment.stage != ATTACHMENT_NONE && !(recording && recording->is_attached))
+        vms__attachment_end();
+}
+
+static void watch_attachment_forks(void) { pthread_atfork(NULL, NULL, review_attachment_in_child); }
+
+/* The last command may have been killed a moment ago. A forked child that has been idle since then
+ * has no writer to notice that. */
+static void await_last_attachment(void) {
+    for (unsigned waits = 0; waits < MOST_WAITS_FOR_AN_END && !vms_attach_is_wanted(); waits++) {
+        if (VMS__ACQUIRE(attachment.stage) == ATTACHMENT_NONE &&
+            VMS__ACQUIRE(attachment.stopping_in) != getpid())
+            return;
+        vms_recording *recording = vms_active();
+        vms__recording_ready(recording);
+        vms_release(recording);
+        vms__nap(VMS__MILLISECOND);
+    }
+}
+
+/* Gives NULL, or why not. */
+static const char *open_attachment(const vms_channel *channel, void (*stop)(void)) {
+    if (attachment.stage != ATTACHMENT_NONE || VMS__ACQUIRE(attachment.stopping_in) == getpid())
+        return vms_attach_is_wanted() ? "another vmscope attach is recording it"
+                                      : "its runtime has not yet let the last recording end";
+    if (vms__recording_peek())
+        return "it is being recorded already";
+    vms__file_adopt(&attachment.to_command, channel->to_command);
+    vms__file_adopt(&attachment.from_command, channel->from_command);
+    attachment.options = channel->options;
+    attachment.stop = stop;
+    attachment.stop_was_called = false;
+    VMS__PUBLISH(attachment.stage, ATTACHMENT_AWAITED);
+    return NULL;
+}
+
+static void turn_away(const vms_channel *channel, const char *reason) {
+    vms__file pipe = {0};
+    vms__file_adopt(&pipe, channel->to_command);
+    vms__relay_refuse(&pipe, reason);
+    close(channel->to_command);
+    close(channel->from_command);
+}
+
+void vms_attach_serve(const vms_channel *channel, const char *(*start)(void), void (*stop)(void)) {
+    VMS__KEEP_ERRNO;
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, watch_attachment_forks);
+    await_last_attachment();
+    vms__masking_lock(&vms__control_lock);
+    const char *refusal = open_attachment(channel, stop);
+    vms__masking_unlock(&vms__control_lock);
+    if (refusal) {
+        turn_away(channel, refusal);
+        return;
+    }
+    refusal = start();
+    while (!refusal && VMS__ACQUIRE(attachment.stage) == ATTACHMENT_AWAITED && !command_has_gone())
+        vms__nap(5 * VMS__MILLISECOND);
+
+    vms__masking_lock(&vms__control_lock);
+    bool never_began =
+        attachment.options == channel->options &&
+        (attachment.stage == ATTACHMENT_AWAITED || attachment.stage == ATTACHMENT_REFUSED);
+    if (never_began && refusal)
+        vms__relay_refuse(&attachment.to_command, refusal);
+    if (never_began && !refusal)
+        VMS__PUBLISH(attachment.stopping_in, getpid());
+    if (never_began)
+        vms__attachment_end();
+    vms__masking_unlock(&vms__control_lock);
+    if (never_began && !refusal) {
+        stop();
+        VMS__PUBLISH(attachment.stopping_in, 0);
+    }
+}
