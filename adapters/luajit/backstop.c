@@ -1,13 +1,11 @@
 #include "backstop.h"
 
-#include "stack.h"
+#include "state.h"
 
 enum { FUNCTION = 3, POSITION, SEARCHED_SLOTS = 32 };
 
 /* The tail calls, counted back from the `for` loop among the operations. */
 enum { TO_TAIL_CALL = 11, TO_TAIL_CALL_OF_MANY = 12 };
-
-static vmj_coroutine *placed_in;
 
 /* The frame under the handler's own. */
 static const vmj_value *event_link(const vmj_coroutine *coroutine) {
@@ -19,20 +17,20 @@ static const vmj_function *script_at(const vmj_value *link) {
     return function && !function->builtin ? function : NULL;
 }
 
-static bool makes_tail_call(const vmj_prototype *prototype) {
-    static vmj_frame last;
-    static bool last_answer;
+static bool makes_tail_call(vmj_state *state, const vmj_prototype *prototype) {
     vmj_frame frame = vmj_frame_of_prototype(prototype);
-    if (frame.code == last.code && frame.source_id == last.source_id &&
-        frame.first_line == last.first_line && frame.code_size == last.code_size)
-        return last_answer;
-    last = frame;
-    last_answer = false;
-    for (uint32_t i = 0; i < prototype->code_size && !last_answer; i++) {
+    if (frame.code == state->backstop.last.code &&
+        frame.source_id == state->backstop.last.source_id &&
+        frame.first_line == state->backstop.last.first_line &&
+        frame.code_size == state->backstop.last.code_size)
+        return state->backstop.last_answer;
+    state->backstop.last = frame;
+    state->backstop.last_answer = false;
+    for (uint32_t i = 0; i < prototype->code_size && !state->backstop.last_answer; i++) {
         unsigned distance = vmj_layout.op_for_loop - vmj_op(vmj_code_of(prototype)[i]);
-        last_answer = distance == TO_TAIL_CALL || distance == TO_TAIL_CALL_OF_MANY;
+        state->backstop.last_answer = distance == TO_TAIL_CALL || distance == TO_TAIL_CALL_OF_MANY;
     }
-    return last_answer;
+    return state->backstop.last_answer;
 }
 
 /* The coroutine's first function, or the one that a host's C function at the bottom called. */
@@ -47,10 +45,10 @@ static const vmj_function *first_script(const vmj_coroutine *coroutine) {
     return NULL;
 }
 
-bool vmj_backstop_may_be_needed(lua_State *L) {
+bool vmj_backstop_may_be_needed(vmj_state *state, lua_State *L) {
     const vmj_coroutine *coroutine = vmj_coroutine_of(L);
     const vmj_function *first = first_script(coroutine);
-    if (first && !makes_tail_call(vmj_prototype_of(first)))
+    if (first && !makes_tail_call(state, vmj_prototype_of(first)))
         return false;
     const vmj_function *outermost = NULL;
     bool under_c = false; /* A trace cannot return through C. */
@@ -61,10 +59,10 @@ bool vmj_backstop_may_be_needed(lua_State *L) {
         outermost = script_at(link) ? script_at(link) : outermost;
         under_c |= vmj_link_kind(*link) % 4 == VMJ_LINK_C;
     }
-    return !outermost || makes_tail_call(vmj_prototype_of(outermost));
+    return !outermost || makes_tail_call(state, vmj_prototype_of(outermost));
 }
 
-void vmj_backstop_place(lua_State *L) {
+void vmj_backstop_place(vmj_state *state, lua_State *L) {
     vmj_coroutine *coroutine = (vmj_coroutine *)L;
     for (const vmj_value *link = event_link(coroutine); link >= coroutine->stack + VMJ_FIRST_LINK;
          link = vmj_caller_link(link))
@@ -72,15 +70,15 @@ void vmj_backstop_place(lua_State *L) {
             return;
     /* The bottom frame holds the coroutine itself in the place of a function. */
     coroutine->builtin = VMJ_LUA_FUNCTION;
-    placed_in = coroutine;
+    state->backstop.placed_in = coroutine;
 }
 
-void vmj_backstop_remove(lua_State *L) {
-    vmj_coroutine *coroutine = placed_in;
+void vmj_backstop_remove(vmj_state *state, lua_State *L) {
+    vmj_coroutine *coroutine = state->backstop.placed_in;
     if (!coroutine)
         return;
     coroutine->builtin = VMJ_C_FUNCTION;
-    placed_in = NULL;
+    state->backstop.placed_in = NULL;
     if ((void *)L != coroutine || lua_gettop(L) < POSITION)
         return;
     vmj_value *function = (vmj_value *)coroutine->base + FUNCTION - 1;

@@ -6,19 +6,28 @@
 #ifndef VMJ_BACKSTOP_H
 #define VMJ_BACKSTOP_H
 
+#include "stack.h"
+#include "states.h"
+
 #include <lua.h>
 #include <stdbool.h>
+
+typedef struct vmj_backstop {
+    vmj_coroutine *placed_in;
+    vmj_frame last; /* The function that was last searched for a tail call. */
+    bool last_answer;
+} vmj_backstop;
 
 /* All three are for handlers of LuaJIT's events, which run on `L`. */
 
 /* For the start of a trace: whether its recording could come to that. */
-bool vmj_backstop_may_be_needed(lua_State *L);
+bool vmj_backstop_may_be_needed(vmj_state *state, lua_State *L);
 
 /* For each instruction that is then recorded. */
-void vmj_backstop_place(lua_State *L);
+void vmj_backstop_place(vmj_state *state, lua_State *L);
 
 /* For any event. If the backstop is among the event's arguments, the built-in takes its place. `L`
  * is NULL outside a handler. */
-void vmj_backstop_remove(lua_State *L);
+void vmj_backstop_remove(vmj_state *state, lua_State *L);
 
 #endif

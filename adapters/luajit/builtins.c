@@ -1,8 +1,8 @@
 #include "builtins.h"
 
-#include "adapter.h"
 #include "calls.h"
 #include "snapshots.h"
+#include "state.h"
 #include "threads.h"
 #include "turns.h"
 
@@ -10,44 +10,45 @@
 
 /* For the first three, these are what the assembly falls back on: they raise the errors, and grow
  * the coroutine's stack. */
-static lua_CFunction resume_fallback, wrapped_fallback, yield_fallback;
-static lua_CFunction original_create, original_wrap;
+static _Atomic(lua_CFunction) resume_fallback, wrapped_fallback, yield_fallback;
+static _Atomic(lua_CFunction) original_create, original_wrap;
 
-static void end_turn(lua_State *L, bool has_yielded) {
-    if (has_yielded && vmj.tasks.has_loop && vml_yield_awaits(L, lua_gettop(L)))
-        vmj_turn_await();
+static void end_turn(vmj_state *state, lua_State *L, bool has_yielded) {
+    if (has_yielded && state->tasks.has_loop && vml_yield_awaits(L, lua_gettop(L)))
+        vmj_turn_await(state);
     else if (has_yielded)
-        vmj_turn_park();
+        vmj_turn_park(state);
     else
-        vmj_turn_finish();
+        vmj_turn_finish(state);
 }
 
 /* Gives the coroutine whose event loop has called back on `L`, or NULL. */
-static __attribute__((noinline)) lua_State *before_resume(lua_State *L, lua_State *coroutine) {
-    vmj.busy++;
-    vmj_threads_follow();
-    lua_State *last = vmj_turns_last();
-    bool holds_loop = last != L && vmj_coroutine_of(last)->c_frame && !vmj.tasks.calls;
-    vmj_turns_catch_up(L);
-    holds_loop = holds_loop && !vmj_turns_include(last);
-    if (vmj_turns_last() == L) {
-        if (vml_tasks_are_wanted(&vmj.tasks))
-            vmj_turns_make_task(coroutine);
-        vmj_turn_begin(coroutine, VMJ_TURN_WATCHED);
+static __attribute__((noinline)) lua_State *before_resume(vmj_state *state, lua_State *L,
+                                                          lua_State *coroutine) {
+    state->busy++;
+    vmj_threads_follow(state);
+    lua_State *last = vmj_turns_last(state);
+    bool holds_loop = last != L && vmj_coroutine_of(last)->c_frame && !state->tasks.calls;
+    vmj_turns_catch_up(state, L);
+    holds_loop = holds_loop && !vmj_turns_include(state, last);
+    if (vmj_turns_last(state) == L) {
+        if (vml_tasks_are_wanted(&state->tasks))
+            vmj_turns_make_task(state, coroutine);
+        vmj_turn_begin(state, coroutine, VMJ_TURN_WATCHED);
     }
-    vmj.busy--;
+    state->busy--;
     return holds_loop ? last : NULL;
 }
 
-static __attribute__((noinline)) void after_resume(lua_State *L, lua_State *coroutine,
-                                                   lua_State *loop) {
-    vmj.busy++;
-    vmj_turns_return_from(coroutine, L);
-    if (vmj_turns_last() == coroutine)
-        end_turn(coroutine, lua_status(coroutine) == LUA_YIELD);
+static __attribute__((noinline)) void after_resume(vmj_state *state, lua_State *L,
+                                                   lua_State *coroutine, lua_State *loop) {
+    state->busy++;
+    vmj_turns_return_from(state, coroutine, L);
+    if (vmj_turns_last(state) == coroutine)
+        end_turn(state, coroutine, lua_status(coroutine) == LUA_YIELD);
     if (loop)
-        vmj_turn_begin(loop, VMJ_TURN_WATCHED);
-    vmj.busy--;
+        vmj_turn_begin(state, loop, VMJ_TURN_WATCHED);
+    state->busy--;
 }
 
 static bool is_resumable(const vmj_coroutine *coroutine) {
@@ -61,11 +62,12 @@ static bool run(lua_State *L, lua_State *coroutine, int arguments, lua_CFunction
     if (target->top + arguments + 1 > target->stack_end)
         fallback(L);
     lua_xmove(L, coroutine, arguments);
-    lua_State *loop = vmj_turns_cover(L) ? before_resume(L, coroutine) : NULL;
+    vmj_state *state = vmj_turns_cover(L);
+    lua_State *loop = state ? before_resume(state, L, coroutine) : NULL;
     bool succeeded = lua_resume(coroutine, arguments) <= LUA_YIELD;
     vmj_execution_of(target->global)->running = vmj_coroutine_of(L);
-    if (vmj_turns_cover(L))
-        after_resume(L, coroutine, loop);
+    if ((state = vmj_turns_cover(L)))
+        after_resume(state, L, coroutine, loop);
     lua_xmove(coroutine, L, succeeded ? lua_gettop(coroutine) : 1);
     return succeeded;
 }
@@ -100,18 +102,19 @@ static int yield(lua_State *L) {
     vmj_coroutine *coroutine = (vmj_coroutine *)L;
     if (!(coroutine->c_frame & VMJ_C_FRAME_RESUMED))
         return yield_fallback(L);
-    if (vmj_turns_cover(L) && vmj_turns_last() == L &&
-        vmj_turns.kinds[vmj_turns.chain.length - 1] == VMJ_TURN_FOUND) {
-        vmj.busy++;
-        end_turn(L, true);
-        vmj.busy--;
+    vmj_state *state = vmj_turns_cover(L);
+    if (state && vmj_turns_last(state) == L &&
+        state->turns.kinds[state->turns.chain.length - 1] == VMJ_TURN_FOUND) {
+        state->busy++;
+        end_turn(state, L, true);
+        state->busy--;
     }
     coroutine->c_frame = 0;
     coroutine->status = LUA_YIELD;
     return -1;
 }
 
-static void replace(vmj_function *function, vmj_global *global, lua_CFunction *original,
+static void replace(vmj_function *function, vmj_global *global, _Atomic(lua_CFunction) *original,
                     lua_CFunction replacement) {
     if (function->address == replacement)
         return;
@@ -121,13 +124,14 @@ static void replace(vmj_function *function, vmj_global *global, lua_CFunction *o
 }
 
 static void note_creation(lua_State *L, lua_State *coroutine) {
-    if (!vmj_turns_cover(L) || !vml_tasks_are_wanted(&vmj.tasks))
+    vmj_state *state = vmj_turns_cover(L);
+    if (!state || !vml_tasks_are_wanted(&state->tasks))
         return;
-    vmj.busy++;
-    if (vmj_coroutine_of(L) != vmj.global->main)
-        vmj_turns_catch_up(L);
-    vmj_turns_make_task(coroutine);
-    vmj.busy--;
+    state->busy++;
+    if (vmj_coroutine_of(L) != state->global->main)
+        vmj_turns_catch_up(state, L);
+    vmj_turns_make_task(state, coroutine);
+    state->busy--;
 }
 
 static int create(lua_State *L) {
@@ -145,40 +149,40 @@ static int wrap(lua_State *L) {
 }
 
 /* A trace that ends in a call of a built-in goes straight on to its assembly. */
-static bool ends_in_switch(const vmj_trace *trace, bool with_yield) {
+static bool ends_in_switch(vmj_state *state, const vmj_trace *trace, bool with_yield) {
     if (!trace->number || !trace->snapshot_count) /* A flush clears the number. */
         return false;
     const void *end = vmj_exit_of(VMJ_AT_REST, trace, trace->snapshot_count - 1U).position;
-    uintptr_t offset = (uintptr_t)end - (uintptr_t)vmj.global;
+    uintptr_t offset = (uintptr_t)end - (uintptr_t)state->global;
     return offset == vmj_layout.resume_offset || offset == vmj_layout.wrapped_offset ||
            (with_yield && offset == vmj_layout.yield_offset);
 }
 
-static void change(vmj_function *function, bool with_yield) {
+static void change(vmj_state *state, vmj_function *function, bool with_yield) {
     if (function->builtin == vmj_layout.builtin_resume)
-        replace(function, vmj.global, &resume_fallback, resume);
+        replace(function, state->global, &resume_fallback, resume);
     else if (function->builtin == vmj_layout.builtin_wrapped)
-        replace(function, vmj.global, &wrapped_fallback, resume_wrapped);
+        replace(function, state->global, &wrapped_fallback, resume_wrapped);
     else if (function->builtin == vmj_layout.builtin_create)
-        replace(function, vmj.global, &original_create, create);
+        replace(function, state->global, &original_create, create);
     else if (function->builtin == vmj_layout.builtin_wrap)
-        replace(function, vmj.global, &original_wrap, wrap);
+        replace(function, state->global, &original_wrap, wrap);
     else if (function->builtin == vmj_layout.builtin_yield && with_yield)
-        replace(function, vmj.global, &yield_fallback, yield);
+        replace(function, state->global, &yield_fallback, yield);
 }
 
-void vmj_builtins_watch(lua_State *L) {
-    if (vmj.watches_builtins)
+void vmj_builtins_watch(vmj_state *state, lua_State *L) {
+    if (state->watches_builtins)
         return;
-    vmj.watches_builtins = true;
-    vmj_turns_follow();
-    bool with_yield = vmj_coroutine_of(L) != vmj.global->main, has_stale_trace = false;
-    for (const vmj_object *object = vmj.global->objects; object; object = object->next) {
+    state->watches_builtins = true;
+    vmj_turns_follow(state);
+    bool with_yield = vmj_coroutine_of(L) != state->global->main, has_stale_trace = false;
+    for (const vmj_object *object = state->global->objects; object; object = object->next) {
         if (object->type == VMJ_FUNCTION)
-            change((vmj_function *)object, with_yield);
+            change(state, (vmj_function *)object, with_yield);
         else if (object->type == VMJ_TRACE)
-            has_stale_trace |= ends_in_switch((void *)object, with_yield);
+            has_stale_trace |= ends_in_switch(state, (void *)object, with_yield);
     }
     if (has_stale_trace)
-        vmj_calls_flush_traces(L);
+        vmj_calls_flush_traces(state, L);
 }

@@ -7,9 +7,11 @@
 #ifndef VMJ_BUILTINS_H
 #define VMJ_BUILTINS_H
 
+#include "states.h"
+
 #include <lua.h>
 
 /* `L` is the running coroutine of the recorded state. */
-void vmj_builtins_watch(lua_State *L);
+void vmj_builtins_watch(vmj_state *state, lua_State *L);
 
 #endif

@@ -1,57 +1,69 @@
 #include "calibration.h"
 
-#include "adapter.h"
+#include "state.h"
 #include "tracker.h"
 
 #include <lauxlib.h>
 
 enum { LOOP = 1, SCRIPT_CALLEE, NATIVE_CALLEE };
 
-static lua_State *state;
-static vmj_tracker tracker;
+static _Thread_local vmj_state *calibrating;
 
 static int do_nothing(lua_State *L) {
     (void)L;
     return 0;
 }
 
-static void on_hook(lua_State *L, lua_Debug *event) { vmj_track(&tracker, L, event); }
+static void on_hook(lua_State *L, lua_Debug *event) {
+    vmj_track(&calibrating->calibration.tracker, L, event);
+}
 
 /* With no library opened, the state's compiler stays off. */
-static bool open_state(void) {
+static lua_State *open_scratch(void) {
     static const char program[] =
         "return function(callee, count) for _ = 1, count do callee() end end,\n"
         "function() end";
-    state = luaL_newstate();
-    if (!state || luaL_loadbuffer(state, program, sizeof program - 1, "=(calibration)") != 0 ||
-        lua_pcall(state, 0, 2, 0) != 0) {
-        vmj_calibration_close();
-        return false;
+    lua_State *L = luaL_newstate();
+    if (!L)
+        return NULL;
+    if (luaL_loadbuffer(L, program, sizeof program - 1, "=(calibration)") != 0 ||
+        lua_pcall(L, 0, 2, 0) != 0) {
+        lua_close(L);
+        return NULL;
     }
-    lua_pushcfunction(state, do_nothing);
-    return true;
+    lua_pushcfunction(L, do_nothing);
+    return L;
 }
 
 bool vmj_calibration_loop(void *context, vms_thread *probe, vms_cost cost, uint32_t count) {
     (void)context;
-    if (cost == VMS_COST_ALLOCATION || (!state && !open_state()))
+    if (cost == VMS_COST_ALLOCATION || !calibrating)
         return false;
-    tracker.thread = probe;
-    tracker.namer = &vmj.namer;
-    tracker.hook = on_hook;
-    tracker.tracing = vmj.features & VMS_RECORD_TRACE;
-    lua_sethook(state, on_hook, probe ? VMJ_TRACKED_EVENTS : 0, 0);
-    lua_pushvalue(state, LOOP);
-    lua_pushvalue(state, cost == VMS_COST_SCRIPT_CALL ? SCRIPT_CALLEE : NATIVE_CALLEE);
-    lua_pushinteger(state, count);
-    bool ran = lua_pcall(state, 2, 0, 0) == 0;
-    lua_settop(state, NATIVE_CALLEE);
-    vmj_tracker_clear(&tracker);
+    vmj_calibration *own = &calibrating->calibration;
+    lua_State *L = own->scratch = own->scratch ? own->scratch : open_scratch();
+    if (!L)
+        return false;
+    own->tracker = (vmj_tracker){.thread = probe,
+                                 .state = calibrating,
+                                 .hook = on_hook,
+                                 .tracing = calibrating->features & VMS_RECORD_TRACE};
+    lua_sethook(L, on_hook, probe ? VMJ_TRACKED_EVENTS : 0, 0);
+    lua_pushvalue(L, LOOP);
+    lua_pushvalue(L, cost == VMS_COST_SCRIPT_CALL ? SCRIPT_CALLEE : NATIVE_CALLEE);
+    lua_pushinteger(L, count);
+    bool ran = lua_pcall(L, 2, 0, 0) == 0;
+    lua_settop(L, NATIVE_CALLEE);
+    vmj_tracker_clear(&own->tracker);
     return ran;
 }
 
-void vmj_calibration_close(void) {
-    if (state)
-        lua_close(state);
-    state = NULL;
+void vmj_calibrate(vmj_state *state) {
+    calibrating = state;
+    vms_calibrate(state->thread);
+    calibrating = NULL;
+}
+
+void vmj_calibration_close(vmj_state *state) {
+    if (state->calibration.scratch)
+        lua_close(state->calibration.scratch);
 }

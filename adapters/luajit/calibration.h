@@ -2,10 +2,16 @@
 #ifndef VMJ_CALIBRATION_H
 #define VMJ_CALIBRATION_H
 
-#include <vmscope/recording.h>
+#include "tracker.h"
 
-/* A vms_host.calibration_loop. */
+typedef struct vmj_calibration {
+    lua_State *scratch; /* Runs the loop. */
+    vmj_tracker tracker;
+} vmj_calibration;
+
+/* vms_calibrate, which calls the loop. */
+void vmj_calibrate(vmj_state *state);
 bool vmj_calibration_loop(void *context, vms_thread *probe, vms_cost cost, uint32_t count);
-void vmj_calibration_close(void);
+void vmj_calibration_close(vmj_state *state);
 
 #endif

@@ -1,154 +1,163 @@
 #include "calls.h"
 
-#include "adapter.h"
 #include "arguments.h"
 #include "heap.h"
 #include "safepoint.h"
+#include "state.h"
 #include "threads.h"
 #include "tracker.h"
 #include "turns.h"
 
 #include <luajit.h>
 
-static vmj_tracker tracker;
-static vml_arguments arguments;
-static bool active, jit_was_on;
-static atomic_uint hook_epoch; /* Odd while the hook should be the adapter's. */
 static _Atomic(lua_CFunction) original_sethook, original_gethook;
 
-static void observe_arguments(lua_State *L, lua_Debug *event) {
+static void observe_arguments(vmj_state *state, lua_State *L, lua_Debug *event) {
     vmj_frame frame = vmj_frame_of(vmj_pointer(vmj_coroutine_of(L)->base[-2]));
-    if (!frame.parameters || frame.first_line < 0 || vms_is_paused(vmj.recording))
+    if (!frame.parameters || frame.first_line < 0 || vms_is_paused(state->recording))
         return;
     /* Not counted up and down, because a finaliser's error can leave from here. */
-    vmj.busy = true;
-    vml_arguments_observe(&arguments, L, event, vmj_name(&vmj.namer, &frame));
-    vmj.busy = false;
+    state->busy = true;
+    vml_arguments_observe(&state->calls.arguments, L, event, vmj_name(&state->namer, &frame));
+    state->busy = false;
 }
 
 static void on_hook(lua_State *L, lua_Debug *event) {
-    vmj_threads_follow();
-    if (vmj.features & VMS_RECORD_CALLS) {
-        vmj_heap_settle();
-        if (VMS_UNLIKELY(vmj_turns_last() != L))
-            vmj_turns_catch_up(L);
-        vmj_track(&tracker, L, event);
-        if (vms_calibration_due(vmj.thread))
-            vms_calibrate(vmj.thread);
+    vmj_state *state = vmj_state_of(L);
+    if (!state) /* C code has saved the hook, and put it back after the recording. */
+        return;
+    vmj_threads_follow(state);
+    if (state->features & VMS_RECORD_CALLS) {
+        vmj_heap_settle(state);
+        if (VMS_UNLIKELY(vmj_turns_last(state) != L))
+            vmj_turns_catch_up(state, L);
+        vmj_track(&state->calls.tracker, L, event);
+        if (vms_calibration_due(state->thread))
+            vmj_calibrate(state);
     }
-    if ((vmj.features & VMS_RECORD_TYPES) && event->event == LUA_HOOKCALL)
-        observe_arguments(L, event);
+    if ((state->features & VMS_RECORD_TYPES) && event->event == LUA_HOOKCALL)
+        observe_arguments(state, L, event);
 }
 
-void vmj_calls_stand_in(const vmj_coroutine *resumer) { vmj_tracker_stand_in(&tracker, resumer); }
-
-static void catch_up(lua_State *L) {
-    vmj_turns_catch_up(L);
-    vmj_tracker_catch_up(&tracker, L);
+void vmj_calls_stand_in(vmj_state *state, const vmj_coroutine *resumer) {
+    vmj_tracker_stand_in(&state->calls.tracker, resumer);
 }
 
-static void expect_own_hook(bool expected) { hook_epoch += hook_epoch % 2 != expected; }
-
-static void report_conflict(const char *text) {
-    vms_note(vmj.recording, vmj.features & VMS_RECORD_CALLS ? VMS_RECORD_CALLS : VMS_RECORD_TYPES,
-             text);
+static void catch_up(vmj_state *state, lua_State *L) {
+    vmj_turns_catch_up(state, L);
+    vmj_tracker_catch_up(&state->calls.tracker, L);
 }
 
-void vmj_calls_check_hook(void) {
-    unsigned epoch = hook_epoch;
-    lua_Hook hook = __atomic_load_n(&vmj_execution_of(vmj.global)->hook, __ATOMIC_SEQ_CST);
+static void expect_own_hook(vmj_state *state, bool expected) {
+    state->calls.hook_epoch += state->calls.hook_epoch % 2 != expected;
+}
+
+static void report_conflict(vmj_state *state, const char *text) {
+    vms_note(state->recording,
+             state->features & VMS_RECORD_CALLS ? VMS_RECORD_CALLS : VMS_RECORD_TYPES, text);
+}
+
+void vmj_calls_check_hook(vmj_state *state) {
+    unsigned epoch = state->calls.hook_epoch;
+    lua_Hook hook = __atomic_load_n(&vmj_execution_of(state->global)->hook, __ATOMIC_SEQ_CST);
     if (epoch % 2 && hook != on_hook && !vmj_is_safepoint_hook(hook) &&
-        atomic_compare_exchange_strong(&hook_epoch, &epoch, epoch + 1))
-        report_conflict("C code replaced the hook with lua_sethook. Later calls are missing, and "
+        atomic_compare_exchange_strong(&state->calls.hook_epoch, &epoch, epoch + 1))
+        report_conflict(state,
+                        "C code replaced the hook with lua_sethook. Later calls are missing, and "
                         "their time is shown in the function that was running then.");
 }
 
-static void install_hook(lua_State *L) {
-    tracker.stepping = false;
-    lua_sethook(L, on_hook, vmj.features & VMS_RECORD_CALLS ? VMJ_TRACKED_EVENTS : LUA_MASKCALL, 0);
-    expect_own_hook(true);
+static void install_hook(vmj_state *state, lua_State *L) {
+    state->calls.tracker.stepping = false;
+    lua_sethook(L, on_hook, state->features & VMS_RECORD_CALLS ? VMJ_TRACKED_EVENTS : LUA_MASKCALL,
+                0);
+    expect_own_hook(state, true);
 }
 
 /* A state has one hook, and the program's comes first. */
-static bool claim_hook(lua_State *L) {
-    if (vmj.features & VMS_RECORD_CALLS) {
-        vmj_turns_clear();
-        vmj_tracker_clear(&tracker);
+static bool claim_hook(vmj_state *state, lua_State *L) {
+    if (state->features & VMS_RECORD_CALLS) {
+        vmj_turns_clear(state);
+        vmj_tracker_clear(&state->calls.tracker);
     }
     if (!lua_gethook(L)) {
-        install_hook(L);
+        install_hook(state, L);
         return true;
     }
     report_conflict(
-        "The program set a hook of its own, as debuggers and coverage tools do. Calls made "
-        "while it was set are missing. A recording of samples works beside such a hook.");
+        state, "The program set a hook of its own, as debuggers and coverage tools do. Calls made "
+               "while it was set are missing. A recording of samples works beside such a hook.");
     return false;
 }
 
 static int sethook(lua_State *L) {
-    if (!vmj_is_recorded(L))
+    vmj_state *state = vmj_state_of(L);
+    if (!state)
         return original_sethook(L);
-    vmj_threads_follow();
-    expect_own_hook(false);
+    vmj_threads_follow(state);
+    expect_own_hook(state, false);
     int results = original_sethook(L);
-    if (active && claim_hook(L) && (vmj.features & VMS_RECORD_CALLS))
-        catch_up(L);
+    if (state->calls.active && claim_hook(state, L) && (state->features & VMS_RECORD_CALLS))
+        catch_up(state, L);
     return results;
 }
 
 static int gethook(lua_State *L) {
-    if (vmj_is_recorded(L))
-        vmj_threads_follow();
-    if (lua_gethook(L) != on_hook)
+    vmj_state *state = vmj_state_of(L);
+    if (state)
+        vmj_threads_follow(state);
+    if (!state || lua_gethook(L) != on_hook)
         return original_gethook(L);
     int mask = lua_gethookmask(L), count = lua_gethookcount(L);
-    expect_own_hook(false);
+    expect_own_hook(state, false);
     lua_sethook(L, NULL, 0, 0);
     int results = original_gethook(L);
     lua_sethook(L, on_hook, mask, count);
-    expect_own_hook(true);
+    expect_own_hook(state, true);
     return results;
 }
 
 /* In a finaliser, luaJIT_setmode raises an error. */
-static void set_compiler(lua_State *L, int mode) {
-    if (!(vmj.global->hook_flags & VMJ_HOOK_FINALISING))
+static void set_compiler(vmj_state *state, lua_State *L, int mode) {
+    if (!(state->global->hook_flags & VMJ_HOOK_FINALISING))
         luaJIT_setmode(L, 0, LUAJIT_MODE_ENGINE | mode);
 }
 
-void vmj_calls_flush_traces(lua_State *L) { set_compiler(L, LUAJIT_MODE_FLUSH); }
-
-void vmj_calls_start(lua_State *L, bool injected) {
-    bool calls = vmj.features & VMS_RECORD_CALLS;
-    jit_was_on = vmj.global->dispatch_flags & VMJ_DISPATCH_JIT_ON;
-    set_compiler(L, LUAJIT_MODE_OFF);
-    set_compiler(L, LUAJIT_MODE_FLUSH);
-    vms_note(vmj.recording, calls ? VMS_RECORD_CALLS : VMS_RECORD_TYPES,
-             "The JIT was turned off, because compiled code reports no calls. Times are those of "
-             "the interpreter. Finalisers run without hooks, so their calls are not seen.");
-    if (vmj.features & VMS_RECORD_TYPES)
-        vml_arguments_open(&arguments, L,
-                           (uint32_t)vms_setting_of(vmj.recording, VMS_SETTING_TYPE_LIMIT));
-    tracker = (vmj_tracker){.thread = vmj.thread,
-                            .namer = &vmj.namer,
-                            .hook = on_hook,
-                            .tracing = vmj.features & VMS_RECORD_TRACE};
-    vml_wrap(&original_sethook, L, "debug", "sethook", sethook);
-    vml_wrap(&original_gethook, L, "debug", "gethook", gethook);
-    active = true;
-    if (claim_hook(L) && calls && !injected)
-        catch_up(L);
+void vmj_calls_flush_traces(vmj_state *state, lua_State *L) {
+    set_compiler(state, L, LUAJIT_MODE_FLUSH);
 }
 
-void vmj_calls_stop(lua_State *L) {
-    active = false;
-    expect_own_hook(false);
+void vmj_calls_start(vmj_state *state, lua_State *L, bool injected) {
+    bool calls = state->features & VMS_RECORD_CALLS;
+    state->calls.jit_was_on = state->global->dispatch_flags & VMJ_DISPATCH_JIT_ON;
+    set_compiler(state, L, LUAJIT_MODE_OFF);
+    set_compiler(state, L, LUAJIT_MODE_FLUSH);
+    vms_note(state->recording, calls ? VMS_RECORD_CALLS : VMS_RECORD_TYPES,
+             "The JIT was turned off, because compiled code reports no calls. Times are those of "
+             "the interpreter. Finalisers run without hooks, so their calls are not seen.");
+    if (state->features & VMS_RECORD_TYPES)
+        vml_arguments_open(&state->calls.arguments, L,
+                           (uint32_t)vms_setting_of(state->recording, VMS_SETTING_TYPE_LIMIT));
+    state->calls.tracker = (vmj_tracker){.thread = state->thread,
+                                         .state = state,
+                                         .hook = on_hook,
+                                         .tracing = state->features & VMS_RECORD_TRACE};
+    vml_wrap(&original_sethook, L, "debug", "sethook", sethook);
+    vml_wrap(&original_gethook, L, "debug", "gethook", gethook);
+    state->calls.active = true;
+    if (claim_hook(state, L) && calls && !injected)
+        catch_up(state, L);
+}
+
+void vmj_calls_stop(vmj_state *state, lua_State *L) {
+    state->calls.active = false;
+    expect_own_hook(state, false);
     if (lua_gethook(L) == on_hook)
         lua_sethook(L, NULL, 0, 0);
-    if (vmj.features & VMS_RECORD_CALLS)
-        vmj_tracker_clear(&tracker);
-    if (vmj.features & VMS_RECORD_TYPES)
-        vml_arguments_close(&arguments, L);
-    if (jit_was_on)
-        set_compiler(L, LUAJIT_MODE_ON);
+    if (state->features & VMS_RECORD_CALLS)
+        vmj_tracker_clear(&state->calls.tracker);
+    if (state->features & VMS_RECORD_TYPES)
+        vml_arguments_close(&state->calls.arguments, L);
+    if (state->calls.jit_was_on)
+        set_compiler(state, L, LUAJIT_MODE_ON);
 }

@@ -1,21 +1,20 @@
 #include "events.h"
 
-#include "adapter.h"
 #include "backstop.h"
 #include "compat.h"
 #include "compiler.h"
 #include "exits.h"
 #include "guards.h"
 #include "headroom.h"
+#include "state.h"
 #include "threads.h"
 
+/* The program's own handler is in the registry, under this struct's address. */
 typedef struct subscription {
     const char *name;
     lua_CFunction handler;
-    uint8_t bit; /* In the mask of events. */
-    bool wanted;
-    int key;     /* In LuaJIT's table of handlers. */
-    bool shared; /* The program has a handler too, in the registry under this struct's address. */
+    uint8_t bit;     /* In the mask of events. */
+    _Atomic int key; /* In LuaJIT's table of handlers. */
 } subscription;
 
 static int on_trace(lua_State *L);
@@ -26,21 +25,22 @@ enum { TRACE, EXIT, RECORD, SUBSCRIPTIONS };
 enum { EVERY_EVENT = 0xff /* LuaJIT then finds out again which events have a handler. */ };
 
 static subscription subscriptions[SUBSCRIPTIONS] = {
-    [TRACE] = {"trace", on_trace, .bit = 1 << 1, .wanted = true},
-    [EXIT] = {"texit", on_exit_from_trace, .bit = 1 << 3, .wanted = true},
+    [TRACE] = {"trace", on_trace, .bit = 1 << 1},
+    [EXIT] = {"texit", on_exit_from_trace, .bit = 1 << 3},
     [RECORD] = {"record", on_record, .bit = 1 << 2}};
 
 static _Atomic(lua_CFunction) original_attach;
-static bool muted;
 
-static inline int handle(lua_State *L, const subscription *event, void (*record)(lua_State *)) {
-    if (vmj.thread) {
-        vmj.busy++;
-        vmj_threads_follow();
-        record(L);
-        vmj.busy--;
-    }
-    if (event->shared) {
+static inline int handle(lua_State *L, const subscription *event,
+                         void (*record)(vmj_state *, lua_State *)) {
+    vmj_state *state = vmj_state_of(L);
+    if (!state)
+        return 0;
+    state->busy++;
+    vmj_threads_follow(state);
+    record(state, L);
+    state->busy--;
+    if (state->events.shared & event->bit) {
         vml_registry_get(L, event);
         lua_insert(L, 1);
         lua_call(L, lua_gettop(L) - 1, 0);
@@ -48,26 +48,28 @@ static inline int handle(lua_State *L, const subscription *event, void (*record)
     return 0;
 }
 
-static void take_over(lua_State *L);
+static void take_over(vmj_state *state, lua_State *L);
 static void hand_back(lua_State *L);
 
-static void want_instructions(lua_State *L, bool wanted) {
-    if (subscriptions[RECORD].wanted == wanted)
+static void want_instructions(vmj_state *state, lua_State *L, bool wanted) {
+    if (!!(state->events.wanted & subscriptions[RECORD].bit) == wanted)
         return;
     hand_back(L);
-    subscriptions[RECORD].wanted = wanted;
-    take_over(L);
+    state->events.wanted ^= subscriptions[RECORD].bit;
+    take_over(state, L);
 }
 
-static void record_trace(lua_State *L) {
-    vmj_backstop_remove(L);
-    if (vmj_compiler_event(L) && vmj_layout.events_share_stack)
-        want_instructions(L, vmj_backstop_may_be_needed(L));
+static void record_trace(vmj_state *state, lua_State *L) {
+    vmj_backstop_remove(state, L);
+    if (vmj_compiler_event(state, L) && vmj_layout.events_share_stack)
+        want_instructions(state, L, vmj_backstop_may_be_needed(state, L));
 }
 
-static void record_exit(lua_State *L) { vmj_exit_taken(lua_tointeger(L, 1), lua_tointeger(L, 2)); }
+static void record_exit(vmj_state *state, lua_State *L) {
+    vmj_exit_taken(state, lua_tointeger(L, 1), lua_tointeger(L, 2));
+}
 
-static void watch_instruction(lua_State *L) { vmj_backstop_remove(L); }
+static void watch_instruction(vmj_state *state, lua_State *L) { vmj_backstop_remove(state, L); }
 
 static int on_trace(lua_State *L) { return handle(L, &subscriptions[TRACE], record_trace); }
 
@@ -76,8 +78,9 @@ static int on_exit_from_trace(lua_State *L) { return handle(L, &subscriptions[EX
 /* The backstop comes last, so that the program's handler never meets it. */
 static int on_record(lua_State *L) {
     handle(L, &subscriptions[RECORD], watch_instruction);
-    if (vmj.thread && !muted)
-        vmj_backstop_place(L);
+    vmj_state *state = vmj_state_of(L);
+    if (state && !state->events.is_muted)
+        vmj_backstop_place(state, L);
     return 0;
 }
 
@@ -86,20 +89,20 @@ bool vmj_is_event_handler(lua_CFunction function) {
 }
 
 /* An event that the program listens to would be sent without the profiler too. */
-static void mute(bool is_tight) {
-    if (is_tight && !muted) {
-        vmj_backstop_remove(NULL);
-        vmj_compiler_missed_events();
-        vmj_exits_forget(); /* A flush may be among them. */
-        vms_loss(vmj.recording, "stretches of JIT events, while a stack was at its largest size",
+void vmj_events_mute(vmj_state *state, bool is_tight) {
+    if (is_tight && !state->events.is_muted) {
+        vmj_backstop_remove(state, NULL);
+        vmj_compiler_missed_events(state);
+        vmj_exits_forget(state); /* A flush may be among them. */
+        vms_loss(state->recording, "stretches of JIT events, while a stack was at its largest size",
                  1);
     }
-    muted = is_tight;
+    state->events.is_muted = is_tight;
     if (!is_tight)
-        vmj.global->event_mask = EVERY_EVENT;
+        state->global->event_mask = EVERY_EVENT;
     for (subscription *event = subscriptions; event < subscriptions + SUBSCRIPTIONS; event++)
-        if (is_tight && !event->shared)
-            vmj.global->event_mask &= ~event->bit;
+        if (is_tight && !(state->events.shared & event->bit))
+            state->global->event_mask &= ~event->bit;
 }
 
 static void push_handlers(lua_State *L) { luaL_findtable(L, LUA_REGISTRYINDEX, "_VMEVENTS", 0); }
@@ -123,19 +126,20 @@ static void find_key(lua_State *L, subscription *event) {
     lua_setfield(L, LUA_REGISTRYINDEX, "_VMEVENTS");
 }
 
-static void take_over(lua_State *L) {
+static void take_over(vmj_state *state, lua_State *L) {
+    state->events.shared = 0;
     push_handlers(L);
     for (subscription *event = subscriptions; event < subscriptions + SUBSCRIPTIONS; event++) {
         lua_rawgeti(L, -1, event->key);
-        event->shared = !lua_isnil(L, -1);
+        state->events.shared |= lua_isnil(L, -1) ? 0 : event->bit;
         vml_registry_set(L, event);
-        if (event->wanted) {
+        if (state->events.wanted & event->bit) {
             vml_registry_get(L, &event->handler);
             lua_rawseti(L, -2, event->key);
         }
     }
     lua_pop(L, 1);
-    vmj.global->event_mask = EVERY_EVENT;
+    state->global->event_mask = EVERY_EVENT;
 }
 
 static void hand_back(lua_State *L) {
@@ -153,40 +157,44 @@ static void hand_back(lua_State *L) {
 
 static int attach(lua_State *L) {
     bool raises_error = !lua_isfunction(L, 1) || (!lua_isnoneornil(L, 2) && !lua_isstring(L, 2));
-    if (raises_error || !vmj_is_recorded(L) || !(vmj.features & VMS_RECORD_JIT))
+    vmj_state *state = vmj_state_of(L);
+    if (raises_error || !state || !state->events.is_listening)
         return original_attach(L);
     hand_back(L);
     original_attach(L);
-    take_over(L);
-    mute(muted);
+    take_over(state, L);
+    vmj_events_mute(state, state->events.is_muted);
     return 0;
 }
 
-void vmj_events_start(lua_State *L) {
+void vmj_events_start(vmj_state *state, lua_State *L) {
     vml_wrap(&original_attach, L, "jit", "attach", attach);
     if (!original_attach) {
-        vms_note(vmj.recording, VMS_RECORD_JIT,
+        vms_note(state->recording, VMS_RECORD_JIT,
                  "This state has no jit.attach, so no trace is seen.");
         return;
     }
     for (subscription *event = subscriptions; event < subscriptions + SUBSCRIPTIONS; event++) {
-        find_key(L, event);
+        if (!event->key)
+            find_key(L, event);
         /* Made once, since making it inside an event could set off the collector. */
         lua_pushcfunction(L, event->handler);
         vml_registry_set(L, &event->handler);
     }
-    vmj_compiler_start();
+    vmj_compiler_start(state);
     vmj_guards_start();
-    vmj_exits_start();
-    take_over(L);
-    muted = false;
+    state->events = (vmj_events){.is_listening = true,
+                                 .wanted = subscriptions[TRACE].bit | subscriptions[EXIT].bit};
+    take_over(state, L);
     if (vmj_layout.events_share_stack)
-        vmj_headroom_start(L, mute);
+        vmj_headroom_start(state);
 }
 
-void vmj_events_stop(lua_State *L) {
-    vmj_headroom_stop(L);
-    vmj_backstop_remove(NULL);
+void vmj_events_stop(vmj_state *state, lua_State *L) {
+    if (!state->events.is_listening)
+        return;
+    vmj_compiler_stop(state);
+    vmj_backstop_remove(state, NULL);
     hand_back(L);
-    vmj.global->event_mask = EVERY_EVENT;
+    state->global->event_mask = EVERY_EVENT;
 }

@@ -17,10 +17,8 @@ typedef struct node {
 
 typedef void visitor(vml_path path, vmj_value value);
 
-static const void *loaded, *registry;
 static vms_map names; /* From an address to its best name. */
 static vms_map seen;  /* The addresses that have been given. */
-static size_t modules_scanned;
 
 static bool read_key(vmj_value key, char text[VML_NAME_SIZE]) {
     const vmj_string *string = vmj_pointer(key);
@@ -92,27 +90,26 @@ static void visit_registered_type(vml_path type, vmj_value value) {
         each_field(vmj_pointer(value), (vml_path){type.key, ":", NULL}, visit_method);
 }
 
-void vmj_exports_name(vms_fn fn, const void *address) {
+void vmj_exports_name(vmj_exports *exports, vms_fn fn, const void *address) {
     if (!fn || vms_map_get(&seen, (uintptr_t)address, 0) ||
         !vms_map_put(&seen, (uintptr_t)address, 0, true))
         return;
     vml_path top = {"", "", NULL};
-    size_t modules = each_field(loaded, top, NULL);
-    if (modules != modules_scanned && !vms_map_get(&names, (uintptr_t)address, 0)) {
-        modules_scanned = each_field(loaded, top, visit_module);
-        each_field(registry, top, visit_registered_type);
+    size_t modules = each_field(exports->loaded, top, NULL);
+    if (modules != exports->modules_scanned && !vms_map_get(&names, (uintptr_t)address, 0)) {
+        exports->modules_scanned = each_field(exports->loaded, top, visit_module);
+        each_field(exports->registry, top, visit_registered_type);
     }
     const char *name = (const char *)(uintptr_t)vms_map_get(&names, (uintptr_t)address, 0);
     if (name && name[0])
         vms_fn_describe(fn, name, NULL, 0);
 }
 
-void vmj_exports_open(lua_State *L) {
+void vmj_exports_open(vmj_exports *exports, lua_State *L) {
     vml_raw_field(L, LUA_REGISTRYINDEX, "_LOADED");
-    loaded = lua_topointer(L, -1);
-    registry = lua_topointer(L, LUA_REGISTRYINDEX);
+    exports->loaded = lua_topointer(L, -1);
+    exports->registry = lua_topointer(L, LUA_REGISTRYINDEX);
     lua_pop(L, 1);
-    modules_scanned = 0;
 }
 
 static bool free_name(void *context, vms_map_entry *entry) {

@@ -7,11 +7,19 @@
 #include <lua.h>
 #include <vmscope/names.h>
 
+/* Where one state keeps its modules. */
+typedef struct vmj_exports {
+    const void *loaded, *registry;
+    size_t modules_scanned;
+} vmj_exports;
+
 /* For the state's thread. */
-void vmj_exports_open(lua_State *L);
+void vmj_exports_open(vmj_exports *exports, lua_State *L);
+
+/* Forgets the names of all states, at the end of a recording. */
 void vmj_exports_close(void);
 
 /* Renames `fn`, the function at `address`, the first time that it is given. */
-void vmj_exports_name(vms_fn fn, const void *address);
+void vmj_exports_name(vmj_exports *exports, vms_fn fn, const void *address);
 
 #endif

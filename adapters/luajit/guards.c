@@ -1,8 +1,9 @@
 #include "guards.h"
 
-#include "adapter.h"
+#include "state.h"
 #include "words.h"
 
+#include <pthread.h>
 #include <stdio.h>
 
 enum { IR_TYPE = 0x1f, REGISTER_SUNK = 253 };
@@ -17,9 +18,10 @@ static const char *const guard_names[GUARDS] = {
     [CALLER] = "caller"};
 
 static uint8_t guard_of_op[256];
-static vms_label guard_reasons[1 << GUARDS], branch_reason, loop_reason;
+static _Atomic vms_label guard_reasons[1 << GUARDS];
+static vms_label branch_reason, loop_reason;
 
-void vmj_guards_start(void) {
+static void name_guards(void) {
     for (unsigned op = 0; op < sizeof guard_of_op; op++) {
         const char *name = vmj_word(VMJ_IR_NAMES, op);
         guard_of_op[op] = op <= VMJ_IR_NOT_EQUAL       ? VALUE
@@ -32,6 +34,11 @@ void vmj_guards_start(void) {
     }
     branch_reason = vms_label_intern("a branch went the other way");
     loop_reason = vms_label_intern("a loop ended");
+}
+
+void vmj_guards_start(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, name_guards);
 }
 
 static unsigned guards_of(const vmj_trace *trace, const vmj_exit *exit) {
@@ -64,7 +71,8 @@ static bool ends_loop(vmj_instruction instruction) {
     return vmj_op(instruction) - vmj_layout.op_for_loop < LOOP_OPS;
 }
 
-void vmj_guard_explain(const vmj_trace *trace, const vmj_exit *exit, vms_jit_event *event) {
+void vmj_guard_explain(vmj_state *state, const vmj_trace *trace, const vmj_exit *exit,
+                       vms_jit_event *event) {
     const vmj_instruction *position = exit->position;
     const vmj_instruction *origin = vmj_exit_origin(VMJ_AT_REST, trace, exit);
     const vmj_prototype *prototype = vmj_prototype_around(VMJ_AT_REST, origin);
@@ -86,7 +94,7 @@ void vmj_guard_explain(const vmj_trace *trace, const vmj_exit *exit, vms_jit_eve
         event->reason = guard_reasons[guards];
     }
     vmj_frame frame = vmj_frame_of_prototype(prototype);
-    event->fn = vmj_name(&vmj.namer, &frame);
+    event->fn = vmj_name(&state->namer, &frame);
     event->line = vmj_line_at(prototype, origin);
 }
 

@@ -2,6 +2,8 @@
 #ifndef VMJ_GUARDS_H
 #define VMJ_GUARDS_H
 
+#include "states.h"
+
 #include "snapshots.h"
 
 #include <vmscope/jit.h>
@@ -13,7 +15,8 @@ typedef struct vmj_restored {
 void vmj_guards_start(void);
 
 /* Sets the event's function, line and reason. */
-void vmj_guard_explain(const vmj_trace *trace, const vmj_exit *exit, vms_jit_event *event);
+void vmj_guard_explain(vmj_state *state, const vmj_trace *trace, const vmj_exit *exit,
+                       vms_jit_event *event);
 
 vmj_restored vmj_guard_restored(const vmj_trace *trace, const vmj_exit *exit);
 

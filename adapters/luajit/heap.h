@@ -1,15 +1,27 @@
-/* Wraps the state's allocator, for `alloc`, `live` and `gc`. */
+/* Reports what the state's allocator does, for `alloc`, `live` and `gc`. */
 #ifndef VMJ_HEAP_H
 #define VMJ_HEAP_H
 
-#include <lua.h>
+#include "states.h"
 
-void vmj_heap_start(lua_State *L);
-void vmj_heap_watch_blocks(void);
-void vmj_heap_stop(lua_State *L);
+typedef struct vmj_heap {
+    bool is_watched;
+    atomic_bool is_allocating;
+    struct {
+        void *block; /* NULL if there is none. */
+        size_t size;
+        bool resized;
+        uint32_t line;
+    } newest;
+} vmj_heap;
+
+void vmj_heap_start(vmj_state *state);
+
+/* The state's allocator from then on. */
+void *vmj_heap_allocate(void *context, void *old, size_t old_size, size_t size, vmj_state *state);
 
 /* Reports the newest block. It is held back until LuaJIT has written its type into it, so call this
  * before the call path changes. */
-void vmj_heap_settle(void);
+void vmj_heap_settle(vmj_state *state);
 
 #endif

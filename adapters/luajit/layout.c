@@ -13,6 +13,11 @@ static uintptr_t word_at(const void *start, size_t index) {
     return vms_read(&word, (const uintptr_t *)start + index, sizeof word) ? word : 0;
 }
 
+bool vmj_read_main(const vmj_global *global, vmj_coroutine *copy) {
+    return vms_read(copy, (const void *)word_at((const void *)&global->main, 0), sizeof *copy) &&
+           copy->type == VMJ_COROUTINE && copy->global == global;
+}
+
 static void idle_hook(lua_State *L, lua_Debug *event) { (void)L, (void)event; }
 
 static bool global_fits(lua_State *L) {

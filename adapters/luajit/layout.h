@@ -194,6 +194,9 @@ extern struct vmj_layout {
 /* Measures the layout in `scratch`, a fresh state. False if this build is laid out otherwise. */
 bool vmj_layout_probe(lua_State *scratch);
 
+/* Copies the main coroutine. `global` may be any pointer: false unless it is that of a state. */
+bool vmj_read_main(const vmj_global *global, vmj_coroutine *copy);
+
 static inline const vmj_coroutine *vmj_coroutine_of(lua_State *L) { return (const void *)L; }
 
 static inline uintptr_t vmj_c_frame_of(const vmj_coroutine *coroutine) {

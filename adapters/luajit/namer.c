@@ -44,7 +44,12 @@ void vmj_namer_open(vmj_namer *namer) {
 void vmj_namer_close(vmj_namer *namer) {
     vms_map_clear(&namer->ids);
     vml_scripts_close(&namer->scripts);
+}
+
+void vmj_namer_forget_symbols(void) {
+    pthread_mutex_lock(&symbols_lock);
     vms_map_clear(&symbols);
+    pthread_mutex_unlock(&symbols_lock);
 }
 
 /* A copy of the frame's source string, or NULL if that has been freed. */

@@ -16,7 +16,10 @@ typedef struct vmj_namer {
 } vmj_namer;
 
 void vmj_namer_open(vmj_namer *namer);
-void vmj_namer_close(vmj_namer *namer); /* No other namer may be in use. */
+void vmj_namer_close(vmj_namer *namer);
+
+/* For the end of a recording, after which libraries may come and go. */
+void vmj_namer_forget_symbols(void);
 
 /* The frame's objects need not be alive. 0 for the profiler's own functions. */
 vms_fn vmj_name(vmj_namer *namer, const vmj_frame *frame);

@@ -3,23 +3,39 @@
 #ifndef VMJ_NGINX_H
 #define VMJ_NGINX_H
 
+#include "states.h"
+
 #include <lua.h>
 #include <stdbool.h>
+#include <vmscope/map.h>
+
+enum { VMJ_MOST_AWAITED = 256 };
+
+typedef struct vmj_nginx {
+    bool is_active;
+    bool expects_resumed; /* The last turn's coroutine has yielded in order to resume the next. */
+    bool is_named;        /* What coroutine.wrap returns has been given its name. */
+    lua_CFunction resume, yield, spawn, wait; /* The http and stream modules each have their own. */
+    /* Both ways between a suspended coroutine and the one that is inside coroutine.resume for it.
+     */
+    vms_map links;
+    const void *awaited[VMJ_MOST_AWAITED]; /* The arguments of the last ngx.thread.wait. */
+    int awaited_count;
+} vmj_nginx;
 
 /* Whether the state is one of nginx's. */
 bool vmj_nginx_owns(lua_State *L);
 
-bool vmj_nginx_is_recorded(void);
-
-void vmj_nginx_start(lua_State *L);
-void vmj_nginx_stop(void);
+/* Does nothing unless the state is nginx's by now, and nothing a second time. */
+void vmj_nginx_start(vmj_state *state, lua_State *L);
+void vmj_nginx_stop(vmj_state *state, lua_State *L);
 
 /* These bracket a call of lua_resume, and are false if the recorded state is not nginx's. At the
  * end, the turn of `L` is the last that began. */
-bool vmj_nginx_begin_turn(lua_State *L);
-bool vmj_nginx_end_turn(lua_State *L);
+bool vmj_nginx_begin_turn(vmj_state *state, lua_State *L);
+bool vmj_nginx_end_turn(vmj_state *state, lua_State *L);
 
 /* For a coroutine that is being freed. */
-void vmj_nginx_forget(const void *coroutine);
+void vmj_nginx_forget(vmj_state *state, const void *coroutine);
 
 #endif

@@ -1,5 +1,6 @@
 #include "objects.h"
 
+#include <pthread.h>
 #include <string.h>
 
 enum { OTHER, TABLE_PART, STACK, BLOCK_TYPES = VMJ_USERDATA + 1 };
@@ -29,11 +30,16 @@ static const struct {
 
 static vmj_block_type block_types[BLOCK_TYPES];
 
-void vmj_objects_start(void) {
+static void name_types(void) {
     for (int i = 0; i < BLOCK_TYPES; i++)
         if (block_kinds[i].name)
             block_types[i] = (vmj_block_type){vms_label_intern(block_kinds[i].name),
                                               block_kinds[i].mutable ? VMS_OBJECT_MUTABLE : 0};
+}
+
+void vmj_objects_start(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, name_types);
 }
 
 void vmj_block_prepare(void *block, size_t size) {
@@ -78,18 +84,16 @@ vmj_block_type vmj_block_classify(const void *block, size_t size, bool resized) 
     return block_types[!resized && has_object_head(object, size) ? object->type : OTHER];
 }
 
-static void adopt(vms_recording *recording, const void *block, size_t size, int type) {
-    vms_live_adopt(recording, (uintptr_t)block, size, block_types[type].label,
-                   block_types[type].flags);
-}
+/* `size` is 0 if it is not known. */
+typedef void visitor(void *context, const void *block, size_t size, int type);
 
-static void adopt_table(vms_recording *recording, const vmj_table *table) {
+static void visit_table(const vmj_table *table, visitor *visit, void *context) {
     size_t inline_slots = table->inline_slots & INLINE_SLOT_MASK;
-    adopt(recording, table, sizeof *table + inline_slots * sizeof(vmj_value), VMJ_TABLE);
+    visit(context, table, sizeof *table + inline_slots * sizeof(vmj_value), VMJ_TABLE);
     if (table->array_size && table->inline_slots <= 0)
-        adopt(recording, table->array, table->array_size * sizeof(vmj_value), TABLE_PART);
+        visit(context, table->array, table->array_size * sizeof(vmj_value), TABLE_PART);
     if (table->node_mask)
-        adopt(recording, table->nodes, (table->node_mask + (size_t)1) * NODE_BYTES, TABLE_PART);
+        visit(context, table->nodes, (table->node_mask + (size_t)1) * NODE_BYTES, TABLE_PART);
 }
 
 static size_t function_size(const vmj_function *function) {
@@ -97,18 +101,42 @@ static size_t function_size(const vmj_function *function) {
     return head + function->upvalue_count * sizeof(vmj_value);
 }
 
-void vmj_objects_adopt(vms_recording *recording, const vmj_global *global) {
+static void each_block(const vmj_global *global, visitor *visit, void *context) {
     for (const vmj_object *object = global->objects; object; object = object->next) {
         if (object->type == VMJ_TABLE)
-            adopt_table(recording, (const vmj_table *)object);
+            visit_table((const vmj_table *)object, visit, context);
         else if (object->type == VMJ_FUNCTION)
-            adopt(recording, object, function_size((const vmj_function *)object), VMJ_FUNCTION);
+            visit(context, object, function_size((const vmj_function *)object), VMJ_FUNCTION);
         else if (object->type == VMJ_PROTOTYPE)
-            adopt(recording, object, ((const vmj_prototype *)object)->bytes, VMJ_PROTOTYPE);
+            visit(context, object, ((const vmj_prototype *)object)->bytes, VMJ_PROTOTYPE);
+        else
+            visit(context, object, 0, object->type);
+        if (object->type == VMJ_COROUTINE)
+            visit(context, ((const vmj_coroutine *)object)->stack, 0, STACK);
     }
     for (size_t i = 0; i <= global->string_mask; i++) {
         const vmj_string *string = (const vmj_string *)(global->strings[i] & ~(uintptr_t)1);
         for (; string; string = (const vmj_string *)string->next)
-            adopt(recording, string, string_size(string), VMJ_STRING);
+            visit(context, string, string_size(string), VMJ_STRING);
     }
+    visit(context, global->strings, 0, OTHER);
+}
+
+static void adopt(void *recording, const void *block, size_t size, int type) {
+    if (size)
+        vms_live_adopt(recording, (uintptr_t)block, size, block_types[type].label,
+                       block_types[type].flags);
+}
+
+void vmj_objects_adopt(vms_recording *recording, const vmj_global *global) {
+    each_block(global, adopt, recording);
+}
+
+static void disown(void *thread, const void *block, size_t size, int type) {
+    (void)size, (void)type;
+    vms_free(thread, (uintptr_t)block, 0, VMS_FREED_DIRECTLY);
+}
+
+void vmj_objects_disown(vms_thread *thread, const vmj_global *global) {
+    each_block(global, disown, thread);
 }

@@ -22,4 +22,7 @@ vmj_block_type vmj_block_classify(const void *block, size_t size, bool resized);
 /* Puts the objects that are older than the recording in its censuses. */
 void vmj_objects_adopt(vms_recording *recording, const vmj_global *global);
 
+/* Takes the objects of a state that leaves the recording out of its censuses. */
+void vmj_objects_disown(vms_thread *thread, const vmj_global *global);
+
 #endif

@@ -1,82 +1,65 @@
 #include "places.h"
 
-#include "adapter.h"
 #include "heap.h"
+#include "state.h"
 #include "trail.h"
 
 #include <string.h>
 
-enum {
-    MAX_PATH_FRAMES = 256,
-    FREE_PATHS = 1000,
-    NS_PER_PATH = 5000000,
-    FREE_REPORTS = 4000,
-    NS_PER_REPORT = 500000,
-    TALLY_BITS = 11
-};
+enum { FREE_PATHS = 1000, NS_PER_PATH = 5000000, FREE_REPORTS = 4000, NS_PER_REPORT = 500000 };
 
-typedef struct tally {
-    vms_fn fn, cause_fn;
-    uint32_t line, cause_line;
-    vms_label reason;
-    uint32_t kind : 4, count : 28; /* A count of 0 marks a free entry. */
-    uint64_t time_ns;
-} tally;
-
-static tally tallies[1 << TALLY_BITS];
-static uint64_t started_ns, paths_spent, reports_spent, paths_missing;
-
-void vmj_places_start(void) {
-    memset(tallies, 0, sizeof tallies);
-    paths_spent = reports_spent = paths_missing = 0;
-    started_ns = vmj.elapsed_ns;
+void vmj_places_start(vmj_state *state) {
+    memset(state->places.tallies, 0, sizeof state->places.tallies);
+    state->places.paths_spent = state->places.reports_spent = state->places.paths_missing = 0;
+    state->places.started_ns = state->elapsed_ns;
 }
 
-vmj_ration vmj_places_allow(void) {
-    uint64_t elapsed_ns = vmj.elapsed_ns - started_ns;
-    if (paths_spent < FREE_PATHS + elapsed_ns / NS_PER_PATH) {
-        paths_spent++;
+vmj_ration vmj_places_allow(vmj_state *state) {
+    uint64_t elapsed_ns = state->elapsed_ns - state->places.started_ns;
+    if (state->places.paths_spent < FREE_PATHS + elapsed_ns / NS_PER_PATH) {
+        state->places.paths_spent++;
         return VMJ_WITH_PATH;
     }
-    if (reports_spent < FREE_REPORTS + elapsed_ns / NS_PER_REPORT) {
-        reports_spent++;
+    if (state->places.reports_spent < FREE_REPORTS + elapsed_ns / NS_PER_REPORT) {
+        state->places.reports_spent++;
         return VMJ_AT_ONCE;
     }
     return VMJ_HELD_BACK;
 }
 
-void vmj_places_locate(const vmj_coroutine *running) {
-    vmj_heap_settle();
-    vmj_trail_forget();
-    static vms_location locations[MAX_PATH_FRAMES + 1];
-    vmj_stack stack = vmj_scratch_stack(MAX_PATH_FRAMES);
-    vmj_stack_walk(&stack, vmj.global, running);
-    size_t depth = vmj_name_frames(&vmj.namer, stack.frames, stack.depth, locations);
+void vmj_places_locate(vmj_state *state, const vmj_coroutine *running) {
+    vmj_heap_settle(state);
+    vmj_trail_forget(state);
+    vms_location *locations = state->scratch_locations;
+    vmj_stack stack = vmj_scratch_stack(state, VMJ_PATH_FRAMES);
+    vmj_stack_walk(&stack, state->global, &state->turns, running);
+    size_t depth = vmj_name_frames(&state->namer, stack.frames, stack.depth, locations);
     if (stack.truncated)
         locations[depth++] = (vms_location){.fn = VMS_FN_TRUNCATED};
-    vms_locate(vmj.thread, locations, depth);
+    vms_locate(state->thread, locations, depth);
 }
 
-static void report_now(vms_jit_event *event, bool with_path) {
-    vmj_heap_settle();
-    vmj_trail_forget();
-    if (vmj.features & VMS_RECORD_CALLS) {
+static void report_now(vmj_state *state, vms_jit_event *event, bool with_path) {
+    vmj_heap_settle(state);
+    vmj_trail_forget(state);
+    if (state->features & VMS_RECORD_CALLS) {
         /* The recorder knows the path. */
     } else if (with_path) {
-        vmj_places_locate(vmj_execution_of(vmj.global)->running);
+        vmj_places_locate(state, vmj_execution_of(state->global)->running);
     } else {
         vms_location alone[] = {{.fn = event->fn}, {.fn = VMS_FN_TRUNCATED}};
-        vms_locate(vmj.thread, alone, 2);
-        paths_missing += event->count ? event->count : 1;
+        vms_locate(state->thread, alone, 2);
+        state->places.paths_missing += event->count ? event->count : 1;
     }
     event->size = sizeof *event;
-    vms_jit(vmj.thread, event);
+    vms_jit(state->thread, event);
 }
 
-static void report_tally(tally *held) {
+static void report_tally(vmj_state *state, vmj_tally *held) {
     if (!held->count)
         return;
-    report_now(&(vms_jit_event){.kind = held->kind,
+    report_now(state,
+               &(vms_jit_event){.kind = held->kind,
                                 .tier = VMS_TIER_INTERP,
                                 .fn = held->fn,
                                 .line = held->line,
@@ -89,33 +72,36 @@ static void report_tally(tally *held) {
     held->count = 0;
 }
 
-static void hold_back(const vms_jit_event *event) {
-    tally like = {event->fn,         event->cause_fn, event->line,
-                  event->cause_line, event->reason,   .kind = event->kind};
+static void hold_back(vmj_state *state, const vms_jit_event *event) {
+    vmj_tally like = {event->fn,         event->cause_fn, event->line,
+                      event->cause_line, event->reason,   .kind = event->kind};
     uint64_t key = (uint64_t)(like.fn << 12 ^ like.line) << 32 |
                    (like.reason << 20 ^ like.cause_fn << 10 ^ like.cause_line);
-    tally *held = &tallies[key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - TALLY_BITS)];
+    vmj_tally *held =
+        &state->places.tallies[key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - VMJ_TALLY_BITS)];
     if (!held->count || held->kind != like.kind ||
-        memcmp(held, &like, offsetof(tally, reason)) != 0 || held->reason != like.reason) {
-        report_tally(held);
+        memcmp(held, &like, offsetof(vmj_tally, reason)) != 0 || held->reason != like.reason) {
+        report_tally(state, held);
         *held = like;
     }
     held->count += event->count ? event->count : 1;
     held->time_ns += event->time_ns;
 }
 
-void vmj_places_report(vms_jit_event *event, vmj_ration ration) {
+void vmj_places_report(vmj_state *state, vms_jit_event *event, vmj_ration ration) {
     if (ration != VMJ_HELD_BACK)
-        report_now(event, ration == VMJ_WITH_PATH);
-    else if (!vms_is_paused(vmj.recording))
-        hold_back(event);
+        report_now(state, event, ration == VMJ_WITH_PATH);
+    else if (!vms_is_paused(state->recording))
+        hold_back(state, event);
 }
 
-void vmj_places_settle(void) {
-    for (tally *held = tallies; held < tallies + (1 << TALLY_BITS); held++)
-        report_tally(held);
-    if (paths_missing)
-        vms_loss(vmj.recording, "call paths of JIT events, which are rationed (counts are exact)",
-                 paths_missing);
-    paths_missing = 0;
+void vmj_places_settle(vmj_state *state) {
+    for (vmj_tally *held = state->places.tallies;
+         held < state->places.tallies + (1 << VMJ_TALLY_BITS); held++)
+        report_tally(state, held);
+    if (state->places.paths_missing)
+        vms_loss(state->recording,
+                 "call paths of JIT events, which are rationed (counts are exact)",
+                 state->places.paths_missing);
+    state->places.paths_missing = 0;
 }

@@ -1,12 +1,12 @@
 #include "requests.h"
 
-#include "adapter.h"
 #include "heap.h"
-#include "hosts.h"
 #include "search.h"
+#include "state.h"
 #include "threads.h"
 #include "turns.h"
 
+#include <dlfcn.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -48,7 +48,7 @@ typedef struct nginx_request {
     nginx_pool *pointers[POOL_FIELDS];
 } nginx_request;
 
-typedef struct request {
+typedef struct vmj_request {
     vms_fn name;
     vms_stack *region; /* The region's frame, while none of the request's code runs. */
 } request;
@@ -56,20 +56,8 @@ typedef struct request {
 static const nginx_request *(*request_of)(lua_State *L);
 static nginx_cleanup *(*add_cleanup)(nginx_pool *pool, size_t size);
 static const size_t *core_module; /* It starts with its index among the modules. */
-static size_t pool_field;
+static _Atomic size_t pool_field;
 static void (*original_set_data)(lua_State *L, void *data);
-static __typeof__(lua_pcall) *original_pcall;
-
-static bool is_active;
-static size_t stops;      /* A handler may stop the recording. */
-static vms_map requests;  /* By their pools. */
-static vms_map regions;   /* By their locations. */
-static request *upcoming; /* The one whose handler the next lua_pcall runs. */
-
-/* Making one takes four allocations. */
-enum { MOST_SPARES = 64 };
-static request *spares[MOST_SPARES];
-static size_t spare_count;
 
 static bool is_pool(const nginx_pool *address) {
     nginx_pool pool;
@@ -78,31 +66,31 @@ static bool is_pool(const nginx_pool *address) {
            pool.largest_block <= (size_t)(pool.end - (const char *)(address + 1));
 }
 
-static nginx_pool *pool_of(const nginx_request *handled) {
+static nginx_pool *pool_of(vmj_state *state, const nginx_request *handled) {
     for (size_t i = FIRST_POOL_FIELD; !pool_field && i < POOL_FIELDS; i++)
         if (is_pool(handled->pointers[i]))
             pool_field = i;
     if (pool_field)
         return handled->pointers[pool_field];
-    vms_loss(vmj.recording, "requests that are not regions, since this nginx is laid out otherwise",
-             1);
+    vms_loss(state->recording,
+             "requests that are not regions, since this nginx is laid out otherwise", 1);
     return NULL;
 }
 
-static vms_fn region_of(const nginx_location *location) {
-    vms_fn region = (vms_fn)vms_map_get(&regions, (uintptr_t)location, 0);
+static vms_fn region_of(vmj_state *state, const nginx_location *location) {
+    vms_fn region = (vms_fn)vms_map_get(&state->requests.regions, (uintptr_t)location, 0);
     if (region)
         return region;
     char name[VML_NAME_SIZE];
     snprintf(name, sizeof name, "location %.*s", (int)location->name_length, location->name);
     region = vms_fn_intern(VMS_KIND_REGION, name, NULL, 0);
-    vms_map_put(&regions, (uintptr_t)location, 0, region);
+    vms_map_put(&state->requests.regions, (uintptr_t)location, 0, region);
     return region;
 }
 
-static void end_region(request *known) {
-    vms_stack_resume(vmj.thread, known->region);
-    vms_stack_suspend(vmj.thread, NULL);
+static void end_region(vmj_state *state, request *known) {
+    vms_stack_resume(state->thread, known->region);
+    vms_stack_suspend(state->thread, NULL);
 }
 
 static void free_request(request *known) {
@@ -117,45 +105,58 @@ static bool free_entry(void *context, vms_map_entry *entry) {
     return false;
 }
 
-static void on_pool_freed(void *pool) {
-    request *known = (request *)(uintptr_t)vms_map_remove(&requests, (uintptr_t)pool, 0);
+/* It is in the pool, and may outlive the recording. */
+typedef struct pool_owner {
+    const vmj_global *global;
+    const nginx_pool *pool;
+} pool_owner;
+
+static void on_pool_freed(void *data) {
+    const pool_owner *owner = data;
+    vmj_state *state = vmj_state_at(owner->global);
+    if (!state)
+        return;
+    request *known =
+        (request *)(uintptr_t)vms_map_remove(&state->requests.by_pool, (uintptr_t)owner->pool, 0);
     if (!known)
         return;
-    vmj.busy++;
-    vmj_heap_settle();
-    end_region(known);
-    vmj.tasks.open_regions--;
-    upcoming = NULL;
-    if (spare_count < MOST_SPARES)
-        spares[spare_count++] = known;
+    state->busy++;
+    vmj_heap_settle(state);
+    end_region(state, known);
+    state->tasks.open_regions--;
+    state->requests.upcoming = NULL;
+    if (state->requests.spare_count < VMJ_SPARE_REQUESTS)
+        state->requests.spares[state->requests.spare_count++] = known;
     else
         free_request(known);
-    vmj.busy--;
+    state->busy--;
 }
 
-static request *new_request(nginx_pool *pool) {
-    request *made = spare_count ? spares[--spare_count] : calloc(1, sizeof *made);
+static request *new_request(vmj_state *state, nginx_pool *pool) {
+    request *made = state->requests.spare_count
+                        ? state->requests.spares[--state->requests.spare_count]
+                        : calloc(1, sizeof *made);
     if (made && !made->region)
         made->region = vms_stack_new();
-    nginx_cleanup *cleanup = made && made->region ? add_cleanup(pool, 0) : NULL;
-    if (cleanup && vms_map_put(&requests, (uintptr_t)pool, 0, (uintptr_t)made)) {
+    nginx_cleanup *cleanup = made && made->region ? add_cleanup(pool, sizeof(pool_owner)) : NULL;
+    if (cleanup && vms_map_put(&state->requests.by_pool, (uintptr_t)pool, 0, (uintptr_t)made)) {
         cleanup->handler = on_pool_freed;
-        cleanup->data = pool;
+        *(pool_owner *)cleanup->data = (pool_owner){state->global, pool};
         made->name = 0;
-        vmj.tasks.open_regions++;
+        state->tasks.open_regions++;
         return made;
     }
     free_request(made);
-    vms_loss(vmj.recording, "requests that are not regions, for want of memory", 1);
+    vms_loss(state->recording, "requests that are not regions, for want of memory", 1);
     return NULL;
 }
 
 /* Puts the request's region on the thread, until it is suspended. NULL, with nothing done, for a
  * timer and before nginx has chosen a location. */
-static request *enter(const nginx_request *handled) {
+static request *enter(vmj_state *state, const nginx_request *handled) {
     if (!handled || handled->signature != HTTP_SIGNATURE || handled->connection->descriptor < 0)
         return NULL;
-    nginx_pool *pool = pool_of(handled);
+    nginx_pool *pool = pool_of(state, handled);
     if (!pool)
         return NULL;
     /* A main request is the first thing in its pool. */
@@ -163,61 +164,65 @@ static request *enter(const nginx_request *handled) {
     if (main->signature != HTTP_SIGNATURE || main->connection != handled->connection)
         main = handled;
     const nginx_location *location = main->locations[*core_module];
-    request *known = (request *)(uintptr_t)vms_map_get(&requests, (uintptr_t)pool, 0);
-    if (!known && (!location->name_length || !(known = new_request(pool))))
+    request *known =
+        (request *)(uintptr_t)vms_map_get(&state->requests.by_pool, (uintptr_t)pool, 0);
+    if (!known && (!location->name_length || !(known = new_request(state, pool))))
         return NULL;
-    vms_fn name = location->name_length ? region_of(location) : known->name;
-    vmj_heap_settle();
+    vms_fn name = location->name_length ? region_of(state, location) : known->name;
+    vmj_heap_settle(state);
     if (known->name && known->name != name)
-        end_region(known);
-    vms_stack_resume(vmj.thread, known->name == name ? known->region : NULL);
+        end_region(state, known);
+    vms_stack_resume(state->thread, known->name == name ? known->region : NULL);
     if (known->name != name)
-        vms_span_begin(vmj.thread, name);
+        vms_span_begin(state->thread, name);
     known->name = name;
     return known;
 }
 
-void vmj_requests_make_task(lua_State *L) {
-    request *known = is_active ? enter(request_of(L)) : NULL;
-    vmj_turns_make_task(L);
+void vmj_requests_make_task(vmj_state *state, lua_State *L) {
+    request *known = state->requests.is_active ? enter(state, request_of(L)) : NULL;
+    vmj_turns_make_task(state, L);
     if (known)
-        vms_stack_suspend(vmj.thread, known->region);
+        vms_stack_suspend(state->thread, known->region);
 }
 
-static bool is_main_at_rest(lua_State *L) {
-    return vmj_is_recorded(L) && is_active && vmj_coroutine_of(L) == vmj.global->main &&
-           !vmj.global->main->c_frame && vmj_turns_last() == L;
+static bool is_main_at_rest(vmj_state *state, lua_State *L) {
+    return state->requests.is_active && vmj_coroutine_of(L) == state->global->main &&
+           !state->global->main->c_frame && vmj_turns_last(state) == L;
 }
 
 /* Filters, and other handlers that cannot yield, run on the main thread. nginx gives that their
  * request, and then calls them. Under a coroutine they are in its request already. */
 static void set_data(lua_State *L, void *data) {
     original_set_data(L, data);
-    if (!is_main_at_rest(L))
+    vmj_state *state = vmj_state_of(L);
+    if (!state || !is_main_at_rest(state, L))
         return;
-    vmj.busy++;
-    vmj_threads_follow();
-    upcoming = enter(data);
-    if (upcoming)
-        vms_stack_suspend(vmj.thread, upcoming->region);
-    vmj.busy--;
+    state->busy++;
+    vmj_threads_follow(state);
+    state->requests.upcoming = enter(state, data);
+    if (state->requests.upcoming)
+        vms_stack_suspend(state->thread, state->requests.upcoming->region);
+    state->busy--;
 }
 
-static int call_protected(lua_State *L, int arguments, int results, int handler) {
-    if (!is_main_at_rest(L) || !upcoming)
-        return original_pcall(L, arguments, results, handler);
-    request *known = upcoming;
-    vms_thread *thread = vmj.thread;
-    size_t stops_before = stops;
-    upcoming = NULL;
-    vms_stack_resume(thread, known->region);
-    int status = original_pcall(L, arguments, results, handler);
-    if (stops == stops_before) {
-        vmj_heap_settle();
-        vms_unwind_to(thread, VMS_FRAME_BASE);
-        vms_stack_suspend(thread, known->region);
-    }
-    return status;
+bool vmj_requests_begin_call(vmj_state *state, lua_State *L) {
+    if (!state->requests.upcoming || !is_main_at_rest(state, L))
+        return false;
+    state->requests.called = state->requests.upcoming;
+    state->requests.upcoming = NULL;
+    vms_stack_resume(state->thread, state->requests.called->region);
+    return true;
+}
+
+/* The handler may have stopped the recording, and started another. */
+void vmj_requests_end_call(vmj_state *state) {
+    if (!state->requests.called)
+        return;
+    vmj_heap_settle(state);
+    vms_unwind_to(state->thread, VMS_FRAME_BASE);
+    vms_stack_suspend(state->thread, state->requests.called->region);
+    state->requests.called = NULL;
 }
 
 static void find_nginx(void) {
@@ -225,26 +230,23 @@ static void find_nginx(void) {
     add_cleanup = (__typeof__(add_cleanup))dlsym(RTLD_DEFAULT, "ngx_pool_cleanup_add");
     core_module = dlsym(RTLD_DEFAULT, "ngx_http_core_module");
     vms_redirect("lua_setexdata", (void (*)(void))set_data, &original_set_data);
-    if (original_set_data)
-        VML_REDIRECT(lua_pcall, call_protected, original_pcall);
 }
 
-void vmj_requests_start(void) {
+void vmj_requests_start(vmj_state *state) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, find_nginx);
-    is_active = request_of && add_cleanup && core_module;
-    if (!is_active)
-        vms_note(vmj.recording, 0,
+    state->requests.is_active = request_of && add_cleanup && core_module;
+    if (!state->requests.is_active)
+        vms_note(state->recording, 0,
                  "Requests are not regions, because this nginx does not export its modules' API.");
 }
 
-void vmj_requests_stop(void) {
-    is_active = false;
-    stops++;
-    upcoming = NULL;
-    while (spare_count)
-        free_request(spares[--spare_count]);
-    vms_map_visit(&requests, free_entry, NULL);
-    vms_map_clear(&requests);
-    vms_map_clear(&regions);
+void vmj_requests_stop(vmj_state *state) {
+    state->requests.is_active = false;
+    state->requests.upcoming = NULL;
+    while (state->requests.spare_count)
+        free_request(state->requests.spares[--state->requests.spare_count]);
+    vms_map_visit(&state->requests.by_pool, free_entry, NULL);
+    vms_map_clear(&state->requests.by_pool);
+    vms_map_clear(&state->requests.regions);
 }

@@ -4,12 +4,32 @@
 #ifndef VMJ_REQUESTS_H
 #define VMJ_REQUESTS_H
 
-#include <lua.h>
+#include "states.h"
 
-void vmj_requests_start(void);
-void vmj_requests_stop(void);
+#include <lua.h>
+#include <vmscope/map.h>
+
+enum { VMJ_SPARE_REQUESTS = 64 };
+
+typedef struct vmj_requests {
+    bool is_active;
+    vms_map by_pool;
+    vms_map regions;              /* By their locations. */
+    struct vmj_request *upcoming; /* The one whose handler the next lua_pcall runs. */
+    struct vmj_request *called;   /* The one whose handler a lua_pcall is running. */
+    struct vmj_request *spares[VMJ_SPARE_REQUESTS]; /* Making one takes four allocations. */
+    size_t spare_count;
+} vmj_requests;
+
+void vmj_requests_start(vmj_state *state);
+void vmj_requests_stop(vmj_state *state);
 
 /* Makes a coroutine that nginx is about to start a task, inside its request if it has one. */
-void vmj_requests_make_task(lua_State *L);
+void vmj_requests_make_task(vmj_state *state, lua_State *L);
+
+/* These bracket a call of lua_pcall, which may run a request's filter. The second is needed only if
+ * the first is true. */
+bool vmj_requests_begin_call(vmj_state *state, lua_State *L);
+void vmj_requests_end_call(vmj_state *state);
 
 #endif

@@ -2,12 +2,16 @@
 #ifndef VMJ_RESUMES_H
 #define VMJ_RESUMES_H
 
+#include "states.h"
+
 #include <lua.h>
 
-/* Redirects the process's calls of lua_resume, the first time. */
-void vmj_resumes_watch(void);
+/* These bracket a call of lua_resume. The first gives the second its `resumer`, which is NULL if
+ * the state was not recorded then. */
+lua_State *vmj_resumes_begin(vmj_state *state, lua_State *L);
+void vmj_resumes_end(lua_State *L, lua_State *resumer);
 
 /* See vms_lua_running. */
-void vmj_resumes_announce(lua_State *L);
+void vmj_resumes_announce(vmj_state *state, lua_State *L);
 
 #endif

@@ -1,19 +1,22 @@
 #include "sampler.h"
 
-#include "adapter.h"
 #include "cycles.h"
 #include "exports.h"
 #include "registers.h"
 #include "snapshots.h"
-
-enum { RECENT_TRACES = 16 };
+#include "state.h"
 
 static vmj_namer namer;
 static vms_fn exit_phase;
 
-/* The collector overwrites the number of the trace that called it, so that trace is looked for
- * among those that samples have found running. */
-static int32_t recent_traces[RECENT_TRACES];
+/* What a sample shows. `state` is NULL if that is not recorded in full, and may then be gone. */
+typedef struct subject {
+    vmj_global *global;
+    vmj_state *state;
+    bool may_be_closed; /* Only the thread's own state is sure to outlast the walk. */
+} subject;
+
+static const vmj_turns *turns_of(subject of) { return of.state ? &of.state->turns : NULL; }
 
 static vms_fn phase_of(const vmj_global *global) {
     if (global->activity == VMJ_COLLECTING || (global->hook_flags & VMJ_HOOK_FINALISING))
@@ -23,10 +26,9 @@ static vms_fn phase_of(const vmj_global *global) {
     return global->activity == VMJ_EXITING ? exit_phase : 0;
 }
 
-static bool push_collecting_trace(vmj_stack *stack, const vmj_global *global,
-                                  const vmj_coroutine *coroutine) {
-    for (size_t i = 0; i < RECENT_TRACES; i++) {
-        const vmj_trace *trace = vmj_trace_numbered(global, recent_traces[i]);
+static bool push_collecting_trace(vmj_stack *stack, subject of, const vmj_coroutine *coroutine) {
+    for (size_t i = 0; of.state && i < VMJ_RECENT_TRACES; i++) {
+        const vmj_trace *trace = vmj_trace_numbered(of.global, of.state->recent_traces[i]);
         if (trace && vmj_trace_push_running(stack, trace, coroutine, 0))
             return true;
     }
@@ -34,40 +36,56 @@ static bool push_collecting_trace(vmj_stack *stack, const vmj_global *global,
 }
 
 /* True if it found the frames that the trace has inlined, and the one that it runs in. */
-static bool push_interrupted_trace(vmj_stack *stack, const vmj_global *global,
-                                   const vmj_coroutine *coroutine, uintptr_t address) {
+static bool push_interrupted_trace(vmj_stack *stack, subject of, const vmj_coroutine *coroutine,
+                                   uintptr_t address) {
+    const vmj_global *global = of.global;
     if (global->activity == VMJ_COLLECTING)
-        return push_collecting_trace(stack, global, coroutine);
+        return push_collecting_trace(stack, of, coroutine);
     const vmj_trace *trace = vmj_trace_numbered(global, global->activity);
     if (!trace)
         return false;
-    recent_traces[trace->number % RECENT_TRACES] = trace->number;
+    if (of.state)
+        of.state->recent_traces[trace->number % VMJ_RECENT_TRACES] = trace->number;
     if (address - trace->code >= trace->code_size)
         vmj_stack_push(stack, (vmj_frame){.kind = VMJ_FRAME_FOREIGN, .code = (void *)address});
     return vmj_trace_push_running(stack, trace, coroutine, address);
 }
 
-static void walk_interrupted(vmj_stack *stack, vmj_global *global, const vms_walk *walk) {
-    /* Nothing else may be read before it is known that no other thread is changing it. */
-    vmj_coroutine outermost = *global->main;
-    const vmj_execution *execution = vmj_execution_of(global);
-    if (!outermost.c_frame && (!vms_read(&outermost, execution->running, sizeof outermost) ||
-                               outermost.type != VMJ_COROUTINE))
-        return;
-    if (!vmj_registers_run(walk->registers, &outermost))
-        return;
+/* Nothing may be read plainly before it is known that no other thread is changing it. */
+static bool runs_here(subject of, const void *registers) {
+    vmj_coroutine outermost;
+    const vmj_coroutine *running;
+    const vmj_execution *execution = vmj_execution_of(of.global);
+    if (!of.may_be_closed) {
+        outermost = *of.global->main;
+        running = execution->running;
+    } else if (!vmj_read_main(of.global, &outermost) ||
+               !vms_read((void *)&running, (const void *)&execution->running, sizeof(void *))) {
+        return false;
+    }
+    if (!outermost.c_frame && (!vms_read(&outermost, running, sizeof outermost) ||
+                               outermost.type != VMJ_COROUTINE || outermost.global != of.global))
+        return false;
+    return vmj_registers_run(registers, &outermost);
+}
 
-    vms_fn phase = vmj.busy ? VMS_FN_PROFILER : phase_of(global);
-    vmj_cycles_sample(phase == VMS_FN_GC);
+static void walk_interrupted(vmj_stack *stack, subject of, const vms_walk *walk) {
+    if (!runs_here(of, walk->registers))
+        return;
+    vmj_global *global = of.global;
+    const vmj_execution *execution = vmj_execution_of(global);
+    vms_fn phase = of.state && of.state->busy ? VMS_FN_PROFILER : phase_of(global);
+    if (of.state)
+        vmj_cycles_sample(of.state, phase == VMS_FN_GC);
     if (phase)
         vmj_stack_push(stack, (vmj_frame){.kind = VMJ_FRAME_PHASE, .line = phase});
     if (phase == VMS_FN_PROFILER)
         return;
     vmj_chain chain;
-    vmj_chain_find(&chain, global, execution->running, VMJ_INTERRUPTED);
+    vmj_chain_find(&chain, global, turns_of(of), execution->running, VMJ_INTERRUPTED);
     const vmj_coroutine *coroutine = chain.members[chain.length - 1];
     if (execution->trace_base) {
-        bool placed = push_interrupted_trace(stack, global, coroutine, walk->address);
+        bool placed = push_interrupted_trace(stack, of, coroutine, walk->address);
         vmj_stack_walk_compiled(stack, &chain, execution->trace_base, placed);
     } else if (vmj_registers_run(walk->registers, coroutine)) {
         vmj_stack_walk_chain(stack, &chain, vmj_registers_position(walk->registers, coroutine));
@@ -78,7 +96,7 @@ static void walk_interrupted(vmj_stack *stack, vmj_global *global, const vms_wal
 
 static bool push_waiting_trace(vmj_stack *stack, const vmj_global *global,
                                const vmj_coroutine *coroutine) {
-    int32_t number = __atomic_load_n(&global->activity, __ATOMIC_RELAXED);
+    int32_t number = *VMJ_VIEW(stack->access, int32_t, &global->activity);
     if (number <= 0)
         return false;
     vmj_stack_push(stack, (vmj_frame){.kind = VMJ_FRAME_FOREIGN});
@@ -89,12 +107,15 @@ static bool push_waiting_trace(vmj_stack *stack, const vmj_global *global,
                                   VMJ_VIEW(stack->access, vmj_coroutine, coroutine), 0);
 }
 
-static void walk_waiting(vmj_stack *stack, vmj_global *global) {
+static void walk_waiting(vmj_stack *stack, subject of) {
+    vmj_global *global = of.global;
+    if (of.may_be_closed && !vmj_read_main(global, &(vmj_coroutine){0}))
+        return;
     vmj_outside_begin();
     const vmj_execution *execution =
         VMJ_VIEW(VMJ_FROM_OUTSIDE, vmj_execution, vmj_execution_of(global));
     vmj_chain chain;
-    vmj_chain_find(&chain, global, execution->running, VMJ_FROM_OUTSIDE);
+    vmj_chain_find(&chain, global, turns_of(of), execution->running, VMJ_FROM_OUTSIDE);
     const vmj_coroutine *coroutine = chain.members[chain.length - 1];
     if (execution->trace_base)
         vmj_stack_walk_compiled(stack, &chain, execution->trace_base,
@@ -103,14 +124,27 @@ static void walk_waiting(vmj_stack *stack, vmj_global *global) {
         vmj_stack_walk_chain(stack, &chain, vmj_saved_position(VMJ_FROM_OUTSIDE, coroutine));
 }
 
+/* Its `global` is NULL if there is nothing to show. */
+static subject subject_of(const vms_thread *thread) {
+    vmj_state *state = vmj_state_of_thread(thread);
+    if (!state)
+        return (subject){vms_thread_data(thread), NULL, true};
+    vmj_global *guest = state->binding.guest;
+    if (guest)
+        return (subject){guest, vmj_state_at(guest), true};
+    return (subject){state->binding.is_bound ? state->global : NULL, state, false};
+}
+
 bool vmj_sampler_walk(void *context, vms_thread *thread, vms_walk *walk) {
     (void)context;
+    subject of = subject_of(thread);
     vmj_stack stack = {walk->frames, (uint32_t)walk->capacity,
-                       .access = walk->registers ? VMJ_INTERRUPTED : VMJ_FROM_OUTSIDE};
-    if (walk->registers)
-        walk_interrupted(&stack, vms_thread_data(thread), walk);
-    else
-        walk_waiting(&stack, vms_thread_data(thread));
+                       walk->registers ? VMJ_INTERRUPTED : VMJ_FROM_OUTSIDE,
+                       .own_source = of.state ? of.state->own_source : NULL};
+    if (of.global && walk->registers)
+        walk_interrupted(&stack, of, walk);
+    else if (of.global)
+        walk_waiting(&stack, of);
     bool has_phase = stack.depth && stack.frames[0].kind == VMJ_FRAME_PHASE;
     walk->depth = stack.broken ? has_phase : stack.depth;
     walk->is_cut = stack.truncated && !stack.broken;
@@ -121,23 +155,23 @@ bool vmj_sampler_walk(void *context, vms_thread *thread, vms_walk *walk) {
 }
 
 bool vmj_sampler_name(void *context, vms_thread *thread, vms_naming *naming) {
-    (void)context, (void)thread;
+    (void)context;
+    vmj_state *state = vmj_state_of_thread(thread);
     const vmj_frame *frames = naming->frames;
-    for (size_t i = 0; i < naming->depth; i++)
+    for (size_t i = 0; state && i < naming->depth; i++)
         if (frames[i].builtin == VMJ_C_FUNCTION)
-            vmj_exports_name(vmj_name(&namer, &frames[i]), frames[i].code);
+            vmj_exports_name(&state->exports, vmj_name(&namer, &frames[i]), frames[i].code);
     naming->stack_depth = vmj_name_frames(&namer, naming->frames, naming->depth, naming->stack);
     return true;
 }
 
-void vmj_sampler_open(lua_State *L) {
-    vmj_exports_open(L);
+void vmj_sampler_open(void) {
     vmj_namer_open(&namer);
     exit_phase = vms_fn_intern(VMS_KIND_PHASE, "(trace exit)", NULL, 0);
-    memset(recent_traces, 0, sizeof recent_traces);
 }
 
 void vmj_sampler_close(void) {
     vmj_namer_close(&namer);
+    vmj_namer_forget_symbols();
     vmj_exports_close();
 }

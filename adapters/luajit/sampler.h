@@ -2,11 +2,10 @@
 #ifndef VMJ_SAMPLER_H
 #define VMJ_SAMPLER_H
 
-#include <lua.h>
 #include <vmscope/walks.h>
 
 /* These bracket the time during which the recorder may call the two below. */
-void vmj_sampler_open(lua_State *L);
+void vmj_sampler_open(void);
 void vmj_sampler_close(void);
 
 /* The frames are vmj_frame. */

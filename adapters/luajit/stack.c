@@ -9,9 +9,6 @@ enum {
     SEARCHED_C_FRAMES = 8
 };
 
-struct vmj_turns vmj_turns;
-const vmj_string *vmj_own_source;
-
 bool vmj_is_sound_base(vmj_access access, const vmj_coroutine *coroutine, const vmj_value *base) {
     vmj_value slot;
     /* A signal can arrive while a stack is being moved, so its memory may be gone. */
@@ -74,7 +71,7 @@ const vmj_prototype *vmj_prototype_around(vmj_access access, const vmj_instructi
 }
 
 void vmj_stack_push(vmj_stack *stack, vmj_frame frame) {
-    if (VMS_UNLIKELY(frame.source == vmj_own_source && frame.source)) {
+    if (VMS_UNLIKELY(frame.source == stack->own_source && frame.source)) {
         stack->depth -=
             stack->depth && stack->frames[stack->depth - 1].builtin == vmj_layout.builtin_pcall;
         return;
@@ -254,19 +251,19 @@ static const vmj_coroutine *resumed_by(vmj_access access, const vmj_coroutine *a
     return vmj_holds(held, VMJ_COROUTINE) ? vmj_pointer(held) : NULL;
 }
 
-/* The one that C has resumed from `resumer`, or NULL. `*place` is where to look in vmj_turns. */
+/* The one that C has resumed from `resumer`, or NULL. `*place` is where to look in `turns`. */
 static const vmj_coroutine *resumed_from_c(vmj_access access, const vmj_global *global,
-                                           const vmj_coroutine *resumer, uint32_t *place) {
-    uint32_t length = *VMJ_VIEW(access, uint32_t, &vmj_turns.chain.length), at = *place;
-    const void *const *members = (const void *const *)vmj_turns.chain.members;
+                                           const vmj_turns *turns, const vmj_coroutine *resumer,
+                                           uint32_t *place) {
+    uint32_t length = *VMJ_VIEW(access, uint32_t, &turns->chain.length), at = *place;
+    const void *const *members = (const void *const *)turns->chain.members;
     while (at + 1 < length && *VMJ_VIEW(access, uintptr_t, members + at) != (uintptr_t)resumer)
         at++;
     if (++at >= length)
         return NULL;
     *place = at;
     const vmj_coroutine *next = (const void *)*VMJ_VIEW(access, uintptr_t, members + at);
-    bool stands =
-        *VMJ_VIEW(access, vmj_turn_kind, &vmj_turns.kinds[at]) == VMJ_TURN_YIELDED_TO_RESUME;
+    bool stands = *VMJ_VIEW(access, vmj_turn_kind, &turns->kinds[at]) == VMJ_TURN_YIELDED_TO_RESUME;
     return stands || is_active(global, VMJ_VIEW(access, vmj_coroutine, next)) ? next : NULL;
 }
 
@@ -279,10 +276,11 @@ static bool was_entered_later(vmj_access access, const vmj_coroutine *inner,
     return inner_frame && (!outer_frame || inner_frame < outer_frame);
 }
 
-void vmj_chain_find(vmj_chain *chain, vmj_global *global, const vmj_coroutine *running,
-                    vmj_access access) {
+void vmj_chain_find(vmj_chain *chain, vmj_global *global, const vmj_turns *turns,
+                    const vmj_coroutine *running, vmj_access access) {
     chain->length = 0;
-    const vmj_coroutine *member = global->main;
+    const vmj_coroutine *main = (const void *)*VMJ_VIEW(access, uintptr_t, &global->main);
+    const vmj_coroutine *member = main;
     uint32_t place = 0;
     bool has_passed_running = false;
     do {
@@ -290,11 +288,11 @@ void vmj_chain_find(vmj_chain *chain, vmj_global *global, const vmj_coroutine *r
         has_passed_running |= member == running;
         /* Only C code, such as an event loop, runs on after a callback without setting it. */
         if (member == running &&
-            (member != global->main || *VMJ_VIEW(access, int32_t, &global->activity) != VMJ_IN_C))
+            (member != main || *VMJ_VIEW(access, int32_t, &global->activity) != VMJ_IN_C))
             return;
         const vmj_coroutine *next = resumed_by(access, member);
         if (!next || !is_active(global, VMJ_VIEW(access, vmj_coroutine, next)))
-            next = resumed_from_c(access, global, member, &place);
+            next = turns ? resumed_from_c(access, global, turns, member, &place) : NULL;
         if (has_passed_running && (!next || !was_entered_later(access, next, member)))
             return;
         member = next;
@@ -312,9 +310,10 @@ void vmj_stack_walk_chain(vmj_stack *stack, const vmj_chain *chain, vmj_position
                            vmj_saved_position(stack->access, chain->members[i]), 0);
 }
 
-void vmj_stack_walk(vmj_stack *stack, vmj_global *global, const vmj_coroutine *running) {
+void vmj_stack_walk(vmj_stack *stack, vmj_global *global, const vmj_turns *turns,
+                    const vmj_coroutine *running) {
     vmj_chain chain;
-    vmj_chain_find(&chain, global, running, stack->access);
+    vmj_chain_find(&chain, global, turns, running, stack->access);
     vmj_stack_walk_chain(stack, &chain,
                          vmj_saved_position(stack->access, chain.members[chain.length - 1]));
 }

@@ -31,11 +31,13 @@ static inline bool vmj_is_script(const vmj_frame *frame) {
     return frame->source && frame->first_line >= 0;
 }
 
-/* The caller sets the first three fields, and walks append to it, innermost frame first. */
+/* The caller sets the first four fields, and walks append to it, innermost frame first. */
 typedef struct vmj_stack {
     vmj_frame *frames;
     uint32_t capacity;
     vmj_access access;
+    /* The source of the function that is left out, with the pcall that it makes; or NULL. */
+    const vmj_string *own_source;
     uint32_t depth;
     bool truncated;
     bool broken; /* The frames made no sense. */
@@ -48,7 +50,11 @@ typedef struct vmj_position {
     bool skips_frame;    /* The frame at `base` is left out. */
 } vmj_position;
 
-enum { VMJ_MAX_NESTING = 256, VMJ_FIRST_LINK = 3 };
+enum {
+    VMJ_MAX_FRAMES = 1 << 15, /* Enough for the deepest stack that one coroutine may have. */
+    VMJ_MAX_NESTING = 256,
+    VMJ_FIRST_LINK = 3
+};
 
 /* The main coroutine, the one that it resumed, and so on. */
 typedef struct vmj_chain {
@@ -64,14 +70,15 @@ typedef enum vmj_turn_kind {
 
 /* The coroutines whose turns the recorder has been told of; see turns.h. A walk finds here the
  * resumers that no frame leads to. The state's thread writes it. */
-extern struct vmj_turns {
+typedef struct vmj_turns {
     vmj_chain chain;
     vmj_turn_kind kinds[VMJ_MAX_NESTING];
 } vmj_turns;
 
-/* `running` ends the chain even if C code resumed it. It may be NULL or dangle. */
-void vmj_chain_find(vmj_chain *chain, vmj_global *global, const vmj_coroutine *running,
-                    vmj_access access);
+/* `running` ends the chain even if C code resumed it. It may be NULL or dangle. `turns` may be
+ * NULL. */
+void vmj_chain_find(vmj_chain *chain, vmj_global *global, const vmj_turns *turns,
+                    const vmj_coroutine *running, vmj_access access);
 
 /* What the coroutine stored when it last called C. */
 vmj_position vmj_saved_position(vmj_access access, const vmj_coroutine *address);
@@ -88,10 +95,8 @@ void vmj_stack_walk_one(vmj_stack *stack, const vmj_coroutine *address, vmj_posi
 void vmj_stack_walk_chain(vmj_stack *stack, const vmj_chain *chain, vmj_position position);
 
 /* The same for a VM that has called out from the interpreter. */
-void vmj_stack_walk(vmj_stack *stack, vmj_global *global, const vmj_coroutine *running);
-
-/* The source of the module's `region`, which is left out, with the pcall that it makes; or NULL. */
-extern const vmj_string *vmj_own_source;
+void vmj_stack_walk(vmj_stack *stack, vmj_global *global, const vmj_turns *turns,
+                    const vmj_coroutine *running);
 
 void vmj_stack_push(vmj_stack *stack, vmj_frame frame);
 

@@ -1,6 +1,6 @@
 #include "tracker.h"
 
-#include "adapter.h"
+#include "state.h"
 
 #include <luajit.h>
 
@@ -14,9 +14,10 @@ static uintptr_t token_of(const vmj_coroutine *coroutine, const vmj_value *link)
 
 static bool is_frame(uintptr_t token) { return token <= UINT32_MAX; }
 
-static bool is_own_script(const vmj_value *link) {
+static bool is_own_script(const vmj_tracker *tracker, const vmj_value *link) {
     const vmj_function *function = vmj_function_in(link[-1]);
-    return function && !function->builtin && vmj_prototype_of(function)->source == vmj_own_source;
+    return function && !function->builtin &&
+           vmj_prototype_of(function)->source == tracker->state->own_source;
 }
 
 /* Frames of the profiler's own module, and those that LuaJIT makes for errors, are not tracked. */
@@ -25,17 +26,17 @@ static bool is_hidden(vmj_tracker *tracker, const vmj_value *link) {
     if (!function)
         return true;
     if (function->builtin == vmj_layout.builtin_pcall)
-        return is_own_script(vmj_caller_link(link));
+        return is_own_script(tracker, vmj_caller_link(link));
     if (function->builtin != VMJ_C_FUNCTION)
-        return is_own_script(link);
+        return is_own_script(tracker, link);
     vmj_frame frame = vmj_frame_of(function);
-    return !vmj_name(tracker->namer, &frame);
+    return !vmj_name(&tracker->state->namer, &frame);
 }
 
 /* The nearest tracked frame under `link`, or NULL. */
 static const vmj_value *caller_of(vmj_tracker *tracker, const vmj_coroutine *coroutine,
                                   const vmj_value *link) {
-    if (!vmj_link_kind(*link) && !(vmj_own_source && is_own_script(vmj_caller_link(link))))
+    if (!vmj_link_kind(*link) && !is_own_script(tracker, vmj_caller_link(link)))
         return vmj_own_link(vmj_caller_link(link));
     do
         link = vmj_caller_link(link);
@@ -45,10 +46,10 @@ static const vmj_value *caller_of(vmj_tracker *tracker, const vmj_coroutine *cor
 
 static void reenter_frames(vmj_tracker *tracker, const vmj_coroutine *coroutine,
                            const vmj_value *link) {
-    vmj_stack stack = vmj_scratch_stack(VMJ_MAX_FRAMES);
+    vmj_stack stack = vmj_scratch_stack(tracker->state, VMJ_MAX_FRAMES);
     vmj_stack_walk_one(&stack, coroutine, (vmj_position){.base = link + 1}, 0);
     for (const vmj_frame *frame = stack.frames + stack.depth; frame-- > stack.frames;) {
-        vms_fn fn = vmj_name(tracker->namer, frame);
+        vms_fn fn = vmj_name(&tracker->state->namer, frame);
         if (fn)
             vms_reenter(tracker->thread, fn, tier_of(frame), frame->slot);
     }
@@ -113,7 +114,7 @@ static void on_call(vmj_tracker *tracker, lua_State *L, lua_Debug *event, const 
     uintptr_t token = token_of(coroutine, link);
     vms_fn fn = frame.builtin == vmj_layout.builtin_pcall && is_hidden(tracker, link)
                     ? 0
-                    : vmj_name_callee(tracker->namer, &frame, L, event);
+                    : vmj_name_callee(&tracker->state->namer, &frame, L, event);
     link = coroutine->stack + token; /* Naming may have moved the stack. */
     bool replaces = vms_top_frame(tracker->thread) == token;
     /* A built-in that had to convert its arguments is dispatched again. */
@@ -134,7 +135,7 @@ static void on_call(vmj_tracker *tracker, lua_State *L, lua_Debug *event, const 
 static void on_return(vmj_tracker *tracker, lua_State *L, const vmj_value *link) {
     const vmj_coroutine *coroutine = vmj_coroutine_of(L);
     uintptr_t token = token_of(coroutine, link);
-    if (!is_own_script(link) && vms_unwind_to(tracker->thread, token))
+    if (!is_own_script(tracker, link) && vms_unwind_to(tracker->thread, token))
         vms_exit(tracker->thread, token);
     else
         return_to(tracker, coroutine, caller_of(tracker, coroutine, link));
@@ -151,7 +152,7 @@ void vmj_track(vmj_tracker *tracker, lua_State *L, lua_Debug *event) {
         on_return(tracker, L, link);
     } else {
         return_to(tracker, coroutine,
-                  is_own_script(link) ? caller_of(tracker, coroutine, link) : link);
+                  is_own_script(tracker, link) ? caller_of(tracker, coroutine, link) : link);
         set_stepping(tracker, L, false);
     }
 }

@@ -4,13 +4,13 @@
 #ifndef VMJ_TRACKER_H
 #define VMJ_TRACKER_H
 
-#include "namer.h"
+#include "states.h"
 
 #include <vmscope/vmscope.h>
 
 typedef struct vmj_tracker {
     vms_thread *thread;
-    vmj_namer *namer;
+    vmj_state *state;
     lua_Hook hook;
     bool tracing;
     bool stepping; /* The hook is waiting for an instruction. */
