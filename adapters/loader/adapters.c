@@ -47,7 +47,7 @@ static void report_no_adapter(const loader_runtime *runtime) {
                       runtime->title);
 }
 
-static void make_global(const void *inside) {
+void loader_make_global(const void *inside) {
     struct link_map *object = NULL;
     if (dladdr1(inside, &(Dl_info){0}, (void **)&object, RTLD_DL_LINKMAP) && object->l_name[0])
         dlopen(object->l_name, RTLD_LAZY | RTLD_NOLOAD | RTLD_GLOBAL);
@@ -65,7 +65,7 @@ void *loader_open_adapter(const loader_runtime *runtime) {
         report_no_adapter(runtime);
         return NULL;
     }
-    make_global(runtime->inside);
+    loader_make_global(runtime->inside);
     void *adapter = dlopen(path, RTLD_NOW);
     if (!adapter)
         loader_missed("the adapter for %s does not load (%s). Build one with 'vmscope "

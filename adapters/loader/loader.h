@@ -51,6 +51,9 @@ bool loader_identify_as(loader_language language, const void *caller, loader_run
 /* Looks for `name` in each folder of VMSCOPE_ADAPTERS. `path` has room for PATH_MAX bytes. */
 bool loader_find_file(const char *name, char *path);
 
+/* Puts the object that `inside` is in into the global scope. */
+void loader_make_global(const void *inside);
+
 /* A handle for dlsym, which stays open. NULL if this process cannot be recorded, and the reason has
  * then been reported. A runtime in a local scope is made global, for the adapter to link with. */
 void *loader_open_adapter(const loader_runtime *runtime);

@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include "attach.h"
 #include "hooks.h"
 #include "memory.h"
 #include "own_work.h"
@@ -154,7 +155,7 @@ static py_thread *attach(PyThreadState *state) {
     if (state->_status.finalizing)
         return NULL;
 #endif
-    if (!watch_for_end(state))
+    if (attach_is_own_state(state) || !watch_for_end(state))
         return NULL;
     py_thread *thread = state == current_state() ? unpark() : NULL;
     if (!thread && !(thread = new_thread(state)))

@@ -10,6 +10,7 @@
 #define COMMANDS(ROW) \
     /* Recording */ \
     ROW(run) \
+    ROW(attach) \
     /* Reading */ \
     ROW(report) \
     ROW(html) \

@@ -5,10 +5,12 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "base/error.h"
 #include "os/errno_guard.h"
+#include "os/own_memory.h"
 #include "record/output/relay.h"
 #include "record/output/writer.h"
 
@@ -27,8 +29,9 @@ static struct {
     vms__file to_command, from_command;
     const char *options; /* Lasts while the recording is awaited. */
     void (*stop)(void);
-    pid_t stopping_in; /* The process in which `stop` is running, or 0. Needs no lock. */
-    bool stop_was_called;
+    pid_t stopping_in;    /* The process in which `stop` is running, or 0. Needs no lock. */
+    bool stop_was_called; /* This and the next are the writer's. */
+    bool is_switched;
 } attachment;
 
 /* A program that closes the descriptor has cut the command off. */
@@ -83,11 +86,25 @@ void vms__attachment_started(vms_status status) {
 }
 
 static void *call_stop(void *unused) {
+    vms__muted++;
     pthread_detach(pthread_self());
     pthread_setname_np(pthread_self(), "vmscope");
     attachment.stop();
     VMS__PUBLISH(attachment.stopping_in, 0);
     return unused;
+}
+
+/* The command sends a byte for each pause and resume. None is ever read, so that all the processes
+ * that share the pipe can count them. */
+static void follow_switches(vms_recording *recording) {
+    int switches = 0;
+    if (ioctl(attachment.from_command.descriptor, FIONREAD, &switches) != 0 ||
+        switches % 2 == attachment.is_switched)
+        return;
+    pthread_mutex_lock(&recording->service.callbacks);
+    (switches % 2 == (int)recording->options->paused ? vms_resume : vms_pause)(recording);
+    pthread_mutex_unlock(&recording->service.callbacks);
+    attachment.is_switched = switches % 2;
 }
 
 uint64_t vms__attachment_follow(vms_recording *recording) {
@@ -99,6 +116,8 @@ uint64_t vms__attachment_follow(vms_recording *recording) {
         VMS__PUBLISH(attachment.stopping_in, getpid());
         pthread_t thread;
         attachment.stop_was_called = vms__spawn(&thread, call_stop, NULL);
+    } else {
+        follow_switches(recording);
     }
     return vms_now_ns() + COMMAND_CHECK_NS;
 }
@@ -139,7 +158,7 @@ static const char *open_attachment(const vms_channel *channel, void (*stop)(void
     vms__file_adopt(&attachment.from_command, channel->from_command);
     attachment.options = channel->options;
     attachment.stop = stop;
-    attachment.stop_was_called = false;
+    attachment.stop_was_called = attachment.is_switched = false;
     VMS__PUBLISH(attachment.stage, ATTACHMENT_AWAITED);
     return NULL;
 }
@@ -156,6 +175,7 @@ void vms_attach_serve(const vms_channel *channel, const char *(*start)(void), vo
     VMS__KEEP_ERRNO;
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, watch_attachment_forks);
+    vms__muted++; /* For good: the thread is the loader's, and ends after this. */
     await_last_attachment();
     vms__masking_lock(&vms__control_lock);
     const char *refusal = open_attachment(channel, stop);

@@ -90,9 +90,8 @@ uint64_t vms__pause_signal_follow(vms_recording *recording) {
 void vms__pause_signal_stop(vms_recording *recording) {
     int number = (int)recording->options->signal;
     struct sigaction current;
-    /* Under `vmscope run`, a late signal must not end a program that is on its way out. */
-    bool under_run = recording->under_command && !recording->is_attached;
-    if (number && !under_run && sigaction(number, NULL, &current) == 0 &&
+    /* Under the command, a late signal must not end a program that is on its way out. */
+    if (number && !recording->under_command && sigaction(number, NULL, &current) == 0 &&
         current.sa_handler == on_pause_signal)
         sigaction(number, &action_before_pause_signal, NULL);
 }
