@@ -261,7 +261,7 @@ vms_status session_start(const vms_options *options) {
     if (session_records(VMS_RECORD_LOCKS))
         locks_watch();
     vms_span_end(threads_probe(), VMS_FN_PROFILER);
-    session.booting = options ? NULL : vm_current_context();
+    session.booting = options || vms_attach_is_wanted() ? NULL : vm_current_context();
     perform(CHORE_HOOKS);
     session.booting = NULL;
     return VMS_OK;

@@ -230,12 +230,18 @@ static bool frames_match_the_public_api(const vm_context *context) {
     return matched > 0;
 }
 
-bool vm_check(vm_c_function caller) {
+bool vm_find_fields(void) {
+    if (event_in_context)
+        return true;
     /* An allocation is the one event that can be watched without switching a JIT off. */
     vm_hook_add(find_fields, RUBY_INTERNAL_EVENT_NEWOBJ);
     rb_ary_new();
     vm_hook_remove(find_fields);
-    if (!event_in_context)
+    return event_in_context;
+}
+
+bool vm_check(vm_c_function caller) {
+    if (!vm_find_fields())
         return false;
     const thread_head *thread = RTYPEDDATA_DATA(rb_thread_current());
     return thread->ractor->self == rb_funcall(rb_cRactor, rb_intern("current"), 0) &&

@@ -166,6 +166,9 @@ vm_c_function vm_c_function_of(VALUE method, int arity);
  * no arguments whose function is `caller`. */
 bool vm_check(vm_c_function caller);
 
+/* The part of that check that runs no Ruby code, and that vm_untraced and vm_uninterrupted need. */
+bool vm_find_fields(void);
+
 typedef void (*vm_hook)(VALUE unused, const vm_event *event);
 void vm_hook_add(vm_hook hook, rb_event_flag_t events);
 void vm_hook_remove(vm_hook hook);

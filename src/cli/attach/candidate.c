@@ -8,6 +8,8 @@
 #include "cli/command.h"
 #include "cli/launch/recorder_options.h"
 
+enum { TRIES_FOR_A_NEW_PROCESS = 10, PAUSE_BETWEEN_TRIES_US = 20000 };
+
 bool candidate_open(candidate *found, int pid, GError **error) {
     *found = (candidate){.process = target_open(pid, error)};
     g_autoptr(GArray) runtimes = found->process ? identify_runtimes(found->process) : NULL;
@@ -43,7 +45,14 @@ static int process_of(int thread) {
 
 bool candidate_open_named(candidate *found, int pid) {
     g_autoptr(GError) error = NULL;
-    if (!candidate_open(found, process_of(pid), &error)) {
+    /* A shell's $! names a process that may have yet to load its runtime. */
+    for (int tries = 0; candidate_open(found, process_of(pid), &error) && !found->runtime.name &&
+                        tries < TRIES_FOR_A_NEW_PROCESS;
+         tries++) {
+        candidate_clear(found);
+        g_usleep(PAUSE_BETWEEN_TRIES_US);
+    }
+    if (error) {
         g_autofree char *denial =
             error->code == G_FILE_ERROR_ACCES ? permission_explain(pid) : NULL;
         cli_fail("%s", denial ? denial : error->message);
