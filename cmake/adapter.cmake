@@ -24,3 +24,17 @@ endfunction()
 function(vmscope_add_adapter_file source destination)
   configure_file(${source} ${VMSCOPE_ADAPTER_ROOT}/${destination} COPYONLY)
 endfunction()
+
+# vmscope_add_reader(TARGET RUNTIME/ABI SOURCE...) adds the module with which `vmscope dump` reads
+# that runtime. It is loaded into the command, so it may use none of the runtime's symbols.
+function(vmscope_add_reader target folder)
+  add_library(${target} MODULE ${ARGN} ${PROJECT_SOURCE_DIR}/adapters/common/dump/reader.c)
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/adapters/common
+                             ${PROJECT_SOURCE_DIR}/include)
+  target_compile_options(${target} PRIVATE -fno-strict-aliasing)
+  if(NOT VMSCOPE_SANITIZE)
+    target_link_options(${target} PRIVATE -Wl,-z,defs)
+  endif()
+  set_target_properties(${target} PROPERTIES PREFIX "" SUFFIX "" OUTPUT_NAME reader.so
+    LIBRARY_OUTPUT_DIRECTORY ${VMSCOPE_ADAPTER_ROOT}/${folder})
+endfunction()

@@ -11,7 +11,7 @@ file(GLOB_RECURSE command_sources CONFIGURE_DEPENDS
 list(FILTER command_sources EXCLUDE REGEX "/main\\.c$")
 
 add_library(vmscope_command STATIC ${command_sources})
-target_include_directories(vmscope_command PUBLIC src PRIVATE adapters)
+target_include_directories(vmscope_command PUBLIC src adapters/common PRIVATE adapters)
 target_link_libraries(vmscope_command PUBLIC vmscope::static PkgConfig::plumbing ${VMSCOPE_DEMANGLER} m)
 
 include(${CMAKE_CURRENT_LIST_DIR}/web.cmake)

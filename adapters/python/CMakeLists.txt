@@ -17,6 +17,7 @@ foreach(file boot/sitecustomize.py vmscope/__init__.py vmscope/_vmscope.pyi vmsc
 endforeach()
 
 file(GLOB sources CONFIGURE_DEPENDS *.c)
+file(GLOB reader_sources CONFIGURE_DEPENDS dump/*.c line_table.c text.c)
 set(describe [[
 import sys, sysconfig
 print("%s;%d.%d%s;%s" % (sys.implementation.name, *sys.version_info[:2], sys.abiflags,
@@ -45,6 +46,8 @@ foreach(python IN LISTS pythons)
                         ${generated}/opcode_rows.h)
     target_include_directories(python_${CMAKE_MATCH_1} PRIVATE ${generated})
     target_include_directories(python_${CMAKE_MATCH_1} SYSTEM PRIVATE "${CMAKE_MATCH_2}")
+    vmscope_add_reader(python_${CMAKE_MATCH_1}_reader python/${CMAKE_MATCH_1} ${reader_sources})
+    target_include_directories(python_${CMAKE_MATCH_1}_reader SYSTEM PRIVATE "${CMAKE_MATCH_2}")
     # An installation is read-only, so Python would compile these at every start.
     execute_process(COMMAND ${python} -I -m compileall -q -f --invalidation-mode checked-hash
                             -s ${VMSCOPE_ADAPTER_ROOT} ${VMSCOPE_ADAPTER_ROOT}/python)

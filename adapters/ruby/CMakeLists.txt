@@ -25,6 +25,7 @@ string(REGEX REPLACE "(..)" "0x\\1," ruby_half "${ruby_half}")
 file(CONFIGURE OUTPUT ruby_half.h CONTENT "${ruby_half}\n")
 
 file(GLOB sources CONFIGURE_DEPENDS ext/*.c)
+file(GLOB reader_sources CONFIGURE_DEPENDS dump/*.c)
 foreach(ruby IN LISTS rubies)
   execute_process(
     COMMAND ${ruby} --disable=gems,rubyopt -rrbconfig -e
@@ -39,6 +40,10 @@ foreach(ruby IN LISTS rubies)
     vmscope_add_adapter(ruby_${version} ruby/${version} vmscope_native.so ${sources})
     target_include_directories(ruby_${version} PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
     target_include_directories(ruby_${version} SYSTEM PRIVATE ${headers} ${arch_headers})
+    if(version MATCHES "^(3\\.1|4\\.0)$")
+      vmscope_add_reader(ruby_${version}_reader ruby/${version} ${reader_sources})
+      target_include_directories(ruby_${version}_reader SYSTEM PRIVATE ${headers} ${arch_headers})
+    endif()
   endif()
 endforeach()
 

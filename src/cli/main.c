@@ -11,6 +11,8 @@
     /* Recording */ \
     ROW(run) \
     ROW(attach) \
+    /* Looking at a process */ \
+    ROW(dump) \
     /* Reading */ \
     ROW(report) \
     ROW(html) \

@@ -1,0 +1,34 @@
+/* What the kernel says of another process's threads. */
+#ifndef VMSCOPE_INSPECT_OS_THREADS_H
+#define VMSCOPE_INSPECT_OS_THREADS_H
+
+#include <dump/host.h>
+
+#include "inspect/target.h"
+
+enum { NO_CALL = -1 };
+
+typedef struct os_thread {
+    vmd_os_thread seen;
+    int own_id; /* Inside the process's namespace. */
+    char name[16];
+    char state; /* As `ps` shows it. */
+    long call;  /* The system call that it is in. */
+    uint64_t arguments[6];
+    uint64_t sp, pc; /* 0 while it runs. */
+} os_thread;
+
+typedef struct os_threads {
+    target *process;
+    GArray *all;   /* Of os_thread, which do not move. */
+    int id_offset; /* Of a thread's id in its pthread_t. 0 if not yet sought, and -1 if unknown. */
+} os_threads;
+
+os_threads os_threads_list(target *process);
+
+/* The functions of vmd_host. */
+os_thread *os_threads_find(os_threads *threads, uint64_t pthread, int own_id);
+os_thread *os_threads_with_stack(os_threads *threads, uint64_t address);
+bool os_thread_look_again(const target *process, os_thread *thread);
+
+#endif
