@@ -1,7 +1,6 @@
 /* Finds and opens the adapter for a runtime, or reports why this process goes without. */
 #include <dlfcn.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <link.h>
 #include <stdio.h>
@@ -9,6 +8,7 @@
 #include <unistd.h>
 
 #include "loader.h"
+#include "programs.h"
 
 bool loader_find_file(const char *name, char *path) {
     const char *roots = loader_variable("VMSCOPE_ADAPTERS");
@@ -19,6 +19,13 @@ bool loader_find_file(const char *name, char *path) {
             return true;
         root += length;
     }
+    return false;
+}
+
+bool loader_find_script(const char *name, char *path) {
+    if (loader_find_file(name, path))
+        return true;
+    loader_missed("vmscope's %s is missing. Install vmscope again", name);
     return false;
 }
 
@@ -34,13 +41,15 @@ static bool may_write_profile(void) {
 }
 
 static void report_no_adapter(const loader_runtime *runtime) {
-    char program[PATH_MAX] = "";
-    bool is_interpreter = readlink("/proc/self/exe", program, sizeof program - 1) > 0 &&
-                          loader_is_named_like_runtime(program);
-    const char *quote = strchr(program, ' ') ? "'" : "";
-    if (is_interpreter)
+    char path[PATH_MAX] = "";
+    bool is_interpreter = readlink("/proc/self/exe", path, sizeof path - 1) > 0 &&
+                          program_is_named_like_runtime(path);
+    const char *quote = strchr(path, ' ') ? "'" : "";
+    if (runtime->is_too_new)
+        loader_missed("%s is newer than this vmscope. Upgrade vmscope", runtime->title);
+    else if (is_interpreter)
         loader_missed("there is no adapter for %s. Build one with: vmscope build-adapter %s%s%s",
-                      runtime->title, quote, program, quote);
+                      runtime->title, quote, path, quote);
     else
         loader_missed("there is no adapter for %s. Build one by giving 'vmscope build-adapter' an "
                       "interpreter of that version",
@@ -66,6 +75,7 @@ void *loader_open_adapter(const loader_runtime *runtime) {
         return NULL;
     }
     loader_make_global(runtime->inside);
+    loader_prepare_for_exec();
     void *adapter = dlopen(path, RTLD_NOW);
     if (!adapter)
         loader_missed("the adapter for %s does not load (%s). Build one with 'vmscope "

@@ -14,7 +14,10 @@
 
 #define LOADER_EXPORT __attribute__((visibility("default")))
 
-/* The value that the process really has, or NULL. Safe in a signal handler. */
+/* The entry "NAME=value" in `environment`, or NULL. Safe in a signal handler. */
+char *const *loader_entry(char *const *environment, const char *name);
+
+/* The value that the process really has, which getenv may not give. Safe in a signal handler. */
 const char *loader_variable(const char *name);
 
 static inline bool loader_is_under_run(void) { return loader_variable("VMSCOPE_RUN"); }
@@ -39,6 +42,7 @@ typedef struct loader_runtime {
     char adapter[48];   /* Under an adapter root, such as "lua/5.3/vmscope.so". */
     const char *oldest; /* NULL if this version is supported, or else the first that is. */
     const void *inside; /* An address in the runtime's own object. */
+    bool is_too_new;    /* No adapter can be built for it. */
 } loader_runtime;
 
 /* Finds the runtime that `caller` can reach, or with NULL the first in the process. It only looks:
@@ -54,6 +58,9 @@ bool loader_find_file(const char *name, char *path);
 /* Puts the object that `inside` is in into the global scope. */
 void loader_make_global(const void *inside);
 
+/* The same, for a boot script. If it is missing, that has been reported. */
+bool loader_find_script(const char *name, char *path);
+
 /* A handle for dlsym, which stays open. NULL if this process cannot be recorded, and the reason has
  * then been reported. A runtime in a local scope is made global, for the adapter to link with. */
 void *loader_open_adapter(const loader_runtime *runtime);
@@ -63,11 +70,13 @@ void *loader_open_adapter(const loader_runtime *runtime);
  * standard error. Keeps errno. */
 void loader_missed(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
-/* The same, for a program that this process is about to start. It does not allocate. */
-void loader_missed_program(const char *path, const char *reason);
+/* The same, for a program that is about to start with `environment`. The process may have no
+ * runtime, so this never prints. It neither allocates nor locks. */
+void loader_missed_program(const char *file, char *const *environment, const char *reason);
 
-/* True for a path that ends in a name such as lua5.4, ruby or python3.13t. */
-bool loader_is_named_like_runtime(const char *path);
+/* Looks up what exec will need. Once an adapter is at work, a look-up takes locks of the
+ * recorder's, which a signal handler or a child of vfork must not. */
+void loader_prepare_for_exec(void);
 
 /* For when a Lua state has been taken in another way: LUA_INIT will not lead to boot.lua. */
 void loader_withhold_lua_init(void);

@@ -11,13 +11,13 @@ static bool identify_lua(const void *caller, loader_runtime *runtime) {
                                        "lua_callk", "lua_getfenv"};
     const void *inside = loader_symbol(caller, "luaJIT_setmode");
     if (inside && loader_symbol(caller, "luaJIT_profile_start")) {
-        *runtime =
-            (loader_runtime){LOADER_LUAJIT, "LuaJIT 2.1", "luajit/2.1/vmscope.so", NULL, inside};
+        *runtime = (loader_runtime){LOADER_LUAJIT, "LuaJIT 2.1", "luajit/2.1/vmscope.so",
+                                    .inside = inside};
         return true;
     }
     if (inside) {
-        *runtime =
-            (loader_runtime){LOADER_LUAJIT, "LuaJIT 2.0", "luajit/2.0/vmscope.so", "2.1", inside};
+        *runtime = (loader_runtime){LOADER_LUAJIT, "LuaJIT 2.0", "luajit/2.0/vmscope.so", "2.1",
+                                    .inside = inside};
         return true;
     }
     for (int minor = 5; minor >= 1; minor--) {
@@ -57,7 +57,9 @@ static bool identify_python(const void *caller, loader_runtime *runtime) {
     int minor = number ? (int)(*number >> 16 & 0xff) : (int)strtol(rest + 1, NULL, 10);
     const char *flags = loader_symbol(caller, "_Py_DecRefShared") ? "t" : "";
     *runtime = (loader_runtime){
-        .language = LOADER_PYTHON, .oldest = number ? NULL : "3.11", .inside = describe};
+        .language = LOADER_PYTHON, .inside = describe, .is_too_new = major * 100 + minor > 315};
+    if (!number || (*flags && minor < 14))
+        runtime->oldest = *flags ? "3.14t" : "3.11";
     snprintf(runtime->title, sizeof runtime->title, "Python %d.%d%s", major, minor, flags);
     snprintf(runtime->adapter, sizeof runtime->adapter, "python/%d.%d%s/_vmscope.so", major, minor,
              flags);

@@ -1,14 +1,50 @@
-#include <string.h>
+/* Each runtime reads its start-up variables with getenv, wherever it was loaded from. The loader
+ * answers those reads with values that lead to a boot script. The environment itself stays as the
+ * user or a wrapper set it, and that is what the program and its children see. */
+#include <errno.h>
+#include <stdlib.h>
 #include <unistd.h>
 
+#include "boot.h"
 #include "loader.h"
 
-const char *loader_variable(const char *name) {
-    size_t length = strlen(name);
-    for (char **entry = environ; length && entry && *entry; entry++)
-        if (**entry == *name && strncmp(*entry, name, length) == 0 && (*entry)[length] == '=')
-            return *entry + length + 1;
+/* An allocator or a sanitizer may ask for a variable before it can serve a call of its own, so this
+ * calls nothing. Returns what follows `start` in `text`, or NULL. */
+static const char *after(const char *start, const char *text) {
+    while (*start && *start == *text)
+        start++, text++;
+    return *start ? NULL : text;
+}
+
+char *const *loader_entry(char *const *environment, const char *name) {
+    for (char *const *entry = environment; *name && entry && *entry; entry++) {
+        const char *rest = after(name, *entry);
+        if (rest && *rest == '=')
+            return entry;
+    }
     return NULL;
 }
 
-void loader_withhold_lua_init(void) {}
+const char *loader_variable(const char *name) {
+    char *const *entry = loader_entry(environ, name);
+    return entry ? after(name, *entry) + 1 : NULL;
+}
+
+LOADER_EXPORT char *getenv(const char *name) {
+    const char *value = loader_variable(name);
+    boot_answer *answer = after("LUA_", name)                  ? boot_lua
+                          : after("RUBY", name)                ? boot_ruby
+                          : after("PYTHONPATH", name)          ? boot_old_python
+                          : after("__PYVENV_LAUNCHER__", name) ? boot_python
+                                                               : NULL;
+    if (answer && loader_is_under_run()) {
+        int saved = errno;
+        value = answer(name, value, __builtin_return_address(0));
+        errno = saved;
+    }
+    return (char *)value;
+}
+
+/* AddressSanitizer refuses to start behind a preloaded library, for fear that it replaces malloc.
+ * `vmscope run` puts the same in ASAN_OPTIONS, for a program that has this function itself. */
+LOADER_EXPORT const char *__asan_default_options(void) { return "verify_asan_link_order=0"; }

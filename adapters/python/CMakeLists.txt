@@ -12,7 +12,7 @@ if(NOT pythons)
   endif()
 endif()
 
-foreach(file boot/sitecustomize.py vmscope/__init__.py vmscope/_vmscope.pyi vmscope/py.typed)
+foreach(file boot/start.py vmscope/__init__.py vmscope/_vmscope.pyi vmscope/py.typed)
   vmscope_add_adapter_file(${file} python/${file})
 endforeach()
 

@@ -61,11 +61,17 @@ static bool examine(const char *path) {
         terminal_paragraph(stdout, STYLE_PLAIN, "  ", "%s", obstacle);
         return false;
     }
-    for (guint i = 0; i < result.errors->len; i++)
-        terminal_paragraph(stdout, STYLE_DIM, "  ", "%s", (const char *)result.errors->pdata[i]);
+    bool lacks_adapter = runs;
+    for (guint i = 0; i < result.errors->len; i++) {
+        const char *error = result.errors->pdata[i];
+        if (!strstr(error, "there is no adapter"))
+            terminal_paragraph(stdout, STYLE_DIM, "  ", "%s", error);
+        if (strstr(error, "was not recorded: ") && !strstr(error, "build-adapter"))
+            lacks_adapter = false;
+    }
     g_autofree char *word = strchr(path, ' ') ? g_shell_quote(path) : g_strdup(path);
     g_autofree char *safe = text_line(word);
-    if (runs)
+    if (lacks_adapter)
         printf("  build one with: vmscope build-adapter %s\n", safe);
     return false;
 }

@@ -8,7 +8,6 @@
 #include "cli/launch/environment.h"
 #include "cli/launch/outcome.h"
 #include "cli/launch/recorder_options.h"
-#include "cli/launch/runtimes.h"
 #include "cli/launch/survivors.h"
 
 /* As a shell has them. */
@@ -33,16 +32,14 @@ static child_result record(char *const *command, const destination *profile) {
             switch_id = g_strdup_printf("%d", id);
     }
     environment = environment_with_option(environment, "switch", switch_id);
-    return child_run(command, environment, &pause);
+    missed_processes *missed = missed_listen(profile, &environment);
+    child_result result = child_run(command, environment, &pause, missed);
+    missed_finish(missed, command[0]);
+    return result;
 }
 
 static void explain_trouble(char *const *command, const outcome *joined, bool still_running) {
-    g_autofree char *bypass = runtime_find_bypass(command);
-    if (bypass)
-        cli_warn("'%s' ignores the start-up variable that loads vmscope; run it without that "
-                 "option to profile it",
-                 bypass);
-    else if (!joined->runtime && !still_running && !joined->is_cut_short)
+    if (!joined->runtime && !joined->errors->len && !still_running && !joined->is_cut_short)
         cli_warn("'%s' never started a supported runtime (Lua, LuaJIT, Ruby, Python, or a VM that "
                  "links vmscope); 'vmscope doctor' lists those found",
                  command[0]);

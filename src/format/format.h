@@ -53,7 +53,8 @@ typedef enum vms__chunk_type {
     VMS__CHUNK_STALLS,
     VMS__CHUNK_HOLDERS,
     VMS__CHUNK_ADDRESSES = 32,
-    VMS__CHUNK_SYMBOLS
+    VMS__CHUNK_SYMBOLS,
+    VMS__CHUNK_MISSED
 } vms__chunk_type;
 
 typedef enum vms__detail_kind {

@@ -1,4 +1,5 @@
 #include "read/build.h"
+#include "read/missed.h"
 #include "read/process.h"
 
 typedef struct load_progress {
@@ -78,6 +79,7 @@ static bool fill_model(model *profile, stream_index *index, load_progress *progr
             read_process(&draft, kept++, streams->pdata[id], count_chunk, progress);
         else
             skip_process(&draft, id, streams->pdata[id]);
+    read_missed(&draft);
     if (!limits_check_memory(index, profile->path, error))
         return false;
     describe_damage(&draft);

@@ -1,48 +1,26 @@
--- `vmscope run` points LUA_INIT here. This starts recording, then runs the user's own LUA_INIT.
+-- Under `vmscope run`, the loader gives this as LUA_INIT once it has found an adapter that loads.
+-- It starts recording, then runs the user's own LUA_INIT.
 
 local major, minor = _VERSION:match("(%d+)%.(%d+)")
-local luajit = package.loaded.jit
-local runtime = luajit and luajit.version or _VERSION
-local folder = luajit and "luajit/" .. runtime:match("%d+%.%d+") or "lua/" .. major .. "." .. minor
+local folder = package.loaded.jit and "luajit/2.1" or "lua/" .. major .. "." .. minor
 
-local function read_all(path)
-    local file = io.open(path, "rb")
-    if file then
-        local text = file:read("*a")
-        file:close()
-        return text
-    end
-end
-
--- A file that is opened here would leave a finaliser behind, and one that runs at the stack's limit
--- changes the program's error. So none is opened unless the adapter is missing.
 local function load_adapter()
-    local failures = {}
-    for root in (os.getenv("VMSCOPE_ADAPTERS") or ""):gmatch("[^:]+") do
-        local path = root .. "/" .. folder .. "/vmscope.so"
-        local boot, reason = package.loadlib(path, "vmscope_boot")
+    local boot, problem
+    for root in os.getenv("VMSCOPE_ADAPTERS"):gmatch("[^:]+") do
+        boot, problem = package.loadlib(root .. "/" .. folder .. "/vmscope.so", "vmscope_boot")
         if boot then
             return boot
         end
-        failures[#failures + 1] = {path = path, reason = reason}
     end
-    local problem = "there is no adapter for " .. runtime
-    for _, failure in ipairs(failures) do
-        if read_all(failure.path) then
-            problem = "the adapter for " .. runtime .. " does not load (" .. failure.reason .. ")"
-        end
-    end
-    local command = (read_all("/proc/self/cmdline") or ""):match("^[%w%p \128-\255]+") or "lua"
-    io.stderr:write("vmscope: ", problem, ", so it runs unprofiled. Build one with: ",
-        "vmscope build-adapter ", command, "\n")
+    io.stderr:write("vmscope: this Lua runs unprofiled: ", problem, "\n")
 end
 
 local function load_user_init()
     local name = "LUA_INIT_" .. major .. "_" .. minor
-    local init = _VERSION ~= "Lua 5.1" and os.getenv("VMSCOPE_USER_" .. name)
+    local init = _VERSION ~= "Lua 5.1" and os.getenv(name)
     if not init then
         name = "LUA_INIT"
-        init = os.getenv("VMSCOPE_USER_" .. name)
+        init = os.getenv(name)
     end
     if not init then
         return nil

@@ -47,7 +47,8 @@ static void release_streams(void) {
     close(STDOUT_FILENO);
 }
 
-static int relay_until_exit(pid_t command, const sigset_t *signals, child_switch *pause) {
+static int relay_until_exit(pid_t command, const sigset_t *signals, child_switch *pause,
+                            missed_processes *missed) {
     witness group = witness_start();
     for (;;) {
         siginfo_t info;
@@ -59,6 +60,7 @@ static int relay_until_exit(pid_t command, const sigset_t *signals, child_switch
             if (!delivered && info.si_pid != command)
                 kill(command, number);
         }
+        missed_collect(missed);
         /* As the first process of a container, we are given every orphan. */
         for (pid_t ended; (ended = waitpid(-1, &status, WNOHANG)) > 0;) {
             if (ended == command) {
@@ -69,7 +71,8 @@ static int relay_until_exit(pid_t command, const sigset_t *signals, child_switch
     }
 }
 
-child_result child_run(char *const *command, char **environment, child_switch *pause) {
+child_result child_run(char *const *command, char **environment, child_switch *pause,
+                       missed_processes *missed) {
     /* A pipe would need two descriptors that the command itself can do without. */
     int *start_error =
         mmap(NULL, sizeof(int), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
@@ -90,7 +93,7 @@ child_result child_run(char *const *command, char **environment, child_switch *p
         _exit(EXIT_FAILURE);
     if (pid > 0) {
         release_streams();
-        result.wait_status = relay_until_exit(pid, &signals, pause);
+        result.wait_status = relay_until_exit(pid, &signals, pause, missed);
     }
     result.start_error = *start_error;
     munmap(start_error, sizeof(int));

@@ -2,6 +2,7 @@
 #ifndef VMSCOPE_CLI_LAUNCH_CHILD_H
 #define VMSCOPE_CLI_LAUNCH_CHILD_H
 
+#include "cli/launch/missed.h"
 #include "os/shared_switch.h"
 
 typedef struct child_result {
@@ -18,7 +19,8 @@ typedef struct child_switch {
 /* Gives up our standard input and output to the command, passes signals on, and waits. Adds the
  * command's pid to its environment as VMSCOPE_RUN_PID. The switch's signal is not passed on, and
  * the command starts with it ignored. Call it before any thread starts. */
-child_result child_run(char *const *command, char **environment, child_switch *pause);
+child_result child_run(char *const *command, char **environment, child_switch *pause,
+                       missed_processes *missed);
 
 /* Returns the command's exit status, or dies by the signal that killed it. */
 int child_mirror_status(int wait_status);

@@ -25,12 +25,16 @@ static void read_stream(outcome *result, vms__span row) {
         result->runtime = take_text(&row);
 }
 
+static void add_error(outcome *result, vms__span row) {
+    g_autofree char *text = take_text(&row);
+    if (!g_ptr_array_find_with_equal_func(result->errors, text, g_str_equal, NULL))
+        g_ptr_array_add(result->errors, g_steal_pointer(&text));
+}
+
 static void read_note(outcome *result, vms__span row) {
     skip_numbers(&row, 1);
-    bool is_error = vms__take_number(&row);
-    g_autofree char *text = take_text(&row);
-    if (is_error && !g_ptr_array_find_with_equal_func(result->errors, text, g_str_equal, NULL))
-        g_ptr_array_add(result->errors, g_steal_pointer(&text));
+    if (vms__take_number(&row))
+        add_error(result, row);
 }
 
 static bool disk_is_full(const char *path) {
@@ -53,7 +57,10 @@ outcome outcome_read(const destination *profile) {
     bool ended = false;
     for (vms__chunk chunk; vms__scan_next(&scanner, &chunk);) {
         whole_to = chunk.payload.end;
-        ended = chunk.header.type == VMS__CHUNK_END;
+        if (chunk.header.type != VMS__CHUNK_MISSED)
+            ended = chunk.header.type == VMS__CHUNK_END;
+        while (chunk.header.type == VMS__CHUNK_MISSED && vms__take_row(&chunk.payload, &row))
+            add_error(&result, row);
         if (chunk.header.type == VMS__CHUNK_STREAM && vms__take_row(&chunk.payload, &row))
             read_stream(&result, row);
         while (chunk.header.type == VMS__CHUNK_NOTES && vms__take_row(&chunk.payload, &row))

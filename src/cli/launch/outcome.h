@@ -12,7 +12,7 @@ typedef struct outcome {
     char *runtime;          /* Of the first process, or NULL if none joined. */
     vms_features supported; /* By any process. */
     vms_features recorded;
-    GPtrArray *errors; /* Distinct sentences from processes that could not do as asked. */
+    GPtrArray *errors; /* Distinct sentences on processes that were not recorded as asked. */
 } outcome;
 
 outcome outcome_read(const destination *profile);

@@ -79,19 +79,36 @@ static char **drop_other_loaders(char **environment) {
     return environment;
 }
 
-static bool has_loader(const char *root) {
-    g_autofree char *path = g_build_filename(root, LOADER, NULL);
-    return access(path, R_OK) == 0;
+/* An installation without adapters has none until `build-adapter` makes one. */
+char *preload_loader(void) {
+    g_autofree char *root = installation_adapters();
+    g_autofree char *user_root = installation_user_adapters();
+    for (char **each = (char *[]){root, user_root, NULL}; *each; each++) {
+        g_autofree char *path = g_build_filename(*each, LOADER, NULL);
+        if (access(path, R_OK) == 0)
+            return g_steal_pointer(&path);
+    }
+    return NULL;
+}
+
+/* AddressSanitizer refuses to start behind a preloaded library. The user's own options win. */
+static char **allow_sanitizer(char **environment) {
+    static const char option[] = "verify_asan_link_order=0";
+    const char *old = g_environ_getenv(environment, "ASAN_OPTIONS");
+    if (old && strstr(old, option))
+        return environment;
+    g_autofree char *joined = g_strjoin(":", option, old, NULL);
+    return g_environ_setenv(environment, "ASAN_OPTIONS", joined, TRUE);
 }
 
 char **preload_add(char **environment) {
     g_autofree char *root = installation_adapters();
     g_autofree char *user_root = installation_user_adapters();
     environment = add_adapters(add_adapters(environment, user_root), root);
-    /* An installation without adapters has none until `build-adapter` makes one. */
-    const char *home = has_loader(root) ? root : has_loader(user_root) ? user_root : NULL;
-    if (!home)
+    g_autofree char *loader = preload_loader();
+    if (!loader)
         return environment;
+    g_autofree char *home = g_path_get_dirname(loader);
     g_autofree char *name = listable_name(home);
     if (!name) {
         cli_warn("cannot preload from %s, whose name has a space, a colon or a dollar sign, and "
@@ -101,5 +118,5 @@ char **preload_add(char **environment) {
     }
     g_autofree char *entry = g_build_filename(name, PRELOADED, NULL);
     /* Last, because an allocator or a sanitizer of the user's must come first. */
-    return append(drop_other_loaders(environment), "LD_PRELOAD", entry);
+    return allow_sanitizer(append(drop_other_loaders(environment), "LD_PRELOAD", entry));
 }

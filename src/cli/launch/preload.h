@@ -6,4 +6,7 @@
  * preloaded, it tells the user why. */
 char **preload_add(char **environment);
 
+/* The loader's file, for g_free; or NULL if it is not installed. */
+char *preload_loader(void);
+
 #endif

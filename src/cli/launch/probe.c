@@ -5,6 +5,7 @@
 
 #include "cli/command.h"
 #include "cli/launch/environment.h"
+#include "cli/launch/missed.h"
 
 char *probe_resolve(const char *name) {
     g_autofree char *path = g_find_program_in_path(name);
@@ -33,8 +34,11 @@ static outcome run_empty_program(const char *executable, const char *profile_pat
     int status;
     g_autofree char *complaint = NULL;
     g_autoptr(GError) error = NULL;
-    if (!g_spawn_sync(NULL, command, environment, G_SPAWN_STDOUT_TO_DEV_NULL, NULL, NULL, NULL,
-                      &complaint, &status, &error))
+    missed_processes *missed = missed_listen(&profile, &environment);
+    bool started = g_spawn_sync(NULL, command, environment, G_SPAWN_STDOUT_TO_DEV_NULL, NULL, NULL,
+                                NULL, &complaint, &status, &error);
+    missed_finish(missed, executable);
+    if (!started)
         return failure(error->message);
     *runs = status == 0;
     outcome result = outcome_read(&profile);

@@ -31,7 +31,7 @@ def test_what_is_not_a_runtime_is_refused(command, name, words):
 @pytest.fixture
 def without_adapters(tmp_path):
     shutil.copy(VMSCOPE, tmp_path)
-    without_modules = shutil.ignore_patterns("*.so")
+    without_modules = shutil.ignore_patterns("*vmscope.so", "vmscope_native.so")
     shutil.copytree(BUILD / "lib/vmscope", tmp_path / "lib/vmscope", ignore=without_modules)
     home = {"XDG_DATA_HOME": str(tmp_path)}
     return lambda *words: execute(tmp_path / "vmscope", *words, env=home, status=1)

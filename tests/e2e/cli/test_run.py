@@ -4,7 +4,7 @@ import re
 import subprocess
 
 import pytest
-from harness import LUAJITS, LUAS, PYTHONS, ROOT, RUBIES, VMSCOPE, Profile, record, vmscope
+from harness import LUAS, ROOT, VMSCOPE, Profile, record, vmscope
 
 LUA = LUAS["5.4"]
 WORK = [LUA, "-e", "function work() end for i = 1, 25 do work() end print('done')"]
@@ -141,28 +141,6 @@ def test_an_unusable_output_stops_before_the_command_starts(tmp_path, options, w
     assert words in result.stderr
     assert result.stdout == ""
     assert [path.read_text() for path in tmp_path.iterdir()] == ["print('ran')"]
-
-
-@pytest.mark.parametrize(
-    "command, option",
-    [
-        ([LUA, "-e", "", "-E"], "-E"),
-        (["env", LUAJITS["debian"], "-E", "-e", ""], "-E"),
-        ([PYTHONS["3.11"], "-I", "-c", ""], "-I"),
-        ([PYTHONS["3.11"], "-W", "ignore", "-uSc", ""], "-uSc"),
-        ([RUBIES["3.1"], "--disable=gems,rubyopt", "-e", ""], "--disable=gems,rubyopt"),
-        ([RUBIES["3.1"], "--disable", "all", "-e", ""], "--disable=all"),
-        (["./script"], "-Es"),
-    ],
-)
-def test_an_option_that_bypasses_the_adapter_is_named(tmp_path, command, option):
-    (tmp_path / "script").write_text(f"#!{PYTHONS['3.11']} -Es\n")
-    (tmp_path / "script").chmod(0o755)
-    assert f" {option}' ignores" in record(tmp_path, command).run.stderr
-
-
-def test_a_programs_own_arguments_are_not_taken_for_a_bypass(tmp_path):
-    assert record(tmp_path, [PYTHONS["3.11"], "-c", "", "-I"], "--quiet").run.stderr == ""
 
 
 def test_a_process_that_outlives_the_command_still_records(tmp_path):

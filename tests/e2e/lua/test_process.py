@@ -1,4 +1,3 @@
-import os
 import resource
 import signal
 
@@ -237,13 +236,6 @@ def test_the_structs_of_each_stock_lua_are_recognised(lua):
     profile = lua.record("", "calls,alloc")
     assert profile.value("select value from meta where key = 'lua.route'") == "structs"
     assert profile.rows("select text from notes") == []
-
-
-def test_a_lua_without_an_adapter_runs_and_says_how_to_get_one(any_lua):
-    boot = {"LUA_INIT": f"@{BUILD}/lib/vmscope/lua/boot.lua", "VMSCOPE_ADAPTERS": os.devnull}
-    run = any_lua.run("print('ran')", env=boot)
-    assert run.stdout == "ran\n"
-    assert f"vmscope build-adapter {any_lua.executable}\n" in run.stderr
 
 
 def test_a_feature_that_lua_lacks_is_refused_with_those_that_it_has(lua):

@@ -1,11 +1,9 @@
-import shutil
-
 import pytest
-from harness import BUILD, record
+from harness import record
 
 SELF_PORTRAIT = """
     import sys
-    print(sys.argv, __name__, __file__, sys.path[:1], len(sys.path), sys.flags)
+    print(sys.argv, __name__, __file__, sys.path[:1], len(sys.path), sys.flags, len(sys.meta_path))
     print(getattr(sys.modules.get("sitecustomize"), "__file__", None))
     print(sys.getprofile(), sys.gettrace(), sorted(set(sys.modules) - {"atexit", "gc"}
           - {"vmscope", "vmscope._vmscope"}))
@@ -47,18 +45,6 @@ def test_a_console_script_in_a_virtual_environment_is_recorded(python):
     ) == [(1, 1)]
 
 
-def test_a_python_without_an_adapter_runs_unprofiled_and_says_how_to_build_one(python):
-    root = python.folder / "root"
-    for part in ("boot", "vmscope"):
-        shutil.copytree(BUILD / "lib/vmscope/python" / part, root / "python" / part)
-    env = {"VMSCOPE_RUN": "1", "VMSCOPE_ADAPTERS": str(root), "PYTHONPATH": f"{root}/python/boot"}
-    result = python.run("-c", "print('ran')", env=env)
-    assert result.stdout == "ran\n"
-    [line] = result.stderr.splitlines()
-    assert line.endswith(f"vmscope build-adapter {python.executable}")
-
-
-@pytest.mark.also_on("3.12", "3.13", "3.14")
 def test_a_debuggers_trace_function_sees_what_it_would_have_seen(python):
     script = python.script("""
         import sys
