@@ -8,6 +8,7 @@
 #include "recording.h"
 #include "regions.h"
 #include "resumes.h"
+#include "sightings.h"
 #include "threads.h"
 #include "turns.h"
 
@@ -84,7 +85,11 @@ static void put_in(vmj_state *state, lua_State *L, const vml_start *start) {
     state->own_source = find_own_source(L);
     vmj_namer_open(&state->namer);
     vmj_exports_open(&state->exports, L);
-    state->thread = vms_thread_begin(state->recording, start->thread_name, 0, state->global);
+    state->thread = vmj_sightings_take(state->global);
+    if (state->thread) /* In a forked child, it goes on at its first probe. */
+        vms_locate(state->thread, NULL, 0);
+    else
+        state->thread = vms_thread_begin(state->recording, start->thread_name, 0, state->global);
     vmj_turns_start(state);
     const vmj_global *outer = vmj_threads_start(state);
     vmj_state_publish(state);
@@ -121,6 +126,7 @@ vms_status vml_runtime_start(lua_State *L, const vml_start *start, vms_recording
     vms_status status = vmj_recording_join(&request, recording);
     if (status != VMS_OK)
         return status;
+    vml_runtime_stop(L); /* It may have yet to leave a recording that has ended. */
     vmj_state *state = vmj_state_new(vmj_coroutine_of(L)->global);
     if (!state) {
         vms_loss(*recording, "LuaJIT states, beyond 4,096 at once or for want of memory", 1);
@@ -129,6 +135,7 @@ vms_status vml_runtime_start(lua_State *L, const vml_start *start, vms_recording
         return VMS_NO_MEMORY;
     }
     state->recording = *recording;
+    vmj_recording_note_missing_words(*recording);
     put_in(state, L, start);
     return VMS_OK;
 }

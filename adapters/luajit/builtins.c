@@ -7,6 +7,7 @@
 #include "turns.h"
 
 #include <lauxlib.h>
+#include <luajit.h>
 
 /* For the first three, these are what the assembly falls back on: they raise the errors, and grow
  * the coroutine's stack. */
@@ -148,12 +149,15 @@ static int wrap(lua_State *L) {
     return 1;
 }
 
+static const void *end_of(const vmj_trace *trace) {
+    if (!trace->number || !trace->snapshot_count) /* A flush clears the number. */
+        return NULL;
+    return vmj_exit_of(VMJ_AT_REST, trace, trace->snapshot_count - 1U).position;
+}
+
 /* A trace that ends in a call of a built-in goes straight on to its assembly. */
 static bool ends_in_switch(vmj_state *state, const vmj_trace *trace, bool with_yield) {
-    if (!trace->number || !trace->snapshot_count) /* A flush clears the number. */
-        return false;
-    const void *end = vmj_exit_of(VMJ_AT_REST, trace, trace->snapshot_count - 1U).position;
-    uintptr_t offset = (uintptr_t)end - (uintptr_t)state->global;
+    uintptr_t offset = (uintptr_t)end_of(trace) - (uintptr_t)state->global;
     return offset == vmj_layout.resume_offset || offset == vmj_layout.wrapped_offset ||
            (with_yield && offset == vmj_layout.yield_offset);
 }
@@ -185,4 +189,39 @@ void vmj_builtins_watch(vmj_state *state, lua_State *L) {
     }
     if (has_stale_trace)
         vmj_calls_flush_traces(state, L);
+}
+
+static void put_back(vmj_function *function, const vmj_global *global, lua_CFunction original,
+                     size_t code_offset) {
+    function->address = original;
+    if (code_offset)
+        function->code = (const vmj_instruction *)((const char *)global + code_offset);
+}
+
+static void change_back(vmj_function *function, const vmj_global *global) {
+    if (function->builtin <= VMJ_C_FUNCTION)
+        return;
+    if (function->address == resume)
+        put_back(function, global, resume_fallback, vmj_layout.resume_offset);
+    else if (function->address == resume_wrapped)
+        put_back(function, global, wrapped_fallback, vmj_layout.wrapped_offset);
+    else if (function->address == yield)
+        put_back(function, global, yield_fallback, vmj_layout.yield_offset);
+    else if (function->address == create)
+        put_back(function, global, original_create, 0);
+    else if (function->address == wrap)
+        put_back(function, global, original_wrap, 0);
+}
+
+void vmj_builtins_restore(lua_State *L) {
+    vmj_global *global = vmj_coroutine_of(L)->global;
+    bool has_stale_trace = false;
+    for (const vmj_object *object = global->objects; object; object = object->next) {
+        if (object->type == VMJ_FUNCTION)
+            change_back((vmj_function *)object, global);
+        else if (object->type == VMJ_TRACE)
+            has_stale_trace |= end_of((void *)object) == &vmj_execution_of(global)->c_function_code;
+    }
+    if (has_stale_trace)
+        luaJIT_setmode(L, 0, LUAJIT_MODE_ENGINE | LUAJIT_MODE_FLUSH);
 }

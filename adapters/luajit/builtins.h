@@ -2,8 +2,8 @@
  *
  * LuaJIT switches in assembly. The objects of those built-ins are changed in place into C functions
  * that do the same, so copies that the program already has change too, and names, tracebacks and
- * traces stay as they were. A switch then costs more, so this waits until it is needed. It lasts as
- * long as the state, because compiled code remembers which kind of function it called. */
+ * traces stay as they were. A switch then costs more, so this waits until it is needed. Compiled
+ * code remembers which kind of function it called, so a change either way may flush it. */
 #ifndef VMJ_BUILTINS_H
 #define VMJ_BUILTINS_H
 
@@ -13,5 +13,8 @@
 
 /* `L` is the running coroutine of the recorded state. */
 void vmj_builtins_watch(vmj_state *state, lua_State *L);
+
+/* For a state that is no longer recorded. Not in a finaliser. */
+void vmj_builtins_restore(lua_State *L);
 
 #endif

@@ -63,6 +63,8 @@ void vmj_calibrate(vmj_state *state) {
     calibrating = NULL;
 }
 
+bool vmj_is_calibrating(void) { return calibrating; }
+
 void vmj_calibration_close(vmj_state *state) {
     if (state->calibration.scratch)
         lua_close(state->calibration.scratch);

@@ -11,6 +11,7 @@ typedef struct vmj_calibration {
 
 /* vms_calibrate, which calls the loop. */
 void vmj_calibrate(vmj_state *state);
+bool vmj_is_calibrating(void);
 bool vmj_calibration_loop(void *context, vms_thread *probe, vms_cost cost, uint32_t count);
 void vmj_calibration_close(vmj_state *state);
 

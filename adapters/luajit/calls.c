@@ -1,6 +1,7 @@
 #include "calls.h"
 
 #include "arguments.h"
+#include "attach.h"
 #include "heap.h"
 #include "safepoint.h"
 #include "state.h"
@@ -22,10 +23,20 @@ static void observe_arguments(vmj_state *state, lua_State *L, lua_Debug *event) 
     state->busy = false;
 }
 
+static bool is_in_script(lua_State *L) {
+    const vmj_function *function = vmj_function_in(vmj_coroutine_of(L)->base[-2]);
+    return function && !function->builtin;
+}
+
 static void on_hook(lua_State *L, lua_Debug *event) {
     vmj_state *state = vmj_state_of(L);
     if (!state) /* C code has saved the hook, and put it back after the recording. */
         return;
+    /* A built-in that is about to run must not be changed. */
+    if (VMS_UNLIKELY(state->is_due) && is_in_script(L)) {
+        vmj_attach_arrive(L);
+        return;
+    }
     vmj_threads_follow(state);
     if (state->features & VMS_RECORD_CALLS) {
         vmj_heap_settle(state);

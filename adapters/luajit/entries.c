@@ -1,7 +1,9 @@
 #include "entries.h"
 
+#include "attach.h"
 #include "hosts.h"
 #include "resumes.h"
+#include "sightings.h"
 #include "threads.h"
 
 #include <pthread.h>
@@ -10,8 +12,19 @@ static __typeof__(lua_call) *original_call;
 static __typeof__(lua_pcall) *original_pcall;
 static __typeof__(lua_cpcall) *original_cpcall;
 static __typeof__(lua_resume) *original_resume;
+static __typeof__(lua_close) *original_close;
 
-const vmj_global *vmj_entries_announce(vmj_state *state) {
+/* `L` is a coroutine that the host may use now. */
+static vmj_state *state_to_enter(lua_State *L) {
+    vmj_state *state = vmj_state_of(L);
+    if (VMS_LIKELY(state ? !state->is_due : !vmj_attach_is_on) || !vmj_attach_can_arrive(L))
+        return state;
+    vmj_attach_arrive(L);
+    return vmj_state_of(L);
+}
+
+/* Gives what vmj_threads_return_to needs afterwards. */
+static const vmj_global *announce(vmj_state *state) {
     if (!state)
         return NULL;
     state->binding.is_announced = true;
@@ -21,7 +34,7 @@ const vmj_global *vmj_entries_announce(vmj_state *state) {
 /* Where there is nothing to do afterwards, these leave no frame on the machine's stack. */
 
 static void call(lua_State *L, int arguments, int results) {
-    const vmj_global *outer = vmj_entries_announce(vmj_state_of(L));
+    const vmj_global *outer = announce(state_to_enter(L));
     if (!outer) {
         original_call(L, arguments, results);
         return;
@@ -31,8 +44,8 @@ static void call(lua_State *L, int arguments, int results) {
 }
 
 static int call_protected(lua_State *L, int arguments, int results, int handler) {
-    vmj_state *state = vmj_state_of(L);
-    const vmj_global *outer = vmj_entries_announce(state);
+    vmj_state *state = state_to_enter(L);
+    const vmj_global *outer = announce(state);
     bool in_request = state && vmj_requests_begin_call(state, L);
     if (!outer && !in_request)
         return original_pcall(L, arguments, results, handler);
@@ -44,7 +57,7 @@ static int call_protected(lua_State *L, int arguments, int results, int handler)
 }
 
 static int call_c(lua_State *L, lua_CFunction function, void *data) {
-    const vmj_global *outer = vmj_entries_announce(vmj_state_of(L));
+    const vmj_global *outer = announce(state_to_enter(L));
     if (!outer)
         return original_cpcall(L, function, data);
     int status = original_cpcall(L, function, data);
@@ -53,8 +66,9 @@ static int call_c(lua_State *L, lua_CFunction function, void *data) {
 }
 
 static int resume(lua_State *L, int arguments) {
-    vmj_state *state = vmj_state_of(L);
-    const vmj_global *outer = vmj_entries_announce(state);
+    const vmj_coroutine *main = vmj_coroutine_of(L)->global->main;
+    vmj_state *state = main->c_frame ? vmj_state_of(L) : state_to_enter((lua_State *)main);
+    const vmj_global *outer = announce(state);
     lua_State *resumer = state ? vmj_resumes_begin(state, L) : NULL;
     int status = original_resume(L, arguments);
     vmj_resumes_end(L, resumer);
@@ -72,4 +86,13 @@ static void redirect(void) {
 void vmj_entries_watch(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, redirect);
+}
+
+static void close_state(lua_State *L) { vmj_sightings_close(L, original_close); }
+
+static void redirect_close(void) { VML_REDIRECT(lua_close, close_state, original_close); }
+
+void vmj_entries_watch_closes(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, redirect_close);
 }

@@ -18,6 +18,14 @@ bool vmj_read_main(const vmj_global *global, vmj_coroutine *copy) {
            copy->type == VMJ_COROUTINE && copy->global == global;
 }
 
+bool vmj_read_outermost(vmj_global *global, vmj_coroutine *copy) {
+    if (!vmj_read_main(global, copy))
+        return false;
+    const void *running = (const void *)&vmj_execution_of(global)->running;
+    return copy->c_frame || (vms_read(copy, (const void *)word_at(running, 0), sizeof *copy) &&
+                             copy->type == VMJ_COROUTINE && copy->global == global);
+}
+
 static void idle_hook(lua_State *L, lua_Debug *event) { (void)L, (void)event; }
 
 static bool global_fits(lua_State *L) {
@@ -170,6 +178,9 @@ bool vmj_layout_probe(lua_State *scratch) {
     if (sizeof(void *) != sizeof(vmj_value) || !global_fits(scratch) ||
         luaL_loadstring(scratch, program) != 0)
         return false;
+    vmj_layout.main_in_page = (uintptr_t)scratch % VMJ_PAGE_BYTES;
+    vmj_layout.global_after_main =
+        (uintptr_t)vmj_coroutine_of(scratch)->global - (uintptr_t)scratch;
     lua_pushcfunction(scratch, inspect);
     lua_pushcfunction(scratch, note_stack_of_event);
     return lua_pcall(scratch, 2, 1, 0) == 0 && lua_toboolean(scratch, -1);

@@ -25,7 +25,7 @@ typedef enum vmj_type {
     VMJ_USERDATA
 } vmj_type;
 
-enum { VMJ_POINTER_BITS = 47, VMJ_COLOURS = 7 };
+enum { VMJ_POINTER_BITS = 47, VMJ_COLOURS = 7, VMJ_PAGE_BYTES = 4096 };
 
 static inline bool vmj_holds(vmj_value value, vmj_type type) {
     return ~(int64_t)value >> VMJ_POINTER_BITS == type;
@@ -136,12 +136,16 @@ typedef struct vmj_global {
     const vmj_coroutine *main;
 } vmj_global;
 
+typedef int vmj_c_wrapper(lua_State *L, lua_CFunction function);
+
 /* A later part of the global state, whose place differs between releases. */
 typedef struct vmj_execution {
     int32_t hook_countdown, hook_count;
     lua_Hook hook;
-    const void *unread[2];
-    vmj_instruction c_function_code, unread_code; /* What the library's C functions start with. */
+    vmj_c_wrapper *c_wrapper;
+    const void *unread;
+    /* What the library's C functions start with, and what all others do. */
+    vmj_instruction c_function_code, host_function_code;
     const vmj_coroutine *running; /* May dangle after C code has called lua_resume. */
     const vmj_value *trace_base;  /* NULL unless compiled code runs. */
 } vmj_execution;
@@ -181,6 +185,7 @@ typedef struct vmj_trace {
 
 /* What differs between builds. It is constant once the probe has succeeded. */
 extern struct vmj_layout {
+    size_t main_in_page, global_after_main; /* With LuaJIT's own allocator. */
     size_t execution_offset;
     size_t traces_offset;  /* 0 if this build compiles nothing. */
     size_t saved_pc_index; /* In a C frame. */
@@ -196,6 +201,9 @@ bool vmj_layout_probe(lua_State *scratch);
 
 /* Copies the main coroutine. `global` may be any pointer: false unless it is that of a state. */
 bool vmj_read_main(const vmj_global *global, vmj_coroutine *copy);
+
+/* The same, but if the main one is at rest, copies the coroutine that C has resumed. */
+bool vmj_read_outermost(vmj_global *global, vmj_coroutine *copy);
 
 static inline const vmj_coroutine *vmj_coroutine_of(lua_State *L) { return (const void *)L; }
 

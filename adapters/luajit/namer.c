@@ -1,5 +1,6 @@
 #include "namer.h"
 
+#include "attach.h"
 #include "events.h"
 #include "regions.h"
 #include "runtime.h"
@@ -126,7 +127,8 @@ static vms_fn name_script(vmj_namer *namer, const vmj_frame *frame) {
 static vms_fn name_native(const vmj_frame *frame) {
     if (frame->builtin == VMJ_C_FUNCTION) {
         lua_CFunction function = (lua_CFunction)frame->code;
-        bool own = vml_is_module_function(function) || vmj_is_event_handler(function);
+        bool own = vml_is_module_function(function) || vmj_is_event_handler(function) ||
+                   vmj_is_attach_function(function);
         return own ? 0 : name_symbol(frame->code);
     }
     char numbered[VML_NAME_SIZE];

@@ -60,6 +60,10 @@ static void wake(vmj_state *state, lua_State *L) {
 bool vmj_nginx_begin_turn(vmj_state *state, lua_State *L) {
     if (!state->nginx.is_active)
         return false;
+    /* The recording began inside a call of lua_resume that was not redirected. */
+    while (state->turns.chain.length > 1 && *last_kind(state) == VMJ_TURN_FOUND &&
+           !vmj_coroutine_of(vmj_turns_last(state))->c_frame)
+        vmj_turn_end(state);
     bool is_resumed = state->nginx.expects_resumed && last_is_resumer(state);
     state->nginx.expects_resumed = false;
     state->nginx.awaited_count = 0;

@@ -11,11 +11,13 @@
 
 /* Guards the rest, but for the heap's size. The recorder's callbacks never take it. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static bool layout_known, words_known;
+static bool layout_known;
+static atomic_bool words_known;
 static char version[160] = "LuaJIT";
 static vms_recording *shared;
 static unsigned members;
-static vms_map libraries; /* The labels of the folders that have been declared. */
+static bool is_held, is_ending; /* By `vmscope attach`. */
+static vms_map libraries;       /* The labels of the folders that have been declared. */
 static _Atomic uint64_t heap_bytes;
 
 static void free_lock(void) { lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER; }
@@ -31,13 +33,19 @@ bool vmj_runtime_inspect(const char *module_path) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, watch_forks);
     pthread_mutex_lock(&lock);
-    lua_State *scratch = layout_known ? NULL : luaL_newstate();
+    /* A host may set its module path after its first state has been opened. */
+    static vms_label last_path;
+    vms_label path = words_known || !module_path ? last_path : vms_label_intern(module_path);
+    lua_State *scratch = layout_known && path == last_path ? NULL : luaL_newstate();
+    last_path = path;
     if (scratch) {
         lua_pushboolean(scratch, 1);
         lua_setfield(scratch, LUA_REGISTRYINDEX, "LUA_NOENV");
         luaL_openlibs(scratch);
-        layout_known = vmj_registers_are_known() && vmj_layout_probe(scratch);
-        read_version(scratch);
+        if (!layout_known) {
+            layout_known = vmj_registers_are_known() && vmj_layout_probe(scratch);
+            read_version(scratch);
+        }
         words_known = layout_known && vmj_words_load(scratch, module_path);
         lua_close(scratch);
     }
@@ -73,10 +81,6 @@ static vms_block_verdict on_block(void *context, vms_thread *thread, vms_block *
 }
 
 static void describe_limits(vms_recording *recording) {
-    if (!words_known)
-        vms_note(recording, 0,
-                 "LuaJIT's module jit.vmdef was not found, so reasons and built-ins have numbers "
-                 "in place of names. Add its folder to LUA_PATH.");
     if (!vms_records(recording, VMJ_HOOKED))
         vms_note(recording, VMS_RECORD_SAMPLES,
                  "Compiled code is placed by the nearest trace exit, so a small function that was "
@@ -102,6 +106,7 @@ static vms_status start_recording(const vml_start *start, vms_recording **record
         return status;
     shared = *recording;
     members = 0;
+    is_held = is_ending = false;
     vmj_sampler_open();
     describe_limits(shared);
     if (vml_records_blocks(start))
@@ -115,7 +120,8 @@ vms_status vmj_recording_join(const vml_start *start, vms_recording **recording)
     *recording = start->may_join ? vms_active() : NULL;
     if (!*recording || *recording != shared) {
         vms_release(*recording);
-        status = start_recording(start, recording);
+        /* A state that comes too late for one attach must not start the recording of the next. */
+        status = start->adopted && !start->injected ? VMS_OFF : start_recording(start, recording);
     }
     members += status == VMS_OK;
     pthread_mutex_unlock(&lock);
@@ -124,22 +130,53 @@ vms_status vmj_recording_join(const vml_start *start, vms_recording **recording)
 
 bool vmj_recording_has_others(void) {
     pthread_mutex_lock(&lock);
-    bool has_others = members > 1;
+    bool has_others = members > 1 && !is_ending;
     pthread_mutex_unlock(&lock);
     return has_others;
 }
 
+static vms_status stop_recording(void) {
+    vms_status status = vms_stop(shared);
+    shared = NULL;
+    vmj_sampler_close();
+    vms_map_clear(&libraries);
+    return status;
+}
+
+void vmj_recording_note_missing_words(vms_recording *recording) {
+    if (!words_known)
+        vms_note(recording, 0,
+                 "LuaJIT's module jit.vmdef was not found, so reasons and built-ins have numbers "
+                 "in place of names. Add its folder to LUA_PATH.");
+}
+
 vms_status vmj_recording_leave(vms_recording *recording, bool expects_more) {
     pthread_mutex_lock(&lock);
-    vms_status status = VMS_OK;
-    if (recording == shared && --members == 0 && !expects_more) {
-        shared = NULL;
-        status = vms_stop(recording);
-        vmj_sampler_close();
-        vms_map_clear(&libraries);
-    }
+    bool stops = recording == shared && --members == 0 && !expects_more && !is_held;
+    vms_status status = stops ? stop_recording() : VMS_OK;
     pthread_mutex_unlock(&lock);
     return status;
+}
+
+vms_status vmj_recording_hold(const vml_start *start, vms_recording **recording) {
+    pthread_mutex_lock(&lock);
+    vms_status status = start_recording(start, recording);
+    is_held |= status == VMS_OK;
+    pthread_mutex_unlock(&lock);
+    return status;
+}
+
+void vmj_recording_begin_to_end(void) {
+    pthread_mutex_lock(&lock);
+    is_ending = true;
+    pthread_mutex_unlock(&lock);
+}
+
+void vmj_recording_end(vms_recording *recording) {
+    pthread_mutex_lock(&lock);
+    if (recording && recording == shared)
+        stop_recording();
+    pthread_mutex_unlock(&lock);
 }
 
 /* Modules are looked for in the part of each template that comes before its "?". */

@@ -40,6 +40,10 @@ bool vmj_registers_run(const void *registers, const vmj_coroutine *coroutine) {
     return c_frame >= stack && !(stack < top && top < c_frame);
 }
 
+bool vmj_registers_interpret(const void *registers, const vmj_coroutine *coroutine) {
+    return machine_of(registers).stack == vmj_c_frame_of(coroutine);
+}
+
 static bool is_in_stack(const vmj_coroutine *coroutine, uintptr_t base) {
     return vmj_is_sound_base(VMJ_AT_REST, coroutine, (const vmj_value *)base) &&
            (const vmj_value *)base > coroutine->stack + VMJ_FIRST_LINK;

@@ -12,6 +12,9 @@ bool vmj_registers_are_known(void);
  * thread than the one that is sampled. `registers` is a ucontext_t. */
 bool vmj_registers_run(const void *registers, const vmj_coroutine *coroutine);
 
+/* Whether it was interrupted in the interpreter itself, and not in C code that this has called. */
+bool vmj_registers_interpret(const void *registers, const vmj_coroutine *coroutine);
+
 /* Where `coroutine` stands, unless compiled code is running. */
 vmj_position vmj_registers_position(const void *registers, const vmj_coroutine *coroutine);
 

@@ -1,6 +1,8 @@
 #include "sampler.h"
 
+#include "attach.h"
 #include "cycles.h"
+#include "doorbell.h"
 #include "exports.h"
 #include "registers.h"
 #include "snapshots.h"
@@ -53,20 +55,10 @@ static bool push_interrupted_trace(vmj_stack *stack, subject of, const vmj_corou
 
 /* Nothing may be read plainly before it is known that no other thread is changing it. */
 static bool runs_here(subject of, const void *registers) {
+    if (!of.may_be_closed && of.global->main->c_frame)
+        return vmj_registers_run(registers, of.global->main);
     vmj_coroutine outermost;
-    const vmj_coroutine *running;
-    const vmj_execution *execution = vmj_execution_of(of.global);
-    if (!of.may_be_closed) {
-        outermost = *of.global->main;
-        running = execution->running;
-    } else if (!vmj_read_main(of.global, &outermost) ||
-               !vms_read((void *)&running, (const void *)&execution->running, sizeof(void *))) {
-        return false;
-    }
-    if (!outermost.c_frame && (!vms_read(&outermost, running, sizeof outermost) ||
-                               outermost.type != VMJ_COROUTINE || outermost.global != of.global))
-        return false;
-    return vmj_registers_run(registers, &outermost);
+    return vmj_read_outermost(of.global, &outermost) && vmj_registers_run(registers, &outermost);
 }
 
 static void walk_interrupted(vmj_stack *stack, subject of, const vms_walk *walk) {
@@ -84,6 +76,10 @@ static void walk_interrupted(vmj_stack *stack, subject of, const vms_walk *walk)
     vmj_chain chain;
     vmj_chain_find(&chain, global, turns_of(of), execution->running, VMJ_INTERRUPTED);
     const vmj_coroutine *coroutine = chain.members[chain.length - 1];
+    bool is_wanted = of.state ? of.state->is_due : vmj_attach_is_on;
+    if (is_wanted && !phase &&
+        (global->activity > 0 || vmj_registers_interpret(walk->registers, coroutine)))
+        vmj_doorbell_interrupt(global);
     if (execution->trace_base) {
         bool placed = push_interrupted_trace(stack, of, coroutine, walk->address);
         vmj_stack_walk_compiled(stack, &chain, execution->trace_base, placed);

@@ -1,4 +1,4 @@
-/* The callbacks of the recorder's sampler. They set no hook and change nothing in the VM. */
+/* The callbacks of the recorder's sampler. They change nothing in a state that is recorded. */
 #ifndef VMJ_SAMPLER_H
 #define VMJ_SAMPLER_H
 

@@ -60,6 +60,8 @@ struct vmj_state {
     vmj_binding binding;
     bool watches_builtins, follows_turns, wraps_allocator;
     bool is_guest, is_adopted; /* See vml_start. */
+    atomic_bool is_attached;   /* By `vmscope attach`. */
+    atomic_bool is_due;        /* That recording has ended. Any thread sets it. */
     size_t full_stacks;        /* See headroom.h. */
 
     vmj_namer namer;
@@ -82,10 +84,12 @@ struct vmj_state {
     vmj_trail trail;
 };
 
-/* NULL for a thread that the host has begun for itself, whose data may be anything. */
+/* NULL for a thread that the host has begun for itself, whose data may be anything, and for those
+ * of sightings.h. */
 static inline vmj_state *vmj_state_of_thread(const vms_thread *thread) {
     const void *global = vms_thread_data(thread);
-    return global ? vmj_state_at(global) : NULL;
+    vmj_state *state = global ? vmj_state_at(global) : NULL;
+    return state && state->thread == thread ? state : NULL;
 }
 
 /* An empty stack, in storage that the state's thread shares between all its uses. */

@@ -66,6 +66,14 @@ vmj_state *vmj_state_new(vmj_global *global) {
 
 void vmj_state_publish(vmj_state *state) { vmj_slots[state->slot].global = state->global; }
 
+void vmj_states_each(void (*visit)(vmj_state *state, void *context), void *context) {
+    take_lock();
+    for (size_t i = 0; i < VMJ_MAX_STATES; i++)
+        if (vmj_slots[i].global)
+            visit(vmj_slots[i].state, context);
+    release_lock();
+}
+
 void vmj_state_free(vmj_state *state, bool keeps_slot) {
     take_lock();
     vmj_slots[state->slot].global = NULL;

@@ -42,6 +42,9 @@ static inline vmj_state *vmj_state_of(lua_State *L) {
 vmj_state *vmj_state_new(vmj_global *global);
 void vmj_state_publish(vmj_state *state);
 
+/* No state is freed meanwhile, so none is closed. */
+void vmj_states_each(void (*visit)(vmj_state *state, void *context), void *context);
+
 /* A program can stop the recording from under the adapter's own frames, as in a finaliser. So the
  * memory stays mapped, and is used for later states. With `keeps_slot`, the slot is not. */
 void vmj_state_free(vmj_state *state, bool keeps_slot);

@@ -6,7 +6,7 @@
 
 enum { MAX_WORDS = 256 };
 
-static char *words[VMJ_VOCABULARY_COUNT][MAX_WORDS];
+static _Atomic(char *) words[VMJ_VOCABULARY_COUNT][MAX_WORDS];
 
 /* Relative folders are left out: they could hold code that the program would never have run. The
  * module of another LuaJIT has other numbers. */
@@ -49,5 +49,6 @@ bool vmj_words_load(lua_State *scratch, const char *path) {
 }
 
 const char *vmj_word(vmj_vocabulary vocabulary, unsigned number) {
-    return number < MAX_WORDS && words[vocabulary][number] ? words[vocabulary][number] : "";
+    const char *word = number < MAX_WORDS ? words[vocabulary][number] : NULL;
+    return word ? word : "";
 }
