@@ -17,7 +17,7 @@
 
 #include "loader.h"
 
-enum { HIGH_DESCRIPTOR = 900, SPARE_DESCRIPTORS = 8, MOST_MILLISECONDS_OF_WAITING = 5000 };
+enum { HIGH_DESCRIPTOR = 900, SPARE_DESCRIPTORS = 8, MOST_MILLISECONDS_OF_WAITING = 3000 };
 
 /* Programs count on getting the lowest free descriptor, so ours stay far above theirs. */
 static int move_high(int low) {

@@ -1,2 +1,3 @@
 add_executable(cli_known_events known_events.c)
 target_link_libraries(cli_known_events PRIVATE vmscope::static)
+vmscope_add_unit_tests(vmscope_command)

@@ -91,7 +91,7 @@ __asm__(
     "  lea .Lnote_name(%rbx), %rdi; mov $1, %esi; call_kernel 319; mov %eax, %r12d\n"
     "  lea .Limage_name(%rbx), %rdi; mov $3, %esi; call_kernel 319; mov %eax, %r13d\n"
     /* fcntl(F_GET_SEALS) and nanosleep, until the command has filled the image. */
-    "  xor %r15d, %r15d; mov $5000, %r14d; movq $1000000, .Lno_time+8(%rbx)\n"
+    "  xor %r15d, %r15d; mov $3000, %r14d; movq $1000000, .Lno_time+8(%rbx)\n"
     "1:mov %r13d, %edi; mov $1034, %esi; call_kernel 72\n"
     "  test %eax, %eax; js 5f; test $2, %al; jnz 2f\n"
     "  lea .Lno_time(%rbx), %rdi; xor %esi, %esi; call_kernel 35\n"

@@ -1,0 +1,93 @@
+"""Attaches to busy, threaded servers VMSCOPE_SOAK_CYCLES (500) times, and then kills the command at
+a random moment a fifth as often. Arguments pick the servers by the start of their names."""
+
+import contextlib
+import os
+import random
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from measure import ROOT, show
+
+sys.path.append(str(ROOT / "tests/e2e"))
+from attaching import (
+    PROGRAMS,
+    attach_and_kill,
+    attached,
+    running,
+    status_of,
+    under_load,
+    wait_until_left_alone,
+)
+from harness import PYTHONS, RUBIES
+
+CYCLES = int(os.environ.get("VMSCOPE_SOAK_CYCLES", "500"))
+RECORDS = ("samples", "samples", "samples", "calls", "samples,live")
+
+
+@dataclass
+class Server:
+    pid: int
+    worker: int  # The process that serves.
+    port: int
+    count_short_waits: Callable[[], int] | None = None
+
+
+@contextlib.contextmanager
+def script(*command: str | Path) -> Iterator[Server]:
+    with running(*command) as server:
+        yield Server(server.pid, server.pid, int(server.greeting), lambda: int(server.ask("")))
+
+
+def holdings(pid: int) -> dict[str, int]:
+    wait_until_left_alone(pid)
+    return {
+        "threads": int(status_of(pid, "Threads")),
+        "descriptors": len(os.listdir(f"/proc/{pid}/fd")),
+        "resident kB": int(status_of(pid, "RssAnon").split()[0]),
+    }
+
+
+def cycle(server: Server, count: int, kills: int) -> list[str]:
+    with under_load(server.port, b"199990000") as load:
+        for index in range(count):
+            with attached(scratch, server.pid, "--record", RECORDS[index % len(RECORDS)]):
+                load.await_replies(10)
+        for index in range(kills):
+            # As many kills fall in the first 10 ms, where the injection is, as after them.
+            delay = 10 ** random.uniform(-3, -1)
+            attach_and_kill(scratch, server.pid, delay, ["--record", RECORDS[index % len(RECORDS)]])
+            load.await_replies(10)
+    return load.failures
+
+
+def soak(name: str, server: Server) -> None:
+    """The first cycles load the adapter, and fill the caches of stacks and of malloc."""
+    failures = cycle(server, CYCLES // 5, 0)
+    before = holdings(server.worker)
+    failures += cycle(server, CYCLES, CYCLES // 5)
+    after = holdings(server.worker)
+    show(f"{name}: failed requests {' '.join(failures)}".rstrip(), len(failures), at_most=0)
+    if server.count_short_waits:
+        show(f"{name}: waits cut short", server.count_short_waits(), at_most=0)
+    for what in ("threads", "descriptors"):
+        show(f"{name}: growth in {what}", after[what] - before[what], at_most=0)
+    growth = (after["resident kB"] - before["resident kB"]) / CYCLES
+    show(f"{name}: growth in resident kB, for each cycle", growth, at_most=1)
+
+
+with tempfile.TemporaryDirectory() as temporary:
+    scratch = Path(temporary)
+    servers = {
+        "Python 3.11": script(PYTHONS["3.11"], PROGRAMS / "server.py"),
+        "Python 3.15": script(PYTHONS["3.15"], PROGRAMS / "server.py"),
+        "Ruby 3.1": script(RUBIES["3.1"], PROGRAMS / "server.rb"),
+        "Ruby 4.0, YJIT": script(RUBIES["4.0"], "--yjit", PROGRAMS / "server.rb"),
+    }
+    for title, starting in servers.items():
+        if title.startswith(tuple(sys.argv[1:] or [""])):
+            with starting as started:
+                soak(title, started)
