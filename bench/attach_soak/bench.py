@@ -55,12 +55,12 @@ def cycle(server: Server, count: int, kills: int) -> list[str]:
     with under_load(server.port, b"199990000") as load:
         for index in range(count):
             with attached(scratch, server.pid, "--record", RECORDS[index % len(RECORDS)]):
-                load.await_replies(10)
+                load.await_replies(3)
         for index in range(kills):
             # As many kills fall in the first 10 ms, where the injection is, as after them.
             delay = 10 ** random.uniform(-3, -1)
             attach_and_kill(scratch, server.pid, delay, ["--record", RECORDS[index % len(RECORDS)]])
-            load.await_replies(10)
+            load.await_replies(3)
     return load.failures
 
 

@@ -37,7 +37,7 @@ class Running:
 
     def read(self) -> str:
         assert self.process.stdout
-        return self.process.stdout.readline().strip()
+        return str(self.process.stdout.readline()).strip()
 
     def ask(self, line: str) -> str:
         print(line, file=self.process.stdin, flush=True)

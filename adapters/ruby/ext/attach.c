@@ -54,6 +54,10 @@ static VALUE do_what_is_wanted(VALUE unused) {
     vm_untraced(load_ruby_half, unused);
     if (session_start(NULL) != VMS_OK)
         snprintf(refusal, sizeof refusal, "%s", vms_error());
+    else if (session.has_jit && session_records(VMS_RECORD_CALLS | VMS_RECORD_TYPES))
+        vms_note(session.recording, 0,
+                 "Ruby never lets its JIT compile again what has had call hooks, so this process "
+                 "stays slower until it is restarted.");
     return Qtrue;
 }
 

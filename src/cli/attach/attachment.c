@@ -12,6 +12,7 @@
 #include "cli/attach/entrance.h"
 #include "cli/attach/inbox.h"
 #include "cli/attach/permission.h"
+#include "cli/attach/workers.h"
 #include "cli/command.h"
 #include "cli/launch/recorder_options.h"
 
@@ -28,17 +29,13 @@ typedef struct member {
     inbox box;
 } member;
 
-/* A new worker is entered only when a second search finds it. By then it has finished starting, and
- * the many children that only run a command have gone. */
-typedef enum acquaintance { UNSEEN, SEEN, SETTLED } acquaintance;
-
 struct attachment {
     int pid;
     char *runtime;
     int profile;
     GString *options;
     GPtrArray *members;
-    GHashTable *descendants; /* From a pid to an acquaintance. */
+    GHashTable *descendants;
     gint64 next_search;
     unsigned switches; /* Pauses and resumes. */
     bool has_begun;
@@ -100,32 +97,24 @@ static bool enter(attachment *session, candidate *found) {
     return true;
 }
 
-/* True if nothing more is to be done about it. A shell may yet become a runtime. */
-static bool settle_descendant(attachment *session, int pid) {
-    for (guint i = 0; i < session->members->len; i++)
-        if (entrance_is_inherited_by(&((member *)session->members->pdata[i])->door, pid))
+static bool enter_worker(void *context, int pid) {
+    attachment *session = context;
+    for (guint i = 0; i < session->members->len; i++) {
+        const member *each = session->members->pdata[i];
+        if (each->pid == pid || entrance_is_inherited_by(&each->door, pid))
             return false;
+    }
     g_auto(candidate) found = {0};
     g_autoptr(GError) error = NULL;
     if (!candidate_open(&found, pid, &error) && error->code == G_FILE_ERROR_ACCES)
         explain_failure(pid, error);
     else if (found.runtime.name)
         enter(session, &found);
-    return error || found.runtime.name;
+    return true;
 }
 
 static void search_for_workers(attachment *session) {
-    g_autoptr(GArray) pids = target_workers(session->pid);
-    g_autoptr(GHashTable) earlier = session->descendants;
-    session->descendants = g_hash_table_new(NULL, NULL);
-    for (guint i = 0; i < pids->len; i++) {
-        int pid = g_array_index(pids, int, i);
-        acquaintance known =
-            earlier ? GPOINTER_TO_INT(g_hash_table_lookup(earlier, GINT_TO_POINTER(pid))) : SEEN;
-        if (known == UNSEEN || (known == SEEN && settle_descendant(session, pid)))
-            known++;
-        g_hash_table_insert(session->descendants, GINT_TO_POINTER(pid), GINT_TO_POINTER(known));
-    }
+    workers_search(&session->descendants, session->pid, enter_worker, session);
     session->next_search = g_get_monotonic_time() + SEARCH_US;
 }
 
