@@ -7,7 +7,7 @@
 
 #include "boot.h"
 #include "loader.h"
-#include "programs.h"
+#include "program_kinds.h"
 
 static atomic_bool init_is_withheld;
 

@@ -14,8 +14,8 @@
 
 typedef char *const word_list[];
 
-static _Atomic(void *) next_execve, next_execvpe, next_posix_spawn, next_posix_spawnp, next_system,
-    next_popen;
+static _Atomic(void *) next_fork, next_execve, next_execvpe, next_posix_spawn, next_posix_spawnp,
+    next_system, next_popen;
 
 static void *find_next(_Atomic(void *) *known, const char *name) {
     if (!*known)
@@ -25,7 +25,21 @@ static void *find_next(_Atomic(void *) *known, const char *name) {
 
 #define NEXT(name) ((__typeof__(&(name)))find_next(&next_##name, #name))
 
-void loader_prepare_for_exec(void) { (void)NEXT(execve), (void)NEXT(execvpe); }
+void loader_prepare_for_exec(void) {
+    (void)NEXT(fork), (void)NEXT(execve), (void)NEXT(execvpe);
+    inheritance_bind_imports();
+}
+
+/* Each child would otherwise look up the same functions, and fault in the pages that this takes. It
+ * made a program a quarter slower to start from bash. */
+LOADER_EXPORT pid_t fork(void) {
+    if (!next_fork) {
+        int saved = errno;
+        loader_prepare_for_exec();
+        errno = saved;
+    }
+    return NEXT(fork)();
+}
 
 typedef struct start_request {
     program subject;
@@ -106,10 +120,11 @@ SPAWN(posix_spawnp, true)
  * adding a variable would move the array under other threads. */
 static int adopt_preload_list(char *const *environment, void *unused) {
     (void)unused;
-    if (environment == environ || !loader_variable("LD_PRELOAD"))
-        return 0;
+    const char *own = loader_variable("LD_PRELOAD");
     char *const *entry = loader_entry(environment, "LD_PRELOAD");
-    return setenv("LD_PRELOAD", entry ? strchr(*entry, '=') + 1 : "", true);
+    const char *wanted = entry ? strchr(*entry, '=') + 1 : "";
+    /* The direct path, which is only for the one program, has the length of the usual one. */
+    return own && strlen(own) != strlen(wanted) ? setenv("LD_PRELOAD", wanted, true) : 0;
 }
 
 static void prepare_for_shell(void) {

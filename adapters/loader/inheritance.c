@@ -6,10 +6,24 @@
 #include <unistd.h>
 
 #include "loader.h"
+#include "program_kinds.h"
 
 #define PRELOAD "LD_PRELOAD"
 #define OWN_NAME "/vmscope-loader.so"
 #define BY_PLATFORM "/preload/$PLATFORM"
+
+/* glibc takes as long to expand $PLATFORM as to load the library. So a program that is known to be
+ * of the loader's own kind gets a direct path of the same length, and changes it back as it starts:
+ * it may start others in ways that the loader does not see. */
+#define DIRECT "//////////////////"
+_Static_assert(sizeof DIRECT == sizeof BY_PLATFORM, "one is written over the other");
+
+__attribute__((constructor(101))) static void restore_platform(void) {
+    char *list = (char *)loader_variable(PRELOAD);
+    for (char *at = list; at && *at; at++)
+        if (loader_after(DIRECT OWN_NAME, at))
+            memcpy(at, BY_PLATFORM, strlen(BY_PLATFORM));
+}
 
 /* Copies are on the stack, so anything larger is passed on as it is. */
 enum { MOST_VARIABLES = 4096, LONGEST_LIST = 8192 };
@@ -105,14 +119,36 @@ static int start_with_own(const launch *how, const char *list) {
     const char *platform = memrchr(folder.start, '/', folder.length);
     span parent = {folder.start, platform ? platform - folder.start : 0};
     span root = before_suffix(parent, "/preload");
-    bool is_by_platform = root.length != parent.length;
-    if (!is_by_platform)
-        root = folder;
+    if (root.length == parent.length)
+        root = before_suffix(folder, DIRECT);
+    bool is_by_platform = root.length != folder.length;
     char item[1 + root.length + sizeof BY_PLATFORM OWN_NAME];
     stpcpy(mempcpy(item, root.start, root.length),
            is_by_platform ? BY_PLATFORM OWN_NAME : OWN_NAME);
     return start_with_list(how, (span){list, strlen(list)}, (span){":", *list != '\0'},
                            (span){item, strlen(item)});
+}
+
+static int start_with_loader(const launch *how, program_kind kind) {
+    char *const *entry = loader_entry(how->environment, PRELOAD);
+    const char *list = entry ? *entry + sizeof PRELOAD : "";
+    span loader = find_loader(list);
+    if (kind == PROGRAM_OLD_GLIBC && loader.length)
+        return start_without(how, list, loader);
+    if (kind == PROGRAM_OLD_GLIBC || loader.length > LONGEST_LIST)
+        return how->start(how->environment, how->context);
+    if (!loader.length)
+        return start_with_own(how, list);
+    span folder = before_suffix(loader, OWN_NAME), root = before_suffix(folder, BY_PLATFORM);
+    if (!is_readable(root)) {
+        report_unreadable(how);
+        return start_without(how, list, loader);
+    }
+    if (kind != PROGRAM_NATIVE || root.length == folder.length)
+        return how->start(how->environment, how->context);
+    const char *rest = folder.start + folder.length;
+    return start_with_list(how, (span){list, root.start + root.length - list},
+                           (span){DIRECT, strlen(DIRECT)}, (span){rest, strlen(rest)});
 }
 
 int inheritance_pass_on(program subject, char *const *environment, inheritance_start *start,
@@ -126,19 +162,21 @@ int inheritance_pass_on(program subject, char *const *environment, inheritance_s
                                   "pass on the variables that begin with VMSCOPE_");
         return start(environment, context);
     }
-    const char *obstacle =
-        program_is_named_like_runtime(subject.file) ? program_obstacle(subject) : NULL;
-    if (obstacle)
+    program_kind kind = program_kind_of(subject);
+    const char *obstacle = program_obstacle(kind);
+    if (obstacle && program_is_named_like_runtime(subject.file))
         loader_missed_program(subject.file, environment, obstacle);
-    const launch how = {subject, environment, start, context};
-    char *const *entry = loader_entry(environment, PRELOAD);
-    const char *list = entry ? *entry + sizeof PRELOAD : "";
-    span loader = find_loader(list);
-    if (!loader.length)
-        return start_with_own(&how, list);
-    if (loader.length > LONGEST_LIST ||
-        is_readable(before_suffix(before_suffix(loader, OWN_NAME), BY_PLATFORM)))
-        return start(environment, context);
-    report_unreadable(&how);
-    return start_without(&how, list, loader);
+    return start_with_loader(&(launch){subject, environment, start, context}, kind);
+}
+
+static int start_nothing(char *const *environment, void *context) {
+    (void)environment, (void)context;
+    return 0;
+}
+
+/* There is no program with an empty name, so nothing is reported. */
+void inheritance_bind_imports(void) {
+    if (loader_is_under_run())
+        start_with_loader(&(launch){{"", false}, environ, start_nothing, NULL},
+                          program_kind_of((program){"/bin/sh", false}));
 }

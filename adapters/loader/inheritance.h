@@ -14,4 +14,7 @@ typedef int inheritance_start(char *const *environment, void *context);
 int inheritance_pass_on(program subject, char *const *environment, inheritance_start *start,
                         void *context);
 
+/* Has the dynamic linker bind the functions that the usual case calls. */
+void inheritance_bind_imports(void);
+
 #endif

@@ -14,6 +14,10 @@
 
 #define LOADER_EXPORT __attribute__((visibility("default")))
 
+/* What follows `start` in `text`, or NULL if it does not begin so. An allocator or a sanitizer may
+ * ask for a variable before it can serve a call of its own, so this calls nothing. */
+const char *loader_after(const char *start, const char *text);
+
 /* The entry "NAME=value" in `environment`, or NULL. Safe in a signal handler. */
 char *const *loader_entry(char *const *environment, const char *name);
 

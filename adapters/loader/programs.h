@@ -19,10 +19,7 @@ bool program_exists(program subject);
 /* True if it is named like a runtime, or its #! line names one. */
 bool program_is_runtime(program subject);
 
-/* Why the loader cannot be preloaded into it, as loader_missed takes it; or NULL if it can. */
-const char *program_obstacle(program subject);
-
-/* What loader_missed says of a Lua that has no symbols. */
-extern const char program_hidden_lua[];
+/* A descriptor for reading it, or -1. */
+int program_open(program subject);
 
 #endif

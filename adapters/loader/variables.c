@@ -8,9 +8,7 @@
 #include "boot.h"
 #include "loader.h"
 
-/* An allocator or a sanitizer may ask for a variable before it can serve a call of its own, so this
- * calls nothing. Returns what follows `start` in `text`, or NULL. */
-static const char *after(const char *start, const char *text) {
+const char *loader_after(const char *start, const char *text) {
     while (*start && *start == *text)
         start++, text++;
     return *start ? NULL : text;
@@ -18,7 +16,7 @@ static const char *after(const char *start, const char *text) {
 
 char *const *loader_entry(char *const *environment, const char *name) {
     for (char *const *entry = environment; *name && entry && *entry; entry++) {
-        const char *rest = after(name, *entry);
+        const char *rest = loader_after(name, *entry);
         if (rest && *rest == '=')
             return entry;
     }
@@ -27,16 +25,16 @@ char *const *loader_entry(char *const *environment, const char *name) {
 
 const char *loader_variable(const char *name) {
     char *const *entry = loader_entry(environ, name);
-    return entry ? after(name, *entry) + 1 : NULL;
+    return entry ? loader_after(name, *entry) + 1 : NULL;
 }
 
 LOADER_EXPORT char *getenv(const char *name) {
     const char *value = loader_variable(name);
-    boot_answer *answer = after("LUA_", name)                  ? boot_lua
-                          : after("RUBY", name)                ? boot_ruby
-                          : after("PYTHONPATH", name)          ? boot_old_python
-                          : after("__PYVENV_LAUNCHER__", name) ? boot_python
-                                                               : NULL;
+    boot_answer *answer = loader_after("LUA_", name)                  ? boot_lua
+                          : loader_after("RUBY", name)                ? boot_ruby
+                          : loader_after("PYTHONPATH", name)          ? boot_old_python
+                          : loader_after("__PYVENV_LAUNCHER__", name) ? boot_python
+                                                                      : NULL;
     if (answer && loader_is_under_run()) {
         int saved = errno;
         value = answer(name, value, __builtin_return_address(0));

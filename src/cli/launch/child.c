@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "cli/launch/preload.h"
 #include "cli/launch/witness.h"
 
 typedef struct signal_state {
@@ -37,7 +38,8 @@ static void become_command(char *const *command, char **environment, const signa
         signal(pause_signal, SIG_IGN);
     sigprocmask(SIG_SETMASK, &original->mask, NULL);
     g_autofree char *pid = g_strdup_printf("%d", getpid());
-    execvpe(command[0], command, g_environ_setenv(environment, "VMSCOPE_RUN_PID", pid, TRUE));
+    preload_execute(command[0], command,
+                    g_environ_setenv(environment, "VMSCOPE_RUN_PID", pid, TRUE));
 }
 
 /* The other end of a pipe must see it close when the command closes it. This also makes room for

@@ -1,6 +1,5 @@
 #include "cli/launch/obstacles.h"
 
-#include <dlfcn.h>
 #include <stdbool.h>
 #include <string.h>
 
@@ -22,9 +21,7 @@ const char *obstacle_in(const char *program) {
     bool has_lua = has_text(file, "attempt to compare two %s values");
     if (!(has_lua || runtime_of(path)) || has_text(file, "VMSCOPE_RUN"))
         return NULL;
-    g_autofree char *loader_path = preload_loader();
-    void *loader = loader_path ? dlopen(loader_path, RTLD_LAZY) : NULL;
     const char *(*examine)(const char *path, bool has_hidden_lua) =
-        loader ? dlsym(loader, "vmscope_loader_obstacle") : NULL;
+        preload_function("vmscope_loader_obstacle");
     return examine ? examine(path, has_lua && !has_text(file, "lua_gettop")) : NULL;
 }

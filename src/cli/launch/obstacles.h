@@ -1,4 +1,4 @@
-/* The loader examines the programs that a command starts. This examines the command's own. */
+/* Looks through a program's whole file for a runtime that the loader could not reach. */
 #ifndef VMSCOPE_CLI_LAUNCH_OBSTACLES_H
 #define VMSCOPE_CLI_LAUNCH_OBSTACLES_H
 

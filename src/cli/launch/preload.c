@@ -1,5 +1,6 @@
 #include "cli/launch/preload.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <stdbool.h>
 #include <string.h>
@@ -80,7 +81,7 @@ static char **drop_other_loaders(char **environment) {
 }
 
 /* An installation without adapters has none until `build-adapter` makes one. */
-char *preload_loader(void) {
+static char *find_loader(void) {
     g_autofree char *root = installation_adapters();
     g_autofree char *user_root = installation_user_adapters();
     for (char **each = (char *[]){root, user_root, NULL}; *each; each++) {
@@ -105,7 +106,7 @@ char **preload_add(char **environment) {
     g_autofree char *root = installation_adapters();
     g_autofree char *user_root = installation_user_adapters();
     environment = add_adapters(add_adapters(environment, user_root), root);
-    g_autofree char *loader = preload_loader();
+    g_autofree char *loader = find_loader();
     if (!loader)
         return environment;
     g_autofree char *home = g_path_get_dirname(loader);
@@ -119,4 +120,15 @@ char **preload_add(char **environment) {
     g_autofree char *entry = g_build_filename(name, PRELOADED, NULL);
     /* Last, because an allocator or a sanitizer of the user's must come first. */
     return allow_sanitizer(append(drop_other_loaders(environment), "LD_PRELOAD", entry));
+}
+
+void *preload_function(const char *name) {
+    g_autofree char *path = find_loader();
+    void *loader = path ? dlopen(path, RTLD_LAZY) : NULL;
+    return loader ? dlsym(loader, name) : NULL;
+}
+
+void preload_execute(const char *file, char *const *words, char *const *environment) {
+    __typeof__(&execvpe) checked = preload_function("execvpe");
+    (checked ? checked : execvpe)(file, words, environment);
 }

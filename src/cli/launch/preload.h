@@ -6,7 +6,10 @@
  * preloaded, it tells the user why. */
 char **preload_add(char **environment);
 
-/* The loader's file, for g_free; or NULL if it is not installed. */
-char *preload_loader(void);
+/* A function of the loader's, or NULL if that is not installed. */
+void *preload_function(const char *name);
+
+/* execvpe, with the checks that the loader makes for each program that the command starts. */
+void preload_execute(const char *file, char *const *words, char *const *environment);
 
 #endif

@@ -157,6 +157,19 @@ def test_programs_of_other_kinds_run_as_before(tmp_path):
     assert_recorded_and_unchanged(tmp_path, ["sh", "-c", script, "-", *WORK["lua"]])
 
 
+def test_a_musl_program_that_is_started_behind_the_loaders_back_runs(tmp_path):
+    source = """
+        #include <sys/syscall.h>
+        #include <unistd.h>
+        int main(int count, char **words, char **variables) {
+            return syscall(SYS_execve, words[1], words + 1, variables);
+        }
+    """
+    musl = compile_c(tmp_path / "musl", PLAIN, compiler="musl-gcc")
+    script = f'unset PYTHONPATH LUA_PATH; {compile_c(tmp_path / "raw", source)} {musl} && "$@"'
+    assert_recorded_and_unchanged(tmp_path, ["sh", "-c", script, "-", *WORK["lua"]])
+
+
 @pytest.mark.parametrize("home", ["data", "my data"])
 def test_an_installation_may_have_any_name(tmp_path, home):
     command = install(tmp_path / "a b:$LIB", "lua/5.4", "ruby/3.1", "python/3.11")

@@ -2,6 +2,7 @@
 
 import os
 import re
+from pathlib import Path
 
 import pytest
 from cli.entry import AS_NOBODY, AS_ROOT, COUNT, LUA_HOST, WORK, compile_c, install, public_folder
@@ -91,6 +92,18 @@ def test_a_runtime_that_uses_musl_is_named(tmp_path):
     advice = vmscope("doctor", mock, status=1).stdout
     assert "it uses musl" in advice
     assert "build-adapter" not in advice
+
+
+@pytest.mark.parametrize("version, is_entered", [(b"2.17", False), (b"2.99", True)])
+def test_a_program_with_an_older_glibc_of_its_own_goes_without(tmp_path, version, is_entered):
+    [usual] = re.findall(r"(/\S+/ld-linux\S+)", execute("ldd", "/bin/sh").stdout)
+    linker = tmp_path / "ld.so"
+    linker.write_bytes(re.sub(rb"(?<=release version )2\.\d\d", version, Path(usual).read_bytes()))
+    linker.chmod(0o755)
+    source = '#include <stdlib.h>\nint main() { return !!getenv("LD_PRELOAD"); }'
+    mock = compile_c(tmp_path / "ruby", source, f"-Wl,--dynamic-linker={linker}")
+    run = record(tmp_path, [mock], status=int(is_entered)).run
+    assert ("has a glibc of its own" in run.stderr) != is_entered
 
 
 def test_a_runtime_whose_environment_was_cleared_is_named(tmp_path):

@@ -1,0 +1,25 @@
+/* Whether the loader can be preloaded into a program, from the head of its file. A child of vfork
+ * or a signal handler may call these. */
+#ifndef VMSCOPE_LOADER_PROGRAM_KINDS_H
+#define VMSCOPE_LOADER_PROGRAM_KINDS_H
+
+#include "programs.h"
+
+typedef enum program_kind {
+    PROGRAM_UNKNOWN, /* Such as a script. */
+    PROGRAM_NATIVE,  /* It uses the system's own dynamic linker. */
+    PROGRAM_32_BIT,
+    PROGRAM_STATIC,
+    PROGRAM_MUSL,
+    PROGRAM_OLD_GLIBC /* It has a glibc of its own, and would not start with the loader. */
+} program_kind;
+
+program_kind program_kind_of(program subject);
+
+/* Why a runtime of this kind is missed, as loader_missed takes it; or NULL if it need not be. */
+const char *program_obstacle(program_kind kind);
+
+/* The same, for a Lua that has no symbols. */
+extern const char program_hidden_lua[];
+
+#endif
