@@ -34,7 +34,7 @@ static bool may_write_profile(void) {
     const char *profile = loader_variable("VMSCOPE_OUTPUT");
     if (!profile || access(profile, R_OK | W_OK) == 0 || errno != EACCES)
         return true;
-    loader_missed("it was started as user %u, who may not write the profile. Change user before "
+    loader_missed("it runs as user %u, who may not write the profile. Change user before "
                   "'vmscope run', or give -o a file that this user may write",
                   (unsigned)getuid());
     return false;

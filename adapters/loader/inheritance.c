@@ -22,7 +22,7 @@ __attribute__((constructor(101))) static void restore_platform(void) {
     char *list = (char *)loader_variable(PRELOAD);
     for (char *at = list; at && *at; at++)
         if (loader_after(DIRECT OWN_NAME, at))
-            memcpy(at, BY_PLATFORM, strlen(BY_PLATFORM));
+            memcpy(at, BY_PLATFORM OWN_NAME, sizeof BY_PLATFORM OWN_NAME - 1);
 }
 
 /* Copies are on the stack, so anything larger is passed on as it is. */
@@ -133,9 +133,12 @@ static int start_with_loader(const launch *how, program_kind kind) {
     char *const *entry = loader_entry(how->environment, PRELOAD);
     const char *list = entry ? *entry + sizeof PRELOAD : "";
     span loader = find_loader(list);
-    if (kind == PROGRAM_OLD_GLIBC && loader.length)
+    /* A library of the user's may do what the program cannot. */
+    bool goes_without =
+        kind == PROGRAM_OLD_GLIBC || (kind == PROGRAM_LEAF && loader.length == strlen(list));
+    if (goes_without && loader.length)
         return start_without(how, list, loader);
-    if (kind == PROGRAM_OLD_GLIBC || loader.length > LONGEST_LIST)
+    if (goes_without || loader.length > LONGEST_LIST)
         return how->start(how->environment, how->context);
     if (!loader.length)
         return start_with_own(how, list);

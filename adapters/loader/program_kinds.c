@@ -8,7 +8,7 @@
 #include "loader.h"
 
 /* The caller's stack may be small. */
-enum { BLOCK_SIZE = 1024, LONGEST_LINKER = 256 };
+enum { BLOCK_SIZE = 1024, LONGEST_LINKER = 256, LONGEST_NAMES = 2048, MOST_SEGMENTS = 20 };
 
 #ifdef __GLIBC__
 #include <gnu/lib-names.h>
@@ -45,34 +45,85 @@ static program_kind kind_with_linker(const char *linker) {
 }
 #endif
 
-static program_kind kind_of_file(int file) {
+/* The parts of the file that say how it is linked. One that is absent is all zero. */
+typedef struct segments {
+    Elf64_Phdr first, linker, dynamic;
+} segments;
+
+static bool has_suspect_name(const char *names, size_t size) {
+    static const char suspects[][8] = {"exec",  "spawn",   "system", "popen",  "wordexp",
+                                       "fork",  "syscall", "clone",  "dlopen", "dlmopen",
+                                       "dlsym", "dlvsym",  "lua",    "ruby",   "Py"};
+    for (size_t i = 0; i < sizeof suspects / sizeof *suspects; i++)
+        if (memmem(names, size, suspects[i], strlen(suspects[i])))
+            return true;
+    return false;
+}
+
+/* Most of what a shell script starts is like this: it needs the C library alone, and imports none
+ * of its ways to start or load anything. Every runtime needs libm as well. */
+static bool is_leaf(int file, const segments *parts) {
     union {
-        char bytes[BLOCK_SIZE];
+        Elf64_Dyn entries[LONGEST_NAMES / sizeof(Elf64_Dyn)];
+        char names[LONGEST_NAMES];
+    } block;
+    size_t size = parts->dynamic.p_filesz, libraries = 0, library = 0, start = 0, length = 0;
+    if (size > sizeof block ||
+        pread(file, &block, size, (off_t)parts->dynamic.p_offset) != (ssize_t)size)
+        return false;
+    for (const Elf64_Dyn *at = block.entries; at < block.entries + size / sizeof *at; at++) {
+        if (at->d_tag == DT_NEEDED)
+            libraries++, library = at->d_un.d_val;
+        else if (at->d_tag == DT_STRTAB)
+            start = at->d_un.d_ptr - parts->first.p_vaddr;
+        else if (at->d_tag == DT_STRSZ)
+            length = at->d_un.d_val;
+    }
+    if (libraries != 1 || library >= length || length > sizeof block ||
+        start >= parts->first.p_filesz ||
+        pread(file, &block, length, (off_t)(parts->first.p_offset + start)) != (ssize_t)length)
+        return false;
+    block.names[length - 1] = '\0';
+    return loader_after("libc.so.", block.names + library) &&
+           !has_suspect_name(block.names, length);
+}
+
+/* PROGRAM_NATIVE stands for any 64-bit program here. */
+static program_kind read_segments(int file, segments *parts) {
+    struct {
         Elf64_Ehdr elf;
+        Elf64_Phdr parts[MOST_SEGMENTS];
     } head;
-    ssize_t count = pread(file, &head, sizeof head, 0);
-    size_t size = count;
-    if (count < (ssize_t)sizeof head.elf || memcmp(head.bytes, ELFMAG, SELFMAG) != 0)
+    ssize_t size = pread(file, &head, sizeof head, 0);
+    if (size < (ssize_t)sizeof head.elf || memcmp(head.elf.e_ident, ELFMAG, SELFMAG) != 0)
         return PROGRAM_UNKNOWN;
     if (head.elf.e_ident[EI_CLASS] == ELFCLASS32)
         return sizeof(void *) == 4 ? PROGRAM_UNKNOWN : PROGRAM_32_BIT;
-    for (size_t i = 0; i < head.elf.e_phnum; i++) {
-        Elf64_Phdr part;
-        if (head.elf.e_phoff > size || head.elf.e_phoff + (i + 1) * sizeof part > size)
-            return PROGRAM_UNKNOWN;
-        memcpy(&part, head.bytes + head.elf.e_phoff + i * sizeof part, sizeof part);
-        if (part.p_type != PT_INTERP)
-            continue;
-        char linker[LONGEST_LINKER + 1] = "";
-        if (part.p_filesz > LONGEST_LINKER)
-            return PROGRAM_UNKNOWN;
-        if (part.p_offset < size && part.p_offset + part.p_filesz <= size)
-            memcpy(linker, head.bytes + part.p_offset, part.p_filesz);
-        else if (pread(file, linker, part.p_filesz, (off_t)part.p_offset) <= 0)
-            return PROGRAM_UNKNOWN;
-        return kind_with_linker(linker);
+    if (head.elf.e_phoff != sizeof head.elf ||
+        head.elf.e_phnum > (size - sizeof head.elf) / sizeof *head.parts)
+        return PROGRAM_UNKNOWN;
+    for (const Elf64_Phdr *part = head.parts; part < head.parts + head.elf.e_phnum; part++) {
+        if (part->p_type == PT_LOAD && !parts->first.p_type)
+            parts->first = *part;
+        else if (part->p_type == PT_INTERP)
+            parts->linker = *part;
+        else if (part->p_type == PT_DYNAMIC)
+            parts->dynamic = *part;
     }
-    return PROGRAM_STATIC;
+    return parts->linker.p_type ? PROGRAM_NATIVE : PROGRAM_STATIC;
+}
+
+static program_kind kind_of_file(int file) {
+    segments parts = {0};
+    program_kind kind = read_segments(file, &parts);
+    if (kind != PROGRAM_NATIVE)
+        return kind;
+    char linker[LONGEST_LINKER + 1] = "";
+    if (parts.linker.p_filesz > LONGEST_LINKER ||
+        pread(file, linker, parts.linker.p_filesz, (off_t)parts.linker.p_offset) <= 0)
+        return PROGRAM_UNKNOWN;
+    kind = kind_with_linker(linker);
+    return kind == PROGRAM_NATIVE && is_leaf(file, &parts) ? PROGRAM_LEAF : kind;
 }
 
 program_kind program_kind_of(program subject) {

@@ -8,6 +8,7 @@
 typedef enum program_kind {
     PROGRAM_UNKNOWN, /* Such as a script. */
     PROGRAM_NATIVE,  /* It uses the system's own dynamic linker. */
+    PROGRAM_LEAF,    /* The same, and it can neither hold a runtime nor start a program. */
     PROGRAM_32_BIT,
     PROGRAM_STATIC,
     PROGRAM_MUSL,

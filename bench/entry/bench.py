@@ -5,7 +5,7 @@ from pathlib import Path
 
 from measure import interleave, profiled, show, timed
 
-# `true` does nothing, so it is the worst case. dash uses vfork, and bash fork.
+# The loader stays out of `true`, and goes into `sed`. dash uses vfork, and bash fork.
 PROGRAMS = {"true": "/bin/true", "sed": "sed -n 1p /etc/passwd"}
 
 

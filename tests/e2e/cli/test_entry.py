@@ -144,7 +144,7 @@ PLAIN = """
 def test_programs_of_other_kinds_run_as_before(tmp_path):
     own_options = PLAIN + 'const char *__asan_default_options(void) { return "detect_leaks=0"; }'
     steps = [
-        compile_c(tmp_path / "dynamic", PLAIN),
+        compile_c(tmp_path / "dynamic", PLAIN, "-Wl,--no-as-needed", "-lm"),
         compile_c(tmp_path / "static", PLAIN, "-static"),
         compile_c(tmp_path / "musl", PLAIN, compiler="musl-gcc"),
         f"setarch -R {compile_c(tmp_path / 'asan', own_options, '-fsanitize=address')}",
@@ -155,6 +155,13 @@ def test_programs_of_other_kinds_run_as_before(tmp_path):
     ]
     script = " && ".join(["unset PYTHONPATH LUA_PATH", *map(str, steps)])
     assert_recorded_and_unchanged(tmp_path, ["sh", "-c", script, "-", *WORK["lua"]])
+
+
+def test_only_a_program_that_could_lead_to_a_runtime_is_entered(tmp_path):
+    script = 'cat /proc/self/maps > cat; sh -c "cat /proc/\\$\\$/maps; :" > sh'
+    record(tmp_path, ["sh", "-c", script])
+    entered = ["vmscope-loader" in (tmp_path / name).read_text() for name in ("cat", "sh")]
+    assert entered == [False, True]
 
 
 def test_a_musl_program_that_is_started_behind_the_loaders_back_runs(tmp_path):
