@@ -5,6 +5,7 @@
 #include "frames.h"
 #include "hooks.h"
 #include "places.h"
+#include "runners.h"
 #include "trial.h"
 
 enum { IMMUTABLE_TAGS = 1 << LUA_TSTRING | 1 << LUA_TFUNCTION | 1 << VM_TAG_PROTO };
@@ -88,6 +89,7 @@ static inline void tally(vml_state *state, size_t added, size_t removed) {
 
 static __attribute__((noinline)) void *free_and_record(vml_state *state, void *block,
                                                        size_t bytes) {
+    vml_runners_follow(state);
     if (block) {
         vms_death death = before_free(state, block, bytes);
         if (state->frees)
@@ -106,6 +108,9 @@ static __attribute__((noinline)) void *allocate_and_record(vml_state *state, voi
     const uintptr_t *c_stack = (const uintptr_t *)__builtin_frame_address(0) - VML_WORDS_BELOW;
     state->c_stack = c_stack;
 
+    vml_runners_follow(state);
+    if (VMS_UNLIKELY(state->is_called_by_host || VML_LOAD(state->is_summoned)))
+        vml_hooks_look(state);
     before_growth(state, block, old_bytes, bytes);
     bool wanted = vms_alloc_wanted(state->thread, bytes) && !state->muted;
     int tag = wanted && !block ? tag_of_new_block(old_bytes, c_stack) : 0;
@@ -127,6 +132,7 @@ static __attribute__((noinline)) void *allocate_and_record(vml_state *state, voi
 
 static __attribute__((noinline)) void *allocate_and_watch(vml_state *state, void *block,
                                                           size_t old_bytes, size_t bytes) {
+    vml_runners_follow(state);
     before_growth(state, block, old_bytes, bytes);
     return allocate(state, block, old_bytes, bytes);
 }
@@ -135,12 +141,12 @@ static __attribute__((noinline)) void *allocate_and_watch(vml_state *state, void
 void *vml_allocate(void *data, void *block, size_t old_bytes, size_t bytes) {
     vml_state *state = data;
     if (!bytes) {
-        if (state->follows_blocks || VMS_UNLIKELY(may_be_known(old_bytes)) ||
+        if (VML_LOAD(state->follows_blocks) || VMS_UNLIKELY(may_be_known(old_bytes)) ||
             (state->collector.watched && vml_collector_has_new_cycle(state)))
             return free_and_record(state, block, old_bytes);
         if (state->collector.cycles)
             vml_collector_release(state, old_bytes);
-    } else if (state->follows_blocks) {
+    } else if (VML_LOAD(state->follows_blocks)) {
         return allocate_and_record(state, block, old_bytes, bytes);
     } else if (state->collector.watched &&
                (vml_collector_needs_look(state, growth(block, old_bytes, bytes)) ||
@@ -181,7 +187,14 @@ void vml_allocator_start(vml_state *state, const vms_recording *recording) {
     state->has_stock_allocator = allocations && is_stock(state->inner_allocate);
     state->frees = vms_records(recording, VMS_RECORD_LIVE) ||
                    (allocations && vms_records(recording, VMS_RECORD_TRACE));
-    state->follows_blocks = allocations || !state->global;
+    vml_allocator_relax(state);
+}
+
+void vml_allocator_relax(vml_state *state) {
+    state->follows_blocks =
+        state->allocations || !state->global || VML_LOAD(state->parked) || state->is_called_by_host;
+    if (state->is_summoned)
+        state->follows_blocks = true;
 }
 
 bool vml_allocator_knows_types(void) {

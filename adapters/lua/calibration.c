@@ -50,6 +50,7 @@ bool vml_calibration_loop(vml_state *model, vms_thread *probe, vms_cost cost, ui
         return false;
     lua_State *L = state->main;
     state->thread = probe;
+    VML_STORE(state->runs_on, vml_this_thread());
     state->hook_mask = probe && !allocating ? LUA_MASKCALL | LUA_MASKRET : 0;
     state->follows_blocks = probe && allocating;
     VML_STORE(state->fast, NULL);
@@ -73,5 +74,6 @@ void vml_calibration_close(vml_state *model) {
     lua_sethook(L, NULL, 0, 0);
     vml_state_free(model->calibration, L);
     lua_close(L);
+    vml_state_free_retired(L);
     model->calibration = NULL;
 }

@@ -169,7 +169,8 @@ static __attribute__((noinline)) void on_tail_call(lua_State *L, lua_Debug *even
 void vml_direct_hook(lua_State *L, lua_Debug *event) {
     const vm_global *global = vm_of(L)->global;
     const vml_state *state = global->allocator_data;
-    if (VMS_UNLIKELY(global->allocate != vml_allocate || VML_LOAD(state->fast) != L)) {
+    if (VMS_UNLIKELY(global->allocate != vml_allocate || VML_LOAD(state->fast) != L ||
+                     VML_LOAD(state->runs_on) != vml_this_thread())) {
         vml_general_hook(L, event);
         return;
     }

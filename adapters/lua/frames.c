@@ -1,5 +1,6 @@
 #include "frames.h"
 
+#include "redis.h"
 #include "regions.h"
 #include "runtime.h"
 #include "search.h"
@@ -48,6 +49,9 @@ static uint64_t name_proto(vml_state *state, const vm_proto *proto, lua_State *L
     vml_script script = vml_namer_script(&state->namer, proto);
     if (strcmp(script.source, VML_OWN_SOURCE) == 0)
         return VML_HIDDEN;
+    uint64_t in_redis = vml_redis_fn(state, proto, &script, L, info);
+    if (in_redis)
+        return in_redis;
     vml_namer_notice_load(&state->namer, proto, &state->read_for, &state->scripts);
     vms_fn fn = vml_script_fn(&state->scripts, &script, L, info);
     return L || vml_script_has_source(&state->scripts, &script) ? fn : fn | VML_PROVISIONAL;
@@ -266,6 +270,11 @@ void vml_frames_scan(vml_state *state, lua_State *L) {
     if (atomic_exchange(&state->namer.has_new_provisional, false))
         vml_each_export(L, rename_export, state);
     state->muted = false;
+}
+
+void vml_frames_name_all(vml_state *state, lua_State *L) {
+    for (vml_frame frame = vml_innermost(state, L); frame.token; frame = vml_caller(state, frame))
+        direct_fn(state, frame, VML_IN_HOOK, 0);
 }
 
 void vml_frames_rename(vml_state *state, lua_State *L) {

@@ -21,6 +21,11 @@ static inline bool vml_is_call(const lua_Debug *event) {
     return event->event == LUA_HOOKCALL || (LUA_VERSION_NUM > 501 && event->event > LUA_HOOKCOUNT);
 }
 
+static inline int vml_mask_of(const lua_Debug *event) {
+    int kind = vml_is_call(event) ? LUA_HOOKCALL : event->event;
+    return kind > LUA_HOOKCOUNT ? LUA_MASKRET : 1 << kind;
+}
+
 vml_frame vml_innermost(const vml_state *state, lua_State *L);
 vml_frame vml_caller(const vml_state *state, vml_frame frame);
 
@@ -59,6 +64,9 @@ void vml_frames_scan(vml_state *state, lua_State *L);
 
 /* For the hook: finds names for provisional ids, in modules and in the frames that are running. */
 void vml_frames_rename(vml_state *state, lua_State *L);
+
+/* For the hook: gives an id to each of the coroutine's functions. */
+void vml_frames_name_all(vml_state *state, lua_State *L);
 
 /* For the allocator: a prototype is about to be freed. */
 void vml_frames_forget(vml_state *state, const vm_proto *proto);

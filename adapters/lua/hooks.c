@@ -1,12 +1,17 @@
 #include "hooks.h"
 
+#include "allocator.h"
+#include "attach.h"
+#include "borrowing.h"
 #include "calls.h"
 #include "collector.h"
 #include "coroutines.h"
 #include "host.h"
 #include "jumps.h"
+#include "redis.h"
 #include "sampler.h"
 #include "stack_limit.h"
+#include "walk.h"
 
 enum {
     CALL_AND_RETURN = LUA_MASKCALL | LUA_MASKRET,
@@ -15,9 +20,6 @@ enum {
     POLL_PERIOD = 1000, /* Instructions between looks for a sample, beside a guest. */
     CONFLICT_TICKS = 3
 };
-
-#define SWAP_IF_SAME(field, old, new)                                                              \
-    __atomic_compare_exchange_n(&(field), &(old), new, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST)
 
 /* The subkeys of vml_state.guests. */
 enum { GUEST_HOOK, GUEST_SETTINGS };
@@ -30,11 +32,10 @@ static bool is_exclusive(lua_Hook hook) {
     return !hook || hook == vml_direct_hook || hook == vml_general_hook;
 }
 
+bool vml_hooks_is_own(lua_Hook hook) { return hook && (is_exclusive(hook) || hook == shared_hook); }
+
 /* Changes the adapter's own hook. A signal handler, such as that of Ctrl-C, may set another at any
- * instruction, and must not lose it.
- *
- * lua_sethook walks the whole stack in 5.4, which is too slow for every sample and collector step.
- * Two frames are enough: the innermost may be about to return, and any other return is an event. */
+ * instruction, and must not lose it. */
 static void set_hook(const vml_state *state, lua_State *L, int mask) {
     lua_Hook hook = mask ? state->hook : NULL;
     if (!state->global) {
@@ -49,12 +50,8 @@ static void set_hook(const vml_state *state, lua_State *L, int mask) {
     thread->hook_period = thread->hook_countdown = 1;
     if (!SWAP_IF_SAME(thread->hook, old, hook) || !SWAP_IF_SAME(thread->hook_mask, old_mask, mask))
         return;
-#if LUA_VERSION_NUM >= 504
-    vm_call *call = thread->call;
-    for (int i = 0; i < 2 && call && (mask & LUA_MASKCOUNT); i++, call = call->previous)
-        if (!(call->status & VM_CALL_IS_NATIVE))
-            call->trap = 1;
-#endif
+    if (mask & LUA_MASKCOUNT)
+        vm_set_traps(L);
 }
 
 void vml_hooks_arm(vml_state *state, lua_State *L) {
@@ -62,6 +59,14 @@ void vml_hooks_arm(vml_state *state, lua_State *L) {
     if (!VML_LOAD(state->hook_lent) && is_exclusive(lua_gethook(L)) &&
         !(state->global && vml_is_near_stack_limit(L)))
         set_hook(state, L, state->hook_mask | ARMED | OWN_MARK);
+}
+
+void vml_hooks_insist(vml_state *state, lua_State *L) {
+    lua_Hook hook = lua_gethook(L);
+    if (is_exclusive(hook))
+        vml_hooks_arm(state, L);
+    else if (state->global && !VML_LOAD(state->hook_lent))
+        vml_borrow_hook(L);
 }
 
 /* Arms the running coroutine for its next call or return, from the service thread. */
@@ -75,6 +80,15 @@ static void arm_remotely(vml_state *state) {
         (SWAP_IF_SAME(thread->hook, seen, state->hook) || is_exclusive(seen)))
         __atomic_fetch_or(&thread->hook_mask, CALL_AND_RETURN, __ATOMIC_SEQ_CST);
     pthread_mutex_unlock(&state->coroutine_lock);
+}
+
+void vml_hooks_summon(vml_state *state) {
+    state->is_summoned = true;
+    state->follows_blocks = true;
+    VML_STORE(state->fast, NULL);
+    /* A host that finds its state idle may be setting a hook at this moment. */
+    if (state->global && vm_has_frames(state->main))
+        arm_remotely(state);
 }
 
 static void report_conflict(const vml_state *state) {
@@ -93,12 +107,21 @@ static bool needs_hook(const vml_state *state) {
     return state->hook_mask || !state->global || state->collector.timed;
 }
 
+/* Between its calls, a host may do as it likes with the hook. */
+static bool is_idle(const vml_state *state) {
+    return state->is_called_by_host && VML_LOAD(state->announced_count) <= 1 &&
+           !vm_has_frames(state->main);
+}
+
 void vml_hooks_check(vml_state *state, vms_duration elapsed) {
-    if (!needs_hook(state) || VML_LOAD(state->hook_lent) || VML_LOAD(state->parked) ||
-        pthread_mutex_trylock(&state->coroutine_lock) != 0)
+    if (!needs_hook(state) || is_idle(state) || VML_LOAD(state->hook_lent) ||
+        VML_LOAD(state->parked) || pthread_mutex_trylock(&state->coroutine_lock) != 0)
         return;
     lua_Hook hook = lua_gethook(VML_LOAD(state->running));
+    bool is_steady = !is_idle(state) && hook == lua_gethook(VML_LOAD(state->running));
     pthread_mutex_unlock(&state->coroutine_lock);
+    if (!is_steady)
+        return;
     /* Ctrl-C sets a hook for a moment, which then removes itself and the adapter's with it. */
     if (is_exclusive(hook) || hook == shared_hook)
         state->foreign_ticks = 0;
@@ -139,6 +162,7 @@ static void share_with(vml_state *state, lua_State *L, vml_guest guest) {
 }
 
 void vml_hooks_take(vml_state *state, lua_State *L) {
+    vml_give_hook_back(L);
     lua_Hook hook = lua_gethook(L);
     if (is_exclusive(hook)) {
         vml_hooks_forget(state, L);
@@ -149,6 +173,29 @@ void vml_hooks_take(vml_state *state, lua_State *L) {
     } else if (hook != shared_hook && (needs_hook(state) || VML_LOAD(state->forked))) {
         share_with(state, L, (vml_guest){hook, lua_gethookmask(L), lua_gethookcount(L)});
     }
+}
+
+void vml_hooks_retake(vml_state *state, lua_State *L) {
+    lua_Hook hook = lua_gethook(L);
+    if (needs_hook(state) && hook != shared_hook &&
+        (hook ? !is_exclusive(hook) : state->hook_mask) && !VML_LOAD(state->hook_lent) &&
+        L != VML_LOAD(state->parked))
+        vml_hooks_take(state, L);
+}
+
+/* A host fills in arguments after it has set its hook, and so allocates before the call. */
+void vml_hooks_look(vml_state *state) {
+    if (is_idle(state))
+        vml_hooks_retake(state, state->main);
+    if (!VML_LOAD(state->is_summoned))
+        return;
+    lua_State *L = state->has_heard_summons ? VML_LOAD(state->running) : vml_walk_to_running(state);
+    state->has_heard_summons = true;
+    vml_hooks_insist(state, L);
+}
+
+int vml_hooks_guest_mask(const vml_state *state, lua_State *L) {
+    return lua_gethook(L) == shared_hook ? guest_of(state, L).mask : lua_gethookmask(L);
 }
 
 static void release(vml_state *state, lua_State *L) {
@@ -170,7 +217,7 @@ static void park(vml_state *state, lua_State *L) {
 
 void vml_hooks_end_parking(vml_state *state) {
     VML_STORE(state->parked, NULL);
-    state->follows_blocks = state->allocations;
+    vml_allocator_relax(state);
 }
 
 /* An overflow that is caught shrinks the stack at once. Otherwise calls have returned unseen. */
@@ -198,7 +245,7 @@ static void each_coroutine(vml_state *state, lua_State *L, bool search_heap,
 }
 
 void vml_hooks_take_all(vml_state *state, lua_State *L) {
-    each_coroutine(state, L, true, vml_hooks_take);
+    each_coroutine(state, L, needs_hook(state), vml_hooks_take);
 }
 
 static bool release_guest(void *state, vms_map_entry *entry) {
@@ -207,7 +254,8 @@ static bool release_guest(void *state, vms_map_entry *entry) {
 }
 
 void vml_hooks_release_all(vml_state *state, lua_State *L) {
-    if (needs_hook(state) && !is_exclusive(lua_gethook(L)) && lua_gethook(L) != shared_hook)
+    if (needs_hook(state) && !state->is_called_by_host && !is_exclusive(lua_gethook(L)) &&
+        lua_gethook(L) != shared_hook)
         report_conflict(state);
     if (VML_LOAD(state->hook_lost))
         report_lost_hook(state);
@@ -234,12 +282,24 @@ static void recover(vml_state *state) {
     vms_unwind_to(state->thread, VMS_FRAME_BASE);
 }
 
-static void handle(vml_state *state, lua_State *L, lua_Debug *event) {
+static void answer_summons(vml_state *state) {
+    state->is_summoned = state->has_heard_summons = false;
+    vml_allocator_relax(state);
+    vml_sampler_note_stack(state);
+}
+
+/* False if the state has left the recording, and is gone. */
+static bool handle(vml_state *state, lua_State *L, lua_Debug *event) {
     bool plain = state->calls && !state->types && !state->traces && state->thread;
     VML_STORE(state->fast, plain ? L : NULL);
     atomic_signal_fence(memory_order_seq_cst);
-    if (VML_LOAD(state->forked))
-        vml_host_restart_in_child(state);
+    if (VML_LOAD(state->is_summoned))
+        answer_summons(state);
+    if (state->group && state->group->is_dismissed) {
+        vml_attach_leave(L, event);
+        return false;
+    }
+    vml_host_notice_fork(state);
     if (VML_LOAD(state->collector.due))
         vml_collector_between_steps(state);
     if (state->follows_switches && L != VML_LOAD(state->running))
@@ -250,6 +310,8 @@ static void handle(vml_state *state, lua_State *L, lua_Debug *event) {
         recover(state);
     if (VML_LOAD(state->sampler.is_deferred))
         vml_sampler_submit(state, L, event);
+    if (VML_LOAD(state->sampler.wants_names))
+        vml_redis_name_frames(state, L);
     if (VML_LOAD(state->namer.wants_owner) && vms_now_ns() >= VML_LOAD(state->next_scan_ns))
         vml_frames_rename(state, L);
     if (state->calls)
@@ -264,6 +326,15 @@ static void handle(vml_state *state, lua_State *L, lua_Debug *event) {
         park(state, L);
     else if (!needs_hook(state) && lua_gethook(L) == shared_hook)
         release(state, L);
+    return true;
+}
+
+void vml_hooks_borrowed(lua_State *L, lua_Debug *event) {
+    vml_state *state = vml_state_of(L);
+    if (state)
+        handle(state, L, event);
+    else
+        vml_attach_adopt(L, event);
 }
 
 void vml_general_hook(lua_State *L, lua_Debug *event) {
@@ -285,11 +356,13 @@ static void shared_hook(lua_State *L, lua_Debug *event) {
         return;
     }
     vml_guest guest = guest_of(state, L);
-    int kind = vml_is_call(event) ? LUA_HOOKCALL : event->event;
-    int mask = kind > LUA_HOOKCOUNT ? LUA_MASKRET : 1 << kind;
-    handle(state, L, event);
-    if (guest.mask & mask)
-        guest.hook(L, event);
+    bool is_recorded = handle(state, L, event);
+    if (!(guest.mask & vml_mask_of(event)))
+        return;
+    guest.hook(L, event);
+    /* HAProxy's hook sets itself again. */
+    if (is_recorded && lua_gethook(L) == guest.hook && (state = vml_state_of(L)))
+        vml_hooks_retake(state, L);
 }
 
 static lua_State *target_of(lua_State *L) { return lua_isthread(L, 1) ? lua_tothread(L, 1) : L; }

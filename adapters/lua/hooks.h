@@ -7,6 +7,11 @@
 
 #include "state.h"
 
+#define SWAP_IF_SAME(field, old, new)                                                              \
+    __atomic_compare_exchange_n(&(field), &(old), new, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST)
+
+bool vml_hooks_is_own(lua_Hook hook);
+
 /* Handles any event, and whatever is waiting for the hook. */
 void vml_general_hook(lua_State *L, lua_Debug *event);
 
@@ -23,6 +28,24 @@ void vml_hooks_release_all(vml_state *state, lua_State *L);
 /* Arms `L`, which is running, unless the program has a hook there or its stack is nearly full. For
  * its own OS thread, signal handlers included. */
 void vml_hooks_arm(vml_state *state, lua_State *L);
+
+/* The same, but it borrows the program's hook if there is one. */
+void vml_hooks_insist(vml_state *state, lua_State *L);
+
+/* What a borrowed hook does before it passes the event on. `L` need not be of a recorded state. */
+void vml_hooks_borrowed(lua_State *L, lua_Debug *event);
+
+/* For any thread: has the hook called soon, on whichever OS thread runs the state. */
+void vml_hooks_summon(vml_state *state);
+
+/* For the allocator, if the state is summoned or is called by its host. */
+void vml_hooks_look(vml_state *state);
+
+/* Takes a coroutine again if C code has set or removed a hook, and the adapter needs its own. */
+void vml_hooks_retake(vml_state *state, lua_State *L);
+
+/* The mask of the program's own hook, while that is being called. */
+int vml_hooks_guest_mask(const vml_state *state, lua_State *L);
 
 /* For the allocator, while a hook is parked: puts it back if the stack has room again. */
 void vml_hooks_unpark(vml_state *state);

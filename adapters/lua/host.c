@@ -4,79 +4,83 @@
 #include "calibration.h"
 #include "collector.h"
 #include "hooks.h"
+#include "roster.h"
+#include "runners.h"
 #include "sampler.h"
 #include "trial.h"
 #include "walk.h"
 
-#include <unistd.h>
+#include <errno.h>
+#include <stdlib.h>
 
-enum { MAX_STATES = 65536 };
-
-/* Guards the rest. The recorder's calls wait for on_tick, so on_tick must not wait for this. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static vms_recording *shared;
-static unsigned members;
-static ptrdiff_t heap_bytes;
-
-/* A state's thread has one of these as its data, so that a signal handler finds it with no lock. */
-static _Atomic(vml_state *) slots[MAX_STATES];
-static size_t slots_used;
+static vml_group *current; /* Under the lock. */
 
 static _Thread_local vml_state *calibrating;
 
-static void report_heap(vml_state *state, ptrdiff_t bytes) {
-    heap_bytes += bytes - state->reported_heap_bytes;
+static void report_heap(vml_state *state) {
+    ptrdiff_t bytes = state->global ? vm_heap_bytes(state->global) : VML_LOAD(state->heap_bytes);
+    ptrdiff_t growth = bytes - state->reported_heap_bytes;
+    ptrdiff_t total = atomic_fetch_add(&state->group->heap_bytes, growth) + growth;
     state->reported_heap_bytes = bytes;
-    if (heap_bytes > 0)
-        vms_heap_size(state->recording, (uint64_t)heap_bytes);
+    if (total > 0)
+        vms_heap_size(state->recording, (uint64_t)total);
 }
 
-static ptrdiff_t heap_of(const vml_state *state) {
-    return state->global ? vm_heap_bytes(state->global) : VML_LOAD(state->heap_bytes);
-}
-
-/* NULL for a thread that the host has begun for itself, whose data may be anything. */
-static vml_state *state_of_thread(const vms_thread *thread) {
-    uintptr_t offset = (uintptr_t)vms_thread_data(thread) - (uintptr_t)slots;
-    return offset < sizeof slots ? atomic_load(&slots[offset / sizeof *slots]) : NULL;
-}
-
+/* Any runner looks after a state whose own has ended. */
 static void on_tick(void *context, vms_thread *thread, vms_duration elapsed) {
     (void)context;
-    if (pthread_mutex_trylock(&lock) != 0)
-        return;
-    vml_state *state = state_of_thread(thread);
-    if (state && state->ticks) {
+    const vml_runner *runner = vml_runner_of(thread);
+    size_t slot = 0;
+    vml_roster_begin_visit();
+    for (vml_state *state; runner && (state = vml_roster_next(&slot));) {
+        if (!state->ticks || state->recording != runner->recording ||
+            (VML_LOAD(state->runner) != runner && VML_LOAD(state->runs_on)))
+            continue;
         vml_collector_tick(state);
         vml_hooks_check(state, elapsed);
-        report_heap(state, heap_of(state));
+        report_heap(state);
+        if (vml_sampler_has_lost(state))
+            vml_hooks_summon(state);
     }
-    pthread_mutex_unlock(&lock);
+    vml_roster_end_visit();
 }
 
 static bool walk_stack(void *context, vms_thread *thread, vms_walk *walk) {
     (void)context;
-    vml_state *state = state_of_thread(thread);
-    return !state || vml_sampler_walk(state, walk);
+    vml_runner *runner = vml_runner_of(thread);
+    vml_roster_begin_visit();
+    bool made_sense = !runner || vml_sampler_walk(runner, walk);
+    vml_roster_end_visit();
+    return made_sense;
 }
 
 static bool name_stack(void *context, vms_thread *thread, vms_naming *naming) {
-    (void)context;
-    vml_state *state = state_of_thread(thread);
-    naming->stack_depth = 0;
-    if (state)
-        vml_namer_stack(&state->namer, &state->natives, naming);
-    return true;
+    (void)context, (void)thread;
+    vml_roster_begin_visit();
+    bool is_named = vml_sampler_name(naming);
+    vml_roster_end_visit();
+    return is_named;
 }
 
 /* A state may have moved to another OS thread unannounced, so only a walk may read its stack. */
 static vms_block_verdict on_block(void *context, vms_thread *thread, vms_block *block) {
     (void)context, (void)block;
-    const vml_state *state = state_of_thread(thread);
-    if (state && state->muted)
-        return VMS_BLOCK_IGNORE;
-    return state && (!state->global || vm_innermost(state->main)) ? VMS_BLOCK_WALK
-                                                                  : VMS_BLOCK_ELSEWHERE;
+    const vml_runner *runner = vml_runner_of(thread);
+    vms_block_verdict verdict =
+        runner && !runner->is_private ? VMS_BLOCK_WALK : VMS_BLOCK_ELSEWHERE;
+    size_t slot = 0;
+    vml_roster_begin_visit();
+    for (const vml_state *state; runner && (state = vml_roster_next(&slot));) {
+        if (VML_LOAD(state->runner) != runner || verdict == VMS_BLOCK_IGNORE)
+            continue;
+        if (state->muted)
+            verdict = VMS_BLOCK_IGNORE;
+        else if (!state->global || vm_has_frames(state->main))
+            verdict = VMS_BLOCK_WALK;
+    }
+    vml_roster_end_visit();
+    return verdict;
 }
 
 static bool calibration_loop(void *context, vms_thread *probe, vms_cost cost, uint32_t count) {
@@ -92,35 +96,42 @@ void vml_host_calibrate(vml_state *state) {
     calibrating = NULL;
 }
 
-static void before_fork(void) { pthread_mutex_lock(&lock); }
-static void after_fork(void) { pthread_mutex_unlock(&lock); }
+static void before_fork(void) {
+    pthread_mutex_lock(&lock);
+    vml_runners_before_fork();
+}
+
+static void after_fork(void) {
+    vml_runners_after_fork(false);
+    pthread_mutex_unlock(&lock);
+}
 
 /* Threads and timers are started from the hook, so that a fork for exec starts none. */
 static void wake_in_child(vml_state *state) {
     lua_State *L = vml_walk_to_running(state);
-    state->os_thread = gettid();
     VML_STORE(state->forked, true);
     vml_hooks_take(state, L);
     vml_hooks_arm(state, L);
 }
 
+/* A state that another thread was running is left as it is, and the child cannot use it. */
 static void after_fork_in_child(void) {
-    members = 0;
-    for (size_t i = 0; i < slots_used; i++) {
-        vml_state *state = slots[i];
-        if (state && pthread_equal(state->owner, pthread_self())) {
+    vml_roster_forget_visitors();
+    size_t slot = 0;
+    for (vml_state *state; (state = vml_roster_next(&slot));) {
+        bool is_own = VML_LOAD(state->runs_on) == vml_this_thread();
+        if (!is_own)
+            VML_STORE(state->runs_on, NULL);
+        if (is_own || (state->global && !state->has_private_runner &&
+                       VML_LOAD(state->announced_count) <= 1 && !vm_has_frames(state->main))) {
             wake_in_child(state);
-            members++;
-        } else if (state) {
-            slots[i] = NULL;
+        } else {
+            vml_roster_remove(state);
+            state->group->absent_members++;
         }
     }
-    after_fork();
-}
-
-void vml_host_restart_in_child(vml_state *state) {
-    VML_STORE(state->forked, false);
-    vms_service_start(state->recording);
+    vml_runners_after_fork(true);
+    pthread_mutex_unlock(&lock);
 }
 
 /* This comes after the recorder's own registration, so that fork takes the locks in their order. */
@@ -177,83 +188,120 @@ static vms_status start_recording(const vml_start *start, vms_recording **record
         if (vml_records_blocks(start))
             vms_blocks_start(*recording,
                              &(vms_block_host){sizeof(vms_block_host), .on_block = on_block});
-        shared = *recording;
-        members = 0;
     }
     return status;
 }
 
-vms_status vml_host_join(const vml_start *start, vms_recording **recording) {
+/* The `lua` command ends with its state, and the profile is better without the teardown. */
+static bool may_make_more_states(const vml_start *start) {
+    const char *name = program_invocation_short_name;
+    bool is_command = strncmp(name, "lua", 3) == 0 && !name[3 + strspn(name + 3, "0123456789.-")];
+    return start->adopted && !is_command;
+}
+
+/* Needs the lock, as does the next. */
+static void end_group(vml_group *group) {
+    vml_runners_end_all(group->recording);
+    vms_release(group->recording);
+    if (current == group)
+        current = NULL;
+    free(group);
+}
+
+static vms_status start_group(const vml_start *start) {
+    vml_group *group = calloc(1, sizeof *group);
+    vms_status status = group ? start_recording(start, &group->recording) : VMS_NO_MEMORY;
+    if (status != VMS_OK) {
+        free(group);
+        return status;
+    }
+    if (current && !current->members)
+        end_group(current);
+    group->lingers = may_make_more_states(start);
+    current = group;
+    return VMS_OK;
+}
+
+static uintptr_t report_dead(void *context, uintptr_t pointer, vms_pointer_role role) {
+    (void)context, (void)pointer, (void)role;
+    return 0;
+}
+
+vms_status vml_host_join(const vml_start *start, vml_group **group) {
     vml_trial_run();
     pthread_mutex_lock(&lock);
-    vms_status status = VMS_OK;
-    *recording = start->may_join ? vms_active() : NULL;
-    if (!*recording || *recording != shared) {
-        vms_release(*recording);
-        status = start_recording(start, recording);
-    }
-    members += status == VMS_OK;
-    pthread_mutex_unlock(&lock);
-    return status;
-}
-
-vms_status vml_host_leave(vms_recording *recording) {
-    pthread_mutex_lock(&lock);
-    vms_status status = VMS_OK;
-    if (recording == shared && --members == 0) {
-        shared = NULL;
-        status = vms_stop(recording);
+    vms_recording *active = start->may_join ? vms_active() : NULL;
+    bool joins = current && current->recording == active;
+    vms_release(active);
+    vms_status status = joins ? VMS_OK : start_group(start);
+    if (status == VMS_OK) {
+        *group = current;
+        current->members++;
+        if (current->has_stale_objects)
+            vms_visit_pointers(current->recording, VMS_POINTER_OBJECT, report_dead, NULL);
+        current->has_stale_objects = false;
     }
     pthread_mutex_unlock(&lock);
     return status;
 }
 
-void vml_host_add(vml_state *state, const char *name) {
+vms_status vml_host_leave(vml_group *group, bool is_closing) {
     pthread_mutex_lock(&lock);
-    size_t slot = 0;
-    while (slot < slots_used && slots[slot])
-        slot++;
-    if (slot < MAX_STATES) {
-        slots_used += slot == slots_used;
-        slots[slot] = state;
-        report_heap(state, heap_of(state));
+    vms_status status = VMS_OK;
+    bool is_last = --group->members == 0;
+    group->has_stale_objects = is_closing && group->members == group->is_held;
+    bool lingers = is_closing && group->lingers && group == current && !group->is_dismissed;
+    if (!lingers && group->members <= group->absent_members) {
+        status = vms_stop(group->recording);
+        if (is_last)
+            end_group(group);
     }
     pthread_mutex_unlock(&lock);
-    state->slot = slot;
-    state->os_thread = gettid();
-    if (slot < MAX_STATES)
-        state->thread = vms_thread_begin(state->recording, name, 0, (void *)&slots[slot]);
+    return status;
+}
+
+vms_status vml_host_hold(vml_group **group) {
+    vml_start start = {.injected = true, .adopted = true, .may_join = true};
+    vms_status status = vml_host_join(&start, group);
+    pthread_mutex_lock(&lock);
+    if (status == VMS_OK)
+        (*group)->is_held = true;
+    pthread_mutex_unlock(&lock);
+    return status;
+}
+
+unsigned vml_host_count_states(const vml_group *group) {
+    pthread_mutex_lock(&lock);
+    unsigned count = group->members - group->is_held;
+    pthread_mutex_unlock(&lock);
+    return count;
+}
+
+void vml_host_add(vml_state *state, const vml_start *start) {
+    report_heap(state);
+    if (vml_roster_add(state))
+        vml_runners_add(state, start->adopted ? NULL : start->thread_name,
+                        start->may_join && !start->adopted);
     else
         vms_loss(state->recording, "Lua states beyond 65,536 at once", 1);
+    vml_sampler_note_stack(state);
+    state->is_sampled = true;
 }
 
 void vml_host_tick(vml_state *state, bool ticks) {
-    pthread_mutex_lock(&lock);
     state->ticks = ticks;
-    pthread_mutex_unlock(&lock);
-}
-
-void vml_host_bind(vml_state *state) {
-    static _Thread_local int own_id;
-    if (VML_LOAD(state->forked))
-        vml_host_restart_in_child(state);
-    /* A new thread can have the pthread_t of one that has ended. */
-    if (own_id == state->os_thread || (own_id = gettid()) == state->os_thread)
-        return;
-    state->os_thread = own_id;
-    state->owner = pthread_self();
-    vms_thread_bind(state->thread, VMS_OS_THREAD_SELF);
+    if (!ticks)
+        vml_roster_await_visitors();
 }
 
 void vml_host_remove(vml_state *state) {
-    vms_thread_end(state->thread);
-    state->thread = NULL;
-    if (state->slot == MAX_STATES)
-        return;
-    pthread_mutex_lock(&lock);
-    if (slots[state->slot] == state)
-        slots[state->slot] = NULL;
-    report_heap(state, heap_of(state));
-    heap_bytes -= state->reported_heap_bytes;
-    pthread_mutex_unlock(&lock);
+    if (state->has_private_runner)
+        vml_runners_remove(state);
+    state->is_sampled = false;
+    vml_roster_await_visitors();
+    vms_samples_name(state->recording);
+    vml_roster_remove(state);
+    vml_runners_remove(state);
+    report_heap(state);
+    state->group->heap_bytes -= state->reported_heap_bytes;
 }

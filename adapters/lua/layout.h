@@ -70,6 +70,21 @@ enum { VM_SPARE_SLOTS = 8 };
 
 static inline vm_thread *vm_of(lua_State *L) { return (vm_thread *)(void *)L; }
 
+/* These two follow no pointer, so they are safe while another thread runs `L`. The first gives an
+ * address on the machine stack of the thread that has resumed `L` or is in a protected call of it,
+ * or else NULL. */
+static inline const void *vm_error_jump(lua_State *L) {
+    return __atomic_load_n(&vm_of(L)->error_jump, __ATOMIC_RELAXED);
+}
+
+static inline bool vm_has_frames(lua_State *L) {
+#if LUA_VERSION_NUM == 501
+    return __atomic_load_n(&vm_of(L)->call, __ATOMIC_RELAXED) != vm_of(L)->first_call;
+#else
+    return __atomic_load_n(&vm_of(L)->call, __ATOMIC_RELAXED) != &vm_of(L)->first_call;
+#endif
+}
+
 static inline int vm_opcode(vm_instruction instruction) {
     return (int)(instruction & (LUA_VERSION_NUM >= 504 ? 0x7f : 0x3f));
 }
@@ -150,6 +165,20 @@ static inline const vm_value *vm_function(lua_State *L, const vm_call *call) {
     bool relative =
         LUA_VERSION_NUM >= 504 && function < stack && function < (uintptr_t)vm_of(L)->stack_end;
     return (const vm_value *)(relative ? stack + function : function);
+}
+
+/* Makes a running Lua function notice a new count hook. lua_sethook walks the whole stack for that
+ * from 5.4 on, which is too slow for every sample. Two frames are enough if returns are hooked too:
+ * the innermost may be about to return, and any other return is an event. */
+static inline void vm_set_traps(lua_State *L) {
+#if LUA_VERSION_NUM >= 504
+    vm_call *call = vm_of(L)->call;
+    for (int i = 0; i < 2 && call; i++, call = call->previous)
+        if (!(call->status & VM_CALL_IS_NATIVE))
+            call->trap = 1;
+#else
+    (void)L;
+#endif
 }
 
 /* The line of an instruction, or 0 in stripped code. */

@@ -7,23 +7,30 @@ enum { VM_TAG_PROTO = 9, VM_TAG_UPVALUE };
 enum { VM_MOST_CALLS = 1 << 20 }; /* Far above the limit of any build. */
 enum { VM_GC_PAUSE = 0, VM_GC_PROPAGATE = 1, VM_GC_FIRST_SWEEP = 2, VM_GC_LAST_SWEEP = 3 };
 
+typedef struct vm_local {
+    const vm_string *name;
+    int first_instruction;
+    int skip_end;
+} vm_local;
+
 typedef struct vm_proto {
     VM_HEADER;
     void *skip_constants;
     const vm_instruction *code;
     struct vm_proto **children;
     const int *lines;
-    void *skip_names[2];
+    const vm_local *locals;
+    void *skip_upvalue_names;
     const vm_string *source;
     int skip_sizes[2];
     int code_count;
     int line_count;
     int child_count;
-    int skip_locals;
+    int local_count;
     int line;
     int last_line;
     void *skip_list;
-    uint8_t skip_upvalues;
+    uint8_t upvalue_count;
     uint8_t parameters;
 } vm_proto;
 
@@ -32,7 +39,8 @@ typedef struct vm_call {
     vm_value *function;
     void *skip_top;
     const vm_instruction *pc;
-    int skip_counts[2];
+    int skip_results;
+    int tail_calls;
 } vm_call;
 
 typedef struct vm_global {
@@ -70,6 +78,9 @@ typedef struct vm_thread {
     int hook_period;
     int hook_countdown;
     lua_Hook hook;
+    vm_value skip_tables[2];
+    void *skip_lists[2];
+    const void *error_jump;
 } vm_thread;
 
 #endif

@@ -125,9 +125,14 @@ typedef struct vm_thread {
     int hook_period;
     int hook_countdown;
     lua_Hook hook;
+    void *skip_lists[2];
+    const void *error_jump;
+    ptrdiff_t skip_handler;
+    vm_call first_call;
 #else
-    void *skip_lists[4];
-    vm_call skip_first_call;
+    void *skip_lists[3];
+    const void *error_jump;
+    vm_call first_call;
     lua_Hook hook;
     ptrdiff_t skip_handler;
     int skip_stack_size;

@@ -94,8 +94,9 @@ typedef struct vm_thread {
     vm_call *call;
     void *stack_end;
     void *stack;
-    void *skip_lists[5];
-    vm_call skip_first_call;
+    void *skip_lists[4];
+    const void *error_jump;
+    vm_call first_call;
     lua_Hook hook;
     ptrdiff_t skip_handler;
     int skip_counters[LUA_VERSION_NUM == 504 ? 2 : 3];

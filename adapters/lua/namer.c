@@ -106,6 +106,8 @@ void vml_namer_share(vml_namer *namer, const void *code, uint64_t fn) {
     vms_fn_describe((vms_fn)old, info.name, info.file, info.line);
 }
 
+uint64_t vml_namer_known(vml_namer *namer, const void *code) { return get(namer, code, ID); }
+
 bool vml_namer_is_provisional(vml_namer *namer, const void *code) {
     return get(namer, code, ID) & VML_PROVISIONAL;
 }
@@ -178,25 +180,10 @@ static vms_fn fn_of(vml_namer *namer, vml_natives *natives, const vml_walked *fr
     return (vms_fn)fn;
 }
 
-static vms_location locate(vml_namer *namer, vml_natives *natives, const vml_walked *frame) {
-    if (!frame->code)
-        return (vms_location){.fn = frame->fn, .line = frame->line};
+vms_location vml_namer_locate(vml_namer *namer, vml_natives *natives, const vml_walked *frame) {
     vms_location location = {.fn = fn_of(namer, natives, frame)};
     const vm_proto *proto = frame->code;
     if (location.fn && frame->pc)
         location.line = (uint32_t)vm_line(proto, frame->pc - (frame->pc > proto->code));
     return location;
-}
-
-void vml_namer_stack(vml_namer *namer, vml_natives *natives, vms_naming *naming) {
-    const vml_walked *frames = naming->frames;
-    vms_location location = {0};
-    naming->stack_depth = 0;
-    for (size_t i = 0; i < naming->depth; i++) {
-        /* The deepest stacks are recursions. */
-        if (!i || memcmp(&frames[i], &frames[i - 1], sizeof *frames) != 0)
-            location = locate(namer, natives, &frames[i]);
-        if (location.fn)
-            naming->stack[naming->stack_depth++] = location;
-    }
 }

@@ -32,7 +32,7 @@ typedef struct vml_namer {
     const vm_proto *newest; /* The last block of a prototype's size, while it is allocated. */
     uint32_t next_ordinal, loads;
 
-    /* For vml_namer_stack only. */
+    /* For vml_namer_locate only. */
     vml_scripts scripts;
     vms_map read_for;
 } vml_namer;
@@ -61,7 +61,13 @@ void vml_namer_share(vml_namer *namer, const void *code, uint64_t fn);
 
 bool vml_namer_is_provisional(vml_namer *namer, const void *code);
 
-/* See vms_host.name_stack. `natives` may be asked from any thread. */
-void vml_namer_stack(vml_namer *namer, vml_natives *natives, vms_naming *naming);
+/* The id that has been given, with its marks, or 0. */
+uint64_t vml_namer_known(vml_namer *namer, const void *code);
+
+struct vml_walked;
+
+/* For vms_host.name_stack. `natives` may be asked from any thread. */
+vms_location vml_namer_locate(vml_namer *namer, vml_natives *natives,
+                              const struct vml_walked *frame);
 
 #endif

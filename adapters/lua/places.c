@@ -6,6 +6,7 @@
 #include "places.h"
 
 #include "frames.h"
+#include "runners.h"
 #include "trial.h"
 
 #include <stdlib.h>
@@ -129,6 +130,11 @@ static void locate_without_calls(vml_state *state, lua_State *L) {
 
 uint32_t vml_places_locate(vml_state *state, int tag, const uintptr_t *c_stack) {
     lua_State *L = allocating_coroutine(state);
+    vml_runner *runner = VML_LOAD(state->runner);
+    if (runner && runner->last_located != state->serial) {
+        runner->last_located = state->serial;
+        state->marks.count = 0;
+    }
     /* The calls of finalisers and hooks are not seen, so they have no frames in the profile. */
     if (state->calls && !vm_of(L)->allows_hooks)
         return 0;

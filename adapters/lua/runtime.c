@@ -4,6 +4,7 @@
 #include "allocator.h"
 #include "calibration.h"
 #include "calls.h"
+#include "closing.h"
 #include "collector.h"
 #include "coroutines.h"
 #include "hooks.h"
@@ -11,13 +12,15 @@
 #include "jumps.h"
 #include "modules.h"
 #include "resumes.h"
+#include "session.h"
+#include "trial.h"
 
 #include <errno.h>
 #include <link.h>
 
 #if LUA_VERSION_NUM == 501
-/* 5.1's API cannot find the main thread. If the module is opened in a coroutine, that one stands in
- * for it. */
+/* 5.1's API cannot find the main thread. Without the structs, a coroutine that opens the module
+ * stands in for it. */
 static const char main_key;
 #endif
 
@@ -33,6 +36,8 @@ void vml_runtime_open(lua_State *L) {
 
 static lua_State *main_thread(lua_State *L) {
 #if LUA_VERSION_NUM == 501
+    if (vml_facts.direct)
+        return vml_main_of(vm_of(L)->global);
     vml_registry_get(L, &main_key);
 #else
     lua_rawgeti(L, LUA_REGISTRYINDEX, LUA_RIDX_MAINTHREAD);
@@ -42,8 +47,9 @@ static lua_State *main_thread(lua_State *L) {
     return main;
 }
 
-static void configure(vml_state *state, lua_State *L, vms_recording *recording) {
-    state->recording = recording;
+static void configure(vml_state *state, lua_State *L, vml_group *group) {
+    vms_recording *recording = state->recording = group->recording;
+    state->group = group;
     state->calls = state->tasks.calls = vms_records(recording, VMS_RECORD_CALLS);
     state->types = vms_records(recording, VMS_RECORD_TYPES);
     state->traces = vms_records(recording, VMS_RECORD_TRACE);
@@ -78,44 +84,55 @@ static void hide_stack(vml_state *state, lua_State *L) {
         vml_frame_hide(state, frame);
 }
 
-/* That C function is also at the bottom of a program that starts recording itself. */
-static void hide_nameless_entry(vml_state *state) {
+/* That C function is also at the bottom of a program that starts recording itself, or is adopted.
+ * False if there is none. */
+static bool hide_nameless_entry(vml_state *state) {
     vml_frame outermost = vml_innermost(state, state->main);
     for (vml_frame frame = outermost; frame.token; frame = vml_caller(state, frame))
         outermost = frame;
-    if (outermost.token && !vml_frame_is_script(state, outermost) &&
-        vml_native_is_nameless(vml_frame_fn(state, outermost, VML_IN_HOOK)))
-        vml_frame_hide(state, outermost);
+    if (!outermost.token || vml_frame_is_script(state, outermost))
+        return false;
+    vms_fn fn = vml_frame_fn(state, outermost, VML_IN_HOOK);
+    if (!fn || !vml_native_is_nameless(fn))
+        return false;
+    vml_frame_hide(state, outermost);
+    return true;
 }
 
 vms_status vml_runtime_start(lua_State *L, const vml_start *start, vms_recording **recording) {
     vml_start request = *start;
     request.may_join = start->may_join && !vml_state_of(L);
-    vms_status status = vml_host_join(&request, recording);
+    vml_group *group;
+    vms_status status = vml_host_join(&request, &group);
     if (status != VMS_OK)
         return status;
-    vml_state *state = vml_state_new(L, main_thread(L));
+    *recording = vms_active();
+    vml_state *state = *recording == group->recording ? vml_state_new(L, main_thread(L)) : NULL;
     if (!state) {
-        vml_host_leave(*recording);
+        status = *recording == group->recording ? VMS_NO_MEMORY : VMS_STOPPED;
+        vml_host_leave(group, false);
         vms_release(*recording);
-        return VMS_NO_MEMORY;
+        return status;
     }
-    configure(state, L, *recording);
+    configure(state, L, group);
     vml_frames_number_chunks(state, state->main);
     vml_frames_number_chunks(state, L);
-    if (start->injected)
+    if (start->injected && !start->adopted)
         hide_stack(state, L);
-    else
-        hide_nameless_entry(state);
+    else if (!hide_nameless_entry(state) && start->adopted)
+        state->is_called_by_host = state->global && state->hook_mask;
 
     vml_collector_start(state);
-    vml_host_add(state, start->thread_name);
-    state->tasks.thread = state->thread;
+    vml_host_add(state, &request);
     catch_up(state, state->main);
     catch_up(state, L);
+    if (L != state->main)
+        VML_STORE(state->announced[state->chain_length - 1], L);
     vml_hooks_take_all(state, L);
     vml_allocator_start(state, *recording);
     vml_host_tick(state, true);
+    if (group->is_dismissed)
+        vml_hooks_summon(state);
     if (start->injected || start->guest)
         vml_resumes_watch();
     return VMS_OK;
@@ -139,15 +156,22 @@ vms_status vml_runtime_stop(lua_State *L) {
     vml_runtime_settle(L, true);
     vml_host_tick(state, false);
     vml_hooks_release_all(state, L);
+    vml_group *group = state->group;
+    bool is_closing = vml_session_is_closing(L);
+    vml_closing closing = {
+        .group = group, .thread = state->frees ? state->thread : NULL, .main = state->main};
+    if (!is_closing || state->has_private_runner || vml_host_count_states(group) <= 1)
+        closing.thread = NULL;
     vml_host_remove(state);
-    state->tasks.thread = NULL;
     state->follows_blocks = state->frees = state->collector.watched = state->collector.cycles =
         false;
     if (state->types)
         vml_arguments_close(&state->arguments, L);
-    vms_status status = vml_host_leave(state->recording);
+    vms_status status = closing.thread ? VMS_OK : vml_host_leave(group, is_closing);
     vml_calibration_close(state);
     vml_state_free(state, L);
+    if (is_closing)
+        vml_closing_follow(L, closing);
     return status;
 }
 
@@ -197,6 +221,6 @@ void vml_runtime_running(lua_State *L) {
     vml_state *state = lua_checkstack(L, 1) ? vml_state_of(L) : NULL;
     if (!state)
         return;
-    vml_host_bind(state);
+    vml_host_notice_fork(state);
     vml_coroutines_announce(state, L);
 }

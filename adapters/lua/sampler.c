@@ -1,15 +1,24 @@
 #include "sampler.h"
 
+#include "attach.h"
+#include "borrowing.h"
 #include "collector.h"
+#include "finder.h"
 #include "frames.h"
 #include "hooks.h"
+#include "redis.h"
+#include "roster.h"
 #include "walk.h"
 
 #include <stdlib.h>
 
 enum {
     SLOW_DEPTH = 100,
-    REST_FACTOR = 20 /* After a slow walk, the program runs this many times as long. */
+    REST_FACTOR = 20, /* After a slow walk, the program runs this many times as long. */
+    MOST_NESTED_STATES = 16,
+    /* A search of the machine stack takes system calls, so one that keeps failing is made rarer. */
+    EAGER_SEARCHES = 64,
+    MISSES_PER_SEARCH = 16
 };
 
 static bool defer_to_hook(vml_state *state, vms_walk *walk) {
@@ -32,15 +41,14 @@ static bool is_in_collectgarbage(const vms_walk *walk) {
     return walk->is_cut;
 }
 
-bool vml_sampler_walk(vml_state *state, vms_walk *walk) {
+/* `running` is NULL, or a coroutine of the state that nothing may lead to. */
+static bool walk_state(vml_state *state, vms_walk *walk, lua_State *running) {
     if (!state->global)
         return defer_to_hook(state, walk);
     vml_walked *frames = walk->frames;
-    bool collects = walk->capacity && vml_collector_in_step(state);
-    walk->depth = 0;
+    bool collects = !walk->depth && walk->capacity && vml_collector_in_step(state);
     if (collects)
         frames[walk->depth++] = (vml_walked){.fn = VMS_FN_GC};
-    lua_State *running;
     if (!vml_walk(state, walk, &running))
         return false;
     /* An error in a finaliser leaves collectgarbage without a return. */
@@ -48,10 +56,129 @@ bool vml_sampler_walk(vml_state *state, vms_walk *walk) {
         frames[0].fn = 0;
     if (!walk->registers || !running)
         return true;
-    bool renames =
-        VML_LOAD(state->namer.wants_owner) && vms_now_ns() >= VML_LOAD(state->next_scan_ns);
-    if (renames || (collects && !frames[0].fn) || running == VML_LOAD(state->parked))
+    bool is_in_redis = vml_redis_add_root(state, walk);
+    if (is_in_redis)
+        VML_STORE(state->sampler.wants_names, true);
+    bool renames = is_in_redis || (VML_LOAD(state->namer.wants_owner) &&
+                                   vms_now_ns() >= VML_LOAD(state->next_scan_ns));
+    if (renames && !vml_is_in_sethook(walk->address))
+        vml_hooks_insist(state, running);
+    else if ((collects && !frames[0].fn) || running == VML_LOAD(state->parked))
         vml_hooks_arm(state, running);
+    return true;
+}
+
+/* A host may move a state to another OS thread at any call, and says nothing. But Lua keeps an
+ * address on the machine stack of the thread that makes a protected call. */
+static bool runs_on(const vml_state *state, const vml_runner *runner) {
+    if (!state->is_sampled || state->recording != runner->recording)
+        return false;
+    if (runner->is_private || state->has_private_runner || !state->global)
+        return VML_LOAD(state->runner) == runner;
+    const void *jump = vm_error_jump(state->main);
+    if (vml_runner_has_on_stack(runner, jump))
+        return true;
+    if (VML_LOAD(state->runner) != runner || !VML_LOAD(state->runs_on))
+        return false;
+    if (jump)
+        return VML_LOAD(state->sampler.is_off_stack);
+    return VML_LOAD(state->announced_count) > 1 || vm_has_frames(state->main) ||
+           vml_collector_in_step(state);
+}
+
+static bool is_off_stack(const vml_state *state) {
+    const vml_runner *runner = VML_LOAD(state->runner);
+    const void *jump = state->global && runner ? vm_error_jump(state->main) : NULL;
+    return jump && !state->has_private_runner && !vml_runner_has_on_stack(runner, jump);
+}
+
+bool vml_sampler_has_lost(const vml_state *state) {
+    return is_off_stack(state) && !VML_LOAD(state->sampler.is_off_stack);
+}
+
+void vml_sampler_note_stack(vml_state *state) {
+    VML_STORE(state->sampler.is_off_stack, is_off_stack(state));
+}
+
+/* Lower is further in, as the machine stack grows. */
+static uintptr_t nesting_of(const vml_state *state) {
+    return state->global ? (uintptr_t)vm_error_jump(state->main) : 0;
+}
+
+/* Finds a coroutine that a host with its own copy of Lua has resumed, or a state to attach to. */
+static bool search_and_walk(vml_runner *runner, vms_walk *walk) {
+    bool is_due = runner->misses < EAGER_SEARCHES || runner->misses % MISSES_PER_SEARCH == 0;
+    runner->misses++;
+    lua_State *L = is_due ? vml_find_interrupted(walk->registers) : NULL;
+    if (!L)
+        return true;
+    size_t slot = 0;
+    vml_state *state;
+    while ((state = vml_roster_next(&slot)) && state->global != vm_of(L)->global)
+        continue;
+    if (state && state->recording == runner->recording) {
+        runner->misses = 0;
+        return !state->is_sampled || state->has_private_runner || walk_state(state, walk, L);
+    }
+    if (!vml_attach_is_on() || vml_is_in_sethook(walk->address))
+        return true;
+    if (state) /* It has not run a hook since the last attach. */
+        vml_hooks_insist(state, L);
+    else
+        vml_borrow_hook(L);
+    return true;
+}
+
+bool vml_sampler_walk(vml_runner *runner, vms_walk *walk) {
+    vml_state *nested[MOST_NESTED_STATES]; /* Innermost first. */
+    size_t count = 0, slot = 0;
+    for (vml_state *state; count < MOST_NESTED_STATES && (state = vml_roster_next(&slot));) {
+        if (!runs_on(state, runner))
+            continue;
+        size_t place = count++;
+        for (; place && nesting_of(nested[place - 1]) > nesting_of(state); place--)
+            nested[place] = nested[place - 1];
+        nested[place] = state;
+    }
+    walk->depth = 0;
+    for (size_t i = 0; i < count; i++)
+        if (!walk_state(nested[i], walk, NULL))
+            return false;
+    bool has_missed = !walk->depth && !walk->is_deferred && walk->registers && !runner->is_private;
+    return !has_missed || search_and_walk(runner, walk);
+}
+
+/* False if the state's own thread has yet to name the frame, and may still do so. */
+static bool locate(const vml_walked *frame, bool is_last_chance, vms_location *location) {
+    vml_state *state = frame->code ? vml_roster_find(frame->slot, frame->serial) : NULL;
+    *location = frame->code ? (vms_location){0} : (vms_location){frame->fn, .line = frame->line};
+    if (!state)
+        return true;
+    bool is_root = vml_redis_is_root(frame);
+    if (vml_redis_is_host() && (frame->pc || is_root) &&
+        !vml_namer_known(&state->namer, frame->code)) {
+        if (!is_last_chance && state->is_sampled)
+            return false;
+        if (is_root)
+            return true;
+    }
+    *location = vml_namer_locate(&state->namer, &state->natives, frame);
+    return true;
+}
+
+bool vml_sampler_name(vms_naming *naming) {
+    const vml_walked *frames = naming->frames;
+    vms_location location = {0};
+    naming->stack_depth = 0;
+    for (size_t i = 0; i < naming->depth; i++) {
+        vms_fn callee = location.fn;
+        /* The deepest stacks are recursions. */
+        if ((!i || memcmp(&frames[i], &frames[i - 1], sizeof *frames) != 0) &&
+            !locate(&frames[i], naming->is_last_chance, &location))
+            return false;
+        if (location.fn && !(vml_redis_is_root(&frames[i]) && location.fn == callee))
+            naming->stack[naming->stack_depth++] = location;
+    }
     return true;
 }
 

@@ -1,6 +1,7 @@
 #include "state.h"
 
 #include "allocator.h"
+#include "runners.h"
 #include "trial.h"
 
 #include <stdlib.h>
@@ -10,11 +11,43 @@ static const char state_key;
 /* States whose allocator may still be called. They only pass calls on. */
 static _Atomic(vml_state *) retired;
 
+static void keep_retired(vml_state *state) {
+    state->next_retired = VML_LOAD(retired);
+    while (!atomic_compare_exchange_weak(&retired, &state->next_retired, state))
+        continue;
+}
+
+/* Another thread may have the list meanwhile, and then a state stays retired for good. */
+static vml_state *take_retired(const lua_State *main) {
+    vml_state *found = NULL;
+    for (vml_state *each = atomic_exchange(&retired, NULL), *next; each; each = next) {
+        next = each->next_retired;
+        if (!found && each->main == main)
+            found = each;
+        else
+            keep_retired(each);
+    }
+    return found;
+}
+
+void vml_state_free_retired(const lua_State *main) { free(take_retired(main)); }
+
+/* So that attaching again and again takes no more memory. */
+static vml_state *blank_state(lua_State *main) {
+    void *data;
+    lua_Alloc allocate = lua_getallocf(main, &data);
+    vml_state *state = take_retired(main);
+    if (state && state->inner_allocate == allocate && state->inner_data == data)
+        return state;
+    if (state)
+        keep_retired(state);
+    return calloc(1, sizeof *state);
+}
+
 vml_state *vml_state_new(lua_State *L, lua_State *main) {
-    vml_state *state = calloc(1, sizeof *state);
     lua_State **chain = calloc(VML_MAX_RESUMERS, sizeof *chain);
-    if (!state || !chain) {
-        free(state);
+    vml_state *state = chain ? blank_state(main) : NULL;
+    if (!state) {
         free(chain);
         return NULL;
     }
@@ -22,7 +55,7 @@ vml_state *vml_state_new(lua_State *L, lua_State *main) {
     state->chain = chain;
     state->chain_length = 1;
     state->running = main;
-    state->owner = pthread_self();
+    state->runs_on = vml_this_thread();
     state->global = vml_facts.direct ? vm_of(main)->global : NULL;
     state->attached = true;
     pthread_mutex_init(&state->coroutine_lock, NULL);
@@ -36,9 +69,12 @@ vml_state *vml_state_new(lua_State *L, lua_State *main) {
     return state;
 }
 
-static void retire(vml_state *state) {
-    *state = (vml_state){.inner_allocate = state->inner_allocate, .inner_data = state->inner_data};
-    state->next_retired = atomic_exchange(&retired, state);
+/* One that another allocator has wrapped is never free to be used again. */
+static void retire(vml_state *state, bool is_wrapped) {
+    *state = (vml_state){.inner_allocate = state->inner_allocate,
+                         .inner_data = state->inner_data,
+                         .main = is_wrapped ? NULL : state->main};
+    keep_retired(state);
 }
 
 void vml_state_free(vml_state *state, lua_State *L) {
@@ -66,15 +102,17 @@ void vml_state_free(vml_state *state, lua_State *L) {
     if (outermost && LUA_VERSION_NUM < 505)
         free(state);
     else
-        retire(state);
+        retire(state, !outermost);
 }
 
 vml_state *vml_state_of(lua_State *L) {
     void *data;
-    if (lua_getallocf(L, &data) == vml_allocate && ((vml_state *)data)->attached)
-        return data;
-    vml_registry_get(L, &state_key);
-    data = lua_touserdata(L, -1);
-    lua_pop(L, 1);
+    if (lua_getallocf(L, &data) != vml_allocate || !((vml_state *)data)->attached) {
+        vml_registry_get(L, &state_key);
+        data = lua_touserdata(L, -1);
+        lua_pop(L, 1);
+    }
+    if (data)
+        vml_runners_follow(data);
     return data;
 }

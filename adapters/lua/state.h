@@ -46,10 +46,12 @@ typedef struct vml_collector {
     vms_gc row;
 } vml_collector;
 
-/* For samples through the public API. */
 typedef struct vml_sampler {
+    /* These two are for samples through the public API. */
     atomic_bool is_deferred; /* The hook has been armed for a sample. */
     _Atomic uint64_t rest_until_ns;
+    atomic_bool is_off_stack; /* It runs on a stack of the host's own, and not its OS thread's. */
+    atomic_bool wants_names;  /* A sample has frames that only the hook can name. */
 } vml_sampler;
 
 /* The stack of the last allocation. See places.c. */
@@ -68,13 +70,14 @@ typedef struct vml_state {
     /* The coroutine whose calls may take the fast path. Anyone may set it to NULL, to get
      * attention. */
     _Atomic(lua_State *) fast;
-    vms_thread *thread;
-    vms_map functions; /* See frames.h. */
+    _Atomic(const void *) runs_on; /* The vml_this_thread of the last to run it, or NULL. */
+    vms_thread *thread;            /* That one's. See vml_runners_follow. */
+    vms_map functions;             /* See frames.h. */
     lua_Alloc inner_allocate;
     void *inner_data;
-    vm_global *global;   /* NULL unless the structs are read. */
-    bool follows_blocks; /* Every block takes the allocator's slow path. */
-    bool muted;          /* Lua is allocating on the adapter's behalf. */
+    vm_global *global;          /* NULL unless the structs are read. */
+    atomic_bool follows_blocks; /* Every block takes the allocator's slow path. */
+    bool muted;                 /* Lua is allocating on the adapter's behalf. */
     bool attached, calls, types, traces, exact_clock, allocations, frees;
     bool has_stock_allocator; /* Known only when allocations are recorded. */
     bool follows_switches;    /* `chain` is kept up to date. Samples do not need it. */
@@ -96,16 +99,21 @@ typedef struct vml_state {
     lua_Hook hook;
     int hook_mask;
     atomic_bool forked, hook_lent, hook_lost;
+    atomic_bool is_summoned; /* See vml_hooks_summon. */
+    bool has_heard_summons;
+    bool is_called_by_host;      /* So the host may set a hook between any two calls. */
     _Atomic(lua_State *) parked; /* See stack_limit.h. */
     unsigned foreign_ticks;      /* Service thread only. */
     vms_map guests;
     vml_guest last_guest;
 
     vms_recording *recording;
-    pthread_t owner;
-    int os_thread;
-    size_t slot; /* See host.c. */
-    bool ticks;  /* Under the lock of host.c. */
+    struct vml_group *group;
+    _Atomic(struct vml_runner *) runner;
+    bool has_private_runner;
+    size_t slot; /* See roster.h. */
+    uint32_t serial;
+    atomic_bool ticks, is_sampled;
     vml_sampler sampler;
     uintptr_t known_pages[VML_KNOWN_PAGES]; /* For the signal handler. */
     vml_namer namer;
@@ -132,13 +140,20 @@ typedef struct vml_state {
     struct vml_state *next_retired;
 } vml_state;
 
+/* Tells apart the OS threads that are alive, in one instruction. */
+static inline const void *vml_this_thread(void) { return __builtin_thread_pointer(); }
+
 /* Puts a new state's allocator in place, with nothing switched on. NULL without memory. */
 vml_state *vml_state_new(lua_State *L, lua_State *main);
 
 /* Takes the allocator out again. `L` is any coroutine of the state. */
 void vml_state_free(vml_state *state, lua_State *L);
 
-/* The attached state that `L` belongs to, or NULL. It may use one slot of the stack. */
+/* Frees what vml_state_free had to keep for a Lua state that is gone now. */
+void vml_state_free_retired(const lua_State *main);
+
+/* The attached state that `L` belongs to, or NULL. For the OS thread that runs it now. It may use
+ * one slot of the stack. */
 vml_state *vml_state_of(lua_State *L);
 
 #endif

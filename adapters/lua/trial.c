@@ -83,7 +83,8 @@ static bool thread_matches(trial *t, lua_State *L) {
            thread->hook_period == HOOK_PERIOD && thread->hook_countdown <= HOOK_PERIOD &&
            thread->hook_countdown > HOOK_PERIOD / 2 && thread->allows_hooks == 1 &&
            READABLE(t, thread->global) && thread->global->allocate == vml_allocate &&
-           thread->global->allocator_data == t && READABLE(t, thread->call);
+           thread->global->allocator_data == t && READABLE(t, thread->call) && vm_has_frames(L) &&
+           thread->error_jump && !block_holding(t, thread->error_jump, 1);
 }
 
 /* The frame at `level`, if its function is the one that the public API gives. */
@@ -216,7 +217,8 @@ static void learn_types(trial *t, lua_State *L) {
 static int examine(lua_State *L) {
     trial *t = trial_of(L);
     COLLECT(L, LUA_GCSTOP);
-    const vml_block *coroutine = block_holding(t, lua_newthread(L), 1);
+    lua_State *idle = lua_newthread(L);
+    const vml_block *coroutine = block_holding(t, idle, 1);
     vml_facts.coroutine_bytes = coroutine ? coroutine->bytes : 0;
 
     const char *public_only = getenv("VMSCOPE_LUA_PUBLIC_API");
@@ -226,8 +228,10 @@ static int examine(lua_State *L) {
     lua_sethook(L, check_hook, HOOK_MASK, HOOK_PERIOD);
     lua_call(L, 1, 1);
     lua_sethook(L, NULL, 0, 0);
-    if (!t->frames_match || !t->hook_matches)
+    if (!t->frames_match || !t->hook_matches || vm_has_frames(idle) || vm_error_jump(idle))
         return 0;
+    vml_facts.first_block_bytes = block_holding(t, L, 1)->bytes;
+    vml_facts.main_to_global = (char *)vm_of(L)->global - (char *)L;
     size_t proto_bytes = block_holding(t, t->subject, 1)->bytes;
     vml_origins_learn_lines(&vml_facts.origins, t->subject, t->sites, 6);
 #if LUA_VERSION_NUM == 501

@@ -5,7 +5,9 @@
 #include "walk.h"
 
 #include "reads.h"
+#include "trial.h"
 
+#include <stdlib.h>
 #include <ucontext.h>
 
 enum {
@@ -134,6 +136,8 @@ static void add_frame(walker *w, lua_State *L, vml_walked frame) {
     vms_walk *walk = w->walk;
     if (!w->running)
         w->running = L;
+    frame.slot = (uint32_t)w->state->slot;
+    frame.serial = w->state->serial;
     if (walk->depth == walk->capacity)
         walk->is_cut = true;
     else
@@ -193,7 +197,7 @@ static bool walk_state(vml_state *state, vml_reader reader, vms_walk *walk, lua_
     w.walk = walk;
     w.running = NULL;
     w.seen_count = 0;
-    bool walked = true;
+    bool walked = !*running || walk_coroutine(&w, *running);
     for (size_t i = VML_LOAD(state->announced_count); walked && i--;)
         walked = walk_coroutine(&w, VML_LOAD(state->announced[i]));
     walked = walked && walk_coroutine(&w, state->main);
@@ -219,4 +223,15 @@ lua_State *vml_walk_to_running(vml_state *state) {
     if (state->global)
         walk_copies(state, &(vms_walk){0}, &running);
     return running ? running : VML_LOAD(state->running);
+}
+
+lua_State *vml_walk_to_running_in(vm_global *global) {
+    vml_state *state = calloc(1, sizeof *state);
+    if (!state)
+        return NULL;
+    state->global = global;
+    state->main = vml_main_of(global);
+    lua_State *running = vml_walk_to_running(state);
+    free(state);
+    return running;
 }

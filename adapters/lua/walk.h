@@ -8,15 +8,26 @@
 typedef struct vml_walked {
     const void *code; /* A prototype or a C function; or NULL, and then `fn` and `line` are set. */
     const vm_instruction *pc; /* After the current instruction. NULL for a C function. */
-    vms_fn fn;
-    uint32_t line;
+    union {
+        struct {
+            vms_fn fn;
+            uint32_t line;
+        };
+        struct {
+            uint32_t slot, serial; /* Of the state that has `code`. */
+        };
+    };
 } vml_walked;
 
 /* Adds to the frames of `walk`. Sets `*running` to the coroutine of the innermost one, if there is
- * one. False if the stack was being moved. */
+ * one. False if the stack was being moved. `*running` starts as NULL, or as a coroutine that is
+ * known to run. */
 bool vml_walk(vml_state *state, vms_walk *walk, lua_State **running);
 
 /* The coroutine that runs now, for a caller on its OS thread that was not told. */
 lua_State *vml_walk_to_running(vml_state *state);
+
+/* The same for a state that is not being recorded, from any thread. NULL if none runs. */
+lua_State *vml_walk_to_running_in(vm_global *global);
 
 #endif

@@ -12,15 +12,30 @@ static int adopt(lua_State *L) {
     return 0;
 }
 
-bool vml_is_adoption_function(lua_CFunction function) { return function == adopt; }
+static int adopt_for_attach(lua_State *L) {
+    vml_session_for_attach(L);
+    adopt(L);
+    if (!vml_session_of(L)->attached)
+        vml_session_end_attach(L);
+    return 0;
+}
 
-void vml_adopt(lua_State *L) {
+static int disown(lua_State *L) {
+    vml_session_end_attach(L);
+    return 0;
+}
+
+bool vml_is_adoption_function(lua_CFunction function) {
+    return function == adopt || function == adopt_for_attach || function == disown;
+}
+
+static void call_protected(lua_State *L, lua_CFunction function) {
     int saved_errno = errno, top = lua_gettop(L);
     if (lua_checkstack(L, LUA_MINSTACK)) {
 #if LUA_VERSION_NUM == 501
-        lua_cpcall(L, adopt, NULL);
+        lua_cpcall(L, function, NULL);
 #else
-        lua_pushcfunction(L, adopt);
+        lua_pushcfunction(L, function);
         lua_pcall(L, 0, 0, 0);
 #endif
     }
@@ -28,20 +43,18 @@ void vml_adopt(lua_State *L) {
     errno = saved_errno;
 }
 
-void vml_adopt_in_hook(lua_State *L, lua_Debug *event) {
-    lua_Hook before = lua_gethook(L);
-    vml_adopt(L);
-    lua_Hook hook = lua_gethook(L);
-    if (!before && hook && event->event == LUA_HOOKCALL && (lua_gethookmask(L) & LUA_MASKCALL))
-        hook(L, event);
-}
+void vml_adopt(lua_State *L) { call_protected(L, adopt); }
+void vml_adopt_for_attach(lua_State *L) { call_protected(L, adopt_for_attach); }
+void vml_disown(lua_State *L) { call_protected(L, disown); }
 
 /* The calls before the first Lua function are those that open libraries. */
 static void await_first_script(lua_State *L, lua_Debug *event) {
     if (!lua_getinfo(L, "S", event) || event->what[0] == 'C')
         return;
     lua_sethook(L, NULL, 0, 0);
-    vml_adopt_in_hook(L, event);
+    vml_adopt(L);
+    if (lua_gethookmask(L) & LUA_MASKCALL)
+        lua_gethook(L)(L, event);
 }
 
 /* The loader calls this for each new state. Some hosts never call luaL_openlibs. */

@@ -4,12 +4,14 @@
 
 #include "compat.h"
 
-/* Makes the state of `L` join the recording of `vmscope run` or `vmscope attach`, unless it is
- * being recorded. For its own OS thread, wherever Lua's API may be used. It raises no error. */
+/* These are for the state's own OS thread, wherever Lua's API may be used, and raise no error. */
+
+/* Makes the state of `L` join the recording of `vmscope run`, unless it is being recorded. */
 void vml_adopt(lua_State *L);
 
-/* The same from a hook, which then passes `event` on to the hook that adoption has set. */
-void vml_adopt_in_hook(lua_State *L, lua_Debug *event);
+/* The same for `vmscope attach`, and its undoing. */
+void vml_adopt_for_attach(lua_State *L);
+void vml_disown(lua_State *L);
 
 bool vml_is_adoption_function(lua_CFunction function);
 

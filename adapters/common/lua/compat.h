@@ -67,21 +67,16 @@ static inline void vml_registry_set(lua_State *L, const void *key) {
  * wrapper calls it directly, in the same frame, so tracebacks and error messages do not change.
  * False, with no change, if the function is missing or wrapped already, cannot be called that way,
  * or differs from the one that another state gave. */
-static inline bool vml_wrap(_Atomic(lua_CFunction) *original, lua_State *L, const char *module,
-                            const char *name, lua_CFunction wrapper) {
-    int top = lua_gettop(L);
-    vml_push_module(L, module);
-    vml_raw_field(L, -1, name);
-    lua_CFunction found = lua_tocfunction(L, -1), known = NULL;
-    bool wraps = found && found != wrapper && !lua_getupvalue(L, -1, 1) &&
-                 (atomic_compare_exchange_strong(original, &known, found) || known == found);
-    if (wraps) {
-        lua_pushstring(L, name);
-        lua_pushcfunction(L, wrapper);
-        lua_rawset(L, top + 1);
-    }
-    lua_settop(L, top);
-    return wraps;
-}
+bool vml_wrap(_Atomic(lua_CFunction) *original, lua_State *L, const char *module, const char *name,
+              lua_CFunction wrapper);
+
+/* Pops a wrapper, and puts it in the place of a field of the table at `table`. */
+void vml_replace_field(lua_State *L, int table, const char *name);
+
+/* Undoes both, except where the program has since put something else. */
+void vml_unwrap_all(lua_State *L);
+
+/* False for what is no table, and for one that Redis has made read-only. */
+bool vml_is_writable(lua_State *L, int index);
 
 #endif

@@ -29,6 +29,7 @@ void vml_require_own_runtime(lua_State *L) {
     snprintf(own, sizeof own, "lua/5.%d", LUA_VERSION_NUM % 100);
 #endif
     const char *running = running_runtime();
+    /* The loader looks for the start of this message, to know an object that holds an adapter. */
     if (strcmp(own, running) != 0)
         luaL_error(L,
                    "vmscope: this is the module in lib/vmscope/%s, which is for another runtime. "

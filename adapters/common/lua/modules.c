@@ -32,9 +32,8 @@ void vml_modules_open(lua_State *L) {
     vml_push_module(L, "_G");
     vml_raw_field(L, globals, "require");
     lua_CFunction found = lua_tocfunction(L, original), known = NULL;
-    if (found && found != require_and_notice &&
+    if (found && found != require_and_notice && vml_is_writable(L, globals) &&
         (atomic_compare_exchange_strong(&original_require, &known, found) || known == found)) {
-        lua_pushliteral(L, "require");
         while (lua_checkstack(L, 2) && lua_getupvalue(L, original, upvalues + 1))
             upvalues++;
         lua_pushcclosure(L, require_and_notice, upvalues);
@@ -42,7 +41,7 @@ void vml_modules_open(lua_State *L) {
         lua_getfenv(L, original);
         lua_setfenv(L, -2);
 #endif
-        lua_rawset(L, globals);
+        vml_replace_field(L, globals, "require");
     }
     lua_settop(L, top);
 }

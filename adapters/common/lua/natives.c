@@ -11,8 +11,10 @@
 enum { MAX_SCANS = 4096 };
 
 typedef struct native {
-    vms_fn fn;     /* 0 until it is asked for. */
-    unsigned scan; /* The one that found `name`. Later ones find only aliases. */
+    vms_fn fn;           /* 0 until it is asked for. */
+    unsigned scan;       /* The one that found `name`. Later ones find only aliases. */
+    const void *closure; /* One that has upvalues, if that scan found any. */
+    bool is_family;      /* It found several, and each does something else. */
     char name[VML_NAME_SIZE];
 } native;
 
@@ -35,21 +37,36 @@ static native *entry_for(vml_natives *natives, uintptr_t key) {
     return NULL;
 }
 
-static void learn(vml_natives *natives, uintptr_t key, const vml_path *path) {
+/* A function is known by its code, so none of a family's names is right for it. HAProxy's fetches
+ * are one family. */
+static void learn(vml_natives *natives, uintptr_t key, const void *closure, const vml_path *path) {
     native *entry = entry_for(natives, key);
     if (!entry || (entry->name[0] && entry->scan != natives->scans))
         return;
     entry->scan = natives->scans;
     pthread_mutex_lock(&natives->lock);
-    vml_prefer_path(entry->name, path);
+    if (closure && entry->closure && closure != entry->closure && *path->owner &&
+        !entry->is_family) {
+        entry->is_family = true;
+        entry->name[0] = '\0';
+    }
+    entry->closure = closure ? closure : entry->closure;
+    if (!entry->is_family)
+        vml_prefer_path(entry->name, path);
+    else if (*path->owner)
+        vml_prefer_path(entry->name, &(vml_path){path->owner, path->separator, "*"});
     pthread_mutex_unlock(&natives->lock);
     if (entry->fn && entry->name[0])
         vms_fn_describe(entry->fn, entry->name, NULL, 0);
 }
 
 static void learn_export(void *context, lua_State *L, const vml_path *path) {
-    if (lua_iscfunction(L, -1))
-        learn(context, vml_native_key(L, -1), path);
+    if (!lua_iscfunction(L, -1))
+        return;
+    /* LuaJIT's built-ins have upvalues too, and no code to share. */
+    bool is_closure = lua_tocfunction(L, -1) && lua_getupvalue(L, -1, 1);
+    lua_pop(L, is_closure);
+    learn(context, vml_native_key(L, -1), is_closure ? lua_topointer(L, -1) : NULL, path);
 }
 
 void vml_natives_scan(vml_natives *natives, lua_State *L) {
@@ -59,7 +76,7 @@ void vml_natives_scan(vml_natives *natives, lua_State *L) {
 }
 
 void vml_native_name(vml_natives *natives, uintptr_t key, const char *name) {
-    learn(natives, key, &(vml_path){"", "", name});
+    learn(natives, key, NULL, &(vml_path){"", "", name});
 }
 
 vms_fn vml_native_exported_fn(vml_natives *natives, uintptr_t key) {

@@ -1,5 +1,6 @@
 #include "outline.h"
 
+#include "labels.h"
 #include "lexer.h"
 
 #include <stdint.h>
@@ -19,6 +20,7 @@ typedef struct level {
     int opener;        /* A bracket, or VML_TOKEN_WORD for a block. */
     size_t definition; /* The function that this block is the body of, or SIZE_MAX. */
     target outside;
+    vml_token first; /* The first token inside. */
 } level;
 
 typedef struct reader {
@@ -53,7 +55,7 @@ static char *spell(target name) {
 
 static void open_level(reader *r, int opener, size_t definition) {
     if (r->depth < MAX_NESTING)
-        r->levels[r->depth++] = (level){opener, definition, r->target};
+        r->levels[r->depth++] = (level){opener, definition, r->target, {0}};
 }
 
 static void close_level(reader *r, vml_token closer) {
@@ -79,7 +81,12 @@ static bool add_definition(reader *r, vml_definition definition, target name) {
             return false;
         outline->definitions = grown;
     }
-    definition.name = name.start ? spell(name) : NULL;
+    const level *call = r->depth && r->previous.kind == ',' ? &r->levels[r->depth - 1] : NULL;
+    if (name.start)
+        definition.name = spell(name);
+    else if (call && call->opener == '(' && call->outside.start)
+        definition.name = vml_label_argument(
+            call->outside.start, (size_t)(call->outside.end - call->outside.start), call->first);
     open_level(r, VML_TOKEN_WORD, outline->count);
     outline->definitions[outline->count++] = definition;
     return true;
@@ -125,6 +132,8 @@ vml_outline vml_outline_read(const char *text, size_t length) {
         return (vml_outline){0};
     r->lexer = vml_lexer_open(text, length);
     for (vml_token token; (token = vml_lexer_next(&r->lexer)).kind != VML_TOKEN_END;) {
+        if (r->previous.kind == '(' && r->depth)
+            r->levels[r->depth - 1].first = token;
         if (is(token, "function")) {
             if (!read_function(r, token))
                 break;

@@ -46,12 +46,14 @@ static void visit_module(const walk *w, vml_path module) {
                is_host ? visit_part_of_host : visit_field);
 }
 
-/* Neovim has a global, and no module. */
-static void visit_neovim(const walk *w) {
+/* Neovim, Redis and HAProxy have a global, and no module. */
+static void visit_host_globals(const walk *w) {
+    static const char *const names[] = {"vim", "redis", "core", "cjson", "cmsgpack"};
     vml_push_module(w->L, "_G");
-    if (vml_raw_field(w->L, -1, "vim") == LUA_TTABLE)
-        visit_module(w, (vml_path){"", "", "vim"});
-    lua_pop(w->L, 2);
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++, lua_pop(w->L, 1))
+        if (vml_raw_field(w->L, -1, names[i]) == LUA_TTABLE)
+            visit_module(w, (vml_path){"", "", names[i]});
+    lua_pop(w->L, 1);
 }
 
 /* nginx keeps the methods of its sockets in the registry, under keys that are not names. */
@@ -91,7 +93,7 @@ void vml_each_export(lua_State *L, void (*visit)(void *context, lua_State *L, co
     lua_pushvalue(L, LUA_REGISTRYINDEX);
     each_field(&w, (vml_path){"", "", NULL}, visit_registered_type);
     lua_pop(L, 2);
-    visit_neovim(&w);
+    visit_host_globals(&w);
     visit_sockets(&w);
 }
 

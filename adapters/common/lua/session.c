@@ -12,6 +12,7 @@ static _Atomic(lua_CFunction) original_exit;
 /* lua_close runs finalisers before it frees anything, so the last census sees the whole heap. */
 static int close_session(lua_State *L) {
     vml_session *session = lua_touserdata(L, 1);
+    session->is_closing = true;
     if (session->attached) {
         vml_holders_find(L, session->recording);
         vml_runtime_stop(L);
@@ -21,9 +22,16 @@ static int close_session(lua_State *L) {
     return 0;
 }
 
+static vml_session *find_session(lua_State *L) {
+    vml_registry_get(L, &session_key);
+    vml_session *session = lua_touserdata(L, -1);
+    lua_pop(L, 1);
+    return session;
+}
+
 static int settle_and_exit(lua_State *L) {
-    const vml_session *session = vml_session_of(L);
-    if (session->attached) {
+    const vml_session *session = find_session(L);
+    if (session && session->attached) {
         vml_holders_find(L, session->recording);
         vml_runtime_settle(L, true);
     }
@@ -38,7 +46,13 @@ static vml_session *open_session(lua_State *L) {
     lua_setfield(L, -2, "__gc");
     lua_setmetatable(L, -2);
     vml_registry_set(L, &session_key);
+    vml_wrap(&original_exit, L, "os", "exit", settle_and_exit);
+    vml_modules_open(L);
+    vml_runtime_open(L);
+    return session;
+}
 
+static void offer_module(lua_State *L) {
     vml_raw_field(L, LUA_REGISTRYINDEX, "_PRELOAD");
     if (!lua_istable(L, -1)) { /* 5.1 has it in `package` alone. */
         lua_pop(L, 1);
@@ -46,28 +60,45 @@ static vml_session *open_session(lua_State *L) {
         vml_raw_field(L, -1, "preload");
         lua_remove(L, -2);
     }
-    if (lua_istable(L, -1)) {
+    if (vml_is_writable(L, -1)) {
         lua_pushcfunction(L, luaopen_vmscope);
         lua_setfield(L, -2, "vmscope");
     }
     lua_pop(L, 1);
-
-    vml_wrap(&original_exit, L, "os", "exit", settle_and_exit);
-    vml_modules_open(L);
-    vml_runtime_open(L);
-    return session;
-}
-
-static vml_session *find_session(lua_State *L) {
-    vml_registry_get(L, &session_key);
-    vml_session *session = lua_touserdata(L, -1);
-    lua_pop(L, 1);
-    return session;
 }
 
 vml_session *vml_session_of(lua_State *L) {
     vml_session *session = find_session(L);
+    if (!session)
+        offer_module(L);
     return session ? session : open_session(L);
+}
+
+vml_session *vml_session_for_attach(lua_State *L) {
+    vml_session *session = find_session(L);
+    if (!session)
+        (session = open_session(L))->is_temporary = true;
+    return session;
+}
+
+void vml_session_end_attach(lua_State *L) {
+    vml_session_stop(L);
+    vml_session *session = find_session(L);
+    if (!session || !session->is_temporary)
+        return;
+    vms_release(session->recording);
+    vml_registry_get(L, &session_key);
+    lua_pushnil(L);
+    lua_setmetatable(L, -2);
+    lua_pop(L, 1);
+    lua_pushnil(L);
+    vml_registry_set(L, &session_key);
+    vml_unwrap_all(L);
+}
+
+bool vml_session_is_closing(lua_State *L) {
+    const vml_session *session = find_session(L);
+    return session && session->is_closing;
 }
 
 bool vml_records_blocks(const vml_start *start) {
@@ -82,7 +113,8 @@ vms_status vml_session_start(lua_State *L, const vml_start *start) {
     vms_status status = vml_runtime_start(L, start, &recording);
     if (status == VMS_OK) {
         vms_release(session->recording);
-        *session = (vml_session){recording, true};
+        session->recording = recording;
+        session->attached = true;
     }
     return status;
 }

@@ -128,7 +128,8 @@ def test_no_finaliser_runs_inside_the_profilers_hook(lua, features):
         local in_hook = 0
         local function finalise()
           local running = debug.getinfo(2, "S")
-          if running and running.source == "=quiet" then in_hook = in_hook + 1 end
+          local is_quiet = running and running.source == "=quiet" and running.what ~= "main"
+          if is_quiet then in_hook = in_hook + 1 end
         end
         local function litter()
           if newproxy then getmetatable(newproxy(true)).__gc = finalise

@@ -1,0 +1,20 @@
+/* Follows a state that has left the recording to the end of lua_close. */
+#ifndef VML_CLOSING_H
+#define VML_CLOSING_H
+
+#include "host.h"
+
+typedef struct vml_closing {
+    vml_group *group;
+    /* Told of each free, so that later censuses lack the state's objects. The group is left after
+     * the last. NULL if it has been left already. */
+    vms_thread *thread;
+    lua_State *main;
+    lua_Alloc inner_allocate;
+    void *inner_data;
+} vml_closing;
+
+/* The first three fields must be set. */
+void vml_closing_follow(lua_State *L, vml_closing closing);
+
+#endif
