@@ -12,3 +12,12 @@ endforeach()
 pkg_check_modules(lua54 REQUIRED IMPORTED_TARGET lua5.4)
 vmscope_add_unit_tests(vmscope::lua5.4 PkgConfig::lua54)
 target_include_directories(lua_test_outline PRIVATE ${PROJECT_SOURCE_DIR}/adapters/common/lua)
+
+# The same host with a shared Lua, and with a copy of its own that it exports.
+add_executable(many_states_shared many_states.c)
+target_link_libraries(many_states_shared PRIVATE PkgConfig::lua54 Threads::Threads)
+add_executable(many_states_exported many_states.c)
+target_include_directories(many_states_exported SYSTEM PRIVATE ${lua54_INCLUDE_DIRS})
+target_link_libraries(many_states_exported PRIVATE
+  -Wl,--whole-archive -l:liblua5.4.a -Wl,--no-whole-archive m Threads::Threads ${CMAKE_DL_LIBS})
+set_target_properties(many_states_exported PROPERTIES ENABLE_EXPORTS ON)

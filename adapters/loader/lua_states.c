@@ -1,0 +1,123 @@
+#include "lua_states.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <link.h>
+#include <stdatomic.h>
+#include <string.h>
+
+#include "loader.h"
+
+/* Both adapters have this text, in every release, and a program need export nothing of them. */
+static const char adapter_mark[] = "vmscope: this is the module in lib/vmscope/";
+
+enum { REMEMBERED_OBJECTS = 8 };
+
+typedef void state_taker(lua_State *L);
+
+typedef struct mark_search {
+    uintptr_t address;
+    bool is_marked;
+} mark_search;
+
+/* Threads may open the adapter at the same time, and then get the same handle. A lock here could be
+ * wanted by a library's constructor, whose thread holds the lock that dlopen waits for. */
+static _Atomic(void *) adapter;
+static _Atomic(const void *) recorded_lua; /* The start of its object. */
+static atomic_bool has_failed, has_reported_second_lua;
+
+static const void *start_of_object(const void *address) {
+    Dl_info object;
+    return address && dladdr(address, &object) ? object.dli_fbase : NULL;
+}
+
+static bool is_in_segment(const struct dl_phdr_info *object, const ElfW(Phdr) * segment,
+                          uintptr_t address) {
+    return segment->p_type == PT_LOAD &&
+           address - (object->dlpi_addr + segment->p_vaddr) < segment->p_memsz;
+}
+
+static int search_constants(struct dl_phdr_info *object, size_t size, void *context) {
+    (void)size;
+    mark_search *search = context;
+    const ElfW(Phdr) *first = object->dlpi_phdr, *end = first + object->dlpi_phnum, *each;
+    bool is_wanted = false;
+    uintptr_t constant = 0; /* Linkers put the index of the unwinding tables beside constants. */
+    for (each = first; each < end; each++) {
+        is_wanted |= is_in_segment(object, each, search->address);
+        if (each->p_type == PT_GNU_EH_FRAME)
+            constant = object->dlpi_addr + each->p_vaddr;
+    }
+    for (each = first; is_wanted && each < end; each++)
+        if (is_in_segment(object, each, constant))
+            search->is_marked = memmem((const void *)(object->dlpi_addr + each->p_vaddr),
+                                       each->p_filesz, adapter_mark, sizeof adapter_mark - 1);
+    return is_wanted;
+}
+
+bool loader_lua_has_adapter(const void *address) {
+    /* Each is an address that has been asked about, shifted up to make room for the answer. */
+    static _Atomic uintptr_t answers[REMEMBERED_OBJECTS];
+    static atomic_uint next;
+    mark_search search = {.address = (uintptr_t)address};
+    for (size_t i = 0; i < REMEMBERED_OBJECTS; i++) {
+        uintptr_t answer = answers[i];
+        if (answer >> 1 == search.address)
+            return answer & 1;
+    }
+    dl_iterate_phdr(search_constants, &search);
+    answers[next++ % REMEMBERED_OBJECTS] = search.address << 1 | search.is_marked;
+    return search.is_marked;
+}
+
+/* An adapter takes Lua's functions from the global scope, so it can serve only the first Lua there.
+ */
+static bool is_first_lua(const void *function) {
+    const void *own = start_of_object(function), *first = NULL;
+    const void *global = recorded_lua ? NULL : start_of_object(loader_symbol(NULL, "lua_gettop"));
+    atomic_compare_exchange_strong(&recorded_lua, &first, global ? global : own);
+    Dl_info library;
+    if (recorded_lua != own && !atomic_exchange(&has_reported_second_lua, true) &&
+        dladdr(function, &library))
+        loader_missed("it holds a second Lua, %s, and only the states of the first are recorded",
+                      library.dli_fname);
+    return recorded_lua == own;
+}
+
+static void *adapter_for(const void *function) {
+    loader_runtime runtime;
+    if (!is_first_lua(function))
+        return NULL;
+    if (adapter || has_failed || !loader_identify_as(LOADER_LUA, function, &runtime))
+        return adapter;
+    loader_withhold_lua_init();
+    void *opened = loader_open_adapter(&runtime);
+    if (opened && !dlsym(opened, "vmscope_lua_opened")) {
+        loader_missed("the adapter for %s is from an older vmscope. Build it again with 'vmscope "
+                      "build-adapter'",
+                      runtime.title);
+        dlerror();
+        opened = NULL;
+    }
+    has_failed = !opened;
+    adapter = opened;
+    return opened;
+}
+
+static void hand_over(lua_State *L, const void *caller, const void *function, const char *entry) {
+    int saved_errno = errno;
+    /* A host may empty its environment after its first state. */
+    bool is_wanted = L && (adapter || loader_is_under_run()) && !loader_lua_has_adapter(caller);
+    void *handle = is_wanted ? adapter_for(function) : NULL;
+    if (handle)
+        ((state_taker *)dlsym(handle, entry))(L);
+    errno = saved_errno;
+}
+
+void loader_lua_created(lua_State *L, const void *caller, const void *function) {
+    hand_over(L, caller, function, "vmscope_lua_created");
+}
+
+void loader_lua_opened(lua_State *L, const void *caller, const void *function) {
+    hand_over(L, caller, function, "vmscope_lua_opened");
+}
