@@ -13,6 +13,7 @@
     ROW(attach) \
     /* Looking at a process */ \
     ROW(dump) \
+    ROW(top) \
     /* Reading */ \
     ROW(report) \
     ROW(html) \

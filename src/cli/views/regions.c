@@ -30,6 +30,11 @@ static text_table *region_table(const model *profile, const GArray *regions) {
     return table;
 }
 
+text_table *regions_table(const model *profile) {
+    g_autoptr(GArray) regions = regions_of(profile);
+    return region_table(profile, regions);
+}
+
 void regions_print_brief(const report *request) {
     if (!request->profile->duration_count)
         return;

@@ -14,6 +14,9 @@ void summary_own_code(const report *request);
 void summary_all_code(const report *request);
 void summary_startup(const report *request);
 
+/* The rows of the first of those, for the request's metric or a part of it. */
+text_table *summary_own_table(const report *request, const model_metric *metric);
+
 /* summary_facts.c */
 void summary_whole(const report *request);
 void summary_states(const report *request);

@@ -11,7 +11,7 @@ static bool ranks_steady_state(const report *request) {
     return startup_ranks_steady_state(request->profile, report_metric(request), request->steady);
 }
 
-static text_table *own_table(const report *request, const model_metric *metric) {
+text_table *summary_own_table(const report *request, const model_metric *metric) {
     const model *profile = request->profile;
     text_table *table = table_new();
     columns_cost(table, request, "total", 0);
@@ -62,7 +62,7 @@ static bool ranks_by_calls(const report *request) {
 void summary_own_code(const report *request) {
     if (!report_metric(request)->available || ranks_by_calls(request))
         return;
-    g_autoptr(text_table) table = own_table(request, ranked_metric(request));
+    g_autoptr(text_table) table = summary_own_table(request, ranked_metric(request));
     g_autofree char *cost = g_strconcat("total ", report_metric(request)->title, NULL);
     print_table(request, table, "Your code", cost);
 }

@@ -1,9 +1,11 @@
+#include "cli/views/threads.h"
+
 #include <stdlib.h>
 
 #include "analyze/subtotals.h"
 #include "cli/views/cells.h"
 
-static const char *busiest_function(const report *request, uint32_t root) {
+const char *threads_busiest_function(const report *request, uint32_t root) {
     const model *profile = request->profile;
     const uint64_t *costs = report_metric(request)->node_self;
     g_auto(subtotals) functions = subtotals_new();
@@ -99,7 +101,7 @@ static int print(const report *request) {
             table_blank(table);
         table_text(table, thread->is_service ? "service" : NULL);
         table_text(table, thread->name);
-        table_text(table, busiest_function(request, thread->root));
+        table_text(table, threads_busiest_function(request, thread->root));
     }
     const char *ranking = profile->metrics[METRIC_WALL].distorted ? "calls"
                           : request->metric == figures[1]         ? "cpu"
