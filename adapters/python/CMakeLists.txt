@@ -1,11 +1,12 @@
-# One extension module for each minor version of CPython found. It serves every build of that
-# version, because it relies on no layout that changes between patch releases.
+# One extension module for each minor version of CPython found, and one for its free-threaded build.
+# It serves every patch release, because it relies on no layout that changes between those.
 
 set(VMSCOPE_PYTHON_EXECUTABLES "" CACHE STRING "Pythons to build for, in place of those found")
 
 set(pythons ${VMSCOPE_PYTHON_EXECUTABLES})
 if(NOT pythons)
-  file(GLOB pythons /usr/bin/python3 /usr/bin/python3.1[1-5] ${VMSCOPE_DEPS}/python-*/bin/python)
+  file(GLOB pythons /usr/bin/python3 /usr/bin/python3.1[1-5] /usr/bin/python3.1[45]t
+       ${VMSCOPE_DEPS}/python-*/bin/python)
   find_program(python_on_path python3 NO_CACHE)
   if(python_on_path)
     list(APPEND pythons ${python_on_path})
@@ -27,8 +28,8 @@ print("%s;%d.%d%s;%s" % (sys.implementation.name, *sys.version_info[:2], sys.abi
 foreach(python IN LISTS pythons)
   execute_process(COMMAND ${python} -I -c "${describe}" OUTPUT_VARIABLE description ERROR_QUIET)
   set(problem "")
-  if(NOT description MATCHES "^cpython;(3\\.1[1-5]);(.*)$")
-    set(problem "is not CPython 3.11 to 3.15 in its default build, with the global lock")
+  if(NOT description MATCHES "^cpython;(3\\.1[1-5]|3\\.1[45]t);(.*)$")
+    set(problem "is not CPython 3.11 to 3.15, or a free-threaded build of 3.14 or 3.15")
   elseif(NOT EXISTS "${CMAKE_MATCH_2}/Python.h")
     set(problem "has no headers in ${CMAKE_MATCH_2}; on Debian, install python3-dev")
   endif()

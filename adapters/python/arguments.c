@@ -8,7 +8,7 @@ static int named_count(const PyCodeObject *code) {
 }
 
 static void add_sites(code_record *record, const PyCodeObject *code) {
-    static char name[TEXT_SIZE];
+    SCRATCH char name[TEXT_SIZE];
     uint32_t limit = vms_setting_of(session.recording, VMS_SETTING_TYPE_LIMIT);
     record->arguments = calloc(named_count(code), sizeof *record->arguments);
     record->argument_count = record->arguments ? named_count(code) : 0;
@@ -22,7 +22,7 @@ static void add_sites(code_record *record, const PyCodeObject *code) {
 
 /* The gaps vary, so that they cannot fall in step with the program. */
 static uint16_t calls_until_next_check(void) {
-    static uint32_t seed;
+    static PER_THREAD uint32_t seed;
     seed = seed * 1664525 + 1013904223;
     return (uint16_t)(seed >> 25);
 }
@@ -36,15 +36,13 @@ static bool is_news(const vms_site *site, vms_observation seen) {
     return is_new;
 }
 
-bool arguments_observe(code_record *record, const py_frame *frame) {
-    if (record->calls_until_check) {
-        record->calls_until_check--;
-        return true;
-    }
-    if (record->fn == VMS_FN_UNKNOWN || !named_count(frame_code(frame)))
-        return false;
-    if (vms_is_paused(session.recording))
-        return true;
+/* Parallel threads count down for themselves, so that most calls write nothing that they share. */
+static uint16_t *countdown_for(code_record *record) {
+    static PER_THREAD uint16_t own;
+    return FREE_THREADED ? &own : &record->calls_until_check;
+}
+
+static void observe(code_record *record, const py_frame *frame) {
     if (!record->arguments)
         add_sites(record, frame_code(frame));
     bool wants_more = false;
@@ -58,8 +56,25 @@ bool arguments_observe(code_record *record, const py_frame *frame) {
             vms_site_rearm(site, vms_setting_of(session.recording, VMS_SETTING_TYPE_LIMIT), false);
         wants_more |= vms_observe(site, seen);
     }
-    record->observed_enough = !wants_more;
-    record->calls_until_check = wants_more ? 0 : calls_until_next_check();
+    __atomic_store_n(&record->observed_enough, !wants_more, __ATOMIC_RELAXED);
+    if (!wants_more)
+        *countdown_for(record) = calls_until_next_check();
+}
+
+bool arguments_observe(code_record *record, const py_frame *frame) {
+    static brief_lock locks[64];
+    if (__atomic_load_n(&record->observed_enough, __ATOMIC_RELAXED) && *countdown_for(record)) {
+        --*countdown_for(record);
+        return true;
+    }
+    if (record->fn == VMS_FN_UNKNOWN || !named_count(frame_code(frame)))
+        return false;
+    if (vms_is_paused(session.recording))
+        return true;
+    brief_lock *lock = &locks[record->fn % Py_ARRAY_LENGTH(locks)];
+    brief_lock_take(lock);
+    observe(record, frame);
+    brief_lock_drop(lock);
     return true;
 }
 

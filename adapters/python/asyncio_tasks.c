@@ -3,7 +3,6 @@
 #include "attributes.h"
 #include "coroutines.h"
 #include "generators.h"
-#include "grow.h"
 #include "joins.h"
 #include "own_work.h"
 #include "patch.h"
@@ -16,23 +15,19 @@ static PyTypeObject *task_type;
 static initproc task_init;
 static destructor task_finalize;
 
-/* The chain of the task whose turn is ending. Frames are outermost first, and locations not. */
-static py_frame **frames;
-static vms_location *locations;
-static size_t frame_capacity, location_capacity;
-
-static size_t list_frames(PyObject *coroutine) {
+/* Fills the thread's `chain`. Its frames are outermost first, and its locations will not be. */
+static size_t list_frames(py_thread *thread, PyObject *coroutine) {
     size_t depth = 0;
     for (py_frame *frame = coroutines_frame(coroutine);
-         frame && GROW(frames, frame_capacity, depth + 1) &&
-         GROW(locations, location_capacity, depth + 1);
-         frame = coroutines_awaited(frame))
-        frames[depth++] = frame;
+         frame && stack_make_room(&thread->chain, depth + 1); frame = coroutines_awaited(frame))
+        thread->chain.frames[depth++] = frame;
     return depth;
 }
 
 static void await(py_thread *thread, size_t depth, PyObject *future) {
     py_task *task = thread->task;
+    py_frame *const *frames = thread->chain.frames;
+    vms_location *locations = thread->chain.locations;
     for (size_t i = 0; i < depth; i++) {
         locations[depth - 1 - i] = stack_location(frames[i], codes_of(frames[i]));
         if (VMS_UNLIKELY(generators_any_saved()))
@@ -58,7 +53,7 @@ void asyncio_tasks_end_turn(PyObject *coroutine, PyObject *result) {
     py_thread *thread = threads_known(current_state());
     if (!thread || !thread->task || thread->task->coroutine != coroutine)
         return;
-    size_t depth = result ? list_frames(coroutine) : 0;
+    size_t depth = result ? list_frames(thread, coroutine) : 0;
     if (depth) {
         await(thread, depth, result);
     } else {
@@ -108,11 +103,13 @@ static void on_finalize(PyObject *task) {
 
 void asyncio_tasks_hook(PyObject *globals) {
     PyObject *type = item_of(globals, NAME("_CTask"));
-    if (task_type || !type || !PyType_Check(type) || !((PyTypeObject *)type)->tp_finalize)
+    static bool is_hooked;
+    if (!type || !PyType_Check(type) || !((PyTypeObject *)type)->tp_finalize ||
+        !is_first_to_claim(&is_hooked))
         return;
     task_type = (PyTypeObject *)Py_NewRef(type);
-    task_init = PATCH_SLOT(task_type, tp_init, "__init__", on_init);
-    task_finalize = PATCH_SLOT(task_type, tp_finalize, "__del__", on_finalize);
+    PATCH_SLOT(task_type, tp_init, "__init__", on_init, task_init);
+    PATCH_SLOT(task_type, tp_finalize, "__del__", on_finalize, task_finalize);
 }
 
 static void adopt(py_thread *thread, PyObject *object, PyObject *coroutine) {
@@ -123,7 +120,7 @@ static void adopt(py_thread *thread, PyObject *object, PyObject *coroutine) {
         frame = (const py_frame *)&((PyGenObject *)coroutine)->gi_iframe;
     coroutines_watch(&PyCoro_Type);
     py_task *task = frame ? tasks_add(thread, object, coroutine, codes_of(frame)->fn, 0) : NULL;
-    size_t depth = task ? list_frames(coroutine) : 0;
+    size_t depth = task ? list_frames(thread, coroutine) : 0;
     if (depth && code_has_begun(codes_of(frame), frame_position(frame)) &&
         tasks_enter(thread, task))
         await(thread, depth, Py_None);
@@ -137,6 +134,7 @@ void asyncio_tasks_adopt(void) {
     PyObject *list_objects = import_from("gc", "get_objects");
     PyObject *objects = list_objects ? PyObject_CallNoArgs(list_objects) : NULL;
     PyErr_Clear();
+    world_stop();
     py_thread *thread = threads_known(current_state());
     for (Py_ssize_t i = 0; thread && objects && PyList_Check(objects) && i < Py_SIZE(objects);
          i++) {
@@ -147,6 +145,7 @@ void asyncio_tasks_adopt(void) {
             adopt(thread, object, coroutine);
         Py_XDECREF(coroutine);
     }
+    world_resume();
     Py_XDECREF(objects);
     Py_XDECREF(list_objects);
 }

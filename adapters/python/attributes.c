@@ -2,9 +2,14 @@
 
 /* Not interned, since Python frees those strings when it ends, and it can be started again. */
 PyObject *name_object(lasting_name *name) {
-    if (!name->object && !(name->object = PyUnicode_FromString(name->text)))
+    PyObject *object = __atomic_load_n(&name->object, __ATOMIC_ACQUIRE);
+    if (object)
+        return object;
+    if ((object = PyUnicode_FromString(name->text)))
+        __atomic_store_n(&name->object, object, __ATOMIC_RELEASE);
+    else
         PyErr_Clear();
-    return name->object;
+    return object;
 }
 
 PyObject *attribute_of(PyObject *object, lasting_name *name) {

@@ -12,7 +12,7 @@ static uint64_t stamp_of(const PyThreadState *state) {
          frame = frame->previous) {
         if (frame_is_shim(frame))
             continue;
-        stamp ^= (uintptr_t)frame_code(frame) + ((uint64_t)frame_position(frame) << 44);
+        stamp ^= (uintptr_t)frame_code(frame) + ((uint64_t)frame_offset(frame) << 44);
         stamp = (stamp ^ stamp >> 29) * UINT64_C(0x9e3779b97f4a7c15);
     }
     return stamp;

@@ -178,6 +178,16 @@ static bool spell(callee_names *names, const callee *called, const char *own_nam
     return true;
 }
 
+static vms_fn add(callee_names *names, uintptr_t key, const char *own_name) {
+    if (++names->count > MOST_NAMES) {
+        shared_map_clear(&names->ids);
+        names->count = 0;
+    }
+    vms_fn fn = vms_fn_intern(VMS_KIND_NATIVE, names->name, NULL, 0);
+    shared_map_put(&names->ids, key, (uintptr_t)own_name, fn | CALLEE_KNOWN);
+    return fn;
+}
+
 vms_fn callee_fn(callee_names *names, const callee *called, memory_reader *read) {
     const char *own_name = called->definition;
     if (is_ours(called->definition) ||
@@ -187,14 +197,11 @@ vms_fn callee_fn(callee_names *names, const callee *called, memory_reader *read)
          !READ(own_name, &((const PyTypeObject *)called->definition)->tp_name)))
         return 0;
     uintptr_t key = (uintptr_t)called->definition + (called->kind == CALLEE_INSTANCE);
-    uint64_t known = vms_map_get(&names->ids, key, (uintptr_t)own_name);
-    if (known || !spell(names, called, own_name, read))
+    uint64_t known = shared_map_get(&names->ids, key, (uintptr_t)own_name);
+    if (known)
         return (vms_fn)known;
-    if (++names->count > MOST_NAMES) {
-        vms_map_clear(&names->ids);
-        names->count = 0;
-    }
-    vms_fn fn = vms_fn_intern(VMS_KIND_NATIVE, names->name, NULL, 0);
-    vms_map_put(&names->ids, key, (uintptr_t)own_name, fn | CALLEE_KNOWN);
+    brief_lock_take(&names->lock);
+    vms_fn fn = spell(names, called, own_name, read) ? add(names, key, own_name) : 0;
+    brief_lock_drop(&names->lock);
     return fn;
 }

@@ -3,6 +3,7 @@
 #ifndef VMSCOPE_PYTHON_CALLEES_H
 #define VMSCOPE_PYTHON_CALLEES_H
 
+#include "shared_map.h"
 #include "text.h"
 
 typedef enum {
@@ -31,9 +32,10 @@ callee_kind callee_kind_of(const PyTypeObject *type, memory_reader *read);
 bool callee_identify(callee *into, const PyObject *callable, callee_kind kind, memory_reader *read);
 
 /* Ids by definition and the address of its name, which tells apart definitions made at run time. A
- * value has CALLEE_KNOWN set, so that an id of 0 can be remembered too. One thread at a time. */
+ * value has CALLEE_KNOWN set, so that an id of 0 can be remembered too. */
 typedef struct {
-    vms_map ids;
+    shared_map ids;
+    brief_lock lock; /* For the rest. */
     size_t count;
     char name[TEXT_SIZE], part[TEXT_SIZE]; /* The program's threads can have very small stacks. */
 } callee_names;

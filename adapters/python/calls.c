@@ -10,8 +10,13 @@
 bool calls_detour;
 
 void calls_update_detour(void) {
-    calls_detour = recording(VMS_RECORD_TYPES | VMS_RECORD_TRACE) || generators_any_saved() ||
-                   throws_any_entered();
+    static brief_lock lock;
+    brief_lock_take(&lock);
+    bool is_needed = recording(VMS_RECORD_TYPES | VMS_RECORD_TRACE) || generators_any_saved() ||
+                     throws_any_entered();
+    if (is_needed != calls_detour)
+        __atomic_store_n(&calls_detour, is_needed, __ATOMIC_RELAXED);
+    brief_lock_drop(&lock);
 }
 
 static bool is_generator(const py_frame *frame) { return frame->owner == FRAME_OWNED_BY_GENERATOR; }

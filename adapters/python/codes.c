@@ -8,7 +8,7 @@
 #include "session.h"
 #include "specialisation.h"
 
-vms_map codes_cache;
+shared_map codes_cache;
 
 static vms_map records;
 static pthread_mutex_t records_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -16,7 +16,8 @@ static code_record without_memory = {.fn = VMS_FN_UNKNOWN};
 static char package_file[TEXT_SIZE];
 static destructor original_dealloc;
 
-/* Written under the global lock, and read without it (relaxed). */
+/* Written under the global lock, and read without it (relaxed). Where there is no such lock, the
+ * references to code are counted lazily, so only the one running collection frees any. */
 static uint64_t deaths;
 static const PyCodeObject *dying; /* It has no references left, and is still whole. */
 
@@ -93,7 +94,7 @@ static code_record *add_to_cache(const PyCodeObject *code, const PyObject *funct
         record = add_record(code, code, function, read_directly);
     codes_unlock();
     if (record)
-        vms_map_put(&codes_cache, (uintptr_t)code, 0, (uintptr_t)record);
+        shared_map_put(&codes_cache, (uintptr_t)code, 0, (uintptr_t)record);
     errno = saved_errno;
     return record ? record : &without_memory;
 }
@@ -130,8 +131,8 @@ static void forget(PyCodeObject *code) {
     if (session.features)
         vms_samples_name(session.recording);
     __atomic_store_n(&dying, NULL, __ATOMIC_RELAXED);
-    __atomic_store_n(&deaths, deaths + 1, __ATOMIC_RELAXED);
-    vms_map_remove(&codes_cache, (uintptr_t)code, 0);
+    __atomic_fetch_add(&deaths, 1, __ATOMIC_RELAXED);
+    shared_map_remove(&codes_cache, (uintptr_t)code, 0);
     codes_lock();
     code_record *record = (code_record *)vms_map_remove(&records, (uintptr_t)code, 0);
     codes_unlock();

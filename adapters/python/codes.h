@@ -2,7 +2,7 @@
 #ifndef VMSCOPE_PYTHON_CODES_H
 #define VMSCOPE_PYTHON_CODES_H
 
-#include "cpython.h"
+#include "shared_map.h"
 
 typedef enum {
     ROLE_PROGRAM,
@@ -20,6 +20,7 @@ typedef struct {
     uint32_t length;            /* In code units. */
     uint32_t first_resume;      /* Until this instruction, a frame is still being set up. */
     uint32_t ticks;             /* Times seen innermost. Under codes_lock. */
+    int sampled_copy;           /* Of the bytecode, at the last of those times. */
     uint32_t argument_count;    /* Of `arguments`. */
     uint16_t calls_until_check; /* For a new class, once it has been observed enough. */
     bool observed_enough;
@@ -28,7 +29,7 @@ typedef struct {
 } code_record;
 
 /* Records by code object, for threads that hold the global lock. */
-MODULE_WIDE vms_map codes_cache;
+MODULE_WIDE shared_map codes_cache;
 
 /* Must come before any look-up. `own_file` is the source file of the vmscope package, and
  * `library` the folder of the standard library, or empty. */
@@ -38,7 +39,8 @@ code_record *codes_add(const py_frame *frame);
 
 /* Needs the global lock. Never fails, and never allocates in the interpreter. */
 static inline code_record *codes_of(const py_frame *frame) {
-    code_record *record = (code_record *)vms_map_get(&codes_cache, (uintptr_t)frame_code(frame), 0);
+    code_record *record =
+        (code_record *)shared_map_get(&codes_cache, (uintptr_t)frame_code(frame), 0);
     return VMS_LIKELY(record) ? record : codes_add(frame);
 }
 
@@ -58,7 +60,7 @@ bool codes_read_header(PyCodeObject *header, const PyCodeObject *code);
 /* How many code objects have died. While it stays the same, an address means the same code. */
 uint64_t codes_deaths(void);
 
-/* Needs the global lock. `visit` must not free code. */
+/* Needs the world stopped. `visit` must not free code. */
 void codes_visit(void (*visit)(PyCodeObject *code, code_record *record));
 
 static inline uint32_t code_line(const code_record *record, ptrdiff_t position) {

@@ -11,9 +11,9 @@ enum { OLDEST_GENERATION = 2 };
 
 static PyObject *callbacks, *callback;
 
-/* Python runs one collection at a time. */
-static vms_gc collection;
-static bool collecting;
+static bool is_running; /* Read by the sampler (relaxed). */
+
+bool collector_is_running(void) { return __atomic_load_n(&is_running, __ATOMIC_RELAXED); }
 
 static uint64_t figure(PyObject *details, const char *name) {
     own_work work = own_work_begin();
@@ -24,23 +24,25 @@ static uint64_t figure(PyObject *details, const char *name) {
 }
 
 static void begin(py_thread *thread, PyObject *details) {
-    uint64_t generation = figure(details, "generation");
+    /* Without the global lock there are no generations, whatever number Python gives. */
+    uint64_t generation = FREE_THREADED ? OLDEST_GENERATION : figure(details, "generation");
     stack_locate(thread);
     if (thread->calibrating)
         threads_leave_calibration(thread);
-    collection.size = sizeof collection;
-    vms_gc_begin(thread->own, &collection, generation == OLDEST_GENERATION ? VMS_GC_FULL : 0);
-    collection.generation = generation;
-    memory_death = VMS_FREED_BY_COLLECTOR;
-    collecting = true;
+    thread->collection.size = sizeof thread->collection;
+    vms_gc_begin(thread->own, &thread->collection,
+                 generation == OLDEST_GENERATION ? VMS_GC_FULL : 0);
+    thread->collection.generation = generation;
+    thread->collecting = true;
+    __atomic_store_n(&is_running, true, __ATOMIC_RELAXED);
 }
 
 static void end(py_thread *thread, PyObject *details) {
     memory_settle();
-    collection.cleared_objects = figure(details, "collected");
-    vms_gc_end(thread->own, &collection);
-    memory_death = VMS_FREED_DIRECTLY;
-    collecting = false;
+    thread->collection.cleared_objects = figure(details, "collected");
+    vms_gc_end(thread->own, &thread->collection);
+    thread->collecting = false;
+    __atomic_store_n(&is_running, false, __ATOMIC_RELAXED);
 }
 
 static PyObject *on_collection(PyObject *self, PyObject *const *arguments, size_t count,
@@ -52,7 +54,7 @@ static PyObject *on_collection(PyObject *self, PyObject *const *arguments, size_
         Py_RETURN_NONE;
     if (!PyUnicode_CompareWithASCIIString(arguments[0], "start"))
         begin(thread, arguments[1]);
-    else if (collecting)
+    else if (thread->collecting)
         end(thread, arguments[1]);
     Py_RETURN_NONE;
 }
@@ -62,7 +64,11 @@ bool collector_install(void) {
         return true;
     callbacks = import_from("gc", "callbacks");
     callback = callbacks ? callback_new(on_collection) : NULL;
-    return callback && !PyList_Append(callbacks, callback);
+    /* The collector reads its list without a lock. */
+    world_stop();
+    bool is_added = callback && !PyList_Append(callbacks, callback);
+    world_resume();
+    return is_added;
 }
 
 static bool remove_callback(void) {
@@ -73,11 +79,13 @@ static bool remove_callback(void) {
 }
 
 void collector_uninstall(void) {
-    if (callback && !remove_callback())
+    world_stop();
+    bool was_removed = callback && !remove_callback();
+    world_resume();
+    if (was_removed)
         vms_note(session.recording, VMS_RECORD_GC,
                  "The program cleared gc.callbacks, so later collections are missing.");
     Py_CLEAR(callback);
     Py_CLEAR(callbacks);
-    memory_death = VMS_FREED_DIRECTLY;
-    collecting = false;
+    __atomic_store_n(&is_running, false, __ATOMIC_RELAXED);
 }

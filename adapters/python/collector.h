@@ -8,4 +8,7 @@
 bool collector_install(void);
 void collector_uninstall(void);
 
+/* Any thread may ask. */
+bool collector_is_running(void);
+
 #endif

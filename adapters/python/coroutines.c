@@ -2,6 +2,7 @@
 
 #include "asyncio_tasks.h"
 #include "attributes.h"
+#include "parallel.h"
 #include "patch.h"
 #include "session.h"
 #include "throws.h"
@@ -18,6 +19,7 @@ typedef struct {
 typedef struct {
     sendfunc send;
     builtin throw;
+    bool is_watched;
 } originals;
 
 static originals of_generators, of_coroutines;
@@ -78,15 +80,24 @@ static PyObject *on_throw(PyObject *generator, PyObject *const *arguments, Py_ss
     return result;
 }
 
-void coroutines_watch(PyTypeObject *type) {
-    originals *saved = type == &PyCoro_Type ? &of_coroutines : &of_generators;
-    if (saved->send)
-        return;
+static void watch(PyTypeObject *type, originals *saved) {
     get_awaited = getter_of(&PyGen_Type, "gi_yieldfrom");
     saved->send = type->tp_as_async->am_send;
-    type->tp_as_async->am_send = on_send;
     patch_apply_to(type->tp_methods, &(patch){.name = "throw",
                                               .convention = METH_FASTCALL,
                                               .replacement.fast = on_throw,
                                               .original = &saved->throw});
+    __atomic_store_n(&type->tp_as_async->am_send, on_send, __ATOMIC_RELEASE);
+    __atomic_store_n(&saved->is_watched, true, __ATOMIC_RELEASE);
+}
+
+void coroutines_watch(PyTypeObject *type) {
+    static brief_lock lock;
+    originals *saved = type == &PyCoro_Type ? &of_coroutines : &of_generators;
+    if (__atomic_load_n(&saved->is_watched, __ATOMIC_ACQUIRE))
+        return;
+    brief_lock_take(&lock);
+    if (!saved->is_watched)
+        watch(type, saved);
+    brief_lock_drop(&lock);
 }

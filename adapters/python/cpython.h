@@ -12,6 +12,13 @@
 
 #define PYTHON_FROM(minor) (PY_MINOR_VERSION >= (minor))
 
+/* A build without the global lock. See parallel.h. */
+#ifdef Py_GIL_DISABLED
+#define FREE_THREADED 1
+#else
+#define FREE_THREADED 0
+#endif
+
 #define Py_BUILD_CORE 1
 #include <internal/pycore_frame.h>
 #if PYTHON_FROM(14)
@@ -57,6 +64,13 @@ static inline PyObject *slot_object(uintptr_t slot) {
     return (PyObject *)(slot & ~tag_bits);
 }
 
+#if FREE_THREADED
+/* For a copy of what may be an object. Its owner and the other threads count their references
+ * apart, and both counts stay 0 in a freed block. */
+static inline bool object_seems_alive(const PyObject *copy) {
+    return copy->ob_ref_local || copy->ob_ref_shared >> _Py_REF_SHARED_SHIFT > 0;
+}
+#else
 /* For a copy of what may be an object. A freed block keeps its type, but its reference count is 0
  * or has become a link in a free list. Bits 32 to 47 are clear in every real count, and not in such
  * an address. */
@@ -64,6 +78,12 @@ static inline bool object_seems_alive(const PyObject *copy) {
     uint64_t count;
     memcpy(&count, copy, sizeof count);
     return (uint32_t)count != 0 && (uint16_t)(count >> 32) == 0;
+}
+#endif
+
+/* The collector's words before an object. Without the global lock it needs none. */
+static inline size_t collector_header_size(PyTypeObject *type) {
+    return !FREE_THREADED && PyType_IS_GC(type) ? 2 * sizeof(void *) : 0;
 }
 
 /* True for the frames that mark where C code entered the interpreter. They have no code. */
@@ -81,15 +101,48 @@ static inline PyCodeObject *frame_code(const py_frame *frame) {
 #endif
 }
 
-/* The index of the running instruction, in code units. Reads nothing but `frame`. */
-static inline ptrdiff_t frame_position(const py_frame *frame) {
+static inline const uint8_t *frame_instruction(const py_frame *frame) {
 #if PYTHON_FROM(13)
-    uintptr_t instruction = (uintptr_t)frame->instr_ptr;
+    return (const uint8_t *)frame->instr_ptr;
 #else
-    uintptr_t instruction = (uintptr_t)frame->prev_instr;
+    return (const uint8_t *)frame->prev_instr;
 #endif
+}
+
+/* Which copy of the bytecode the frame runs. See bytecode_copies.h. */
+static inline int frame_copy(const py_frame *frame) {
+#if FREE_THREADED
+    return frame->tlbc_index;
+#else
+    (void)frame;
+    return 0;
+#endif
+}
+
+/* NULL if there is no such copy. Needs the global lock. */
+static inline const uint8_t *code_bytecode(const PyCodeObject *code, int copy) {
+#if FREE_THREADED
+    const _PyCodeArray *copies = __atomic_load_n(&code->co_tlbc, __ATOMIC_ACQUIRE);
+    char *const *entries = copies->entries;
+    return copy < copies->size ? (const uint8_t *)entries[copy] : NULL;
+#else
+    (void)copy;
+    return (const uint8_t *)code + offsetof(PyCodeObject, co_code_adaptive);
+#endif
+}
+
+/* How far the running instruction is from the start of copy 0, in code units. Reads nothing but
+ * `frame`. */
+static inline ptrdiff_t frame_offset(const py_frame *frame) {
     uintptr_t first = (uintptr_t)frame_code(frame) + offsetof(PyCodeObject, co_code_adaptive);
-    return (ptrdiff_t)(instruction - first) >> 1;
+    return (ptrdiff_t)((uintptr_t)frame_instruction(frame) - first) >> 1;
+}
+
+/* The index of the running instruction, in code units. Needs the global lock. */
+static inline ptrdiff_t frame_position(const py_frame *frame) {
+    if (!frame_copy(frame))
+        return frame_offset(frame);
+    return (frame_instruction(frame) - code_bytecode(frame_code(frame), frame_copy(frame))) >> 1;
 }
 
 static inline PyObject *frame_function(const py_frame *frame) {
@@ -102,9 +155,7 @@ static inline PyObject *frame_function(const py_frame *frame) {
 #endif
 }
 
-static inline int frame_opcode(const py_frame *frame) {
-    return (uint8_t)frame_code(frame)->co_code_adaptive[2 * frame_position(frame)];
-}
+static inline int frame_opcode(const py_frame *frame) { return *frame_instruction(frame); }
 
 static inline PyObject *frame_local(const py_frame *frame, int index) {
 #if PYTHON_FROM(14)

@@ -6,9 +6,7 @@
 #include "requests.h"
 #include "text.h"
 
-static char route[TEXT_SIZE];
-
-static bool read_route(PyObject *text) {
+static bool read_route(char route[TEXT_SIZE], PyObject *text) {
     return text && PyUnicode_Check(text) && text_read(route, text, read_directly);
 }
 
@@ -23,13 +21,13 @@ static void close_wsgi(py_thread *thread, observed_call *call) {
 
 /* The numbers of requests, by a weak reference to the application's coroutine. Its awaiter drops
  * that the moment it ends, and the reference is kept until then. */
-static vms_map awaited_requests;
+static shared_map awaited_requests;
 
 static PyObject *on_coroutine_gone(PyObject *self, PyObject *const *arguments, size_t count,
                                    PyObject *keywords) {
     (void)self, (void)keywords;
     uint64_t number = PyVectorcall_NARGS(count) == 1
-                          ? vms_map_remove(&awaited_requests, (uintptr_t)arguments[0], 0)
+                          ? shared_map_remove(&awaited_requests, (uintptr_t)arguments[0], 0)
                           : 0;
     if (number) {
         requests_close(threads_known(current_state()), number);
@@ -39,7 +37,7 @@ static PyObject *on_coroutine_gone(PyObject *self, PyObject *const *arguments, s
 }
 
 static void open_asgi(py_thread *thread, observed_call *call) {
-    static PyObject *callback;
+    static PyObject *_Atomic callback;
     /* Only a scope of HTTP has a method. */
     PyObject *method = item_of(call->argument, NAME("method"));
     if (!method || !call->result || !PyCoro_CheckExact(call->result))
@@ -48,16 +46,17 @@ static void open_asgi(py_thread *thread, observed_call *call) {
     if (number && !callback)
         callback = callback_new(on_coroutine_gone);
     PyObject *reference = number && callback ? PyWeakref_NewRef(call->result, callback) : NULL;
-    if (!reference || !vms_map_put(&awaited_requests, (uintptr_t)reference, 0, number)) {
+    if (!reference || !shared_map_put(&awaited_requests, (uintptr_t)reference, 0, number)) {
         Py_XDECREF(reference);
         requests_close(thread, number);
     }
 }
 
 static void name_django(py_thread *thread, observed_call *call) {
+    SCRATCH char route[TEXT_SIZE];
     PyObject *key = attribute_of(call->argument, NAME("environ"));
     key = key ? key : attribute_of(call->argument, NAME("scope"));
-    if (!read_route(attribute_of(call->result, NAME("route")))) {
+    if (!read_route(route, attribute_of(call->result, NAME("route")))) {
         requests_name(thread, key, NULL);
         return;
     }
@@ -70,18 +69,20 @@ static void name_django(py_thread *thread, observed_call *call) {
 
 /* Flask asks for the rule itself, where other callers get its endpoint. */
 static void name_flask(py_thread *thread, observed_call *call) {
+    SCRATCH char route[TEXT_SIZE];
     PyObject *found = call->result;
     if (!found)
         requests_name(thread, NULL, NULL);
     else if (PyTuple_Check(found) && PyTuple_GET_SIZE(found) &&
-             read_route(attribute_of(PyTuple_GET_ITEM(found, 0), NAME("rule"))))
+             read_route(route, attribute_of(PyTuple_GET_ITEM(found, 0), NAME("rule"))))
         requests_name(thread, NULL, route);
 }
 
 static bool is_http(PyObject *scope) { return item_of(scope, NAME("method")) != NULL; }
 
 static void name_starlette(py_thread *thread, observed_call *call) {
-    if (is_http(call->argument) && read_route(attribute_of(call->self, NAME("path"))))
+    SCRATCH char route[TEXT_SIZE];
+    if (is_http(call->argument) && read_route(route, attribute_of(call->self, NAME("path"))))
         requests_name(thread, call->argument, route);
 }
 

@@ -4,29 +4,29 @@
 
 /* By frame. Python can drop a suspended generator without an event. Its entry then stays until a
  * new generator starts at the same address, so the heap's size bounds this map. */
-static vms_map stacks;
-static size_t stack_count;
-static vms_map with_regions; /* Those of the frames that have begun one. */
+static shared_map stacks;
+static _Atomic size_t stack_count;
+static shared_map with_regions; /* Those of the frames that have begun one. */
 
 bool generators_any_saved(void) { return stack_count > 0; }
 
 static vms_stack *stack_of(const py_frame *frame) {
-    return (vms_stack *)vms_map_get(&stacks, (uintptr_t)frame, 0);
+    return (vms_stack *)shared_map_get(&stacks, (uintptr_t)frame, 0);
 }
 
 static void forget(const py_frame *frame) {
-    vms_stack *stack = (vms_stack *)vms_map_remove(&stacks, (uintptr_t)frame, 0);
+    vms_stack *stack = (vms_stack *)shared_map_remove(&stacks, (uintptr_t)frame, 0);
     if (!stack)
         return;
     vms_stack_free(stack);
-    vms_map_remove(&with_regions, (uintptr_t)frame, 0);
+    shared_map_remove(&with_regions, (uintptr_t)frame, 0);
     stack_count--;
     calls_update_detour();
 }
 
 static vms_stack *add(const py_frame *frame) {
     vms_stack *stack = vms_stack_new();
-    if (!stack || !vms_map_put(&stacks, (uintptr_t)frame, 0, (uintptr_t)stack)) {
+    if (!stack || !shared_map_put(&stacks, (uintptr_t)frame, 0, (uintptr_t)stack)) {
         vms_stack_free(stack);
         return NULL;
     }
@@ -52,11 +52,11 @@ void generators_keep_regions(py_thread *thread) {
         vms_reenter(thread->own, codes_of(frame)->fn, VMS_TIER_INTERP, (uintptr_t)frame);
     }
     if (stack_of(frame))
-        vms_map_put(&with_regions, (uintptr_t)frame, 0, true);
+        shared_map_put(&with_regions, (uintptr_t)frame, 0, true);
 }
 
 bool generators_lend_regions(py_thread *thread, const py_frame *frame) {
-    bool has_any = vms_map_get(&with_regions, (uintptr_t)frame, 0);
+    bool has_any = shared_map_get(&with_regions, (uintptr_t)frame, 0);
     if (has_any)
         vms_stack_resume(thread->own, stack_of(frame));
     return has_any;
@@ -100,7 +100,7 @@ static bool free_entry(void *unused, vms_map_entry *entry) {
 }
 
 void generators_forget_all(void) {
-    vms_map_visit(&stacks, free_entry, NULL);
-    vms_map_clear(&with_regions);
+    shared_map_visit(&stacks, free_entry, NULL);
+    shared_map_clear(&with_regions);
     stack_count = 0;
 }

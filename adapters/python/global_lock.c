@@ -5,6 +5,7 @@
 #undef Py_BUILD_CORE
 
 #include <pthread.h>
+#include <semaphore.h>
 
 #include "session.h"
 #include "symbols.h"
@@ -16,6 +17,9 @@ typedef struct _gil_runtime_state gil_state;
 extern struct pyruntimestate _PyRuntime;
 
 enum { WAITER_BITS = 13, PROBES = 32 };
+
+/* Added to the pthread_t, which is aligned, of a thread that waits for the world to resume. */
+enum { STOPPED = 1 };
 
 /* Each waiting thread puts itself in a free slot near its hash (relaxed). A field of its py_thread
  * would not do, since the lock's holder may stop the recording and free that meanwhile. */
@@ -38,18 +42,26 @@ bool global_lock_is_awaited_by(unsigned long os_thread) {
     return false;
 }
 
+bool global_lock_has_stopped(unsigned long os_thread) {
+    return FREE_THREADED && global_lock_is_awaited_by(os_thread + STOPPED);
+}
+
+static unsigned long *enlist(unsigned long waiter) {
+    for (size_t probe = 0; probe < PROBES; probe++) {
+        unsigned long *slot = slot_for(waiter, probe), none = 0;
+        if (__atomic_compare_exchange_n(slot, &none, waiter, false, __ATOMIC_RELAXED,
+                                        __ATOMIC_RELAXED))
+            return slot;
+    }
+    return NULL;
+}
+
 static unsigned long *begin_wait(const pthread_cond_t *condition, size_t offset) {
     uintptr_t lock = (uintptr_t)condition - offset;
     if (!range_holds(runtime_state, lock, sizeof(gil_state)))
         return NULL;
     __atomic_store_n(&main_lock, (const gil_state *)lock, __ATOMIC_RELAXED);
-    for (size_t probe = 0; probe < PROBES; probe++) {
-        unsigned long *slot = slot_for(pthread_self(), probe), none = 0;
-        if (__atomic_compare_exchange_n(slot, &none, pthread_self(), false, __ATOMIC_RELAXED,
-                                        __ATOMIC_RELAXED))
-            return slot;
-    }
-    return NULL;
+    return enlist(pthread_self());
 }
 
 static int end_wait(unsigned long *slot, int result) {
@@ -70,6 +82,20 @@ static int wait_for_successor(pthread_cond_t *condition, pthread_mutex_t *mutex)
     return end_wait(slot, pthread_cond_wait(condition, mutex));
 }
 
+#if FREE_THREADED
+/* A thread parks on a semaphore in a nearby frame of its stack, and the word before that is the
+ * address that it waits for. A stopped one waits for the `state` of its own thread state. */
+static int wait_while_parked(sem_t *semaphore) {
+    const uintptr_t nearby = 1024;
+    uintptr_t awaited = 0, own = (uintptr_t)PyGILState_GetThisThreadState();
+    if ((uintptr_t)semaphore - (uintptr_t)__builtin_frame_address(0) < nearby)
+        memcpy(&awaited, (const char *)semaphore - sizeof awaited, sizeof awaited);
+    bool is_stopped = awaited == own + offsetof(PyThreadState, state);
+    unsigned long *slot = is_stopped ? enlist(pthread_self() + STOPPED) : NULL;
+    return end_wait(slot, sem_wait(semaphore));
+}
+#endif
+
 uint32_t global_lock_holder(void *context) {
     (void)context;
     const gil_state *lock = __atomic_load_n(&main_lock, __ATOMIC_RELAXED);
@@ -80,7 +106,7 @@ uint32_t global_lock_holder(void *context) {
 }
 
 static void forget_waiters(void) {
-    if (main_lock)
+    if (main_lock || FREE_THREADED)
         memset(waiters, 0, sizeof waiters);
 }
 
@@ -92,6 +118,9 @@ void global_lock_install(void) {
         is_seen = runtime_state.end && !pthread_atfork(NULL, NULL, forget_waiters) &&
                   symbols_redirect("pthread_cond_timedwait", (void *)wait_for_turn) &&
                   symbols_redirect("pthread_cond_wait", (void *)wait_for_successor);
+#if FREE_THREADED
+        symbols_redirect("sem_wait", (void *)wait_while_parked);
+#endif
     }
     if (!is_seen)
         vms_note(session.recording, 0,

@@ -17,7 +17,7 @@ typedef struct {
     bool lacks_frames; /* With calls, the recorder has no stack for it. */
 } green;
 
-static vms_map greens; /* By greenlet. One that is not the thread itself also has a py_task. */
+static shared_map greens; /* By greenlet. One that is not the thread itself also has a py_task. */
 
 static PyTypeObject *greenlet_type;
 static initproc greenlet_init;
@@ -25,11 +25,11 @@ static destructor greenlet_dealloc;
 static getter get_frame, get_parent, get_dict;
 
 static green *green_of(const PyObject *greenlet) {
-    return (green *)vms_map_get(&greens, (uintptr_t)greenlet, 0);
+    return (green *)shared_map_get(&greens, (uintptr_t)greenlet, 0);
 }
 
 static void forget(const PyObject *greenlet) {
-    green *record = (green *)vms_map_remove(&greens, (uintptr_t)greenlet, 0);
+    green *record = (green *)shared_map_remove(&greens, (uintptr_t)greenlet, 0);
     if (record)
         tasks_forget(tasks_find(greenlet));
     free(record);
@@ -44,7 +44,7 @@ static bool is_hub(PyObject *greenlet) {
 
 static green *add(PyObject *greenlet) {
     green *record = calloc(1, sizeof *record);
-    if (!record || !vms_map_put(&greens, (uintptr_t)greenlet, 0, (uintptr_t)record)) {
+    if (!record || !shared_map_put(&greens, (uintptr_t)greenlet, 0, (uintptr_t)record)) {
         free(record);
         return NULL;
     }
@@ -129,7 +129,7 @@ static void leave(py_thread *thread, PyObject *greenlet, green *record, bool is_
     } else if (is_for_hub) {
         PyFrameObject *frame = (PyFrameObject *)get(get_frame, greenlet);
         size_t depth;
-        const vms_location *stack = stack_list(frame ? frame->f_frame : NULL, &depth);
+        const vms_location *stack = stack_list(thread, frame ? frame->f_frame : NULL, &depth);
         tasks_await(thread, stack, depth);
     } else {
         tasks_park(thread);
@@ -200,23 +200,28 @@ static int on_init(PyObject *greenlet, PyObject *arguments, PyObject *keywords) 
     return status;
 }
 
-/* The original switches to a suspended greenlet, to end it. */
+/* The original switches to a suspended greenlet, to end it. Any other is forgotten first, before
+ * another thread can make a new one at its address. */
 static void on_dealloc(PyObject *greenlet) {
+    bool may_switch = !FREE_THREADED || is_active(greenlet);
+    if (!may_switch && session_is_here())
+        forget(greenlet);
     greenlet_dealloc(greenlet);
-    if (session_is_here())
+    if (may_switch && session_is_here())
         forget(greenlet);
 }
 
 void greenlets_hook(PyObject *globals) {
     PyTypeObject *type = (PyTypeObject *)item_of(globals, NAME("greenlet"));
+    static bool is_hooked;
     if (!greenlet_type && type && PyType_Check(type) && type->tp_as_number &&
         type->tp_as_number->nb_bool && (get_frame = getter_of(type, "gr_frame")) &&
         (get_parent = getter_of(type, "parent")) && (get_dict = getter_of(type, "__dict__")) &&
-        greenlet_tracer_hook(globals, on_switch)) {
+        is_first_to_claim(&is_hooked) && greenlet_tracer_hook(globals, on_switch)) {
         greenlet_type = (PyTypeObject *)Py_NewRef(type);
-        greenlet_init = PATCH_SLOT(type, tp_init, "__init__", on_init);
+        PATCH_SLOT(type, tp_init, "__init__", on_init, greenlet_init);
         greenlet_dealloc = type->tp_dealloc;
-        type->tp_dealloc = on_dealloc;
+        __atomic_store_n(&type->tp_dealloc, on_dealloc, __ATOMIC_RELEASE);
     }
     if (greenlet_type)
         greenlet_tracer_attach();
@@ -229,6 +234,6 @@ static bool free_entry(void *unused, vms_map_entry *entry) {
 }
 
 void greenlets_forget_all(void) {
-    vms_map_visit(&greens, free_entry, NULL);
-    vms_map_clear(&greens);
+    shared_map_visit(&greens, free_entry, NULL);
+    shared_map_clear(&greens);
 }

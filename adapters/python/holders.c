@@ -55,8 +55,8 @@ static int reach_unnamed(PyObject *object, void *search) {
 static uintptr_t block_of(PyObject *object) {
     const unsigned long managed = Py_TPFLAGS_MANAGED_DICT | (PYTHON_FROM(12) ? 1 << 3 : 0);
     PyTypeObject *type = Py_TYPE(object);
-    size_t words = (PyType_IS_GC(type) ? 2 : 0) + (type->tp_flags & managed ? 2 : 0);
-    return (uintptr_t)object - words * sizeof(void *);
+    size_t words = type->tp_flags & managed ? 2 : 0;
+    return (uintptr_t)object - collector_header_size(type) - words * sizeof(void *);
 }
 
 static bool is_dict(PyObject *object) {
@@ -68,6 +68,9 @@ static bool is_dict(PyObject *object) {
 }
 
 static const void *buffer_of(PyObject *object) {
+    /* A list's items then come after a word for their capacity. */
+    if (FREE_THREADED && PyList_Check(object) && ((PyListObject *)object)->ob_item)
+        return ((PyListObject *)object)->ob_item - 1;
 #if PYTHON_FROM(15)
     if (PyByteArray_Check(object))
         return ((PyByteArrayObject *)object)->ob_bytes_object;
@@ -160,14 +163,18 @@ static void describe(void *context, const vms_link *reference, char *text, size_
 void holders_find(void) {
     static const vms_heap_graph graph = {sizeof graph, NULL, reach_roots, visit, describe};
     bool is_wanted = session.features && vms_setting_of(session.recording, VMS_SETTING_HOLDERS);
-    py_thread *thread = is_wanted ? threads_current(current_state()) : NULL;
-    if (!thread)
+    if (!is_wanted)
         return;
-    memory_settle();
-    own_work work = own_work_begin();
-    vms_holders_find(thread->own, &graph);
-    own_work_end(work);
-    vms_map_clear(&instance_dicts);
+    world_stop();
+    py_thread *thread = threads_current(current_state());
+    if (thread) {
+        memory_settle();
+        own_work work = own_work_begin();
+        vms_holders_find(thread->own, &graph);
+        own_work_end(work);
+        vms_map_clear(&instance_dicts);
+    }
+    world_resume();
 }
 
 static int find_when_asked(void *unused) {

@@ -17,7 +17,7 @@ enum { TOOL_IDS = 6, NO_TOOL = -1 };
 
 static PyObject *monitoring, *disable;
 static int tool = NO_TOOL;
-static bool disabled_program_code;
+static _Atomic bool disabled_program_code;
 
 /* Every event's arguments start with the code and the instruction's offset. None is immortal,
  * so it is returned without a new reference. */
@@ -32,7 +32,8 @@ static inline py_thread *thread_of_event(PyThreadState *state, PyObject *const *
 }
 
 static PyObject *stop_reporting(void) {
-    disabled_program_code |= !recording(VMS_RECORD_CALLS);
+    if (!recording(VMS_RECORD_CALLS))
+        disabled_program_code = true;
     return Py_NewRef(disable);
 }
 

@@ -9,10 +9,10 @@ static PyTypeObject *lock_type;
 static PyObject *without_blocking; /* The arguments (False,). */
 
 /* By lock. An entry outlives its lock, until another is made at that address. */
-static vms_map names;
+static shared_map names;
 /* By the function that made a lock, and by the line and the function of threading that it called.
  */
-static vms_map names_by_place;
+static shared_map names_by_place;
 
 /* Taking a free lock is a thousand times quicker than this. */
 enum { SURELY_WAITED_NS = 50000 };
@@ -53,10 +53,10 @@ static vms_label name_new_lock(const PyThreadState *state, bool reentrant) {
     uint32_t line = frame ? code_line(record, frame_position(frame)) : 0;
 
     uintptr_t key = ((uintptr_t)user + 1) << 1 | reentrant, subkey = (uintptr_t)line << 32 | maker;
-    vms_label name = vms_map_get(&names_by_place, key, subkey);
+    vms_label name = shared_map_get(&names_by_place, key, subkey);
     if (!name) {
         name = describe_place(reentrant ? "RLock" : "Lock", maker, user, line);
-        vms_map_put(&names_by_place, key, subkey, name);
+        shared_map_put(&names_by_place, key, subkey, name);
     }
     return name;
 }
@@ -67,9 +67,9 @@ static PyObject *on_new_lock(PyTypeObject *type, Py_ssize_t items) {
     if (!lock || !in_main_interpreter(state))
         return lock;
     if (recording(VMS_RECORD_LOCKS))
-        vms_map_put(&names, (uintptr_t)lock, 0, name_new_lock(state, type != lock_type));
+        shared_map_put(&names, (uintptr_t)lock, 0, name_new_lock(state, type != lock_type));
     else
-        vms_map_remove(&names, (uintptr_t)lock, 0);
+        shared_map_remove(&names, (uintptr_t)lock, 0);
     return lock;
 }
 
@@ -78,7 +78,7 @@ static void report_wait(PyObject *lock, uint64_t wait_ns) {
     if (!thread)
         return;
     vms_label name =
-        Py_TYPE(lock)->tp_alloc == on_new_lock ? vms_map_get(&names, (uintptr_t)lock, 0) : 0;
+        Py_TYPE(lock)->tp_alloc == on_new_lock ? shared_map_get(&names, (uintptr_t)lock, 0) : 0;
     stack_locate(thread);
     vms_lock_wait(thread->own, name ? name : vms_label_intern(Py_TYPE(lock)->tp_name), wait_ns);
 }

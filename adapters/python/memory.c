@@ -5,17 +5,23 @@
 #include "own_work.h"
 #include "session.h"
 #include "stack.h"
+#include "stray_frees.h"
 
+#if FREE_THREADED
+__thread newest_block memory_spare_newest;
+#else
 newest_block memory_newest;
-vms_death memory_death = VMS_FREED_DIRECTLY;
+#endif
 
 static PyMemAllocatorEx object_allocator, buffer_allocator; /* Those underneath the hooks. */
 static bool hooked;  /* The hooks are somewhere in the chain of allocators. */
 static bool enabled; /* They report. */
-static bool is_allocating;
-static vms_label buffer_label;
-static uintptr_t untracked; /* A block that the recorder is known not to hold, or 0. */
-static uint64_t unattributed;
+static PER_THREAD bool is_allocating;
+static vms_label buffer_label, integer_label;
+static _Atomic uint64_t unattributed;
+
+/* A block that the recorder is known not to hold, or 0. Parallel threads cannot know that. */
+static PER_THREAD uintptr_t untracked;
 
 void memory_report_newest(const PyObject *unless) {
     py_thread *thread = memory_newest.thread;
@@ -26,8 +32,23 @@ void memory_report_newest(const PyObject *unless) {
     }
     vms_alloc(thread->probe, memory_newest.address, memory_newest.bytes, memory_newest.type,
               memory_newest.line, memory_newest.flags);
-    if (PYTHON_FROM(13) && VMS_UNLIKELY(!memory_newest.type))
+    if (PYTHON_FROM(13) && !FREE_THREADED && VMS_UNLIKELY(!memory_newest.type))
         object_tracer_keep();
+}
+
+/* A call hook is given the offset of an instruction that was instrumented, or that raises. */
+bool memory_newest_may_be_for_hook(void) {
+#if FREE_THREADED
+    const py_thread *thread = memory_newest.thread;
+    if (!thread || memory_newest.type != integer_label ||
+        !recording(VMS_RECORD_CALLS | VMS_RECORD_TYPES))
+        return false;
+    const py_frame *frame = current_frame(thread->state);
+    int opcode = frame && !frame_is_shim(frame) ? frame_opcode(frame) : CACHE;
+    return opcode >= MIN_INSTRUMENTED_OPCODE || opcode == RAISE_VARARGS || opcode == RERAISE;
+#else
+    return true;
+#endif
 }
 
 /* On a frame's first instruction Python instruments its code, or makes it a frame object for the
@@ -82,7 +103,8 @@ void memory_consider_block(void *block, size_t bytes, vms_label type) {
     memory_newest.bytes = bytes;
     memory_newest.initialised = false;
     if (VMS_UNLIKELY(!thread)) {
-        unattributed++;
+        /* A thread that is attaching itself allocates for the adapter. */
+        unattributed += !world_is_held_by_caller();
         return;
     }
     if (thread->muted || !(is_chosen || vms_alloc_wanted(thread->probe, bytes)) ||
@@ -101,15 +123,18 @@ void memory_consider_block(void *block, size_t bytes, vms_label type) {
 void memory_consider_free(void *block) {
     PyThreadState *state;
     py_thread *thread;
-    if ((uintptr_t)block == untracked || !block || !enter_hook(&state, &thread))
+    if ((!FREE_THREADED && (uintptr_t)block == untracked) || !block || !enter_hook(&state, &thread))
         return;
     if ((uintptr_t)block == memory_newest.address)
         memory_settle();
     if (skim.largest)
         skim_forget(block);
-    if (VMS_UNLIKELY(!thread) && !(thread = threads_any()))
+    if (VMS_UNLIKELY(!thread) && !(thread = threads_any())) {
+        stray_frees_report(block);
         return;
-    vms_free(thread->probe, (uintptr_t)block, 0, memory_death);
+    }
+    vms_free(thread->probe, (uintptr_t)block, 0,
+             thread->collecting ? VMS_FREED_BY_COLLECTOR : VMS_FREED_DIRECTLY);
     untracked = (uintptr_t)block;
 }
 
@@ -139,11 +164,15 @@ static void *on_calloc(void *context, size_t count, size_t size) {
 
 static void *on_realloc(void *context, void *old, size_t bytes) {
     const PyMemAllocatorEx *allocator = context;
+    /* Afterwards, a parallel thread may already have been given that address. */
+    if (FREE_THREADED)
+        memory_freed(old);
     set_allocating(true);
     void *block = allocator->realloc(allocator->ctx, old, bytes);
     set_allocating(false);
     if (VMS_LIKELY(block)) {
-        memory_freed(old);
+        if (!FREE_THREADED)
+            memory_freed(old);
         memory_allocated(block, bytes, label_for(allocator));
     }
     return block;
@@ -170,11 +199,12 @@ static bool is_outermost(PyMemAllocatorDomain domain) {
 /* A tool that hooked the allocators first puts the originals back when it stops. */
 static bool hooks_are_reached(void) {
     memory_settle();
+    own_work work = own_work_begin();
     memory_newest.address = 0;
     void *block = PyMem_Malloc(1);
     bool reached = memory_newest.address != 0;
-    memory_newest.thread = NULL;
     PyMem_Free(block);
+    own_work_end(work);
     return reached;
 }
 
@@ -186,25 +216,35 @@ void memory_install(void) {
                  "Before Python 3.13 the types of objects are unavailable, and a float that reuses "
                  "the memory of a dead one is not counted.");
     buffer_label = PYTHON_FROM(13) ? vms_label_intern("(buffer)") : 0;
+    integer_label = FREE_THREADED ? vms_label_intern("int") : 0;
+    if (FREE_THREADED && PYTHON_FROM(15))
+        vms_note(session.recording, VMS_RECORD_ALLOC,
+                 "This Python may take the blocks of PyMem_RawMalloc from its own heap, where they "
+                 "are not counted.");
+    object_tracer_start();
+    world_stop();
     enabled = true;
     if (!hooked || !hooks_are_reached()) {
         hook(PYMEM_DOMAIN_OBJ, &object_allocator);
         hook(PYMEM_DOMAIN_MEM, &buffer_allocator);
     }
     hooked = true;
-    object_tracer_keep();
+    world_resume();
     if (!PYTHON_FROM(13)) {
         own_work work = own_work_begin();
         free_lists_disable(memory_is_newest);
         own_work_end(work);
     }
-    skim_start();
+    /* Its tables are for one thread at a time. The recorder samples by thread. */
+    if (!FREE_THREADED)
+        skim_start();
 }
 
 void memory_uninstall(void) {
     if (!enabled)
         return;
     skim_stop();
+    world_stop();
     if (!hooks_are_reached())
         vms_note(session.recording, VMS_RECORD_ALLOC,
                  "Another tool, such as tracemalloc, removed the allocator hooks when it stopped. "
@@ -214,11 +254,13 @@ void memory_uninstall(void) {
                  unattributed);
     unattributed = 0;
     enabled = false;
-    object_tracer_stop();
+    stray_frees_end();
     free_lists_restore();
     if (is_outermost(PYMEM_DOMAIN_OBJ) && is_outermost(PYMEM_DOMAIN_MEM)) {
         PyMem_SetAllocator(PYMEM_DOMAIN_OBJ, &object_allocator);
         PyMem_SetAllocator(PYMEM_DOMAIN_MEM, &buffer_allocator);
         hooked = false;
     }
+    world_resume();
+    object_tracer_stop();
 }

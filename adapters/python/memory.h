@@ -1,27 +1,27 @@
 /* Allocations and frees, seen through Python's object and memory allocators. Needs the global lock.
  *
  * An object is reported one event late. Its class is not known until it has been initialised, and
- * it may turn out to be one that Python made only to pass to a hook. */
+ * it may turn out to be one that Python made only to pass to a hook. Without the global lock
+ * another thread could free it meanwhile, so there it is reported as soon as it has its class. */
 #ifndef VMSCOPE_PYTHON_MEMORY_H
 #define VMSCOPE_PYTHON_MEMORY_H
 
 #include "skim.h"
 #include "threads.h"
 
-typedef struct {
-    py_thread *thread; /* NULL when nothing is waiting to be reported. */
-    uintptr_t address;
-    size_t bytes;
-    uint32_t line;
-    vms_label type;
-    uint32_t flags;
-    bool initialised; /* Python has announced an object in it. */
-} newest_block;
+#if FREE_THREADED
+/* Each thread has its own. One that is not attached has a spare, in which nothing ever waits. */
+MODULE_WIDE __thread newest_block memory_spare_newest;
 
+static inline newest_block *memory_own_newest(void) {
+    py_thread *thread =
+        threads_running_is_valid() ? threads_running.thread : threads_known(current_state());
+    return VMS_LIKELY(thread) ? &thread->newest : &memory_spare_newest;
+}
+#define memory_newest (*memory_own_newest())
+#else
 MODULE_WIDE newest_block memory_newest;
-
-/* Who frees objects now. The collector sets it. */
-MODULE_WIDE vms_death memory_death;
+#endif
 
 /* Does nothing unless allocations are recorded. */
 void memory_install(void);
@@ -66,10 +66,13 @@ static inline void memory_settle_except(const PyObject *made_for_hook) {
 
 static inline void memory_settle(void) { memory_settle_except(NULL); }
 
+bool memory_newest_may_be_for_hook(void);
+
 /* No hook's argument is this large, and a census should not have to wait for such a block. */
 static inline void memory_settle_if_large(void) {
     const size_t large = 4096;
-    if (VMS_UNLIKELY(memory_newest.bytes >= large))
+    if (VMS_UNLIKELY(memory_newest.bytes >= large) ||
+        (FREE_THREADED && !memory_newest_may_be_for_hook()))
         memory_settle();
 }
 

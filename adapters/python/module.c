@@ -180,6 +180,10 @@ static PyModuleDef_Slot slots[] = {
     /* Lets `initialise` be the one to refuse, in words that suit the user. */
     {Py_mod_multiple_interpreters, Py_MOD_PER_INTERPRETER_GIL_SUPPORTED},
 #endif
+#if FREE_THREADED
+    /* Without this, importing the module would switch the global lock back on. */
+    {Py_mod_gil, Py_MOD_GIL_NOT_USED},
+#endif
     {0},
 };
 

@@ -33,10 +33,10 @@ static PyObject *unwrap(PyObject *callable, PyObject **first_argument) {
 }
 
 static callee_kind kind_of(PyTypeObject *type) {
-    uint64_t known = vms_map_get(&classes_facts, (uintptr_t)type, CLASS_CALLEE_KIND);
+    uint64_t known = shared_map_get(&classes_facts, (uintptr_t)type, CLASS_CALLEE_KIND);
     if (!known) {
         known = callee_kind_of(type, read_directly) | CALLEE_KNOWN;
-        vms_map_put(&classes_facts, (uintptr_t)type, CLASS_CALLEE_KIND, known);
+        shared_map_put(&classes_facts, (uintptr_t)type, CLASS_CALLEE_KIND, known);
     }
     return (callee_kind)(uint32_t)known;
 }

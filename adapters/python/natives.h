@@ -18,7 +18,8 @@ static inline vms_fn natives_of(PyObject *callable, PyObject *first_argument) {
         method = ((PyMethodDescrObject *)callable)->d_method;
     else
         return natives_of_any(callable, first_argument);
-    uint64_t known = vms_map_get(&natives_names.ids, (uintptr_t)method, (uintptr_t)method->ml_name);
+    uint64_t known =
+        shared_map_get(&natives_names.ids, (uintptr_t)method, (uintptr_t)method->ml_name);
     return VMS_LIKELY(known) ? (vms_fn)known : natives_of_any(callable, NULL);
 }
 

@@ -31,11 +31,13 @@ static __thread struct {
 } request;
 
 /* From 3.13 the array itself is counted under the same type. With sampling it is seldom chosen, so
- * data that NumPy does not take from its own cache is counted in its place. */
+ * data that NumPy does not take from its own cache is counted in its place. That needs
+ * the array to be still waiting, as it never is without the global lock. */
 static void begin_request(size_t new_bytes) {
     enum { SMALLEST_UNCACHED = 1024 };
     bool counts = !PYTHON_FROM(13);
-    if (PYTHON_FROM(13) && new_bytes >= SMALLEST_UNCACHED && in_main_interpreter(current_state()) &&
+    if (PYTHON_FROM(13) && !FREE_THREADED && new_bytes >= SMALLEST_UNCACHED &&
+        in_main_interpreter(current_state()) &&
         vms_setting_of(session.recording, VMS_SETTING_ALLOC_RATE)) {
         counts = true;
         if (memory_newest.thread && memory_newest.type == array_label)
@@ -95,8 +97,10 @@ static data_handler *handler_of(PyObject *module) {
 static void wrap_if_numpy(PyObject *module) {
     own_work work = own_work_begin();
     data_handler *handler = original.allocate ? NULL : handler_of(module);
-    if (handler) {
+    static bool is_wrapped;
+    if (handler && is_first_to_claim(&is_wrapped)) {
         original = handler->allocator;
+        __atomic_thread_fence(__ATOMIC_RELEASE);
         handler->allocator = (data_allocator){original.context, allocate, allocate_zeroed, resize};
     }
     own_work_end(work);

@@ -2,6 +2,7 @@
 
 #include "classes.h"
 #include "memory.h"
+#include "patch.h"
 #include "session.h"
 
 #if PYTHON_FROM(13)
@@ -9,9 +10,7 @@
 static PyRefTracer other_tracer;
 static void *other_context;
 
-static inline size_t header_size(PyTypeObject *type) {
-    return PyType_IS_GC(type) ? 2 * sizeof(void *) : 0;
-}
+static inline size_t header_size(PyTypeObject *type) { return collector_header_size(type); }
 
 /* Built-in classes keep dead objects for reuse, out of the allocator's sight. */
 static inline bool may_be_recycled(PyTypeObject *type) {
@@ -91,6 +90,33 @@ void object_tracer_keep(void) {
     PyRefTracer_SetTracer(on_object, NULL);
 }
 
+/* Setting the tracer may stop the world, which the allocator's hooks must not do. */
+static builtin start_tracemalloc, stop_tracemalloc;
+
+static PyObject *keep_after(PyObject *result) {
+    if (result && session_is_here() && recording(VMS_RECORD_ALLOC))
+        object_tracer_keep();
+    return result;
+}
+
+static PyObject *on_start(PyObject *module, PyObject *const *arguments, Py_ssize_t count) {
+    return keep_after(start_tracemalloc.fast(module, arguments, count));
+}
+
+static PyObject *on_stop(PyObject *module, PyObject *unused) {
+    return keep_after(stop_tracemalloc.plain(module, unused));
+}
+
+void object_tracer_start(void) {
+    static const patch patches[] = {
+        {"_tracemalloc", NULL, "start", METH_FASTCALL, {.fast = on_start}, &start_tracemalloc},
+        {"_tracemalloc", NULL, "stop", METH_NOARGS, {on_stop}, &stop_tracemalloc},
+    };
+    if (FREE_THREADED)
+        patch_apply(patches, Py_ARRAY_LENGTH(patches));
+    object_tracer_keep();
+}
+
 void object_tracer_stop(void) {
     void *context;
     if (PyRefTracer_GetTracer(&context) == on_object)
@@ -99,6 +125,7 @@ void object_tracer_stop(void) {
 
 #else
 
+void object_tracer_start(void) {}
 void object_tracer_keep(void) {}
 void object_tracer_stop(void) {}
 

@@ -3,7 +3,9 @@
 #ifndef VMSCOPE_PYTHON_OBJECT_TRACER_H
 #define VMSCOPE_PYTHON_OBJECT_TRACER_H
 
-/* Sets the tracer, or sets it again. There is one for the process, and tracemalloc takes it when it
+void object_tracer_start(void);
+
+/* Sets the tracer again. There is one for the process, and tracemalloc takes it when it
  * starts and clears it when it stops. Events are passed on to the tracer that this displaces. */
 void object_tracer_keep(void);
 

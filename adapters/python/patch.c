@@ -30,7 +30,7 @@ void patch_apply_to(PyMethodDef *methods, const patch *wanted) {
         if (wanted->original->plain && wanted->original->plain != method->ml_meth)
             return;
         wanted->original->plain = method->ml_meth;
-        method->ml_meth = wanted->replacement.plain;
+        __atomic_store_n(&method->ml_meth, wanted->replacement.plain, __ATOMIC_RELEASE);
     }
 }
 
@@ -43,7 +43,7 @@ static void replace_inherited(PyTypeObject *type, size_t offset, const void *ori
                               void *replacement) {
     void **slot = (void **)((char *)type + offset);
     if (*slot == original)
-        *slot = replacement;
+        __atomic_store_n(slot, replacement, __ATOMIC_RELEASE);
     PyObject *subclasses =
         PyObject_CallMethod((PyObject *)&PyType_Type, "__subclasses__", "O", type);
     for (Py_ssize_t i = 0; subclasses && i < PyList_GET_SIZE(subclasses); i++)
@@ -53,12 +53,11 @@ static void replace_inherited(PyTypeObject *type, size_t offset, const void *ori
     PyErr_Clear();
 }
 
-void *patch_slot(PyTypeObject *type, size_t offset, const char *method, void *replacement) {
+void patch_slot(PyTypeObject *type, size_t offset, const char *method, void *replacement) {
     void *original = *(void **)((char *)type + offset);
     PyObject *wrapper = type->tp_dict ? PyDict_GetItemString(type->tp_dict, method) : NULL;
     if (wrapper && Py_IS_TYPE(wrapper, &PyWrapperDescr_Type) &&
         ((PyWrapperDescrObject *)wrapper)->d_wrapped == original)
         ((PyWrapperDescrObject *)wrapper)->d_wrapped = replacement;
     replace_inherited(type, offset, original, replacement);
-    return original;
 }

@@ -36,13 +36,13 @@ void patch_apply(const patch *patches, size_t count);
 /* The same in a table that is at hand, which imports nothing. */
 void patch_apply_to(PyMethodDef *methods, const patch *wanted);
 
-/* Replaces a slot of a built-in class, and gives the original. Its special method and the
- * subclasses that inherit it follow, as do later ones. */
-#define PATCH_SLOT(type, slot, method, replacement)                                                \
-    ((__typeof__((type)->slot))patch_slot(type, offsetof(PyTypeObject, slot), method,              \
-                                          (void *)(replacement)))
+/* Replaces a slot of a built-in class. Its special method and the subclasses that inherit it
+ * follow, as do later ones. `original` is set first, since another thread may call at once. */
+#define PATCH_SLOT(type, slot, method, replacement, original)                                      \
+    ((original) = (type)->slot,                                                                    \
+     patch_slot(type, offsetof(PyTypeObject, slot), method, (void *)(replacement)))
 
-void *patch_slot(PyTypeObject *type, size_t offset, const char *method, void *replacement);
+void patch_slot(PyTypeObject *type, size_t offset, const char *method, void *replacement);
 
 /* An attribute of a module, or NULL with an exception set. */
 PyObject *import_from(const char *module, const char *name);

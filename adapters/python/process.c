@@ -10,8 +10,9 @@ static builtin os_fork, os_forkpty, os_unshare, os_setns, os_exit;
 
 /* Threads inside a call that needs the service thread gone. Fork handlers can let another in. */
 static int calls_without_service;
+static brief_lock service_lock;
 
-static bool is_unfollowed_child;
+static _Atomic bool is_unfollowed_child;
 
 /* Python warns of a fork with a second thread, and the kernel refuses it a new user namespace.
  * Some releases count the threads after the fork handlers, so those cannot start it again. */
@@ -19,17 +20,21 @@ static pid_t stop_service(void) {
     if (!session_is_here())
         return 0;
     memory_settle();
+    brief_lock_take(&service_lock);
     calls_without_service++;
     vms_service_stop(session.recording);
+    brief_lock_drop(&service_lock);
     return getpid();
 }
 
 static PyObject *restart_service(pid_t stopped_in, PyObject *result) {
     if (!stopped_in)
         return result;
+    brief_lock_take(&service_lock);
     calls_without_service = stopped_in == getpid() ? calls_without_service - 1 : 0;
     if (!calls_without_service && session.features)
         vms_service_start(session.recording);
+    brief_lock_drop(&service_lock);
     return result;
 }
 

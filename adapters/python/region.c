@@ -26,7 +26,7 @@ static PyObject *region_enter(PyObject *self, PyObject *unused) {
     py_thread *thread = threads_current(current_state());
     if (thread) {
         memory_settle();
-        session.has_regions = true;
+        session_enters_region();
         if (recording(VMS_RECORD_CALLS))
             generators_keep_regions(thread);
         vms_span_begin(thread->own, ((region *)self)->fn);

@@ -17,6 +17,7 @@ typedef struct {
 
 static vms_map by_number, by_key;
 static uint64_t last_number;
+static brief_lock lock; /* For those, and every request: a job on another thread may name one. */
 
 static request *numbered(uint64_t number) {
     return number ? (request *)vms_map_get(&by_number, number, 0) : NULL;
@@ -43,7 +44,7 @@ static const char *known_method(PyObject *method) {
     return "OTHER";
 }
 
-uint64_t requests_open(py_thread *thread, const PyObject *key, PyObject *method) {
+static uint64_t open_request(py_thread *thread, const PyObject *key, PyObject *method) {
     if (with_key(key) || find_unnamed(thread, NULL))
         return 0;
     request *opened = malloc(sizeof *opened);
@@ -62,17 +63,26 @@ uint64_t requests_open(py_thread *thread, const PyObject *key, PyObject *method)
     return *tasks_request(thread) = number;
 }
 
+uint64_t requests_open(py_thread *thread, const PyObject *key, PyObject *method) {
+    brief_lock_take(&lock);
+    uint64_t number = open_request(thread, key, method);
+    brief_lock_drop(&lock);
+    return number;
+}
+
 void requests_add_prefix(py_thread *thread, const PyObject *key, PyObject *prefix) {
-    static char text[TEXT_SIZE];
+    SCRATCH char text[TEXT_SIZE];
+    brief_lock_take(&lock);
     request *found = find_unnamed(thread, key);
-    if (!found || !prefix || !text_read(text, prefix, read_directly))
-        return;
-    size_t length = strlen(found->prefix);
-    PyOS_snprintf(found->prefix + length, sizeof found->prefix - length, "%s", text);
+    if (found && prefix && text_read(text, prefix, read_directly)) {
+        size_t length = strlen(found->prefix);
+        PyOS_snprintf(found->prefix + length, sizeof found->prefix - length, "%s", text);
+    }
+    brief_lock_drop(&lock);
 }
 
 static void begin_region(py_thread *thread, request *named, const char *route) {
-    static char name[TEXT_SIZE];
+    SCRATCH char name[TEXT_SIZE];
     const char *path = *named->prefix ? named->prefix : route;
     if (route)
         PyOS_snprintf(name, sizeof name, "%s %s%s%s", named->method, *path == '/' ? "" : "/",
@@ -81,18 +91,20 @@ static void begin_region(py_thread *thread, request *named, const char *route) {
         PyOS_snprintf(name, sizeof name, "%s (no route)", named->method);
     const py_task *owner = named->task ? tasks_find(named->task) : NULL;
     named->region = vms_fn_intern(VMS_KIND_REGION, name, NULL, 0);
-    session.has_regions = true;
+    session_enters_region();
     memory_settle();
     vms_request_begin(thread->own, owner ? owner->own : NULL, named->region, named->start_ns);
 }
 
 void requests_name(py_thread *thread, const PyObject *key, const char *route) {
+    brief_lock_take(&lock);
     request *found = find_unnamed(thread, key);
     if (found)
         begin_region(thread, found, route);
+    brief_lock_drop(&lock);
 }
 
-void requests_close(py_thread *thread, uint64_t number) {
+static void close_request(py_thread *thread, uint64_t number) {
     request *closed = number ? (request *)vms_map_remove(&by_number, number, 0) : NULL;
     if (!closed)
         return;
@@ -108,10 +120,20 @@ void requests_close(py_thread *thread, uint64_t number) {
     free(closed);
 }
 
+void requests_close(py_thread *thread, uint64_t number) {
+    brief_lock_take(&lock);
+    close_request(thread, number);
+    brief_lock_drop(&lock);
+}
+
 void requests_close_with_task(py_thread *thread) {
+    if (!thread->task->request)
+        return;
+    brief_lock_take(&lock);
     const request *open = numbered(thread->task->request);
     if (open && open->task == thread->task->object)
-        requests_close(thread, thread->task->request);
+        close_request(thread, thread->task->request);
+    brief_lock_drop(&lock);
 }
 
 static bool free_entry(void *unused, vms_map_entry *entry) {

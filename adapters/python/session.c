@@ -23,6 +23,7 @@
 #include "tasks.h"
 #include "throws.h"
 #include "walker.h"
+#include "world.h"
 
 session_state session;
 
@@ -52,7 +53,8 @@ static vms_status start_recorder(const session_request *request, vms_recording *
     const vms_options *options = request->options;
     char runtime[64];
     const char *version = Py_GetVersion();
-    PyOS_snprintf(runtime, sizeof runtime, "Python %.*s", (int)strcspn(version, " "), version);
+    PyOS_snprintf(runtime, sizeof runtime, "Python %.*s%s", (int)strcspn(version, " "), version,
+                  FREE_THREADED ? ", free-threaded" : "");
 
     bool jit = request->jit_enabled;
     vms_features sampled = can_read_safely() ? VMS_RECORD_SAMPLES | VMS_RECORD_JIT : 0;
@@ -124,13 +126,10 @@ static bool register_exit_handler(void) {
 }
 
 /* Whatever runs Python code comes before the threads are attached, so that it is not recorded. */
-static bool install(const session_request *request) {
-    codes_install(request->own_file, request->standard_library);
-    classes_install();
+static bool install(void) {
     process_install();
     locks_install();
     global_lock_install();
-    data_stack_install();
     heap_install();
     walker_install();
     specialisation_install();
@@ -146,7 +145,7 @@ static bool install(const session_request *request) {
     return calibration_begin();
 }
 
-vms_status session_start(const session_request *request) {
+static vms_status start(const session_request *request) {
     if (!layout_is_known()) {
         PyErr_SetString(PyExc_RuntimeError,
                         "this Python's frames differ from those that the adapter was built for. "
@@ -158,13 +157,19 @@ vms_status session_start(const session_request *request) {
     if (status != VMS_OK)
         return status;
 
-    vms_release(session.recording);
+    world_stop();
+    vms_recording *previous = session.recording;
     session.recording = started;
     session.features = vms_setting_of(started, VMS_SETTING_FEATURES);
     session.interpreter = PyInterpreterState_Main();
     session.jit_enabled = request->jit_enabled;
+    codes_install(request->own_file, request->standard_library);
+    classes_install();
+    data_stack_install();
+    world_resume();
+    vms_release(previous);
     describe(request);
-    if (install(request))
+    if (install())
         return VMS_OK;
 
     PyObject *type, *value, *traceback;
@@ -180,7 +185,7 @@ static void release_code(PyCodeObject *code, code_record *record) {
     arguments_release(record);
 }
 
-vms_status session_stop(void) {
+static vms_status stop(void) {
     if (!session.features)
         return vms_stop(session.recording);
     holders_find();
@@ -191,9 +196,12 @@ vms_status session_stop(void) {
     heap_uninstall();
     if (recording(VMS_RECORD_JIT)) {
         vms_samples_name(session.recording);
+        world_stop();
         codes_visit(specialisation_report);
+        world_resume();
     }
     vms_status status = vms_stop(session.recording);
+    world_stop();
     session.features = 0;
     threads_uninstall();
     generators_forget_all();
@@ -202,5 +210,20 @@ vms_status session_stop(void) {
     greenlets_forget_all();
     tasks_forget_all();
     codes_visit(release_code);
+    world_resume();
+    return status;
+}
+
+vms_status session_start(const session_request *request) {
+    world_begin_change();
+    vms_status status = start(request);
+    world_end_change();
+    return status;
+}
+
+vms_status session_stop(void) {
+    world_begin_change();
+    vms_status status = stop();
+    world_end_change();
     return status;
 }

@@ -4,13 +4,13 @@
 
 #include "cpython.h"
 
-/* Written under the global lock, while no thread is being sampled. */
+/* Written with the world stopped, while no thread is being sampled. */
 typedef struct {
     vms_recording *recording; /* The last one, which is kept after it stops for its results. */
     vms_features features;    /* 0 unless it is active. */
     PyInterpreterState *interpreter;
     bool jit_enabled;
-    bool has_regions; /* The program has entered one. */
+    _Atomic bool has_regions; /* The program has entered one. */
 } session_state;
 
 MODULE_WIDE session_state session;
@@ -28,6 +28,12 @@ vms_status session_start(const session_request *request);
 vms_status session_stop(void);
 
 static inline bool recording(vms_features features) { return (session.features & features) != 0; }
+
+/* Every hook reads the session, so parallel threads must not keep writing to it. */
+static inline void session_enters_region(void) {
+    if (!session.has_regions)
+        session.has_regions = true;
+}
 
 /* Patches and allocator hooks also run in subinterpreters, which may not share the global lock. */
 static inline bool in_main_interpreter(const PyThreadState *state) {

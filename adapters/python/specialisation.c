@@ -85,11 +85,11 @@ void specialisation_report(PyCodeObject *code, code_record *record) {
     memory_settle();
     own_work work = own_work_begin();
     PyObject *compiled = thread ? PyCode_GetCode(code) : NULL;
-    for (uint32_t at = 0; compiled && at + 1 < record->length; at++) {
+    const uint8_t *bytecode = code_bytecode(code, record->sampled_copy);
+    for (uint32_t at = 0; compiled && bytecode && at + 1 < record->length; at++) {
         vms_jit_event event = {.size = sizeof event, .fn = record->fn, .line = record->lines[at]};
         int base = (uint8_t)PyBytes_AS_STRING(compiled)[2 * at];
-        if (base != CACHE &&
-            classify((const uint8_t *)code->co_code_adaptive + 2 * at, base, &event))
+        if (base != CACHE && classify(bytecode + 2 * at, base, &event))
             vms_jit(thread->own, &event);
     }
     Py_XDECREF(compiled);

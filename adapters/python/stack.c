@@ -5,29 +5,29 @@
 #include "memory.h"
 #include "session.h"
 
-static vms_location *locations;
-static const py_frame **frames;
-static size_t location_capacity, frame_capacity;
+bool stack_make_room(frame_list *list, size_t depth) {
+    return GROW(list->frames, list->frame_capacity, depth) &&
+           GROW(list->locations, list->location_capacity, depth);
+}
 
-/* Fills `locations` and `frames`. Without memory, the outermost frames are left out. */
-static size_t walk(py_frame *frame, size_t limit) {
+/* Without memory, the outermost frames are left out. */
+static size_t walk(frame_list *into, py_frame *frame, size_t limit) {
     size_t depth = 0;
     const code_record *record;
     for (; depth < limit && (frame = stack_next_begun(frame, &record)); frame = frame->previous) {
         if (record->role != ROLE_PROGRAM)
             continue;
-        if (!GROW(locations, location_capacity, depth + 1) ||
-            !GROW(frames, frame_capacity, depth + 1))
+        if (!stack_make_room(into, depth + 1))
             break;
-        frames[depth] = frame;
-        locations[depth++] = stack_location(frame, record);
+        into->frames[depth] = frame;
+        into->locations[depth++] = stack_location(frame, record);
     }
     return depth;
 }
 
-const vms_location *stack_list(py_frame *innermost, size_t *depth) {
-    *depth = walk(innermost, SIZE_MAX);
-    return locations;
+const vms_location *stack_list(py_thread *thread, py_frame *innermost, size_t *depth) {
+    *depth = walk(&thread->walked, innermost, SIZE_MAX);
+    return thread->walked.locations;
 }
 
 /* How many of the last located frames cannot have changed. A frame stands still while the chunk of
@@ -41,15 +41,17 @@ static size_t count_intact(const located_stack *last) {
     return intact;
 }
 
-/* Fills `frames` with those above the `*intact` outermost, which becomes 0 on another stack. */
-static size_t walk_changed(const py_thread *thread, size_t *intact) {
+/* Fills `walked` with the frames above the `*intact` outermost, which becomes 0 on another stack.
+ */
+static size_t walk_changed(py_thread *thread, size_t *intact) {
     const py_frame *anchor = *intact ? thread->located.frames[*intact - 1].frame : NULL;
-    const py_frame *frame = current_frame(thread->state);
+    py_frame *frame = current_frame(thread->state);
+    frame_list *into = &thread->walked;
     size_t count = 0;
-    for (; frame && frame != anchor && GROW(frames, frame_capacity, count + 1);
+    for (; frame && frame != anchor && GROW(into->frames, into->frame_capacity, count + 1);
          frame = frame->previous)
         if (!frame_is_shim(frame))
-            frames[count++] = frame;
+            into->frames[count++] = frame;
     if (frame != anchor)
         *intact = 0;
     return count;
@@ -67,19 +69,19 @@ static const _PyStackChunk *chunk_of(const _PyStackChunk *chunk, const py_frame 
     return chunk;
 }
 
-/* Makes the `count` innermost of `frames` the top of the located stack, and fills `locations`. */
+/* Makes the `count` innermost of `walked` the top of the located stack, and fills its locations. */
 static size_t push_frames(py_thread *thread, size_t count) {
     located_stack *last = &thread->located;
     located_frame *added = last->frames + last->depth;
     const _PyStackChunk *chunk = thread->state->datastack_chunk;
     size_t shown = 0;
     for (size_t i = 0; i < count; i++) {
-        const py_frame *frame = frames[i];
+        const py_frame *frame = thread->walked.frames[i];
         const code_record *record = codes_of(frame);
         bool is_shown =
             record->role == ROLE_PROGRAM && code_has_begun(record, frame_position(frame));
         if (is_shown)
-            locations[shown++] = stack_location(frame, record);
+            thread->walked.locations[shown++] = stack_location(frame, record);
         /* A generator's frame lies elsewhere, and counts with the frames that it has called. */
         if (frame->owner == FRAME_OWNED_BY_THREAD)
             chunk = chunk_of(chunk, frame);
@@ -100,16 +102,19 @@ static size_t push_frames(py_thread *thread, size_t count) {
 static bool locate_changes(py_thread *thread) {
     located_stack *last = &thread->located;
     size_t kept = count_intact(last), count = walk_changed(thread, &kept);
-    if (last->deaths == codes_deaths())
+    py_frame *const *frames = thread->walked.frames;
+    uint64_t deaths = codes_deaths();
+    if (last->deaths == deaths)
         for (; count && kept < last->depth && is_unchanged(&last->frames[kept], frames[count - 1]);
              count--)
             kept++;
     last->depth = kept;
     last->frees = data_stack_frees();
-    last->deaths = codes_deaths();
+    last->deaths = deaths;
     if (!GROW(last->frames, last->capacity, kept + count) ||
-        !GROW(locations, location_capacity, count))
+        !stack_make_room(&thread->walked, count))
         return true;
+    const vms_location *locations = thread->walked.locations;
     size_t shown_before = kept ? last->frames[kept - 1].shown : 0;
     size_t shown = push_frames(thread, count);
     if (shown_before)
@@ -122,8 +127,9 @@ void stack_locate(py_thread *thread) {
     memory_settle();
     if (recording(VMS_RECORD_CALLS)) {
         if (thread->probe == thread->own) {
-            size_t depth = walk(current_frame(thread->state), vms_locate_depth(thread->own));
-            vms_locate(thread->own, locations, depth);
+            size_t depth =
+                walk(&thread->walked, current_frame(thread->state), vms_locate_depth(thread->own));
+            vms_locate(thread->own, thread->walked.locations, depth);
         }
         return;
     }
@@ -137,6 +143,8 @@ void stack_locate(py_thread *thread) {
 
 void stack_rebuild(py_thread *thread) {
     vms_unwind_to(thread->own, VMS_FRAME_BASE);
-    for (size_t i = walk(current_frame(thread->state), SIZE_MAX); i--;)
-        vms_reenter(thread->own, locations[i].fn, VMS_TIER_INTERP, (uintptr_t)frames[i]);
+    frame_list *list = &thread->walked;
+    for (size_t i = walk(list, current_frame(thread->state), SIZE_MAX); i--;)
+        vms_reenter(thread->own, list->locations[i].fn, VMS_TIER_INTERP,
+                    (uintptr_t)list->frames[i]);
 }

@@ -20,8 +20,11 @@ static inline vms_location stack_location(const py_frame *frame, const code_reco
     return (vms_location){record->fn, VMS_TIER_INTERP, code_line(record, frame_position(frame))};
 }
 
-/* The program's frames from `innermost` outwards. They last until the next call in this file. */
-const vms_location *stack_list(py_frame *innermost, size_t *depth);
+/* False without memory. */
+bool stack_make_room(frame_list *list, size_t depth);
+
+/* The program's frames from `innermost` outwards. They last until the thread's next call here. */
+const vms_location *stack_list(py_thread *thread, py_frame *innermost, size_t *depth);
 
 /* Tells the recorder where the thread's next event happens. */
 void stack_locate(py_thread *thread);

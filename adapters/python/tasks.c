@@ -2,12 +2,12 @@
 
 #include "memory.h"
 
-vms_map tasks_by_object;
+shared_map tasks_by_object;
 
 static void unlist(const py_task *task) {
-    vms_map_remove(&tasks_by_object, (uintptr_t)task->object, 0);
+    shared_map_remove(&tasks_by_object, (uintptr_t)task->object, 0);
     if (task->coroutine)
-        vms_map_remove(&tasks_by_object, (uintptr_t)task->coroutine, 0);
+        shared_map_remove(&tasks_by_object, (uintptr_t)task->coroutine, 0);
 }
 
 static void release(py_task *task) {
@@ -30,8 +30,9 @@ py_task *tasks_add(py_thread *thread, const PyObject *object, const PyObject *co
             free(task);
             return NULL;
         }
-        if (vms_map_put(&tasks_by_object, (uintptr_t)object, 0, (uintptr_t)task) &&
-            (!coroutine || vms_map_put(&tasks_by_object, (uintptr_t)coroutine, 0, (uintptr_t)task)))
+        if (shared_map_put(&tasks_by_object, (uintptr_t)object, 0, (uintptr_t)task) &&
+            (!coroutine ||
+             shared_map_put(&tasks_by_object, (uintptr_t)coroutine, 0, (uintptr_t)task)))
             return task;
         tasks_forget(task);
     }
@@ -58,19 +59,31 @@ static bool release_entry(void *unused, vms_map_entry *entry) {
 }
 
 void tasks_forget_all(void) {
-    vms_map_visit(&tasks_by_object, drop_alias, NULL);
-    vms_map_visit(&tasks_by_object, release_entry, NULL);
-    vms_map_clear(&tasks_by_object);
+    shared_map_visit(&tasks_by_object, drop_alias, NULL);
+    shared_map_visit(&tasks_by_object, release_entry, NULL);
+    shared_map_clear(&tasks_by_object);
 }
 
+/* Two threads may try to run one context at once. */
+static bool claim(py_thread *thread, py_task *task) {
+    py_thread *none = NULL;
+    if (FREE_THREADED)
+        return __atomic_compare_exchange_n(&task->thread, &none, thread, false, __ATOMIC_ACQUIRE,
+                                           __ATOMIC_RELAXED);
+    return !task->thread && (task->thread = thread);
+}
+
+static void give_up(py_task *task) { __atomic_store_n(&task->thread, NULL, __ATOMIC_RELEASE); }
+
 bool tasks_enter(py_thread *thread, py_task *task) {
-    if (task->thread || task->is_interrupted)
+    if (task->is_interrupted || !claim(thread, task))
         return false;
     memory_settle();
     vms_task_enter(thread->own, task->own);
-    if (vms_task_running(thread->own) != task->own)
+    if (vms_task_running(thread->own) != task->own) {
+        give_up(task);
         return false;
-    task->thread = thread;
+    }
     task->resumer = thread->task;
     thread->task = task;
     return true;
@@ -79,28 +92,30 @@ bool tasks_enter(py_thread *thread, py_task *task) {
 static py_task *end_turn(py_thread *thread) {
     py_task *task = thread->task;
     thread->task = task->resumer;
-    task->thread = NULL;
     memory_settle();
     return task;
 }
 
 void tasks_await(py_thread *thread, const vms_location *stack, size_t depth) {
-    end_turn(thread);
+    py_task *task = end_turn(thread);
     vms_task_await(thread->own, stack, depth);
+    give_up(task);
 }
 
 void tasks_park(py_thread *thread) {
-    end_turn(thread);
+    py_task *task = end_turn(thread);
     vms_task_park(thread->own);
+    give_up(task);
 }
 
 void tasks_finish(py_thread *thread) {
     py_task *task = end_turn(thread);
     vms_task_finish(thread->own);
+    give_up(task);
     tasks_forget(task);
 }
 
 void tasks_abandon(py_thread *thread) {
-    for (; thread->task; thread->task = thread->task->resumer)
-        thread->task->thread = NULL;
+    for (py_task *task; (task = thread->task); give_up(task))
+        thread->task = task->resumer;
 }

@@ -11,7 +11,7 @@ struct py_task {
     vms_task *own;
     /* What it is found by, until it is forgotten. Neither holds a reference. */
     const PyObject *object, *coroutine;
-    py_thread *thread; /* During a turn. */
+    py_thread *thread; /* During a turn. A thread claims it (acquire), and gives it up (release). */
     py_task *resumer; /* The turn beneath this one, or the next of a greenlet's interrupted ones. */
     bool is_interrupted;  /* A switch of greenlets has cut into its turn. */
     uint32_t creator;     /* A vms_thread_id. */
@@ -20,10 +20,10 @@ struct py_task {
 };
 
 /* By `object`, and by `coroutine`. */
-MODULE_WIDE vms_map tasks_by_object;
+MODULE_WIDE shared_map tasks_by_object;
 
 static inline py_task *tasks_find(const PyObject *object) {
-    return (py_task *)vms_map_get(&tasks_by_object, (uintptr_t)object, 0);
+    return (py_task *)shared_map_get(&tasks_by_object, (uintptr_t)object, 0);
 }
 
 /* A task that the thread is making now. `coroutine` may be NULL. NULL without memory, or if either

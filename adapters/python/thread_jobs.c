@@ -46,10 +46,11 @@ static void on_dealloc(PyObject *context) {
 
 void thread_jobs_hook(PyObject *globals) {
     PyObject *function = item_of(globals, NAME("copy_context"));
-    if (context_dealloc || !function || !PyCFunction_Check(function))
+    static bool is_hooked;
+    if (!function || !PyCFunction_Check(function) || !is_first_to_claim(&is_hooked))
         return;
     context_dealloc = PyContext_Type.tp_dealloc;
-    PyContext_Type.tp_dealloc = on_dealloc;
+    __atomic_store_n(&PyContext_Type.tp_dealloc, on_dealloc, __ATOMIC_RELEASE);
     patch_apply_to(((PyCFunctionObject *)function)->m_ml,
                    &(patch){NULL, NULL, "copy_context", METH_NOARGS, {on_copy}, &copy_context});
     patch_apply_to(

@@ -1,23 +1,14 @@
 #include "thread_starts.h"
 
 #include "attributes.h"
+#include "births.h"
+#include "own_work.h"
 #include "patch.h"
-#include "session.h"
-#include "text.h"
-#include "threads.h"
 
 static builtin start_new_thread, start_joinable_thread;
 
-/* Set during the scan that follows the start of a thread. */
-static struct {
-    uint64_t state_id;
-    PyObject *function;
-    uint32_t parent;
-} starting;
-
 /* Reads the attribute behind threading.Thread's `name`, because the property would run Python. */
-static const char *name_of(PyObject *thread) {
-    static char buffer[TEXT_SIZE];
+static const char *name_of(PyObject *thread, char buffer[TEXT_SIZE]) {
     PyObject *name = attribute_of(thread, NAME("_name"));
     return name && PyUnicode_Check(name) && text_read(buffer, name, read_directly) ? buffer : NULL;
 }
@@ -33,38 +24,44 @@ static PyObject *running_thread_object(const PyThreadState *state) {
     return thread;
 }
 
-thread_origin thread_starts_origin(const PyThreadState *state) {
-    if (starting.function && state->id == starting.state_id) {
-        PyObject *function = starting.function;
-        PyObject *thread = PyMethod_Check(function) ? PyMethod_GET_SELF(function) : NULL;
-        return (thread_origin){name_of(thread), starting.parent, true};
-    }
-    const char *name = name_of(running_thread_object(state));
+thread_origin thread_starts_origin(const PyThreadState *state, char buffer[TEXT_SIZE]) {
+    thread_origin origin;
+    if (births_claim(state, &origin))
+        return origin;
+    const char *name = name_of(running_thread_object(state), buffer);
     if (!name && state->native_thread_id == (unsigned long)getpid())
         name = "MainThread";
     return (thread_origin){.name = name};
 }
 
-/* The new thread cannot run until this one lets go of the global lock, so it misses nothing. */
-static PyObject *after_start(PyObject *result, PyObject *arguments) {
-    py_thread *parent = result ? threads_current(current_state()) : NULL;
+/* NULL if the calling thread is not being recorded. */
+static birth *expect_thread(PyObject *arguments) {
+    SCRATCH char buffer[TEXT_SIZE];
+    py_thread *parent = threads_current(current_state());
     if (!parent)
-        return result;
-    starting.state_id = PyInterpreterState_ThreadHead(session.interpreter)->id;
-    starting.function = PyTuple_GET_SIZE(arguments) ? PyTuple_GET_ITEM(arguments, 0) : Py_None;
-    starting.parent = vms_thread_id(parent->own);
-    threads_scan();
-    starting.function = NULL;
-    return result;
+        return NULL;
+    PyObject *function = PyTuple_GET_SIZE(arguments) ? PyTuple_GET_ITEM(arguments, 0) : Py_None;
+    own_work work = own_work_begin();
+    const char *name =
+        name_of(PyMethod_Check(function) ? PyMethod_GET_SELF(function) : NULL, buffer);
+    birth *expected = births_expect(name, vms_thread_id(parent->own));
+    own_work_end(work);
+    return expected;
 }
 
 static PyObject *on_start_new_thread(PyObject *module, PyObject *arguments) {
-    return after_start(start_new_thread.plain(module, arguments), arguments);
+    birth *expected = expect_thread(arguments);
+    PyObject *result = start_new_thread.plain(module, arguments);
+    births_conclude(expected, result != NULL);
+    return result;
 }
 
 static PyObject *on_start_joinable_thread(PyObject *module, PyObject *arguments,
                                           PyObject *keywords) {
-    return after_start(start_joinable_thread.keywords(module, arguments, keywords), arguments);
+    birth *expected = expect_thread(arguments);
+    PyObject *result = start_joinable_thread.keywords(module, arguments, keywords);
+    births_conclude(expected, result != NULL);
+    return result;
 }
 
 void thread_starts_install(void) {
@@ -83,5 +80,6 @@ void thread_starts_install(void) {
          {.keywords = on_start_joinable_thread},
          &start_joinable_thread},
     };
+    births_install();
     patch_apply(patches, Py_ARRAY_LENGTH(patches));
 }

@@ -2,17 +2,17 @@
 #ifndef VMSCOPE_PYTHON_THREAD_STARTS_H
 #define VMSCOPE_PYTHON_THREAD_STARTS_H
 
-#include "cpython.h"
+#include "text.h"
 
 typedef struct {
-    const char *name; /* NULL if it has none. Valid until the next call. */
+    const char *name; /* NULL if it has none. */
     uint32_t parent;
     bool from_python;
 } thread_origin;
 
 void thread_starts_install(void);
 
-/* Call it as own_work. */
-thread_origin thread_starts_origin(const PyThreadState *state);
+/* Call it as own_work. `buffer` is for the name. */
+thread_origin thread_starts_origin(const PyThreadState *state, char buffer[TEXT_SIZE]);
 
 #endif

@@ -10,7 +10,8 @@
 #include "tasks.h"
 #include "thread_starts.h"
 
-running_thread threads_running;
+PER_THREAD running_thread threads_running;
+uint64_t threads_epoch = 1;
 
 static vms_map threads;        /* By state and its id. */
 static uint64_t scanned_up_to; /* A state's id. */
@@ -20,7 +21,8 @@ static bool scan_requested;    /* Set by the service thread, cleared by the scan
 static pthread_mutex_t threads_lock = PTHREAD_MUTEX_INITIALIZER;
 
 /* A thread that C code started gets a new state each time that it calls into Python. In between,
- * its py_thread is parked here, so that all the visits make one thread. */
+ * its py_thread is parked here, so that all the visits make one thread. Without the global lock
+ * every thread is parked, because no other can report what it frees as it ends. */
 static pthread_key_t parked;
 
 /* Finalisers can run on a state after its dictionary has gone, and must not attach it again. */
@@ -29,7 +31,12 @@ static __thread uint64_t ended_state_id;
 static const char sentinel_key[] = "vmscope.thread";
 
 py_thread *threads_find(const PyThreadState *state) {
-    return (py_thread *)vms_map_get(&threads, (uintptr_t)state, state->id);
+    if (threads_is_running(state))
+        return threads_running.thread;
+    brief_lock_take(&threads_lock);
+    py_thread *thread = (py_thread *)vms_map_get(&threads, (uintptr_t)state, state->id);
+    brief_lock_drop(&threads_lock);
+    return thread;
 }
 
 uint32_t threads_id_of(const PyThreadState *state) {
@@ -49,7 +56,11 @@ static bool take_first(void *found, vms_map_entry *entry) {
 }
 
 py_thread *threads_any(void) {
-    py_thread *thread = threads_running.thread;
+    py_thread *thread = FREE_THREADED ? threads_known(current_state()) : threads_running.thread;
+    if (!thread && !world_is_stopped_by_caller()) {
+        thread = scanned_up_to ? pthread_getspecific(parked) : NULL;
+        return thread && thread->recording == session.recording ? thread : NULL;
+    }
     if (!thread) {
         pthread_mutex_lock(&threads_lock);
         vms_map_visit(&threads, take_first, &thread);
@@ -59,13 +70,17 @@ py_thread *threads_any(void) {
 }
 
 void threads_end(py_thread *thread) {
+    tasks_abandon(thread);
     if (thread->calibrating) {
         thread->end_requested = true;
         return;
     }
-    tasks_abandon(thread);
     vms_thread_end(thread->own);
     free(thread->located.frames);
+    free(thread->walked.frames);
+    free(thread->walked.locations);
+    free(thread->chain.frames);
+    free(thread->chain.locations);
     free(thread);
 }
 
@@ -73,32 +88,52 @@ static void end_parked(void *thread) { threads_end(thread); }
 
 static void on_state_cleared(PyObject *sentinel) {
     PyThreadState *state = PyCapsule_GetPointer(sentinel, sentinel_key);
-    bool is_own = state == current_state();
+    /* The state may be gone, if the program has got hold of its dictionary. */
+    uint64_t id = (uintptr_t)PyCapsule_GetContext(sentinel);
+    bool is_own = state == current_state() && state->id == id;
     if (is_own)
-        ended_state_id = state->id;
+        ended_state_id = id;
+    memory_settle();
     pthread_mutex_lock(&threads_lock);
-    py_thread *thread = (py_thread *)vms_map_remove(&threads, (uintptr_t)state, state->id);
+    py_thread *thread = (py_thread *)vms_map_remove(&threads, (uintptr_t)state, id);
     pthread_mutex_unlock(&threads_lock);
     if (!thread)
         return;
-    memory_settle();
+    __atomic_fetch_add(&threads_epoch, 1, __ATOMIC_RELAXED);
     if (thread == threads_running.thread)
         threads_running = (running_thread){0};
+    tasks_abandon(thread);
     thread->located.depth = 0;
     __atomic_store_n(&thread->state, NULL, __ATOMIC_RELAXED);
-    if (!is_own || thread->from_python || pthread_getspecific(parked) ||
+    if (!is_own || (thread->from_python && !FREE_THREADED) || pthread_getspecific(parked) ||
         pthread_setspecific(parked, thread))
         threads_end(thread);
 }
 
+/* Without the global lock, an object that another thread drops is freed by its maker, whenever that
+ * next runs. This takes a new object from its maker, so that it dies at once. */
+static PyObject *disown(PyObject *object) {
+#if FREE_THREADED
+    if (object && PyUnstable_Object_IsUniquelyReferenced(object)) {
+        object->ob_tid = 0;
+        object->ob_ref_local = 0;
+        object->ob_ref_shared = _Py_REF_SHARED(1, _Py_REF_MERGED);
+    }
+#endif
+    return object;
+}
+
 /* Python has no hook for the end of a thread, but it drops the state's dictionary then. */
 static bool watch_for_end(PyThreadState *state) {
-    if (!state->dict && !(state->dict = PyDict_New()))
+    if (!state->dict && !(state->dict = disown(PyDict_New())))
         return false;
+    /* It is a root, so the collector has no use for it, and gc.get_objects would keep it alive. */
+    PyObject_GC_UnTrack(state->dict);
     if (PyDict_GetItemString(state->dict, sentinel_key))
         return true;
-    PyObject *sentinel = PyCapsule_New(state, sentinel_key, NULL);
-    bool watched = sentinel && !PyDict_SetItemString(state->dict, sentinel_key, sentinel) &&
+    PyObject *sentinel = disown(PyCapsule_New(state, sentinel_key, NULL));
+    bool watched = sentinel && !PyCapsule_SetContext(sentinel, (void *)(uintptr_t)state->id) &&
+                   !PyDict_SetItemString(state->dict, sentinel_key, sentinel) &&
                    !PyCapsule_SetDestructor(sentinel, on_state_cleared);
     Py_XDECREF(sentinel);
     return watched;
@@ -133,7 +168,8 @@ static py_thread *new_thread(PyThreadState *state) {
     bool is_own = state == current_state();
     if (is_own)
         find_machine_stack(thread);
-    thread_origin origin = thread_starts_origin(state);
+    SCRATCH char name[TEXT_SIZE];
+    thread_origin origin = thread_starts_origin(state, name);
     thread->own = thread->probe =
         vms_thread_begin(session.recording, origin.name, origin.parent, thread);
     if (!thread->own) {
@@ -174,6 +210,7 @@ static py_thread *attach(PyThreadState *state) {
 py_thread *threads_switch(PyThreadState *state, bool may_attach) {
     if (!in_main_interpreter(state) || !session.features)
         return NULL;
+    uint64_t epoch = __atomic_load_n(&threads_epoch, __ATOMIC_RELAXED);
     py_thread *thread = threads_find(state);
     if (!thread && may_attach && scanned_up_to && state->id != ended_state_id) {
         own_work work = own_work_begin();
@@ -187,12 +224,13 @@ py_thread *threads_switch(PyThreadState *state, bool may_attach) {
         find_machine_stack(thread);
         vms_thread_bind(thread->own, VMS_OS_THREAD_SELF);
     }
-    memory_settle();
-    if (recording(VMS_RECORD_TRACE) && threads_running.thread) {
+    if (!FREE_THREADED)
+        memory_settle();
+    if (!FREE_THREADED && recording(VMS_RECORD_TRACE) && threads_running.thread) {
         vms_trace_running(threads_running.thread->own, false);
         vms_trace_running(thread->own, true);
     }
-    threads_running = (running_thread){state, thread};
+    threads_running = (running_thread){state, thread, epoch};
     return thread;
 }
 
@@ -207,6 +245,7 @@ void threads_scan(void) {
     __atomic_store_n(&scan_requested, false, __ATOMIC_RELAXED);
     if (!session.features)
         return;
+    world_stop();
     own_work work = own_work_begin();
     uint64_t newest = scanned_up_to;
     for (PyThreadState *state = PyInterpreterState_ThreadHead(session.interpreter); state;
@@ -221,6 +260,7 @@ void threads_scan(void) {
     }
     scanned_up_to = newest;
     own_work_end(work);
+    world_resume();
 }
 
 static int scan_when_asked(void *unused) {
@@ -252,6 +292,7 @@ static bool end_entry(void *unused, vms_map_entry *entry) {
 
 void threads_uninstall(void) {
     threads_running = (running_thread){0};
+    __atomic_fetch_add(&threads_epoch, 1, __ATOMIC_RELAXED);
     scanned_up_to = 0;
     pthread_mutex_lock(&threads_lock);
     vms_map_visit(&threads, end_entry, NULL);

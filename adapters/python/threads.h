@@ -20,9 +20,27 @@ typedef struct {
     uint64_t frees, deaths; /* Of chunks and of code objects, at that time. */
 } located_stack;
 
+/* Room for a walk. */
+typedef struct {
+    py_frame **frames;
+    vms_location *locations;
+    size_t frame_capacity, location_capacity;
+} frame_list;
+
+/* The block that was allocated last. See memory.h. */
+typedef struct {
+    struct py_thread *thread; /* NULL when nothing is waiting to be reported. */
+    uintptr_t address;
+    size_t bytes;
+    uint32_t line;
+    vms_label type;
+    uint32_t flags;
+    bool initialised; /* Python has announced an object in it. */
+} newest_block;
+
 typedef struct py_task py_task;
 
-typedef struct {
+typedef struct py_thread {
     vms_thread *probe;  /* Where the hooks report: `own`, except during calibration. */
     code_role role;     /* The code that they report. */
     bool muted;         /* What it allocates now is the profiler's. */
@@ -31,6 +49,7 @@ typedef struct {
     bool from_python;   /* Python started the OS thread, which ends with the state. */
     bool bound;         /* Its OS thread is known. */
     bool locating;      /* Written by the owner, read by the sampler (relaxed). */
+    bool collecting;    /* It runs `collection`. */
     vms_thread *own;
     vms_recording *recording;
     PyThreadState *state; /* Read by the sampler (relaxed). NULL between a C thread's visits. */
@@ -38,21 +57,41 @@ typedef struct {
     const py_frame *contending;
     address_range machine_stack; /* Empty if it is not known. */
     located_stack located;
+    frame_list walked, chain; /* For its own stack, and for that of a task whose turn is ending. */
+    vms_gc collection;
+#if FREE_THREADED
+    newest_block newest;
+#endif
     py_task *task;            /* Whose turn it is, or NULL. */
     uint64_t request;         /* The number of the request that it works on outside tasks, or 0. */
     const PyObject *greenlet; /* The last one that ran as the thread itself. It may be gone. */
 } py_thread;
 
-/* The thread that last asked for itself. With one global lock, it is nearly always the next. */
+/* The thread that last asked for itself. With one global lock, it is nearly always the next.
+ * Without it each OS thread has its own, which no other can clear. So all lapse whenever a state
+ * ends. */
 typedef struct {
     PyThreadState *state;
     py_thread *thread;
+    uint64_t epoch;
 } running_thread;
 
-MODULE_WIDE running_thread threads_running;
+MODULE_WIDE PER_THREAD running_thread threads_running;
+MODULE_WIDE uint64_t threads_epoch; /* Any thread adds to it (relaxed). */
+
+static inline bool threads_running_is_valid(void) {
+    return !FREE_THREADED ||
+           threads_running.epoch == __atomic_load_n(&threads_epoch, __ATOMIC_RELAXED);
+}
+
+static inline bool threads_is_running(const PyThreadState *state) {
+    return VMS_LIKELY(state == threads_running.state && threads_running_is_valid());
+}
 
 /* Attaches every thread, and each that comes to run Python from now on. */
 void threads_install(void);
+
+/* Needs the world stopped. */
 void threads_uninstall(void);
 
 /* Attaches the threads that have appeared since the last scan. */
@@ -71,17 +110,15 @@ py_thread *threads_switch(PyThreadState *state, bool may_attach);
 
 /* The calling thread, whose state is `state`; NULL if it is not being recorded. */
 static inline py_thread *threads_current(PyThreadState *state) {
-    return VMS_LIKELY(state == threads_running.state) ? threads_running.thread
-                                                      : threads_switch(state, true);
+    return threads_is_running(state) ? threads_running.thread : threads_switch(state, true);
 }
 
 /* The same for places where Python objects cannot be made, so that no thread can be attached. */
 static inline py_thread *threads_known(PyThreadState *state) {
-    return VMS_LIKELY(state == threads_running.state) ? threads_running.thread
-                                                      : threads_switch(state, false);
+    return threads_is_running(state) ? threads_running.thread : threads_switch(state, false);
 }
 
-/* Some attached thread, or NULL. */
+/* Some thread that the caller may report as, or NULL. */
 py_thread *threads_any(void);
 
 /* Any thread by its state, or NULL. */

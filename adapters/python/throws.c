@@ -6,8 +6,8 @@
 #include "memory.h"
 #include "session.h"
 
-static vms_map entered; /* By frame. */
-static size_t entered_count;
+static shared_map entered; /* By frame. */
+static _Atomic size_t entered_count;
 
 void throws_install(void) {
     if (!recording(VMS_RECORD_CALLS))
@@ -17,14 +17,14 @@ void throws_install(void) {
 }
 
 void throws_forget_all(void) {
-    vms_map_clear(&entered);
+    shared_map_clear(&entered);
     entered_count = 0;
 }
 
 bool throws_any_entered(void) { return entered_count > 0; }
 
 bool throws_claim(const py_frame *frame) {
-    if (!entered_count || !vms_map_remove(&entered, (uintptr_t)frame, 0))
+    if (!entered_count || !shared_map_remove(&entered, (uintptr_t)frame, 0))
         return false;
     entered_count--;
     calls_update_detour();
@@ -41,10 +41,10 @@ throw_path throws_begin(PyObject *generator) {
     memory_settle();
     for (; frame && GROW(path.frames, capacity, path.count + 1);
          frame = coroutines_awaited(frame)) {
-        if (vms_map_get(&entered, (uintptr_t)frame, 0))
+        if (shared_map_get(&entered, (uintptr_t)frame, 0))
             break;
         calls_enter(thread, frame, FRAME_RESUMES);
-        entered_count += vms_map_put(&entered, (uintptr_t)frame, 0, true);
+        entered_count += shared_map_put(&entered, (uintptr_t)frame, 0, true);
         path.frames[path.count++] = frame;
     }
     calls_update_detour();

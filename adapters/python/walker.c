@@ -2,7 +2,9 @@
 
 #include <pthread.h>
 
+#include "bytecode_copies.h"
 #include "call_sites.h"
+#include "collector.h"
 #include "data_stack.h"
 #include "global_lock.h"
 #include "hooks.h"
@@ -86,7 +88,8 @@ static void find_callee(stack_reader *reader, const py_frame *frame, const walke
                         callee *found) {
     call_site site;
     const PyObject *slots[2 + ARGUMENTS_CHECKED];
-    if (!call_site_at(place->code, place->position, &site))
+    if (!call_site_at(place->code,
+                      bytecode_position(place->code, walked_copy(place), place->offset), &site))
         return;
     size_t count = 2 + Py_MIN(site.arguments, ARGUMENTS_CHECKED);
     if (!read_stack(reader, slots, frame->localsplus + site.slot, count * sizeof *slots))
@@ -141,8 +144,13 @@ static bool copy_frames(stack_reader *reader, const py_frame *address, vms_walk 
             continue;
         if ((walk->is_cut = walk->depth == walk->capacity))
             break;
-        frames[walk->depth++] = (walked_frame){frame_code(&frame), frame_function(&frame),
-                                               frame_position(&frame), entry_of(reader, &frame)};
+        frames[walk->depth++] = (walked_frame) {
+            .code = frame_code(&frame), .function = frame_function(&frame),
+            .offset = frame_offset(&frame), .entry = entry_of(reader, &frame),
+#if FREE_THREADED
+            .copy = frame_copy(&frame),
+#endif
+        };
     }
     return true;
 }
@@ -150,12 +158,38 @@ static bool copy_frames(stack_reader *reader, const py_frame *address, vms_walk 
 /* With calls, the hooks have told the recorder already. Compiled code moves its frame's position
  * only now and then, so it may be left at a call that has returned. */
 static bool may_be_in_callee(const vms_walk *walk, const walk_header *header) {
-    if (recording(VMS_RECORD_CALLS) || header->is_in_profiler)
+    if (recording(VMS_RECORD_CALLS) || header->is_in_profiler || header->awaits_collector)
         return false;
     if (!walk->registers)
         return walk->state != VMS_STATE_GLOBAL_LOCK;
     return !range_holds(interpreter_loop, walk->address, 1) && !header->is_compiled &&
            (PYTHON_FROM(14) || !session.jit_enabled);
+}
+
+/* Without the global lock, each list or dict has its own. A critical section names its lock only
+ * once it has it. */
+static bool awaits_object(const PyThreadState *state) {
+#if FREE_THREADED
+    const uintptr_t tag_bits = 3;
+    const void *innermost = (const void *)(state->critical_section & ~tag_bits);
+    PyCriticalSection section;
+    return innermost && vms_read(&section, innermost, sizeof section) && !section._cs_mutex;
+#else
+    (void)state;
+    return false;
+#endif
+}
+
+static void explain_wait(const py_thread *thread, const PyThreadState *state,
+                         const py_frame *innermost, vms_walk *walk) {
+    bool is_stopped = !walk->registers && global_lock_has_stopped(state->thread_id);
+    if (is_stopped && collector_is_running())
+        ((walk_header *)walk->frames)->awaits_collector = true;
+    else if (!walk->registers && global_lock_is_awaited_by(state->thread_id))
+        walk->state = VMS_STATE_GLOBAL_LOCK;
+    else if (is_stopped || (!walk->registers && awaits_object(state)) ||
+             (innermost && innermost == __atomic_load_n(&thread->contending, __ATOMIC_RELAXED)))
+        walk->state = VMS_STATE_LOCK;
 }
 
 static bool walk_state(const py_thread *thread, const PyThreadState *state, vms_walk *walk) {
@@ -192,10 +226,7 @@ static bool walk_state(const py_thread *thread, const PyThreadState *state, vms_
         return copy_frames(&reader, innermost, walk);
     header->is_in_profiler = __atomic_load_n(&thread->locating, __ATOMIC_RELAXED);
     header->lacks_hooks = hooks_are_missing(state);
-    if (!walk->registers && global_lock_is_awaited_by(state->thread_id))
-        walk->state = VMS_STATE_GLOBAL_LOCK;
-    else if (innermost && innermost == __atomic_load_n(&thread->contending, __ATOMIC_RELAXED))
-        walk->state = VMS_STATE_LOCK;
+    explain_wait(thread, state, innermost, walk);
 
     const _PyStackChunk *newest = reader.chunk;
     if (!copy_frames(&reader, innermost, walk))

@@ -7,14 +7,27 @@
 typedef struct {
     const PyCodeObject *code;
     const PyObject *function;
-    ptrdiff_t position;
-    uintptr_t entry; /* For a frame that C code called: an address on the machine stack. */
+    ptrdiff_t offset; /* From frame_offset. */
+    uintptr_t entry;  /* For a frame that C code called: an address on the machine stack. */
+#if FREE_THREADED
+    int copy;
+#endif
 } walked_frame;
+
+static inline int walked_copy(const walked_frame *frame) {
+#if FREE_THREADED
+    return frame->copy;
+#else
+    (void)frame;
+    return 0;
+#endif
+}
 
 /* Takes the room of the first frames of every walk. */
 typedef struct {
     callee running; /* The C function that the innermost frame is calling, if that is known. */
     bool is_in_profiler;
+    bool awaits_collector; /* Another thread is collecting, and has stopped this one. */
     bool is_compiled;
     bool lacks_hooks;
 } walk_header;

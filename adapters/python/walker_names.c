@@ -1,6 +1,7 @@
 /* Turns the frames of a walk into locations, without the global lock. */
 #include "walker.h"
 
+#include "bytecode_copies.h"
 #include "codes.h"
 #include "hooks.h"
 
@@ -16,7 +17,10 @@ static void name_frames(vms_naming *naming, vms_tier tier) {
     bool is_innermost = true;
     for (size_t i = WALK_HEADER_FRAMES; i < naming->depth; i++) {
         code_record *record = codes_of_sampled(frames[i].code, frames[i].function);
-        ptrdiff_t position = frames[i].position;
+        ptrdiff_t position =
+            record ? bytecode_position_quickly(frames[i].code, walked_copy(&frames[i]),
+                                               frames[i].offset, record->length)
+                   : 0;
         if (!record || position < -1 || position >= (ptrdiff_t)record->length) {
             if (i > WALK_HEADER_FRAMES)
                 add(naming, VMS_FN_UNKNOWN, VMS_TIER_INTERP, 0);
@@ -28,6 +32,8 @@ static void name_frames(vms_naming *naming, vms_tier tier) {
         if (naming->entries)
             naming->entries[naming->stack_depth - 1] = frames[i].entry;
         record->ticks += is_innermost;
+        if (FREE_THREADED && is_innermost)
+            record->sampled_copy = walked_copy(&frames[i]);
         is_innermost = false;
     }
 }
@@ -43,6 +49,8 @@ bool walker_name(void *context, vms_thread *probe, vms_naming *naming) {
     vms_fn native = header->running.kind ? callee_fn(&native_names, &header->running, vms_read) : 0;
     if (native)
         add(naming, native, VMS_TIER_NATIVE, 0);
+    else if (header->awaits_collector)
+        add(naming, VMS_FN_GC, VMS_TIER_INTERP, 0);
     else if (header->is_in_profiler)
         add(naming, VMS_FN_PROFILER, VMS_TIER_INTERP, 0);
     codes_lock();

@@ -29,6 +29,7 @@ static const struct {
     {"LuaJIT", "2.1", "2.1"},
     {"Ruby", "3.1", NULL},
     {"Python", "3.11", "3.15"},
+    {"free-threaded Python", "3.14", "3.15"},
 };
 
 static char **ask(const char *executable) {

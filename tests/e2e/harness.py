@@ -27,6 +27,7 @@ PYTHONS = {"3.11": "/usr/bin/python3"} | {
     version: str(DEPS / f"python-{version}/bin/python")
     for version in ("3.12", "3.13", "3.14", "3.15")
 }
+FREE_THREADED_PYTHON = str(DEPS / "python-3.14t/bin/python")
 # For tests of code that is the same in every version.
 OLDEST_AND_NEWEST_PYTHONS = {version: PYTHONS[version] for version in ("3.11", "3.15")}
 

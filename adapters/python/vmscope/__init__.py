@@ -22,10 +22,12 @@ def _find_adapter() -> str:
         adapter = os.path.join(folder, _VERSION)
         if sys.implementation.name == "cpython" and os.path.exists(f"{adapter}/_vmscope.so"):
             return adapter
-    if sys.implementation.name != "cpython" or sys.abiflags:
+    if sys.implementation.name != "cpython" or sys.abiflags not in ("", "t"):
         raise ImportError(f"vmscope does not support {sys.implementation.name} {_VERSION}")
     if sys.version_info[:2] > (3, 15):
         raise ImportError(f"Python {_VERSION} is too new: this vmscope supports up to 3.15")
+    if _VERSION == "3.13t":
+        raise ImportError("Python 3.13t is too old: free-threaded builds are supported from 3.14")
     import shlex
 
     raise ImportError(
@@ -78,7 +80,7 @@ def _jit_enabled(standard_library: str) -> bool:
 
     The build's settings are searched as text, because importing sysconfig takes milliseconds.
     """
-    if sys.version_info < (3, 13):
+    if sys.version_info < (3, 13) or "t" in sys.abiflags:
         return False
     platform = f"{sys.platform}_{getattr(sys.implementation, '_multiarch', '')}"
     choice = "" if sys.flags.ignore_environment else os.environ.get("PYTHON_JIT", "")

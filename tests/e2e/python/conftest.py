@@ -5,13 +5,25 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
-from harness import BUILD, DEPS, OLDEST_AND_NEWEST_PYTHONS, PYTHONS, Profile, execute, record
+from harness import (
+    BUILD,
+    DEPS,
+    FREE_THREADED_PYTHON,
+    OLDEST_AND_NEWEST_PYTHONS,
+    PYTHONS,
+    Profile,
+    execute,
+    record,
+)
 
 # Programs can `from support import ...`.
 PROGRAMS = Path(__file__).parent / "programs"
 
 # "3.13+servers" has FastAPI, uvicorn, uvloop, gevent, Django and Flask.
-EXECUTABLES = PYTHONS | {"3.13+servers": str(DEPS / "python-servers/bin/python")}
+EXECUTABLES = PYTHONS | {
+    "3.14t": FREE_THREADED_PYTHON,
+    "3.13+servers": str(DEPS / "python-servers/bin/python"),
+}
 
 
 class PythonProfile(Profile):
@@ -47,6 +59,18 @@ class PythonProfile(Profile):
             )
         )
 
+    def states(self, function):
+        """The time in each state of the function and all that it called."""
+        return dict(
+            self.rows(
+                "with recursive below as ("
+                " select nodes.id from nodes join functions on functions.id = function_id"
+                f" where function = '{function}'"
+                " union select nodes.id from nodes join below on nodes.parent = below.id)"
+                " select state, sum(time_ns) from states where node in below group by 1"
+            )
+        )
+
     def region(self, name, column):
         return self.value(f"select {column} from regions where name = '{name}'")
 
@@ -62,6 +86,10 @@ class Python:
     @property
     def executable(self):
         return EXECUTABLES[self.version]
+
+    @property
+    def is_free_threaded(self):
+        return self.version.endswith("t")
 
     def since(self, version):
         return self.version >= version

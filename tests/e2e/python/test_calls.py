@@ -99,7 +99,7 @@ def test_classes_and_callable_objects_written_in_c_are_frames(python):
     assert profile.of("Point") == 1, "only the class body"
 
 
-@pytest.mark.also_on("3.12", "3.13", "3.14")
+@pytest.mark.also_on("3.12", "3.13", "3.14", "3.14t")
 def test_calls_after_an_exception_have_the_right_parent(python):
     profile = python.profile(
         """
@@ -236,6 +236,7 @@ def test_closures_are_one_function_and_namesakes_are_two(python):
     ) == [("make.<locals>.closure", 2, 10000), ("twin", 5, 1), ("twin", 7, 2)]
 
 
+@pytest.mark.also_on("3.14t")
 def test_new_code_and_classes_at_an_old_address_keep_their_own_names(python):
     profile = python.profile(
         """
@@ -345,7 +346,7 @@ def test_only_limits_recording_to_a_subtree(python):
     assert profile.losses == []
 
 
-@pytest.mark.also_on("3.12", "3.13", "3.14")
+@pytest.mark.also_on("3.12", "3.13", "3.14", "3.14t")
 def test_signal_handlers_that_interrupt_calibration_are_counted_and_can_raise(python):
     profile = python.profile(
         """

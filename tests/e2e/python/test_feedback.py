@@ -91,6 +91,7 @@ def test_samples_leave_the_jit_on_and_compiled_code_is_shown(python):
 
 
 @pytest.mark.parametrize("features", ["calls,types", "samples,types"])
+@pytest.mark.also_on("3.14t")
 def test_an_argument_that_gains_a_class_after_the_limit_is_still_found(python, features):
     profile = python.profile(
         """

@@ -114,8 +114,9 @@ def test_memory_stays_flat_while_code_and_classes_keep_being_loaded(python, feat
             Plugin().run(threading.Lock())
         '''
         def load(count):
-            for _ in range(count): exec(SOURCE, {})
-            gc.collect()
+            for _ in range(count // 200):
+                for _ in range(200): exec(SOURCE, {})
+                gc.collect()
         load(1000)
         before = resident_kb()
         load(4000)

@@ -43,7 +43,7 @@ def test_waits_of_known_length_are_reported_by_lock(python, features):
 
 
 @both_ways
-@pytest.mark.also_on("3.12", "3.13", "3.14")
+@pytest.mark.also_on("3.12", "3.13", "3.14", "3.14t")
 def test_each_wait_is_counted_once_under_its_function(python, features):
     profile = three_waits(python, features)
     counts = dict(profile.rows("select lock, sum(waits) from locks group by 1"))

@@ -50,7 +50,7 @@ def test_live_bytes_by_line_agree_with_tracemalloc(python):
 
 
 @pytest.mark.parametrize("features", ["calls,alloc", "samples,alloc", "trace,alloc,types"])
-@pytest.mark.also_on("3.12", "3.13", "3.14")
+@pytest.mark.also_on("3.12", "3.13", "3.14", "3.14t")
 def test_a_loop_reports_exactly_what_it_allocates(python, features):
     profile = python.profile(
         f"""
@@ -105,15 +105,16 @@ def test_deeply_nested_containers_are_freed_without_overflowing_the_stack(python
     assert profile.value(f"select coalesce(sum(bytes), 0) from live where {EXIT_CENSUS}") < 50_000
 
 
+@pytest.mark.also_on("3.14t")
 def test_censuses_show_a_leak_and_the_peak(python):
     profile = python.profile(
         """
-        import threading, time, vmscope
-        leaked = []
-        def leak(): leaked.append(bytes(1000))
+        import sys, threading, time, vmscope
+        leaked, length = [None] * 500, 1033 - sys.getsizeof(b"")
+        def leak(n): leaked[n] = bytes(length)
         def spike(): return bytearray(20_000_000)
         vmscope.census()
-        thread = threading.Thread(target=lambda: [leak() for _ in range(500)])
+        thread = threading.Thread(target=lambda: [leak(n) for n in range(500)])
         thread.start(), thread.join()
         held = spike()
         time.sleep(0.1)
@@ -132,6 +133,7 @@ def test_censuses_show_a_leak_and_the_peak(python):
 
 
 @pytest.mark.statistical
+@pytest.mark.also_on("3.14t")
 def test_sampled_allocations_estimate_the_total(python):
     profile = python.profile(
         """
@@ -171,7 +173,7 @@ def test_profiling_keeps_nothing_alive(python):
     assert profile.printed["alive"] == [False] * 6
 
 
-@pytest.mark.also_on("3.12", "3.13", "3.14")
+@pytest.mark.also_on("3.12", "3.13", "3.14", "3.14t")
 def test_tracemalloc_works_alongside(python):
     profile = python.profile(
         """
@@ -204,7 +206,7 @@ def test_losing_the_allocator_hooks_is_reported(python):
     assert "removed the allocator hooks" in profile.notes
 
 
-@pytest.mark.also_on("3.12", "3.13", "3.14")
+@pytest.mark.also_on("3.12", "3.13", "3.14", "3.14t")
 def test_each_collection_has_its_generation_duration_and_yield(python):
     profile = python.profile(
         """
@@ -225,10 +227,11 @@ def test_each_collection_has_its_generation_duration_and_yield(python):
         "--paused",
     )
     assert profile.printed["collected"] == [300, 700]
+    young = (2, 1) if python.is_free_threaded else (0, 0)
     assert profile.rows(
         "select generation, is_full, cleared_objects, duration_ns > 0, cleared_bytes is null"
         " from gcs order by seq"
-    ) == [(0, 0, 300, 1, 1), (2, 1, 700, 1, 1)]
+    ) == [(*young, 300, 1, 1), (2, 1, 700, 1, 1)]
     freed = profile.rows(
         "select sum(count) from frees where gc is not null group by gc order by gc"
     )
@@ -295,7 +298,7 @@ def test_a_librarys_allocations_reach_the_line_that_called_it(python, features):
 
 @pytest.mark.statistical(only_bounds=True)
 @pytest.mark.parametrize("size", [100, 10_000], ids=["small", "large"])
-@pytest.mark.also_on("3.12", "3.13", "3.14")
+@pytest.mark.pythons("3.11", "3.12", "3.13", "3.14", "3.15")
 def test_the_timeline_has_the_heaps_size_by_default(python, size):
     profile = python.profile(
         f"""

@@ -136,6 +136,7 @@ def test_both_sides_of_a_fork_are_sampled(python, fork):
         assert profile.of(name, "total_cpu_ns") == pytest.approx(0.1e9, rel=0.3)
 
 
+@pytest.mark.also_on("3.14t")
 def test_fork_in_a_threaded_program_counts_nothing_twice(python):
     profile = python.profile(
         """

@@ -1,22 +1,9 @@
 import pytest
 
 
-def states(profile, function):
-    """The time in each state of the function and all that it called."""
-    return dict(
-        profile.rows(
-            "with recursive below as ("
-            " select nodes.id from nodes join functions on functions.id = function_id"
-            f" where function = '{function}'"
-            " union select nodes.id from nodes join below on nodes.parent = below.id)"
-            " select state, sum(time_ns) from states where node in below group by 1"
-        )
-    )
-
-
 @pytest.mark.statistical
 @pytest.mark.parametrize("features", [None, "calls"])
-@pytest.mark.also_on("3.12", "3.13", "3.14")
+@pytest.mark.also_on("3.12", "3.13", "3.14", "3.14t")
 def test_a_wait_for_the_global_lock_is_shown_with_its_holder(python, features):
     profile = python.profile(
         """
@@ -29,10 +16,12 @@ def test_a_wait_for_the_global_lock_is_shown_with_its_holder(python, features):
         for thread in threads: thread.join()
         """,
         features,
+        # A free-threaded build has the lock too, when it is asked to.
+        env={"PYTHON_GIL": "1"},
     )
-    waited = states(profile, "victim")["global-lock"]
+    waited = profile.states("victim")["global-lock"]
     assert waited == pytest.approx(profile.printed["waited"], rel=0.25)
-    assert "global-lock" not in states(profile, "hog")
+    assert "global-lock" not in profile.states("hog")
     assert profile.rows(
         "select name from states join threads on threads.id = holder"
         " group by 1 order by sum(time_ns) desc limit 1"
@@ -63,7 +52,7 @@ def test_contention_is_told_from_other_waits(python, features):
         features,
     )
     for function in ("locked_out", "without_permit"):
-        assert states(profile, function)["lock"] > 0.2e9
+        assert profile.states(function)["lock"] > 0.2e9
     for function in ("waiting_for_news", "joining", "sleeping"):
-        found = states(profile, function)
+        found = profile.states(function)
         assert found.get("blocked", 0) + found.get("idle", 0) > 0.2e9 and "lock" not in found

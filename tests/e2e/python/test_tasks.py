@@ -204,6 +204,7 @@ def test_eager_tasks_and_subclasses_are_followed(python, features):
 
 
 @pytest.mark.statistical(only_bounds=True)
+@pytest.mark.also_on("3.14t")
 def test_a_recording_can_start_and_stop_among_running_tasks(python):
     profile = python.with_module("""
         import asyncio, vmscope

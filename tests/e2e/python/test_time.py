@@ -26,7 +26,7 @@ def test_a_sleeping_thread_gains_wall_time_and_takes_nothing_from_a_busy_one(pyt
 
 
 @both_ways
-@pytest.mark.also_on("3.12", "3.13", "3.14")
+@pytest.mark.also_on("3.12", "3.13", "3.14", "3.14t")
 def test_a_thread_has_its_name_and_the_thread_that_started_it(python, features):
     profile = python.profile(
         """
@@ -204,7 +204,7 @@ def test_time_in_a_collection_and_its_finalisers_leaves_the_running_function(pyt
     assert profile.of("innocent", "self_ns") < 0.3 * profile.of("(gc)", "total_ns")
 
 
-@pytest.mark.also_on("3.12", "3.13", "3.14")
+@pytest.mark.also_on("3.12", "3.13", "3.14", "3.14t")
 def test_sampling_survives_threads_generators_and_code_that_come_and_go(python):
     profile = python.profile(
         """
@@ -258,6 +258,7 @@ C_THREAD = """
 """
 
 
+@pytest.mark.also_on("3.14t")
 def test_a_thread_started_from_c_is_one_thread_from_its_first_call(python):
     profile = python.profile(C_THREAD, "calls")
     assert profile.value("select count(*) from threads where os_thread is not null") == 2
@@ -267,3 +268,19 @@ def test_a_thread_started_from_c_is_one_thread_from_its_first_call(python):
 @pytest.mark.statistical
 def test_a_thread_started_from_c_is_sampled_while_the_main_thread_waits(python):
     assert python.profile(C_THREAD).of("visited", "total_cpu_ns") == pytest.approx(0.1e9, rel=0.2)
+
+
+@pytest.mark.also_on("3.14t")
+def test_a_thread_ends_even_while_the_program_holds_every_object(python):
+    profile = python.profile("""
+        import gc, threading
+        go = threading.Event()
+        thread = threading.Thread(target=go.wait, name="brief")
+        thread.start()
+        everything = gc.get_objects()
+        go.set(), thread.join()
+        from support import tell
+        values = [each.get("vmscope.thread") for each in everything if type(each) is dict]
+        tell(held=any(type(value).__name__ == "PyCapsule" for value in values))
+    """)
+    assert profile.printed == {"held": False}

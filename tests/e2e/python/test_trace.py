@@ -25,7 +25,7 @@ PROGRAM = """
 """
 
 
-@pytest.mark.also_on("3.12", "3.13", "3.14")
+@pytest.mark.also_on("3.12", "3.13", "3.14", "3.14t")
 def test_the_trace_holds_each_kind_of_event_that_python_gives(python):
     profile = python.profile(PROGRAM, "trace,alloc", "--paused")
     events = profile.rows("select kind, function, detail from events order by time_ns")
