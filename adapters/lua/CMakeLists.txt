@@ -11,6 +11,8 @@ if(NOT interpreters)
        /usr/bin/lua ${VMSCOPE_DEPS}/lua-5.[1-5]/bin/lua)
 endif()
 file(GLOB sources CONFIGURE_DEPENDS *.c ../common/lua/*.c)
+file(GLOB reader_sources CONFIGURE_DEPENDS dump/*.c layout.c ../common/lua/dump/*.c
+     ../common/lua/lexer.c ../common/lua/outline.c)
 
 # Sets `result` to the folder beside `interpreter` that has the headers of `version`.
 function(find_lua_headers interpreter version result)
@@ -57,6 +59,10 @@ foreach(interpreter IN LISTS interpreters)
     "SHELL:-include \"${CMAKE_CURRENT_SOURCE_DIR}/../common/lua/weak.h\"")
 
   vmscope_add_adapter(vmscope_${name} lua/${version} vmscope.so $<TARGET_OBJECTS:${name}_objects>)
+
+  vmscope_add_reader(${name}_reader lua/${version} ${reader_sources})
+  target_include_directories(${name}_reader PRIVATE ../common/lua)
+  target_include_directories(${name}_reader SYSTEM PRIVATE ${headers})
 
   add_library(vmscope_embed_${name} STATIC $<TARGET_OBJECTS:${name}_objects>)
   target_link_libraries(vmscope_embed_${name} PUBLIC vmscope::static)

@@ -36,6 +36,11 @@ target_compile_options(luajit_objects PRIVATE -fno-plt -fno-strict-aliasing
 vmscope_add_adapter_file(../common/lua/boot.lua lua/boot.lua)
 vmscope_add_adapter(vmscope_luajit luajit/2.1 vmscope.so $<TARGET_OBJECTS:luajit_objects>)
 
+file(GLOB reader_sources CONFIGURE_DEPENDS dump/*.c stack.c snapshots.c ../common/lua/dump/*.c
+     ../common/lua/lexer.c ../common/lua/outline.c)
+vmscope_add_reader(luajit_reader luajit/2.1 ${reader_sources})
+target_include_directories(luajit_reader SYSTEM PRIVATE ${headers})
+
 add_library(vmscope_embed_luajit STATIC $<TARGET_OBJECTS:luajit_objects>)
 target_link_libraries(vmscope_embed_luajit PUBLIC vmscope::static)
 target_include_directories(vmscope_embed_luajit SYSTEM INTERFACE $<BUILD_INTERFACE:${headers}>)

@@ -43,7 +43,7 @@ static snapshot *take(dump *self, target *process, GArray *runtimes) {
 
 static void show(dump *self, target *process, GArray *runtimes) {
     g_autoptr(snapshot) taken = take(self, process, runtimes);
-    if (taken->cycles->len) {
+    if (taken->cycles->len && !os_threads_stood_still(&taken->threads)) {
         g_autoptr(snapshot) later = take(self, process, runtimes);
         snapshot_confirm_cycles(taken, later);
     }

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
+#include <sys/xattr.h>
 
 /* The kernel prints an address as words of eight digits, and then ":PORT". */
 static char *endpoint_of(const char *text) {
@@ -21,23 +22,34 @@ static char *endpoint_of(const char *text) {
                            text[digits] ? strtoul(text + digits + 1, NULL, 16) : 0);
 }
 
-/* By the link of a socket's descriptor, such as "socket:[123]". */
-static GHashTable *list_sockets(int pid) {
-    GHashTable *sockets = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    for (int is_six = 0; is_six < 2; is_six++) {
-        g_autofree char *table = target_proc_file(pid, is_six ? "net/tcp6" : "net/tcp");
-        for (char *rest = table, *line; (line = strsep(&rest, "\n"));) {
-            char local[64], remote[64], inode[32];
-            if (sscanf(line, "%*s %63s %63s %*s %*s %*s %*s %*s %*s %31s", local, remote, inode) <
-                3)
-                continue;
-            bool listens = g_str_has_suffix(remote, ":0000");
-            g_autofree char *endpoint = endpoint_of(listens ? local : remote);
-            g_hash_table_insert(sockets, g_strdup_printf("socket:[%s]", inode),
-                                g_strdup_printf("TCP %s %s", listens ? "on" : "to", endpoint));
-        }
+/* Adds each socket under the link of its descriptors, such as "socket:[123]". */
+static void list_sockets(const target *process, const char *file) {
+    g_autofree char *table = target_proc_file(process->pid, "net/%s", file);
+    for (char *rest = table, *line; (line = strsep(&rest, "\n"));) {
+        char local[64], remote[64], inode[32];
+        if (sscanf(line, "%*s %63s %63s %*s %*s %*s %*s %*s %*s %31s", local, remote, inode) < 3)
+            continue;
+        bool listens = g_str_has_suffix(remote, ":0000");
+        g_autofree char *endpoint = endpoint_of(listens ? local : remote);
+        g_hash_table_insert(process->sockets, g_strdup_printf("socket:[%s]", inode),
+                            g_strdup_printf("TCP %s %s", listens ? "on" : "to", endpoint));
     }
-    return sockets;
+}
+
+/* The kernel takes milliseconds for a table, so only the one that is needed is read, and once. */
+static const char *socket_name(target *process, const char *path, const char *link) {
+    char protocol[16] = "";
+    getxattr(path, "system.sockprotoname", protocol, sizeof protocol - 1);
+    const char *file = !strcmp(protocol, "TCP")     ? "tcp"
+                       : !strcmp(protocol, "TCPv6") ? "tcp6"
+                                                    : NULL;
+    if (!file)
+        return NULL;
+    if (!process->sockets)
+        process->sockets = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    if (g_hash_table_insert(process->sockets, g_strdup(file), NULL))
+        list_sockets(process, file);
+    return g_hash_table_lookup(process->sockets, link);
 }
 
 char *descriptor_name(target *process, int descriptor) {
@@ -45,9 +57,8 @@ char *descriptor_name(target *process, int descriptor) {
     g_autofree char *link = g_file_read_link(path, NULL);
     if (!link)
         return g_strdup_printf("descriptor %d", descriptor);
-    if (g_str_has_prefix(link, "socket:") && !process->sockets)
-        process->sockets = list_sockets(process->pid);
-    const char *socket = process->sockets ? g_hash_table_lookup(process->sockets, link) : NULL;
+    const char *socket =
+        g_str_has_prefix(link, "socket:") ? socket_name(process, path, link) : NULL;
     return g_strdup_printf("descriptor %d (%s)", descriptor, socket ? socket : link);
 }
 

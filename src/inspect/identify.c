@@ -8,13 +8,14 @@ static target_module *program_of(target *process) {
     return &g_array_index(process->modules, target_module, 0);
 }
 
-static uint64_t find_symbol(target *process, const char *name, found_runtime *found) {
+static uint64_t find_symbol(target *process, const char *name, bool is_thorough,
+                            found_runtime *found) {
     uint64_t address = target_symbol(process, name, &found->module);
     found->is_exported = address;
     if (address)
         return address;
-    found->module = program_of(process);
-    return target_symbol_in(process, found->module, name);
+    found->module = is_thorough ? program_of(process) : NULL;
+    return is_thorough ? target_symbol_in(process, found->module, name) : 0;
 }
 
 /* Finds `prefix` with a digit after it in the module's file, and gives the version there. */
@@ -34,11 +35,11 @@ static bool find_version(target *process, target_module *module, const char *pre
     return false;
 }
 
-static bool find_python(target *process, found_runtime *found) {
-    uint64_t state = find_symbol(process, "_PyRuntime", found), version = 0;
+static bool find_python(target *process, bool is_thorough, found_runtime *found) {
+    uint64_t state = find_symbol(process, "_PyRuntime", is_thorough, found), version = 0;
     if (!state)
         return false;
-    if (!target_read(process, &version, find_symbol(process, "Py_Version", &(found_runtime){0}),
+    if (!target_read(process, &version, target_symbol_in(process, found->module, "Py_Version"),
                      sizeof version)) {
         g_strlcpy(found->abi, "3", sizeof found->abi);
         g_strlcpy(found->title, "Python before 3.11", sizeof found->title);
@@ -54,10 +55,10 @@ static bool find_python(target *process, found_runtime *found) {
     return true;
 }
 
-static bool find_ruby(target *process, found_runtime *found) {
+static bool find_ruby(target *process, bool is_thorough, found_runtime *found) {
     int api[2];
     char version[16] = "";
-    uint64_t address = find_symbol(process, "ruby_api_version", found);
+    uint64_t address = find_symbol(process, "ruby_api_version", is_thorough, found);
     if (!address || !target_read(process, api, address, sizeof api))
         return false;
     target_read_some(process, version, target_symbol_in(process, found->module, "ruby_version"),
@@ -69,10 +70,12 @@ static bool find_ruby(target *process, found_runtime *found) {
 }
 
 /* Without symbols, a Lua still shows by the text of its version. */
-static bool find_luajit(target *process, found_runtime *found) {
+static bool find_luajit(target *process, bool is_thorough, found_runtime *found) {
     unsigned version[3];
     size_t size = 0;
-    if (!find_symbol(process, "luaJIT_setmode", found)) {
+    if (!find_symbol(process, "luaJIT_setmode", is_thorough, found)) {
+        if (!is_thorough)
+            return false;
         /* Programs that only mention LuaJIT lack its table of events. */
         const char *bytes = target_module_bytes(process, found->module, &size);
         static const char events[] = "_VMEVENTS";
@@ -86,9 +89,10 @@ static bool find_luajit(target *process, found_runtime *found) {
     return true;
 }
 
-static bool find_lua(target *process, found_runtime *found) {
+static bool find_lua(target *process, bool is_thorough, found_runtime *found) {
     unsigned version[3];
-    find_symbol(process, "lua_gettop", found);
+    if (!find_symbol(process, "lua_gettop", is_thorough, found) && !is_thorough)
+        return false;
     if (!find_version(process, found->module, "$LuaVersion: Lua ", version) &&
         !find_version(process, found->module, "$Lua: Lua ", version))
         return false;
@@ -100,14 +104,16 @@ static bool find_lua(target *process, found_runtime *found) {
 GArray *identify_runtimes(target *process) {
     static const struct {
         const char *name;
-        bool (*find)(target *process, found_runtime *found);
+        bool (*find)(target *process, bool is_thorough, found_runtime *found);
     } finders[] = {
         {"python", find_python}, {"ruby", find_ruby}, {"luajit", find_luajit}, {"lua", find_lua}};
     GArray *all = g_array_new(FALSE, FALSE, sizeof(found_runtime));
-    for (size_t i = 0; process->modules->len && i < G_N_ELEMENTS(finders); i++) {
-        found_runtime found = {.name = finders[i].name};
-        if (finders[i].find(process, &found))
-            g_array_append_val(all, found);
-    }
+    /* To look past the exports means reading the whole program, so that is the last resort. */
+    for (int is_thorough = 0; is_thorough < 2 && process->modules->len && !all->len; is_thorough++)
+        for (size_t i = 0; i < G_N_ELEMENTS(finders); i++) {
+            found_runtime found = {.name = finders[i].name};
+            if (finders[i].find(process, is_thorough, &found))
+                g_array_append_val(all, found);
+        }
     return all;
 }

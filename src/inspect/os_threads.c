@@ -19,6 +19,8 @@ static bool read_status(const target *process, os_thread *thread) {
     const char *name = field_of(status, "Name:\t");
     g_snprintf(thread->name, sizeof thread->name, "%.*s", (int)strcspn(name, "\n"), name);
     thread->state = *field_of(status, "\nState:\t");
+    thread->switches = strtoull(field_of(status, "\nvoluntary_ctxt_switches:"), NULL, 10) +
+                       strtoull(field_of(status, "\nnonvoluntary_ctxt_switches:"), NULL, 10);
     /* It has an id in each namespace, and the innermost is last. */
     thread->own_id = thread->seen.id;
     for (char *at = (char *)field_of(status, "\nNSpid:"); *at == '\t';)
@@ -65,6 +67,16 @@ os_threads os_threads_list(target *process) {
         g_array_append_val(threads.all, thread);
     }
     return threads;
+}
+
+bool os_threads_stood_still(const os_threads *threads) {
+    for (guint i = 0; i < threads->all->len; i++) {
+        os_thread before = g_array_index(threads->all, os_thread, i), now = before;
+        if (!read_status(threads->process, &now) || now.state == 'R' || !now.switches ||
+            now.switches != before.switches)
+            return false;
+    }
+    return true;
 }
 
 /* glibc tells debuggers where the id is, in three numbers of which the offset is the last. */

@@ -12,8 +12,9 @@ typedef struct os_thread {
     vmd_os_thread seen;
     int own_id; /* Inside the process's namespace. */
     char name[16];
-    char state; /* As `ps` shows it. */
-    long call;  /* The system call that it is in. */
+    char state;        /* As `ps` shows it. */
+    uint64_t switches; /* How often it has left a core. */
+    long call;         /* The system call that it is in. */
     uint64_t arguments[6];
     uint64_t sp, pc; /* 0 while it runs. */
 } os_thread;
@@ -25,6 +26,9 @@ typedef struct os_threads {
 } os_threads;
 
 os_threads os_threads_list(target *process);
+
+/* True if no thread has run since they were listed. */
+bool os_threads_stood_still(const os_threads *threads);
 
 /* The functions of vmd_host. */
 os_thread *os_threads_find(os_threads *threads, uint64_t pthread, int own_id);

@@ -18,9 +18,17 @@ char *target_proc_file(int pid, const char *format, ...) {
     g_autofree char *name = g_strdup_vprintf(format, arguments);
     va_end(arguments);
     g_autofree char *path = g_strdup_printf("/proc/%d/%s", pid, name);
-    char *text = NULL;
-    g_file_get_contents(path, &text, NULL, NULL);
-    return text;
+    /* g_file_get_contents takes twice the system calls, and this is done for every thread. */
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return NULL;
+    GString *text = g_string_new(NULL);
+    char part[4096];
+    ssize_t size;
+    while ((size = read(file, part, sizeof part)) > 0)
+        g_string_append_len(text, part, size);
+    close(file);
+    return g_string_free(text, size < 0);
 }
 
 static char *command_of(int pid) {
@@ -160,31 +168,4 @@ int target_open_file(const target *process, const char *path) {
         !fstat(found, &status) && S_ISREG(status.st_mode) ? open(again, O_RDONLY | O_CLOEXEC) : -1;
     close(found);
     return file;
-}
-
-typedef struct kinship {
-    int pid, parent;
-} kinship;
-
-GArray *target_workers(int pid) {
-    g_autoptr(GArray) all = g_array_new(FALSE, FALSE, sizeof(kinship));
-    g_autoptr(GDir) folder = g_dir_open("/proc", 0, NULL);
-    for (const char *name; folder && (name = g_dir_read_name(folder));) {
-        kinship each = {(int)strtol(name, NULL, 10), 0};
-        g_autofree char *text = each.pid ? target_proc_file(each.pid, "stat") : NULL;
-        /* The state and the parent follow the name, which may hold any character. */
-        const char *after_name = text ? strrchr(text, ')') : NULL;
-        if (!after_name || strlen(after_name) < 4 || each.pid == getpid() || each.pid == pid)
-            continue;
-        each.parent = (int)strtol(after_name + 4, NULL, 10);
-        g_array_append_val(all, each);
-    }
-    GArray *workers = g_array_new(FALSE, FALSE, sizeof(int));
-    for (guint next = 0;; pid = g_array_index(workers, int, next++)) {
-        for (guint i = 0; i < all->len; i++)
-            if (g_array_index(all, kinship, i).parent == pid)
-                g_array_append_val(workers, g_array_index(all, kinship, i).pid);
-        if (next == workers->len)
-            return workers;
-    }
 }

@@ -85,7 +85,7 @@ void vmd_walk(vmd_stack *stack, vmd_walker *walk, void *context) {
     bool has_sound = false, is_steady = false;
     size_t frames = 0;
     for (int walks = 0; !is_steady && walks < MOST_WALKS && frames < MOST_WALKED_FRAMES; walks++) {
-        if (thread || walks)
+        if (walks || (thread && thread->is_running))
             vmd->forget(vmd);
         walked = (vmd_list){0};
         bool is_sound = walk(context);
@@ -104,7 +104,7 @@ void vmd_walk(vmd_stack *stack, vmd_walker *walk, void *context) {
             break;
     }
     if (!has_sound)
-        stack->caveat = "the rest of the stack could not be read";
+        stack->caveat = "the stack could not be read whole";
     else if (stack->depth == VMD_MOST_FRAMES)
         stack->caveat = "frames past 20,000 are left out";
     else if (!is_steady)

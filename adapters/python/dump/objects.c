@@ -7,6 +7,15 @@ enum { MOST_ITEMS = 1 << 22, MOST_BYTES = 1 << 24, MOST_BASES = 64, NAME_SIZE = 
 /* text.c tries this type first. No object of another process has it, so it goes by their flags. */
 PyTypeObject PyUnicode_Type;
 
+typedef struct known_name {
+    uintptr_t address;
+    const char *name;
+} known_name;
+
+static known_name type_names[251];
+
+void objects_forget(void) { memset(type_names, 0, sizeof type_names); }
+
 const char *c_string_at(uintptr_t address) {
     char text[NAME_SIZE];
     return text_read_c(text, sizeof text, (const char *)address, vmd_read) ? vmd->keep(vmd, text)
@@ -14,7 +23,11 @@ const char *c_string_at(uintptr_t address) {
 }
 
 const char *name_of_type(py_object type) {
-    return c_string_at(VMD_FIELD(type, PyTypeObject, tp_name));
+    uintptr_t address = VMD_FIELD(type, PyTypeObject, tp_name);
+    known_name *known = &type_names[address % (sizeof type_names / sizeof *type_names)];
+    if (known->address != address)
+        *known = (known_name){address, c_string_at(address)};
+    return known->name;
 }
 
 bool has_type(py_object object, const char *names) {

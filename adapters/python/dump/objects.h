@@ -18,6 +18,9 @@ typedef uintptr_t py_object;
 
 static inline py_object type_of(py_object object) { return VMD_FIELD(object, PyObject, ob_type); }
 
+/* Must come before each process is read. */
+void objects_forget(void);
+
 const char *name_of_type(py_object type);
 bool has_type(py_object object, const char *names);
 

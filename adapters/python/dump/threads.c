@@ -115,6 +115,7 @@ static void read_interpreter(uintptr_t runtime, uintptr_t interpreter, const pla
 }
 
 const char *vmd_read_runtime(void) {
+    objects_forget();
     uintptr_t runtime = vmd->symbol(vmd, "_PyRuntime");
     places at = places_in(runtime);
     uintptr_t interpreter = vmd_word(runtime, at.interpreters);
