@@ -32,7 +32,10 @@ function(vmscope_add_reader target folder)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/adapters/common
                              ${PROJECT_SOURCE_DIR}/include)
   target_compile_options(${target} PRIVATE -fno-strict-aliasing)
-  if(NOT VMSCOPE_SANITIZE)
+  if(VMSCOPE_SANITIZE)
+    # Its pointers are another process's, and are computed but never followed.
+    target_compile_options(${target} PRIVATE -fno-sanitize=alignment,null,pointer-overflow)
+  else()
     target_link_options(${target} PRIVATE -Wl,-z,defs)
   endif()
   set_target_properties(${target} PROPERTIES PREFIX "" SUFFIX "" OUTPUT_NAME reader.so

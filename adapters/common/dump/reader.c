@@ -4,8 +4,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
-enum { MOST_WALKS = 40, MOST_WALKED_FRAMES = 100000 };
+enum { MOST_WALKS = 40, PATIENCE_MS = 100 };
 
 vmd_host *vmd;
 
@@ -80,18 +81,23 @@ static bool walked_the_same(const vmd_stack *stack) {
     return is_same;
 }
 
+static int64_t now_ms(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
 void vmd_walk(vmd_stack *stack, vmd_walker *walk, void *context) {
     const vmd_os_thread *thread = stack->os_thread;
     bool has_sound = false, is_steady = false;
-    size_t frames = 0;
-    for (int walks = 0; !is_steady && walks < MOST_WALKS && frames < MOST_WALKED_FRAMES; walks++) {
+    int64_t deadline = now_ms() + PATIENCE_MS;
+    for (int walks = 0; !is_steady && walks < MOST_WALKS; walks++) {
         if (walks || (thread && thread->is_running))
             vmd->forget(vmd);
         walked = (vmd_list){0};
         bool is_sound = walk(context);
         bool stood_still = !thread || vmd->look_again(vmd, thread);
         is_steady = is_sound && (stood_still || (has_sound && walked_the_same(stack)));
-        frames += walked.count;
         if (is_sound || !has_sound) {
             free((void *)stack->frames);
             stack->frames = walked.items;
@@ -100,7 +106,7 @@ void vmd_walk(vmd_stack *stack, vmd_walker *walk, void *context) {
             free(walked.items);
         }
         has_sound |= is_sound;
-        if (!is_sound && stood_still && walks > 1)
+        if (walks > 1 && ((!is_sound && stood_still) || now_ms() > deadline))
             break;
     }
     if (!has_sound)
