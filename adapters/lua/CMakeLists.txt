@@ -12,7 +12,7 @@ if(NOT interpreters)
 endif()
 file(GLOB sources CONFIGURE_DEPENDS *.c ../common/lua/*.c)
 file(GLOB reader_sources CONFIGURE_DEPENDS dump/*.c layout.c ../common/lua/dump/*.c
-     ../common/lua/lexer.c ../common/lua/outline.c)
+     ../common/lua/labels.c ../common/lua/lexer.c ../common/lua/outline.c)
 
 # Sets `result` to the folder beside `interpreter` that has the headers of `version`.
 function(find_lua_headers interpreter version result)

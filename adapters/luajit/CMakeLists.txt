@@ -37,7 +37,7 @@ vmscope_add_adapter_file(../common/lua/boot.lua lua/boot.lua)
 vmscope_add_adapter(vmscope_luajit luajit/2.1 vmscope.so $<TARGET_OBJECTS:luajit_objects>)
 
 file(GLOB reader_sources CONFIGURE_DEPENDS dump/*.c stack.c snapshots.c ../common/lua/dump/*.c
-     ../common/lua/lexer.c ../common/lua/outline.c)
+     ../common/lua/labels.c ../common/lua/lexer.c ../common/lua/outline.c)
 vmscope_add_reader(luajit_reader luajit/2.1 ${reader_sources})
 target_include_directories(luajit_reader SYSTEM PRIVATE ${headers})
 
