@@ -8,6 +8,7 @@
 #include "recording.h"
 #include "regions.h"
 #include "resumes.h"
+#include "session.h"
 #include "sightings.h"
 #include "threads.h"
 #include "turns.h"
@@ -57,13 +58,17 @@ static void notice_loop(vmj_state *state, lua_State *L) {
     vmj_turns_catch_up(state, L);
 }
 
-/* A host adds its own modules after the libraries have been opened, and then requires its first. */
+/* A host adds its own modules after the libraries have been opened, and requires others as it goes.
+ */
 void vml_runtime_required(lua_State *L, bool has_loop) {
     vmj_state *state = vmj_state_of(L);
-    if (!state || (!has_loop && (state->tasks.has_loop || !vml_modules_have_loop(L))))
+    if (!state)
+        return;
+    bool is_new_nginx = state->is_guest && !state->nginx.is_active && vmj_nginx_owns(L);
+    if (!has_loop && !is_new_nginx && (state->tasks.has_loop || !vml_modules_have_loop(L)))
         return;
     vmj_threads_follow(state);
-    if (state->is_guest)
+    if (is_new_nginx)
         vmj_nginx_start(state, L);
     learn_modules(state, L);
     notice_loop(state, L);
@@ -175,7 +180,7 @@ vms_status vml_runtime_stop(lua_State *L) {
     if (is_live && vmj_recording_has_others())
         vmj_objects_disown(state->thread, state->global);
     vmj_threads_stop(state);
-    bool is_closing = state->global->hook_flags & VMJ_HOOK_FINALISING;
+    bool is_closing = vml_session_is_closing(L);
     vms_status status =
         vmj_recording_leave(state->recording, state->is_adopted && is_closing && !is_live);
     vms_thread_end(state->thread);

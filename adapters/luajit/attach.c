@@ -39,13 +39,18 @@ static int leave_and_join(lua_State *L) {
     vmj_state *state = vmj_state_of(L);
     if (state && state->is_attached && state->recording != attached) {
         bool watched_builtins = state->watches_builtins;
-        vml_session_stop(L);
+        vml_session_end_attach(L);
         if (watched_builtins)
             vmj_builtins_restore(L);
     }
     if (!await_opening()) {
         vmj_doorbell_ring(vmj_coroutine_of(L)->global);
-    } else if (vmj_attach_is_on && !vmj_state_of(L) && vml_session_start(L, &request) == VMS_OK) {
+    } else if (vmj_attach_is_on && !vmj_state_of(L)) {
+        vml_session_for_attach(L);
+        if (vml_session_start(L, &request) != VMS_OK) {
+            vml_session_end_attach(L);
+            return 0;
+        }
         state = vmj_state_of(L);
         state->is_attached = true;
         /* The recording may have ended meanwhile, with no word to this state. */
