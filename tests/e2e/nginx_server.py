@@ -7,7 +7,7 @@ import signal
 import socket
 import subprocess
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -44,6 +44,7 @@ http {{
 class Server:
     process: subprocess.Popen[bytes]
     port: int
+    master: int
 
     def get(self, path: str) -> tuple[int, bytes]:
         connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=60)
@@ -60,11 +61,17 @@ def free_port() -> int:
 
 @contextlib.contextmanager
 def serve(
-    folder: Path, locations: str, options: str | None, workers: int = 1, user: str = "root"
+    folder: Path,
+    locations: str,
+    options: str | None,
+    workers: int = 1,
+    user: str = "root",
+    before: Sequence[str | Path] = (),
 ) -> Iterator[Server]:
     """Serves `folder`/app.lua. It records to nginx.vms there, unless `options` is None.
 
     Under root, workers become `user`. Another user may be unable to read the source, for its names.
+    `before` is a command that runs nginx.
     """
     port = free_port()
     start = f'require("vmscope").start {{output = "{folder}/nginx.vms", {options}}}'
@@ -82,14 +89,18 @@ def serve(
         )
     )
     command = [f"{NGINX}/sbin/nginx", "-p", str(folder), "-c", "nginx.conf", "-e", "error.log"]
-    libraries = {"LD_LIBRARY_PATH": f"{NGINX}/lib/x86_64-linux-gnu"}
-    with subprocess.Popen(command, env=os.environ | libraries) as process:
+    libraries = {
+        "LD_LIBRARY_PATH": f"{NGINX}/lib/x86_64-linux-gnu",
+        "LUA_PATH": f"{NGINX}/share/luajit-2.1.0-beta3/?.lua",
+    }
+    pid_file = folder / "nginx.pid"
+    with subprocess.Popen([*before, *command], env=os.environ | libraries) as process:
         try:
-            while not (folder / "nginx.pid").exists():
+            while not (pid_file.exists() and pid_file.read_text()):
                 if process.poll() is not None:
                     raise RuntimeError((folder / "error.log").read_text())
                 time.sleep(0.01)
-            yield Server(process, port)
+            yield Server(process, port, int(pid_file.read_text()))
         finally:
             process.send_signal(signal.SIGTERM)
     if process.returncode:

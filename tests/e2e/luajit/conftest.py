@@ -1,3 +1,5 @@
+import shutil
+import tempfile
 import textwrap
 from dataclasses import dataclass
 from pathlib import Path
@@ -61,3 +63,20 @@ class LuaJit:
 @pytest.fixture(params=LUAJITS)
 def luajit(request, tmp_path):
     return LuaJit(LUAJITS[request.param], tmp_path)
+
+
+@pytest.fixture(scope="session")
+def states_host(tmp_path_factory):
+    """states.c, built. It runs in its own folder."""
+    folder, sources = tmp_path_factory.mktemp("states"), Path(__file__).parent
+    shutil.copy(sources / "states.lua", folder)
+    execute("cc", sources / "states.c", "-pthread", "-lluajit-5.1", "-o", folder / "states")
+    return folder / "states"
+
+
+@pytest.fixture
+def public_folder():
+    """A folder that another user can read, as pytest's own are not."""
+    with tempfile.TemporaryDirectory() as name:
+        Path(name).chmod(0o755)
+        yield Path(name)
