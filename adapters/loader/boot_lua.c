@@ -1,6 +1,5 @@
 /* The `lua` and `luajit` commands are given boot.lua as their LUA_INIT. */
 #include <limits.h>
-#include <link.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
@@ -24,42 +23,6 @@ static const char *offer_boot_script(const void *caller) {
                                                                                          : NULL;
 }
 
-typedef struct text_search {
-    const void *inside;
-    const char *text;
-    bool found;
-} text_search;
-
-/* AddressSanitizer would take memmem across a program's constants for an overflow. */
-static bool has_text(const char *bytes, size_t size, const char *text) {
-    for (size_t at = 0; at < size; at++)
-        for (size_t i = 0; at + i < size && bytes[at + i] == text[i]; i++)
-            if (!text[i + 1])
-                return true;
-    return false;
-}
-
-static int search_object(struct dl_phdr_info *object, size_t size, void *context) {
-    (void)size;
-    text_search *search = context;
-    const ElfW(Phdr) *first = object->dlpi_phdr, *end = first + object->dlpi_phnum, *part;
-    bool is_wanted = false;
-    for (part = first; part < end; part++)
-        is_wanted |= part->p_type == PT_LOAD &&
-                     (ElfW(Addr))search->inside - object->dlpi_addr - part->p_vaddr < part->p_memsz;
-    for (part = first; is_wanted && !search->found && part < end; part++)
-        if (part->p_type == PT_LOAD && (part->p_flags & (PF_R | PF_W)) == PF_R)
-            search->found = has_text((const char *)(object->dlpi_addr + part->p_vaddr),
-                                     part->p_filesz, search->text);
-    return is_wanted;
-}
-
-static bool object_has_text(const void *inside, const char *text) {
-    text_search search = {inside, text, false};
-    dl_iterate_phdr(search_object, &search);
-    return search.found;
-}
-
 /* Every Lua reads LUA_PATH as it opens its package library, so that shows one without symbols. A
  * program that has linked the recorder as well needs no help from the loader. */
 static void report_if_hidden(const void *caller) {
@@ -68,8 +31,8 @@ static void report_if_hidden(const void *caller) {
     loader_runtime runtime;
     if (reported || atomic_exchange(&examined, caller) == caller ||
         loader_identify_as(LOADER_LUA, caller, &runtime) ||
-        !object_has_text(caller, "no field package.preload[") ||
-        object_has_text(caller, "VMSCOPE_RUN") || atomic_exchange(&reported, true))
+        !loader_object_has_text(caller, "no field package.preload[") ||
+        loader_object_has_text(caller, "VMSCOPE_RUN") || atomic_exchange(&reported, true))
         return;
     loader_missed("%s", program_hidden_lua);
 }

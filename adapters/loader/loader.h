@@ -33,6 +33,9 @@ void *loader_symbol(const void *caller, const char *name);
 /* True if the object that `caller` is in has the definition of `name` itself. */
 bool loader_object_defines(const void *caller, const char *name);
 
+/* True if the constants of the object that `inside` is in have `text`. It reads them all. */
+bool loader_object_has_text(const void *inside, const char *text);
+
 typedef enum loader_language {
     LOADER_LUA,
     LOADER_LUAJIT,

@@ -1,0 +1,48 @@
+/* Recognises code that exports nothing, by the texts that it has. */
+#include <link.h>
+#include <stdint.h>
+
+#include "loader.h"
+
+typedef struct text_search {
+    uintptr_t inside;
+    const char *text;
+    bool found;
+} text_search;
+
+/* AddressSanitizer would take memmem across a program's constants for an overflow. */
+static bool has_text(const char *bytes, size_t size, const char *text) {
+    for (size_t at = 0; at < size; at++)
+        for (size_t i = 0; at + i < size && bytes[at + i] == text[i]; i++)
+            if (!text[i + 1])
+                return true;
+    return false;
+}
+
+static bool holds(const struct dl_phdr_info *object, const ElfW(Phdr) * part, uintptr_t address) {
+    return part->p_type == PT_LOAD && address - object->dlpi_addr - part->p_vaddr < part->p_memsz;
+}
+
+static int search_object(struct dl_phdr_info *object, size_t size, void *context) {
+    (void)size;
+    text_search *search = context;
+    const ElfW(Phdr) *first = object->dlpi_phdr, *end = first + object->dlpi_phnum, *part;
+    bool is_wanted = false;
+    uintptr_t constant = 0; /* Linkers put the index of the unwinding tables beside constants. */
+    for (part = first; part < end; part++) {
+        is_wanted |= holds(object, part, search->inside);
+        if (part->p_type == PT_GNU_EH_FRAME)
+            constant = object->dlpi_addr + part->p_vaddr;
+    }
+    for (part = first; is_wanted && part < end; part++)
+        if (holds(object, part, constant))
+            search->found = has_text((const char *)(object->dlpi_addr + part->p_vaddr),
+                                     part->p_filesz, search->text);
+    return is_wanted;
+}
+
+bool loader_object_has_text(const void *inside, const char *text) {
+    text_search search = {(uintptr_t)inside, text, false};
+    dl_iterate_phdr(search_object, &search);
+    return search.found;
+}
