@@ -73,12 +73,13 @@ static bool walk_state(vml_state *state, vms_walk *walk, lua_State *running) {
 static bool runs_on(const vml_state *state, const vml_runner *runner) {
     if (!state->is_sampled || state->recording != runner->recording)
         return false;
+    bool ran_here_last = VML_LOAD(state->runner) == runner && VML_LOAD(state->runs_on);
     if (runner->is_private || state->has_private_runner || !state->global)
-        return VML_LOAD(state->runner) == runner;
+        return ran_here_last;
     const void *jump = vm_error_jump(state->main);
     if (vml_runner_has_on_stack(runner, jump))
         return true;
-    if (VML_LOAD(state->runner) != runner || !VML_LOAD(state->runs_on))
+    if (!ran_here_last)
         return false;
     if (jump)
         return VML_LOAD(state->sampler.is_off_stack);

@@ -3,7 +3,7 @@
 import hashlib
 
 import pytest
-from attaching import attached, running, wait_until_left_alone
+from attaching import attached, running, status_of, wait_until, wait_until_left_alone
 from harness import LUAS
 from lua_hosts import ACTION, LIBRARY, SCRIPT, haproxy, redis, reply_on
 
@@ -70,6 +70,7 @@ def test_a_loop_that_neither_calls_nor_allocates_is_found(tmp_path, server_file,
 
 def test_a_program_that_never_runs_is_said_to(tmp_path, server_file):
     with running(LUAS["5.4"], server_file) as program:
+        wait_until(lambda: status_of(program.pid, "State").startswith("S"), "it waits")
         with attached(tmp_path, program.pid) as profile:
             pass
         assert "No Lua code ran" in profile.summary

@@ -26,8 +26,8 @@ def use_redis(server, steps):
 
 
 def hottest(profile):
-    """The first row of the summary's list by self time."""
-    return re.search(r"\nself% .*\n(.*)", profile.report()).group(1)
+    """The first function in the summary's list by self time. A host's own time is none."""
+    return re.search(r"\nself% .*\n(?:.*\(thread\)\n)?(.*)", profile.report()).group(1)
 
 
 @pytest.mark.statistical

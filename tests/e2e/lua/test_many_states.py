@@ -3,7 +3,7 @@
 from functools import reduce
 
 import pytest
-from harness import BUILD, execute, record
+from harness import BUILD, LUAJITS, LUAS, execute, record
 
 SOURCE = """
 local function slow() local h = 0 for i = 1, STEPS do h = (h * 31 + i) % 1000003 end return h end
@@ -64,7 +64,15 @@ def test_closed_states_are_one_recording_and_no_leak(tmp_path, way):
     assert 1_000_000 <= profile.value(last) < 3_000_000
 
 
-def test_each_plugin_reaches_its_own_version_of_lua(tmp_path):
+@pytest.mark.parametrize("command", [LUAS["5.4"], LUAJITS["debian"]])
+def test_a_lua_that_ignores_its_variables_is_recorded(tmp_path, command):
+    words = [command, "-E", "-e", "local function f() end f() f()"]
+    profile = record(tmp_path, words, "--record", "calls", env={"LUA_INIT": "print('init')"})
+    assert (profile.run.stdout, profile.of("f")) == ("", 2)
+
+
+@pytest.mark.parametrize("is_opened_late", [False, True])
+def test_each_plugin_reaches_its_own_version_of_lua(tmp_path, is_opened_late):
     (tmp_path / "plugin.c").write_text(
         """#include <lauxlib.h>
         #include <lualib.h>
@@ -75,11 +83,16 @@ def test_each_plugin_reaches_its_own_version_of_lua(tmp_path):
             lua_close(L);
         }"""
     )
-    (tmp_path / "main.c").write_text("void a(void), b(void); int main(void) { a(); b(); }")
+    (tmp_path / "main.c").write_text(
+        """#include <dlfcn.h>
+        #define RUN(name) ((void (*)(void))dlsym(dlopen("./" name ".so", RTLD_NOW), name))()
+        int main(void) { RUN("a"); RUN("b"); }"""
+    )
     for name, lua in ("a", "lua5.3"), ("b", "lua5.1"):
         options = f"-shared -fPIC -DRUN={name} -I/usr/include/{lua} plugin.c -l{lua} -o {name}.so"
         execute("cc", *options.split(), cwd=tmp_path)
-    execute("cc", "main.c", "./a.so", "./b.so", cwd=tmp_path)
+    linked = [] if is_opened_late else ["-Wl,--no-as-needed", "./a.so", "./b.so"]
+    execute("cc", "main.c", *linked, cwd=tmp_path)
     profile = record(tmp_path, ["./a.out"], "--record", "calls")
     assert profile.run.stdout == "Lua 5.3\nLua 5.1\n"
     assert profile.of("hello") == 1
