@@ -6,7 +6,9 @@ import socket
 
 import lua_hosts
 import nginx_server
-from dumping import check_dump, dumps, eventually, functions, started
+import pytest
+from dumping import PROGRAMS, check_dump, dumps, eventually, functions, started
+from harness import execute
 
 
 def test_nginx_shows_the_requests_that_wait_in_its_worker(tmp_path):
@@ -92,3 +94,16 @@ def test_haproxy_shows_an_action_that_sleeps(tmp_path):
     with lua_hosts.haproxy(tmp_path, source) as host, host.connect() as client:
         client.sendall(b"GET / HTTP/1.0\r\n\r\n")
         check_dump(host.process.pid, check)
+
+
+@pytest.mark.parametrize("headers, library", [("lua5.4", "lua5.4"), ("luajit-2.1", "luajit-5.1")])
+def test_a_host_that_is_linked_statically_and_stripped_is_read(headers, library, tmp_path):
+    def check(dump):
+        thread, idle = dump.stacks
+        assert functions(thread) == ["io.read", "ask", "(main chunk)"]
+        assert idle["state"] == "idle"
+
+    flags = ["-s", f"-I/usr/include/{headers}", f"-l:lib{library}.a", "-lm"]
+    execute("cc", PROGRAMS / "host.c", *flags, "-o", tmp_path / "host")
+    with started(tmp_path / "host") as process:
+        check_dump(process.pid, check)

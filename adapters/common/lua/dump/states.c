@@ -22,12 +22,22 @@ static void add_once(vmd_list *addresses, uintptr_t address) {
         VMD_ADD(addresses, uintptr_t) = address;
 }
 
-/* A state that runs is on a machine stack, however large the heap is. */
-static void find_running(void *states, uintptr_t address, const uintptr_t *words, size_t count) {
-    (void)address;
-    for (size_t i = 0; i < count; i++)
-        if (words[i] % sizeof *words == 0)
-            add_once(states, vm_state_of(words[i]));
+typedef struct stack_search {
+    vmd_list *states, *threads;
+} stack_search;
+
+/* A state that runs is on a machine stack, however large the heap is. So is one that ran a moment
+ * ago, whose thread may be in it again by the time of the walk. */
+static void find_running(void *context, uintptr_t address, const uintptr_t *words, size_t count) {
+    const stack_search *search = context;
+    for (size_t i = 0; i < count; i++) {
+        uintptr_t state = words[i] % sizeof *words ? 0 : vm_state_of(words[i]);
+        if (!state)
+            continue;
+        add_once(search->states, state);
+        add_once(search->threads,
+                 (uintptr_t)vmd->thread_with_stack(vmd, address + i * sizeof state));
+    }
 }
 
 /* Newer objects come first. A torn list can be a loop, which comes back to the last milestone. */
@@ -108,7 +118,8 @@ static void add_thread(const vmd_os_thread *thread, vmd_list *all) {
     VMD_EACH(coroutine, inside, &walk.chain)
         VMD_EACH(coroutine, each, all)
             each->is_shown |= each->address == inside->address;
-    vmd->add(vmd, &stack);
+    if (stack.depth || stack.caveat)
+        vmd->add(vmd, &stack);
     free((void *)stack.frames);
     free(walk.chain.items);
 }
@@ -136,7 +147,7 @@ const char *vmd_read_runtime(void) {
     vmd->scan(vmd, VMD_HEAP, vm_find_states, &found);
     VMD_EACH(uintptr_t, each, &found)
         add_once(&states, *each);
-    vmd->scan(vmd, VMD_STACKS, find_running, &states);
+    vmd->scan(vmd, VMD_STACKS, find_running, &(stack_search){&states, &threads});
     VMD_EACH(uintptr_t, each, &states)
         list_coroutines(*each, &all);
     VMD_EACH(coroutine, each, &all)
