@@ -1,6 +1,7 @@
 #include "inspect/descriptors.h"
 
 #include <arpa/inet.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -22,43 +23,46 @@ static char *endpoint_of(const char *text) {
                            text[digits] ? strtoul(text + digits + 1, NULL, 16) : 0);
 }
 
-/* Adds each socket under the link of its descriptors, such as "socket:[123]". */
-static void list_sockets(const target *process, const char *file) {
-    g_autofree char *table = target_proc_file(process->pid, "net/%s", file);
-    for (char *rest = table, *line; (line = strsep(&rest, "\n"));) {
-        char local[64], remote[64], inode[32];
-        if (sscanf(line, "%*s %63s %63s %*s %*s %*s %*s %*s %*s %31s", local, remote, inode) < 3)
+/* The kernel takes milliseconds for a table, so only the one that is needed is read, and once. */
+static const char *table_of_sockets(target *process, const char *descriptor_path) {
+    char protocol[16] = "";
+    getxattr(descriptor_path, "system.sockprotoname", protocol, sizeof protocol - 1);
+    bool is_six = !strcmp(protocol, "TCPv6");
+    if (!is_six && strcmp(protocol, "TCP") != 0)
+        return NULL;
+    if (!process->sockets[is_six])
+        process->sockets[is_six] = target_proc_file(process->pid, is_six ? "net/tcp6" : "net/tcp");
+    return process->sockets[is_six];
+}
+
+/* A line has the two ends in its second and third fields, and the inode in its tenth. */
+static char *socket_name(const char *table, uint64_t inode) {
+    g_autofree char *wanted = g_strdup_printf(" %" PRIu64 " ", inode);
+    for (const char *at = table; at && (at = strstr(at, wanted)); at++) {
+        const char *start = memrchr(table, '\n', at - table);
+        g_autofree char *line = start ? g_strndup(start, at - start + strlen(wanted)) : NULL;
+        char local[64], remote[64], found[32];
+        if (!line ||
+            sscanf(line, "%*s %63s %63s %*s %*s %*s %*s %*s %*s %31s", local, remote, found) < 3 ||
+            strtoull(found, NULL, 10) != inode)
             continue;
         bool listens = g_str_has_suffix(remote, ":0000");
         g_autofree char *endpoint = endpoint_of(listens ? local : remote);
-        g_hash_table_insert(process->sockets, g_strdup_printf("socket:[%s]", inode),
-                            g_strdup_printf("TCP %s %s", listens ? "on" : "to", endpoint));
+        return g_strdup_printf("TCP %s %s", listens ? "on" : "to", endpoint);
     }
-}
-
-/* The kernel takes milliseconds for a table, so only the one that is needed is read, and once. */
-static const char *socket_name(target *process, const char *path, const char *link) {
-    char protocol[16] = "";
-    getxattr(path, "system.sockprotoname", protocol, sizeof protocol - 1);
-    const char *file = !strcmp(protocol, "TCP")     ? "tcp"
-                       : !strcmp(protocol, "TCPv6") ? "tcp6"
-                                                    : NULL;
-    if (!file)
-        return NULL;
-    if (!process->sockets)
-        process->sockets = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    if (g_hash_table_insert(process->sockets, g_strdup(file), NULL))
-        list_sockets(process, file);
-    return g_hash_table_lookup(process->sockets, link);
+    return NULL;
 }
 
 char *descriptor_name(target *process, int descriptor) {
+    static const char socket_start[] = "socket:[";
     g_autofree char *path = g_strdup_printf("/proc/%d/fd/%d", process->pid, descriptor);
     g_autofree char *link = g_file_read_link(path, NULL);
     if (!link)
         return g_strdup_printf("descriptor %d", descriptor);
-    const char *socket =
-        g_str_has_prefix(link, "socket:") ? socket_name(process, path, link) : NULL;
+    g_autofree char *socket = g_str_has_prefix(link, socket_start)
+                                  ? socket_name(table_of_sockets(process, path),
+                                                strtoull(link + strlen(socket_start), NULL, 10))
+                                  : NULL;
     return g_strdup_printf("descriptor %d (%s)", descriptor, socket ? socket : link);
 }
 

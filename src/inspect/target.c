@@ -122,7 +122,8 @@ void target_close(target *process) {
         elf_end(g_array_index(process->modules, target_module, i).elf);
     g_array_unref(process->modules);
     g_array_unref(process->mappings);
-    g_clear_pointer(&process->sockets, g_hash_table_unref);
+    g_free(process->sockets[0]);
+    g_free(process->sockets[1]);
     g_free(process->maps_text);
     g_free(process->command);
     g_free(process);

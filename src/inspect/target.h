@@ -25,11 +25,11 @@ typedef struct target_module {
 
 typedef struct target {
     int pid;
-    char *command;       /* Its arguments, joined by spaces. Any bytes. */
-    GArray *mappings;    /* Of target_mapping, by address. */
-    GArray *modules;     /* Of target_module, with the program first. */
-    char *maps_text;     /* Holds the paths. */
-    GHashTable *sockets; /* descriptors.c fills it when it is first needed. */
+    char *command;    /* Its arguments, joined by spaces. Any bytes. */
+    GArray *mappings; /* Of target_mapping, by address. */
+    GArray *modules;  /* Of target_module, with the program first. */
+    char *maps_text;  /* Holds the paths. */
+    char *sockets[2]; /* The tables of TCP over IPv4 and IPv6, once descriptors.c needs them. */
 } target;
 
 /* The error is G_FILE_ERROR_ACCES without permission to read the process's memory, and
