@@ -135,7 +135,9 @@ void asyncio_tasks_adopt(void) {
     PyObject *objects = list_objects ? PyObject_CallNoArgs(list_objects) : NULL;
     PyErr_Clear();
     world_stop();
+    /* The thread that `vmscope attach` starts the recording on is not itself recorded. */
     py_thread *thread = threads_known(current_state());
+    thread = thread ? thread : threads_any();
     for (Py_ssize_t i = 0; thread && objects && PyList_Check(objects) && i < Py_SIZE(objects);
          i++) {
         PyObject *object = PyList_GET_ITEM(objects, i);

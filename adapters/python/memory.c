@@ -1,5 +1,6 @@
 #include "memory.h"
 
+#include "attach.h"
 #include "free_lists.h"
 #include "object_tracer.h"
 #include "own_work.h"
@@ -103,8 +104,8 @@ void memory_consider_block(void *block, size_t bytes, vms_label type) {
     memory_newest.bytes = bytes;
     memory_newest.initialised = false;
     if (VMS_UNLIKELY(!thread)) {
-        /* A thread that is attaching itself allocates for the adapter. */
-        unattributed += !world_is_held_by_caller();
+        /* In these two cases the thread allocates for the adapter. */
+        unattributed += !world_is_held_by_caller() && !attach_is_own_state(state);
         return;
     }
     if (thread->muted || !(is_chosen || vms_alloc_wanted(thread->probe, bytes)) ||

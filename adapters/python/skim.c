@@ -2,7 +2,7 @@
 
 #include "session.h"
 
-skim_state skim;
+PER_THREAD skim_state skim;
 
 static vms_map recorded;
 static uint64_t rate, random_state;

@@ -1,9 +1,10 @@
 /* With sampled allocations, passes over most blocks and frees in a few instructions, before it
- * is even known which thread is running. Needs the global lock. */
+ * is even known which thread is running. Needs the global lock, and is never started in a build
+ * that has none. The hooks still write to its state, which each thread then has for itself. */
 #ifndef VMSCOPE_PYTHON_SKIM_H
 #define VMSCOPE_PYTHON_SKIM_H
 
-#include "cpython.h"
+#include "parallel.h"
 
 enum { SKIM_FILTER_BITS = 15 };
 
@@ -15,7 +16,7 @@ typedef struct {
     uint8_t filter[1 << SKIM_FILTER_BITS]; /* How many recorded blocks have each hash. */
 } skim_state;
 
-MODULE_WIDE skim_state skim;
+MODULE_WIDE PER_THREAD skim_state skim;
 
 /* Does nothing unless allocations are sampled, at a rate that leaves any block small. */
 void skim_start(void);

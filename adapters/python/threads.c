@@ -50,8 +50,10 @@ uint32_t threads_id_of(const PyThreadState *state) {
     return id;
 }
 
-static bool take_first(void *found, vms_map_entry *entry) {
-    *(py_thread **)found = (py_thread *)entry->value;
+static bool keep_oldest(void *context, vms_map_entry *entry) {
+    vms_map_entry *oldest = context;
+    if (!oldest->value || entry->subkey < oldest->subkey)
+        *oldest = *entry;
     return true;
 }
 
@@ -62,8 +64,10 @@ py_thread *threads_any(void) {
         return thread && thread->recording == session.recording ? thread : NULL;
     }
     if (!thread) {
+        vms_map_entry oldest = {0};
         pthread_mutex_lock(&threads_lock);
-        vms_map_visit(&threads, take_first, &thread);
+        vms_map_visit(&threads, keep_oldest, &oldest);
+        thread = (py_thread *)oldest.value;
         pthread_mutex_unlock(&threads_lock);
     }
     return thread;
