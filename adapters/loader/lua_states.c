@@ -2,9 +2,8 @@
 
 #include <dlfcn.h>
 #include <errno.h>
-#include <link.h>
 #include <stdatomic.h>
-#include <string.h>
+#include <stdint.h>
 
 #include "loader.h"
 
@@ -14,11 +13,6 @@ static const char adapter_mark[] = "vmscope: this is the module in lib/vmscope/"
 enum { REMEMBERED_OBJECTS = 8 };
 
 typedef void state_taker(lua_State *L);
-
-typedef struct mark_search {
-    uintptr_t address;
-    bool is_marked;
-} mark_search;
 
 /* Threads may open the adapter at the same time, and then get the same handle. A lock here could be
  * wanted by a library's constructor, whose thread holds the lock that dlopen waits for. */
@@ -31,43 +25,19 @@ static const void *start_of_object(const void *address) {
     return address && dladdr(address, &object) ? object.dli_fbase : NULL;
 }
 
-static bool is_in_segment(const struct dl_phdr_info *object, const ElfW(Phdr) * segment,
-                          uintptr_t address) {
-    return segment->p_type == PT_LOAD &&
-           address - (object->dlpi_addr + segment->p_vaddr) < segment->p_memsz;
-}
-
-static int search_constants(struct dl_phdr_info *object, size_t size, void *context) {
-    (void)size;
-    mark_search *search = context;
-    const ElfW(Phdr) *first = object->dlpi_phdr, *end = first + object->dlpi_phnum, *each;
-    bool is_wanted = false;
-    uintptr_t constant = 0; /* Linkers put the index of the unwinding tables beside constants. */
-    for (each = first; each < end; each++) {
-        is_wanted |= is_in_segment(object, each, search->address);
-        if (each->p_type == PT_GNU_EH_FRAME)
-            constant = object->dlpi_addr + each->p_vaddr;
-    }
-    for (each = first; is_wanted && each < end; each++)
-        if (is_in_segment(object, each, constant))
-            search->is_marked = memmem((const void *)(object->dlpi_addr + each->p_vaddr),
-                                       each->p_filesz, adapter_mark, sizeof adapter_mark - 1);
-    return is_wanted;
-}
-
 bool loader_lua_has_adapter(const void *address) {
-    /* Each is an address that has been asked about, shifted up to make room for the answer. */
+    /* Each is the start of an object that has been searched, plus 1 if it has the mark. */
     static _Atomic uintptr_t answers[REMEMBERED_OBJECTS];
     static atomic_uint next;
-    mark_search search = {.address = (uintptr_t)address};
+    uintptr_t object = (uintptr_t)start_of_object(address);
     for (size_t i = 0; i < REMEMBERED_OBJECTS; i++) {
         uintptr_t answer = answers[i];
-        if (answer >> 1 == search.address)
-            return answer & 1;
+        if (answer / 2 == object / 2)
+            return answer % 2;
     }
-    dl_iterate_phdr(search_constants, &search);
-    answers[next++ % REMEMBERED_OBJECTS] = search.address << 1 | search.is_marked;
-    return search.is_marked;
+    bool is_marked = loader_object_has_text(address, adapter_mark);
+    answers[next++ % REMEMBERED_OBJECTS] = object + is_marked;
+    return is_marked;
 }
 
 /* An adapter takes Lua's functions from the global scope, so it can serve only the first Lua there.

@@ -106,12 +106,15 @@ vms_status vml_runtime_start(lua_State *L, const vml_start *start, vms_recording
     vms_status status = vml_host_join(&request, &group);
     if (status != VMS_OK)
         return status;
+    /* Until the state has a thread, the adapter's own blocks would pass for native code's. */
+    vms_blocks_mute();
     *recording = vms_active();
     vml_state *state = *recording == group->recording ? vml_state_new(L, main_thread(L)) : NULL;
     if (!state) {
         status = *recording == group->recording ? VMS_NO_MEMORY : VMS_STOPPED;
         vml_host_leave(group, false);
         vms_release(*recording);
+        vms_blocks_unmute();
         return status;
     }
     configure(state, L, group);
@@ -124,6 +127,7 @@ vms_status vml_runtime_start(lua_State *L, const vml_start *start, vms_recording
 
     vml_collector_start(state);
     vml_host_add(state, &request);
+    vms_blocks_unmute();
     catch_up(state, state->main);
     catch_up(state, L);
     if (L != state->main)

@@ -4,7 +4,7 @@ import os
 import platform
 
 import pytest
-from cli.entry import AS_ROOT, COUNT, WORK, compile_c, install, public_folder
+from cli.entry import AS_ROOT, COUNT, LUA_HOST, WORK, compile_c, install, public_folder
 from cli.every_runtime import calls_of
 from harness import LUAJITS, LUAS, PYTHONS, RUBIES, VMSCOPE, Profile, execute, record
 
@@ -155,6 +155,13 @@ def test_programs_of_other_kinds_run_as_before(tmp_path):
     ]
     script = " && ".join(["unset PYTHONPATH LUA_PATH", *map(str, steps)])
     assert_recorded_and_unchanged(tmp_path, ["sh", "-c", script, "-", *WORK["lua"]])
+
+
+def test_a_host_of_lua_that_was_built_with_address_sanitizer_is_recorded(tmp_path):
+    source = LUA_HOST.replace("print('done')", WORK["lua"][-1])
+    flags = ["-DOPEN=luaL_openlibs(L)", "-fsanitize=address", "-I/usr/include/lua5.4", "-llua5.4"]
+    command = ["setarch", "-R", compile_c(tmp_path / "host", source, *flags)]
+    assert_recorded_and_unchanged(tmp_path, command, env={"ASAN_OPTIONS": "detect_leaks=0"})
 
 
 def test_only_a_program_that_could_lead_to_a_runtime_is_entered(tmp_path):
