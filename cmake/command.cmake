@@ -2,16 +2,16 @@
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(plumbing REQUIRED IMPORTED_TARGET glib-2.0 sqlite3 zlib jansson libprotobuf-c
-  libdw)
+  libdw libelf)
 find_library(VMSCOPE_DEMANGLER iberty REQUIRED)
 
 file(GLOB_RECURSE command_sources CONFIGURE_DEPENDS
   src/read/*.c src/tables/*.c src/merge/*.c src/analyze/*.c src/export/*.c src/html/*.c src/cli/*.c
-  src/symbols/*.c)
+  src/symbols/*.c src/inspect/*.c)
 list(FILTER command_sources EXCLUDE REGEX "/main\\.c$")
 
 add_library(vmscope_command STATIC ${command_sources})
-target_include_directories(vmscope_command PUBLIC src)
+target_include_directories(vmscope_command PUBLIC src adapters/common PRIVATE adapters)
 target_link_libraries(vmscope_command PUBLIC vmscope::static PkgConfig::plumbing ${VMSCOPE_DEMANGLER} m)
 
 include(${CMAKE_CURRENT_LIST_DIR}/web.cmake)

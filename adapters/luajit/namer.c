@@ -1,5 +1,6 @@
 #include "namer.h"
 
+#include "attach.h"
 #include "events.h"
 #include "regions.h"
 #include "runtime.h"
@@ -44,7 +45,12 @@ void vmj_namer_open(vmj_namer *namer) {
 void vmj_namer_close(vmj_namer *namer) {
     vms_map_clear(&namer->ids);
     vml_scripts_close(&namer->scripts);
+}
+
+void vmj_namer_forget_symbols(void) {
+    pthread_mutex_lock(&symbols_lock);
     vms_map_clear(&symbols);
+    pthread_mutex_unlock(&symbols_lock);
 }
 
 /* A copy of the frame's source string, or NULL if that has been freed. */
@@ -121,7 +127,8 @@ static vms_fn name_script(vmj_namer *namer, const vmj_frame *frame) {
 static vms_fn name_native(const vmj_frame *frame) {
     if (frame->builtin == VMJ_C_FUNCTION) {
         lua_CFunction function = (lua_CFunction)frame->code;
-        bool own = vml_is_module_function(function) || vmj_is_event_handler(function);
+        bool own = vml_is_module_function(function) || vmj_is_event_handler(function) ||
+                   vmj_is_attach_function(function);
         return own ? 0 : name_symbol(frame->code);
     }
     char numbered[VML_NAME_SIZE];

@@ -1,22 +1,24 @@
-# One extension module for each minor version of CPython found. It serves every build of that
-# version, because it relies on no layout that changes between patch releases.
+# One extension module for each minor version of CPython found, and one for its free-threaded build.
+# It serves every patch release, because it relies on no layout that changes between those.
 
 set(VMSCOPE_PYTHON_EXECUTABLES "" CACHE STRING "Pythons to build for, in place of those found")
 
 set(pythons ${VMSCOPE_PYTHON_EXECUTABLES})
 if(NOT pythons)
-  file(GLOB pythons /usr/bin/python3 /usr/bin/python3.1[1-4] ${VMSCOPE_DEPS}/python-*/bin/python)
+  file(GLOB pythons /usr/bin/python3 /usr/bin/python3.1[1-5] /usr/bin/python3.1[45]t
+       ${VMSCOPE_DEPS}/python-*/bin/python)
   find_program(python_on_path python3 NO_CACHE)
   if(python_on_path)
     list(APPEND pythons ${python_on_path})
   endif()
 endif()
 
-foreach(file boot/sitecustomize.py vmscope/__init__.py vmscope/_vmscope.pyi vmscope/py.typed)
+foreach(file boot/start.py vmscope/__init__.py vmscope/_vmscope.pyi vmscope/py.typed)
   vmscope_add_adapter_file(${file} python/${file})
 endforeach()
 
 file(GLOB sources CONFIGURE_DEPENDS *.c)
+file(GLOB reader_sources CONFIGURE_DEPENDS dump/*.c line_table.c text.c)
 set(describe [[
 import sys, sysconfig
 print("%s;%d.%d%s;%s" % (sys.implementation.name, *sys.version_info[:2], sys.abiflags,
@@ -26,8 +28,8 @@ print("%s;%d.%d%s;%s" % (sys.implementation.name, *sys.version_info[:2], sys.abi
 foreach(python IN LISTS pythons)
   execute_process(COMMAND ${python} -I -c "${describe}" OUTPUT_VARIABLE description ERROR_QUIET)
   set(problem "")
-  if(NOT description MATCHES "^cpython;(3\\.1[1-4]);(.*)$")
-    set(problem "is not CPython 3.11 to 3.14 in its default build, with the global lock")
+  if(NOT description MATCHES "^cpython;(3\\.1[1-5]|3\\.1[45]t);(.*)$")
+    set(problem "is not CPython 3.11 to 3.15, or a free-threaded build of 3.14 or 3.15")
   elseif(NOT EXISTS "${CMAKE_MATCH_2}/Python.h")
     set(problem "has no headers in ${CMAKE_MATCH_2}; on Debian, install python3-dev")
   endif()
@@ -45,6 +47,8 @@ foreach(python IN LISTS pythons)
                         ${generated}/opcode_rows.h)
     target_include_directories(python_${CMAKE_MATCH_1} PRIVATE ${generated})
     target_include_directories(python_${CMAKE_MATCH_1} SYSTEM PRIVATE "${CMAKE_MATCH_2}")
+    vmscope_add_reader(python_${CMAKE_MATCH_1}_reader python/${CMAKE_MATCH_1} ${reader_sources})
+    target_include_directories(python_${CMAKE_MATCH_1}_reader SYSTEM PRIVATE "${CMAKE_MATCH_2}")
     # An installation is read-only, so Python would compile these at every start.
     execute_process(COMMAND ${python} -I -m compileall -q -f --invalidation-mode checked-hash
                             -s ${VMSCOPE_ADAPTER_ROOT} ${VMSCOPE_ADAPTER_ROOT}/python)

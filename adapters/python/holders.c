@@ -55,13 +55,28 @@ static int reach_unnamed(PyObject *object, void *search) {
 static uintptr_t block_of(PyObject *object) {
     const unsigned long managed = Py_TPFLAGS_MANAGED_DICT | (PYTHON_FROM(12) ? 1 << 3 : 0);
     PyTypeObject *type = Py_TYPE(object);
-    size_t words = (PyType_IS_GC(type) ? 2 : 0) + (type->tp_flags & managed ? 2 : 0);
-    return (uintptr_t)object - words * sizeof(void *);
+    size_t words = type->tp_flags & managed ? 2 : 0;
+    return (uintptr_t)object - collector_header_size(type) - words * sizeof(void *);
+}
+
+static bool is_dict(PyObject *object) {
+#if PYTHON_FROM(15)
+    return PyAnyDict_Check(object);
+#else
+    return PyDict_Check(object);
+#endif
 }
 
 static const void *buffer_of(PyObject *object) {
+    /* A list's items then come after a word for their capacity. */
+    if (FREE_THREADED && PyList_Check(object) && ((PyListObject *)object)->ob_item)
+        return ((PyListObject *)object)->ob_item - 1;
+#if PYTHON_FROM(15)
+    if (PyByteArray_Check(object))
+        return ((PyByteArrayObject *)object)->ob_bytes_object;
+#endif
     return PyList_Check(object)        ? (void *)((PyListObject *)object)->ob_item
-           : PyDict_Check(object)      ? (void *)((PyDictObject *)object)->ma_keys
+           : is_dict(object)           ? (void *)((PyDictObject *)object)->ma_keys
            : PyAnySet_Check(object)    ? (void *)((PySetObject *)object)->table
            : PyByteArray_Check(object) ? ((PyByteArrayObject *)object)->ob_bytes
                                        : NULL;
@@ -82,7 +97,7 @@ static void visit(void *context, vms_search *search, uintptr_t address) {
         reach_names(search, PyModule_GetDict(object));
     } else if (PyType_Check(object)) {
         reach_names(search, ((PyTypeObject *)object)->tp_dict);
-    } else if (PyDict_Check(object)) {
+    } else if (is_dict(object)) {
         Py_ssize_t at = 0;
         for (PyObject *key, *value; PyDict_Next(object, &at, &key, &value);) {
             vms_search_reach(search, (uintptr_t)value, HINT_NONE);
@@ -116,7 +131,7 @@ static const char *name_of_reference(PyObject *holder, PyObject *object) {
     const char *name = NULL;
     if (vms_map_get(&instance_dicts, (uintptr_t)holder, 0))
         name = name_in(holder, object);
-    if (PyDict_Check(holder) || PyList_CheckExact(holder) || PyTuple_CheckExact(holder) ||
+    if (is_dict(holder) || PyList_CheckExact(holder) || PyTuple_CheckExact(holder) ||
         PyAnySet_Check(holder))
         return name ? name : "[item]";
     if ((name = name_of_slot(holder, object)))
@@ -148,14 +163,18 @@ static void describe(void *context, const vms_link *reference, char *text, size_
 void holders_find(void) {
     static const vms_heap_graph graph = {sizeof graph, NULL, reach_roots, visit, describe};
     bool is_wanted = session.features && vms_setting_of(session.recording, VMS_SETTING_HOLDERS);
-    py_thread *thread = is_wanted ? threads_current(current_state()) : NULL;
-    if (!thread)
+    if (!is_wanted)
         return;
-    memory_settle();
-    own_work work = own_work_begin();
-    vms_holders_find(thread->own, &graph);
-    own_work_end(work);
-    vms_map_clear(&instance_dicts);
+    world_stop();
+    py_thread *thread = threads_current(current_state());
+    if (thread) {
+        memory_settle();
+        own_work work = own_work_begin();
+        vms_holders_find(thread->own, &graph);
+        own_work_end(work);
+        vms_map_clear(&instance_dicts);
+    }
+    world_resume();
 }
 
 static int find_when_asked(void *unused) {

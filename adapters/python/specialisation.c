@@ -41,10 +41,10 @@ void specialisation_install(void) {
 }
 
 /* An instruction that never ran looks like one that could not be specialised, but for the counter
- * in its first cache entry: each failure raises the exponent in its low four bits above the first.
+ * in its first cache entry: each failure raises the exponent in its low bits above the first.
  */
 static bool attempt_failed(const uint8_t *instruction, int base) {
-    const int exponent_mask = 0xf, first_exponent = 1;
+    const int exponent_mask = PYTHON_FROM(15) ? 0x7 : 0xf, first_exponent = 1;
     uint16_t counter;
     memcpy(&counter, instruction + 2, sizeof counter);
     /* 3.11 puts the plain instruction back when it gives up for good. */
@@ -85,11 +85,11 @@ void specialisation_report(PyCodeObject *code, code_record *record) {
     memory_settle();
     own_work work = own_work_begin();
     PyObject *compiled = thread ? PyCode_GetCode(code) : NULL;
-    for (uint32_t at = 0; compiled && at + 1 < record->length; at++) {
+    const uint8_t *bytecode = code_bytecode(code, record->sampled_copy);
+    for (uint32_t at = 0; compiled && bytecode && at + 1 < record->length; at++) {
         vms_jit_event event = {.size = sizeof event, .fn = record->fn, .line = record->lines[at]};
         int base = (uint8_t)PyBytes_AS_STRING(compiled)[2 * at];
-        if (base != CACHE &&
-            classify((const uint8_t *)code->co_code_adaptive + 2 * at, base, &event))
+        if (base != CACHE && classify(bytecode + 2 * at, base, &event))
             vms_jit(thread->own, &event);
     }
     Py_XDECREF(compiled);

@@ -1,6 +1,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/adapter_obstacle.h"
 #include "cli/command.h"
 #include "cli/launch/probe.h"
 #include "cli/progress.h"
@@ -43,6 +44,7 @@ static bool examine(const char *path) {
     progress_begin("trying the runtimes");
     bool runs;
     g_auto(outcome) result = probe_runtime(path, &runs);
+    g_autofree char *obstacle = runs && !result.recorded ? adapter_obstacle(path) : NULL;
     terminal_paragraph(stdout, STYLE_BOLD, "", "%s: %s", path,
                        result.recorded ? result.runtime
                        : runs          ? "no adapter"
@@ -55,11 +57,21 @@ static bool examine(const char *path) {
                            vms_features_text(result.recorded, names, sizeof names));
         return true;
     }
-    for (guint i = 0; i < result.errors->len; i++)
-        terminal_paragraph(stdout, STYLE_DIM, "  ", "%s", (const char *)result.errors->pdata[i]);
+    if (obstacle) {
+        terminal_paragraph(stdout, STYLE_PLAIN, "  ", "%s", obstacle);
+        return false;
+    }
+    bool lacks_adapter = runs;
+    for (guint i = 0; i < result.errors->len; i++) {
+        const char *error = result.errors->pdata[i];
+        if (!strstr(error, "there is no adapter"))
+            terminal_paragraph(stdout, STYLE_DIM, "  ", "%s", error);
+        if (strstr(error, "was not recorded: ") && !strstr(error, "build-adapter"))
+            lacks_adapter = false;
+    }
     g_autofree char *word = strchr(path, ' ') ? g_shell_quote(path) : g_strdup(path);
     g_autofree char *safe = text_line(word);
-    if (runs)
+    if (lacks_adapter)
         printf("  build one with: vmscope build-adapter %s\n", safe);
     return false;
 }

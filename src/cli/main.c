@@ -10,6 +10,10 @@
 #define COMMANDS(ROW) \
     /* Recording */ \
     ROW(run) \
+    ROW(attach) \
+    /* Looking at a process */ \
+    ROW(dump) \
+    ROW(top) \
     /* Reading */ \
     ROW(report) \
     ROW(html) \

@@ -1,11 +1,9 @@
-import shutil
-
 import pytest
-from harness import BUILD, record
+from harness import record
 
 SELF_PORTRAIT = """
     import sys
-    print(sys.argv, __name__, __file__, sys.path[:1], len(sys.path), sys.flags)
+    print(sys.argv, __name__, __file__, sys.path[:1], len(sys.path), sys.flags, len(sys.meta_path))
     print(getattr(sys.modules.get("sitecustomize"), "__file__", None))
     print(sys.getprofile(), sys.gettrace(), sorted(set(sys.modules) - {"atexit", "gc"}
           - {"vmscope", "vmscope._vmscope"}))
@@ -47,17 +45,6 @@ def test_a_console_script_in_a_virtual_environment_is_recorded(python):
     ) == [(1, 1)]
 
 
-def test_a_python_without_an_adapter_runs_unprofiled_and_says_how_to_build_one(python):
-    root = python.folder / "root"
-    for part in ("boot", "vmscope"):
-        shutil.copytree(BUILD / "lib/vmscope/python" / part, root / "python" / part)
-    env = {"VMSCOPE_RUN": "1", "VMSCOPE_ADAPTERS": str(root), "PYTHONPATH": f"{root}/python/boot"}
-    result = python.run("-c", "print('ran')", env=env)
-    assert result.stdout == "ran\n"
-    [line] = result.stderr.splitlines()
-    assert line.endswith(f"vmscope build-adapter {python.executable}")
-
-
 def test_a_debuggers_trace_function_sees_what_it_would_have_seen(python):
     script = python.script("""
         import sys
@@ -77,6 +64,7 @@ def test_a_debuggers_trace_function_sees_what_it_would_have_seen(python):
     assert profile.of("traced") == 30_000
 
 
+@pytest.mark.also_on("3.12")
 def test_another_profiler_keeps_working_and_any_conflict_is_reported(python):
     profile = python.profile(
         """
@@ -110,7 +98,7 @@ def test_the_profile_module_gets_balanced_events(python):
     assert "(counted)" in python.record(["-m", "profile", script], "--record", "calls").run.stdout
 
 
-@pytest.mark.pythons("3.12", "3.13", "3.14")
+@pytest.mark.pythons("3.12", "3.15")
 def test_the_program_goes_on_after_other_tools_have_come_and_gone(python):
     profile = python.profile(
         """
@@ -127,6 +115,7 @@ def test_the_program_goes_on_after_other_tools_have_come_and_gone(python):
     assert (profile.run.stderr, profile.losses) == ("", [])
 
 
+@pytest.mark.also_on("3.12", "3.13", "3.14")
 def test_subinterpreters_run_unprofiled_and_the_profile_says_so(python):
     profile = python.profile(
         """
@@ -178,6 +167,7 @@ def test_the_default_sets_no_hook_and_allocates_nothing_that_tracemalloc_sees(py
     assert profile.value("select recorded from processes") == "samples,gc,locks"
 
 
+@pytest.mark.also_on("3.12", "3.13", "3.14")
 def test_times_with_calls_are_marked_as_distorted_except_on_3_13(python):
     profile = python.profile("def f(): pass\nf()", "calls")
     assert bool(profile.of("f", "distorted")) == (python.version != "3.13")
