@@ -17,7 +17,10 @@
 
 #include "loader.h"
 
-enum { HIGH_DESCRIPTOR = 900, SPARE_DESCRIPTORS = 8, MOST_MILLISECONDS_OF_WAITING = 3000 };
+enum { HIGH_DESCRIPTOR = 900, SPARE_DESCRIPTORS = 8 };
+
+/* The naps grow, and come to three seconds. A command that is slower has been killed. */
+enum { NAP_STEP_NS = 150000, LONGEST_NAP_NS = 200 * NAP_STEP_NS };
 
 /* Programs count on getting the lowest free descriptor, so ours stay far above theirs. */
 static int move_high(int low) {
@@ -41,13 +44,13 @@ static int make_pipe_end(int end) {
 }
 
 static bool receive(int pipe, void *into, size_t size) {
-    for (int waited = 0; waited < MOST_MILLISECONDS_OF_WAITING; waited++) {
+    for (long nap = NAP_STEP_NS; nap <= LONGEST_NAP_NS; nap += NAP_STEP_NS) {
         int waiting = 0;
         if (ioctl(pipe, FIONREAD, &waiting) != 0)
             return false;
         if ((size_t)waiting >= size)
             return read(pipe, into, size) == (ssize_t)size;
-        nanosleep(&(struct timespec){0, 1000000}, NULL);
+        nanosleep(&(struct timespec){0, nap}, NULL);
     }
     return false;
 }

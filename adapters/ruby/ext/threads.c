@@ -13,6 +13,8 @@
 #include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 /* Threads that are killed before they run never claim their parent. */
 enum { UNCLAIMED_PARENT_LIMIT = 1 << 16 };
@@ -205,6 +207,14 @@ static void on_thread_event(VALUE unused, const vm_event *event) {
         describe(state);
 }
 
+/* After a fork, old versions still give the id that the main thread had in the parent. */
+static int os_thread_of(VALUE value, VALUE id) {
+    if (!FIXNUM_P(id))
+        return VMS_OS_THREAD_NONE;
+    bool is_stale = value == rb_thread_main() && syscall(SYS_tgkill, getpid(), FIX2INT(id), 0) != 0;
+    return is_stale ? getpid() : FIX2INT(id);
+}
+
 static VALUE adopt_other_threads(VALUE unused) {
     (void)unused;
     name_of = wrap_function_of(rb_cThread, "name", 0);
@@ -217,7 +227,7 @@ static VALUE adopt_other_threads(VALUE unused) {
             continue;
         thread *state = begin(value, 0);
         if (state)
-            vms_thread_bind(state->probe, FIXNUM_P(id) ? FIX2INT(id) : VMS_OS_THREAD_NONE);
+            vms_thread_bind(state->probe, os_thread_of(value, id));
     }
     return Qnil;
 }

@@ -90,11 +90,12 @@ __asm__(
     /* memfd_create, twice. */
     "  lea .Lnote_name(%rbx), %rdi; mov $1, %esi; call_kernel 319; mov %eax, %r12d\n"
     "  lea .Limage_name(%rbx), %rdi; mov $3, %esi; call_kernel 319; mov %eax, %r13d\n"
-    /* fcntl(F_GET_SEALS) and nanosleep, until the command has filled the image. */
-    "  xor %r15d, %r15d; mov $3000, %r14d; movq $1000000, .Lno_time+8(%rbx)\n"
+    /* fcntl(F_GET_SEALS) and nanosleep, until the command has filled the image. The naps grow,
+         * and come to three seconds. */
+    "  xor %r15d, %r15d; mov $200, %r14d\n"
     "1:mov %r13d, %edi; mov $1034, %esi; call_kernel 72\n"
     "  test %eax, %eax; js 5f; test $2, %al; jnz 2f\n"
-    "  lea .Lno_time(%rbx), %rdi; xor %esi, %esi; call_kernel 35\n"
+    "  lea .Lno_time(%rbx), %rdi; addq $150000, 8(%rdi); xor %esi, %esi; call_kernel 35\n"
     "  dec %r14d; jnz 1b; jmp 5f\n"
     /* The loader that is there already, or else its file, or else the image. */
     "2:lea .Lsoname(%rip), %rdi; mov $6, %esi; call *.Ldlopen(%rbx); test %rax, %rax; jnz 4f\n"

@@ -97,6 +97,16 @@ def test_workers_are_recorded_whenever_and_however_they_start(tmp_path):
         assert program.ask("'vmscope' in sys.modules, sys.path") == modules
 
 
+def test_the_main_thread_of_a_ruby_that_was_forked_earlier_is_sampled(tmp_path):
+    with running(*OBEYING["ruby-3.1"]) as program:
+        child = program.ask("fork { Thread.new { loop { sleep 0.002 } } && sleep }")
+        wait_until(lambda: status_of(child, "Threads") == "2", "the child has its thread")
+        with attached(tmp_path, child) as profile:
+            await_stream(profile)
+        assert "on 2 threads" in " ".join(profile.summary.split())
+        assert "could not be interrupted" not in profile.summary
+
+
 def test_the_duration_or_the_end_of_the_process_ends_the_command(tmp_path):
     with running(*OBEYING["python-3.15"]) as program:
         result = vmscope("attach", program.pid, "--duration", "0.1", cwd=tmp_path)
