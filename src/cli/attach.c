@@ -42,6 +42,9 @@ static void announce(const attachment *session) {
         terminal_paragraph(stderr, STYLE_PLAIN, "", "Recording %s, for %s s.", what, duration_text);
     else
         terminal_paragraph(stderr, STYLE_PLAIN, "", "Recording %s. Ctrl-C stops.", what);
+    if (!attachment_has_begun(session))
+        terminal_paragraph(stderr, STYLE_DIM, "",
+                           "It is idle or stuck. The recording begins when its runtime next runs.");
 }
 
 static void serve(attachment *session, double seconds) {

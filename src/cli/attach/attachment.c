@@ -194,6 +194,8 @@ char *attachment_describe(const attachment *session) {
                            workers, workers > 1 ? "s" : "");
 }
 
+bool attachment_has_begun(const attachment *session) { return session->has_begun; }
+
 bool attachment_serve(attachment *session, int timeout_ms) {
     if (g_get_monotonic_time() >= session->next_search)
         search_for_workers(session);
@@ -207,16 +209,26 @@ void attachment_pause_or_resume(attachment *session) {
         switch_member(session->members->pdata[i]);
 }
 
+/* A process that has sent nothing by now is stuck, and is not worth a long wait. */
+static gint64 patience_for(const GPtrArray *members) {
+    for (guint i = 0; i < members->len; i++)
+        if (((member *)members->pdata[i])->box.has_begun)
+            return PATIENCE_AT_THE_END_US;
+    return PATIENCE_AT_THE_START_US;
+}
+
 void attachment_end(attachment *session) {
     GPtrArray *members = session->members;
     for (guint i = 0; i < members->len; i++)
         entrance_end_recording(&((member *)members->pdata[i])->door);
-    gint64 deadline = g_get_monotonic_time() + PATIENCE_AT_THE_END_US;
-    while (members->len && g_get_monotonic_time() < deadline)
+    gint64 start = g_get_monotonic_time();
+    while (members->len && g_get_monotonic_time() - start < patience_for(members))
         receive(session, 20, true);
     for (guint i = 0; i < members->len; i++)
-        cli_warn("process %d has not finished its recording, and will when its runtime next lets "
-                 "it. 'vmscope dump' shows what it is doing",
-                 ((member *)members->pdata[i])->pid);
+        if (((member *)members->pdata[i])->box.has_begun)
+            cli_warn(
+                "process %d has not finished its recording, and will when its runtime next lets "
+                "it. 'vmscope dump' shows what it is doing",
+                ((member *)members->pdata[i])->pid);
     free_attachment(session);
 }

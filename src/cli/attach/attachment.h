@@ -12,6 +12,9 @@ attachment *attachment_begin(int pid, const destination *profile);
 /* Such as "Python 3.13.1, process 42 and 3 workers". For g_free. */
 char *attachment_describe(const attachment *session);
 
+/* False while every process is idle or stuck, and has yet to let its adapter start. */
+bool attachment_has_begun(const attachment *session);
+
 /* Adds what the processes send to the profile, and takes in new workers. Returns after `timeout_ms`
  * or a signal, or sooner. Call it at least twice a second. False once all have ended. */
 bool attachment_serve(attachment *session, int timeout_ms);

@@ -19,6 +19,7 @@ typedef struct injection_job {
     uint64_t stub;
     gint64 deadline;
     int error; /* 0 once the stub is on its way. */
+    bool has_stub;
 } injection_job;
 
 static bool fail(GError **error, const char *reason) {
@@ -104,9 +105,11 @@ static bool divert_if_safe(injection_job *job, int thread) {
     size_t size;
     const uint8_t *stub = processor_stub(&size);
     stub_block block = *job->block;
-    return processor_read(thread, &registers, &moment) &&
+    if (!processor_read(thread, &registers, &moment))
+        return false;
+    job->has_stub = job->has_stub || processor_write(thread, job->stub, stub, size);
+    return job->has_stub && !processor_finish_write(thread, &registers, job->stub) &&
            safe_point_is_at(job->process, job->locking_modules, thread, &moment) &&
-           processor_write(thread, job->stub, stub, size) &&
            processor_divert(thread, &registers, job->stub, &block);
 }
 
@@ -165,12 +168,11 @@ bool injection_run(target *process, stub_block *block, GError **error) {
     /* glibc needs its own two signals, 32 and 33, to reach every thread. */
     block->signals_to_block = ~(UINT64_C(3) << 31);
     g_autoptr(GPtrArray) locking = safe_point_locking_modules(process);
-    injection_job job = {process,
-                         block,
-                         locking,
-                         find_room_for_stub(process, locking),
-                         g_get_monotonic_time() + PATIENCE_US,
-                         0};
+    injection_job job = {.process = process,
+                         .block = block,
+                         .locking_modules = locking,
+                         .stub = find_room_for_stub(process, locking),
+                         .deadline = g_get_monotonic_time() + PATIENCE_US};
     if (!job.stub)
         return fail(error, "none of its libraries has room for the code that loads vmscope");
     run_on_own_thread(&job);

@@ -91,7 +91,7 @@ __asm__(
     "  lea .Lnote_name(%rbx), %rdi; mov $1, %esi; call_kernel 319; mov %eax, %r12d\n"
     "  lea .Limage_name(%rbx), %rdi; mov $3, %esi; call_kernel 319; mov %eax, %r13d\n"
     /* fcntl(F_GET_SEALS) and nanosleep, until the command has filled the image. The naps grow,
-         * and come to three seconds. */
+     * and come to three seconds. */
     "  xor %r15d, %r15d; mov $200, %r14d\n"
     "1:mov %r13d, %edi; mov $1034, %esi; call_kernel 72\n"
     "  test %eax, %eax; js 5f; test $2, %al; jnz 2f\n"
@@ -115,6 +115,13 @@ __asm__(
     "  call *%r15; jmp 8f\n"
     "7:call_kernel 3\n"
     "8:pop %r15; pop %r14; pop %r13; pop %r12; pop %rbx; xor %eax, %eax; ret\n"
+
+    /* Writes the rest, and returns the sum. The stack has the count so far, and where to resume. */
+    "vmscope_stub_for_write:\n"
+    "  add (%rsp), %rsi; sub (%rsp), %rdx; syscall; sub (%rsp), %rsi; add (%rsp), %rdx\n"
+    "  pop %rcx; test %rax, %rax; jns 1f; xor %eax, %eax\n"
+    "1:add %rcx, %rax; ret $128\n"
+
     ".Lsoname: .asciz \"" ATTACH_LOADER_FILE "\"\n"
     ".Lentry: .asciz \"" ATTACH_LOADER_ENTRY "\"\n"
     /* The linker remembers a library by this name, so it is none that a program would use. */
@@ -124,6 +131,7 @@ __asm__(
     ".popsection");
 
 extern const uint8_t vmscope_stub[] __attribute__((visibility("hidden")));
+extern const uint8_t vmscope_stub_for_write[] __attribute__((visibility("hidden")));
 extern const uint8_t vmscope_stub_end[] __attribute__((visibility("hidden")));
 
 const uint8_t *processor_stub(size_t *size) {
@@ -179,6 +187,20 @@ bool processor_divert(int thread, thread_registers *registers, uint64_t stub, st
            ptrace(PTRACE_SETREGS, thread, NULL, registers) == 0;
 }
 
+bool processor_finish_write(int thread, thread_registers *registers, uint64_t stub) {
+    uint64_t done = registers->rax, frame[] = {done, registers->rip};
+    if ((registers->orig_rax != SYS_write && registers->orig_rax != SYS_sendto) || !done ||
+        done >= registers->rdx)
+        return false;
+    registers->rsp -= RED_ZONE + sizeof frame;
+    registers->rip = stub + ((uintptr_t)vmscope_stub_for_write - (uintptr_t)vmscope_stub);
+    registers->rax = registers->orig_rax;
+    registers->orig_rax = UINT64_MAX;
+    if (processor_write(thread, registers->rsp, frame, sizeof frame))
+        ptrace(PTRACE_SETREGS, thread, NULL, registers);
+    return true;
+}
+
 /* The frame of a handler that has returned may linger in a buffer on the stack. One that is running
  * has added its signal to the mask that the frame holds. */
 bool processor_is_in_handler(const uint64_t *stack, size_t words, uint64_t blocked) {
@@ -214,6 +236,11 @@ bool processor_read(G_GNUC_UNUSED int thread, G_GNUC_UNUSED thread_registers *re
 
 bool processor_divert(G_GNUC_UNUSED int thread, G_GNUC_UNUSED thread_registers *registers,
                       G_GNUC_UNUSED uint64_t stub, G_GNUC_UNUSED stub_block *block) {
+    return false;
+}
+
+bool processor_finish_write(G_GNUC_UNUSED int thread, G_GNUC_UNUSED thread_registers *registers,
+                            G_GNUC_UNUSED uint64_t stub) {
     return false;
 }
 

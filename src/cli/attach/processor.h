@@ -44,6 +44,10 @@ const uint8_t *processor_stub(size_t *size);
 bool processor_read(int thread, thread_registers *registers, thread_moment *moment);
 bool processor_divert(int thread, thread_registers *registers, uint64_t stub, stub_block *block);
 
+/* A thread that was running may have been inside a long write, which the stop has then cut short.
+ * If so, this has the stub write the rest, and `registers` are of no more use. */
+bool processor_finish_write(int thread, thread_registers *registers, uint64_t stub);
+
 /* True if `stack`, copied from a thread's stack pointer up, has the frame of a signal handler that
  * is still running. `blocked` is the thread's mask now. */
 bool processor_is_in_handler(const uint64_t *stack, size_t words, uint64_t blocked);

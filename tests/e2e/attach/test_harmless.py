@@ -62,6 +62,14 @@ def test_a_thread_that_never_waits_keeps_its_registers_and_its_heap(tmp_path):
         assert program.ask("") == "0"
 
 
+def test_a_long_write_is_never_cut_short(tmp_path):
+    with running(PYTHONS["3.11"], PROGRAMS / "writes.py") as program:
+        for _ in range(5):
+            with attached(tmp_path, program.pid):
+                pass
+        assert program.ask("") == "0 True"
+
+
 @pytest.mark.parametrize("runtime", SERVERS)
 def test_a_busy_server_loses_nothing_to_attaching_or_to_a_killed_command(tmp_path, runtime):
     with running(*SERVERS[runtime]) as server:

@@ -48,6 +48,18 @@ def test_a_stopped_process_stays_stopped(tmp_path):
         assert status_of(program.pid, "State").startswith("T")
 
 
+def test_a_python_that_is_stuck_with_its_lock_goes_on_afterwards(tmp_path):
+    with running(*OBEYS) as program:
+        read_with_lock = "__import__('ctypes').PyDLL(None).read(0, b'room', 1)"
+        assert program.ask(f"print('stuck', flush=True) or {read_with_lock}") == "stuck"
+        syscall = Path(f"/proc/{program.pid}/syscall")
+        wait_until(lambda: syscall.read_text().startswith("0 0x0 "), "it reads")
+        message = refusal(tmp_path, program.pid, "--duration", "0.01")
+        assert f"'vmscope dump {program.pid}' shows what it is waiting for" in message
+        assert program.ask("") == "1"
+        wait_until_left_alone(program.pid)
+
+
 def test_a_second_attach_is_turned_away_and_the_first_goes_on(tmp_path):
     with running(*OBEYS) as program:
         with attached(tmp_path, program.pid, "--record", "calls") as profile:
