@@ -17,29 +17,54 @@ from attaching import (
     PROGRAMS,
     attach_and_kill,
     attached,
+    get,
     running,
     status_of,
     under_load,
     wait_until_left_alone,
 )
 from harness import PYTHONS, RUBIES
+from lua_hosts import haproxy
+from nginx_server import serve
 
 CYCLES = int(os.environ.get("VMSCOPE_SOAK_CYCLES", "500"))
 RECORDS = ("samples", "samples", "samples", "calls", "samples,live")
+LUA_SUM = "local function sum() local n = 0 for i = 1, 20000 do n = n + i end return n end "
 
 
 @dataclass
 class Server:
     pid: int
     worker: int  # The process that serves.
-    port: int
+    ask: Callable[[], object]
     count_short_waits: Callable[[], int] | None = None
 
 
 @contextlib.contextmanager
 def script(*command: str | Path) -> Iterator[Server]:
     with running(*command) as server:
-        yield Server(server.pid, server.pid, int(server.greeting), lambda: int(server.ask("")))
+        yield Server(
+            server.pid, server.pid, lambda: get(int(server.greeting)), lambda: int(server.ask(""))
+        )
+
+
+@contextlib.contextmanager
+def in_haproxy() -> Iterator[Server]:
+    action = (
+        'core.register_action("tag", {"http-req"}, function(t) t:set_var("txn.tag", sum()) end)'
+    )
+    with haproxy(scratch, LUA_SUM + action, load="lua-load-per-thread") as host:
+        yield Server(host.process.pid, host.process.pid, lambda: host.get("/"))
+
+
+@contextlib.contextmanager
+def in_nginx() -> Iterator[Server]:
+    (scratch / "app.lua").write_text(LUA_SUM + "return sum")
+    with serve(scratch, "location / { content_by_lua_block { ngx.print(app()) } }", None) as host:
+        master = host.process.pid
+        get(host.port)
+        worker = int(Path(f"/proc/{master}/task/{master}/children").read_text())
+        yield Server(master, worker, lambda: get(host.port))
 
 
 def holdings(pid: int) -> dict[str, int]:
@@ -52,7 +77,7 @@ def holdings(pid: int) -> dict[str, int]:
 
 
 def cycle(server: Server, count: int, kills: int) -> list[str]:
-    with under_load(server.port, b"199990000") as load:
+    with under_load(server.ask, server.ask()) as load:
         for index in range(count):
             with attached(scratch, server.pid, "--record", RECORDS[index % len(RECORDS)]):
                 load.await_replies(3)
@@ -86,6 +111,8 @@ with tempfile.TemporaryDirectory() as temporary:
         "Python 3.15": script(PYTHONS["3.15"], PROGRAMS / "server.py"),
         "Ruby 3.1": script(RUBIES["3.1"], PROGRAMS / "server.rb"),
         "Ruby 4.0, YJIT": script(RUBIES["4.0"], "--yjit", PROGRAMS / "server.rb"),
+        "Lua 5.3, HAProxy": in_haproxy(),
+        "LuaJIT, nginx": in_nginx(),
     }
     for title, starting in servers.items():
         if title.startswith(tuple(sys.argv[1:] or [""])):

@@ -118,23 +118,27 @@ class Load:
         wait_until(lambda: self.replies >= wanted or self.failures, "the server has replied")
 
 
+def get(port: int) -> bytes:
+    with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port, timeout=60)) as client:
+        client.request("GET", "/")
+        return client.getresponse().read()
+
+
 @contextlib.contextmanager
-def under_load(port: int, expected: bytes, clients: int = 3) -> Iterator[Load]:
-    """Sends requests without a pause, each on a new connection, to a server on this machine."""
+def under_load(
+    server: int | Callable[[], object], expected: object, clients: int = 3
+) -> Iterator[Load]:
+    """Sends requests without a pause: to a port of this machine, or by calling a function."""
     load, done = Load(), threading.Event()
 
     def keep_asking() -> None:
         while not done.is_set() and not load.failures:
-            connection = http.client.HTTPConnection("127.0.0.1", port, timeout=60)
             try:
-                connection.request("GET", "/")
-                if (body := connection.getresponse().read()) != expected:
-                    load.failures.append(repr(body))
+                if (reply := get(server) if isinstance(server, int) else server()) != expected:
+                    load.failures.append(repr(reply))
                 load.replies += 1
-            except (OSError, http.client.HTTPException) as error:
+            except (OSError, IndexError, http.client.HTTPException) as error:
                 load.failures.append(repr(error))
-            finally:
-                connection.close()
 
     threads = [threading.Thread(target=keep_asking) for _ in range(clients)]
     for thread in threads:
