@@ -29,7 +29,8 @@ static struct {
     vms__file to_command, from_command;
     const char *options; /* Lasts while the recording is awaited. */
     void (*stop)(void);
-    pid_t stopping_in;    /* The process in which `stop` is running, or 0. Needs no lock. */
+    pid_t starting_in;    /* The process in which `start` is running, or 0. Needs no lock. */
+    pid_t stopping_in;    /* The same for `stop`. */
     bool stop_was_called; /* This and the next are the writer's. */
     bool is_switched;
 } attachment;
@@ -110,6 +111,8 @@ static void follow_switches(vms_recording *recording) {
 uint64_t vms__attachment_follow(vms_recording *recording) {
     if (!recording->is_attached || attachment.stop_was_called)
         return UINT64_MAX;
+    if (VMS__ACQUIRE(attachment.starting_in) == getpid())
+        return vms_now_ns() + COMMAND_CHECK_NS;
     if (command_has_gone()) {
         /* The VM may be slow to let the adapter stop, and the command does not wait for ever. */
         vms__writer_update(recording);
@@ -158,6 +161,7 @@ static const char *open_attachment(const vms_channel *channel, void (*stop)(void
     vms__file_adopt(&attachment.from_command, channel->from_command);
     attachment.options = channel->options;
     attachment.stop = stop;
+    VMS__PUBLISH(attachment.starting_in, getpid());
     attachment.stop_was_called = attachment.is_switched = false;
     VMS__PUBLISH(attachment.stage, ATTACHMENT_AWAITED);
     return NULL;
@@ -185,6 +189,7 @@ void vms_attach_serve(const vms_channel *channel, const char *(*start)(void), vo
         return;
     }
     refusal = start();
+    VMS__PUBLISH(attachment.starting_in, 0);
     while (!refusal && VMS__ACQUIRE(attachment.stage) == ATTACHMENT_AWAITED && !command_has_gone())
         vms__nap(5 * VMS__MILLISECOND);
 
