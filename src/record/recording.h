@@ -70,10 +70,11 @@ typedef struct vms__cpu_split {
 typedef struct vms__service {
     vms__own_thread ticker; /* The service thread of the public headers. */
     vms__own_thread writer;
-    bool has_ticker;           /* Set before the writer starts. */
-    pthread_mutex_t callbacks; /* Keeps the host's callbacks on those two apart. */
-    uint64_t retired_cpu_ns;   /* Of earlier such threads. Under the roster. */
-    uint64_t next_update_ns;   /* These two keep the schedule while the thread is stopped. */
+    vms__own_thread starter, stopper; /* Those on which `vmscope attach` calls the adapter. */
+    bool has_ticker;                  /* Set before the writer starts. */
+    pthread_mutex_t callbacks;        /* Keeps the host's callbacks on those two apart. */
+    uint64_t retired_cpu_ns;          /* Of earlier such threads. Under the roster. */
+    uint64_t next_update_ns;          /* These two keep the schedule while the thread is stopped. */
     uint64_t next_census_ns;
     uint32_t quit;
     uint32_t flush_wanted;

@@ -30,6 +30,10 @@ static bool list_known_threads(thread_look *look) {
     int writer = VMS__PEEK(recording->service.writer.os_thread);
     bool is_whole = writer > 0 && vms_map_put(&look->known, (uintptr_t)writer, 0, 1) &&
                     vms_map_put(&look->known, (uintptr_t)vms__os_thread(), 0, 1);
+    const vms__own_thread *attachers[] = {&recording->service.starter, &recording->service.stopper};
+    for (size_t i = 0; i < 2; i++)
+        if (attachers[i]->os_thread > 0)
+            is_whole &= vms_map_put(&look->known, (uintptr_t)attachers[i]->os_thread, 0, 1);
     for (vms_thread *thread = recording->threads; thread; thread = thread->next) {
         pthread_mutex_lock(&thread->lock);
         if (thread->os_thread > 0 && !thread->end_ns && !vms__thread_is_adopted(thread))

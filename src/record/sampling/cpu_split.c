@@ -12,7 +12,8 @@ static uint64_t cpu_of_own_thread(const vms__own_thread *own) {
 
 static uint64_t profiler_cpu_ns(const vms__service *service) {
     return service->retired_cpu_ns + cpu_of_own_thread(&service->ticker) +
-           cpu_of_own_thread(&service->writer) + vms__private_work_cpu_ns();
+           cpu_of_own_thread(&service->writer) + cpu_of_own_thread(&service->starter) +
+           cpu_of_own_thread(&service->stopper) + vms__private_work_cpu_ns();
 }
 
 void vms__cpu_split_start(vms_recording *recording) {

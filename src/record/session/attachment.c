@@ -13,6 +13,7 @@
 #include "os/own_memory.h"
 #include "record/output/relay.h"
 #include "record/output/writer.h"
+#include "record/session/service.h"
 
 enum { COMMAND_CHECK_NS = 50 * VMS__MILLISECOND, MOST_WAITS_FOR_AN_END = 2000 };
 
@@ -28,6 +29,7 @@ static struct {
     attachment_stage stage; /* Also read without the lock. */
     vms__file to_command, from_command;
     const char *options; /* Lasts while the recording is awaited. */
+    int starter;         /* The OS thread that awaits it. */
     void (*stop)(void);
     pid_t starting_in;    /* The process in which `start` is running, or 0. Needs no lock. */
     pid_t stopping_in;    /* The same for `stop`. */
@@ -61,6 +63,8 @@ bool vms_attach_is_wanted(void) {
 vms_status vms__attachment_join(vms_recording *recording) {
     if (attachment.stage != ATTACHMENT_AWAITED)
         return vms__fail(VMS_OFF, "vmscope attach has gone");
+    recording->service.starter =
+        (vms__own_thread){.os_thread = attachment.starter, .is_counted = true};
     vms__sink *sink = &recording->writer.sink;
     sink->complained = true; /* Standard error is the program's own. */
     vms_status status = VMS_OK;
@@ -87,10 +91,14 @@ void vms__attachment_started(vms_status status) {
 }
 
 static void *call_stop(void *unused) {
-    vms__muted++;
     pthread_detach(pthread_self());
-    pthread_setname_np(pthread_self(), "vmscope");
+    vms_recording *recording = vms_active();
+    if (recording)
+        vms__own_thread_begin(recording, &recording->service.stopper);
     attachment.stop();
+    if (recording)
+        vms__own_thread_end(recording, &recording->service.stopper);
+    vms_release(recording);
     VMS__PUBLISH(attachment.stopping_in, 0);
     return unused;
 }
@@ -160,6 +168,7 @@ static const char *open_attachment(const vms_channel *channel, void (*stop)(void
     vms__file_adopt(&attachment.to_command, channel->to_command);
     vms__file_adopt(&attachment.from_command, channel->from_command);
     attachment.options = channel->options;
+    attachment.starter = vms__os_thread();
     attachment.stop = stop;
     VMS__PUBLISH(attachment.starting_in, getpid());
     attachment.stop_was_called = attachment.is_switched = false;
@@ -203,6 +212,9 @@ void vms_attach_serve(const vms_channel *channel, const char *(*start)(void), vo
         VMS__PUBLISH(attachment.stopping_in, getpid());
     if (never_began)
         vms__attachment_end();
+    vms_recording *recording = vms__recording_peek();
+    if (recording && recording->service.starter.os_thread == vms__os_thread())
+        vms__own_thread_end(recording, &recording->service.starter);
     vms__masking_unlock(&vms__control_lock);
     if (never_began && !refusal) {
         stop();

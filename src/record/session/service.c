@@ -31,7 +31,7 @@ void vms__service_ask(uint32_t *flag) {
 
 void vms__service_wake_writer(void) { vms__bell_ring(&writer_bell); }
 
-static void own_thread_begin(vms_recording *recording, vms__own_thread *own) {
+void vms__own_thread_begin(vms_recording *recording, vms__own_thread *own) {
     vms__muted++;
     /* Naming another thread would take one of the program's descriptors. */
     pthread_setname_np(pthread_self(), "vmscope");
@@ -41,7 +41,7 @@ static void own_thread_begin(vms_recording *recording, vms__own_thread *own) {
     pthread_mutex_unlock(&recording->roster);
 }
 
-static void own_thread_end(vms_recording *recording, vms__own_thread *own) {
+void vms__own_thread_end(vms_recording *recording, vms__own_thread *own) {
     pthread_mutex_lock(&recording->roster);
     recording->service.retired_cpu_ns += vms__own_cpu_ns();
     own->is_counted = false;
@@ -70,7 +70,7 @@ static bool take_private_descriptors(vms_recording *recording) {
 static void *keep_ticking(void *context) {
     vms_recording *recording = context;
     vms__service *service = &recording->service;
-    own_thread_begin(recording, &service->ticker);
+    vms__own_thread_begin(recording, &service->ticker);
     bool has_counters = take_private_descriptors(recording);
     vms__adoption adoption = {0};
     for (uint64_t due = 0, random = vms_now_ns() | 1;;) {
@@ -97,7 +97,7 @@ static void *keep_ticking(void *context) {
     }
     vms__adoption_end(&adoption);
     vms__counters_close();
-    own_thread_end(recording, &service->ticker);
+    vms__own_thread_end(recording, &service->ticker);
     return NULL;
 }
 
@@ -162,7 +162,7 @@ static bool program_has_ended(const vms__service *service, service_schedule *nex
 static void *keep_writing(void *context) {
     vms_recording *recording = context;
     vms__service *service = &recording->service;
-    own_thread_begin(recording, &service->writer);
+    vms__own_thread_begin(recording, &service->writer);
     service_schedule next = {service->next_update_ns, service->next_census_ns,
                              vms_now_ns() + LAST_THREAD_CHECK_NS};
     for (;;) {
@@ -183,7 +183,7 @@ static void *keep_writing(void *context) {
     }
     service->next_update_ns = next.update;
     service->next_census_ns = next.census;
-    own_thread_end(recording, &service->writer);
+    vms__own_thread_end(recording, &service->writer);
     return NULL;
 }
 
@@ -219,7 +219,7 @@ void vms__service_stop(vms_recording *recording) {
 }
 
 void vms__service_forget(vms__service *service) {
-    service->ticker = service->writer = (vms__own_thread){0};
+    service->ticker = service->writer = service->starter = service->stopper = (vms__own_thread){0};
     service->callbacks = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
 }
 

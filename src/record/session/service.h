@@ -15,4 +15,8 @@ void vms__service_forget(vms__service *service);
 /* Safe in signal handlers. */
 void vms__service_wake_writer(void);
 
+/* Between these, the calling thread's CPU time is the profiler's. */
+void vms__own_thread_begin(vms_recording *recording, vms__own_thread *own);
+void vms__own_thread_end(vms_recording *recording, vms__own_thread *own);
+
 #endif

@@ -54,7 +54,7 @@ def test_the_summary_of_a_server_has_its_planted_function_and_its_old_threads(tm
         "Object#planted",
     )
     assert "planted" in profile.summary
-    names = [name for (name,) in profile.rows("select name from threads")]
+    names = [name for (name,) in profile.rows("select name from threads where os_thread")]
     assert len(names) == (6 if command[-1] == "server.py" else 5)
     assert {"server 0", "server 1", "server 2"} <= set(names)
 
