@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from harness import ROOT, VMSCOPE, Profile
+from harness import ROOT, VMSCOPE, Profile, vmscope
 
 PROGRAMS = ROOT / "tests/e2e/attach/programs"
 
@@ -102,6 +102,22 @@ def traces_in(pid: int) -> list[str]:
             target = os.readlink(descriptor)
             found += [target] * (int(descriptor.name) >= 900 or "vmscope" in target)
     return found
+
+
+def await_start(profile: Profile, *pids: int) -> None:
+    """On a busy machine, a recording may begin after the command has stopped waiting for it. The
+    thread that starts it has gone once only the recorder's two are left."""
+    query = ["query", profile.path, "select count(*) from processes"]
+    wait_until(lambda: vmscope(*query, status=None).stdout == f"{len(pids)}\n", "streams begin")
+    wait_until(lambda: all(traces_in(pid).count("thread") == 2 for pid in pids), "hooks are in")
+
+
+@contextlib.contextmanager
+def recorded(folder: Path, pid: int, *options: str) -> Iterator[Attached]:
+    """As `attached`, for a single process whose recording has begun before the body."""
+    with attached(folder, pid, *options) as profile:
+        await_start(profile, pid)
+        yield profile
 
 
 def wait_until_left_alone(pid: int) -> None:

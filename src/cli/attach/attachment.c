@@ -138,7 +138,7 @@ static bool receive(attachment *session, int timeout_ms, bool is_ending) {
         member *each = members->pdata[i];
         bool is_open =
             !pipes[i].revents || inbox_receive(&each->box, pipes[i].fd, session->profile);
-        session->has_begun |= each->box.has_begun;
+        session->has_begun |= each->box.is_ready || (!is_open && each->box.has_begun);
         /* A forked child that runs none of the runtime's code keeps the pipe open. */
         if (!is_open || (is_ending && !pipes[i].revents && inbox_is_complete(&each->box))) {
             explain_silence(each, is_ending);

@@ -37,6 +37,10 @@ static void take_packet(inbox *box, vms__packet_header header, const uint8_t *by
             box->refusal = g_strndup((const char *)bytes, header.size);
         return;
     }
+    if (header.flags & VMS__PACKET_READY) {
+        box->is_ready = true;
+        return;
+    }
     if (header.flags & VMS__PACKET_GOODBYE) {
         g_hash_table_remove(box->senders, sender);
         return;

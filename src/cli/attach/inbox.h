@@ -9,6 +9,7 @@ typedef struct inbox {
     GByteArray *unread;  /* Less than a packet, between calls. */
     GHashTable *senders; /* Those with an open stream, each with its unfinished chunks. */
     bool has_begun;      /* Some sender has written. */
+    bool is_ready;       /* The adapter has all its hooks in place. */
     char *refusal;       /* Why the adapter cannot record, if it has said so. */
 } inbox;
 

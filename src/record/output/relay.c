@@ -65,6 +65,10 @@ vms_status vms__relay_open(const vms__file *pipe, const char *profile, vms__outl
     return VMS_OK;
 }
 
+void vms__relay_say_ready(vms__file *pipe) {
+    send_packet(pipe, VMS__PACKET_READY, "", &(size_t){0});
+}
+
 void vms__relay_refuse(vms__file *pipe, const char *reason) {
     send_packet(pipe, VMS__PACKET_REFUSAL, reason, &(size_t){strlen(reason)});
 }

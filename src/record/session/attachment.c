@@ -160,6 +160,9 @@ static void await_last_attachment(void) {
 
 /* Gives NULL, or why not. */
 static const char *open_attachment(const vms_channel *channel, void (*stop)(void)) {
+    /* Such a one must not stand in the way of the next. */
+    if (poll(&(struct pollfd){.fd = channel->from_command}, 1, 0) > 0)
+        return "the command has gone";
     if (attachment.stage != ATTACHMENT_NONE || VMS__ACQUIRE(attachment.stopping_in) == getpid())
         return vms_attach_is_wanted() ? "another vmscope attach is recording it"
                                       : "its runtime has not yet let the last recording end";
@@ -213,8 +216,10 @@ void vms_attach_serve(const vms_channel *channel, const char *(*start)(void), vo
     if (never_began)
         vms__attachment_end();
     vms_recording *recording = vms__recording_peek();
-    if (recording && recording->service.starter.os_thread == vms__os_thread())
+    if (recording && recording->service.starter.os_thread == vms__os_thread()) {
         vms__own_thread_end(recording, &recording->service.starter);
+        vms__relay_say_ready(&attachment.to_command);
+    }
     vms__masking_unlock(&vms__control_lock);
     if (never_began && !refusal) {
         stop();

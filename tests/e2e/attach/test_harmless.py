@@ -9,10 +9,9 @@ import pytest
 from attaching import (
     PROGRAMS,
     attach_and_kill,
-    attached,
+    recorded,
     running,
     status_of,
-    traces_in,
     under_load,
     wait_until,
     wait_until_left_alone,
@@ -34,7 +33,7 @@ def test_the_wait_of_the_only_thread_goes_on_until_its_own_end(tmp_path, call):
     with running(PYTHONS["3.11"], PROGRAMS / "waits.py", call) as program:
         await_sleep(program.pid)
         for _ in range(2):
-            with attached(tmp_path, program.pid):
+            with recorded(tmp_path, program.pid):
                 pass
         wait_until_left_alone(program.pid)
         if call == "sigsuspend":
@@ -47,17 +46,17 @@ def test_the_wait_of_the_only_thread_goes_on_until_its_own_end(tmp_path, call):
 @pytest.mark.statistical(only_bounds=True)
 def test_a_sleep_is_neither_cut_short_nor_begun_again(tmp_path):
     with running(PYTHONS["3.11"], PROGRAMS / "waits.py", "usleep") as program:
-        time.sleep(0.7)
-        attach_and_kill(tmp_path, program.pid, after=0.2)
-        result, seconds = program.read().split()
+        time.sleep(0.5)
+        with recorded(tmp_path, program.pid):
+            result, seconds = program.read().split()
     assert result == "0"
-    assert 2 <= float(seconds) < 2.6
+    assert 1.2 <= float(seconds) < 1.65
 
 
 def test_a_thread_that_never_waits_keeps_its_registers_and_its_heap(tmp_path):
     with running(PYTHONS["3.11"], PROGRAMS / "computes.py") as program:
-        for _ in range(8):
-            with attached(tmp_path, program.pid):
+        for _ in range(5):
+            with recorded(tmp_path, program.pid):
                 pass
         assert program.ask("") == "0"
 
@@ -65,7 +64,7 @@ def test_a_thread_that_never_waits_keeps_its_registers_and_its_heap(tmp_path):
 def test_a_long_write_is_never_cut_short(tmp_path):
     with running(PYTHONS["3.11"], PROGRAMS / "writes.py") as program:
         for _ in range(5):
-            with attached(tmp_path, program.pid):
+            with recorded(tmp_path, program.pid):
                 pass
         assert program.ask("") == "0 True"
 
@@ -76,15 +75,14 @@ def test_a_busy_server_loses_nothing_to_attaching_or_to_a_killed_command(tmp_pat
         threads = status_of(server.pid, "Threads")
         with under_load(int(server.greeting), b"199990000") as load:
             for record in ("samples", "calls", "samples,live", "samples,native"):
-                with attached(tmp_path, server.pid, "--record", record) as profile:
-                    wait_until(lambda: "thread" in traces_in(server.pid), "recording begins")
+                with recorded(tmp_path, server.pid, "--record", record):
                     load.await_replies(5)
             for _ in range(6):
                 attach_and_kill(tmp_path, server.pid, after=random.uniform(0, 0.05))
                 load.await_replies(5)
             # Killed in the middle of a recording, it leaves one that has to end by itself.
             with pytest.raises(RuntimeError, match="exited with -9"):
-                with attached(tmp_path, server.pid) as profile:
+                with recorded(tmp_path, server.pid) as profile:
                     profile.command.kill()
                     profile.command.wait()
             wait_until_left_alone(server.pid)

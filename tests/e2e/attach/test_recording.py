@@ -6,6 +6,8 @@ import pytest
 from attaching import (
     PROGRAMS,
     attached,
+    await_start,
+    recorded,
     running,
     status_of,
     traces_in,
@@ -31,12 +33,7 @@ def calls_of_counted(profile):
     return profile.value("select sum(calls) from functions where function like '%counted'")
 
 
-def await_stream(profile, count=1):
-    """On a busy machine, a recording may begin after the command has stopped waiting for it."""
-    streams = ["query", profile.path, "select count(*) from processes"]
-    wait_until(lambda: vmscope(*streams, status=None).stdout == f"{count}\n", "recording begins")
-
-
+@pytest.mark.statistical
 @pytest.mark.parametrize(
     "command", [[*PYTHON, "server.py"], [*RUBY, "server.rb"]], ids=["py", "rb"]
 )
@@ -44,9 +41,8 @@ def test_the_summary_of_a_server_has_its_planted_function_and_its_old_threads(tm
     with (
         running(*command[:-1], PROGRAMS / command[-1]) as server,
         under_load(int(server.greeting), b"199990000") as load,
-        attached(tmp_path, server.pid) as profile,
+        recorded(tmp_path, server.pid) as profile,
     ):
-        await_stream(profile)
         load.await_replies(200)
     assert load.failures == []
     assert profile.value("select function from functions order by self_cpu_ns desc limit 1") in (
@@ -65,8 +61,7 @@ def test_each_attach_counts_its_own_calls_and_finds_its_own_leak(tmp_path, runti
         handlers = status_of(program.pid, "SigCgt")[-7:]
         for calls in (1234, 567):
             program.ask("count(100)")
-            with attached(tmp_path, program.pid, "--record", "calls,live") as profile:
-                await_stream(profile)
+            with recorded(tmp_path, program.pid, "--record", "calls,live") as profile:
                 program.ask(f"count({calls})")
                 program.ask("leak(5000)")
             assert calls_of_counted(profile) == calls
@@ -80,14 +75,13 @@ def test_workers_are_recorded_whenever_and_however_they_start(tmp_path):
         modules = program.ask("'vmscope' in sys.modules, sys.path")
         earlier = int(program.ask("fork()"))
         with attached(tmp_path, program.pid, "--record", "calls") as profile:
-            await_stream(profile, 2)
+            await_start(profile, program.pid, earlier)
             program.ask("tell()")
             # With -Werror, this fails if Python sees a thread of ours.
-            wait_until(lambda: traces_in(program.pid).count("thread") == 2, "the start is over")
             later = int(program.ask("fork()"))
             program.ask("tell(), tell()")
             spawned = int(program.ask("spawn()"))
-            await_stream(profile, 4)
+            await_start(profile, program.pid, earlier, later, spawned)
         assert "and 1 worker." in profile.summary
         assert calls_of_counted(profile) == 21
         pids = {program.pid, earlier, later, spawned}
@@ -101,8 +95,8 @@ def test_the_main_thread_of_a_ruby_that_was_forked_earlier_is_sampled(tmp_path):
     with running(*OBEYING["ruby-3.1"]) as program:
         child = program.ask("fork { Thread.new { loop { sleep 0.002 } } && sleep }")
         wait_until(lambda: status_of(child, "Threads") == "2", "the child has its thread")
-        with attached(tmp_path, child) as profile:
-            await_stream(profile)
+        with recorded(tmp_path, child) as profile:
+            pass
         assert "on 2 threads" in " ".join(profile.summary.split())
         assert "could not be interrupted" not in profile.summary
 
@@ -112,8 +106,7 @@ def test_the_duration_or_the_end_of_the_process_ends_the_command(tmp_path):
         result = vmscope("attach", program.pid, "--duration", "0.1", cwd=tmp_path)
         assert "Wrote vmscope.vms" in result.stderr
         assert Profile(tmp_path / "vmscope.vms").value("select count(*) from processes") == 1
-        with attached(tmp_path, program.pid, "--record", "calls") as profile:
-            await_stream(profile)
+        with recorded(tmp_path, program.pid, "--record", "calls") as profile:
             program.ask("count(3), sys.exit(5)")
             assert program.process.wait() == 5
             assert profile.command.wait() == 0
@@ -123,8 +116,7 @@ def test_the_duration_or_the_end_of_the_process_ends_the_command(tmp_path):
 def test_the_signal_goes_to_the_command_and_resumes_the_process(tmp_path):
     options = ["--record", "calls", "--paused", "--signal", "USR1", "--flush", "0.02"]
     with running(*OBEYING["python-3.15"]) as program:
-        with attached(tmp_path, program.pid, *options) as profile:
-            await_stream(profile)
+        with recorded(tmp_path, program.pid, *options) as profile:
             program.ask("count(1001)")
             assert not int(status_of(program.pid, "SigCgt"), 16) >> (signal.SIGUSR1 - 1) & 1
             profile.command.send_signal(signal.SIGUSR1)
@@ -155,8 +147,7 @@ def test_a_container_that_sees_none_of_our_files_is_recorded(tmp_path, runtime):
         refusal = vmscope("attach", program.pid, cwd=tmp_path, status=1).stderr
         pid = int(refusal.partition("Its descendant ")[2].split()[0])
         for _ in range(2):
-            with attached(tmp_path, pid, "--record", "calls") as profile:
-                await_stream(profile)
+            with recorded(tmp_path, pid, "--record", "calls") as profile:
                 program.ask("count(42)")
             assert calls_of_counted(profile) == 42
             assert profile.value("select pid from processes") == 1

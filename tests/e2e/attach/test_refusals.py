@@ -5,7 +5,7 @@ import signal
 from pathlib import Path
 
 import pytest
-from attaching import PROGRAMS, attached, running, status_of, wait_until, wait_until_left_alone
+from attaching import PROGRAMS, recorded, running, status_of, wait_until, wait_until_left_alone
 from harness import PYTHONS, RUBIES, VMSCOPE, execute, vmscope
 
 OBEYS = [PYTHONS["3.11"], PROGRAMS / "obeys.py"]
@@ -17,9 +17,13 @@ def refusal(folder, *arguments, before=(), status=1):
     return result.stderr
 
 
+def await_read(pid):
+    wait_until(lambda: Path(f"/proc/{pid}/syscall").read_text().startswith("0 0x0 "), "it reads")
+
+
 def test_a_process_with_no_runtime_is_never_even_stopped(tmp_path):
     with running("sh", "-c", "echo ready; read line") as program:
-        wait_until(lambda: status_of(program.pid, "State").startswith("S"), "it reads")
+        await_read(program.pid)
         switches = status_of(program.pid, "voluntary_ctxt_switches")
         assert "runs no Lua, LuaJIT, Ruby or Python" in refusal(tmp_path, program.pid)
         assert status_of(program.pid, "voluntary_ctxt_switches") == switches
@@ -52,8 +56,7 @@ def test_a_python_that_is_stuck_with_its_lock_goes_on_afterwards(tmp_path):
     with running(*OBEYS) as program:
         read_with_lock = "__import__('ctypes').PyDLL(None).read(0, b'room', 1)"
         assert program.ask(f"print('stuck', flush=True) or {read_with_lock}") == "stuck"
-        syscall = Path(f"/proc/{program.pid}/syscall")
-        wait_until(lambda: syscall.read_text().startswith("0 0x0 "), "it reads")
+        await_read(program.pid)
         message = refusal(tmp_path, program.pid, "--duration", "0.01")
         assert f"'vmscope dump {program.pid}' shows what it is waiting for" in message
         assert program.ask("") == "1"
@@ -62,7 +65,7 @@ def test_a_python_that_is_stuck_with_its_lock_goes_on_afterwards(tmp_path):
 
 def test_a_second_attach_is_turned_away_and_the_first_goes_on(tmp_path):
     with running(*OBEYS) as program:
-        with attached(tmp_path, program.pid, "--record", "calls") as profile:
+        with recorded(tmp_path, program.pid, "--record", "calls") as profile:
             assert "another vmscope attach is recording it" in refusal(tmp_path, program.pid)
             program.ask("count(5)")
         assert profile.of("counted") == 5
@@ -104,7 +107,7 @@ def test_a_debugger_is_named(tmp_path):
 
 
 def test_the_channel_has_no_name_and_its_pipes_are_the_owners_alone(tmp_path):
-    with running(*OBEYS) as program, attached(tmp_path, program.pid):
+    with running(*OBEYS) as program, recorded(tmp_path, program.pid):
         ours = [each for each in Path(f"/proc/{program.pid}/fd").iterdir() if int(each.name) > 2]
         pipes = [each for each in ours if not os.readlink(each).startswith("/proc/")]
         assert [each.stat().st_mode for each in pipes] == [0o10600] * 2

@@ -18,9 +18,10 @@ waits = {
     "poll": lambda: libc.poll((ctypes.c_int * 2)(0, select.POLLIN), 1, 600_000),
     "read": lambda: libc.read(0, buffer, 1),
     "sigsuspend": lambda: libc.sigsuspend(buffer),
-    "usleep": lambda: libc.usleep(2_000_000),
+    "usleep": lambda: libc.usleep(1_200_000),
 }
 print("ready", flush=True)
 start = time.monotonic()
 result = waits[sys.argv[1]]()
 print(result, time.monotonic() - start, flush=True)
+signal.pause()
