@@ -2,6 +2,7 @@
 
 import contextlib
 import sys
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
@@ -49,4 +50,10 @@ def serve_haproxy(folder: Path, before: Sequence[str] = ()) -> Iterator[Server]:
 @contextlib.contextmanager
 def serve_lua(version: str) -> Iterator[Server]:
     with running(LUAS[version], "-e", LUA_SERVER) as program:
-        yield program.pid, lambda: program.ask("request")
+        turn = threading.Lock()
+
+        def ask() -> str:
+            with turn:
+                return program.ask("request")
+
+        yield program.pid, ask

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+import lua_servers
 from measure import ROOT, show
 
 sys.path.append(str(ROOT / "tests/e2e"))
@@ -67,6 +68,14 @@ def in_nginx() -> Iterator[Server]:
         yield Server(master, worker, lambda: get(host.port))
 
 
+@contextlib.contextmanager
+def in_one_process(
+    starting: contextlib.AbstractContextManager[lua_servers.Server],
+) -> Iterator[Server]:
+    with starting as (pid, ask):
+        yield Server(pid, pid, ask)
+
+
 def holdings(pid: int) -> dict[str, int]:
     wait_until_left_alone(pid)
     return {
@@ -111,6 +120,8 @@ with tempfile.TemporaryDirectory() as temporary:
         "Python 3.15": script(PYTHONS["3.15"], PROGRAMS / "server.py"),
         "Ruby 3.1": script(RUBIES["3.1"], PROGRAMS / "server.rb"),
         "Ruby 4.0, YJIT": script(RUBIES["4.0"], "--yjit", PROGRAMS / "server.rb"),
+        "Lua 5.1, Redis": in_one_process(lua_servers.serve_redis(scratch)),
+        "Lua 5.5": in_one_process(lua_servers.serve_lua("5.5")),
         "Lua 5.3, HAProxy": in_haproxy(),
         "LuaJIT, nginx": in_nginx(),
     }
