@@ -5,7 +5,7 @@ require "rdoc/rdoc"
 require "tmpdir"
 
 def work(times)
-  source = "#{RbConfig::CONFIG['rubylibdir']}/optparse.rb"
+  source = "#{RbConfig::CONFIG['rubylibdir']}/fileutils.rb"
   start = Process.clock_gettime(Process::CLOCK_MONOTONIC)
   times.times do
     Dir.mktmpdir { RDoc::RDoc.new.document(["--quiet", "--op", File.join(_1, "doc"), source]) }
