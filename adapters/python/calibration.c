@@ -39,8 +39,9 @@ static PyObject *compile_loops(const char *file) {
     return loops;
 }
 
+/* The loops are kept for later recordings. They are cycles, which would wait for a collection. */
 bool calibration_install(void) {
-    if (!recording(VMS_RECORD_CALLS))
+    if (!recording(VMS_RECORD_CALLS) || unhooked_loops)
         return true;
     Py_XSETREF(hooked_loops, compile_loops(HOOKED_FILE));
     if (hooked_loops)
