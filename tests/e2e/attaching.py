@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from harness import ROOT, VMSCOPE, Profile
+from harness import ROOT, VMSCOPE, Profile, vmscope
 
 PROGRAMS = ROOT / "tests/e2e/attach/programs"
 
@@ -104,6 +104,22 @@ def traces_in(pid: int) -> list[str]:
     return found
 
 
+def await_start(profile: Profile, *pids: int) -> None:
+    """On a busy machine, a recording may begin after the command has stopped waiting for it. The
+    thread that starts it has gone once only the recorder's two are left."""
+    query = ["query", profile.path, "select count(*) from processes"]
+    wait_until(lambda: vmscope(*query, status=None).stdout == f"{len(pids)}\n", "streams begin")
+    wait_until(lambda: all(traces_in(pid).count("thread") == 2 for pid in pids), "hooks are in")
+
+
+@contextlib.contextmanager
+def recorded(folder: Path, pid: int, *options: str) -> Iterator[Attached]:
+    """As `attached`, for a single process whose recording has begun before the body."""
+    with attached(folder, pid, *options) as profile:
+        await_start(profile, pid)
+        yield profile
+
+
 def wait_until_left_alone(pid: int) -> None:
     wait_until(lambda: not traces_in(pid), f"vmscope has left process {pid}")
 
@@ -118,23 +134,27 @@ class Load:
         wait_until(lambda: self.replies >= wanted or self.failures, "the server has replied")
 
 
+def get(port: int) -> bytes:
+    with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port, timeout=60)) as client:
+        client.request("GET", "/")
+        return client.getresponse().read()
+
+
 @contextlib.contextmanager
-def under_load(port: int, expected: bytes, clients: int = 3) -> Iterator[Load]:
-    """Sends requests without a pause, each on a new connection, to a server on this machine."""
+def under_load(
+    server: int | Callable[[], object], expected: object, clients: int = 3
+) -> Iterator[Load]:
+    """Sends requests without a pause: to a port of this machine, or by calling a function."""
     load, done = Load(), threading.Event()
 
     def keep_asking() -> None:
         while not done.is_set() and not load.failures:
-            connection = http.client.HTTPConnection("127.0.0.1", port, timeout=60)
             try:
-                connection.request("GET", "/")
-                if (body := connection.getresponse().read()) != expected:
-                    load.failures.append(repr(body))
+                if (reply := get(server) if isinstance(server, int) else server()) != expected:
+                    load.failures.append(repr(reply))
                 load.replies += 1
-            except (OSError, http.client.HTTPException) as error:
+            except (OSError, IndexError, http.client.HTTPException) as error:
                 load.failures.append(repr(error))
-            finally:
-                connection.close()
 
     threads = [threading.Thread(target=keep_asking) for _ in range(clients)]
     for thread in threads:

@@ -13,6 +13,7 @@
 #include "os/own_memory.h"
 #include "record/output/relay.h"
 #include "record/output/writer.h"
+#include "record/session/service.h"
 
 enum { COMMAND_CHECK_NS = 50 * VMS__MILLISECOND, MOST_WAITS_FOR_AN_END = 2000 };
 
@@ -28,8 +29,10 @@ static struct {
     attachment_stage stage; /* Also read without the lock. */
     vms__file to_command, from_command;
     const char *options; /* Lasts while the recording is awaited. */
+    int starter;         /* The OS thread that awaits it. */
     void (*stop)(void);
-    pid_t stopping_in;    /* The process in which `stop` is running, or 0. Needs no lock. */
+    pid_t starting_in;    /* The process in which `start` is running, or 0. Needs no lock. */
+    pid_t stopping_in;    /* The same for `stop`. */
     bool stop_was_called; /* This and the next are the writer's. */
     bool is_switched;
 } attachment;
@@ -60,6 +63,8 @@ bool vms_attach_is_wanted(void) {
 vms_status vms__attachment_join(vms_recording *recording) {
     if (attachment.stage != ATTACHMENT_AWAITED)
         return vms__fail(VMS_OFF, "vmscope attach has gone");
+    recording->service.starter =
+        (vms__own_thread){.os_thread = attachment.starter, .is_counted = true};
     vms__sink *sink = &recording->writer.sink;
     sink->complained = true; /* Standard error is the program's own. */
     vms_status status = VMS_OK;
@@ -86,10 +91,14 @@ void vms__attachment_started(vms_status status) {
 }
 
 static void *call_stop(void *unused) {
-    vms__muted++;
     pthread_detach(pthread_self());
-    pthread_setname_np(pthread_self(), "vmscope");
+    vms_recording *recording = vms_active();
+    if (recording)
+        vms__own_thread_begin(recording, &recording->service.stopper);
     attachment.stop();
+    if (recording)
+        vms__own_thread_end(recording, &recording->service.stopper);
+    vms_release(recording);
     VMS__PUBLISH(attachment.stopping_in, 0);
     return unused;
 }
@@ -110,6 +119,8 @@ static void follow_switches(vms_recording *recording) {
 uint64_t vms__attachment_follow(vms_recording *recording) {
     if (!recording->is_attached || attachment.stop_was_called)
         return UINT64_MAX;
+    if (VMS__ACQUIRE(attachment.starting_in) == getpid())
+        return vms_now_ns() + COMMAND_CHECK_NS;
     if (command_has_gone()) {
         /* The VM may be slow to let the adapter stop, and the command does not wait for ever. */
         vms__writer_update(recording);
@@ -149,6 +160,9 @@ static void await_last_attachment(void) {
 
 /* Gives NULL, or why not. */
 static const char *open_attachment(const vms_channel *channel, void (*stop)(void)) {
+    /* Such a one must not stand in the way of the next. */
+    if (poll(&(struct pollfd){.fd = channel->from_command}, 1, 0) > 0)
+        return "the command has gone";
     if (attachment.stage != ATTACHMENT_NONE || VMS__ACQUIRE(attachment.stopping_in) == getpid())
         return vms_attach_is_wanted() ? "another vmscope attach is recording it"
                                       : "its runtime has not yet let the last recording end";
@@ -157,7 +171,9 @@ static const char *open_attachment(const vms_channel *channel, void (*stop)(void
     vms__file_adopt(&attachment.to_command, channel->to_command);
     vms__file_adopt(&attachment.from_command, channel->from_command);
     attachment.options = channel->options;
+    attachment.starter = vms__os_thread();
     attachment.stop = stop;
+    VMS__PUBLISH(attachment.starting_in, getpid());
     attachment.stop_was_called = attachment.is_switched = false;
     VMS__PUBLISH(attachment.stage, ATTACHMENT_AWAITED);
     return NULL;
@@ -185,6 +201,7 @@ void vms_attach_serve(const vms_channel *channel, const char *(*start)(void), vo
         return;
     }
     refusal = start();
+    VMS__PUBLISH(attachment.starting_in, 0);
     while (!refusal && VMS__ACQUIRE(attachment.stage) == ATTACHMENT_AWAITED && !command_has_gone())
         vms__nap(5 * VMS__MILLISECOND);
 
@@ -198,6 +215,11 @@ void vms_attach_serve(const vms_channel *channel, const char *(*start)(void), vo
         VMS__PUBLISH(attachment.stopping_in, getpid());
     if (never_began)
         vms__attachment_end();
+    vms_recording *recording = vms__recording_peek();
+    if (recording && recording->service.starter.os_thread == vms__os_thread()) {
+        vms__own_thread_end(recording, &recording->service.starter);
+        vms__relay_say_ready(&attachment.to_command);
+    }
     vms__masking_unlock(&vms__control_lock);
     if (never_began && !refusal) {
         stop();
