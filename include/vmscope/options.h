@@ -22,6 +22,7 @@
  *   trace-limit   bytes of trace after which tracing stops. Default: 1G.
  *   trace-ring    keep only the last so many bytes of trace, in a ring file beside the profile.
  *   interpreter-frames  1 keeps the VM's own machine frames in native stacks.
+ *   force         1 lets `vmscope attach` record what the host names as `lasting`.
  *   max-nodes     call paths per process, and with 8192 more, names. Default: 4194304.
  *   max-depth     frames per call path. Default: 200000.
  *

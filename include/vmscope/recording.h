@@ -105,6 +105,10 @@ typedef struct vms_host {
 
     /* The `alloc-rate` for a user who gives none. 0 records every allocation. */
     uint64_t alloc_rate;
+
+    /* What would leave the VM slower even after the recording. `vmscope attach` refuses these
+     * unless the user insists. */
+    vms_features lasting;
 } vms_host;
 
 VMS_API vms_status vms__start(int abi, const vms_host *host, const vms_options *options,

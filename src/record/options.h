@@ -22,6 +22,7 @@ struct vms_options {
     uint64_t trace_limit;
     uint64_t trace_ring;
     uint64_t interpreter_frames;
+    uint64_t force;
     uint64_t max_nodes;
     uint64_t max_depth;
     vms_filter filter;

@@ -225,7 +225,10 @@ static vms_status start_recorder(const vms_options *options, const char *jit,
                      .name_stack = naming_name_stack,
                      .interpreter_address = (uintptr_t)rb_yield,
                      .frame_size = sizeof(walked_frame),
-                     .global_lock_holder = global_lock_holder};
+                     .global_lock_holder = global_lock_holder,
+                     /* Ruby never takes the instructions for call events out again, and its JITs
+                      * cannot compile them. */
+                     .lasting = *jit ? VMS_RECORD_CALLS | VMS_RECORD_TYPES : 0};
     return vms_start(&host, options, recording);
 }
 

@@ -24,6 +24,7 @@ const recorder_option recorder_options[] = {
     {"trace-limit", "BYTES", "Stop tracing at this size (1G)", NULL},
     {"trace-ring", "BYTES", "Keep only the last part of the trace, in a ring file", NULL},
     {"interpreter-frames", NULL, "With native: keep the interpreter's own C frames", NULL},
+    {"force", NULL, "With attach: record even what leaves the process slower", NULL},
     {"max-nodes", "N", "Call paths per process (4194304)", NULL},
     {"max-depth", "N", "Frames per call path (200000)", NULL},
     {"append", NULL, "Add to an existing profile", NULL},

@@ -50,6 +50,7 @@ static const option_row option_rows[] = {
     {"trace-ring", OPTION_AT(trace_ring), vms__parse_bytes, 64 << 10, OPTION_TERABYTE,
      "a number of bytes from 64K to 1024G"},
     {"interpreter-frames", OPTION_AT(interpreter_frames), vms__parse_switch, 0, 1, "0 or 1"},
+    {"force", OPTION_AT(force), vms__parse_switch, 0, 1, "0 or 1"},
     {"max-nodes", OPTION_AT(max_nodes), vms__parse_count, 1, 1 << 30,
      "a whole number from 1 to 1073741824"},
     {"max-depth", OPTION_AT(max_depth), vms__parse_count, 1, 1 << 22,

@@ -123,11 +123,22 @@ static bool is_the_users_command(const vms_recording *recording) {
            number_from_environment("VMSCOPE_RUN_PID", 10) == (uint64_t)getpid();
 }
 
+static vms_status refuse_lasting_features(const vms_recording *recording) {
+    vms_features lasting = recording->features & recording->host.lasting;
+    if (!lasting || !recording->is_attached || recording->options->force)
+        return VMS_OK;
+    char names[80];
+    return vms__fail(VMS_UNSUPPORTED,
+                     "recording %s would leave %s slower until it is restarted. Record without "
+                     "that, or add --force",
+                     vms_features_text(lasting, names, sizeof names), recording->host.runtime);
+}
+
 static vms_status choose_features(vms_recording *recording) {
     vms_features missing;
     recording->features = vms__options_features(recording->options, &recording->host, &missing);
     if (!missing)
-        return VMS_OK;
+        return refuse_lasting_features(recording);
     char lacks[80], has[80];
     vms__fail(VMS_UNSUPPORTED, "%s cannot record %s; it can record %s", recording->host.runtime,
               vms_features_text(missing, lacks, sizeof lacks),
