@@ -34,8 +34,8 @@ bool metric_require(const model *profile, model_metric_id metric) {
     bool can_record = false;
     for (uint32_t i = 0; i < profile->process_count; i++)
         can_record |= (profile->processes[i].supported & ~profile->features & feature) != 0;
-    cli_fail("%s did not record %s; it has %s%s%s%s", profile->path, title,
+    cli_fail("%s did not record %s; it has %s%s%s", profile->path, title,
              *names ? names : "no metric", can_record ? ". Add --record " : "",
-             can_record ? model_feature_name(feature) : "", can_record ? " to vmscope run" : "");
+             can_record ? model_feature_name(feature) : "");
     return false;
 }

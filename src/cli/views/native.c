@@ -42,7 +42,7 @@ static int print(const report *request) {
         return status;
     report_side_table(request, by_library, "By library:", "cpu");
     if (lines.rows->len && !(profile->features & VMS_RECORD_NATIVE))
-        report_hint(request, "For the functions in them, add --record native to vmscope run.");
+        report_hint(request, "For the functions in them, add --record native.");
     return EXIT_SUCCESS;
 }
 

@@ -77,7 +77,7 @@ static void say_how_to_count_calls(const view *chosen, const report *request) {
         return;
     for (uint32_t i = 0; i < profile->process_count; i++)
         if (profile->processes[i].supported & VMS_RECORD_CALLS) {
-            report_hint(request, "For exact counts of calls, add --record calls to vmscope run.");
+            report_hint(request, "For exact counts of calls, add --record calls.");
             return;
         }
 }
