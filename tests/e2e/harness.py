@@ -53,7 +53,7 @@ def execute(*command, status=0, env=None, timeout=300, **options):
     return result
 
 
-def vmscope(*arguments, **options):
+def vmscope(*arguments: object, **options: object) -> subprocess.CompletedProcess[str]:
     return execute(VMSCOPE, *arguments, **options)
 
 

@@ -7,13 +7,13 @@
 
 #include <cmocka.h>
 
-static lua_State *attached_state(const char *features, vms_status expected) {
+static lua_State *attached_state(const char *features) {
     lua_State *L = luaL_newstate();
     luaL_openlibs(L);
     vms_options *options = vms_options_new();
     vms_options_set(options, "record", features);
     vms_options_set(options, "rate", "1000");
-    assert_int_equal(vms_lua_attach(L, "script", options), expected);
+    assert_int_equal(vms_lua_attach(L, "script", options), VMS_OK);
     vms_options_free(options);
     return L;
 }
@@ -23,9 +23,14 @@ static void keep_work(void *found, const vms_result *result) {
         *(vms_result *)found = *result;
 }
 
+static void add_calls_of_work(void *calls, const vms_result *result) {
+    if (result->info.name && strcmp(result->info.name, "work") == 0)
+        *(uint64_t *)calls += result->calls;
+}
+
 /* Resumes coroutines from C and lets them be collected, which leaves LuaJIT pointing at them. */
 static vms_result result_of_work(const char *features) {
-    lua_State *L = attached_state(features, VMS_OK);
+    lua_State *L = attached_state(features);
     vms_recording *recording = vms_active();
     assert_int_equal(luaL_dostring(L, "function work()\n"
                                       "  local x = {0}\n"
@@ -59,18 +64,25 @@ static void coroutines_that_the_host_resumes_are_recorded(void **state) {
     assert_true(sampled.allocations >= 50);
 }
 
-static void a_second_state_is_refused_and_leaves_the_first_alone(void **state) {
+static void a_second_state_joins_and_may_close_before_the_first(void **state) {
     (void)state;
-    lua_State *first = attached_state("samples", VMS_OK);
-    lua_close(attached_state("samples", VMS_ALREADY_STARTED));
+    lua_State *first = attached_state("calls"), *second = attached_state("calls");
+    vms_recording *recording = vms_active();
+    assert_int_equal(luaL_dostring(second, "function work() end work() work()"), 0);
+    lua_close(second);
+    assert_int_equal(luaL_dostring(first, "function work() end work()"), 0);
     assert_int_equal(vms_lua_detach(first), VMS_OK);
     lua_close(first);
+    uint64_t calls = 0;
+    assert_int_equal(vms_results(recording, false, add_calls_of_work, &calls), VMS_OK);
+    assert_int_equal(calls, 3);
+    vms_release(recording);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(coroutines_that_the_host_resumes_are_recorded),
-        cmocka_unit_test(a_second_state_is_refused_and_leaves_the_first_alone),
+        cmocka_unit_test(a_second_state_joins_and_may_close_before_the_first),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

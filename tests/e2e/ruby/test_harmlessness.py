@@ -71,8 +71,8 @@ TORTURE = """
     puts "done"
     """
 
-# Ruby aborts, profiled or not, if the machine's stack overflows while it collects or sweeps. So each
-# such overflow starts from a swept heap, with room for all that it allocates.
+# Ruby aborts, profiled or not, if the machine's stack overflows while it collects or sweeps. So
+# each such overflow starts from a swept heap, with room for all that it allocates.
 ROOMY_HEAP = {f"RUBY_GC_HEAP_{pool}INIT_SLOTS": "100000" for pool in ("", "0_", "1_", "2_")}
 
 
