@@ -76,6 +76,10 @@ def in_one_process(
         yield Server(pid, pid, ask)
 
 
+def options_of(index: int) -> list[str]:
+    return ["--force", "--record", RECORDS[index % len(RECORDS)]]
+
+
 def holdings(pid: int) -> dict[str, int]:
     wait_until_left_alone(pid)
     return {
@@ -88,12 +92,12 @@ def holdings(pid: int) -> dict[str, int]:
 def cycle(server: Server, count: int, kills: int) -> list[str]:
     with under_load(server.ask, server.ask()) as load:
         for index in range(count):
-            with attached(scratch, server.pid, "--record", RECORDS[index % len(RECORDS)]):
+            with attached(scratch, server.pid, *options_of(index)):
                 load.await_replies(3)
         for index in range(kills):
             # As many kills fall in the first 10 ms, where the injection is, as after them.
             delay = 10 ** random.uniform(-3, -1)
-            attach_and_kill(scratch, server.pid, delay, ["--record", RECORDS[index % len(RECORDS)]])
+            attach_and_kill(scratch, server.pid, delay, options_of(index))
             load.await_replies(3)
     return load.failures
 

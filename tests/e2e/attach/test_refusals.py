@@ -80,18 +80,18 @@ def test_a_process_under_run_keeps_its_recording(tmp_path):
 
 
 def test_what_would_stop_a_jit_for_good_is_recorded_only_by_force(tmp_path):
-    exits = "RubyVM::YJIT.runtime_stats[:side_exit_count].then { count(100_000)"
-    exits += "; RubyVM::YJIT.runtime_stats[:side_exit_count] - _1 }"
+    so_far = "RubyVM::YJIT.runtime_stats[:yjit_insns_count]"
+    compiled = f"{so_far}.then {{ count(100_000); {so_far} - _1 }}"
     with running(RUBIES["4.0"], "--yjit-stats=quiet", PROGRAMS / "obeys.rb") as program:
         for feature in ("calls", "types", "trace"):
             message = refusal(tmp_path, program.pid, "--record", feature)
             assert "+YJIT slower until it is restarted" in message and "--force" in message
-        assert int(program.ask(exits)) < 100
+        assert int(program.ask(compiled)) > 100_000
         with recorded(tmp_path, program.pid, "--record", "calls", "--force") as profile:
             program.ask("count(5)")
         assert profile.of("Object#counted") == 5
         wait_until_left_alone(program.pid)
-        assert int(program.ask(exits)) > 10_000, "Ruby compiles again, so nothing need be refused"
+        assert int(program.ask(compiled)) < 100_000, "Ruby compiles again, so refuse nothing"
 
 
 def test_an_earlier_profile_survives_a_refusal(tmp_path):
