@@ -26,7 +26,7 @@ typedef enum vms_jit_kind {
 typedef struct vms_jit_event {
     size_t size;
     vms_jit_kind kind;
-    vms_tier tier;    /* Where frames go, for the first three kinds. */
+    vms_tier tier;    /* Where frames go. For a compilation or an abort, its target or 0. */
     vms_fn fn;        /* The function concerned. 0 is the running one. */
     uint32_t line;    /* In `fn`, or 0. */
     vms_label reason; /* In words for the VM's users, or 0. */
@@ -39,6 +39,19 @@ typedef struct vms_jit_event {
 /* Records an event under the current call path. With `fn` 0, the first three kinds also change the
  * tier of running frames. */
 VMS_API void vms_jit(vms_thread *thread, const vms_jit_event *event) VMS_OR_NOTHING;
+
+/* Records an event that the VM learns of afterwards, or on another thread than it happened on, such
+ * as a finished compilation with its `tier` and `time_ns`. It has no call path: it belongs to `fn`
+ * alone, under a thread named "(optimiser)" that gains no time. No frame changes tier. Any thread
+ * may call this, on_flush included, but not on_tick or name_stack. It takes a lock. */
+VMS_API void vms_jit_report(vms_recording *recording, const vms_jit_event *event) VMS_OR_NOTHING;
+
+#define VMS_JIT_BIT(kind) (1U << (kind))
+
+/* Says which kinds of event the VM would report if they happened, as a set of VMS_JIT_BIT. The
+ * others are shown as not available, and not as zero. The last call holds for the whole profile.
+ * A VM that never calls this is taken to see every kind. */
+VMS_API void vms_jit_declare(vms_recording *recording, uint32_t kinds) VMS_OR_NOTHING;
 
 /* The counters of the ready-made `deopt` group. One that is never added to stays unavailable. */
 typedef enum vms_deopt_counter {

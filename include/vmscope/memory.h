@@ -129,7 +129,7 @@ VMS_API void vms_heap_size(vms_recording *recording, uint64_t bytes) VMS_OR_NOTH
 enum {
     VMS_GC_FULL = 1 << 0,
     /* The program runs during this collection, so it is not one (gc) phase. Wrap each step in a
-     * VMS_FN_GC span, or use vms_phase_estimate, and set duration_ns and max_pause_ns. */
+     * VMS_FN_GC span, or use vms_phase_estimate, and give each step or pause to vms_gc_pause. */
     VMS_GC_INCREMENTAL = 1 << 1,
     /* This thread joins the collection that began last, and did not trigger it. */
     VMS_GC_HELPER = 1 << 2,
@@ -144,7 +144,7 @@ typedef struct vms_gc {
     vms_label cause;
     uint64_t seq; /* From 1. */
     uint64_t start_ns;
-    uint64_t duration_ns;  /* Time spent collecting. Measured for you, unless incremental. */
+    uint64_t duration_ns;  /* The time of all pauses. Measured for you, unless incremental. */
     uint64_t max_pause_ns; /* The longest step. The duration, unless incremental. */
     uint64_t generation;   /* The oldest one collected, from 0. */
     uint64_t cleared_bytes;
@@ -157,6 +157,8 @@ typedef struct vms_gc {
     uint64_t retained_objects;
     uint64_t promoted_objects;
     uint64_t heap_bytes; /* The heap's size afterwards. */
+    uint64_t pauses;     /* How often it stopped the program. 1, unless incremental. */
+    uint64_t cycle_ns;   /* From start to end, for one that also works while the program runs. */
 } vms_gc;
 
 /* Bracket a collection. Set `gc->size` first. Ages depend on these, so call them whenever `gc` or
@@ -164,6 +166,20 @@ typedef struct vms_gc {
  * end on the same. Owner only. */
 VMS_API void vms_gc_begin(vms_thread *thread, vms_gc *gc, uint32_t flags) VMS_OR_NOTHING;
 VMS_API void vms_gc_end(vms_thread *thread, const vms_gc *gc) VMS_OR_NOTHING;
+
+/* Adds one pause to an incremental collection that has begun. It only changes `gc`, so any thread
+ * may call it. A VM that learns of a cycle afterwards begins it, sets `start_ns` and `cycle_ns`,
+ * adds its pauses and ends it. */
+static inline void vms_gc_pause(vms_gc *gc, uint64_t pause_ns) {
+    if (!VMS_ENABLED || !gc)
+        return;
+    if (gc->pauses == VMS_UNKNOWN)
+        gc->pauses = gc->duration_ns = gc->max_pause_ns = 0;
+    gc->pauses++;
+    gc->duration_ns += pause_ns;
+    if (pause_ns > gc->max_pause_ns)
+        gc->max_pause_ns = pause_ns;
+}
 
 VMS_END_API
 

@@ -101,7 +101,19 @@ VMS_API vms_label vms_label_intern(const char *text) VMS_OR(0);
 VMS_API vms_label vms_label_reserve(void) VMS_OR(0);
 VMS_API void vms_label_describe(vms_label label, const char *text) VMS_OR_NOTHING;
 
-/* A tier of the VM's own, or the built-in one of that name. Past 64 gives VMS_TIER_UNKNOWN. */
+/* What a tier is. One with neither of the first two is a plain interpreter. */
+enum {
+    VMS_TRAIT_COMPILED = 1 << 0,    /* It runs machine code that the VM made. */
+    VMS_TRAIT_SPECIALISED = 1 << 1, /* It interprets code that the VM has rewritten. */
+    VMS_TRAIT_INLINED = 1 << 2      /* Its frames are part of their caller's code. */
+};
+
+/* A tier of the VM's own, with these VMS_TRAIT_ flags. Views and findings go by the traits, and
+ * only show the name. A name that is known already, built in or not, gives that tier with the
+ * traits that it has. Past 64 gives VMS_TIER_UNKNOWN. */
+VMS_API vms_tier vms_tier_define(const char *name, uint32_t traits) VMS_OR(0);
+
+/* The same, with VMS_TRAIT_COMPILED. */
 VMS_API vms_tier vms_tier_intern(const char *name) VMS_OR(0);
 
 VMS_END_API

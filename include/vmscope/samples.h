@@ -72,9 +72,26 @@ VMS_API bool vms_code_add(uintptr_t start, size_t size, vms_fn fn, vms_tier tier
 VMS_API bool vms_code_move(uintptr_t from, uintptr_t to) VMS_OR(false);
 VMS_API void vms_code_remove(uintptr_t start) VMS_OR_NOTHING;
 
-/* Sets `found` to the code at `address`, if there is any. Safe in signal handlers, also while the
- * map is being changed; never allocates or waits. */
+/* The instructions from `offset` in a piece of code up to the next span, and the frames that they
+ * stand for: those that were inlined, innermost first, and last the code's own. */
+typedef struct vms_code_span {
+    size_t offset;
+    const vms_location *frames;
+    size_t depth; /* 0 where nothing is known but the code's function. */
+} vms_code_span;
+
+/* As vms_code_add, with lines and inlined frames. `spans` are copied, and move with the code. Also
+ * false if their offsets fall. */
+VMS_API bool vms_code_add_spans(uintptr_t start, size_t size, vms_fn fn, vms_tier tier,
+                                const vms_code_span *spans, size_t count) VMS_OR(false);
+
+/* Sets `found` to the outermost frame of the code at `address`, if there is any. Safe in signal
+ * handlers, also while the map is being changed; never allocates or waits. */
 VMS_API bool vms_code_find(uintptr_t address, vms_location *found) VMS_OR(false);
+
+/* The same for all frames at `address`, innermost first. Returns how many there are, which is 0
+ * outside all code, and copies the innermost `capacity` of them. */
+VMS_API size_t vms_code_frames(uintptr_t address, vms_location *frames, size_t capacity) VMS_OR(0);
 
 /* Records one contended acquisition of `lock` by the current call path. Owner only. */
 VMS_API void vms_lock_wait(vms_thread *thread, vms_label lock, uint64_t wait_ns) VMS_OR_NOTHING;

@@ -77,6 +77,18 @@ static inline bool vms_observe(vms_site *site, uint32_t seen) {
     return remaining > 1;
 }
 
+typedef struct vms_seen_count {
+    uint32_t seen; /* An observation, or a call target. */
+    uint64_t count;
+} vms_seen_count;
+
+/* For a VM that counts by itself: adds `length` counts at once, and `other` observations of types
+ * that it had no room to tell apart. Any of those makes the site megamorphic. Give only what is new
+ * since the last call. The call that reaches the site's limit is taken whole, but scaled down if
+ * the total would pass 2^32 - 1. Otherwise as vms_observe. */
+VMS_API bool vms_observe_counts(vms_site *site, const vms_seen_count *counts, size_t length,
+                                uint64_t other) VMS_OR(false);
+
 /* Lets a site take `limit` more observations, up to 2^32 - 1 in all. It keeps what it has seen
  * unless `forget` is set. Counts as an observing call. */
 VMS_API void vms_site_rearm(vms_site *site, uint32_t limit, bool forget) VMS_OR_NOTHING;
@@ -87,7 +99,7 @@ typedef enum vms_site_state {
     VMS_SITE_MONOMORPHIC, /* For a target site: one target. Any later state means many. */
     VMS_SITE_POLYMORPHIC,
     VMS_SITE_SKEWED_POLYMORPHIC,
-    VMS_SITE_MEGAMORPHIC, /* More than four types. */
+    VMS_SITE_MEGAMORPHIC, /* More than four types, or more than the VM could tell apart. */
     VMS_SITE_SKEWED_MEGAMORPHIC
 } vms_site_state;
 
