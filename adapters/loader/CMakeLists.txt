@@ -13,6 +13,15 @@ target_compile_options(loader PRIVATE -fno-sanitize=all)
 target_link_options(loader PRIVATE -fno-sanitize=all -nostartfiles
   -Wl,-z,noseparate-code,-z,norelro,-z,lazy,-z,nodelete,-z,defs,-Bsymbolic,--as-needed)
 
+# What only a JVM needs is in a library of its own, so that other processes do not map it.
+file(GLOB sources CONFIGURE_DEPENDS jvm/*.c)
+add_library(loader_jvm MODULE ${sources} linkage.c)
+target_link_libraries(loader_jvm PRIVATE ${CMAKE_DL_LIBS})
+target_link_options(loader_jvm PRIVATE -Wl,-z,nodelete)
+set_target_properties(loader_jvm PROPERTIES PREFIX "" OUTPUT_NAME boot
+  LIBRARY_OUTPUT_DIRECTORY ${VMSCOPE_ADAPTER_ROOT}/jvm)
+add_dependencies(loader loader_jvm)
+
 # LD_PRELOAD names preload/$PLATFORM/vmscope-loader.so, which glibc completes for each process. A
 # 32-bit program so gets an empty library that it can load, and musl finds no file and says nothing.
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")

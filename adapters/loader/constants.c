@@ -4,11 +4,11 @@
 
 #include "loader.h"
 
-typedef struct text_search {
+typedef struct segment_search {
     uintptr_t inside;
-    const char *text;
-    bool found;
-} text_search;
+    const char *start;
+    size_t size;
+} segment_search;
 
 /* AddressSanitizer would take memmem across a program's constants for an overflow. */
 static bool has_text(const char *bytes, size_t size, const char *text) {
@@ -25,7 +25,7 @@ static bool holds(const struct dl_phdr_info *object, const ElfW(Phdr) * part, ui
 
 static int search_object(struct dl_phdr_info *object, size_t size, void *context) {
     (void)size;
-    text_search *search = context;
+    segment_search *search = context;
     const ElfW(Phdr) *first = object->dlpi_phdr, *end = first + object->dlpi_phnum, *part;
     bool is_wanted = false;
     uintptr_t constant = 0; /* Linkers put the index of the unwinding tables beside constants. */
@@ -35,14 +35,22 @@ static int search_object(struct dl_phdr_info *object, size_t size, void *context
             constant = object->dlpi_addr + part->p_vaddr;
     }
     for (part = first; is_wanted && part < end; part++)
-        if (holds(object, part, constant))
-            search->found = has_text((const char *)(object->dlpi_addr + part->p_vaddr),
-                                     part->p_filesz, search->text);
+        if (holds(object, part, constant)) {
+            search->start = (const char *)(object->dlpi_addr + part->p_vaddr);
+            search->size = part->p_filesz;
+        }
     return is_wanted;
 }
 
-bool loader_object_has_text(const void *inside, const char *text) {
-    text_search search = {(uintptr_t)inside, text, false};
+const char *loader_constants(const void *inside, size_t *size) {
+    segment_search search = {.inside = (uintptr_t)inside};
     dl_iterate_phdr(search_object, &search);
-    return search.found;
+    *size = search.size;
+    return search.start;
+}
+
+bool loader_object_has_text(const void *inside, const char *text) {
+    size_t size;
+    const char *constants = loader_constants(inside, &size);
+    return has_text(constants, size, text);
 }

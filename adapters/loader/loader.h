@@ -33,6 +33,9 @@ void *loader_symbol(const void *caller, const char *name);
 /* True if the object that `caller` is in has the definition of `name` itself. */
 bool loader_object_defines(const void *caller, const char *name);
 
+/* The segment with the constants of the object that `inside` is in, or NULL. */
+const char *loader_constants(const void *inside, size_t *size);
+
 /* True if the constants of the object that `inside` is in have `text`. It reads them all. */
 bool loader_object_has_text(const void *inside, const char *text);
 
@@ -40,7 +43,9 @@ typedef enum loader_language {
     LOADER_LUA,
     LOADER_LUAJIT,
     LOADER_RUBY,
-    LOADER_PYTHON
+    LOADER_PYTHON,
+    LOADER_MOAR,
+    LOADER_JVM
 } loader_language;
 
 typedef struct loader_runtime {

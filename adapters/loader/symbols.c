@@ -1,13 +1,8 @@
 #include <dlfcn.h>
 #include <link.h>
 
+#include "linkage.h"
 #include "loader.h"
-
-static struct link_map *object_at(const void *address) {
-    struct link_map *object = NULL;
-    return address && dladdr1(address, &(Dl_info){0}, (void **)&object, RTLD_DL_LINKMAP) ? object
-                                                                                         : NULL;
-}
 
 static bool is_own(const void *address) {
     return object_at(address) == object_at((const void *)is_own);

@@ -34,6 +34,7 @@ LOADER_EXPORT char *getenv(const char *name) {
                           : loader_after("RUBY", name)                ? boot_ruby
                           : loader_after("PYTHONPATH", name)          ? boot_old_python
                           : loader_after("__PYVENV_LAUNCHER__", name) ? boot_python
+                          : loader_after("JAVA_TOOL_OPTIONS", name)   ? boot_jvm
                                                                       : NULL;
     if (answer && loader_is_under_run()) {
         int saved = errno;

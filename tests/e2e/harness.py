@@ -30,6 +30,12 @@ PYTHONS = {"3.11": "/usr/bin/python3"} | {
 FREE_THREADED_PYTHON = str(DEPS / "python-3.14t/bin/python")
 # For tests of code that is the same in every version.
 OLDEST_AND_NEWEST_PYTHONS = {version: PYTHONS[version] for version in ("3.11", "3.15")}
+RAKU = "/usr/bin/raku"
+# Each has java, javac, jar, jcmd and jfr in its bin/.
+JDKS = {"17": Path("/usr/lib/jvm/java-17-openjdk-amd64"), "25": DEPS / "jdk-25/lib/jvm"}
+JAVAS = {version: str(home / "bin/java") for version, home in JDKS.items()}
+# The oldest, whose classes every JVM can run.
+JAVAC = str(JDKS["17"] / "bin/javac")
 
 
 def execute(*command, status=0, env=None, timeout=300, **options):
