@@ -62,7 +62,7 @@ set(CPACK_PACKAGE_CONTACT "The vmscope project")
 set(CPACK_PACKAGE_VENDOR "The vmscope project")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
-  "Profiles Lua, LuaJIT, Ruby and Python programs, and any VM that links its library.")
+  "Profiles Lua, LuaJIT, Ruby, Python, Raku and Java, and any VM that links its library.")
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "cmake, build-essential")

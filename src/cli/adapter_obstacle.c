@@ -4,23 +4,6 @@
 
 #include "cli/launch/runtimes.h"
 
-/* Each prints a line for its implementation, one for its version, and one for the header that an
- * adapter needs if it knows that. Releases of any age must be able to run them. */
-static const char lua_question[] =
-    "print(((jit and jit.version or _VERSION):gsub('^(%S+) (%d+%.%d+).*', '%1\\n%2\\n')))";
-static const char ruby_question[] =
-    "require 'rbconfig'; puts RUBY_ENGINE == 'ruby' ? 'Ruby' : RUBY_ENGINE, "
-    "RUBY_VERSION[/\\d+.\\d+/], RbConfig::CONFIG['rubyhdrdir'].to_s + '/ruby.h'";
-static const char python_question[] =
-    "import sys\n"
-    "sys.path[:] = filter(None, sys.path)\n"
-    "import platform, sysconfig\n"
-    "flags = getattr(sys, 'abiflags', '')\n"
-    "print('a debug build of ' * ('d' in flags) + 'free-threaded ' * ('t' in flags)\n"
-    "      + platform.python_implementation().replace('CPython', 'Python'))\n"
-    "print('%d.%d' % sys.version_info[:2])\n"
-    "print(sysconfig.get_path('include') + '/Python.h')\n";
-
 /* These agree with the CMake files of the adapters. */
 static const struct {
     const char *implementation, *oldest, *newest; /* NULL for no limit. */
@@ -30,14 +13,15 @@ static const struct {
     {"Ruby", "3.1", NULL},
     {"Python", "3.11", "3.15"},
     {"free-threaded Python", "3.14", "3.15"},
+    {"MoarVM", "2022.12", NULL},
 };
 
 static char **ask(const char *executable) {
-    const runtime *kind = runtime_of(executable);
-    const char *question = !strcmp(kind->name, "python") ? python_question
-                           : !strcmp(kind->name, "ruby") ? ruby_question
-                                                         : lua_question;
-    char *command[] = {(char *)executable, (char *)kind->evaluate_option, (char *)question, NULL};
+    const known_runtime *kind = runtime_of(executable);
+    if (!kind->question)
+        return NULL;
+    char *command[] = {(char *)executable, (char *)kind->empty_program[0], (char *)kind->question,
+                       NULL};
     g_autofree char *answer = NULL;
     int status;
     if (!g_spawn_sync(NULL, command, NULL, G_SPAWN_STDERR_TO_DEV_NULL, NULL, NULL, &answer, NULL,

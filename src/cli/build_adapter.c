@@ -85,4 +85,4 @@ static int run(char **arguments) {
 }
 
 const cli_command build_adapter_command = {
-    "build-adapter", "RUNTIME", "Build the adapter for your own Lua, Ruby or Python", run};
+    "build-adapter", "RUNTIME", "Build the adapter for your own build of a runtime", run};

@@ -92,7 +92,7 @@ static int run(char **arguments) {
     if (!*names)
         search_path(paths);
     if (!paths->len)
-        puts("There is no Lua, LuaJIT, Ruby or Python on PATH.");
+        puts("There is no " RUNTIME_LANGUAGES " on PATH.");
     bool all_work = true;
     for (guint i = 0; i < paths->len; i++)
         all_work &= examine(paths->pdata[i]);

@@ -4,18 +4,30 @@
 #include "cli/command.h"
 #include "cli/dump_print.h"
 #include "cli/installation.h"
+#include "cli/launch/runtimes.h"
 #include "inspect/readers.h"
 
 typedef struct dump {
     json_t *processes; /* NULL to print text. */
     int shown;
     bool has_failed;
+    bool has_passed_over; /* A runtime that has no reader anywhere, which fails only if alone. */
 } dump;
 
-static void fail(dump *self, const target *process, const found_runtime *runtime,
-                 const char *reason) {
+static void explain(const target *process, const found_runtime *runtime, const char *reason) {
     cli_warn("cannot read the %s in process %d: %s", runtime->title, process->pid, reason);
-    self->has_failed = true;
+}
+
+static void drop_unsupported(dump *self, const target *process, GArray *runtimes) {
+    for (guint i = runtimes->len; i--;) {
+        const found_runtime *each = &g_array_index(runtimes, found_runtime, i);
+        const char *reason = runtime_named(each->name)->no_dump;
+        if (!reason)
+            continue;
+        explain(process, each, reason);
+        self->has_passed_over = true;
+        g_array_remove_index(runtimes, i);
+    }
 }
 
 /* Drops from `runtimes` those that cannot be read. */
@@ -34,7 +46,8 @@ static snapshot *take(dump *self, target *process, GArray *runtimes) {
             i++;
             continue;
         }
-        fail(self, process, runtime, failure);
+        explain(process, runtime, failure);
+        self->has_failed = true;
         g_array_remove_index(runtimes, i);
     }
     snapshot_finish(taken);
@@ -68,6 +81,7 @@ static void dump_process(dump *self, int pid, bool is_worker) {
     g_autoptr(target) process = target_open(pid, &error);
     if (process) {
         g_autoptr(GArray) runtimes = identify_runtimes(process);
+        drop_unsupported(self, process, runtimes);
         if (runtimes->len)
             show(self, process, runtimes);
     } else if (!is_worker || error->code != G_FILE_ERROR_NOENT) {
@@ -109,6 +123,7 @@ static int run_dump(char **arguments) {
         putchar('\n');
     }
     json_decref(self.processes);
+    self.has_failed |= !self.shown && self.has_passed_over;
     if (!self.shown && !self.has_failed)
         return cli_fail("found no Python, Ruby, Lua or LuaJIT in process %d%s", pid,
                         alone ? "" : " or its descendants");

@@ -36,7 +36,7 @@ static const cli_command *const commands[] = {COMMANDS(ADDRESS) NULL};
 
 static void print_commands(FILE *out) {
     fputs("usage: vmscope COMMAND [ARGUMENT...]\n\n"
-          "A profiler for Lua, LuaJIT, Ruby, Python and any VM that links its library.\n\n"
+          "A profiler for Lua, LuaJIT, Ruby, Python, Raku, Java and other language VMs.\n\n"
           "Commands:\n",
           out);
     for (const cli_command *const *command = commands; *command; command++)

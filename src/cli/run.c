@@ -8,6 +8,7 @@
 #include "cli/launch/environment.h"
 #include "cli/launch/outcome.h"
 #include "cli/launch/recorder_options.h"
+#include "cli/launch/runtimes.h"
 #include "cli/launch/survivors.h"
 #include "symbols/read_ahead.h"
 
@@ -44,8 +45,8 @@ static child_result record(char *const *command, const destination *profile) {
 
 static void explain_trouble(char *const *command, const outcome *joined, bool still_running) {
     if (!joined->runtime && !joined->errors->len && !still_running && !joined->is_cut_short)
-        cli_warn("'%s' never started a supported runtime (Lua, LuaJIT, Ruby, Python, or a VM that "
-                 "links vmscope); 'vmscope doctor' lists those found",
+        cli_warn("'%s' never started a supported runtime (" RUNTIME_LANGUAGES ") or a VM that "
+                 "links vmscope; 'vmscope doctor' lists those found",
                  command[0]);
 }
 

@@ -101,12 +101,36 @@ static bool find_lua(target *process, bool is_thorough, found_runtime *found) {
     return true;
 }
 
+static bool find_jvm(target *process, bool is_thorough, found_runtime *found) {
+    enum { OLDEST = 17 };
+    if (!find_symbol(process, "JNI_CreateJavaVM", is_thorough, found))
+        return false;
+    unsigned version[3];
+    if (!target_symbol_in(process, found->module, "gHotSpotVMStructs") ||
+        !find_version(process, found->module, " JRE (", version)) {
+        g_strlcpy(found->title, "JVM", sizeof found->title);
+        found->obstacle = "its JVM is not HotSpot, or is a minimal build. Use OpenJDK 17 or later";
+        return true;
+    }
+    /* Java 8 calls itself 1.8. */
+    unsigned major = version[version[0] == 1];
+    g_strlcpy(found->abi, "hotspot", sizeof found->abi);
+    g_snprintf(found->title, sizeof found->title, "HotSpot %u", major);
+    found->obstacle = major < OLDEST ? "its Java is too old. Use 17 or later" : NULL;
+    return true;
+}
+
+static bool find_moar(target *process, bool is_thorough, found_runtime *found) {
+    g_strlcpy(found->title, "MoarVM", sizeof found->title);
+    return find_symbol(process, "MVM_vm_create_instance", is_thorough, found);
+}
+
 GArray *identify_runtimes(target *process) {
     static const struct {
         const char *name;
         bool (*find)(target *process, bool is_thorough, found_runtime *found);
-    } finders[] = {
-        {"python", find_python}, {"ruby", find_ruby}, {"luajit", find_luajit}, {"lua", find_lua}};
+    } finders[] = {{"python", find_python}, {"ruby", find_ruby}, {"jvm", find_jvm},
+                   {"luajit", find_luajit}, {"lua", find_lua},   {"moar", find_moar}};
     GArray *all = g_array_new(FALSE, FALSE, sizeof(found_runtime));
     /* To look past the exports means reading the whole program, so that is the last resort. */
     for (int is_thorough = 0; is_thorough < 2 && process->modules->len && !all->len; is_thorough++)

@@ -7,6 +7,7 @@
 #include "cli/attach/permission.h"
 #include "cli/command.h"
 #include "cli/launch/recorder_options.h"
+#include "cli/launch/runtimes.h"
 
 enum { TRIES_FOR_A_NEW_PROCESS = 10, PAUSE_BETWEEN_TRIES_US = 20000 };
 
@@ -61,8 +62,8 @@ bool candidate_open_named(candidate *found, int pid) {
     if (found->runtime.name)
         return true;
     g_autofree char *suggestion = suggest_descendant(pid);
-    cli_fail("process %d (%.60s) runs no Lua, LuaJIT, Ruby or Python, and was left untouched%s",
-             pid, found->process->command, suggestion);
+    cli_fail("process %d (%.60s) runs no " RUNTIME_LANGUAGES ", and was left untouched%s", pid,
+             found->process->command, suggestion);
     return false;
 }
 
@@ -102,7 +103,9 @@ static const char *find_obstacle(int pid) {
 }
 
 bool candidate_check(const candidate *found, GError **error) {
-    const char *obstacle = find_obstacle(found->process->pid);
+    const char *obstacle = runtime_named(found->runtime.name)->no_attach;
+    obstacle = obstacle ? obstacle : found->runtime.obstacle;
+    obstacle = obstacle ? obstacle : find_obstacle(found->process->pid);
     if (obstacle)
         g_set_error_literal(error, G_FILE_ERROR, G_FILE_ERROR_FAILED, obstacle);
     return !obstacle;

@@ -10,6 +10,7 @@
 #include "cli/attach/borrowed_files.h"
 #include "cli/attach/injection.h"
 #include "cli/installation.h"
+#include "cli/launch/runtimes.h"
 #include "loader/attach.h"
 
 enum { PATIENCE_US = 5 * G_USEC_PER_SEC, LOOK_US = 500, PIPE_BYTES = 1 << 20 };
@@ -106,9 +107,7 @@ static char *send_loader(entrance *door, target *process, GError **error) {
 }
 
 static char *adapter_name_of(const found_runtime *runtime) {
-    const char *file = strcmp(runtime->name, "python") == 0 ? "_vmscope.so"
-                       : strcmp(runtime->name, "ruby") == 0 ? "vmscope_native.so"
-                                                            : "vmscope.so";
+    const char *file = runtime_named(runtime->name)->adapter_file;
     return g_build_filename(runtime->name, runtime->abi, file, NULL);
 }
 

@@ -99,6 +99,21 @@ static bool await_stop(int thread, gint64 deadline, siginfo_t *stop) {
     return false;
 }
 
+/* A stop is reported before a signal that is already on its way. If that is a fault, its handler
+ * must find the thread where it happened: HotSpot's polls and null checks are faults. */
+static bool has_own_signal_coming(int thread) {
+    enum { MOST_LOOKED_AT = 32 };
+    siginfo_t pending[MOST_LOOKED_AT];
+    uint64_t blocked = 0;
+    ptrace(PTRACE_GETSIGMASK, thread, sizeof blocked, &blocked);
+    long count = ptrace(PTRACE_PEEKSIGINFO, thread,
+                        &(struct __ptrace_peeksiginfo_args){.nr = MOST_LOOKED_AT}, pending);
+    for (long i = 0; i < count; i++)
+        if (!(blocked >> (pending[i].si_signo - 1) & 1))
+            return true;
+    return false;
+}
+
 static bool divert_if_safe(injection_job *job, int thread) {
     thread_registers registers;
     thread_moment moment;
@@ -109,6 +124,7 @@ static bool divert_if_safe(injection_job *job, int thread) {
         return false;
     job->has_stub = job->has_stub || processor_write(thread, job->stub, stub, size);
     return job->has_stub && !processor_finish_write(thread, &registers, job->stub) &&
+           !has_own_signal_coming(thread) &&
            safe_point_is_at(job->process, job->locking_modules, thread, &moment) &&
            processor_divert(thread, &registers, job->stub, &block);
 }

@@ -12,7 +12,7 @@ char *probe_resolve(const char *name) {
     if (!path)
         cli_fail("cannot run '%s': command not found", name);
     else if (!runtime_of(path))
-        cli_fail("'%s' is not named like a Lua, LuaJIT, Ruby or Python executable", name);
+        cli_fail("'%s' is not named like a " RUNTIME_LANGUAGES " executable", name);
     else
         return g_canonicalize_filename(path, NULL);
     return NULL;
@@ -25,8 +25,8 @@ static outcome failure(const char *message) {
 }
 
 static outcome run_empty_program(const char *executable, const char *profile_path, bool *runs) {
-    char *command[] = {(char *)executable, (char *)runtime_of(executable)->evaluate_option, "",
-                       NULL};
+    const char *const *words = runtime_of(executable)->empty_program;
+    char *command[] = {(char *)executable, (char *)words[0], (char *)words[1], NULL};
     g_auto(destination) profile = {0};
     if (!destination_open(&profile, profile_path, command, false))
         return failure("cannot write a temporary profile");

@@ -135,7 +135,7 @@ static void draw_body(const top_display *display) {
     } else if (!usage || !usage[profile->process_count].elapsed_ns) {
         screen_line(STYLE_PLAIN, "%s",
                     display->trouble ? display->trouble
-                                     : "Waiting for Lua, Ruby or Python code to run.");
+                                     : "Waiting for code to run in a supported runtime.");
         draw_output(display, room - 2);
     } else {
         draw_usage(profile, &usage[profile->process_count]);

@@ -25,7 +25,7 @@ def test_a_process_with_no_runtime_is_never_even_stopped(tmp_path):
     with running("sh", "-c", "echo ready; read line") as program:
         await_read(program.pid)
         switches = status_of(program.pid, "voluntary_ctxt_switches")
-        assert "runs no Lua, LuaJIT, Ruby or Python" in refusal(tmp_path, program.pid)
+        assert "runs no Lua, LuaJIT, Ruby, Python, Raku or Java" in refusal(tmp_path, program.pid)
         assert status_of(program.pid, "voluntary_ctxt_switches") == switches
 
 
