@@ -1,0 +1,44 @@
+#include "peek.h"
+
+#include <string.h>
+#include <vmscope/vmscope.h>
+
+#include "layout.h"
+
+void peek_bytes(peeker *reader, void *into, uintptr_t address, size_t size) {
+    for (uint8_t *next = into; size;) {
+        size_t offset = address % PEEK_BLOCK;
+        size_t part = size < PEEK_BLOCK - offset ? size : PEEK_BLOCK - offset;
+        if (reader->start != address - offset) {
+            reader->start = address - offset;
+            if (!vms_read(reader->block, (const void *)reader->start, PEEK_BLOCK)) {
+                memset(reader->block, 0, PEEK_BLOCK);
+                reader->has_failed = true;
+            }
+        }
+        memcpy(next, reader->block + offset, part);
+        next += part;
+        address += part;
+        size -= part;
+    }
+}
+
+uint64_t peek_number(peeker *reader, uintptr_t address, size_t size) {
+    uint64_t number = 0;
+    peek_bytes(reader, &number, address, size);
+    return number;
+}
+
+/* Each byte is worth 64 times the one before, and a low one is the last. From version 20 on, no
+ * byte is zero. */
+uint32_t peek_packed(peeker *reader, uintptr_t *address) {
+    enum { FIRST_HIGH_BYTE = 192, BITS_PER_BYTE = 6, MOST_BYTES = 5 };
+    uint32_t least = layout.version >= 20, sum = 0;
+    for (unsigned i = 0; i < MOST_BYTES; i++) {
+        uint32_t byte = (uint32_t)peek_number(reader, (*address)++, 1);
+        sum += (byte - least) << (BITS_PER_BYTE * i);
+        if (byte < FIRST_HIGH_BYTE)
+            break;
+    }
+    return sum;
+}
