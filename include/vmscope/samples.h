@@ -61,8 +61,8 @@ VMS_API vms_status vms_interrupts_start(vms_thread *thread,
                                         void *context) VMS_OR(VMS_OFF);
 
 /* Samples a machine address: looks it up in the code map now, and charges the thread's CPU time to
- * that function, or to (unknown), at the next tick. Time off the CPU goes to (unsampled). For the
- * handler above; never allocates or waits. */
+ * its innermost 32 frames, or to (unknown), at the next tick. Time off the CPU goes to (unsampled).
+ * For the handler above; never allocates or waits. */
 VMS_API void vms_sample_address(vms_thread *thread, uintptr_t address) VMS_OR_NOTHING;
 
 /* The code map says which function owns a machine address. It belongs to the process. New code

@@ -85,7 +85,8 @@ typedef struct vms_seen_count {
 /* For a VM that counts by itself: adds `length` counts at once, and `other` observations of types
  * that it had no room to tell apart. Any of those makes the site megamorphic. Give only what is new
  * since the last call. The call that reaches the site's limit is taken whole, but scaled down if
- * the total would pass 2^32 - 1. Otherwise as vms_observe. */
+ * the total would pass 2^32 - 1. Otherwise as vms_observe, but a site's first call takes a short
+ * lock. */
 VMS_API bool vms_observe_counts(vms_site *site, const vms_seen_count *counts, size_t length,
                                 uint64_t other) VMS_OR(false);
 

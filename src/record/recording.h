@@ -129,7 +129,8 @@ struct vms_recording {
     vms_recording *next; /* In the list of all that exist. */
 
     pthread_mutex_t roster;
-    vms_thread *threads; /* Only a holder of `writer.lock` as well takes one out. */
+    vms_thread *threads;  /* Only a holder of `writer.lock` as well takes one out. */
+    vms_thread *reporter; /* Holds the events of vms_jit_report, and lasts until vms_release. */
     uint32_t last_thread_id;
     uint32_t ended_threads;
     uint64_t ticks;
@@ -141,6 +142,7 @@ struct vms_recording {
     uint64_t node_count;
     uint64_t place_count;
     uint64_t heap_bytes;
+    uint64_t jit_kinds; /* From vms_jit_declare, or VMS_UNKNOWN. */
     uint64_t trace_bytes;
     uint64_t trace_stop_moment;
     uint32_t trace_buffers;

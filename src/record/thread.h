@@ -47,6 +47,17 @@ typedef struct vms__provisional {
     vms__detail *detail;
 } vms__provisional;
 
+enum { VMS__ADDRESSED_EMPTY, VMS__ADDRESSED_BUSY, VMS__ADDRESSED_FULL };
+enum { VMS__ADDRESSED_FRAMES = 32 };
+
+/* The frames from vms_sample_address, until the next tick. The rest belongs to whoever made `state`
+ * busy, and the other side passes over it meanwhile. */
+typedef struct vms__addressed {
+    uint32_t state;
+    uint32_t depth;
+    vms_location frames[VMS__ADDRESSED_FRAMES];
+} vms__addressed;
+
 struct vms_thread {
     vms__thread_head head;
 
@@ -84,7 +95,7 @@ struct vms_thread {
     bool torn_by_fork;      /* Another OS thread may have been halfway through changing it. */
     uint32_t timed;         /* Its name matches the `thread` option. */
     uint64_t charged_until; /* See vms__claim_time. */
-    uint32_t sampled_key;   /* From vms_sample_address, until the next tick. */
+    vms__addressed addressed;
     vms__thread_sampler sampler;
 
     pthread_mutex_t lock; /* Guards the rest. */
@@ -125,6 +136,9 @@ struct vms_thread {
 /* A thread that is on no roster yet, or NULL. */
 vms_thread *vms__thread_new(vms_recording *recording, const char *name, void *data);
 void vms__thread_free(vms_thread *thread);
+
+/* A thread that only holds events, or NULL. No callback of the VM sees it. Needs the roster. */
+vms_thread *vms__thread_begin_untimed(vms_recording *recording, const char *name, void *data);
 
 /* Gives a thread in a forked child a new tree with the same stack. Needs the control lock. */
 void vms__thread_restart(vms_thread *thread);

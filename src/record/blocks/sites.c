@@ -67,18 +67,12 @@ vms__detail *vms__site_by_walk(vms_thread *thread, const vms_block *block) {
     return detail;
 }
 
-/* It is never timed, so no callback of the VM sees it. Needs the roster. */
+/* Needs the roster. */
 static void begin_outsiders(vms_recording *recording) {
-    vms_thread *thread = vms__thread_new(recording, "(native threads)", &vms__adopted_mark);
+    vms_thread *thread =
+        vms__thread_begin_untimed(recording, "(native threads)", &vms__adopted_mark);
     if (!thread)
         return;
-    thread->timed = false;
-    thread->os_thread = VMS_OS_THREAD_NONE;
-    thread->live = recording->features & VMS_RECORD_LIVE ? &recording->live : NULL;
-    thread->id = ++recording->last_thread_id;
-    thread->head.detour = recording->mode;
-    thread->next = recording->threads;
-    recording->threads = thread;
     outsider_fn = vms_fn_intern(VMS_KIND_NATIVE, "(native thread)", NULL, 0);
     VMS__PUBLISH(outsiders, thread);
 }

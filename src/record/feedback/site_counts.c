@@ -10,6 +10,8 @@
 #include <pthread.h>
 #include <sched.h>
 
+#include "record/names/registry.h"
+
 enum { SITE_VERSION_STEP = VMS__SITE_ID_MASK + 1, SITE_READ_ATTEMPTS = 64 };
 
 #define SITE_LOAD(field) __atomic_load_n(&(field), __ATOMIC_ACQUIRE)
@@ -52,21 +54,25 @@ static int site_lightest(const vms_site *site) {
     return lightest;
 }
 
-bool vms__observe(vms_site *site, uint32_t seen) {
-    if (!site->remaining || !seen)
-        return site->remaining != 0;
+static inline void site_count(vms_site *site, uint32_t seen, uint32_t count) {
     int i = 0;
     while (i < VMS_SITE_WIDTH && site->seen[i] && site->seen[i] != seen)
         i++;
     if (i == VMS_SITE_WIDTH) {
         i = site_lightest(site);
-        site_set_slot(site, i, (site_slot){seen, 1, site_weight(site, i)});
+        site_set_slot(site, i, (site_slot){seen, count, site_weight(site, i)});
     } else {
         SITE_STORE(site->seen[i], seen);
-        SITE_STORE(site->counts[i], site->counts[i] + 1);
+        SITE_STORE(site->counts[i], site->counts[i] + count);
     }
     if (site_weight(site, i) / 2 > site_weight(site, 0))
         site_promote(site, i);
+}
+
+bool vms__observe(vms_site *site, uint32_t seen) {
+    if (!site->remaining || !seen)
+        return site->remaining != 0;
+    site_count(site, seen, 1);
     SITE_STORE(site->remaining, site->remaining - 1);
     return site->remaining != 0;
 }
@@ -76,6 +82,55 @@ static uint32_t site_total(const vms_site *site) {
     for (int i = 0; i < VMS_SITE_WIDTH; i++)
         total += site_weight(site, i);
     return total;
+}
+
+/* The writer reads `operand` under the registry lock. */
+static void site_mark_bulk(vms_site *site) {
+    vms__registry_lock();
+    SITE_STORE(site->operand, site->operand | VMS__SITE_IN_BULK);
+    vms__registry_unlock();
+}
+
+/* In bulk, a rare type must not push out one that is known to be more frequent. */
+static uint32_t site_count_many(vms_site *site, uint32_t seen, uint32_t count) {
+    bool has_slot = false;
+    for (int i = 0; i < VMS_SITE_WIDTH; i++)
+        has_slot |= !site->seen[i] || site->seen[i] == seen;
+    int lightest = site_lightest(site);
+    if (count && seen && (has_slot || count >= site->counts[lightest]))
+        site_count(site, seen, count);
+    else
+        SITE_STORE(site->displaced[lightest], site->displaced[lightest] + count);
+    return count;
+}
+
+/* A count that is not 0 stays so where there is room, since one observation can change the state.
+ */
+static uint32_t site_scaled(uint64_t count, double scale, uint32_t room) {
+    double scaled = (double)count * scale;
+    if (count && scaled < 1)
+        scaled = 1;
+    return scaled < room ? (uint32_t)scaled : room;
+}
+
+bool vms_observe_counts(vms_site *site, const vms_seen_count *counts, size_t length,
+                        uint64_t other) {
+    if (!site || !site->remaining)
+        return false;
+    if (!(site->operand & VMS__SITE_IN_BULK))
+        site_mark_bulk(site);
+    double sum = (double)other;
+    for (size_t i = 0; i < length; i++)
+        sum += (double)counts[i].count;
+    uint32_t room = UINT32_MAX - site_total(site);
+    double scale = sum > room ? room / sum : 1;
+    uint32_t taken = site_count_many(site, 0, site_scaled(other, scale, room));
+    for (size_t i = 0; i < length; i++)
+        taken += site_count_many(site, counts[i].seen,
+                                 site_scaled(counts[i].count, scale, room - taken));
+    SITE_STORE(site->remaining,
+               scale == 1 && taken < site->remaining ? site->remaining - taken : 0);
+    return site->remaining != 0;
 }
 
 void vms__site_restart(vms_site *site, uint32_t limit, bool forget) {
@@ -157,7 +212,7 @@ bool vms_site_all(const vms_site *site, bool (*predicate)(void *context, const v
                   void *context) {
     vms_site_summary summary;
     vms_site_read(site, &summary);
-    if (!summary.total || summary.other || (site->operand & VMS__SITE_OF_TARGETS))
+    if (!summary.total || summary.other || (SITE_LOAD(site->operand) & VMS__SITE_OF_TARGETS))
         return false;
     for (int i = 0; i < VMS_SITE_WIDTH && summary.seen[i]; i++) {
         vms_type type;
@@ -190,6 +245,8 @@ static void site_measure_costs(void) {
 }
 
 uint64_t vms__site_cost_ps(const vms_site *site) {
+    if (site->operand & VMS__SITE_IN_BULK)
+        return 0;
     static pthread_once_t measured = PTHREAD_ONCE_INIT;
     pthread_once(&measured, site_measure_costs);
     uint64_t misses = SITE_LOAD(site->displaced[0]);

@@ -8,7 +8,8 @@
 enum {
     VMS__SITE_ID_MASK = (1 << 24) - 1,
     VMS__SITE_IN_USE = 1 << 24,
-    VMS__SITE_OF_TARGETS = 1 << 25
+    VMS__SITE_OF_TARGETS = 1 << 25,
+    VMS__SITE_IN_BULK = 1 << 26 /* The VM did the counting, at a cost that is not known. */
 };
 
 /* As vms_site_read. False if the observer stayed in the middle of reordering the site, and the

@@ -68,6 +68,8 @@ void vms_gc_end(vms_thread *thread, const vms_gc *gc) {
             row.gc.duration_ns = vms__since(row.gc.start_ns, vms_now_ns());
         if (row.gc.max_pause_ns == VMS_UNKNOWN)
             row.gc.max_pause_ns = row.gc.duration_ns;
+        if (row.gc.pauses == VMS_UNKNOWN)
+            row.gc.pauses = 1;
         vms_span_end(thread, VMS_FN_GC);
     }
     VMS__TRACE(thread, VMS__EVENT_GC_END, row.gc.seq, row.gc.flags);
@@ -95,7 +97,8 @@ void vms__collections_write(vms_recording *recording, vms__encoder *encoder) {
                  gc->max_pause_ns + 1, gc->generation + 1, gc->cleared_bytes + 1,
                  gc->retained_bytes + 1, gc->promoted_bytes + 1, gc->promoted_outside_bytes + 1,
                  gc->old_roots + 1, gc->stolen_roots + 1, gc->cleared_objects + 1,
-                 gc->retained_objects + 1, gc->promoted_objects + 1, gc->heap_bytes + 1);
+                 gc->retained_objects + 1, gc->promoted_objects + 1, gc->heap_bytes + 1,
+                 gc->pauses + 1, gc->cycle_ns + 1);
         vms__chunk_split_if_large(encoder);
     }
     vms__chunk_end(encoder, false);

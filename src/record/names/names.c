@@ -8,6 +8,7 @@
 
 #include "base/shared.h"
 #include "base/support.h"
+#include "format/tiers.h"
 #include "os/errno_guard.h"
 #include "os/loaded_objects.h"
 #include "record/names/registry.h"
@@ -46,6 +47,7 @@ static name_table label_names = {.builtins = builtin_labels,
 static vms_map functions_by_description;
 static const char *tier_names[VMS__MAX_TIERS] = {"interp",      "spec",   "spec-inlined", "jit",
                                                  "jit-inlined", "native", "unknown"};
+static uint32_t own_tier_traits[VMS__MAX_TIERS]; /* Set before the id is given out. */
 static uint32_t tiers_written;
 static uint64_t lost_names;
 static uint64_t pooled_regions;
@@ -214,7 +216,7 @@ void vms_label_describe(vms_label label, const char *text) {
     describe_entry(&label_names, label, text, NULL, 0);
 }
 
-vms_tier vms_tier_intern(const char *name) {
+vms_tier vms_tier_define(const char *name, uint32_t traits) {
     vms__registry_lock();
     const vms__text *text = vms__text_get(name ? name : "", true);
     vms_tier tier = text ? 0 : VMS__MAX_TIERS;
@@ -222,9 +224,18 @@ vms_tier vms_tier_intern(const char *name) {
         tier++;
     if (tier == VMS__MAX_TIERS)
         return unlock_with(0, VMS_TIER_UNKNOWN);
+    if (!tier_names[tier])
+        VMS__POKE(own_tier_traits[tier], traits);
     tier_names[tier] = text->bytes;
     vms__registry_unlock();
     return tier;
+}
+
+vms_tier vms_tier_intern(const char *name) { return vms_tier_define(name, VMS_TRAIT_COMPILED); }
+
+uint32_t vms__tier_traits(vms_tier tier) {
+    return tier > VMS_TIER_UNKNOWN && tier < VMS__MAX_TIERS ? VMS__PEEK(own_tier_traits[tier])
+                                                            : vms__default_traits(tier);
 }
 
 uint32_t vms__fn_revision(vms_fn fn) { return VMS__PEEK(revisions_by_fn[fn % SHARED_REVISIONS]); }
@@ -276,13 +287,21 @@ static void write_name_table(vms__encoder *encoder, vms__chunk_type type, name_t
         mark_unwritten(table, first);
 }
 
+static void write_tier(vms__encoder *encoder, vms_tier tier) {
+    vms__row_begin(encoder);
+    VMS__NUMBERS(encoder, tier);
+    vms__row_text(encoder, tier_names[tier]);
+    VMS__NUMBERS(encoder, (uint64_t)vms__tier_traits(tier) + 1);
+    vms__row_end(encoder);
+}
+
 void vms__names_write(vms__encoder *encoder) {
     vms__registry_lock();
     write_name_table(encoder, VMS__CHUNK_FUNCTIONS, &function_names);
     write_name_table(encoder, VMS__CHUNK_LABELS, &label_names);
     vms__chunk_begin(encoder, VMS__CHUNK_TIERS);
     for (; tiers_written < VMS__MAX_TIERS && tier_names[tiers_written]; tiers_written++)
-        write_name(encoder, tiers_written, &(vms_fn_info){.name = tier_names[tiers_written]});
+        write_tier(encoder, tiers_written);
     vms__chunk_end(encoder, false);
     tiers_written = encoder->failed ? 0 : tiers_written;
     bool is_full =

@@ -20,6 +20,9 @@ void vms__names_begin(void);
 /* Writes the functions, labels and tiers that are new or have changed. */
 void vms__names_write(vms__encoder *encoder);
 
+/* VMS_TRAIT_ flags. Takes no lock. */
+uint32_t vms__tier_traits(vms_tier tier);
+
 /* Changes whenever `fn` is described, and seldom otherwise. Takes no lock. */
 uint32_t vms__fn_revision(vms_fn fn);
 

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "record/names/names.h"
 #include "record/names/registry.h"
 #include "record/native/addresses.h"
 #include "record/thread.h"
@@ -204,7 +205,7 @@ static vms_fn compiled_fn_at(const weaving *weave, size_t index) {
     const vms_location *end = stacks->script + stacks->script_depth;
     while (script < end && script->tier == VMS_TIER_NATIVE)
         script++;
-    return script < end && script->tier == VMS_TIER_JIT ? script->fn : 0;
+    return script < end && vms__tier_traits(script->tier) == VMS_TRAIT_COMPILED ? script->fn : 0;
 }
 
 static vms_location locate_generated_code(const weaving *weave, size_t index) {

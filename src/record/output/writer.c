@@ -146,7 +146,7 @@ static void write_interval(vms_recording *recording, uint64_t resident_bytes) {
              VMS__PEEK(recording->heap_bytes) + 1, recording->ticks, recording->paused_ns,
              writer->costs_ps[VMS_COST_SCRIPT_CALL], writer->costs_ps[VMS_COST_NATIVE_CALL],
              writer->costs_ps[VMS_COST_ALLOCATION], profiler_cpu_ns + 1, other_cpu_ns + 1,
-             record_bytes + 1);
+             record_bytes + 1, VMS__PEEK(recording->jit_kinds) + 1);
     vms__chunk_end(encoder, true);
     writer->interval_start_ns = recording->paused_since = now;
     writer->process_cpu_ns = cpu_ns;

@@ -9,12 +9,14 @@
 
 #include "os/errno_guard.h"
 #include "record/names/registry.h"
+#include "record/sampling/code_spans.h"
 
 typedef struct code_range {
     uintptr_t start;
     uintptr_t last; /* Inclusive, so that a range may end at the top of the address space. */
     vms_fn fn;
     vms_tier tier;
+    vms__code_spans *spans; /* Or NULL. Both copies share them. */
 } code_range;
 
 typedef struct code_copy {
@@ -46,19 +48,21 @@ static const code_range *code_starting_at(const code_copy *copy, uintptr_t start
     return at < copy->count && copy->ranges[at].start == start ? &copy->ranges[at] : NULL;
 }
 
-/* Removes whatever overlaps `range`, and puts `range` there if `insert` is set. */
-static void code_splice(code_copy *copy, const code_range *range, bool insert) {
+/* Removes whatever overlaps `range`, and puts `range` there if `insert` is set. With `frees`, no
+ * reader can reach the spans of what is removed any more. */
+static void code_splice(code_copy *copy, const code_range *range, bool insert, bool frees) {
     size_t first = code_search(copy, range->start);
     size_t end = first;
-    while (end < copy->count && copy->ranges[end].start <= range->last)
-        end++;
+    for (; end < copy->count && copy->ranges[end].start <= range->last; end++)
+        if (frees)
+            free(copy->ranges[end].spans);
     memmove(copy->ranges + first + insert, copy->ranges + end, (copy->count - end) * sizeof *range);
     copy->count = copy->count - (end - first) + insert;
     if (insert)
         copy->ranges[first] = *range;
 }
 
-/* Readers see both halves of the change at once. Either may be NULL. */
+/* Readers see both halves of the change at once. Either may be NULL, and with both it is a move. */
 static bool code_change(const code_range *removed, const code_range *added) {
     code_range *grown[2] = {NULL, NULL};
     if (!removed && code_copies[0].count == code_capacity) {
@@ -84,9 +88,9 @@ static bool code_change(const code_range *removed, const code_range *added) {
             copy->ranges = grown[pass];
         }
         if (removed)
-            code_splice(copy, removed, false);
+            code_splice(copy, removed, false, pass == 1 && !added);
         if (added)
-            code_splice(copy, added, true);
+            code_splice(copy, added, true, pass == 1);
         if (pass == 0)
             atomic_store(&code_readable, idle);
     }
@@ -97,15 +101,24 @@ static uintptr_t code_last(uintptr_t start, uintptr_t extent) {
     return extent > UINTPTR_MAX - start ? UINTPTR_MAX : start + extent;
 }
 
-bool vms_code_add(uintptr_t start, size_t size, vms_fn fn, vms_tier tier) {
+bool vms_code_add_spans(uintptr_t start, size_t size, vms_fn fn, vms_tier tier,
+                        const vms_code_span *spans, size_t count) {
     VMS__KEEP_ERRNO;
     if (!size)
         return true;
-    code_range added = {start, code_last(start, size - 1), fn, tier};
+    code_range added = {start, code_last(start, size - 1), fn, tier, NULL};
+    if (count && !(added.spans = vms__code_spans_copy(spans, count)))
+        return false;
     vms__registry_lock();
     bool done = code_change(NULL, &added);
     vms__registry_unlock();
+    if (!done)
+        free(added.spans);
     return done;
+}
+
+bool vms_code_add(uintptr_t start, size_t size, vms_fn fn, vms_tier tier) {
+    return vms_code_add_spans(start, size, fn, tier, NULL, 0);
 }
 
 /* Removes the code at `from`, and adds it again at `*to` unless that is NULL. */
@@ -128,22 +141,43 @@ bool vms_code_move(uintptr_t from, uintptr_t to) { return code_relocate(from, &t
 
 void vms_code_remove(uintptr_t start) { code_relocate(start, NULL); }
 
-bool vms_code_find(uintptr_t address, vms_location *found) {
-    code_copy *copy;
+static code_copy *code_begin_reading(void) {
     for (;;) {
         unsigned readable = atomic_load(&code_readable);
-        copy = &code_copies[readable];
+        code_copy *copy = &code_copies[readable];
         atomic_fetch_add(&copy->readers, 1);
         if (atomic_load(&code_readable) == readable)
-            break;
+            return copy;
         atomic_fetch_sub(&copy->readers, 1);
     }
-    size_t at = code_search(copy, address);
-    bool present = at < copy->count && copy->ranges[at].start <= address;
-    if (present && found)
-        *found = (vms_location){copy->ranges[at].fn, copy->ranges[at].tier, 0};
+}
+
+/* As vms_code_frames, and also sets `outermost` if there are any. */
+static size_t code_look_up(uintptr_t address, vms_location *frames, size_t capacity,
+                           vms_location *outermost) {
+    code_copy *copy = code_begin_reading();
+    size_t at = code_search(copy, address), depth = 0;
+    if (at < copy->count && copy->ranges[at].start <= address) {
+        const code_range *range = &copy->ranges[at];
+        vms_location whole = {range->fn, range->tier, 0};
+        vms_code_span span = vms__code_span_at(range->spans, address - range->start);
+        const vms_location *found = span.depth ? span.frames : &whole;
+        depth = span.depth ? span.depth : 1;
+        for (size_t i = 0; i < depth && i < capacity; i++)
+            frames[i] = found[i];
+        if (outermost)
+            *outermost = found[depth - 1];
+    }
     atomic_fetch_sub(&copy->readers, 1);
-    return present;
+    return depth;
+}
+
+bool vms_code_find(uintptr_t address, vms_location *found) {
+    return code_look_up(address, NULL, 0, found) > 0;
+}
+
+size_t vms_code_frames(uintptr_t address, vms_location *frames, size_t capacity) {
+    return code_look_up(address, frames, capacity, NULL);
 }
 
 /* Threads that were searching do not exist in a forked child, and would be waited for forever. */

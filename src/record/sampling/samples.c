@@ -90,19 +90,38 @@ void vms_phase_estimate(vms_thread *thread, vms_fn phase, vms_duration time) {
     pthread_mutex_unlock(&thread->lock);
 }
 
+static bool claim_frames(vms__addressed *addressed, uint32_t from) {
+    return VMS__PEEK(addressed->state) == from &&
+           __atomic_compare_exchange_n(&addressed->state, &from, VMS__ADDRESSED_BUSY, false,
+                                       __ATOMIC_ACQUIRE, __ATOMIC_RELAXED);
+}
+
 void vms_sample_address(vms_thread *thread, uintptr_t address) {
-    vms_location found;
-    if (thread)
-        VMS__POKE(thread->sampled_key, vms_code_find(address, &found)
-                                           ? VMS__KEY(found.fn, found.tier)
-                                           : VMS__KEY(VMS_FN_UNKNOWN, VMS_TIER_NATIVE));
+    if (!thread)
+        return;
+    vms__addressed *addressed = &thread->addressed;
+    if (!claim_frames(addressed, VMS__ADDRESSED_EMPTY) &&
+        !claim_frames(addressed, VMS__ADDRESSED_FULL))
+        return;
+    size_t depth = vms_code_frames(address, addressed->frames, VMS__ADDRESSED_FRAMES);
+    if (!depth)
+        addressed->frames[depth++] = (vms_location){VMS_FN_UNKNOWN, VMS_TIER_NATIVE, 0};
+    if (depth > VMS__ADDRESSED_FRAMES) {
+        depth = VMS__ADDRESSED_FRAMES;
+        addressed->frames[depth - 1] = (vms_location){VMS_FN_TRUNCATED, VMS_TIER_NATIVE, 0};
+        vms__thread_lose(thread, VMS__LOSS_CUT_STACKS, 1);
+    }
+    addressed->depth = (uint32_t)depth;
+    VMS__PUBLISH(addressed->state, VMS__ADDRESSED_FULL);
 }
 
 void vms__sample_pending_address(vms_thread *thread) {
-    uint32_t key = VMS__PEEK(thread->sampled_key) ? VMS__TAKE(thread->sampled_key) : 0;
-    if (!key || !(thread->recording->features & VMS_RECORD_SAMPLES))
+    vms__addressed *addressed = &thread->addressed;
+    if (!claim_frames(addressed, VMS__ADDRESSED_FULL))
         return;
     uint64_t cpu_ns = time_to_give(thread)->cpu_ns;
-    record_sample(thread, &(vms_location){VMS__KEY_FN(key), VMS__KEY_TIER(key), 0}, 1,
-                  take_time(thread, &(vms_duration){cpu_ns, cpu_ns}));
+    if (thread->recording->features & VMS_RECORD_SAMPLES)
+        record_sample(thread, addressed->frames, addressed->depth,
+                      take_time(thread, &(vms_duration){cpu_ns, cpu_ns}));
+    VMS__PUBLISH(addressed->state, VMS__ADDRESSED_EMPTY);
 }

@@ -59,6 +59,9 @@ void vms_release(vms_recording *recording) {
     if (!recording || __atomic_sub_fetch(&recording->references, 1, __ATOMIC_ACQ_REL))
         return;
     vms__recordings_remove(recording);
+    /* After a fork, another OS thread may have been halfway through changing it. */
+    if (recording->reporter && vms__thread_is_in_stream(recording->reporter))
+        vms__thread_free(recording->reporter);
     vms__calibration_free(&recording->calibration);
     vms__writer_free(&recording->writer);
     vms__live_free(&recording->live);
@@ -81,7 +84,7 @@ static vms_recording *new_recording(const vms_host *host, const vms_options *opt
     if (!recording)
         return NULL;
     recording->references = 1;
-    recording->heap_bytes = VMS_UNKNOWN;
+    recording->heap_bytes = recording->jit_kinds = VMS_UNKNOWN;
     recording->under_command = !options;
     recording->roster = recording->writer.lock.mutex = recording->service.callbacks =
         recording->tasks.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;

@@ -65,6 +65,20 @@ vms_thread *vms__thread_new(vms_recording *recording, const char *name, void *da
     return thread;
 }
 
+vms_thread *vms__thread_begin_untimed(vms_recording *recording, const char *name, void *data) {
+    vms_thread *thread = vms__thread_new(recording, name, data);
+    if (!thread)
+        return NULL;
+    thread->timed = false;
+    thread->os_thread = VMS_OS_THREAD_NONE;
+    thread->live = recording->features & VMS_RECORD_LIVE ? &recording->live : NULL;
+    thread->id = ++recording->last_thread_id;
+    thread->head.detour = recording->mode;
+    thread->next = recording->threads;
+    recording->threads = thread;
+    return thread;
+}
+
 static void free_recorded_data(vms_thread *thread) {
     vms__trace_free_buffers(thread);
     vms__details_free(&thread->events);
@@ -90,6 +104,7 @@ static void forget_recorded_data(vms_thread *thread) {
     thread->written_places = thread->phase_place = 0;
     thread->timed_phase = NULL;
     thread->provisional.address = 0;
+    thread->addressed.state = VMS__ADDRESSED_EMPTY;
     thread->unsampled = thread->unplaced = thread->written_unsampled = (vms_duration){0, 0};
     vms__forget_location(thread);
 }
