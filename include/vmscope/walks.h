@@ -68,13 +68,20 @@ struct vms_naming {
     uintptr_t address;   /* As in the walk. */
     bool is_last_chance; /* The result is ignored, so make the best of it. */
 
-    vms_location *stack; /* Room for `depth` + VMS_NAMING_SPARE locations, innermost first. */
+    vms_location *stack; /* Room for `capacity` locations, innermost first. */
     size_t stack_depth;  /* To be set. */
 
     /* NULL unless native stacks are recorded. Otherwise it starts as a zero for each of `stack`. A
      * VM whose stack has no frames for C functions sets that of each frame which C code called, to
      * an address inside the machine frame that runs it. Others use vms_fn_runs_at. */
     uintptr_t *entries;
+
+    /* At least `depth` + VMS_NAMING_SPARE. A VM that needs more, as for inlined frames, fills what
+     * there is, sets `stack_depth` to what it needs, and is called again at once with that room. */
+    size_t capacity;
+    /* VMS_STATE_RUNNING for an interrupted thread. For a waiting one it is the walk's, and may be
+     * changed where only names tell, unless the frames have been turned down before. */
+    vms_state state;
 };
 
 enum { VMS_NAMING_SPARE = 16 };

@@ -11,17 +11,13 @@ const char *breakdown_part_name(breakdown_part part) {
     return names[part];
 }
 
-breakdown_part breakdown_part_of_tier(const char *tier) {
-    static const struct {
-        const char *tier;
-        breakdown_part part;
-    } parts[] = {{"interp", PART_INTERPRETER},       {"spec", PART_SPECIALISED},
-                 {"spec-inlined", PART_SPECIALISED}, {"jit", PART_COMPILED},
-                 {"jit-inlined", PART_COMPILED},     {"native", PART_NATIVE}};
-    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
-        if (strcmp(parts[i].tier, tier) == 0)
-            return parts[i].part;
-    return PART_SCRIPT;
+breakdown_part breakdown_part_of_tier(const model_tier *tier) {
+    static const breakdown_part parts[] = {[EXECUTION_UNKNOWN] = PART_SCRIPT,
+                                           [EXECUTION_INTERPRETED] = PART_INTERPRETER,
+                                           [EXECUTION_SPECIALISED] = PART_SPECIALISED,
+                                           [EXECUTION_COMPILED] = PART_COMPILED,
+                                           [EXECUTION_NATIVE] = PART_NATIVE};
+    return parts[tier->execution];
 }
 
 static breakdown_part part_of_function(const model_function *function) {
@@ -84,7 +80,7 @@ breakdown *breakdown_of(const model *profile) {
          row++) {
         if (main_part[row->function] != PART_SCRIPT)
             continue;
-        breakdown_part part = breakdown_part_of_tier(row->tier);
+        breakdown_part part = breakdown_part_of_tier(row);
         times[row->function][part] += row->self_ns;
         entries[row->function][part] += row->entries == MODEL_UNKNOWN ? 1 : row->entries;
     }

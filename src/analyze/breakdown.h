@@ -5,7 +5,7 @@
 #include "read/model.h"
 
 typedef enum breakdown_part {
-    PART_SCRIPT, /* Script code in a tier that the VM does not report, or one of its own. */
+    PART_SCRIPT, /* Script code in a tier that the VM does not report. */
     PART_INTERPRETER,
     PART_SPECIALISED,
     PART_COMPILED,
@@ -28,6 +28,6 @@ void breakdown_free(breakdown *parts);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(breakdown, breakdown_free)
 
 const char *breakdown_part_name(breakdown_part part);
-breakdown_part breakdown_part_of_tier(const char *tier);
+breakdown_part breakdown_part_of_tier(const model_tier *tier);
 
 #endif

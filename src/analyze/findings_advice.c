@@ -1,17 +1,6 @@
 /* Advice that depends on the runtime. */
 #include "analyze/findings_rule.h"
 
-runtime_family family_of(const model_process *process) {
-    static const char *const prefixes[] = {[RUNTIME_LUA] = "Lua 5",
-                                           [RUNTIME_LUAJIT] = "LuaJIT ",
-                                           [RUNTIME_PYTHON] = "Python ",
-                                           [RUNTIME_RUBY] = "Ruby "};
-    for (runtime_family family = RUNTIME_LUA; family < G_N_ELEMENTS(prefixes); family++)
-        if (g_str_has_prefix(process->runtime, prefixes[family]))
-            return family;
-    return RUNTIME_OTHER;
-}
-
 const char *say_if_unrecorded(inquiry *in, const model_process *process, vms_features feature,
                               const char *sentence) {
     return process->supported & ~process->features & feature ? say(in, " %s", sentence) : "";
@@ -30,7 +19,7 @@ static const char *advise_on_lua(const model_process *process) {
 }
 
 const char *advise_fewer_collections(const model_process *process) {
-    switch (family_of(process)) {
+    switch (process->family) {
     case RUNTIME_PYTHON:
         return "Call gc.freeze() once long-lived data is built, or collect less often with "
                "gc.set_threshold(50000).";
@@ -45,7 +34,7 @@ const char *advise_fewer_collections(const model_process *process) {
 }
 
 const char *advise_shorter_pauses(const model_process *process) {
-    switch (family_of(process)) {
+    switch (process->family) {
     case RUNTIME_PYTHON:
         return "A pause grows with the number of live containers. Keep fewer, or call gc.freeze() "
                "once long-lived data is built.";

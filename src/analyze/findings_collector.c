@@ -72,7 +72,7 @@ void find_collector_share(inquiry *in) {
                            say_share(in, share), say_busy_time(in), say_time(in, time.busy_ns));
     bool is_forced = time.forced_ns > time.busy_ns / 2;
     /* Under reference counting, what dies young never reaches the collector. */
-    bool follows_bytes = !is_forced && family_of(time.process) != RUNTIME_PYTHON;
+    bool follows_bytes = !is_forced && time.process->family != RUNTIME_PYTHON;
     tally_key place = main_trigger(in, time.busy_ns);
     tally_entry top = findings_top_allocator(in->profile);
     if (follows_bytes &&

@@ -49,7 +49,7 @@ static holding holding_of(const model *profile, uint32_t id, tally_key place) {
         held.harvest_bytes =
             MAX(held.harvest_bytes, g_array_index(harvests, tally_entry, i).weight);
     }
-    if (family_of(&profile->processes[census->process]) == RUNTIME_RUBY)
+    if (profile->processes[census->process].family == RUNTIME_RUBY)
         held.harvest_bytes = MODEL_UNKNOWN;
     return held;
 }
@@ -74,7 +74,7 @@ static bool was_collected(const inquiry *in, const model_census *census, uint64_
 /* Samples may miss a quick collection. But Lua collects whenever its heap has doubled, so most of
  * the heap cannot have been made since the last. */
 static bool has_outgrown_a_cycle(const model *profile, const model_census *census, uint64_t bytes) {
-    runtime_family family = family_of(&profile->processes[census->process]);
+    runtime_family family = profile->processes[census->process].family;
     if ((family != RUNTIME_LUA && family != RUNTIME_LUAJIT) ||
         fraction_of(bytes, census->bytes) < SURVIVING_PART)
         return false;

@@ -341,7 +341,7 @@ static const char *advise_outside(inquiry *in, const model_process *process,
                                   const process_sizes *sizes) {
     if (!sizes->peak)
         return say(in, "%s %s",
-                   family_of(process) == RUNTIME_RUBY
+                   process->family == RUNTIME_RUBY
                        ? "Long strings, arrays and hashes, and native code, take memory outside "
                          "Ruby's heap."
                        : "The rest belongs to native code, or is free memory that malloc keeps.",

@@ -22,8 +22,6 @@ tally_entry findings_top_event(const model *profile, vms_jit_kind kind, uint32_t
     return tally_top(&events);
 }
 
-static bool is_compiled(const model_tier *tier) { return g_str_has_prefix(tier->tier, "jit"); }
-
 /* Some VMs give a total, and cannot say when they compiled. */
 static uint64_t reported_compile_time(const model *profile) {
     uint64_t time = 0;
@@ -60,7 +58,7 @@ void find_compiler_share(inquiry *in) {
     tally_entry abort = findings_top_event(profile, VMS_JIT_ABORT, MODEL_NONE);
     /* Ruby counts small blocks of code, and drops some in any program that still loads. */
     bool starts_over =
-        flush.count >= (family_of(profile->processes) == RUNTIME_RUBY ? MANY_INVALIDATIONS : 2);
+        flush.count >= (profile->processes->family == RUNTIME_RUBY ? MANY_INVALIDATIONS : 2);
     if (starts_over && flush.key.label)
         what = say(in, "%s Compiled code was thrown away %s times: %s.", what,
                    say_count(in, flush.count), flush.key.label);
@@ -90,15 +88,15 @@ static bool *find_compilers(const model *profile) {
         if (event->kind == VMS_JIT_COMPILED || event->kind == VMS_JIT_ABORT)
             compiles[profile->threads[profile->nodes[event->node].thread].process] = true;
     for (uint32_t i = 0; profile->process_count == 1 && i < profile->tier_count; i++)
-        compiles[0] |= is_compiled(&profile->tiers[i]);
+        compiles[0] |= profile->tiers[i].execution == EXECUTION_COMPILED;
     for (uint32_t i = 0; i < profile->process_count; i++)
-        compiles[i] &= family_of(&profile->processes[i]) == RUNTIME_OTHER ||
+        compiles[i] &= profile->processes[i].family == RUNTIME_OTHER ||
                        !(profile->processes[i].features & (VMS_RECORD_CALLS | VMS_RECORD_TYPES));
     return compiles;
 }
 
 static const char *advise_on_interpreting(inquiry *in, const model_process *process) {
-    if (family_of(process) == RUNTIME_RUBY)
+    if (process->family == RUNTIME_RUBY)
         return "Ruby compiles a method once it has been called often, and not in the middle of a "
                "loop. Move the body of a long loop into a method of its own.";
     return say(in, "Check that the compiler is on for this function.%s",
@@ -149,7 +147,7 @@ void find_stays_interpreted(inquiry *in) {
         /* A tier's time is wall time, which may be a wait. */
         double part = fraction_of(tier->self_ns, in->wall->function_self[tier->function]);
         double busy_ns = part * (double)in->busy->function_self[tier->function];
-        if (g_str_equal(tier->tier, "interp") && part > 0.5 &&
+        if (tier->execution == EXECUTION_INTERPRETED && part > 0.5 &&
             profile->functions[tier->function].kind == VMS_KIND_SCRIPT)
             tally_add(&interpreted, (tally_key){.function = tier->function}, 1,
                       (uint64_t)MIN(busy_ns, 0x1p63));
@@ -221,7 +219,7 @@ static void add_megamorphic(inquiry *in, const model_site *site) {
 static bool gains_from_one_type(const model *profile, uint32_t function) {
     for (uint32_t n = 0; n < profile->node_count; n++)
         if (profile->nodes[n].function == function)
-            return family_of(model_process_of(profile, n)) != RUNTIME_LUA;
+            return model_process_of(profile, n)->family != RUNTIME_LUA;
     return false;
 }
 

@@ -88,16 +88,6 @@ tally_key findings_hottest_line(const model *profile, uint32_t function);
 
 /* findings_advice.c */
 
-typedef enum runtime_family {
-    RUNTIME_OTHER,
-    RUNTIME_LUA,
-    RUNTIME_LUAJIT,
-    RUNTIME_PYTHON,
-    RUNTIME_RUBY
-} runtime_family;
-
-runtime_family family_of(const model_process *process);
-
 /* `sentence` after a space, if the process could record that feature and did not; else "". */
 const char *say_if_unrecorded(inquiry *in, const model_process *process, vms_features feature,
                               const char *sentence);

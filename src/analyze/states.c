@@ -56,8 +56,8 @@ uint32_t states_lock_waiters(const model *profile) {
 const char *states_lock_name(const model *profile) {
     bool python = false, ruby = false;
     for (uint32_t i = 0; i < profile->process_count; i++) {
-        python |= g_str_has_prefix(profile->processes[i].runtime, "Python");
-        ruby |= g_str_has_prefix(profile->processes[i].runtime, "Ruby");
+        python |= profile->processes[i].family == RUNTIME_PYTHON;
+        ruby |= profile->processes[i].family == RUNTIME_RUBY;
     }
     return python == ruby ? "the global lock"
            : python       ? "the global lock (GIL)"

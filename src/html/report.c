@@ -66,9 +66,9 @@ static void add_breakdown(page *out) {
     }
     json_t *tier_parts = page_object(out->json, "tierParts");
     for (uint32_t i = 0; i < out->profile->tier_count; i++) {
-        const char *tier = out->profile->tiers[i].tier;
+        const model_tier *tier = &out->profile->tiers[i];
         if (breakdown_part_of_tier(tier) != PART_SCRIPT)
-            json_object_set_new(tier_parts, tier,
+            json_object_set_new(tier_parts, tier->tier,
                                 json_string(breakdown_part_name(breakdown_part_of_tier(tier))));
     }
 }

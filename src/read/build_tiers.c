@@ -61,9 +61,12 @@ void build_tiers(draft_profile *draft, const selection *chosen) {
         uint32_t function = weights->function;
         int source = sums[function].time[BY_SAMPLES] ? BY_SAMPLES : BY_FRAMES;
         bool has_calls = model_measures(profile->functions[function].measured, METRIC_CALLS);
+        const draft_tier *known = rows_find(&draft->tiers, &(draft_tier){.name = weights->tier});
         profile->tiers[profile->tier_count++] = (model_tier){
             .tier = weights->tier,
             .function = function,
+            .execution = known ? known->execution : EXECUTION_UNKNOWN,
+            .is_inlined = known && known->is_inlined,
             .entries = has_calls ? weights->entries : MODEL_UNKNOWN,
             .self_ns = in_proportion(profile->metrics[METRIC_WALL].function_self[function],
                                      weights->time[source], sums[function].time[source])};

@@ -123,10 +123,14 @@ void build_totals(model *profile) {
             !profile->metrics[METRIC_CALLS].function_self[i])
             profile->functions[i].measured &= ~(1U << METRIC_CALLS);
 
+    uint32_t unseen_jit = MODEL_JIT_KINDS;
     for (uint32_t i = 0; i < profile->process_count; i++) {
         const model_process *process = &profile->processes[i];
+        if (process->features & VMS_RECORD_JIT)
+            unseen_jit &= process->unseen_jit;
         profile->ticks += process->ticks;
         profile->features |= process->features;
         profile->host_flags |= process->host_flags;
     }
+    profile->unseen_jit = profile->features & VMS_RECORD_JIT ? unseen_jit : 0;
 }

@@ -73,6 +73,7 @@ void draft_init(draft_profile *draft, model *profile, stream_index *index) {
                              .outside = ROWS(outside_cpu, spent),
                              .left_out = KEYED_ROWS(draft_left_out, node, spent),
                              .foreign_processes = ROWS(uint32_t, spent),
+                             .tiers = KEYED_ROWS(draft_tier, name, spent),
                              .thread_names = g_ptr_array_new(),
                              .lines = KEYED_ROWS(model_line, line, spent),
                              .seen = KEYED_ROWS(draft_seen, namesake, spent),
@@ -110,6 +111,7 @@ void draft_clear(draft_profile *draft) {
     rows_clear(&draft->instances);
     rows_clear(&draft->instance_waits);
     rows_clear(&draft->stalls);
+    rows_clear(&draft->tiers);
     g_clear_pointer(&draft->thread_names, g_ptr_array_unref);
     machine_names_clear(&draft->machine_names);
     tree_clear(&draft->tree);

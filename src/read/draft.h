@@ -120,6 +120,12 @@ typedef struct draft_left_out {
     uint64_t time[CLOCKS];
 } draft_left_out;
 
+typedef struct draft_tier {
+    const char *name;
+    model_execution execution;
+    bool is_inlined;
+} draft_tier;
+
 /* One type or target of a site. */
 typedef struct draft_seen {
     const char *name;
@@ -143,6 +149,7 @@ typedef struct draft_profile {
     row_set foreign_processes; /* The `id` of each that has foreign threads, kept or not. */
     uint32_t estimated;        /* Bit n is set if the filter's stretch made metric n an estimate. */
     row_set functions, details, places, samples, outside, seen, left_out, instances, instance_waits;
+    row_set tiers;           /* By name. The first process to use one says what it is. */
     GPtrArray *thread_names; /* They outlast the filter on threads. */
     /* These hold the model's own types, with the draft's ids. */
     row_set threads, intervals, activities, gcs, frees, censuses, counters, buckets, sites, meta,

@@ -9,6 +9,7 @@
 
 #include "read/filter.h"
 #include "read/records.h"
+#include "read/runtimes.h"
 #include "read/task_records.h"
 
 typedef enum model_metric_id {
@@ -128,6 +129,8 @@ typedef struct model_process {
     const char *ring_file; /* The name of the trace's ring file, or NULL. */
     vms_features features; /* 0 if the process refused to start. */
     vms_features supported;
+    runtime_family family;
+    uint32_t unseen_jit; /* VMS_JIT_BIT of each kind that it said it cannot see. */
     uint32_t host_flags; /* VMS_HOST_ flags. */
     uint32_t measured;   /* Bit n is set if metric n was measured. */
     bool exact_clock;
@@ -167,6 +170,7 @@ typedef struct model {
     uint32_t run_count;         /* Above 1 after a merge. */
     vms_features features;      /* What any process recorded. */
     uint32_t host_flags;        /* The VMS_HOST_ flags of any process. */
+    uint32_t unseen_jit;        /* The kinds that no process which recorded `jit` can see. */
     bool has_states;            /* Some process has. */
     bool has_lines;             /* Likewise. */
     bool lacks_symbols;         /* Some machine code has not been looked up in its binary. */
@@ -278,6 +282,9 @@ static inline const model_process *model_process_of(const model *profile, uint32
 }
 
 static inline bool model_is_main_thread(const model_thread *thread, const model_process *process) {
+    /* The launcher starts a thread for the program, and only waits for it. */
+    if (process->family == RUNTIME_HOTSPOT)
+        return g_str_equal(thread->name, "main");
     return thread->os_thread ? thread->os_thread == process->pid : thread->local_id == 1;
 }
 
@@ -332,6 +339,7 @@ GArray *model_edges(const model *profile, model_metric_id metric);
 /* The words that the tables use. */
 const char *model_kind_name(vms_kind kind);
 const char *model_jit_kind_name(vms_jit_kind kind);
+const char *model_execution_name(model_execution how); /* NULL for an unknown one. */
 const char *model_site_state_name(vms_site_state state);
 const char *model_state_name(uint32_t state);    /* NULL for MODEL_STATE_UNKNOWN. */
 const char *model_stage_name(model_stage stage); /* NULL for STAGE_ANY. */

@@ -187,6 +187,9 @@ static void finish_process(process_reader *reader, bool has_header) {
         process->features = process->supported = features_seen(reader);
     process->measured = metrics_measured(process->features) | (uint32_t)process->has_tasks
                                                                   << METRIC_AWAIT;
+    process->unseen_jit &= ~reader->jit_kinds;
+    if ((process->unseen_jit & MODEL_JIT_DEOPTS) == MODEL_JIT_DEOPTS)
+        process->measured &= ~(1U << METRIC_DEOPTS);
     if (process->host_flags & VMS_HOST_GC_ESTIMATED) {
         uint32_t collector = draft_phase_id(draft, "(gc)");
         draft_function_at(draft, collector)->estimated = true;

@@ -64,6 +64,7 @@ typedef struct process_reader {
     uint64_t record_rss_bytes; /* The most that the process has had so far. */
     uint64_t holders_ns;       /* The moment of the last search that the filter keeps, plus one. */
     bool has_sample_details;
+    uint32_t jit_kinds; /* Those that it has reported. */
 
     row_set definitions; /* Of functions, labels, tiers and observations. */
     row_set namesakes;   /* How many observations look alike. */
@@ -150,7 +151,7 @@ void threads_end(process_reader *reader);
 /* read_figures.c */
 typedef struct stored_interval {
     uint64_t start_ns, end_ns, cpu_ns, ticks, paused_ns, profiler_ns, other_ns;
-    uint64_t rss_bytes, heap_bytes, record_rss_bytes; /* Each may be MODEL_UNKNOWN. */
+    uint64_t rss_bytes, heap_bytes, record_rss_bytes, jit_kinds; /* Each may be MODEL_UNKNOWN. */
 } stored_interval;
 stored_interval decode_interval(vms__span row);
 void read_intervals(process_reader *reader, vms__span payload);

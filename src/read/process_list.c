@@ -88,6 +88,7 @@ static listed_process read_header(draft_profile *draft, const file_stream *strea
         process->runtime = process->command = LOST_NAME;
         listed.monotonic_ns = MODEL_UNKNOWN;
     }
+    process->family = runtime_family_named(process->runtime);
     return listed;
 }
 

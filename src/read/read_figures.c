@@ -20,6 +20,7 @@ stored_interval decode_interval(vms__span row) {
     stored.profiler_ns = take_or_zero(&row);
     stored.other_ns = take_or_zero(&row);
     stored.record_rss_bytes = take_optional(&row);
+    stored.jit_kinds = take_optional(&row);
     return stored;
 }
 
@@ -36,6 +37,7 @@ static void read_interval(process_reader *reader, vms__span row) {
     draft_profile *draft = reader->draft;
     model_process *process = reader->process;
     stored_interval stored = decode_interval(row);
+    process->unseen_jit = ~(uint32_t)stored.jit_kinds & MODEL_JIT_KINDS;
     process->duration_ns = MAX(process->duration_ns, stored.end_ns);
     uint64_t start_ns = process->start_ns + stored.start_ns;
     uint64_t end_ns = MAX(start_ns, process->start_ns + stored.end_ns);
@@ -188,7 +190,8 @@ static bool decode_detail(process_reader *reader, vms__span *row, uint32_t node_
         return detail->function != MODEL_NONE;
     default:
         detail->label = label_of(reader, label);
-        if (detail->kind - VMS__DETAIL_JIT <= VMS_JIT_DEOPT_ALL)
+        /* Nothing is compiled for tier 0, so there it means that the VM did not say. */
+        if (detail->kind - VMS__DETAIL_JIT <= VMS_JIT_DEOPT_ALL || variant)
             detail->tier = tier_of(reader, variant);
         return detail->kind - VMS__DETAIL_JIT <= VMS_JIT_GENERIC;
     }
@@ -213,6 +216,8 @@ void read_details(process_reader *reader, vms__span payload) {
             continue;
         add_detail(reader, detail);
 
+        if (detail.kind >= VMS__DETAIL_JIT)
+            reader->jit_kinds |= VMS_JIT_BIT(detail.kind - VMS__DETAIL_JIT);
         if (detail.kind == VMS__DETAIL_SAMPLE) {
             reader->has_sample_details = true;
             thread->samples += detail.count;

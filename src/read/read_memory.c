@@ -119,7 +119,9 @@ void read_collections(process_reader *reader, vms__span payload) {
                                &gc.cleared_objects,
                                &gc.retained_objects,
                                &gc.promoted_objects,
-                               &gc.heap_bytes};
+                               &gc.heap_bytes,
+                               &gc.pauses,
+                               &gc.cycle_ns};
         for (size_t i = 0; i < G_N_ELEMENTS(figures); i++)
             *figures[i] = take_optional(&row);
         if (filter_keeps_moment(reader->filter, gc.start_ns))

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/sha256.h"
+#include "format/tiers.h"
 #include "read/process.h"
 
 /* Only the last definition holds, and most are never used, so a row is decoded on first use. */
@@ -131,7 +132,7 @@ static uint32_t decode_function(process_reader *reader, uint64_t id, vms__span r
         draft_function *added = draft_function_at(reader->draft, number);
         added->path = *file ? absolute_path(reader, file) : NULL;
         added->library = added->kind == VMS_KIND_NATIVE || is_in_library(reader, added->path) ||
-                         g_str_has_prefix(file, "<internal:");
+                         runtime_has_built_in(reader->process->family, file);
         added->is_machine =
             added->kind == VMS_KIND_PHASE &&
             (!strcmp(added->name, VMS__UNWIND_FAILED) || !strcmp(added->name, VMS__GENERATED_CODE));
@@ -186,9 +187,30 @@ const char *type_of(process_reader *reader, uint64_t label) {
     return label ? label_of(reader, label) : draft_intern(reader->draft, "(unknown)");
 }
 
+/* `rest` is what follows the name in its row. */
+static void describe_tier(process_reader *reader, uint64_t id, const char *name, vms__span rest) {
+    uint64_t traits = take_optional(&rest);
+    if (traits == MODEL_UNKNOWN)
+        traits = vms__default_traits(id);
+    model_execution execution = id == VMS_TIER_NATIVE            ? EXECUTION_NATIVE
+                                : id == VMS_TIER_UNKNOWN         ? EXECUTION_UNKNOWN
+                                : traits & VMS_TRAIT_COMPILED    ? EXECUTION_COMPILED
+                                : traits & VMS_TRAIT_SPECIALISED ? EXECUTION_SPECIALISED
+                                                                 : EXECUTION_INTERPRETED;
+    rows_put(&reader->draft->tiers,
+             &(draft_tier){name, execution, (traits & VMS_TRAIT_INLINED) != 0});
+}
+
 const char *tier_of(process_reader *reader, uint64_t tier) {
-    bool has_tiers = reader->process->host_flags & VMS_HOST_TIERS;
-    return has_tiers ? text_of(reader, VMS__CHUNK_TIERS, tier) : NULL;
+    if (!(reader->process->host_flags & VMS_HOST_TIERS))
+        return NULL;
+    definition *entry = find(reader, VMS__CHUNK_TIERS, tier);
+    if (entry && entry->text)
+        return entry->text;
+    const char *name = text_of(reader, VMS__CHUNK_TIERS, tier);
+    if (entry)
+        describe_tier(reader, tier, name, entry->row);
+    return name;
 }
 
 draft_seen observation_of(process_reader *reader, uint64_t observation) {

@@ -13,9 +13,20 @@
 #define MODEL_NONE UINT32_MAX    /* An id that refers to nothing. */
 #define MODEL_UNKNOWN UINT64_MAX /* A figure that was not measured. */
 
+/* What kind of code a tier runs. A tier's name is only for showing. */
+typedef enum model_execution {
+    EXECUTION_UNKNOWN,
+    EXECUTION_INTERPRETED,
+    EXECUTION_SPECIALISED,
+    EXECUTION_COMPILED,
+    EXECUTION_NATIVE
+} model_execution;
+
 typedef struct model_tier {
     const char *tier;
     uint32_t function;
+    model_execution execution;
+    bool is_inlined;
     uint64_t entries; /* Calls and on-stack replacements; MODEL_UNKNOWN without calls. */
     uint64_t self_ns;
 } model_tier;
@@ -169,6 +180,8 @@ typedef struct model_gc {
     uint64_t retained_objects;
     uint64_t promoted_objects;
     uint64_t heap_bytes;
+    uint64_t pauses;
+    uint64_t cycle_ns; /* From start to end, where the program ran in between. */
 } model_gc;
 
 typedef struct model_free {
@@ -240,9 +253,15 @@ typedef struct model_lock {
     uint64_t wait_ns;
 } model_lock;
 
+/* Sets of kinds of event. */
+enum {
+    MODEL_JIT_KINDS = VMS_JIT_BIT(VMS_JIT_GENERIC + 1) - 1,
+    MODEL_JIT_DEOPTS = VMS_JIT_BIT(VMS_JIT_DEOPT_ONE) | VMS_JIT_BIT(VMS_JIT_DEOPT_ALL)
+};
+
 typedef struct model_jit_event {
     const char *reason; /* Or NULL. */
-    const char *tier;   /* Where frames went, for the first three kinds; or NULL. */
+    const char *tier;   /* Where frames went, or what the compiler aimed at; or NULL. */
     vms_jit_kind kind;
     uint32_t node;
     uint32_t function; /* The one concerned, which need not be on the node's path. */

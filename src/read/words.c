@@ -52,6 +52,10 @@ const char *model_jit_kind_name(vms_jit_kind kind) {
                             "compiled", "blacklisted", "specialised", "generic"}[kind];
 }
 
+const char *model_execution_name(model_execution how) {
+    return (const char *[]){NULL, "interpreted", "specialised", "compiled", "native"}[how];
+}
+
 const char *model_site_state_name(vms_site_state state) {
     return (const char *[]){"empty",       "monomorphic",       "polymorphic", "skewed-polymorphic",
                             "megamorphic", "skewed-megamorphic"}[state];
@@ -98,7 +102,7 @@ const char *model_stage_name(model_stage stage) {
 }
 
 bool model_is_top_level(const model_function *function) {
-    static const char *const names[] = {"<module>", "<main>", "<top (required)>", "(main chunk)",
-                                        NULL};
+    static const char *const names[] = {
+        "<module>", "<main>", "<top (required)>", "(main chunk)", "<unit>", "<unit-outer>", NULL};
     return g_strv_contains(names, function->name);
 }

@@ -44,6 +44,8 @@ static void fill_gcs(row_writer *out, const model *profile) {
         for (size_t column = 0; column < G_N_ELEMENTS(figures); column++)
             put_number(out, figures[column]);
         put_text(out, gc->cause);
+        put_number(out, gc->pauses);
+        put_number(out, gc->cycle_ns);
     }
 }
 
@@ -116,7 +118,7 @@ const table_definition memory_tables[] = {
      "promoted_bytes INTEGER, promoted_outside_bytes INTEGER, old_roots INTEGER, "
      "stolen_roots INTEGER, cleared_objects INTEGER, retained_objects INTEGER, "
      "promoted_objects INTEGER, heap_bytes INTEGER, max_pause_ns INTEGER, generation INTEGER, "
-     "is_incremental INTEGER, process INTEGER, cause TEXT",
+     "is_incremental INTEGER, process INTEGER, cause TEXT, pauses INTEGER, cycle_ns INTEGER",
      fill_gcs},
     {"frees",
      "gc INTEGER, type TEXT, age TEXT, count INTEGER, bytes INTEGER, process INTEGER, "

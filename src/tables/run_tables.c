@@ -10,6 +10,14 @@ static void put_features(row_writer *out, vms_features features) {
     put_text(out, names->str);
 }
 
+static void put_jit_kinds(row_writer *out, uint32_t kinds) {
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (vms_jit_kind kind = 0; kind <= VMS_JIT_GENERIC; kind++)
+        if (kinds & VMS_JIT_BIT(kind))
+            g_string_append_printf(names, "%s%s", names->len ? "," : "", model_jit_kind_name(kind));
+    put_text(out, names->len ? names->str : NULL);
+}
+
 static void put_pair(row_writer *out, const char *key, const char *value) {
     put_text(out, key);
     put_text(out, value);
@@ -69,6 +77,7 @@ static void fill_processes(row_writer *out, const model *profile) {
         put_text(out, process->directory);
         put_text(out, model_ending_name(model_ending_of(process)));
         put_number(out, process->distorted);
+        put_jit_kinds(out, process->unseen_jit);
     }
 }
 
@@ -157,7 +166,7 @@ const table_definition run_tables[] = {
      "id INTEGER PRIMARY KEY, pid INTEGER, parent INTEGER, command TEXT, runtime TEXT, "
      "start_ns INTEGER, ended_cleanly INTEGER, duration_ns INTEGER, paused_ns INTEGER, "
      "cpu_ns INTEGER, recorded TEXT, supported TEXT, clock TEXT, rate INTEGER, ticks INTEGER, "
-     "alloc_rate INTEGER, directory TEXT, ending TEXT, distorted INTEGER",
+     "alloc_rate INTEGER, directory TEXT, ending TEXT, distorted INTEGER, unseen_jit TEXT",
      fill_processes},
     {"threads",
      "id INTEGER PRIMARY KEY, process INTEGER, name TEXT, parent INTEGER, start_ns INTEGER, "

@@ -142,6 +142,8 @@ static void fill_tiers(row_writer *out, const model *profile) {
         put_number(out, tier->entries);
         put_number(out, tier->self_ns);
         put_id(out, tier->function);
+        put_text(out, model_execution_name(tier->execution));
+        put_number(out, tier->is_inlined);
     }
 }
 
@@ -199,7 +201,9 @@ const table_definition time_tables[] = {
      "site_line INTEGER, thread INTEGER, holder INTEGER, holder_name TEXT, function_id INTEGER, "
      "distorted INTEGER",
      fill_states},
-    {"tiers", FUNCTION_COLUMNS ", tier TEXT, entries INTEGER, self_ns INTEGER, function_id INTEGER",
+    {"tiers",
+     FUNCTION_COLUMNS ", tier TEXT, entries INTEGER, self_ns INTEGER, function_id INTEGER, "
+                      "execution TEXT, inlined INTEGER",
      fill_tiers},
     {"phases",
      "name TEXT, parent TEXT, count INTEGER, self_ns INTEGER, total_ns INTEGER, "

@@ -8,13 +8,14 @@ static const double COSTLY_COMPILING = 0.1;
 
 enum { INTERPRETED, COMPILED, IN_C, COLLECTING, COMPILING, ABORTS, EXITS, SPECIALISED, GENERIC };
 
-/* Which sum a tier's time goes to, or -1. A tier that the VM named itself counts as compiled. */
-static int sum_of_tier(const char *tier) {
-    if (strcmp(tier, "interp") == 0 || g_str_has_prefix(tier, "spec"))
-        return INTERPRETED;
-    if (strcmp(tier, "unknown") == 0)
-        return -1;
-    return strcmp(tier, "native") == 0 ? IN_C : COMPILED;
+/* Which sum a tier's time goes to, or -1. */
+static int sum_of_tier(const model_tier *tier) {
+    static const int sums[] = {[EXECUTION_UNKNOWN] = -1,
+                               [EXECUTION_INTERPRETED] = INTERPRETED,
+                               [EXECUTION_SPECIALISED] = INTERPRETED,
+                               [EXECUTION_COMPILED] = COMPILED,
+                               [EXECUTION_NATIVE] = IN_C};
+    return sums[tier->execution];
 }
 
 static int sum_of_event(vms_jit_kind kind) {
@@ -80,7 +81,7 @@ static void add_up(const model *profile, const subtotals *events, subtotals *fun
          each++) {
         vms_kind kind = profile->functions[each->function].kind;
         if (kind == VMS_KIND_SCRIPT)
-            add(functions, totals, each->function, sum_of_tier(each->tier), (double)each->self_ns);
+            add(functions, totals, each->function, sum_of_tier(each), (double)each->self_ns);
     }
     add_callees(profile, functions, totals);
     bool has_compile_phase = totals[COMPILING] > 0;

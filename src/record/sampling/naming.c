@@ -10,7 +10,11 @@
 #include "record/native/callers.h"
 #include "record/sampling/stretches.h"
 
-enum { MOST_UNNAMED_BYTES = 16 << 20, PATIENCE_NS = 500 * VMS__MILLISECOND };
+enum {
+    MOST_NAMED_FRAMES = 1 << 20,
+    MOST_UNNAMED_BYTES = 16 << 20,
+    PATIENCE_NS = 500 * VMS__MILLISECOND
+};
 
 typedef struct vms__unnamed_walk {
     struct vms__unnamed_walk *next;
@@ -95,36 +99,56 @@ static bool ask_for_names(vms_thread *thread, vms_naming *naming) {
     return is_named;
 }
 
+/* False without memory, and then `naming` is as it was. There is one more location than its
+ * capacity, for the mark of a cut. */
+static bool give_room(vms_recording *recording, vms_naming *naming, size_t depth) {
+    vms__sampler *sampler = &recording->sampler;
+    if (!VMS__RESERVE(sampler->locations, sampler->location_capacity, depth + 1))
+        return false;
+    naming->stack = sampler->locations;
+    naming->entries = blank_entries(recording, depth);
+    /* Entries must be cleared for each walk, so they get no more than was asked for. */
+    naming->capacity = naming->entries ? depth : sampler->location_capacity - 1;
+    return true;
+}
+
+static bool ask_with_enough_room(vms_thread *thread, vms_naming *naming) {
+    bool is_named = ask_for_names(thread, naming);
+    size_t needed = vms__min(naming->stack_depth, MOST_NAMED_FRAMES);
+    if (needed <= naming->capacity || !give_room(thread->recording, naming, needed))
+        return is_named;
+    naming->stack_depth = 0;
+    return ask_for_names(thread, naming);
+}
+
 static bool try_to_name(vms_thread *thread, vms__batched_walk *walk, bool is_last_chance,
                         vms__spot *spot) {
     vms_recording *recording = thread->recording;
-    vms__sampler *sampler = &recording->sampler;
-    size_t room = (size_t)walk->depth + VMS_NAMING_SPARE;
+    vms_naming naming = {.frames = walk->frames,
+                         .depth = walk->depth,
+                         .address = walk->address,
+                         .is_last_chance = is_last_chance,
+                         .state = walk->address ? VMS_STATE_RUNNING : walk->state};
     if (walk->kind != VMS__WALK_WHOLE || !recording->host.walk_stack ||
-        !VMS__RESERVE(sampler->locations, sampler->location_capacity, room + 1)) {
+        !give_room(recording, &naming, (size_t)walk->depth + VMS_NAMING_SPARE)) {
         *spot = spot_without_stack(thread, walk->node);
         return true;
     }
-    vms_naming naming = {walk->frames,
-                         walk->depth,
-                         walk->address,
-                         is_last_chance,
-                         sampler->locations,
-                         0,
-                         blank_entries(recording, room)};
     if (!recording->host.name_stack || vms__thread_is_adopted(thread))
         memcpy(naming.stack, walk->frames,
                (naming.stack_depth = walk->depth) * sizeof(vms_location));
-    else if (!ask_for_names(thread, &naming) && !is_last_chance)
+    else if (!ask_with_enough_room(thread, &naming) && !is_last_chance)
         return false;
-    naming.stack_depth = vms__min(naming.stack_depth, room);
+    walk->state = (uint8_t)naming.state;
+    bool is_cut = walk->is_cut || naming.stack_depth > naming.capacity;
+    naming.stack_depth = vms__min(naming.stack_depth, naming.capacity);
     const vms__woven *woven = weave_in_machine_frames(thread, walk, &naming);
     if (woven && vms__weaves(recording)) {
         naming.stack = woven->stack;
         naming.stack_depth = woven->depth;
     }
     size_t depth = naming.stack_depth;
-    if (walk->is_cut) {
+    if (is_cut) {
         /* The mark needs a level too, or the innermost frames would lose their callers. */
         if (!(recording->features & VMS_RECORD_CALLS) && !vms__is_outside(walk->node))
             depth = vms__min(depth, vms__since(vms__figures_of(walk->node)->depth + 1,

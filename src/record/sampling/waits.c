@@ -51,8 +51,8 @@ static bool park(vms_thread *thread, const vms__sighting *seen) {
     vms__batched_walk *walk = vms__capture_from_outside(thread, seen->os_thread);
     if (!walk || !has_stood_still(seen))
         return false;
-    bool is_a_wait = walk->state != VMS_STATE_RUNNING && walk->state <= VMS_STATE_IDLE;
     sampler->last_wait = vms__name_walk(thread, walk);
+    bool is_a_wait = walk->state != VMS_STATE_RUNNING && walk->state <= VMS_STATE_IDLE;
     sampler->last_wait_instances = walk->instances;
     sampler->last_wait_state = is_a_wait ? walk->state : VMS_STATE_BLOCKED;
     /* With no OS thread there is no clock to say that it has stayed where it was. */
