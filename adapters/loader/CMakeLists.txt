@@ -17,6 +17,8 @@ target_link_options(loader PRIVATE -fno-sanitize=all -nostartfiles
 file(GLOB sources CONFIGURE_DEPENDS jvm/*.c)
 add_library(loader_jvm MODULE ${sources} linkage.c)
 target_link_libraries(loader_jvm PRIVATE ${CMAKE_DL_LIBS})
+# It searches its callers' frames, which is an error to ASan.
+set_source_files_properties(jvm/given_options.c PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)
 target_link_options(loader_jvm PRIVATE -Wl,-z,nodelete)
 set_target_properties(loader_jvm PROPERTIES PREFIX "" OUTPUT_NAME boot
   LIBRARY_OUTPUT_DIRECTORY ${VMSCOPE_ADAPTER_ROOT}/jvm)

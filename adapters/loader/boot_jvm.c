@@ -22,9 +22,10 @@ static const jvm_agent *open_agent(void) {
 
 /* Only the first read is for options. A later one may be a crash report's, in a signal handler. */
 const char *boot_jvm(const char *name, const char *value, const void *caller) {
+    (void)name;
     static atomic_bool examined;
-    if (examined || *loader_after("JAVA_TOOL_OPTIONS", name) ||
-        !loader_object_defines(caller, "JNI_CreateJavaVM") || atomic_exchange(&examined, true))
+    if (examined || !loader_object_defines(caller, "JNI_CreateJavaVM") ||
+        atomic_exchange(&examined, true))
         return value;
     const jvm_agent *agent = open_agent();
     if (!agent)

@@ -10,7 +10,9 @@
 enum { LONGEST_PATH = 512, LONGEST_FIRST_LINE = 256 };
 
 bool program_is_named_like_runtime(const char *path) {
-    static const char stems[][8] = {"luajit", "lua", "ruby", "python", "raku", "rakudo", "java"};
+    /* A stem comes before those that begin it. */
+    static const char stems[][9] = {"luajit",   "lua",    "ruby", "python",
+                                    "rakudo-m", "rakudo", "raku", "java"};
     const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
     for (size_t i = 0; i < sizeof stems / sizeof *stems; i++) {
         size_t length = strlen(stems[i]);

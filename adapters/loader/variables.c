@@ -28,14 +28,29 @@ const char *loader_variable(const char *name) {
     return entry ? loader_after(name, *entry) + 1 : NULL;
 }
 
+/* Every getenv of every process comes here, and most leave at the first letter. */
+static boot_answer *answer_for(const char *name) {
+    switch (*name) {
+    case 'L':
+        return loader_after("LUA_", name) ? boot_lua : NULL;
+    case 'R':
+        return loader_after("RUBY", name) ? boot_ruby : NULL;
+    case 'P':
+        return loader_after("PYTHONPATH", name) ? boot_old_python : NULL;
+    case '_':
+        return loader_after("__PYVENV_LAUNCHER__", name) ? boot_python : NULL;
+    case 'J':
+        return loader_after("JAVA_TOOL_OPTIONS", name) ? boot_jvm : NULL;
+    case 'O': /* OpenJ9 reads this one first, and is reported. */
+        return loader_after("OPENJ9_JAVA_OPTIONS", name) ? boot_jvm : NULL;
+    default:
+        return NULL;
+    }
+}
+
 LOADER_EXPORT char *getenv(const char *name) {
     const char *value = loader_variable(name);
-    boot_answer *answer = loader_after("LUA_", name)                  ? boot_lua
-                          : loader_after("RUBY", name)                ? boot_ruby
-                          : loader_after("PYTHONPATH", name)          ? boot_old_python
-                          : loader_after("__PYVENV_LAUNCHER__", name) ? boot_python
-                          : loader_after("JAVA_TOOL_OPTIONS", name)   ? boot_jvm
-                                                                      : NULL;
+    boot_answer *answer = answer_for(name);
     if (answer && loader_is_under_run()) {
         int saved = errno;
         value = answer(name, value, __builtin_return_address(0));

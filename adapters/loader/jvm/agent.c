@@ -33,8 +33,8 @@ static const char *find_obstacle(const void *jvm) {
     else if (java_version() < OLDEST_VERSION)
         obstacle = "its Java is too old. Use 17 or later";
     else if (may_write_archive())
-        obstacle = "it writes an archive of classes, and HotSpot allows no agent then. Make the "
-                   "archive first, and profile a run that only reads it";
+        obstacle = "it writes an archive of classes, which an agent would stop or change. Leave "
+                   "out the option that writes it, or use 'vmscope attach'";
     dlerror();
     return obstacle;
 }

@@ -6,25 +6,24 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* A file of arguments may name one of options, and that one a file of flags. */
-enum { DEEPEST_FILE = 3 };
+#include "given_options.h"
+
+/* A file of options may name one of flags. */
+enum { DEEPEST_FILE = 2 };
 
 static const char *after(const char *start, const char *text) {
     return strncmp(text, start, strlen(start)) == 0 ? text + strlen(start) : NULL;
 }
 
-static const char *without(const char *start, const char *text) {
-    return after(start, text) ? after(start, text) : text;
-}
-
-/* javac and other tools pass on what follows -J. A file of flags leaves out the -XX. */
+/* A file of flags leaves out the -XX. */
 static bool asks_for_archive(const char *word) {
     static const char *const options[] = {
         "-Xshare:dump",          "+DumpSharedSpaces",        "+DynamicDumpSharedSpaces",
         "ArchiveClassesAtExit=", "+AutoCreateSharedArchive", "+RecordDynamicDumpInfo",
         "AOTMode=record",        "AOTMode=create",           "AOTCacheOutput="};
+    const char *flag = after("-XX:", word);
     for (size_t i = 0; i < sizeof options / sizeof *options; i++)
-        if (after(options[i], without("-XX:", word)))
+        if (after(options[i], flag ? flag : word))
             return true;
     return false;
 }
@@ -32,9 +31,7 @@ static bool asks_for_archive(const char *word) {
 static bool file_asks(const char *path, int depth);
 
 static bool word_asks(const char *word, int depth) {
-    word = without("-J", word);
-    const char *path = after("@", word);
-    path = path ? path : after("-XX:VMOptionsFile=", word);
+    const char *path = after("-XX:VMOptionsFile=", word);
     path = path ? path : after("-XX:Flags=", word);
     return path ? depth < DEEPEST_FILE && file_asks(path, depth + 1) : asks_for_archive(word);
 }
@@ -58,32 +55,29 @@ static bool text_asks(char *text, int depth) {
     return false;
 }
 
-static bool any_piece_asks(const char *path, char separator, int depth) {
-    FILE *file = fopen(path, "re");
+/* What is read from a pipe would be lost to the JVM. */
+static bool file_asks(const char *path, int depth) {
+    struct stat about;
+    FILE *file = stat(path, &about) == 0 && S_ISREG(about.st_mode) ? fopen(path, "re") : NULL;
     if (!file)
         return false;
-    char *piece = NULL;
+    char *line = NULL;
     bool asks = false;
-    for (size_t size = 0; !asks && getdelim(&piece, &size, separator, file) > 0;)
-        asks = separator ? text_asks(piece, depth) : word_asks(piece, depth);
-    free(piece);
+    for (size_t size = 0; !asks && getline(&line, &size, file) > 0;)
+        asks = text_asks(line, depth);
+    free(line);
     fclose(file);
     return asks;
 }
 
-/* What is read from a pipe would be lost to the program. */
-static bool file_asks(const char *path, int depth) {
-    struct stat about;
-    return stat(path, &about) == 0 && S_ISREG(about.st_mode) && any_piece_asks(path, '\n', depth);
-}
+static bool option_asks(const char *option) { return word_asks(option, 0); }
 
 bool may_write_archive(void) {
-    bool asks = any_piece_asks("/proc/self/cmdline", '\0', 0);
+    bool asks = any_given_option(option_asks);
     for (char **entry = environ; !asks && *entry; entry++) {
-        if (!after("JAVA_TOOL_OPTIONS=", *entry) && !after("JDK_JAVA_OPTIONS=", *entry) &&
-            !after("_JAVA_OPTIONS=", *entry))
-            continue;
-        char *options = strdup(strchr(*entry, '=') + 1);
+        const char *value = after("_JAVA_OPTIONS=", *entry);
+        value = value ? value : after("JAVA_TOOL_OPTIONS=", *entry);
+        char *options = value ? strdup(value) : NULL;
         asks = options && text_asks(options, 0);
         free(options);
     }

@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-/* The JVM has not parsed its options yet, so this looks where they come from: the command line, the
+/* The JVM has not parsed its options yet, so this looks where they come from: the program, the
  * variables, and the files that those name. */
 bool may_write_archive(void);
 

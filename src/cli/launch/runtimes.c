@@ -26,7 +26,7 @@ static const known_runtime runtimes[] = {
     {"ruby", "ruby[\\d.]*", {"-e", ""}, ruby_question, .adapter_file = "vmscope_native.so"},
     {"python", "python(3[\\d.]*t?)?", {"-c", ""}, python_question, .adapter_file = "_vmscope.so"},
     {"moar",
-     "raku(do)?",
+     "raku(do(-m)?)?",
      {"-e", ""},
      raku_question,
      .adapter_file = "vmscope.so",
