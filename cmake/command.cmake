@@ -28,9 +28,12 @@ add_custom_command(OUTPUT ${pprof_folder}/pprof.pb-c.c ${pprof_folder}/pprof.pb-
 target_sources(vmscope_command PRIVATE ${pprof_folder}/pprof.pb-c.c)
 target_include_directories(vmscope_command SYSTEM PRIVATE ${pprof_folder})
 
-# Most of a sanitized build is the command, and most of each of its files is GLib's header. The
-# command has one thread, so TSan has nothing to find in it.
-if(VMSCOPE_SANITIZE)
+# Most of each file is GLib's header. The build for the tests leaves it in place, for the linters and
+# to show a missing #include.
+if(VMSCOPE_SANITIZE OR NOT VMSCOPE_TESTS)
   target_precompile_headers(vmscope_command PRIVATE <glib.h>)
+endif()
+# Most of a sanitized build is the command. It has one thread, so TSan has nothing to find in it.
+if(VMSCOPE_SANITIZE)
   target_compile_options(vmscope_command PRIVATE -O0 -fno-sanitize=thread)
 endif()

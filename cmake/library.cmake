@@ -1,5 +1,14 @@
 # libvmscope: the recorder and the streaming reader, on libc alone.
 
+# `vmscope build-adapter` gives the library of its own installation, which has no sources for it.
+if(VMSCOPE_PREBUILT_LIBRARY)
+  add_library(vmscope::static STATIC IMPORTED)
+  set_target_properties(vmscope::static PROPERTIES IMPORTED_LOCATION ${VMSCOPE_PREBUILT_LIBRARY})
+  target_include_directories(vmscope::static INTERFACE ${PROJECT_SOURCE_DIR}/include)
+  target_link_libraries(vmscope::static INTERFACE Threads::Threads ${CMAKE_DL_LIBS})
+  return()
+endif()
+
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS
   src/os/*.c src/base/*.c src/format/*.c src/record/*.c src/stream/*.c)
 

@@ -26,14 +26,16 @@ static bool run_step(char **command, GString *log) {
 static bool build(const char *executable, char *folder, const char *root, GString *log) {
     const char *name = runtime_of(executable)->name;
     g_autofree char *sources = installation_sources();
+    g_autofree char *archive = installation_library();
+    g_autofree char *library = g_strconcat("-DVMSCOPE_PREBUILT_LIBRARY=", archive, NULL);
     g_autofree char *upper = g_ascii_strup(name, -1);
     g_autofree char *only = g_strconcat("-DVMSCOPE_ONLY_ADAPTER=", name, NULL);
     g_autofree char *target = g_strdup_printf("-DVMSCOPE_%s_EXECUTABLES=%s", upper, executable);
     g_autofree char *output = g_strconcat("-DVMSCOPE_ADAPTER_ROOT=", root, NULL);
     g_autofree char *jobs = g_strdup_printf("--parallel=%u", g_get_num_processors());
     char *configure[] = {
-        "cmake", "-S",   sources, "-B", folder, "-DVMSCOPE_COMMAND=OFF", "-DVMSCOPE_INSTALL=OFF",
-        only,    target, output,  NULL};
+        "cmake", "-S",    sources, "-B",   folder, "-DVMSCOPE_COMMAND=OFF", "-DVMSCOPE_INSTALL=OFF",
+        only,    library, target,  output, NULL};
     return run_step(configure, log) &&
            run_step((char *[]){"cmake", "--build", folder, jobs, NULL}, log);
 }

@@ -17,6 +17,8 @@ char *installation_adapters(void) { return under_prefix("lib/vmscope"); }
 
 char *installation_sources(void) { return under_prefix("share/vmscope/source"); }
 
+char *installation_library(void) { return under_prefix("lib/libvmscope.a"); }
+
 char *installation_user_adapters(void) {
     return g_build_filename(g_get_user_data_dir(), "vmscope", VMS_VERSION, NULL);
 }

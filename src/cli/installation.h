@@ -5,6 +5,7 @@
 
 char *installation_adapters(void);
 char *installation_sources(void);
+char *installation_library(void); /* The static one. */
 
 /* Where `vmscope build-adapter` puts its modules. */
 char *installation_user_adapters(void);
