@@ -55,7 +55,6 @@ jfieldID session_field(JNIEnv *jni, const char *class_name, const char *name, co
 void session_go_live(JNIEnv *jni) {
     methods_start();
     origins_start(jni);
-    jit_start(jni);
 }
 
 static void JNICALL on_vm_init(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread) {
@@ -69,6 +68,11 @@ static void JNICALL on_vm_death(jvmtiEnv *jvmti, JNIEnv *jni) {
     session_stop(jni);
 }
 
+static void on_flush(void *context) {
+    (void)context;
+    jit_flush();
+}
+
 const char *session_start(JavaVM *vm, bool is_attached) {
     static const jvmtiEventCallbacks callbacks = {
         .VMInit = on_vm_init, .VMDeath = on_vm_death, .ClassPrepare = origins_on_class_prepare};
@@ -80,6 +84,7 @@ const char *session_start(JavaVM *vm, bool is_attached) {
                      .runtime = runtime,
                      .supported = VMS_RECORD_SAMPLES | VMS_RECORD_JIT | VMS_RECORD_TYPES,
                      .defaults = VMS_RECORD_SAMPLES | VMS_RECORD_JIT,
+                     .on_flush = on_flush,
                      .flags = VMS_HOST_TIERS | (is_attached ? 0 : VMS_HOST_INJECTED)};
     session = (jvm_session){.vm = vm, .is_attached = is_attached};
     if (vms_start(&host, NULL, &session.recording) != VMS_OK)
@@ -87,6 +92,7 @@ const char *session_start(JavaVM *vm, bool is_attached) {
     if ((*vm)->GetEnv(vm, (void **)&session.jvmti, JVMTI_VERSION_1_2) != JNI_OK)
         return "its JVM has no tool interface";
     is_open = true;
+    jit_start();
     (*session.jvmti)->SetEventCallbacks(session.jvmti, &callbacks, sizeof callbacks);
     session_listen(JVMTI_EVENT_VM_INIT);
     session_listen(JVMTI_EVENT_VM_DEATH);
@@ -94,9 +100,10 @@ const char *session_start(JavaVM *vm, bool is_attached) {
 }
 
 void session_stop(JNIEnv *jni) {
+    (void)jni;
     pthread_mutex_lock(&control);
     if (is_open) {
-        jit_stop(jni);
+        jit_stop();
         close_to_callbacks();
         vms_stop(session.recording);
         methods_stop();

@@ -1,15 +1,15 @@
-/* What HotSpot's compilers do: compilations, deoptimisations and the receiver types of calls. */
+/* What HotSpot's compilers do: compilations, deoptimisations and the receiver types of calls. None
+ * of it calls into the VM, so any thread may use these. */
 #ifndef VMH_JIT_H
 #define VMH_JIT_H
 
-#include <jni.h>
+/* Records `jit` and `types`, if the session asks for them. The VM may still be starting. */
+void jit_start(void);
 
-/* Records `jit` and `types`, if the active recording asks for them. The VM must be in its live
- * phase, and `jni` is the calling thread's. */
-void jit_start(JNIEnv *jni);
+/* For each periodic update of the file. */
+void jit_flush(void);
 
-/* Reports what is still pending. Call it before vms_stop, and before the VM's death event returns.
- * It does nothing unless jit_start has run, which may then run again. */
-void jit_stop(JNIEnv *jni);
+/* Call it before vms_stop. jit_start may then run again. */
+void jit_stop(void);
 
 #endif

@@ -1,0 +1,14 @@
+/* Turns the lines of the VM's compilation log into events. All are listeners: see event_log.h. */
+#ifndef VMH_COMPILATIONS_H
+#define VMH_COMPILATIONS_H
+
+#include <stdint.h>
+
+/* Any ready-made line that the process copies. The log gets one when a compilation begins, and one
+ * after a failure. */
+void compilations_on_line(const char *line);
+
+void compilations_on_failure(int id, const char *reason);
+void compilations_on_code(int id, uintptr_t nmethod);
+
+#endif
