@@ -1,0 +1,38 @@
+# One module for the MoarVM whose headers are installed. It reads the VM's structs and stands in for
+# its private functions, so it is built only for a version whose source it was written against.
+
+set(known_versions 2022.12)
+
+set(VMSCOPE_MOAR_EXECUTABLES "" CACHE STRING "Build for the MoarVM of this raku command")
+
+set(places "")
+foreach(executable IN LISTS VMSCOPE_MOAR_EXECUTABLES)
+  file(REAL_PATH ${executable} real)
+  cmake_path(SET folder NORMALIZE ${real}/../../include)
+  list(APPEND places ${folder})
+endforeach()
+if(places)
+  find_path(VMSCOPE_MOAR_HEADERS moar.h PATHS ${places} PATH_SUFFIXES moar NO_DEFAULT_PATH REQUIRED)
+else()
+  find_path(VMSCOPE_MOAR_HEADERS moar.h PATH_SUFFIXES moar)
+endif()
+if(NOT VMSCOPE_MOAR_HEADERS OR NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  return()
+endif()
+file(STRINGS ${VMSCOPE_MOAR_HEADERS}/gen/config.h version_line REGEX "define MVM_VERSION ")
+string(REGEX MATCH "[0-9]+\\.[0-9]+" moar_version "${version_line}")
+if(NOT moar_version IN_LIST known_versions)
+  set(level STATUS)
+  if(places)
+    set(level FATAL_ERROR)
+  endif()
+  message(${level} "No adapter for MoarVM ${moar_version}: there is one for ${known_versions}")
+  return()
+endif()
+
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+set(target moar_${moar_version})
+vmscope_add_adapter(${target} moar/${moar_version} vmscope.so ${sources})
+target_include_directories(${target} SYSTEM PRIVATE ${VMSCOPE_MOAR_HEADERS} shim)
+target_compile_definitions(${target} PRIVATE HAVE_LIBFFI)
+target_compile_options(${target} PRIVATE -fno-strict-aliasing)

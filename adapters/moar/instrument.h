@@ -1,0 +1,9 @@
+#ifndef VMSCOPE_MOAR_INSTRUMENT_H
+#define VMSCOPE_MOAR_INSTRUMENT_H
+
+#include "session.h"
+
+/* For a graph whose code has just been generated. False unless the VM is instrumenting it. */
+bool instrument_take_graph(const MVMSpeshGraph *graph, uint32_t bytecode_size);
+
+#endif

@@ -1,0 +1,234 @@
+#include "walk.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "codes.h"
+#include "specialisations.h"
+
+/* A walk gives up after this many frames that it does not show, in case they form a cycle. */
+enum { MOST_HIDDEN_FRAMES = 20000, USUAL_DEPTH = 256, DEEPEST_EVENT = 1 << 18 };
+
+static atomic_uint collectors, guarded_walks;
+
+typedef struct walker {
+    const moar_thread *thread;
+    const MVMThreadContext *tc;
+    vms_walk *walk;
+    bool is_foreign; /* The thread may wake and change its stack, so any pointer may be stale. */
+    bool is_guarded; /* It counts among `guarded_walks`. */
+    bool has_failed;
+    uint32_t natives_left;
+} walker;
+
+static void forget_other_threads(void) { collectors = guarded_walks = 0; }
+
+void walk_prepare(void) { pthread_atfork(NULL, NULL, forget_other_threads); }
+
+/* A walk never waits, and stops at its next frame once it sees a collector. */
+void walk_bar(void) {
+    collectors++;
+    while (guarded_walks)
+        sched_yield();
+}
+
+void walk_unbar(void) { collectors--; }
+
+static inline void copy(walker *w, void *into, const void *from, size_t size) {
+    if (!w->is_foreign) {
+        memcpy(into, from, size);
+    } else if (!vms_read(into, from, size)) {
+        memset(into, 0, size);
+        w->has_failed = true;
+    }
+}
+
+static inline void *find_record(walker *w, tag_table *table, const uint32_t *tag_address) {
+    uint32_t tag;
+    copy(w, &tag, tag_address, sizeof tag);
+    return tags_find(table, tag);
+}
+
+static inline uintptr_t follow(walker *w, const void *pointer) {
+    uintptr_t value = 0;
+    if (pointer)
+        copy(w, &value, pointer, sizeof value);
+    return value;
+}
+
+static void push(walker *w, vms_fn fn, vms_tier tier, uint32_t line) {
+    vms_walk *walk = w->walk;
+    /* The compiler is one phase, whatever it calls. */
+    if (fn == session.compile_phase) {
+        walk->depth = 0;
+        tier = VMS_TIER_INTERP;
+        line = 0;
+    }
+    if (fn && walk->depth == walk->capacity)
+        walk->is_cut = true;
+    else if (fn)
+        ((vms_location *)walk->frames)[walk->depth++] = (vms_location){fn, tier, line};
+}
+
+/* The address at which a frame goes on: just past the instruction that it is in. */
+static uintptr_t resume_address(walker *w, const MVMThreadContext *tc, const MVMFrame *frame,
+                                const specialisation *special, bool is_top) {
+    if (!special || !special->is_compiled)
+        return is_top ? follow(w, tc->interp_cur_op) : (uintptr_t)frame->return_address;
+    if (is_top && w->walk->address - special->start < special->size)
+        return w->walk->address + 1;
+    uintptr_t in_helper = is_top ? follow(w, tc->jit_return_address) : 0;
+    return in_helper - special->start < special->size ? in_helper
+                                                      : (uintptr_t)frame->jit_entry_label;
+}
+
+static void push_specialised(walker *w, vms_fn fn, const specialisation *special,
+                             uintptr_t address) {
+    vms_tier tier = special->is_compiled ? VMS_TIER_JIT : VMS_TIER_SPEC;
+    /* Between two frames, the interpreter's position is still that of the other. */
+    if (address - special->start > special->size) {
+        push(w, fn, tier, 0);
+        return;
+    }
+    uint32_t offset = specialisation_offset(special, address - (address > special->start));
+    uint32_t line = specialisation_line(special, offset);
+    for (uint32_t i = 0; i < special->inline_count; i++) {
+        const inlined_code *inner = &special->inlines[i];
+        if (offset < inner->start || offset >= inner->end)
+            continue;
+        push(w, inner->fn, special->is_compiled ? VMS_TIER_JIT_INLINED : VMS_TIER_SPEC_INLINED,
+             line);
+        line = inner->call_line;
+    }
+    push(w, fn, tier, line);
+}
+
+static void push_native(walker *w, frame_identity caller) {
+    const native_call *call = w->natives_left ? &w->thread->natives[w->natives_left - 1] : NULL;
+    if (call && call->caller == caller) {
+        push(w, call->fn, VMS_TIER_NATIVE, 0);
+        w->natives_left--;
+    }
+}
+
+static void push_frame(walker *w, const MVMFrame *frame, bool is_top) {
+    const code *routine = find_record(w, &codes, tag_of_frame(frame->static_info));
+    const MVMSpeshCandidate *candidate = frame->spesh_cand;
+    const specialisation *special =
+        candidate ? find_record(w, &specialisations, tag_of_candidate(candidate)) : NULL;
+    uintptr_t address = resume_address(w, w->tc, frame, special, is_top);
+    push_native(w, frame->work);
+    if (!routine) {
+        push(w, VMS_FN_UNKNOWN, VMS_TIER_UNKNOWN, 0);
+    } else if (special) {
+        push_specialised(w, routine->fn, special, address);
+    } else {
+        uintptr_t offset = address - (uintptr_t)routine->bytecode;
+        bool has_line = routine->fn && offset <= routine->bytecode_size;
+        push(w, routine->fn, candidate ? VMS_TIER_UNKNOWN : VMS_TIER_INTERP,
+             has_line ? code_line(routine, (uint32_t)offset - (offset > 0)) : 0);
+    }
+    if (is_top && routine && routine->awaits_work)
+        w->walk->state = VMS_STATE_IDLE;
+}
+
+static bool walk_frames(walker *w) {
+    uint32_t natives = w->thread->native_count;
+    w->natives_left = natives < MOST_NESTED_NATIVES ? natives : MOST_NESTED_NATIVES;
+    w->tc = w->thread->tc;
+    const MVMFrame *next = w->tc ? w->tc->cur_frame : NULL;
+    for (size_t seen = 0; next && !w->walk->is_cut; seen++) {
+        MVMFrame own_copy;
+        if (w->is_guarded && collectors)
+            return false;
+        if (w->is_foreign) {
+            copy(w, &own_copy, next, sizeof own_copy);
+            next = &own_copy;
+        }
+        if (w->has_failed || !next->static_info || seen > w->walk->depth + MOST_HIDDEN_FRAMES)
+            return false;
+        push_frame(w, next, seen == 0);
+        next = next->caller;
+    }
+    return !w->has_failed;
+}
+
+/* No collection can begin without a thread that is not. */
+static bool is_marked_blocked(MVMThreadContext *tc) {
+    uintptr_t status = MVM_load(&tc->gc_status) & MVMGCSTATUS_MASK;
+    return status != MVMGCStatus_NONE && status != MVMGCStatus_INTERRUPT;
+}
+
+bool walk_stack(void *context, vms_thread *recorded, vms_walk *walk) {
+    (void)context;
+    const moar_thread *thread = vms_thread_data(recorded);
+    walker w = {.thread = thread, .walk = walk, .is_foreign = !walk->registers};
+    if (thread->is_collecting) {
+        push(&w, VMS_FN_GC, VMS_TIER_INTERP, 0);
+        return true;
+    }
+    if (!thread->tc) {
+        if (thread->is_specialiser && session.instance->spesh_working)
+            push(&w, VMS_FN_COMPILE, VMS_TIER_INTERP, 0);
+        return true;
+    }
+    if (thread->tc == session.instance->main_thread && !session.has_started) {
+        push(&w, session.start_phase, VMS_TIER_INTERP, 0);
+        return true;
+    }
+    w.is_guarded = w.is_foreign || is_marked_blocked(thread->tc);
+    if (!w.is_guarded)
+        return walk_frames(&w);
+    guarded_walks++;
+    bool is_whole = !collectors && walk_frames(&w);
+    guarded_walks--;
+    return is_whole;
+}
+
+static bool grow_stack(moar_thread *thread) {
+    size_t capacity = thread->stack_capacity ? 4 * thread->stack_capacity : USUAL_DEPTH;
+    vms_location *stack =
+        capacity <= DEEPEST_EVENT ? realloc(thread->stack, capacity * sizeof *stack) : NULL;
+    if (stack) {
+        thread->stack = stack;
+        thread->stack_capacity = capacity;
+    }
+    return stack;
+}
+
+vms_location walk_locate(moar_thread *thread) {
+    if (!thread->tc || thread->is_starting || thread->is_compiling)
+        return (vms_location){0};
+    size_t wanted = vms_locate_depth(thread->recorded);
+    vms_walk walk;
+    do {
+        walk = (vms_walk){.frames = thread->stack,
+                          .capacity =
+                              wanted < thread->stack_capacity ? wanted : thread->stack_capacity};
+        if (!wanted || !walk_frames(&(walker){.thread = thread, .walk = &walk}))
+            return (vms_location){0};
+    } while (walk.is_cut && walk.capacity < wanted && grow_stack(thread));
+    if (!walk.depth)
+        return (vms_location){0};
+    if (walk.is_cut && wanted == SIZE_MAX)
+        thread->stack[walk.depth - 1] = (vms_location){.fn = VMS_FN_TRUNCATED};
+    vms_locate(thread->recorded, thread->stack, walk.depth);
+    return thread->stack[0];
+}
+
+size_t walk_open_inlines(const MVMThreadContext *tc) {
+    const specialisation *special = specialisation_of(tc->cur_frame->spesh_cand);
+    if (!special)
+        return 0;
+    walker w = {.walk = &(vms_walk){0}};
+    uint32_t offset =
+        specialisation_offset(special, resume_address(&w, tc, tc->cur_frame, special, true));
+    size_t count = 0;
+    /* An inline that starts right here has not been entered yet. */
+    for (uint32_t i = 0; i < special->inline_count; i++)
+        count += special->inlines[i].fn && offset > special->inlines[i].start &&
+                 offset < special->inlines[i].end;
+    return count;
+}
