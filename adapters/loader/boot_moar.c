@@ -4,10 +4,13 @@
 #include <errno.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "loader.h"
 
 typedef struct MVMInstance MVMInstance;
+
+#define SUPPORTED "2022.12"
 
 enum { LONGEST_VERSION = 24 };
 
@@ -39,7 +42,11 @@ static void start_adapter(MVMInstance *instance, const void *inside) {
         loader_missed("its MoarVM does not say which version it is. Use a release of MoarVM");
         return;
     }
-    loader_runtime runtime = {.language = LOADER_MOAR, .inside = inside};
+    int order = strcmp(version, SUPPORTED);
+    loader_runtime runtime = {.language = LOADER_MOAR,
+                              .oldest = order < 0 ? SUPPORTED : NULL,
+                              .inside = inside,
+                              .is_too_new = order > 0};
     snprintf(runtime.title, sizeof runtime.title, "MoarVM %s", version);
     snprintf(runtime.adapter, sizeof runtime.adapter, "moar/%s/vmscope.so", version);
     void *adapter = loader_open_adapter(&runtime);

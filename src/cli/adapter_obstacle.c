@@ -13,7 +13,7 @@ static const struct {
     {"Ruby", "3.1", NULL},
     {"Python", "3.11", "3.15"},
     {"free-threaded Python", "3.14", "3.15"},
-    {"MoarVM", "2022.12", NULL},
+    {"MoarVM", "2022.12", "2022.12"},
 };
 
 static char **ask(const char *executable) {
