@@ -16,6 +16,10 @@ function(vmscope_add_adapter target folder file_name)
   if(VMSCOPE_SANITIZE MATCHES "address" AND folder MATCHES "^ruby/")
     target_compile_options(${target} PRIVATE --param=asan-stack=0)
   endif()
+  # MoarVM's specialiser does not align the structs that it makes.
+  if(VMSCOPE_SANITIZE MATCHES "undefined" AND folder MATCHES "^moar/")
+    target_compile_options(${target} PRIVATE -fno-sanitize=alignment)
+  endif()
   set_target_properties(${target} PROPERTIES PREFIX "" SUFFIX "" OUTPUT_NAME ${file_name}
     LIBRARY_OUTPUT_DIRECTORY ${VMSCOPE_ADAPTER_ROOT}/${folder})
 endfunction()

@@ -29,7 +29,8 @@ ASAN_OPTIONS = [
 
 
 def pytest_configure():
-    modules = [*BUILD.glob("lib/vmscope/ruby/*/*.so"), *BUILD.glob("lib/vmscope/python/*/*.so")]
+    runtimes = ("ruby", "python", "moar", "jvm")
+    modules = [path for name in runtimes for path in BUILD.glob(f"lib/vmscope/{name}/*/*.so")]
     symbols = [subprocess.check_output(["nm", "-D", module], text=True) for module in modules]
     if not symbols or not all("__asan_report" in each and "__ubsan" in each for each in symbols):
         raise pytest.UsageError(f"the adapters in {BUILD} were not built with the sanitizers")

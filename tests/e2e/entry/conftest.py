@@ -8,10 +8,10 @@ PROGRAMS = Path(__file__).parent / "programs"
 
 @pytest.fixture(scope="session")
 def compiled(tmp_path_factory):
-    """The profile of the javac that has put Shows.class beside it."""
+    """The profile of the javac that has put the classes of the programs beside it."""
     folder = tmp_path_factory.mktemp("classes")
     quickly = ["-J-XX:TieredStopAtLevel=1", "-J-XX:+UseSerialGC"]
-    return record(folder, [JAVAC, *quickly, "-d", ".", PROGRAMS / "Shows.java"], "--quiet")
+    return record(folder, [JAVAC, *quickly, "-d", ".", *PROGRAMS.glob("*.java")], "--quiet")
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import re
 import shutil
 
 import pytest
-from harness import BUILD, LUAJITS, LUAS, PYTHONS, RUBIES, Profile, execute
+from harness import BUILD, JAVAS, LUAJITS, LUAS, PYTHONS, RAKU, RUBIES, Profile, execute
 
 LUA_WORK = ["-e", "function work() end for i = 1, 25 do work() end"]
 WORK = {
@@ -12,6 +12,7 @@ WORK = {
     "luajit": [LUAJITS["debian"], *LUA_WORK],
     "ruby": [RUBIES["3.1"], "-e", "def work; end; 25.times { work }"],
     "python": [PYTHONS["3.11"], "-c", "def work(): pass\nfor i in range(25): work()"],
+    "raku": [RAKU, "-e", "sub work { 1 }; work for ^25"],
 }
 
 
@@ -49,6 +50,7 @@ def test_every_adapter_works_from_a_folder_with_an_awkward_name(tmp_path):
     for name, command in WORK.items():
         (tmp_path / name).mkdir()
         assert calls_counted_by(prefix, tmp_path / name, command) == 25, name
+    assert "can record: " in execute(prefix / "bin/vmscope", "doctor", JAVAS["17"]).stdout
 
 
 @pytest.mark.parametrize("runtime", ["luajit", "ruby", "python"])
