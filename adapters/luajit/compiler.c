@@ -20,6 +20,10 @@ void vmj_compiler_start(vmj_state *state) {
     side_reason = vms_label_intern("side trace");
     fallback_reason = vms_label_intern("fallback to interpreter");
     no_room_reason = vms_label_intern("failed to allocate mcode memory");
+    vms_jit_declare(state->recording,
+                    VMS_JIT_BIT(VMS_JIT_DEOPT_ONE) | VMS_JIT_BIT(VMS_JIT_DEOPT_ALL) |
+                        VMS_JIT_BIT(VMS_JIT_ABORT) | VMS_JIT_BIT(VMS_JIT_COMPILED) |
+                        VMS_JIT_BIT(VMS_JIT_BLACKLISTED));
     vms_note(state->recording, VMS_RECORD_JIT,
              "LuaJIT reports an exit only when it leads to the interpreter. After about ten, the "
              "exit gets a side trace and is no longer counted, so many exits at one line mean many "

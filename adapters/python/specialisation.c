@@ -30,6 +30,9 @@ static opcode_form form_of(const char *name) {
 void specialisation_install(void) {
     if (!recording(VMS_RECORD_JIT))
         return;
+    uint32_t kinds = VMS_JIT_BIT(VMS_JIT_SPECIALISED) | VMS_JIT_BIT(VMS_JIT_GENERIC) |
+                     VMS_JIT_BIT(VMS_JIT_COMPILED);
+    vms_jit_declare(session.recording, kinds);
     if (!is_visible())
         vms_note(session.recording, VMS_RECORD_JIT,
                  "Python 3.11 specialises nothing while calls or types are recorded. Record "

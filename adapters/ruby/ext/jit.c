@@ -88,11 +88,26 @@ static void report(vms_jit_event event, uint64_t times, const char *reason) {
     vms_jit(threads_probe(), &event);
 }
 
+static bool counts_failures(const char *key) {
+    return strcmp(key, "failed_iseq_count") == 0 || strcmp(key, "compilation_failure") == 0;
+}
+
+/* Which statistics a JIT has depends on its version and its options. */
+static uint32_t kinds_told_by(const char *key) {
+    for (size_t at = 0; at < COUNT_OF(invalidations); at++)
+        if (strcmp(key, invalidations[at].key) == 0)
+            return VMS_JIT_BIT(VMS_JIT_DEOPT_ALL);
+    return counts_failures(key)                      ? VMS_JIT_BIT(VMS_JIT_ABORT)
+           : strcmp(key, "side_exit_count") == 0     ? VMS_JIT_BIT(VMS_JIT_DEOPT_ONE)
+           : strcmp(key, "compiled_iseq_count") == 0 ? VMS_JIT_BIT(VMS_JIT_COMPILED)
+                                                     : 0;
+}
+
 static void report_events(const char *key, uint64_t change) {
     for (size_t at = 0; at < COUNT_OF(invalidations); at++)
         if (strcmp(key, invalidations[at].key) == 0)
             report((vms_jit_event){.kind = VMS_JIT_DEOPT_ALL}, change, invalidations[at].reason);
-    if (strcmp(key, "failed_iseq_count") == 0 || strcmp(key, "compilation_failure") == 0)
+    if (counts_failures(key))
         report((vms_jit_event){.kind = VMS_JIT_ABORT}, change, enabled->failure);
     if (strncmp(key, "exit_", strlen("exit_")) == 0 && strcmp(key, "exit_from_branch_stub") != 0 &&
         !locates_exits)
@@ -101,6 +116,7 @@ static void report_events(const char *key, uint64_t change) {
 
 typedef struct reading {
     bool is_reported;
+    uint32_t kinds;
     uint64_t compilations, compile_time_ns;
 } reading;
 
@@ -111,9 +127,10 @@ static int take_statistic(VALUE symbol, VALUE value, VALUE argument) {
     ID id = SYM2ID(symbol);
     uint64_t now = FIX2LONG(value), before = vms_map_get(&previous, id, 0);
     uint64_t change = now > before ? now - before : 0;
+    const char *key = rb_id2name(id);
+    taken->kinds |= kinds_told_by(key);
     if (!vms_map_put(&previous, id, 0, now) || !taken->is_reported)
         return ST_CONTINUE;
-    const char *key = rb_id2name(id);
     for (size_t at = 0; at < COUNT_OF(counters); at++)
         if (strcmp(key, counters[at].key) == 0)
             vms_count(vms_counter_intern(enabled->group, key, counters[at].description,
@@ -134,6 +151,8 @@ static VALUE read_statistics(VALUE is_reported) {
     reading taken = {.is_reported = RTEST(is_reported) && !vms_is_paused(session.recording)};
     if (RB_TYPE_P(statistics, T_HASH))
         rb_hash_foreach(statistics, take_statistic, (VALUE)&taken);
+    if (enabled)
+        vms_jit_declare(session.recording, taken.kinds);
     if (taken.compilations)
         report((vms_jit_event){.kind = VMS_JIT_COMPILED, .time_ns = taken.compile_time_ns},
                taken.compilations, NULL);
