@@ -38,6 +38,7 @@ static const struct {
     {"long-pause", find_long_pause, PAUSES, 0},
     {"allocation-churn", find_allocation_churn, COUNTS, 0},
     {"heap-holder", find_heap_holder, COUNTS, 0},
+    {"keeps-deoptimising", find_keeps_deoptimising, CPU_TIMES, 0.1},
     {"repeated-deoptimisation", find_repeated_deoptimisation, COUNTS, 0},
     {"megamorphic-site", find_megamorphic_site, CPU_TIMES, -0.2},
     {"too-little-data", find_too_little_data, COUNTS, -1},

@@ -25,6 +25,11 @@ const char *advise_fewer_collections(const model_process *process) {
                "gc.set_threshold(50000).";
     case RUNTIME_RUBY:
         return "Allocate less, or give the heap more room with RUBY_GC_HEAP_FREE_SLOTS=1000000.";
+    case RUNTIME_HOTSPOT:
+        return "Allocate less, or give the heap more room with -Xms and -Xmx.";
+    case RUNTIME_MOAR:
+        return "Allocate less. Variables and arrays of native types, such as int and num, need no "
+               "object for each value.";
     case RUNTIME_LUA:
     case RUNTIME_LUAJIT:
         return advise_on_lua(process);
@@ -38,6 +43,9 @@ const char *advise_shorter_pauses(const model_process *process) {
     case RUNTIME_PYTHON:
         return "A pause grows with the number of live containers. Keep fewer, or call gc.freeze() "
                "once long-lived data is built.";
+    case RUNTIME_HOTSPOT:
+        return "Keep fewer live objects, lower -XX:MaxGCPauseMillis, or collect beside the program "
+               "with -XX:+UseZGC.";
     case RUNTIME_LUA:
     case RUNTIME_LUAJIT:
         return "A table is marked in one step, so split very large ones, and keep fewer objects.";

@@ -16,8 +16,13 @@ static bool is_slowed_by_profiler(const model_process *process) {
 }
 
 static bool forces_collection(const model *profile, uint32_t node) {
-    static const char *const names[] = {"gc.collect", "GC.start", "ObjectSpace.garbage_collect",
-                                        "collectgarbage", NULL};
+    static const char *const names[] = {"gc.collect",
+                                        "GC.start",
+                                        "ObjectSpace.garbage_collect",
+                                        "collectgarbage",
+                                        "java.lang.Runtime.gc",
+                                        "request-garbage-collection",
+                                        NULL};
     return g_strv_contains(names, profile->functions[profile->nodes[node].function].name);
 }
 
@@ -62,10 +67,54 @@ static tally_key main_trigger(const inquiry *in, uint64_t busy_ns) {
     return top.weight > busy_ns / 2 ? top.key : NO_PLACE;
 }
 
+static const char *advise_on_allocating(inquiry *in, const model_process *process) {
+    return say(in, "%s%s", advise_fewer_collections(process),
+               say_if_unrecorded(in, process, VMS_RECORD_ALLOC,
+                                 "--record alloc shows which lines allocate."));
+}
+
+static bool is_forced_collection(const model_gc *gc) {
+    return gc->cause && g_str_equal(gc->cause, "System.gc()");
+}
+
+/* A collector with threads of its own is in no function's time, so its pauses have to tell. */
+static void find_share_of_pauses(inquiry *in) {
+    const model *profile = in->profile;
+    if (filter_chooses_paths(&profile->filter) || profile->filter.states)
+        return;
+    const model_process *process = NULL;
+    uint64_t paused_ns = 0, forced_ns = 0;
+    for (const model_gc *gc = profile->gcs; gc < profile->gcs + profile->gc_count; gc++) {
+        if (!profile->threads[gc->thread].is_service || gc->flags & VMS_GC_HELPER ||
+            gc->duration_ns == MODEL_UNKNOWN ||
+            is_slowed_by_profiler(&profile->processes[gc->process]))
+            continue;
+        process = &profile->processes[gc->process];
+        paused_ns += gc->duration_ns;
+        forced_ns += is_forced_collection(gc) ? gc->duration_ns : 0;
+    }
+    double share = (double)paused_ns / MAX(collection_totals_of(profile).elapsed_ns, 1);
+    if (!process || share < COLLECTOR_SHARE)
+        return;
+    const char *what = say(in, "The collector stops the program for %s of %s (%s).",
+                           say_share(in, share), say_whole(in, "run"), say_time(in, paused_ns));
+    tally_entry top = findings_top_allocator(profile);
+    bool is_forced = forced_ns > paused_ns / 2;
+    if (!is_forced &&
+        model_share(&profile->metrics[METRIC_ALLOC_BYTES], top.weight) >= ALLOCATOR_SHARE)
+        what = say(in, "%s The most bytes are allocated at %s.", what, say_place(in, top.key));
+    else
+        top.key = NO_PLACE;
+    const char *advice = is_forced ? FORCED_ADVICE : advise_on_allocating(in, process);
+    findings_measure(findings_add(in, top.key, share, what, advice), paused_ns, UNIT_NANOSECONDS);
+}
+
 void find_collector_share(inquiry *in) {
     collector_time time = time_of_collector(in);
-    if (!findings_is_costly(in, time.busy_ns, COLLECTOR_SHARE))
+    if (!findings_is_costly(in, time.busy_ns, COLLECTOR_SHARE)) {
+        find_share_of_pauses(in);
         return;
+    }
     double share = model_share(in->busy, time.busy_ns);
     const char *what = say(in, "The collector takes %s%s of %s (%s).",
                            in->profile->functions[time.phase].estimated ? "an estimated " : "",
@@ -84,9 +133,7 @@ void find_collector_share(inquiry *in) {
     }
     const char *advice = is_forced ? FORCED_ADVICE : advise_fewer_collections(time.process);
     if (follows_bytes)
-        advice = say(in, "%s%s", advice,
-                     say_if_unrecorded(in, time.process, VMS_RECORD_ALLOC,
-                                       "--record alloc shows which lines allocate."));
+        advice = advise_on_allocating(in, time.process);
     finding *found = findings_add(in, place, share, what, advice);
     findings_weigh_busy_time(in, found, time.busy_ns);
 }
@@ -122,7 +169,7 @@ void find_long_pause(inquiry *in) {
             say_in_process(in, longest->process),
             longest->flags & VMS_GC_ESTIMATED ? "an estimated " : "",
             say_time(in, longest->max_pause_ns), say_time(in, longest->start_ns), others),
-        time.forced_ns > time.busy_ns / 2
+        time.forced_ns > time.busy_ns / 2 || is_forced_collection(longest)
             ? FORCED_ADVICE
             : advise_shorter_pauses(&profile->processes[longest->process]));
     findings_measure(found, longest->max_pause_ns, UNIT_NANOSECONDS);

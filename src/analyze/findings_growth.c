@@ -225,6 +225,11 @@ static uint64_t explained_bytes(const process_sizes *sizes) {
     return sizes->heap->len ? 2 * largest_of(sizes->heap) : MODEL_UNKNOWN;
 }
 
+/* A JVM takes up the heap that it is allowed, whatever the program keeps. */
+static bool resident_tells(const model_process *process) {
+    return process->family != RUNTIME_HOTSPOT;
+}
+
 static leak growing_process(const inquiry *in, uint32_t process, const process_sizes *sizes) {
     const model_process *run = &in->profile->processes[process];
     leak found = {.process = process, .place = NO_PLACE};
@@ -233,7 +238,8 @@ static leak growing_process(const inquiry *in, uint32_t process, const process_s
         sizes->last_collection_ns >= run->start_ns + run->duration_ns / 3) {
         grown = sizes->collected;
         found.subject = "The heap that is left after collection";
-    } else if (resident_rise(sizes) && explained_bytes(sizes) >= resident_rise(sizes)) {
+    } else if (resident_tells(run) && resident_rise(sizes) &&
+               explained_bytes(sizes) >= resident_rise(sizes)) {
         grown = sizes->resident;
         found.subject = "Resident memory";
     }
@@ -329,6 +335,8 @@ void find_heap_growth(inquiry *in) {
 /* Only a census finds the heap's peak. Without one, the heap may have been larger between two
  * updates, so only a steady rise counts. */
 static uint64_t unexplained_bytes(const model_process *process, const process_sizes *sizes) {
+    if (!resident_tells(process))
+        return 0;
     uint64_t explained = explained_bytes(sizes);
     if (!sizes->peak)
         return excess(resident_rise(sizes), explained);

@@ -1,11 +1,12 @@
 /* Rules about code that an optimiser does badly on. */
 #include "analyze/findings_rule.h"
+#include "analyze/instability.h"
 #include "analyze/states.h"
 
 static const double COMPILER_SHARE = 0.15;
 static const double INTERPRETED_SHARE = 0.1;
-static const double MEGAMORPHIC_SHARE = 0.05;
-enum { MOST_PER_RULE = 3, MANY_EXITS = 10000, MANY_INVALIDATIONS = 1000, MANY_OBSERVATIONS = 1000 };
+static const double UNSTABLE_SHARE = 0.05;
+enum { MOST_PER_RULE = 3, MANY_EXITS = 10000, MANY_INVALIDATIONS = 1000 };
 
 tally_entry findings_top_event(const model *profile, vms_jit_kind kind, uint32_t function) {
     g_auto(subtotals) events = subtotals_new();
@@ -22,12 +23,16 @@ tally_entry findings_top_event(const model *profile, vms_jit_kind kind, uint32_t
     return tally_top(&events);
 }
 
-/* Some VMs give a total, and cannot say when they compiled. */
-static uint64_t reported_compile_time(const model *profile) {
+/* Some VMs give a total, and cannot say when they compiled. One of the VM's own threads holds the
+ * compilations that no function's time includes. */
+static uint64_t reported_compile_time(const model *profile, bool in_background) {
     uint64_t time = 0;
-    for (uint32_t i = 0; i < profile->jit_event_count; i++)
-        if (profile->jit_events[i].kind == VMS_JIT_COMPILED)
-            time += profile->jit_events[i].time_ns;
+    for (uint32_t i = 0; i < profile->jit_event_count; i++) {
+        const model_jit_event *event = &profile->jit_events[i];
+        if (event->kind == VMS_JIT_COMPILED &&
+            profile->threads[profile->nodes[event->node].thread].is_service == in_background)
+            time += event->time_ns;
+    }
     return time;
 }
 
@@ -39,17 +44,43 @@ static uint64_t sampled_compile_time(const inquiry *in) {
     return 0;
 }
 
+static const char *advise_on_warming_up(const model_process *process) {
+    return process->family == RUNTIME_HOTSPOT
+               ? "A short run may be faster with -XX:TieredStopAtLevel=1."
+           : process->family == RUNTIME_MOAR ? "A short run may be faster with MVM_SPESH_DISABLE=1."
+                                             : "A short run may be faster with the JIT off.";
+}
+
+/* It holds the program up only where cores are short, so it must be large to be worth a word. */
+static void find_background_compiling(inquiry *in, uint64_t running_ns) {
+    uint64_t time = reported_compile_time(in->profile, true);
+    if (!running_ns || time < running_ns / 2)
+        return;
+    finding *found = findings_add(
+        in, NO_PLACE, fraction_of(time, time + running_ns),
+        say(in,
+            "The JIT compiler worked for %s on threads of its own, while the program ran for %s.",
+            say_time(in, time), say_time(in, running_ns)),
+        say(in, "%s A long one pays this only while it warms up.",
+            advise_on_warming_up(in->profile->processes)));
+    findings_measure(found, time, UNIT_NANOSECONDS);
+    found->weight /= 5;
+}
+
 void find_compiler_share(inquiry *in) {
     const model *profile = in->profile;
     uint64_t sampled = sampled_compile_time(in);
     /* A total belongs to no call path, and is wall time, so waits for a core are in it. */
     bool is_whole = !filter_chooses_paths(&profile->filter) && !profile->filter.thread;
-    uint64_t time = sampled || !is_whole ? sampled : reported_compile_time(profile);
+    uint64_t time = sampled || !is_whole ? sampled : reported_compile_time(profile, false);
     uint64_t running_ns =
         profile->has_states ? states_total(profile).ns[VMS_STATE_RUNNING] : in->work.running_ns;
     double share = fraction_of(time, sampled ? in->busy->sum : running_ns);
-    if (share < COMPILER_SHARE)
+    if (share < COMPILER_SHARE) {
+        if (is_whole && !filter_has_stretch(&profile->filter))
+            find_background_compiling(in, running_ns);
         return;
+    }
     const char *what =
         say(in, "The JIT compiler takes %s of %s (%s)%s.", say_share(in, share),
             sampled ? say_busy_time(in) : say_whole(in, "running time"), say_time(in, time),
@@ -74,7 +105,7 @@ void find_compiler_share(inquiry *in) {
             : "A long one pays this only while it warms up";
     finding *found =
         findings_add(in, abort.count > 1 ? abort.key : NO_PLACE, share, what,
-                     say(in, "A short run may be faster with the JIT off. %s.", long_run));
+                     say(in, "%s %s.", advise_on_warming_up(profile->processes), long_run));
     findings_measure(found, time, UNIT_NANOSECONDS);
     found->weight *= fraction_of(in->work.running_ns, in->work.ns);
 }
@@ -91,6 +122,8 @@ static bool *find_compilers(const model *profile) {
         compiles[0] |= profile->tiers[i].execution == EXECUTION_COMPILED;
     for (uint32_t i = 0; i < profile->process_count; i++)
         compiles[i] &= profile->processes[i].family == RUNTIME_OTHER ||
+                       profile->processes[i].family == RUNTIME_HOTSPOT ||
+                       profile->processes[i].family == RUNTIME_MOAR ||
                        !(profile->processes[i].features & (VMS_RECORD_CALLS | VMS_RECORD_TYPES));
     return compiles;
 }
@@ -99,6 +132,12 @@ static const char *advise_on_interpreting(inquiry *in, const model_process *proc
     if (process->family == RUNTIME_RUBY)
         return "Ruby compiles a method once it has been called often, and not in the middle of a "
                "loop. Move the body of a long loop into a method of its own.";
+    if (process->family == RUNTIME_HOTSPOT)
+        return "HotSpot never compiles a method of over 8,000 bytes of bytecode, so split a very "
+               "long one. Otherwise check for -Xint and -XX:CompileCommand.";
+    if (process->family == RUNTIME_MOAR)
+        return "MoarVM specialises a routine once it is hot, and passes over very long ones. Move "
+               "the hot part into a small routine of its own.";
     return say(in, "Check that the compiler is on for this function.%s",
                say_if_unrecorded(in, process, VMS_RECORD_JIT,
                                  "--record samples,jit records what stops it."));
@@ -181,18 +220,42 @@ static void add_deoptimisation(inquiry *in, tally_entry top, const char *what, c
     found->weight /= 5;
 }
 
+static const char STABILITY_ADVICE[] = "Keep the types and the branches at that line stable, or "
+                                       "give each case a function of its own.";
+
+void find_keeps_deoptimising(inquiry *in) {
+    if (in->profile->filter.hide_library)
+        return;
+    g_autoptr(GArray) ranked = instability_deoptimising(in->profile, in->busy, UNSTABLE_SHARE);
+    for (guint i = 0; i < MIN(ranked->len, MOST_PER_RULE); i++) {
+        const unstable_function *top = &g_array_index(ranked, unstable_function, i);
+        if (!top->starts_over || findings_have(in, in->rule, top->guard.key))
+            continue;
+        const char *reason = top->guard.key.label;
+        uint64_t ns = in->stated->function_total[top->function];
+        const char *what =
+            say(in,
+                "%s keeps deoptimising: it left compiled code %s times, and was compiled %s times "
+                "for %s. The most frequent place is %s (%s of them%s%s). With its callees it takes "
+                "%s.",
+                say_function(in, top->function), say_count(in, top->deoptimisations),
+                say_count(in, top->compilations), top->tier, say_place(in, top->guard.key),
+                say_count(in, top->guard.count), reason ? ": " : "", reason ? reason : "",
+                say_stated(in, ns));
+        findings_add_time(in, top->guard.key, ns, findings_working_ns(in, top->heat), what,
+                          STABILITY_ADVICE);
+    }
+}
+
 void find_repeated_deoptimisation(inquiry *in) {
-    /* Any count is reached in the end, so a long run needs that many in each second of CPU time. */
-    double cpu_ns = 0;
-    for (uint32_t i = 0; i < in->profile->process_count; i++)
-        cpu_ns += (double)in->profile->processes[i].cpu_ns;
-    double seconds = MAX(1, cpu_ns / 1e9);
+    double seconds = instability_seconds(in->profile);
     tally_entry exits = findings_top_event(in->profile, VMS_JIT_DEOPT_ONE, MODEL_NONE);
     /* A count with no place is the sum over all the guards of one kind. */
-    if ((double)exits.count >= MANY_EXITS * seconds && is_placed(in, exits.key))
-        add_deoptimisation(in, exits, "A guard in compiled code failed",
-                           "Keep the types and the branches at that line stable, or give each "
-                           "case a function of its own.");
+    /* HotSpot rebuilds interpreter frames for each, which costs far more than a side exit. */
+    bool is_costly = exits.count && in->profile->processes->family == RUNTIME_HOTSPOT;
+    if ((double)exits.count >= MANY_EXITS * seconds / (is_costly ? 10 : 1) &&
+        is_placed(in, exits.key) && !findings_have(in, "keeps-deoptimising", exits.key))
+        add_deoptimisation(in, exits, "A guard in compiled code failed", STABILITY_ADVICE);
     tally_entry flushes = findings_top_event(in->profile, VMS_JIT_DEOPT_ALL, MODEL_NONE);
     if ((double)flushes.count >= MANY_INVALIDATIONS * MAX(1, seconds / 10))
         add_deoptimisation(in, flushes, "Compiled code was thrown away",
@@ -200,50 +263,29 @@ void find_repeated_deoptimisation(inquiry *in) {
                            "constants, once the program has warmed up.");
 }
 
-static void add_megamorphic(inquiry *in, const model_site *site) {
-    g_autoptr(GString) seen = g_string_new(NULL);
-    for (uint32_t i = 0; i < site->seen_count; i++)
-        g_string_append_printf(seen, "%s, ", site->seen[i].name);
-    uint64_t ns = in->stated->function_self[site->function];
-    findings_add_time(in, (tally_key){.function = site->function, .line = site->line}, ns,
-                      findings_working_ns(in, in->busy->function_self[site->function]),
-                      say(in,
-                          "%s takes %s, and its operand '%s' has more than %d %s: %sand others.",
-                          say_function(in, site->function), say_stated(in, ns), site->operand,
-                          VMS_SITE_WIDTH, site->is_target ? "targets" : "types", seen->str),
-                      "Inline caches and compiled code work best with one type. Convert the values "
-                      "before they get here, or split the function by type.");
-}
-
-/* Lua's interpreter has no cache that a type could miss. */
-static bool gains_from_one_type(const model *profile, uint32_t function) {
-    for (uint32_t n = 0; n < profile->node_count; n++)
-        if (profile->nodes[n].function == function)
-            return model_process_of(profile, n)->family != RUNTIME_LUA;
-    return false;
+static const char *advise_on_types(const model_process *process) {
+    if (process->family == RUNTIME_HOTSPOT)
+        return "The call is megamorphic, and HotSpot inlines one only while it sees two classes at "
+               "most, or one nearly always. Group the objects by class, or give the commonest "
+               "class a call of its own.";
+    return "Inline caches and compiled code work best with one type. Convert the values before "
+           "they "
+           "get here, or split the function by type.";
 }
 
 void find_megamorphic_site(inquiry *in) {
-    const model *profile = in->profile;
-    if (profile->filter.hide_library)
+    if (in->profile->filter.hide_library)
         return;
-    g_auto(subtotals) hot = subtotals_new();
-    g_autofree const model_site **first = g_new0(const model_site *, profile->function_count);
-    for (uint32_t i = 0; i < profile->site_count; i++) {
-        const model_site *site = &profile->sites[i];
-        if (site->state != VMS_SITE_MEGAMORPHIC || site->observations < MANY_OBSERVATIONS ||
-            first[site->function])
-            continue;
-        first[site->function] = site;
-        tally_add(&hot, (tally_key){.function = site->function}, 1,
-                  in->busy->function_self[site->function]);
-    }
-    g_autoptr(GArray) ranked = tally_ranked(&hot);
-    for (guint i = 0; i < MIN(ranked->len, MOST_PER_RULE); i++) {
-        tally_entry top = g_array_index(ranked, tally_entry, i);
-        if (model_share(in->busy, top.weight) < MEGAMORPHIC_SHARE)
-            return;
-        if (gains_from_one_type(profile, top.key.function))
-            add_megamorphic(in, first[top.key.function]);
+    g_autoptr(GPtrArray) sites = instability_megamorphic(in->profile, in->busy, UNSTABLE_SHARE);
+    for (guint i = 0; i < MIN(sites->len, MOST_PER_RULE); i++) {
+        const model_site *site = sites->pdata[i];
+        g_autofree char *types = instability_list_types(site);
+        uint64_t ns = in->stated->function_self[site->function];
+        findings_add_time(in, (tally_key){.function = site->function, .line = site->line}, ns,
+                          findings_working_ns(in, in->busy->function_self[site->function]),
+                          say(in, "%s takes %s, and its operand '%s' has %s.",
+                              say_function(in, site->function), say_stated(in, ns), site->operand,
+                              types),
+                          advise_on_types(in->profile->processes));
     }
 }

@@ -136,6 +136,7 @@ void find_outside_heap(inquiry *in);
 
 void find_compiler_share(inquiry *in);
 void find_stays_interpreted(inquiry *in);
+void find_keeps_deoptimising(inquiry *in);
 void find_repeated_deoptimisation(inquiry *in);
 void find_megamorphic_site(inquiry *in);
 

@@ -103,6 +103,17 @@ static const library_code joins[] = {{"/threading.py", "Thread.join"},
                                      {"/concurrent/futures/_base.py", NULL},
                                      {"/multiprocessing/pool.py", NULL},
                                      {"/multiprocessing/process.py", "BaseProcess.join"},
+                                     {"java/lang/Thread.java", "*.join"},
+                                     {".java", "java.util.concurrent.*.awaitTermination"},
+                                     {".java", "java.util.concurrent.*.invokeAll"},
+                                     {".java", "java.util.concurrent.ExecutorService.close"},
+                                     {"/FutureTask.java", "*.get"},
+                                     {"/ForkJoinTask.java", "*.awaitDone"},
+                                     {"/CompletableFuture.java", "*.waitingGet"},
+                                     {"/Awaiter.pm6", NULL},
+                                     {"/Thread.pm6", "finish"},
+                                     {"/Thread.pm6", "join"},
+                                     {"/Promise.pm6", "result"},
                                      {0}};
 
 static const struct {
@@ -183,6 +194,13 @@ static bool is_inside(const model_wait *wait, const library_code *list) {
     return false;
 }
 
+static bool is_start_of_program(const model_wait *wait, const model_function *function) {
+    return model_is_top_level(function) ||
+           (wait->process->family == RUNTIME_HOTSPOT &&
+            g_str_has_suffix(function->name, ".main")) ||
+           (wait->process->family == RUNTIME_MOAR && g_str_equal(function->name, "MAIN"));
+}
+
 /* A script's main thread, waiting for those that do its work. Code that a library or a host called
  * may be a request, whose wait for its helpers is its own. */
 static bool is_waiting_master(const model_wait *wait) {
@@ -193,11 +211,12 @@ static bool is_waiting_master(const model_wait *wait) {
         return false;
     const model_function *outermost_own = NULL;
     for (const model_function *each = wait->stack; each < wait->stack + wait->depth; each++) {
-        if (outermost_own && !is_own(each) && !is_means(each) && !model_is_top_level(outermost_own))
+        if (outermost_own && !is_own(each) && !is_means(each) &&
+            !is_start_of_program(wait, outermost_own))
             return false;
         outermost_own = is_own(each) ? each : outermost_own;
     }
-    return !outermost_own || model_is_top_level(outermost_own);
+    return !outermost_own || is_start_of_program(wait, outermost_own);
 }
 
 static bool is_idle(const model_wait *wait) {
@@ -208,6 +227,9 @@ static bool is_idle(const model_wait *wait) {
         return wait->state == VMS_STATE_BLOCKED;
     if (wait->stack[0].kind == VMS_KIND_PHASE)
         return false;
+    /* Their adapters tell a wait for work from any other. */
+    if (wait->process->family == RUNTIME_HOTSPOT || wait->process->family == RUNTIME_MOAR)
+        return is_waiting_master(wait);
 
     size_t waiter = 0;
     while (waiter < wait->depth && is_means(&wait->stack[waiter]))

@@ -52,8 +52,8 @@ static uint32_t function_at(const model *profile, uint32_t frame) {
     return profile->nodes[profile->frames[frame].node].function;
 }
 
-/* Ruby has "block in A#f", and Python "f.<locals>.<listcomp>". A block at the top level, such as
- * a route or a test, is a function in its own right. */
+/* Ruby has "block in A#f", Python "f.<locals>.<listcomp>" and Java "A.lambda$f$0". A block at the
+ * top level, such as a route or a test, is a function in its own right. */
 static bool is_written_inside(const model_function *inner, const model_function *outer) {
     const char *name = inner->name;
     if (inner->file != outer->file || inner->line < outer->line)
@@ -63,6 +63,11 @@ static bool is_written_inside(const model_function *inner, const model_function 
         bool is_nested = g_str_has_prefix(outer->name, "block ") && outer_holder;
         return holder && g_str_equal(holder + 4, is_nested ? outer_holder + 4 : outer->name) &&
                !model_is_top_level(outer);
+    }
+    const char *lambda = strstr(name, ".lambda$"), *method = strrchr(outer->name, '.');
+    if (lambda && method) {
+        const char *holder = lambda + strlen(".lambda$");
+        return g_str_has_prefix(holder, method + 1) && holder[strlen(method + 1)] == '$';
     }
     return g_str_has_suffix(name, ">") && g_str_has_prefix(name, outer->name) &&
            g_str_has_prefix(name + strlen(outer->name), ".<locals>.<");

@@ -20,9 +20,13 @@ static const struct {
                {"/importlib/_bootstrap_external.py", "*"},
                {"/django/__init__.py", "setup"},
                {"/gunicorn/util.py", "import_app"},
-               {"/uvicorn/config.py", "Config.load"}};
+               {"/uvicorn/config.py", "Config.load"},
+               {NULL, "java.lang.ClassLoader.loadClass"},
+               {NULL, "sun.launcher.LauncherHelper.checkAndLoadMain"}};
 
 bool startup_loads_code(const model_function *function) {
+    if (function->kind == VMS_KIND_PHASE)
+        return g_str_equal(function->name, "(start Rakudo)");
     for (size_t i = 0; function->library && i < G_N_ELEMENTS(loaders); i++) {
         if (!loaders[i].file
                 ? g_str_equal(loaders[i].name, function->name)

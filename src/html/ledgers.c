@@ -9,6 +9,7 @@ enum { MOST_ROWS = 40000, MOST_CENSUSES = 200 };
 
 typedef struct entry {
     const char *label;
+    const char *tier; /* Of a compilation. */
     uint32_t function;
     uint32_t line;
     uint32_t cause_function;
@@ -40,9 +41,14 @@ typedef struct ledger {
 
 static bool read_allocation(const page *out, uint32_t record, entry *found) {
     const model_allocation *from = &out->profile->allocations[record];
-    *found = (entry){
-        from->type,  from->function, from->line,    MODEL_NONE, .scope = out->scopes[from->node],
-        from->count, from->bytes,    from->replaced};
+    *found = (entry){from->type,
+                     .function = from->function,
+                     from->line,
+                     MODEL_NONE,
+                     .scope = out->scopes[from->node],
+                     from->count,
+                     from->bytes,
+                     from->replaced};
     return true;
 }
 
@@ -50,7 +56,7 @@ static bool read_lock(const page *out, uint32_t record, entry *found) {
     const model_lock *from = &out->profile->locks[record];
     bool is_own = from->own_function != MODEL_NONE;
     *found = (entry){from->lock,
-                     is_own ? from->own_function : from->function,
+                     .function = is_own ? from->own_function : from->function,
                      is_own ? from->own_line : from->line,
                      MODEL_NONE,
                      .scope = out->scopes[from->node],
@@ -62,15 +68,11 @@ static bool read_lock(const page *out, uint32_t record, entry *found) {
 
 static bool read_jit_event(const page *out, uint32_t record, entry *found) {
     const model_jit_event *from = &out->profile->jit_events[record];
-    *found = (entry){from->reason,
-                     from->function,
-                     from->line,
-                     from->cause_function,
-                     from->cause_line,
-                     from->kind + 1,
-                     .scope = out->scopes[from->node],
-                     from->count,
-                     from->time_ns,
+    *found = (entry){from->reason,         from->kind == VMS_JIT_COMPILED ? from->tier : NULL,
+                     from->function,       from->line,
+                     from->cause_function, from->cause_line,
+                     from->kind + 1,       .scope = out->scopes[from->node],
+                     from->count,          from->time_ns,
                      MODEL_UNKNOWN};
     return true;
 }
@@ -78,7 +80,7 @@ static bool read_jit_event(const page *out, uint32_t record, entry *found) {
 static bool read_live(const page *out, uint32_t record, entry *found) {
     const model_live *from = &out->profile->live[record];
     *found = (entry){from->type,
-                     from->function,
+                     .function = from->function,
                      from->line,
                      MODEL_NONE,
                      .census = from->census,
@@ -93,8 +95,7 @@ static bool read_live(const page *out, uint32_t record, entry *found) {
 static bool read_await(const page *out, uint32_t record, entry *found) {
     const model_await *from = &out->profile->awaits[record];
     blame at = blame_of_frame(out->profile, from->frame);
-    *found = (entry){NULL,
-                     at.function,
+    *found = (entry){.function = at.function,
                      at.line,
                      at.callee,
                      .scope = out->scopes[out->profile->frames[from->frame].node],
@@ -106,9 +107,14 @@ static bool read_await(const page *out, uint32_t record, entry *found) {
 
 static bool read_duration(const page *out, uint32_t record, entry *found) {
     const model_duration *from = &out->profile->durations[record];
-    *found = (entry){NULL,        from->region,           0,
-                     MODEL_NONE,  .bucket = from->bucket, .scope = out->scopes[from->node],
-                     from->count, from->time_ns,          MODEL_UNKNOWN};
+    *found = (entry){.function = from->region,
+                     0,
+                     MODEL_NONE,
+                     .bucket = from->bucket,
+                     .scope = out->scopes[from->node],
+                     from->count,
+                     from->time_ns,
+                     MODEL_UNKNOWN};
     return true;
 }
 
@@ -161,20 +167,21 @@ static row_set choose_places(page *out, const ledger *about, const row_set *entr
 }
 
 static void add_rows(page *out, const ledger *about, const row_set *entries) {
-    json_t *rows = page_table(
-        out, about->name,
-        "label fn line cause_fn cause_line kind census bucket startup scope count amount replaced");
+    json_t *rows = page_table(out, about->name,
+                              "label fn line cause_fn cause_line kind census bucket startup scope "
+                              "count amount replaced tier");
     ROWS_EACH(const entry, each, entries)
     json_array_append_new(
         rows,
-        json_pack(
-            "[ooooo s? ooooooo]", page_text(each->label), page_function(out, each->function),
-            page_figure(each->line), page_function(out, each->cause_function),
-            page_figure(each->cause_line),
-            each->jit_kind ? model_jit_kind_name((vms_jit_kind)(each->jit_kind - 1)) : NULL,
-            page_figure(each->census), page_figure(each->bucket), page_figure(each->in_startup),
-            each->scope == MODEL_NONE ? json_null() : page_figure(each->scope),
-            page_figure(each->count), page_figure(each->amount), page_figure(each->replaced)));
+        json_pack("[ooooo s? oooooooo]", page_text(each->label), page_function(out, each->function),
+                  page_figure(each->line), page_function(out, each->cause_function),
+                  page_figure(each->cause_line),
+                  each->jit_kind ? model_jit_kind_name((vms_jit_kind)(each->jit_kind - 1)) : NULL,
+                  page_figure(each->census), page_figure(each->bucket),
+                  page_figure(each->in_startup),
+                  each->scope == MODEL_NONE ? json_null() : page_figure(each->scope),
+                  page_figure(each->count), page_figure(each->amount), page_figure(each->replaced),
+                  page_text(each->tier)));
 }
 
 static void add_pieces(page *out, const ledger *about, const uint32_t *row_of_record) {

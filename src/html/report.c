@@ -33,6 +33,11 @@ static void add_run(page *out) {
                   "hasStates", profile->has_states, "hasLines", profile->has_lines);
     json_object_set_new(out->json, "run", run);
 
+    json_t *unseen = page_array(run, "unseenJit");
+    for (vms_jit_kind kind = 0; kind <= VMS_JIT_GENERIC; kind++)
+        if (profile->unseen_jit & VMS_JIT_BIT(kind))
+            json_array_append_new(unseen, json_string(model_jit_kind_name(kind)));
+
     json_t *warnings = page_array(run, "warnings");
     for (uint32_t i = 0; i < profile->warning_count; i++)
         json_array_append_new(warnings, page_text(profile->warnings[i]));

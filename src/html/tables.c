@@ -63,7 +63,8 @@ static const table_query tables[] = {
      " start_ns / (select iif(count(*) > 20000, 1 + max(start_ns) / 2000, 1) from gcs)"},
     {"gcs", 5000, "gc", "collections in their table: the longest",
      "select seq, process, thread, iif(is_full, 'full', 'minor') as kind, cause, start_ns,"
-     " duration_ns, max_pause_ns, cleared_bytes, cleared_objects, promoted_bytes, heap_bytes"
+     " duration_ns, max_pause_ns, cleared_bytes, cleared_objects, promoted_bytes, heap_bytes,"
+     " iif((select max(pauses) > 1 from gcs), pauses, null) as pauses, cycle_ns"
      " from gcs order by duration_ns desc"},
     {"counters", 2000, "jit", "counters",
      "select grp, name, description, unit, value from counters"},

@@ -59,8 +59,10 @@ void find_startup(process_reader *reader) {
         subtree *own = &sums[n - first];
         bool is_loaded = sums[node->parent - first].is_loader;
         own->is_loader = function->loads_code || (is_loaded && function->kind == VMS_KIND_NATIVE);
+        /* A phase is the runtime's own word that the program has not begun. */
         node->in_startup =
             tree_at(&draft->tree, node->parent)->in_startup ||
+            (function->loads_code && function->kind == VMS_KIND_PHASE) ||
             ((own->is_loader || is_loaded) && !holds_the_program(own, &sums[thread->root - first]));
     }
     EACH_OWN_SAMPLE(sample, reader)

@@ -102,7 +102,7 @@ const char *model_stage_name(model_stage stage) {
 }
 
 bool model_is_top_level(const model_function *function) {
-    static const char *const names[] = {
-        "<module>", "<main>", "<top (required)>", "(main chunk)", "<unit>", "<unit-outer>", NULL};
+    static const char *const names[] = {"<module>",     "<main>", "<top (required)>",
+                                        "(main chunk)", "<unit>", NULL};
     return g_strv_contains(names, function->name);
 }

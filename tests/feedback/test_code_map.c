@@ -39,6 +39,37 @@ TEST(code_can_move_onto_its_own_old_place) {
     assert_int_equal(owner_of(314), 5);
 }
 
+TEST(spans_give_lines_and_inlined_frames_wherever_the_code_moves) {
+    vms_location own[] = {{7, VMS_TIER_JIT, 10}};
+    vms_location inlined[] = {{8, VMS_TIER_JIT_INLINED, 21}, {7, VMS_TIER_JIT, 11}};
+    const vms_code_span spans[] = {{4, own, 1}, {8, inlined, 2}, {12, NULL, 0}};
+    assert_true(vms_code_add_spans(500, 16, 7, VMS_TIER_JIT, spans, COUNT_OF(spans)));
+    own[0].line = inlined[0].line = 99;
+    assert_true(vms_code_move(500, 502));
+
+    static const uint32_t expected[][4] = {/* Offset, depth, innermost line, outermost line. */
+                                           {3, 1, 0, 0},
+                                           {4, 1, 10, 10},
+                                           {8, 2, 21, 11},
+                                           {11, 2, 21, 11},
+                                           {12, 1, 0, 0}};
+    for (size_t i = 0; i < COUNT_OF(expected); i++) {
+        vms_location innermost, outermost;
+        assert_int_equal(vms_code_frames(502 + expected[i][0], &innermost, 1), expected[i][1]);
+        assert_true(vms_code_find(502 + expected[i][0], &outermost));
+        assert_int_equal(innermost.line, expected[i][2]);
+        assert_int_equal(outermost.line, expected[i][3]);
+        assert_int_equal(outermost.fn, 7);
+    }
+    assert_false(
+        vms_code_add_spans(502, 16, 9, VMS_TIER_JIT, (vms_code_span[]){spans[1], spans[0]}, 2));
+    assert_int_equal(owner_of(502), 7);
+    assert_true(vms_code_add_spans(510, 16, 9, VMS_TIER_JIT, spans, 1));
+    assert_int_equal(vms_code_frames(502, NULL, 0), 0);
+    vms_code_remove(510);
+    assert_int_equal(vms_code_frames(514, NULL, 0), 0);
+}
+
 enum { STABLE = 1 << 20, CHURN = 1 << 10 };
 
 static atomic_bool done;
@@ -102,6 +133,7 @@ int main(void) {
         cmocka_unit_test(code_owns_exactly_its_bytes),
         cmocka_unit_test(new_code_displaces_all_that_it_overlaps),
         cmocka_unit_test(code_can_move_onto_its_own_old_place),
+        cmocka_unit_test(spans_give_lines_and_inlined_frames_wherever_the_code_moves),
         cmocka_unit_test(searches_stay_right_while_the_map_changes),
         cmocka_unit_test(a_child_forked_during_a_search_can_change_the_map),
     };

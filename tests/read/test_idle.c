@@ -3,6 +3,8 @@
 
 enum { MAIN = true, OTHER = false };
 
+static runtime_family family;
+
 /* Frames are outermost first, between semicolons, as "name@file". One with no file is native, and
  * a library's file starts with a slash. */
 static bool is_idle_in(vms_state state, bool on_main_thread, const char *frames) {
@@ -18,12 +20,13 @@ static bool is_idle_in(vms_state state, bool on_main_thread, const char *frames)
                                                 .kind = file ? VMS_KIND_SCRIPT : VMS_KIND_NATIVE,
                                                 .library = !file || *file == '/'};
     }
-    return idle_is_wait_for_work(&(model_wait){.process = &(model_process){.has_forked = true},
-                                               .thread = &(model_thread){0},
-                                               .on_main_thread = on_main_thread,
-                                               .state = state,
-                                               .stack = stack,
-                                               .depth = depth});
+    return idle_is_wait_for_work(
+        &(model_wait){.process = &(model_process){.family = family, .has_forked = true},
+                      .thread = &(model_thread){0},
+                      .on_main_thread = on_main_thread,
+                      .state = state,
+                      .stack = stack,
+                      .depth = depth});
 }
 
 static bool is_idle(bool on_main_thread, const char *frames) {
@@ -101,6 +104,20 @@ static void a_wait_for_the_global_lock_is_idle_only_in_a_librarys_loop(G_GNUC_UN
     assert_false(is_idle_in(queued, OTHER, PUMA "PG#exec@/gems/pg.rb;IO#wait_readable"));
 }
 
+#define JAVA_JOIN "java.lang.Thread.join@/java/lang/Thread.java;java.lang.Object.wait"
+
+static void on_hotspot_and_moarvm_only_a_waiting_master_is_guessed_at(G_GNUC_UNUSED void **state) {
+    family = RUNTIME_HOTSPOT;
+    assert_true(is_idle(MAIN, "App.main@App.java;" JAVA_JOIN));
+    assert_false(is_idle(OTHER, "App.serve@App.java;" JAVA_JOIN));
+    assert_false(is_idle(MAIN, "App.main@App.java;java.lang.Thread.sleep"));
+    assert_false(is_idle(OTHER, "Pool.run@/lib/Pool.java;java.lang.Thread.sleep"));
+    family = RUNTIME_MOAR;
+    assert_true(is_idle(MAIN, "<unit>@app.raku;await@/src/core.c/Awaiter.pm6"));
+    assert_false(is_idle(MAIN, "<unit>@app.raku;sleep@/src/core.c/Date.pm6"));
+    family = RUNTIME_OTHER;
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(waits_for_work_are_idle),
@@ -108,6 +125,7 @@ int main(void) {
         cmocka_unit_test(waits_of_the_programs_own_are_not),
         cmocka_unit_test(a_script_that_joins_its_threads_is_idle_and_a_request_is_not),
         cmocka_unit_test(a_wait_for_the_global_lock_is_idle_only_in_a_librarys_loop),
+        cmocka_unit_test(on_hotspot_and_moarvm_only_a_waiting_master_is_guessed_at),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -353,6 +353,30 @@ static bool kernel_gives_counters(void) {
            (geteuid() == 0 || g_ascii_strtoll(level, NULL, 10) <= 2);
 }
 
+enum { INLINED_FRAMES = 200 };
+
+static bool name_with_inlined_frames(G_GNUC_UNUSED void *context, G_GNUC_UNUSED vms_thread *named,
+                                     vms_naming *naming) {
+    naming->stack_depth = naming->depth ? INLINED_FRAMES : 0;
+    for (size_t i = 0; i < MIN(naming->stack_depth, naming->capacity); i++)
+        naming->stack[i] = (vms_location){script(i ? "outer" : "inner"), VMS_TIER_JIT_INLINED, 1};
+    if (naming->state == VMS_STATE_BLOCKED)
+        naming->state = VMS_STATE_LOCK;
+    return true;
+}
+
+TEST_CASE(naming_gets_room_for_inlined_frames_and_may_say_what_a_wait_is_for) {
+    host.name_stack = name_with_inlined_frames;
+    host.frame_size = sizeof(vms_location);
+    start_walking("record=samples");
+    be_at(&main_stack, stack_of("nap", 1, VMS_STATE_BLOCKED));
+    doze(100 * MS);
+    finish();
+    assert_int_equal(number("select max(depth) from nodes"), INLINED_FRAMES);
+    assert_rows("select distinct state from states where function = 'inner' and state != 'running'",
+                "lock");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(short_bursts_of_work_get_the_cpu_time_and_sleeps_get_none),
@@ -363,6 +387,7 @@ int main(void) {
         TEST(waits_have_the_state_that_the_vm_gives),
         TEST(a_deferred_sample_takes_the_stack_that_is_submitted_next),
         TEST(frames_that_cannot_be_named_yet_are_named_later),
+        TEST(naming_gets_room_for_inlined_frames_and_may_say_what_a_wait_is_for),
         TEST(a_deep_stack_is_whole_up_to_the_limit_and_marked_past_it),
         TEST(with_calls_the_walk_gives_every_call_its_line),
         TEST(the_program_sees_no_signal_and_no_descriptor),

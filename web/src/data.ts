@@ -132,6 +132,8 @@ export interface Run {
   supported: string[];
   /** The options that the page was written with. */
   filter: string;
+  /** The kinds of JIT event that the runtime cannot see. */
+  unseenJit: string[];
   hasStates: boolean;
   hasLines: boolean;
   warnings: string[];

@@ -19,6 +19,8 @@ export interface Entry extends Located {
   cause_fn: number | null;
   cause_line: number | null;
   kind: string | null;
+  /** What a compilation aimed at. */
+  tier: string | null;
   census: number;
   /** Of a duration. Longer ones have higher numbers. */
   bucket: number;
@@ -132,6 +134,9 @@ export interface Rows {
     cleared_bytes: Amount;
     cleared_objects: Amount;
     promoted_bytes: Amount;
+    /** Null too where every collection is one pause. */
+    pauses: Amount;
+    cycle_ns: Amount;
     heap_bytes: Amount;
   };
   jitEvents: Entry;

@@ -1,7 +1,15 @@
+#include <stdlib.h>
+
 #include "cli/views/jit_events.h"
+
+enum { SHOWN_KINDS = VMS_JIT_BIT(VMS_JIT_TRAP + 1) - 1 };
 
 static int print(const report *request) {
     const model *profile = request->profile;
+    if (!(SHOWN_KINDS & ~profile->unseen_jit)) {
+        report_unseen_jit_events(request, SHOWN_KINDS);
+        return EXIT_SUCCESS;
+    }
     g_autoptr(text_table) table = table_new();
     table_column(table, "count", COLUMN_COUNT, 0);
     table_column(table, "time", COLUMN_TIME, COLUMN_IF_KNOWN | COLUMN_OPTIONAL);
@@ -21,10 +29,14 @@ static int print(const report *request) {
         if (cause)
             table_remark(table, "in %s", cause);
     }
-    return report_table(request, table,
-                        "Kinds: one frame or all left compiled code, osr entered it, the compiler "
-                        "had to abort, or a trap took a slow path.",
-                        NULL);
+    int status =
+        report_table(request, table,
+                     "Kinds: one frame or all left compiled code, osr entered it, the compiler "
+                     "had to abort, or a trap took a slow path.",
+                     NULL);
+    if (status == EXIT_SUCCESS)
+        report_unseen_jit_events(request, SHOWN_KINDS);
+    return status;
 }
 
 const view deopts_view = {"deopts", "Exits from compiled code, aborts and traps", print, 30,

@@ -10,23 +10,36 @@ static const struct figure {
     size_t offset;
     column_format format;
     unsigned flags;
+    bool is_of_cycles; /* It says nothing where each collection is one pause. */
 } figures[] = {
-    {"time", offsetof(model_gc, duration_ns), COLUMN_TIME, 0},
-    {"pause", offsetof(model_gc, max_pause_ns), COLUMN_TIME, 0},
-    {"cleared", offsetof(model_gc, cleared_bytes), COLUMN_BYTES, 0},
-    {"retained", offsetof(model_gc, retained_bytes), COLUMN_BYTES, 0},
-    {"heap", offsetof(model_gc, heap_bytes), COLUMN_BYTES, COLUMN_OPTIONAL},
-    {"promoted", offsetof(model_gc, promoted_bytes), COLUMN_BYTES, COLUMN_OPTIONAL},
-    {"generation", offsetof(model_gc, generation), COLUMN_COUNT, COLUMN_OPTIONAL},
-    {"cleared-objects", offsetof(model_gc, cleared_objects), COLUMN_COUNT, COLUMN_OPTIONAL},
-    {"retained-objects", offsetof(model_gc, retained_objects), COLUMN_COUNT, COLUMN_OPTIONAL},
-    {"promoted-objects", offsetof(model_gc, promoted_objects), COLUMN_COUNT, COLUMN_OPTIONAL},
-    {"promoted-outside", offsetof(model_gc, promoted_outside_bytes), COLUMN_BYTES, COLUMN_OPTIONAL},
-    {"old-roots", offsetof(model_gc, old_roots), COLUMN_COUNT, COLUMN_OPTIONAL},
-    {"stolen-roots", offsetof(model_gc, stolen_roots), COLUMN_COUNT, COLUMN_OPTIONAL}};
+    {"time", offsetof(model_gc, duration_ns), COLUMN_TIME, 0, false},
+    {"pause", offsetof(model_gc, max_pause_ns), COLUMN_TIME, 0, false},
+    {"pauses", offsetof(model_gc, pauses), COLUMN_COUNT, 0, true},
+    {"cycle", offsetof(model_gc, cycle_ns), COLUMN_TIME, COLUMN_OPTIONAL, true},
+    {"cleared", offsetof(model_gc, cleared_bytes), COLUMN_BYTES, 0, false},
+    {"retained", offsetof(model_gc, retained_bytes), COLUMN_BYTES, 0, false},
+    {"heap", offsetof(model_gc, heap_bytes), COLUMN_BYTES, COLUMN_OPTIONAL, false},
+    {"promoted", offsetof(model_gc, promoted_bytes), COLUMN_BYTES, COLUMN_OPTIONAL, false},
+    {"generation", offsetof(model_gc, generation), COLUMN_COUNT, COLUMN_OPTIONAL, false},
+    {"cleared-objects", offsetof(model_gc, cleared_objects), COLUMN_COUNT, COLUMN_OPTIONAL, false},
+    {"retained-objects", offsetof(model_gc, retained_objects), COLUMN_COUNT, COLUMN_OPTIONAL,
+     false},
+    {"promoted-objects", offsetof(model_gc, promoted_objects), COLUMN_COUNT, COLUMN_OPTIONAL,
+     false},
+    {"promoted-outside", offsetof(model_gc, promoted_outside_bytes), COLUMN_BYTES, COLUMN_OPTIONAL,
+     false},
+    {"old-roots", offsetof(model_gc, old_roots), COLUMN_COUNT, COLUMN_OPTIONAL, false},
+    {"stolen-roots", offsetof(model_gc, stolen_roots), COLUMN_COUNT, COLUMN_OPTIONAL, false}};
 
 static double value_of(const model_gc *gc, const struct figure *figure) {
     return figure_of(G_STRUCT_MEMBER(uint64_t, gc, figure->offset));
+}
+
+static bool has_cycles(const model *profile) {
+    for (const model_gc *gc = profile->gcs; gc < profile->gcs + profile->gc_count; gc++)
+        if (gc->cycle_ns != MODEL_UNKNOWN || (gc->pauses != MODEL_UNKNOWN && gc->pauses != 1))
+            return true;
+    return false;
 }
 
 char *phrase_collections(const model *profile) {
@@ -54,7 +67,7 @@ static void list_unavailable(const report *request) {
         uint32_t i = 0;
         while (i < profile->gc_count && isnan(value_of(&profile->gcs[i], figure)))
             i++;
-        if (i && i == profile->gc_count)
+        if (i && i == profile->gc_count && !figure->is_of_cycles)
             g_string_append_printf(names, "%s%s", names->len ? ", " : "", figure->name);
     }
     if (names->len)
@@ -63,6 +76,7 @@ static void list_unavailable(const report *request) {
 
 static int print(const report *request) {
     const model *profile = request->profile;
+    bool shows_cycles = has_cycles(profile);
     g_autoptr(text_table) table = table_new();
     table_column(table, "seq", COLUMN_ID, 0);
     table_column(table, "thread", COLUMN_ID, COLUMN_IF_KNOWN);
@@ -81,7 +95,10 @@ static int print(const report *request) {
                     gc->flags & VMS_GC_HELPER ? ", helping" : "");
         table_text(table, gc->cause);
         for (size_t i = 0; i < G_N_ELEMENTS(figures); i++)
-            cell_estimate(table, value_of(gc, &figures[i]), gc->flags & VMS_GC_ESTIMATED);
+            cell_estimate(table,
+                          figures[i].is_of_cycles && !shows_cycles ? TABLE_UNAVAILABLE
+                                                                   : value_of(gc, &figures[i]),
+                          gc->flags & VMS_GC_ESTIMATED);
     }
 
     bool all_fit = !request->limit || profile->gc_count <= request->limit;
@@ -89,6 +106,10 @@ static int print(const report *request) {
     g_autofree char *caption =
         g_strconcat(overview, all_fit || request->sort ? "." : ". The slowest come first.", NULL);
     int status = report_table(request, table, caption, all_fit ? NULL : "time");
+    if (status == EXIT_SUCCESS && shows_cycles)
+        report_hint(
+            request,
+            "A row is one cycle. Its time is that of all its pauses, and its pause the longest.");
     if (status == EXIT_SUCCESS)
         list_unavailable(request);
     return status;

@@ -1,10 +1,16 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analyze/instability.h"
 #include "cli/views/jit_events.h"
+#include "cli/views/jit_trouble.h"
 
-enum { REMARKS_PER_FUNCTION = 3, MOST_REASONS = 8, REPEATED_INVALIDATIONS = 3 };
-static const double COSTLY_COMPILING = 0.1;
+enum { REMARKS_PER_FUNCTION = 3, MOST_REASONS = 8 };
+
+/* Those whose absence would be taken for good news. */
+enum {
+    CENTRAL_KINDS = MODEL_JIT_DEOPTS | VMS_JIT_BIT(VMS_JIT_ABORT) | VMS_JIT_BIT(VMS_JIT_COMPILED)
+};
 
 enum { INTERPRETED, COMPILED, IN_C, COLLECTING, COMPILING, ABORTS, EXITS, SPECIALISED, GENERIC };
 
@@ -84,11 +90,17 @@ static void add_up(const model *profile, const subtotals *events, subtotals *fun
             add(functions, totals, each->function, sum_of_tier(each), (double)each->self_ns);
     }
     add_callees(profile, functions, totals);
-    bool has_compile_phase = totals[COMPILING] > 0;
+    /* A compiler with a thread of its own runs under no script. */
+    bool phase_is_placed = false;
+    EACH_SUBTOTAL(row, functions) {
+        phase_is_placed |= row->sums[COMPILING] > 0;
+    }
+    if (!phase_is_placed)
+        totals[COMPILING] = 0;
     EACH_SUBTOTAL(row, events) {
         vms_jit_kind kind = row->key.kind;
         add(functions, totals, row->key.function, sum_of_event(kind), row->sums[EVENT_COUNT]);
-        if (!has_compile_phase && (kind == VMS_JIT_ABORT || kind == VMS_JIT_COMPILED))
+        if (!phase_is_placed && (kind == VMS_JIT_ABORT || kind == VMS_JIT_COMPILED))
             add(functions, totals, row->key.function, COMPILING, row->sums[EVENT_TIME]);
     }
 }
@@ -132,7 +144,7 @@ static void remark_on(text_table *table, const model *profile, uint32_t function
     const subtotal_key *key = &event->key;
     bool own = key->function == function;
     uint32_t line = own ? key->line : key->cause_line;
-    g_autofree char *count = phrase_jit_events(key->kind, event->sums[EVENT_COUNT]);
+    g_autofree char *count = phrase_jit_events(profile, key->kind, event->sums[EVENT_COUNT]);
     g_autofree char *other =
         own ? phrase_cause(profile, event) : phrase_function(profile, key->function, key->line);
     g_autoptr(GString) text = g_string_new(NULL);
@@ -182,7 +194,9 @@ static text_table *function_table(const model *profile, const subtotals *functio
     text_table *table = table_new();
     table_column(table, "self", COLUMN_TIME, totals[INTERPRETED] > 0 ? COLUMN_OPTIONAL : 0);
     for (int i = 0; i < SUBTOTAL_SUMS; i++)
-        table_column(table, columns[i].name, columns[i].format, columns[i].flags | COLUMN_IF_KNOWN);
+        table_column(
+            table, i == EXITS && !instability_has_side_exits(profile) ? "deopts" : columns[i].name,
+            columns[i].format, columns[i].flags | COLUMN_IF_KNOWN);
     columns_function(table);
     g_autoptr(GHashTable) obstacles = index_obstacles(events);
     EACH_SUBTOTAL(row, functions) {
@@ -201,6 +215,18 @@ static text_table *function_table(const model *profile, const subtotals *functio
     return table;
 }
 
+static text_table *event_table(void) {
+    text_table *table = table_new();
+    table_column(table, "count", COLUMN_COUNT, 0);
+    table_column(table, "time", COLUMN_TIME, COLUMN_IF_KNOWN);
+    return table;
+}
+
+static void cells_event(text_table *table, const subtotal *row) {
+    table_number(table, row->sums[EVENT_COUNT]);
+    table_number(table, row->sums[EVENT_TIME] > 0 ? row->sums[EVENT_TIME] : TABLE_UNAVAILABLE);
+}
+
 static text_table *reason_table(const subtotals *events) {
     g_auto(subtotals) reasons = subtotals_new();
     EACH_SUBTOTAL(event, events) {
@@ -211,15 +237,31 @@ static text_table *reason_table(const subtotals *events) {
         row->sums[EVENT_COUNT] += event->sums[EVENT_COUNT];
         row->sums[EVENT_TIME] += event->sums[EVENT_TIME];
     }
-    text_table *table = table_new();
-    table_column(table, "count", COLUMN_COUNT, 0);
-    table_column(table, "time", COLUMN_TIME, COLUMN_IF_KNOWN);
+    text_table *table = event_table();
     table_column(table, "kind", COLUMN_TEXT, 0);
     table_column(table, "reason", COLUMN_TEXT, 0);
     EACH_SUBTOTAL(row, &reasons) {
-        table_number(table, row->sums[EVENT_COUNT]);
-        table_number(table, row->sums[EVENT_TIME] > 0 ? row->sums[EVENT_TIME] : TABLE_UNAVAILABLE);
+        cells_event(table, row);
         table_text(table, model_jit_kind_name(row->key.kind));
+        table_text(table, row->key.text);
+    }
+    return table;
+}
+
+static text_table *compilation_table(const model *profile) {
+    g_auto(subtotals) tiers = subtotals_new();
+    for (uint32_t i = 0; i < profile->jit_event_count; i++) {
+        const model_jit_event *event = &profile->jit_events[i];
+        if (event->kind != VMS_JIT_COMPILED || !event->tier)
+            continue;
+        subtotal *row = subtotals_at(&tiers, (subtotal_key){.text = event->tier});
+        row->sums[EVENT_COUNT] += (double)event->count;
+        row->sums[EVENT_TIME] += (double)event->time_ns;
+    }
+    text_table *table = event_table();
+    table_column(table, "tier", COLUMN_TEXT, 0);
+    EACH_SUBTOTAL(row, &tiers) {
+        cells_event(table, row);
         table_text(table, row->key.text);
     }
     return table;
@@ -244,31 +286,11 @@ static char *overview(const model *profile, const double *totals) {
                          profile->functions[phase->function].name);
     g_autofree char *events = phrase_all_jit_events(profile);
     g_string_append_printf(caption, "%s%s.", caption->len ? ". " : "",
-                           events ? events : "The optimiser reported no events");
+                           events ? events
+                           : profile->unseen_jit == MODEL_JIT_KINDS
+                               ? "The optimiser's events are not available"
+                               : "The optimiser reported no events");
     return g_string_free(caption, FALSE);
-}
-
-/* Code that is thrown away again and again is compiled again and again. That outweighs any one
- * function's trouble, so it is said first. */
-static void warn_of_recompiling(const report *request, const double *totals) {
-    const model *profile = request->profile;
-    double share = share_of(totals[COMPILING], (double)profile->metrics[METRIC_WALL].sum);
-    g_auto(subtotals) reasons = subtotals_new();
-    for (uint32_t i = 0; i < profile->jit_event_count; i++) {
-        const model_jit_event *event = &profile->jit_events[i];
-        if (event->kind == VMS_JIT_DEOPT_ALL && event->reason)
-            subtotals_at(&reasons, (subtotal_key){.text = event->reason})->sums[EVENT_COUNT] +=
-                (double)event->count;
-    }
-    subtotals_sort(&reasons, EVENT_COUNT);
-    const subtotal *top = reasons.rows->len ? reasons.rows->pdata[0] : NULL;
-    if (!top || top->sums[EVENT_COUNT] < REPEATED_INVALIDATIONS || share < COSTLY_COMPILING)
-        return;
-    g_autofree char *times = phrase_count(top->sums[EVENT_COUNT], "time");
-    report_say(request,
-               "Start here: compiling takes %.0f%% of the time, and its work was thrown away %s: "
-               "%s.",
-               100 * share, times, top->key.text);
 }
 
 static int print(const report *request) {
@@ -278,15 +300,19 @@ static int print(const report *request) {
     double totals[SUBTOTAL_SUMS] = {0};
     add_up(profile, &events, &functions, totals);
 
-    warn_of_recompiling(request, totals);
+    jit_print_trouble(request, totals[COMPILING]);
     g_autoptr(text_table) table = function_table(profile, &functions, totals, &events);
     g_autofree char *caption = overview(profile, totals);
     int status = report_table(request, table, caption, "interp");
     g_autoptr(text_table) reasons = reason_table(&events);
     report brief = *request;
     brief.limit = MIN(request->limit, MOST_REASONS);
-    if (status == EXIT_SUCCESS)
-        report_side_table(&brief, reasons, "Reasons, over all functions:", "count");
+    if (status != EXIT_SUCCESS)
+        return status;
+    report_side_table(&brief, reasons, "Reasons, over all functions:", "count");
+    g_autoptr(text_table) tiers = compilation_table(profile);
+    report_side_table(&brief, tiers, "Compilations, by tier:", "time");
+    report_unseen_jit_events(request, CENTRAL_KINDS);
     return status;
 }
 

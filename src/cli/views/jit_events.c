@@ -1,5 +1,7 @@
 #include "cli/views/jit_events.h"
 
+#include "analyze/instability.h"
+
 static const char *const nouns[] = {[VMS_JIT_OSR] = "on-stack replacement",
                                     [VMS_JIT_DEOPT_ONE] = "exit",
                                     [VMS_JIT_DEOPT_ALL] = "invalidation",
@@ -24,8 +26,23 @@ subtotals jit_events_by_place(const model *profile) {
     return places;
 }
 
-char *phrase_jit_events(vms_jit_kind kind, double count) {
-    return phrase_count(count, kind < G_N_ELEMENTS(nouns) ? nouns[kind] : "event");
+static const char *noun_of(const model *profile, vms_jit_kind kind) {
+    return kind == VMS_JIT_DEOPT_ONE && !instability_has_side_exits(profile) ? "deoptimisation"
+                                                                             : nouns[kind];
+}
+
+char *phrase_jit_events(const model *profile, vms_jit_kind kind, double count) {
+    return phrase_count(count, noun_of(profile, kind));
+}
+
+void report_unseen_jit_events(const report *request, uint32_t kinds) {
+    g_autoptr(GString) list = g_string_new(NULL);
+    for (vms_jit_kind kind = 0; kind <= VMS_JIT_GENERIC; kind++)
+        if (kinds & request->profile->unseen_jit & VMS_JIT_BIT(kind))
+            g_string_append_printf(list, "%s%ss", list->len ? ", " : "",
+                                   noun_of(request->profile, kind));
+    if (list->len)
+        report_hint(request, "Not available from this runtime: %s.", list->str);
 }
 
 char *phrase_all_jit_events(const model *profile) {
@@ -36,7 +53,7 @@ char *phrase_all_jit_events(const model *profile) {
     subtotals_sort(&kinds, EVENT_COUNT);
     GString *list = g_string_new(NULL);
     EACH_SUBTOTAL(row, &kinds) {
-        g_autofree char *events = phrase_jit_events(row->key.kind, row->sums[EVENT_COUNT]);
+        g_autofree char *events = phrase_jit_events(profile, row->key.kind, row->sums[EVENT_COUNT]);
         g_string_append_printf(list, "%s%s", list->len ? ", " : "", events);
     }
     return g_string_free(list, list->len == 0);

@@ -11,7 +11,10 @@ enum { EVENT_COUNT, EVENT_TIME };
 subtotals jit_events_by_place(const model *profile);
 
 /* "3 aborts", for g_free. */
-char *phrase_jit_events(vms_jit_kind kind, double count);
+char *phrase_jit_events(const model *profile, vms_jit_kind kind, double count);
+
+/* Names those of a set of kinds that the runtime cannot see, if there are any. */
+void report_unseen_jit_events(const report *request, uint32_t kinds);
 
 /* "12 compilations, 3 aborts", or NULL with no events. For g_free. */
 char *phrase_all_jit_events(const model *profile);

@@ -42,7 +42,7 @@ static char *list_seen(const model_site *site) {
             g_string_append_printf(list, " %.0f%%+", floor(percent));
     }
     if (site->other)
-        g_string_append(list, ", and others");
+        g_string_append(list, site->seen_count ? ", and others" : "none that the VM could name");
     return g_string_free(list, FALSE);
 }
 

@@ -1,5 +1,6 @@
 import { ClearButton } from "../filter/FilterBar";
 import { useReport } from "../profile";
+import { UnseenEvents } from "./JitKinds";
 import { Notes } from "./Notes";
 
 export function FilteredOut({ subject = "Data" }: { subject?: string }) {
@@ -38,6 +39,11 @@ export function Unrecorded({
             <code class="command">
               vmscope run --record {[...kept, ...missing].join(",")} -- {run.command}
             </code>
+          </>
+        ) : wanted.includes("jit") && run.unseenJit.length > 0 ? (
+          <>
+            <h2>No events among those available</h2>
+            <UnseenEvents />
           </>
         ) : wanted.length > 0 && run.filter.length > 0 ? (
           <>

@@ -100,6 +100,8 @@ export function Collections() {
             field("start_ns", "At", { unit: "ns" }),
             field("duration_ns", "Duration", { unit: "ns", estimated }),
             field("max_pause_ns", "Longest pause", { unit: "ns", estimated, minor: true }),
+            field("pauses", "Pauses", { unit: "count", minor: true }),
+            field("cycle_ns", "Whole cycle", { unit: "ns", minor: true }),
             field("cleared_objects", "Objects cleared", { unit: "count", minor: true }),
             field("cleared_bytes", "Cleared", { unit: "bytes", minor: true }),
             field("promoted_bytes", "Promoted", { unit: "bytes", minor: true }),

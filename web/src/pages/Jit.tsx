@@ -1,25 +1,15 @@
 import { Bar, Card, Stats, type Stat } from "../components/figures";
+import { kindTitles, UnseenEvents } from "../components/JitKinds";
 import { Notes, Omissions } from "../components/Notes";
 import { Place, placeColumn } from "../components/Place";
 import { field, Table } from "../components/Table";
+import type { Part } from "../data";
 import { breakdownOf, tiersOf } from "../filter/narrowRuntime";
 import type { Amount } from "../format";
 import { groupBy, sum } from "../numbers";
 import { isRough, metricNamed, selfOf, useReport } from "../profile";
 import { addUp, type Entry } from "../tables";
 import { Counters } from "./Counters";
-
-const kindTitles: Record<string, string> = {
-  compiled: "Compilations",
-  abort: "Aborts",
-  blacklisted: "Blacklisted",
-  one: "Deoptimisations",
-  all: "Invalidations",
-  osr: "On-stack replacements",
-  trap: "Traps",
-  generic: "Generic instructions",
-  specialised: "Specialised instructions",
-};
 
 /** What a runtime gives as a total, when it cannot say at which moments it compiled. */
 export function reportedCompileTime(events: Entry[]): Amount {
@@ -47,11 +37,12 @@ const placeAndReason = (event: Entry) => [
   event.label,
   event.cause_fn,
   event.cause_line,
+  event.tier,
 ];
 
 function Tiers() {
   const report = useReport();
-  if (!report.tiers.some(({ tier }) => tier.startsWith("jit")) && !report.breakdown.compiler) {
+  if (!Object.values(report.tierParts).includes("compiled") && !report.breakdown.compiler) {
     return null;
   }
   const aborts = addUp(
@@ -60,10 +51,15 @@ function Tiers() {
   ).sort((a, b) => b.count - a.count);
   const rows = [...groupBy(tiersOf(report), ({ fn }) => fn)]
     .map(([fn, tiers]) => {
-      const time = (prefix: string) =>
-        sum(tiers, (row) => (row.tier.startsWith(prefix) ? row.self_ns : 0));
+      const time = (...parts: (Part | undefined)[]) =>
+        sum(tiers, (row) => (parts.includes(report.tierParts[row.tier]) ? row.self_ns : 0));
       const calls = selfOf(metricNamed(report, "calls"), report.byId.get(fn));
-      return { fn, calls, interpreted: time("interp"), compiled: time("jit") };
+      return {
+        fn,
+        calls,
+        interpreted: time("interpreter", "specialised"),
+        compiled: time("compiled"),
+      };
     })
     .filter(({ interpreted, compiled }) => interpreted + compiled > 0);
   const wall = metricNamed(report, "wall");
@@ -151,10 +147,19 @@ export function Jit() {
                   render: (event) => <Reason event={event} />,
                 },
                 field("count", "Count", { unit: "count", estimated, shareOf: totals.get(kind) }),
+                field("tier", "Tier", { minor: true }),
+                {
+                  key: "time",
+                  title: "Time",
+                  unit: "ns",
+                  minor: true,
+                  value: ({ amount }) => amount || null,
+                },
               ]}
             />
           </Card>
         ))}
+      <UnseenEvents />
       <Counters />
       <Notes topics={["jit"]} />
       <Omissions about={["jit"]} />

@@ -64,7 +64,7 @@ export function Types() {
     <>
       <Card
         title="Sites by state"
-        hint="Megamorphic is more than four types. Skewed means that one type has at least 75%."
+        hint="Megamorphic is more than four types, or more than the VM tells apart. Skewed means that one type has at least 75%."
       >
         <Unfiltered figures="A site's observations" />
         <Split slices={slices} unit="count" />

@@ -50,8 +50,8 @@ const report: [Page, ...Page[]] = [
     title: "JIT",
     View: Jit,
     features: ["jit"],
-    hasData: ({ jitEvents, counters, histograms, tiers }) =>
-      any(jitEvents, counters, histograms) || tiers.some(({ tier }) => tier.startsWith("jit")),
+    hasData: ({ jitEvents, counters, histograms, tierParts }) =>
+      any(jitEvents, counters, histograms) || Object.values(tierParts).includes("compiled"),
   },
   {
     name: "types",
