@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <limits.h>
 #include <stdatomic.h>
+#include <string.h>
 
 #include "boot.h"
 #include "jvm/agent.h"
@@ -39,4 +40,13 @@ const char *boot_jvm(const char *name, const char *value, const void *caller) {
     if (obstacle)
         loader_missed("%s", obstacle);
     return value;
+}
+
+/* HotSpot suspends threads with SIGUSR2, for JFR's samples, unless this variable names another. If
+ * that is the signal of --signal, it is given a real-time one that the JDK has no use for. */
+const char *boot_jvm_signal(const char *name, const char *value, const void *caller) {
+    (void)name;
+    const char *pause = loader_variable("VMSCOPE_SIGNAL");
+    bool clashes = !value && pause && strcasestr(pause, "USR2");
+    return clashes && loader_object_defines(caller, "JNI_CreateJavaVM") ? "60" : value;
 }

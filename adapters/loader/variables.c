@@ -38,7 +38,9 @@ static boot_answer *answer_for(const char *name) {
     case 'P':
         return loader_after("PYTHONPATH", name) ? boot_old_python : NULL;
     case '_':
-        return loader_after("__PYVENV_LAUNCHER__", name) ? boot_python : NULL;
+        return loader_after("__PYVENV_LAUNCHER__", name) ? boot_python
+               : loader_after("_JAVA_SR_SIGNUM", name)   ? boot_jvm_signal
+                                                         : NULL;
     case 'J':
         return loader_after("JAVA_TOOL_OPTIONS", name) ? boot_jvm : NULL;
     case 'O': /* OpenJ9 reads this one first, and is reported. */

@@ -95,3 +95,11 @@ def test_attach_never_moves_a_thread_away_from_a_fault(tmp_path, build):
 def test_doctor_tries_a_jvm(version):
     heading, features, *_ = vmscope("doctor", JAVAS[version]).stdout.split("\n")
     assert f"HotSpot {version}" in heading and "samples" in features
+
+
+def test_the_flight_recorder_and_the_pause_signal_do_not_share_usr2(tmp_path, compiled):
+    flight = "-XX:StartFlightRecording:settings=none,+jdk.ExecutionSample#enabled=true"
+    flight += ",+jdk.ExecutionSample#period=1ms"
+    command = [JAVAS["17"], "-XX:TieredStopAtLevel=1", flight, "-cp", compiled.path.parent, "Busy"]
+    summary = record(tmp_path, command, "--signal=USR2").run.stderr
+    assert "HotSpot 17 ran for" in summary and "was paused" not in summary
