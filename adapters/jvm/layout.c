@@ -33,6 +33,7 @@ static void read_threads(void) {
     layout.thread.os_thread_id = offset_of("OSThread", "_thread_id");
     layout.thread.pending_monitor = offset_of("JavaThread", "_current_pending_monitor");
     layout.thread.blocked_state = (int)vm_constant("_thread_blocked", -1);
+    layout.thread.java_state = (int)vm_constant("_thread_in_Java", -1);
     layout.anchor.sp = offset_of("JavaFrameAnchor", "_last_Java_sp");
     layout.anchor.pc = offset_of("JavaFrameAnchor", "_last_Java_pc");
     layout.anchor.fp = offset_of("JavaFrameAnchor", "_last_Java_fp");

@@ -13,7 +13,7 @@ typedef struct vm_layout {
 
     struct {
         size_t anchor, state, stack_base, stack_size, os_thread, os_thread_id, pending_monitor;
-        int blocked_state;
+        int blocked_state, java_state;
     } thread;
     struct {
         size_t sp, pc, fp, in_call_wrapper;
@@ -55,6 +55,7 @@ bool layout_read(JavaVM *vm);
 bool layout_flag(const char *name);
 
 /* For memory that is known to be mapped. Anything else is for peek.h. */
+// NOLINTNEXTLINE(bugprone-macro-parentheses): `type` is a type.
 #define FIELD(type, base, offset) (*(const volatile type *)((uintptr_t)(base) + (offset)))
 
 #endif

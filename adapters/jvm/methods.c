@@ -237,7 +237,8 @@ vms_tier tier_of_level(int level, bool is_inlined) {
     static const char *const names[2][2] = {{"c1", "c1-inlined"}, {"c2", "c2-inlined"}};
     if (level <= 0)
         return VMS_TIER_INTERP;
-    return vms_tier_intern(names[level == C2_LEVEL][is_inlined]);
+    return vms_tier_define(names[level == C2_LEVEL][is_inlined],
+                           VMS_TRAIT_COMPILED | (is_inlined ? VMS_TRAIT_INLINED : 0));
 }
 
 void methods_start(void) {

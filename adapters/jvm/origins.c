@@ -235,6 +235,7 @@ void origins_start(JNIEnv *jni) {
     session_listen(JVMTI_EVENT_CLASS_PREPARE);
     if (!session.is_attached || (*session.jvmti)->GetLoadedClasses(session.jvmti, &count, &classes))
         return;
+    session_allow_references(jni, count);
     /* Under `run`, the first class from the main jar is the main class. Here it must be sought. */
     for (jint i = 0; i < count && !origins.main_class[0]; i++)
         look_at_class(jni, classes[i], has_main_method);

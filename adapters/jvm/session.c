@@ -4,11 +4,18 @@
 #include <stdio.h>
 #include <time.h>
 
+#include "allocations.h"
+#include "code_heap.h"
+#include "collections.h"
 #include "jit/jit.h"
 #include "jit/vm_structs.h"
 #include "layout.h"
 #include "methods.h"
+#include "monitors.h"
+#include "namer.h"
 #include "origins.h"
+#include "walker.h"
+#include "watcher.h"
 
 jvm_session session;
 
@@ -52,15 +59,56 @@ jfieldID session_field(JNIEnv *jni, const char *class_name, const char *name, co
     return field;
 }
 
-void session_go_live(JNIEnv *jni) {
+bool session_can(const jvmtiCapabilities *wanted) {
+    return !(*session.jvmti)->AddCapabilities(session.jvmti, wanted);
+}
+
+void session_allow_references(JNIEnv *jni, jint count) {
+    enum { SPARE = 32 };
+    (*jni)->EnsureLocalCapacity(jni, count + SPARE);
+}
+
+vms_label session_type_of(jclass klass) {
+    char *signature = NULL;
+    if ((*session.jvmti)->GetClassSignature(session.jvmti, klass, &signature, NULL))
+        return VMS_LABEL_UNKNOWN;
+    vms_label type = type_label(signature);
+    session_free(signature);
+    return type;
+}
+
+/* The compilers then note the source of every instruction, and not only of safepoints. The code
+ * that they make is the same. */
+static void ask_for_debug_info(bool is_wanted) {
+    static bool was_on;
+    bool *flag = vm_flag_address("DebugNonSafepoints");
+    if (!flag)
+        return;
+    if (is_wanted)
+        was_on = *flag;
+    *flag = is_wanted || was_on;
+    if (is_wanted && !was_on && session.is_attached)
+        vms_note(session.recording, VMS_RECORD_SAMPLES,
+                 "In code that was compiled before the attach, time may be shown at a nearby line, "
+                 "or in the caller of an inlined method. To avoid that, start the JVM with "
+                 "-XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints.");
+}
+
+static void go_live(JNIEnv *jni) {
+    code_heap_open();
     methods_start();
     origins_start(jni);
+    threads_go_live(jni);
+    watcher_start();
+    collections_start();
+    monitors_start();
+    allocations_start();
 }
 
 static void JNICALL on_vm_init(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread) {
     (void)jvmti;
     (void)thread;
-    session_go_live(jni);
+    go_live(jni);
 }
 
 static void JNICALL on_vm_death(jvmtiEnv *jvmti, JNIEnv *jni) {
@@ -68,46 +116,113 @@ static void JNICALL on_vm_death(jvmtiEnv *jvmti, JNIEnv *jni) {
     session_stop(jni);
 }
 
+static const jvmtiEventCallbacks callbacks = {.VMInit = on_vm_init,
+                                              .VMDeath = on_vm_death,
+                                              .ThreadStart = threads_on_start,
+                                              .ThreadEnd = threads_on_end,
+                                              .ClassPrepare = origins_on_class_prepare,
+                                              .MonitorContendedEnter = monitors_on_wait,
+                                              .MonitorContendedEntered = monitors_on_wait_end,
+                                              .GarbageCollectionStart = collections_on_pause,
+                                              .GarbageCollectionFinish = collections_on_pause_end,
+                                              .ObjectFree = allocations_on_free,
+                                              .SampledObjectAlloc = allocations_on_sample};
+
 static void on_flush(void *context) {
     (void)context;
     jit_flush();
 }
 
-const char *session_start(JavaVM *vm, bool is_attached) {
-    static const jvmtiEventCallbacks callbacks = {
-        .VMInit = on_vm_init, .VMDeath = on_vm_death, .ClassPrepare = origins_on_class_prepare};
-    if (!layout_read(vm))
-        return "its JVM is not HotSpot";
+static vms_status start_recording(void) {
     char runtime[32];
     (void)snprintf(runtime, sizeof runtime, "HotSpot %d", layout.version);
+    vms_features usual = VMS_RECORD_SAMPLES | VMS_RECORD_JIT | VMS_RECORD_LOCKS |
+                         (collections_are_visible() ? VMS_RECORD_GC : 0);
+    vms_features all = usual | VMS_RECORD_ALLOC | VMS_RECORD_LIVE | VMS_RECORD_TYPES;
     vms_host host = {.size = sizeof host,
                      .runtime = runtime,
-                     .supported = VMS_RECORD_SAMPLES | VMS_RECORD_JIT | VMS_RECORD_TYPES,
-                     .defaults = VMS_RECORD_SAMPLES | VMS_RECORD_JIT,
+                     .supported = layout.is_usable ? all : VMS_RECORD_SAMPLES,
+                     .defaults = layout.is_usable ? usual : VMS_RECORD_SAMPLES,
+                     .flags = VMS_HOST_TIERS | VMS_HOST_NO_AGES |
+                              (session.is_attached ? 0 : VMS_HOST_INJECTED),
                      .on_flush = on_flush,
-                     .flags = VMS_HOST_TIERS | (is_attached ? 0 : VMS_HOST_INJECTED)};
-    session = (jvm_session){.vm = vm, .is_attached = is_attached};
-    if (vms_start(&host, NULL, &session.recording) != VMS_OK)
+                     .walk_stack = walker_sample,
+                     .name_stack = namer_name_sample,
+                     .frame_size = sizeof(raw_frame),
+                     .interpreter_address = (uintptr_t)*session.vm,
+                     .alloc_rate = USUAL_ALLOC_RATE};
+    return vms_start(&host, NULL, &session.recording);
+}
+
+static const char *open_session(JavaVM *vm, JNIEnv *jni) {
+    if (session.recording)
+        return is_open ? "it is being recorded already" : "its last recording could not be ended";
+    if (!layout_read(vm))
+        return "its JVM is not HotSpot";
+    if (jni && !layout.is_usable)
+        return "its HotSpot is neither 17 nor 25";
+    session = (jvm_session){.vm = vm, .is_attached = jni != NULL};
+    if (start_recording() != VMS_OK)
         return vms_error();
-    if ((*vm)->GetEnv(vm, (void **)&session.jvmti, JVMTI_VERSION_1_2) != JNI_OK)
-        return "its JVM has no tool interface";
-    is_open = true;
+    if ((*vm)->GetEnv(vm, (void **)&session.jvmti, JVMTI_VERSION_1_2) != JNI_OK) {
+        vms_note(session.recording, 0, "This JVM has no tool interface, so nothing was recorded.");
+        return NULL;
+    }
+    if (!layout.is_usable)
+        vms_note(session.recording, 0,
+                 "Stacks can be read only in HotSpot 17 and 25. This profile has the time of each "
+                 "thread, and no functions.");
+    __atomic_store_n(&is_open, true, __ATOMIC_SEQ_CST);
+    ask_for_debug_info(true);
+    threads_start();
     jit_start();
     (*session.jvmti)->SetEventCallbacks(session.jvmti, &callbacks, sizeof callbacks);
-    session_listen(JVMTI_EVENT_VM_INIT);
     session_listen(JVMTI_EVENT_VM_DEATH);
+    if (jni)
+        go_live(jni);
+    else
+        session_listen(JVMTI_EVENT_VM_INIT);
     return NULL;
 }
 
-void session_stop(JNIEnv *jni) {
-    (void)jni;
+const char *session_start(JavaVM *vm, JNIEnv *jni) {
     pthread_mutex_lock(&control);
-    if (is_open) {
-        jit_stop();
-        close_to_callbacks();
-        vms_stop(session.recording);
-        methods_stop();
-        origins_stop();
+    const char *refusal = open_session(vm, jni);
+    pthread_mutex_unlock(&control);
+    return refusal;
+}
+
+static void leave_the_vm(void) {
+    (*session.jvmti)->DisposeEnvironment(session.jvmti);
+    ask_for_debug_info(false);
+}
+
+static void close_session(JNIEnv *jni) {
+    jit_stop();
+    if (jni) {
+        threads_refresh(jni);
+        allocations_drop_garbage();
     }
+    bool is_empty = close_to_callbacks();
+    watcher_stop();
+    if (is_empty)
+        collections_stop();
+    vms_stop(session.recording);
+    if (!is_empty)
+        return;
+    threads_stop();
+    namer_stop();
+    methods_stop();
+    origins_stop();
+    if (session.is_attached && jni)
+        leave_the_vm();
+    vms_release(session.recording);
+    session.recording = NULL;
+}
+
+void session_stop(JNIEnv *jni) {
+    pthread_mutex_lock(&control);
+    if (is_open)
+        close_session(jni);
     pthread_mutex_unlock(&control);
 }

@@ -15,14 +15,12 @@ typedef struct jvm_session {
 
 extern jvm_session session;
 
-/* Starts the recording that the command asks for, while the VM starts or later. Gives NULL, or why
- * not. In a live VM the calling thread must be attached to it. */
-const char *session_start(JavaVM *vm, bool is_attached);
+/* Starts the recording that the command asks for. Gives NULL, or why not. `jni` is the calling
+ * thread's in a live VM, and NULL in one that is loading its agents. */
+const char *session_start(JavaVM *vm, JNIEnv *jni);
 
-/* The rest of the start, for which the VM must be live. Under `run` its own event calls this. */
-void session_go_live(JNIEnv *jni);
-
-/* Takes out every hook and stops the recording. It does nothing if there is none. */
+/* Takes out every hook and stops the recording. It does nothing if there is none. `jni` is NULL if
+ * the VM would not take the calling thread. */
 void session_stop(JNIEnv *jni);
 
 /* Bracket the work of a callback, which must do none if session_enter is false. The VM does not
@@ -30,8 +28,16 @@ void session_stop(JNIEnv *jni);
 bool session_enter(void);
 void session_leave(void);
 
+/* Asks the VM for capabilities. False if it refuses. */
+bool session_can(const jvmtiCapabilities *wanted);
+
 /* Turns an event on. False if the VM refuses. */
 bool session_listen(jvmtiEvent event);
+
+/* Call it when JVMTI has made many local references, or -Xcheck:jni warns of them. */
+void session_allow_references(JNIEnv *jni, jint count);
+
+vms_label session_type_of(jclass klass);
 
 /* Frees what JVMTI has allocated, or NULL. */
 void session_free(void *memory);
