@@ -41,7 +41,7 @@ static size_t decode_interpreted(const raw_frame *frame, vms_location *into) {
 
 static size_t decode_compiled(const raw_frame *frame, vms_location *into) {
     code_scope scopes[MOST_SCOPES];
-    int level = FIELD(int8_t, frame->code, layout.nmethod.level);
+    int level = FIELD(uint8_t, frame->code, layout.nmethod.level);
     size_t count = scopes_at(frame->code, (uint32_t)frame->detail, frame->position, scopes);
     if (!count)
         return add_place(into, (method_place){.fn = VMS_FN_UNKNOWN}, VMS_TIER_UNKNOWN);

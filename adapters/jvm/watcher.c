@@ -88,7 +88,7 @@ static bool nap(uint64_t length_ns) {
 static void *watch(void *unused) {
     /* Older headers lack both. Where the call fails, the program's table has to do. */
     enum { CLOSE_RANGE_CALL = 436, CLOSE_IN_A_COPY = 2 };
-    pthread_setname_np(pthread_self(), "vmscope-jvm");
+    pthread_setname_np(pthread_self(), "vmscope");
     syscall(CLOSE_RANGE_CALL, 0U, ~0U, CLOSE_IN_A_COPY);
     DIR *tasks = opendir("/proc/self/task");
     if (!tasks) {

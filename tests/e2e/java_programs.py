@@ -4,7 +4,7 @@ import fcntl
 import hashlib
 from pathlib import Path
 
-from harness import BUILD, JAVAC, JAVAS, execute, record
+from harness import BUILD, JAVAC, JAVAS, execute, record, vmscope
 
 PROGRAMS = Path(__file__).resolve().parent / "jvm/programs"
 
@@ -32,3 +32,16 @@ def record_java(folder, version, main_class, *arguments, flags=(), options=(), *
     """`flags` are the JVM's, and `options` are those of `vmscope run`."""
     command = java_command(version, main_class, *arguments, flags=flags)
     return record(folder, command, *options, **keywords)
+
+
+def line_of(main_class, text):
+    lines = (PROGRAMS / f"{main_class}.java").read_text().split("\n")
+    [number] = [number for number, line in enumerate(lines, 1) if text in line]
+    return number
+
+
+def rows_with_idle(profile, sql):
+    """With the JVM's own threads, and with waits for work."""
+    output = vmscope("query", "--idle", profile.path, sql).stdout
+    rows = (line.split("\t") for line in output.splitlines())
+    return [tuple(int(field) if field.isdigit() else field for field in row) for row in rows]
