@@ -111,7 +111,7 @@ static void find_share_of_pauses(inquiry *in) {
 
 void find_collector_share(inquiry *in) {
     collector_time time = time_of_collector(in);
-    if (!findings_is_costly(in, time.busy_ns, COLLECTOR_SHARE)) {
+    if (!time.process || !findings_is_costly(in, time.busy_ns, COLLECTOR_SHARE)) {
         find_share_of_pauses(in);
         return;
     }

@@ -48,7 +48,7 @@ def test_every_view_in_the_guide_has_something_to_show(counted, tmp_path):
     traced = record(tmp_path, [TINY_VM, "short.tiny"], "--record", "trace")
     for view in views:
         text = (traced if view == "events" else counted).report("--view", view)
-        assert not re.search("^(Unavailable:|Nothing to show|This profile has no)", text, re.M), view
+        assert not re.search("(?m)^(Unavailable:|Nothing to show|This profile has no)", text), view
 
 
 def test_the_program_runs_alike_with_no_profiler(counted):
