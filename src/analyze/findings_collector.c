@@ -138,13 +138,25 @@ void find_collector_share(inquiry *in) {
     findings_weigh_busy_time(in, found, time.busy_ns);
 }
 
+/* On a busy machine a pause is long because the collector waits for a core. This is the part of the
+ * pauses in which it had one. The VM's own threads also do other work, so there it is a bound. */
+static double part_on_cpu(const model *profile, const model_gc *gc, collector_time time) {
+    if (!profile->threads[gc->thread].is_service)
+        return time.wall_ns ? fraction_of(time.busy_ns, time.wall_ns) : 1;
+    double cpu_ns = 0, paused_ns = collection_totals_of(profile).time_ns;
+    for (const model_thread *thread = profile->threads;
+         thread < profile->threads + profile->thread_count; thread++)
+        if (thread->is_service)
+            cpu_ns += (double)thread->left_out_cpu_ns +
+                      (double)profile->metrics[METRIC_CPU].node_total[thread->root];
+    return cpu_ns < paused_ns ? cpu_ns / paused_ns : 1;
+}
+
 void find_long_pause(inquiry *in) {
     const model *profile = in->profile;
     if (filter_chooses_paths(&profile->filter) || profile->filter.states)
         return;
-    /* On a busy machine a pause is long because the collector waits for a core. */
     collector_time time = time_of_collector(in);
-    double on_cpu = time.wall_ns ? fraction_of(time.busy_ns, time.wall_ns) : 1;
     const model_gc *longest = NULL;
     uint64_t count = 0, paused_ns = 0;
     for (const model_gc *gc = profile->gcs; gc < profile->gcs + profile->gc_count; gc++) {
@@ -157,7 +169,8 @@ void find_long_pause(inquiry *in) {
         if (!longest || gc->max_pause_ns > longest->max_pause_ns)
             longest = gc;
     }
-    if (!longest || on_cpu * (double)longest->max_pause_ns < LONG_PAUSE_NS)
+    if (!longest ||
+        part_on_cpu(profile, longest, time) * (double)longest->max_pause_ns < LONG_PAUSE_NS)
         return;
     const char *others =
         count > 1 ? say(in, " %s pauses were over %s, and took %s together.", say_count(in, count),

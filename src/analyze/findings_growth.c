@@ -172,6 +172,14 @@ static void clear_sizes(void *element) {
     g_array_unref(sizes->collected);
 }
 
+/* These two let garbage pile up in the old generation over many minor collections. */
+static bool shows_what_is_kept(const model *profile, const model_gc *gc) {
+    runtime_family family = profile->processes[gc->process].family;
+    return gc->heap_bytes != MODEL_UNKNOWN &&
+           ((family != RUNTIME_HOTSPOT && family != RUNTIME_MOAR) || (gc->flags & VMS_GC_FULL) ||
+            (gc->generation && gc->generation != MODEL_UNKNOWN));
+}
+
 /* Empty where a filter keeps only a part of each process's objects. */
 static GArray *sizes_of_processes(const inquiry *in) {
     const model *profile = in->profile;
@@ -188,7 +196,7 @@ static GArray *sizes_of_processes(const inquiry *in) {
     for (uint32_t i = 0; i < profile->interval_count; i++)
         add_interval(in, &sizes[profile->intervals[i].process], &profile->intervals[i]);
     for (const model_gc *gc = profile->gcs; gc < profile->gcs + profile->gc_count; gc++)
-        if (gc->heap_bytes != MODEL_UNKNOWN && gc->start_ns >= in->work.startup_ns[gc->process]) {
+        if (shows_what_is_kept(profile, gc) && gc->start_ns >= in->work.startup_ns[gc->process]) {
             g_array_append_val(sizes[gc->process].collected, gc->heap_bytes);
             sizes[gc->process].last_collection_ns = gc->start_ns;
         }

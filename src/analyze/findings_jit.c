@@ -6,6 +6,7 @@
 static const double COMPILER_SHARE = 0.15;
 static const double INTERPRETED_SHARE = 0.1;
 static const double UNSTABLE_SHARE = 0.05;
+static const double CAUSE_BONUS = 0.3;
 enum { MOST_PER_RULE = 3, MANY_EXITS = 10000, MANY_INVALIDATIONS = 1000 };
 
 tally_entry findings_top_event(const model *profile, vms_jit_kind kind, uint32_t function) {
@@ -281,11 +282,14 @@ void find_megamorphic_site(inquiry *in) {
         const model_site *site = sites->pdata[i];
         g_autofree char *types = instability_list_types(site);
         uint64_t ns = in->stated->function_self[site->function];
-        findings_add_time(in, (tally_key){.function = site->function, .line = site->line}, ns,
-                          findings_working_ns(in, in->busy->function_self[site->function]),
-                          say(in, "%s takes %s, and its operand '%s' has %s.",
-                              say_function(in, site->function), say_stated(in, ns), site->operand,
-                              types),
-                          advise_on_types(in->profile->processes));
+        finding *found = findings_add_time(
+            in, (tally_key){.function = site->function, .line = site->line}, ns,
+            findings_working_ns(in, in->busy->function_self[site->function]),
+            say(in, "%s takes %s, and its operand '%s' has %s.", say_function(in, site->function),
+                say_stated(in, ns), site->operand, types),
+            advise_on_types(in->profile->processes));
+        /* There it stops inlining, and so is likely to be why the function is hot. */
+        if (in->profile->processes->family == RUNTIME_HOTSPOT)
+            found->weight += CAUSE_BONUS;
     }
 }

@@ -55,19 +55,22 @@ static unstable_function *count_events(const model *profile) {
     return all;
 }
 
-static tally_entry worst_guard(const model *profile, uint32_t function) {
+static void find_guards(const model *profile, unstable_function *each) {
     g_auto(subtotals) guards = subtotals_new();
+    g_auto(subtotals) functions = subtotals_new();
     for (uint32_t i = 0; i < profile->jit_event_count; i++) {
         const model_jit_event *event = &profile->jit_events[i];
         if (!is_deoptimisation(event) ||
-            (event->function != function && event->cause_function != function))
+            (event->function != each->function && event->cause_function != each->function))
             continue;
         tally_key key = {event->function, event->line, event->reason};
         if (event->cause_function != MODEL_NONE)
             key = (tally_key){event->cause_function, event->cause_line, event->reason};
         tally_add(&guards, key, event->count, event->count);
+        tally_add(&functions, (tally_key){.function = key.function}, event->count, event->count);
     }
-    return tally_top(&guards);
+    each->guard = tally_top(&guards);
+    each->culprit = tally_top(&functions).key.function;
 }
 
 static int hotter_function_first(const void *left, const void *right) {
@@ -79,6 +82,7 @@ GArray *instability_deoptimising(const model *profile, const model_metric *heat,
                                  double least_share) {
     GArray *found = g_array_new(FALSE, FALSE, sizeof(unstable_function));
     g_autofree unstable_function *all = count_events(profile);
+    g_autofree bool *is_found = g_new0(bool, profile->function_count);
     double endless = instability_has_side_exits(profile)
                          ? INFINITY
                          : DEOPTIMISATIONS_PER_SECOND * instability_seconds(profile);
@@ -91,11 +95,17 @@ GArray *instability_deoptimising(const model *profile, const model_metric *heat,
             model_share(heat, heat->function_total[id]) < least_share)
             continue;
         each->function = id;
-        each->guard = worst_guard(profile, id);
-        uint32_t inlined = each->guard.key.function;
-        each->heat = heat->function_self[id] + (inlined == id ? 0 : heat->function_self[inlined]);
-        if (model_share(heat, each->heat) >= least_share)
-            g_array_append_val(found, *each);
+        find_guards(profile, each);
+        each->heat = heat->function_self[id] +
+                     (each->culprit == id ? 0 : heat->function_self[each->culprit]);
+        is_found[id] = model_share(heat, each->heat) >= least_share;
+    }
+    /* A function that is inlined drags its callers along, and is enough to name. */
+    for (uint32_t id = 0; id < profile->function_count; id++) {
+        uint32_t culprit = all[id].culprit;
+        if (is_found[id] &&
+            (culprit == id || !is_found[culprit] || all[culprit].culprit != culprit))
+            g_array_append_val(found, all[id]);
     }
     g_array_sort(found, hotter_function_first);
     return found;

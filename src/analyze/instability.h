@@ -17,9 +17,10 @@ typedef struct unstable_function {
     uint32_t function;
     uint64_t deoptimisations; /* In it, or in what was inlined into it. */
     tally_entry guard;        /* The place and reason of most of them. */
+    uint32_t culprit;         /* The function that holds most of their guards. */
     const char *tier;         /* The one that it was compiled for most often, or NULL. */
     uint64_t compilations;    /* For that tier. */
-    uint64_t heat;            /* Its self value, and that of the guard's function. */
+    uint64_t heat;            /* Its self value, and the culprit's. */
     bool starts_over;         /* It is also compiled again and again. */
 } unstable_function;
 

@@ -122,7 +122,8 @@ idle_summary overview_idleness(const model *profile) {
         const model_thread *thread = &profile->threads[i];
         if (!thread->is_service) {
             summary.idle_ns += thread->left_out_ns;
-        } else if (thread->left_out_ns || thread->left_out_cpu_ns) {
+        } else if (profile->filter.hide_service &&
+                   (thread->left_out_ns || thread->left_out_cpu_ns)) {
             summary.service_threads++;
             summary.service_cpu_ns += thread->left_out_cpu_ns;
         }

@@ -26,7 +26,8 @@ static const struct {
 
 bool startup_loads_code(const model_function *function) {
     if (function->kind == VMS_KIND_PHASE)
-        return g_str_equal(function->name, "(start Rakudo)");
+        return g_str_equal(function->name, "(start Rakudo)") ||
+               g_str_equal(function->name, "(jvm start-up)");
     for (size_t i = 0; function->library && i < G_N_ELEMENTS(loaders); i++) {
         if (!loaders[i].file
                 ? g_str_equal(loaders[i].name, function->name)

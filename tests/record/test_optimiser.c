@@ -104,9 +104,19 @@ TEST_CASE(only_hot_code_that_starts_over_keeps_deoptimising) {
         report(VMS_JIT_DEOPT_ONE, functions[i].name, 0, functions[i].deoptimisations);
         report(VMS_JIT_COMPILED, functions[i].name, functions[i].tier, functions[i].compilations);
     }
+    run_in("caller", VMS_TIER_JIT, 20 * MS);
+    report(VMS_JIT_COMPILED, "caller", VMS_TIER_JIT, 9);
+    vms_jit_report(recording, &(vms_jit_event){.size = sizeof(vms_jit_event),
+                                               .kind = VMS_JIT_DEOPT_ONE,
+                                               .fn = script("caller"),
+                                               .cause_fn = script("fickle"),
+                                               .cause_line = 8,
+                                               .count = 9});
     finish();
-    assert_rows("select function, site_line from findings where rule = 'keeps-deoptimising'",
-                "fickle|7");
+    assert_rows(
+        "select site_line, what like 'fickle keeps deoptimising: it left compiled code 17 %'"
+        " from findings where rule = 'keeps-deoptimising'",
+        "8|1");
 }
 
 static uint32_t type(const char *name) {
@@ -186,6 +196,30 @@ TEST_CASE(pauses_on_a_thread_of_the_vm_tell_the_collectors_share) {
                 "10000000000|1");
 }
 
+static void collect_a_growing_heap(uint32_t flags) {
+    host.runtime = "HotSpot 25";
+    start("record=calls,gc clock=exact");
+    for (uint64_t i = 1; i <= 12; i++) {
+        vms_gc gc = {.size = sizeof gc};
+        run_in("a", VMS_TIER_JIT, MS);
+        vms_gc_begin(thread, &gc, flags);
+        gc.start_ns += i * 1000 * MS; /* Late in the run, however long stopping takes. */
+        gc.heap_bytes = i * 20000000;
+        vms_gc_end(thread, &gc);
+    }
+    finish();
+}
+
+TEST_CASE(minor_collections_prove_no_leak_on_hotspot) {
+    collect_a_growing_heap(0);
+    assert_rows("select count(*) from findings where rule = 'heap-growth'", "0");
+}
+
+TEST_CASE(full_collections_prove_a_leak_on_hotspot) {
+    collect_a_growing_heap(VMS_GC_FULL);
+    assert_rows("select count(*) from findings where rule = 'heap-growth'", "1");
+}
+
 TEST_CASE(a_sampled_address_has_its_inlined_frames_and_lines) {
     const vms_location frames[] = {{script("inner"), VMS_TIER_JIT_INLINED, 21},
                                    {script("outer"), VMS_TIER_JIT, 11}};
@@ -215,6 +249,8 @@ int main(void) {
         TEST(counts_in_bulk_keep_the_most_frequent_and_never_overflow),
         TEST(a_cycle_has_its_pauses_and_a_plain_collection_one),
         TEST(pauses_on_a_thread_of_the_vm_tell_the_collectors_share),
+        TEST(minor_collections_prove_no_leak_on_hotspot),
+        TEST(full_collections_prove_a_leak_on_hotspot),
         TEST(a_sampled_address_has_its_inlined_frames_and_lines),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
