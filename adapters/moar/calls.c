@@ -6,7 +6,7 @@
 #include "hooks.h"
 #include "walk.h"
 
-static bool grow_calls(moar_thread *thread) {
+__attribute__((cold)) static bool grow_calls(moar_thread *thread) {
     size_t capacity = thread->call_capacity ? 2 * thread->call_capacity : 64;
     open_call *calls = realloc(thread->calls, capacity * sizeof *calls);
     if (!calls) {
@@ -18,7 +18,8 @@ static bool grow_calls(moar_thread *thread) {
     return true;
 }
 
-static inline void push_call(moar_thread *thread, open_call call, bool is_new) {
+__attribute__((always_inline)) static inline void push_call(moar_thread *thread, open_call call,
+                                                            bool is_new) {
     if (VMS_UNLIKELY(thread->call_count == thread->call_capacity) && !grow_calls(thread))
         return;
     call.is_reported = call.fn && !thread->is_starting && !thread->is_compiling;
@@ -35,7 +36,7 @@ static inline void push_call(moar_thread *thread, open_call call, bool is_new) {
     }
 }
 
-static inline void pop_call(moar_thread *thread) {
+__attribute__((always_inline)) static inline void pop_call(moar_thread *thread) {
     const open_call *call = &thread->calls[--thread->call_count];
     if (!call->is_reported)
         return;
@@ -109,7 +110,7 @@ void calls_on_enter(MVMThreadContext *tc, MVMStaticFrame *frame, MVMuint64 mode)
               true);
 }
 
-static void exit_out_of_turn(moar_thread *thread, frame_identity frame) {
+__attribute__((cold)) static void exit_out_of_turn(moar_thread *thread, frame_identity frame) {
     size_t end = thread->call_count;
     while (end && thread->calls[end - 1].frame != frame)
         end--;
@@ -135,6 +136,12 @@ void calls_on_unwind(MVMThreadContext *tc) {
         calls_close_from(thread, calls_first_in(thread, thread->call_count, tc->cur_frame->work));
 }
 
+/* A call with a Junction for an argument returns here, past its probes, once that is threaded. */
+static MVMuint64 on_return(MVMThreadContext *tc) {
+    calls_on_unwind(tc);
+    return MVM_frame_try_return(tc);
+}
+
 /* A multi candidate whose signature does not bind leaves this way, past its probes. */
 static MVMuint64 on_bare_return(MVMThreadContext *tc) {
     calls_on_unwind(tc);
@@ -154,5 +161,6 @@ static void on_unwind_to(MVMThreadContext *tc, MVMFrame *target, MVMuint8 *addre
 }
 
 const hook call_hooks[] = {HOOK(MVM_frame_try_return_no_exit_handlers, on_bare_return),
+                           HOOK(MVM_frame_try_return, on_return),
                            HOOK(MVM_frame_unwind_to, on_unwind_to),
                            {0}};

@@ -38,6 +38,9 @@ static void name_block(MVMThreadContext *tc, const MVMStaticFrame *frame, char n
     char outer[TEXT_SIZE] = "";
     while (!*outer && (frame = frame->body.outer))
         text_copy(tc, frame->body.name, outer);
+    /* Whole libraries, such as the dispatchers, are blocks in one. */
+    if (strcmp(outer, "<mainline>") == 0)
+        *outer = '\0';
     snprintf(name, TEXT_SIZE, *outer ? "block in %.4000s" : "block%.0s", outer);
 }
 

@@ -6,7 +6,7 @@
 #include "walk.h"
 
 typedef struct share {
-    bool has_barred_walks, is_coordinator, is_full, is_copying;
+    bool is_coordinator, is_full, is_copying;
     const MVMThreadContext *tc;
     uint64_t used, retained, promoted, promoted_in_heap, own_roots, stolen_roots;
 } share;
@@ -57,8 +57,6 @@ static void take_part(MVMThreadContext *tc, void (*collect)(MVMThreadContext *))
     current = &done;
     collect(tc);
     current = NULL;
-    if (done.has_barred_walks)
-        walk_unbar();
     if (thread)
         thread->is_collecting = false;
     if (is_recorded) {
@@ -82,9 +80,6 @@ static void on_pass(MVMThreadContext *owner, MVMuint8 task, MVMuint8 generations
         MVM_gc_collect(owner, task, generations);
         return;
     }
-    if (!done->has_barred_walks)
-        walk_bar();
-    done->has_barred_walks = true;
     done->is_full = generations == MVMGCGenerations_Both;
     /* Every thread has arrived by now, and none can leave before the coordinator is done. */
     if (task == MVMGCWhatToDo_All) {
@@ -96,6 +91,7 @@ static void on_pass(MVMThreadContext *owner, MVMuint8 task, MVMuint8 generations
     bool is_first = task == MVMGCWhatToDo_All || task == MVMGCWhatToDo_NoInstance;
     uint64_t before = nursery_bytes(owner), promoted = owner->gc_promoted_bytes;
     if (is_first) {
+        walk_await_others();
         done->used += before;
         done->stolen_roots += owner == done->tc ? 0 : owner->num_gen2roots;
     }
@@ -119,9 +115,15 @@ static void *on_reserved_promotion(MVMThreadContext *tc, MVMCollectable *item) {
     return MVM_gc_object_id_use_allocation(tc, item);
 }
 
+static void on_context_destroy(MVMThreadContext *ended) {
+    walk_await_others();
+    MVM_tc_destroy(ended);
+}
+
 const hook collection_hooks[] = {HOOK(MVM_gc_enter_from_allocator, on_full_nursery),
                                  HOOK(MVM_gc_enter_from_interrupt, on_interrupt),
                                  HOOK(MVM_gc_collect, on_pass),
+                                 HOOK(MVM_tc_destroy, on_context_destroy),
                                  HOOK(MVM_gc_gen2_allocate, on_old_allocation),
                                  HOOK(MVM_gc_object_id_use_allocation, on_reserved_promotion),
                                  {0}};

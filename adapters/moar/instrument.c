@@ -14,6 +14,37 @@ static _Thread_local struct {
     uint32_t count;
 } moved;
 
+static void move_handler_targets(MVMSpeshIns *from, MVMSpeshIns *to) {
+    for (MVMSpeshAnn **link = &from->annotations, *note; (note = *link);) {
+        if (note->type == MVM_SPESH_ANN_FH_GOTO) {
+            *link = note->next;
+            note->next = to->annotations;
+            to->annotations = note;
+        } else {
+            link = &note->next;
+        }
+    }
+}
+
+/* The VM gives no probe to the return of an unsigned integer. And where several handlers lead to
+ * one return, as after `when`, it sends all but one of them past the probe. */
+void instrument_mend_graph(MVMThreadContext *tc, MVMSpeshGraph *graph) {
+    if (!instrumented || !session.uses_probes)
+        return;
+    EACH_BLOCK(block, graph) {
+        EACH_INSTRUCTION(instruction, block) {
+            MVMuint16 opcode = instruction->info->opcode;
+            if (opcode == MVM_OP_return_u) {
+                MVMSpeshIns *probe = MVM_spesh_alloc(tc, graph, sizeof *probe);
+                probe->info = MVM_op_get_op(MVM_OP_prof_exit);
+                MVM_spesh_manipulate_insert_ins(tc, block, instruction->prev, probe);
+            }
+            if (opcode == MVM_OP_return_u || (opcode >= MVM_OP_return_i && opcode <= MVM_OP_return))
+                move_handler_targets(instruction, instruction->prev);
+        }
+    }
+}
+
 bool instrument_take_graph(const MVMSpeshGraph *graph, uint32_t bytecode_size) {
     if (!instrumented)
         return false;

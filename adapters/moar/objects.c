@@ -30,11 +30,10 @@ static vms_label label_of(moar_thread *thread, const MVMSTable *type) {
 
 /* The probe follows every instruction that may allocate. Its result is new if it is the last thing
  * in the nursery, was not put there by a collection, and was not the result of the last probe. */
-static bool is_new(moar_thread *thread, const MVMThreadContext *tc, const MVMObject *object) {
-    if (!object || (char *)object + object->header.size != (char *)tc->nursery_alloc ||
-        (object->header.flags2 & (MVM_CF_NURSERY_SEEN | MVM_CF_SECOND_GEN)))
+static bool is_new(moar_thread *thread, const MVMObject *object) {
+    if (object->header.flags2 & (MVM_CF_NURSERY_SEEN | MVM_CF_SECOND_GEN))
         return false;
-    uint64_t collection = MVM_load(&tc->instance->gc_seq_number);
+    uint64_t collection = MVM_load(&session.instance->gc_seq_number);
     bool is_repeat =
         object == thread->last_object && collection - thread->last_object_collection < 2;
     thread->last_object = object;
@@ -42,10 +41,10 @@ static bool is_new(moar_thread *thread, const MVMThreadContext *tc, const MVMObj
     return !is_repeat;
 }
 
-static void on_allocated(MVMThreadContext *tc, MVMObject *object) {
+__attribute__((noinline)) static void count_if_new(MVMThreadContext *tc, MVMObject *object) {
     moar_thread *thread = this_thread;
     if (!thread || !session_records(VMS_RECORD_ALLOC) || thread->is_starting ||
-        !is_new(thread, tc, object))
+        !is_new(thread, object))
         return;
     size_t size = size_of(tc, object);
     if (!vms_alloc_wanted(thread->recorded, size))
@@ -54,6 +53,12 @@ static void on_allocated(MVMThreadContext *tc, MVMObject *object) {
     uintptr_t address = is_instance(&object->header) ? (uintptr_t)object : 0;
     uint32_t line = walk_locate(thread).line;
     vms_alloc(thread->recorded, address, size, label_of(thread, STABLE(object)), line, 0);
+}
+
+static void on_allocated(MVMThreadContext *tc, MVMObject *object) {
+    uintptr_t distance = (uintptr_t)tc->nursery_alloc - (uintptr_t)object;
+    if (distance <= UINT16_MAX && distance == object->header.size)
+        count_if_new(tc, object);
 }
 
 static void on_replaced(MVMThreadContext *tc, MVMSTable *type) {

@@ -48,6 +48,15 @@ static inline const specialisation *specialisation_of(const MVMSpeshCandidate *c
 uint32_t specialisation_offset(const specialisation *special, uintptr_t address);
 uint32_t specialisation_line(const specialisation *special, uint32_t offset);
 
+/* The index of the innermost inline at `offset`, from `first` on; or else their number. */
+static inline uint32_t specialisation_inline_at(const specialisation *special, uint32_t first,
+                                                uint32_t offset) {
+    while (first < special->inline_count &&
+           (offset < special->inlines[first].start || offset >= special->inlines[first].end))
+        first++;
+    return first;
+}
+
 void specialisations_free(specialisation *list);
 
 #endif

@@ -42,14 +42,6 @@ static vms_fn fn_of(const MVMStaticFrame *frame) {
     return routine ? routine->fn : VMS_FN_UNKNOWN;
 }
 
-/* The index of the innermost inline at `offset`, from `first` on; or else their number. */
-static uint32_t inline_at(const specialisation *special, uint32_t first, uint32_t offset) {
-    while (first < special->inline_count &&
-           (offset < special->inlines[first].start || offset >= special->inlines[first].end))
-        first++;
-    return first;
-}
-
 /* `source` is the specialisation that the graph was made from, or NULL for plain bytecode. */
 static void note_origins(const MVMSpeshGraph *graph, const specialisation *source) {
     const code *routine = code_of(graph->sf);
@@ -60,7 +52,7 @@ static void note_origins(const MVMSpeshGraph *graph, const specialisation *sourc
         EACH_INSTRUCTION(instruction, block) {
             if (!graphs_came_from(graph, instruction, offset))
                 continue;
-            uint32_t inner = source ? inline_at(source, 0, offset) : 0;
+            uint32_t inner = source ? specialisation_inline_at(source, 0, offset) : 0;
             uint64_t fn =
                 source && inner < source->inline_count ? source->inlines[inner].fn : routine->fn;
             uint32_t line =
@@ -111,7 +103,7 @@ static uint32_t take_inlines(const MVMSpeshGraph *graph, specialisation *special
         special->inlines[i].fn = fn_of(graph->inlines[i].sf);
     }
     for (uint32_t i = 0; i < graph->num_inlines; i++) {
-        uint32_t caller = inline_at(special, i + 1, special->inlines[i].start);
+        uint32_t caller = specialisation_inline_at(special, i + 1, special->inlines[i].start);
         uint32_t after_call = (uint32_t)graph->deopt_addrs[2 * graph->inlines[i].return_deopt_idx];
         special->inlines[i].call_line =
             code_line(code_of(frame_of_inline(graph, caller)), after_call - 1);
@@ -152,13 +144,13 @@ static void take_lines(const MVMSpeshGraph *graph, specialisation *special) {
             uint32_t size = graphs_size_of(instruction), usual = line;
             if (!size)
                 continue;
-            uint32_t now = inline_at(special, 0, offset);
+            uint32_t now = specialisation_inline_at(special, 0, offset);
             if (now != inner) {
                 routine = code_of(frame_of_inline(graph, now));
                 usual = code_line(routine, 0);
                 for (uint32_t i = 0; i < now; i++)
                     if (special->inlines[i].end == offset &&
-                        inline_at(special, i + 1, offset - 1) == now)
+                        specialisation_inline_at(special, i + 1, offset - 1) == now)
                         usual = special->inlines[i].call_line;
                 inner = now;
             }
@@ -173,6 +165,7 @@ static void take_lines(const MVMSpeshGraph *graph, specialisation *special) {
 }
 
 static MVMSpeshCode *on_codegen(MVMThreadContext *tc, MVMSpeshGraph *graph) {
+    instrument_mend_graph(tc, graph);
     MVMSpeshCode *result = MVM_spesh_codegen(tc, graph);
     if (instrument_take_graph(graph, result->bytecode_size) || !is_specialiser())
         return result;

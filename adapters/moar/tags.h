@@ -39,7 +39,7 @@ static inline void *tags_find(tag_table *table, uint32_t tag) {
 /* A new tag for `record`, or 0 with the loss counted. */
 uint32_t tags_add(tag_table *table, void *record);
 
-/* For a tag in use, and only during a collection, when no walk can be holding a dead record. */
+/* For a tag in use. No walk holds its record once this returns. */
 void tags_remove(tag_table *table, uint32_t tag);
 
 #endif

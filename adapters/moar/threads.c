@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "hooks.h"
-#include "text.h"
+#include "thread_names.h"
 
 _Thread_local moar_thread *this_thread;
 
@@ -37,8 +37,7 @@ static moar_thread *begin_thread(MVMThreadContext *tc, const char *name, bool ru
 
     thread->tc = runs_bytecode ? tc : NULL;
     thread->is_specialiser = (MVMObject *)tc->thread_obj == tc->instance->spesh_thread;
-    thread->recorded = vms_thread_begin(
-        session.recording, thread->is_specialiser ? "spesh optimizer" : name, parent, thread);
+    thread->recorded = vms_thread_begin(session.recording, name, parent, thread);
     if (!runs_bytecode)
         vms_thread_mark_service(thread->recorded);
     program_threads += runs_bytecode;
@@ -69,10 +68,17 @@ moar_thread *threads_adopt(MVMThreadContext *tc) {
     if (this_thread || tc == tc->instance->main_thread)
         return this_thread;
     if ((MVMObject *)tc->thread_obj == tc->instance->spesh_thread)
-        return begin_thread(tc, NULL, false);
+        return begin_thread(tc, "spesh optimizer", false);
     const MVMObject *entry = tc->thread_obj->body.invokee;
-    bool runs_bytecode = entry && REPR(entry)->ID != MVM_REPR_ID_MVMCFunction;
-    return begin_thread(tc, runs_bytecode ? NULL : "async io thread", runs_bytecode);
+    if (!entry || REPR(entry)->ID != MVM_REPR_ID_MVMCode)
+        return begin_thread(tc, "async io thread", false);
+    char name[TEXT_SIZE];
+    thread_name_of(tc, (const MVMCode *)entry, name);
+    moar_thread *thread = begin_thread(tc, *name ? name : NULL, true);
+    /* The thread pool's, which wakes a hundred times a second to see whether it needs workers. */
+    if (thread && tc->thread_obj->body.app_lifetime && strcmp(name, "Supervisor") == 0)
+        vms_thread_mark_service(thread->recorded);
+    return thread;
 }
 
 bool threads_have_company(void) { return program_threads > 1; }
@@ -99,18 +105,5 @@ static void on_interp_run(MVMThreadContext *tc, void (*invoke)(MVMThreadContext 
     }
 }
 
-static void on_set_name(MVMThreadContext *tc, MVMString *name) {
-    char text[TEXT_SIZE];
-    text_copy(tc, name, text);
-    if (this_thread && *text && strcmp(text, "<anon>") != 0) {
-        vms_thread_rename(this_thread->recorded, text);
-        if (strcmp(text, "Supervisor") == 0 && tc->thread_obj->body.app_lifetime)
-            vms_thread_mark_service(this_thread->recorded);
-    }
-    MVM_thread_set_self_name(tc, name);
-}
-
-const hook thread_hooks[] = {HOOK(MVM_thread_run, on_thread_run),
-                             HOOK(MVM_interp_run, on_interp_run),
-                             HOOK(MVM_thread_set_self_name, on_set_name),
-                             {0}};
+const hook thread_hooks[] = {
+    HOOK(MVM_thread_run, on_thread_run), HOOK(MVM_interp_run, on_interp_run), {0}};

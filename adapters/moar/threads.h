@@ -4,7 +4,7 @@
 
 #include "session.h"
 
-enum { MOST_NESTED_NATIVES = 16 };
+enum { MOST_NESTED_NATIVES = 16, KNOWN_PLACES = 1024 };
 
 /* A frame moves when it is promoted or collected, but its registers stay put, also in a
  * continuation. So their address tells running frames apart. */
@@ -24,6 +24,15 @@ typedef struct open_call {
     bool is_reported; /* The recorder has a frame or a phase for it. */
 } open_call;
 
+/* A place in specialised code that an event has been at. */
+typedef struct known_place {
+    uintptr_t address;
+    uint32_t tag;
+    uint32_t line;
+    uint32_t offset;
+    uint32_t first_inline; /* No inline before this one holds it. */
+} known_place;
+
 /* Only the thread itself writes these. Walks also read the first group, from anywhere. */
 typedef struct moar_thread {
     MVMThreadContext *_Atomic tc; /* NULL for a thread that runs no bytecode, or no more. */
@@ -39,6 +48,7 @@ typedef struct moar_thread {
     size_t call_count, call_capacity;
     vms_location *stack; /* Room for the stack of an event. */
     size_t stack_capacity;
+    known_place places[KNOWN_PLACES]; /* Never used in a signal handler. */
     vms_map type_labels;
     const MVMObject *last_object;
     uint64_t last_object_collection;

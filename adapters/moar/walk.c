@@ -11,30 +11,27 @@
 /* A walk gives up after this many frames that it does not show, in case they form a cycle. */
 enum { MOST_HIDDEN_FRAMES = 20000, USUAL_DEPTH = 256, DEEPEST_EVENT = 1 << 18 };
 
-static atomic_uint collectors, guarded_walks;
+static atomic_uint guarded_walks;
 
 typedef struct walker {
     const moar_thread *thread;
     const MVMThreadContext *tc;
     vms_walk *walk;
     bool is_foreign; /* The thread may wake and change its stack, so any pointer may be stale. */
-    bool is_guarded; /* It counts among `guarded_walks`. */
+    known_place *places; /* NULL for a sample. */
     bool has_failed;
     uint32_t natives_left;
 } walker;
 
-static void forget_other_threads(void) { collectors = guarded_walks = 0; }
+static void forget_other_threads(void) { guarded_walks = 0; }
 
 void walk_prepare(void) { pthread_atfork(NULL, NULL, forget_other_threads); }
 
-/* A walk never waits, and stops at its next frame once it sees a collector. */
-void walk_bar(void) {
-    collectors++;
+/* A walk itself never waits. */
+void walk_await_others(void) {
     while (guarded_walks)
         sched_yield();
 }
-
-void walk_unbar(void) { collectors--; }
 
 static inline void copy(walker *w, void *into, const void *from, size_t size) {
     if (!w->is_foreign) {
@@ -58,7 +55,7 @@ static inline uintptr_t follow(walker *w, const void *pointer) {
     return value;
 }
 
-static void push(walker *w, vms_fn fn, vms_tier tier, uint32_t line) {
+static inline void push(walker *w, vms_fn fn, vms_tier tier, uint32_t line) {
     vms_walk *walk = w->walk;
     /* The compiler is one phase, whatever it calls. */
     if (fn == session.compile_phase) {
@@ -73,8 +70,8 @@ static void push(walker *w, vms_fn fn, vms_tier tier, uint32_t line) {
 }
 
 /* The address at which a frame goes on: just past the instruction that it is in. */
-static uintptr_t resume_address(walker *w, const MVMThreadContext *tc, const MVMFrame *frame,
-                                const specialisation *special, bool is_top) {
+static inline uintptr_t resume_address(walker *w, const MVMThreadContext *tc, const MVMFrame *frame,
+                                       const specialisation *special, bool is_top) {
     if (!special || !special->is_compiled)
         return is_top ? follow(w, tc->interp_cur_op) : (uintptr_t)frame->return_address;
     if (is_top && w->walk->address - special->start < special->size)
@@ -82,6 +79,23 @@ static uintptr_t resume_address(walker *w, const MVMThreadContext *tc, const MVM
     uintptr_t in_helper = is_top ? follow(w, tc->jit_return_address) : 0;
     return in_helper - special->start < special->size ? in_helper
                                                       : (uintptr_t)frame->jit_entry_label;
+}
+
+static known_place find_place(const specialisation *special, uintptr_t address) {
+    uint32_t offset = specialisation_offset(special, address - (address > special->start));
+    return (known_place){address, special->tag, specialisation_line(special, offset), offset,
+                         specialisation_inline_at(special, 0, offset)};
+}
+
+/* Allocations come from the same few places, millions of times a second. */
+static inline known_place recall_place(walker *w, const specialisation *special,
+                                       uintptr_t address) {
+    if (!w->places)
+        return find_place(special, address);
+    known_place *place = &w->places[(address ^ address >> 10) % KNOWN_PLACES];
+    if (place->address != address || place->tag != special->tag)
+        *place = find_place(special, address);
+    return *place;
 }
 
 static void push_specialised(walker *w, vms_fn fn, const specialisation *special,
@@ -92,12 +106,11 @@ static void push_specialised(walker *w, vms_fn fn, const specialisation *special
         push(w, fn, tier, 0);
         return;
     }
-    uint32_t offset = specialisation_offset(special, address - (address > special->start));
-    uint32_t line = specialisation_line(special, offset);
-    for (uint32_t i = 0; i < special->inline_count; i++) {
+    known_place place = recall_place(w, special, address);
+    uint32_t line = place.line;
+    for (uint32_t i = place.first_inline; i < special->inline_count;
+         i = specialisation_inline_at(special, i + 1, place.offset)) {
         const inlined_code *inner = &special->inlines[i];
-        if (offset < inner->start || offset >= inner->end)
-            continue;
         push(w, inner->fn, special->is_compiled ? VMS_TIER_JIT_INLINED : VMS_TIER_SPEC_INLINED,
              line);
         line = inner->call_line;
@@ -134,15 +147,14 @@ static void push_frame(walker *w, const MVMFrame *frame, bool is_top) {
         w->walk->state = VMS_STATE_IDLE;
 }
 
-static bool walk_frames(walker *w) {
+/* Inlined, so that the copy for events loses all that only a sample needs. */
+__attribute__((always_inline)) static inline bool walk_frames(walker *w) {
     uint32_t natives = w->thread->native_count;
     w->natives_left = natives < MOST_NESTED_NATIVES ? natives : MOST_NESTED_NATIVES;
     w->tc = w->thread->tc;
     const MVMFrame *next = w->tc ? w->tc->cur_frame : NULL;
     for (size_t seen = 0; next && !w->walk->is_cut; seen++) {
         MVMFrame own_copy;
-        if (w->is_guarded && collectors)
-            return false;
         if (w->is_foreign) {
             copy(w, &own_copy, next, sizeof own_copy);
             next = &own_copy;
@@ -178,11 +190,10 @@ bool walk_stack(void *context, vms_thread *recorded, vms_walk *walk) {
         push(&w, session.start_phase, VMS_TIER_INTERP, 0);
         return true;
     }
-    w.is_guarded = w.is_foreign || is_marked_blocked(thread->tc);
-    if (!w.is_guarded)
+    if (!w.is_foreign && !is_marked_blocked(thread->tc))
         return walk_frames(&w);
     guarded_walks++;
-    bool is_whole = !collectors && walk_frames(&w);
+    bool is_whole = walk_frames(&w);
     guarded_walks--;
     return is_whole;
 }
@@ -198,7 +209,7 @@ static bool grow_stack(moar_thread *thread) {
     return stack;
 }
 
-vms_location walk_locate(moar_thread *thread) {
+__attribute__((flatten)) vms_location walk_locate(moar_thread *thread) {
     if (!thread->tc || thread->is_starting || thread->is_compiling)
         return (vms_location){0};
     size_t wanted = vms_locate_depth(thread->recorded);
@@ -207,7 +218,8 @@ vms_location walk_locate(moar_thread *thread) {
         walk = (vms_walk){.frames = thread->stack,
                           .capacity =
                               wanted < thread->stack_capacity ? wanted : thread->stack_capacity};
-        if (!wanted || !walk_frames(&(walker){.thread = thread, .walk = &walk}))
+        if (!wanted ||
+            !walk_frames(&(walker){.thread = thread, .walk = &walk, .places = thread->places}))
             return (vms_location){0};
     } while (walk.is_cut && walk.capacity < wanted && grow_stack(thread));
     if (!walk.depth)

@@ -16,9 +16,9 @@ vms_location walk_locate(moar_thread *thread);
 /* How many inlined calls are open where the current frame is about to go on. */
 size_t walk_open_inlines(const MVMThreadContext *tc);
 
-/* A collection moves the frames of threads that are blocked or in native code. Each collecting
- * thread brackets that work, and no such thread is walked meanwhile. */
-void walk_bar(void);
-void walk_unbar(void);
+/* Waits for the walks of threads that are blocked or in native code, which a collection does not
+ * wait for. They may go on during one, since a frame that has moved stays readable in its old
+ * place. Call this before memory that such a walk may have reached is reused or freed. */
+void walk_await_others(void);
 
 #endif
