@@ -22,7 +22,9 @@ __attribute__((always_inline)) static inline void push_call(moar_thread *thread,
                                                             bool is_new) {
     if (VMS_UNLIKELY(thread->call_count == thread->call_capacity) && !grow_calls(thread))
         return;
-    call.is_reported = call.fn && !thread->is_starting && !thread->is_compiling;
+    call.told = 0;
+    call.is_reported = session_records(VMS_RECORD_CALLS) && call.fn && !thread->is_starting &&
+                       !thread->is_compiling;
     thread->calls[thread->call_count++] = call;
     if (!call.is_reported)
         return;
@@ -61,12 +63,6 @@ void calls_close_from(moar_thread *thread, size_t index) {
         pop_call(thread);
 }
 
-size_t calls_first_in(const moar_thread *thread, size_t end, frame_identity frame) {
-    while (end && thread->calls[end - 1].frame == frame)
-        end--;
-    return end;
-}
-
 void calls_move_to_tier(moar_thread *thread, size_t index, vms_tier tier) {
     size_t count = thread->call_count;
     calls_close_from(thread, index);
@@ -98,7 +94,7 @@ void calls_on_enter(MVMThreadContext *tc, MVMStaticFrame *frame, MVMuint64 mode)
                                     [MVM_PROFILE_ENTER_JIT] = VMS_TIER_JIT,
                                     [MVM_PROFILE_ENTER_JIT_INLINE] = VMS_TIER_JIT_INLINED};
     moar_thread *thread = this_thread;
-    if (!thread || !session_records(VMS_RECORD_CALLS))
+    if (!thread)
         return;
     const code *routine = code_of(frame);
     push_call(thread,
@@ -121,7 +117,7 @@ __attribute__((cold)) static void exit_out_of_turn(moar_thread *thread, frame_id
 
 void calls_on_exit(MVMThreadContext *tc) {
     moar_thread *thread = this_thread;
-    if (!thread || !session_records(VMS_RECORD_CALLS))
+    if (!thread)
         return;
     frame_identity frame = tc->cur_frame->work;
     if (VMS_LIKELY(thread->call_count && thread->calls[thread->call_count - 1].frame == frame))

@@ -1,7 +1,8 @@
 /* The calls that a thread has open.
  *
  * The VM's probes say that something returned, but not what, and an inlined call has no frame. So
- * the adapter notes the frame that each call runs in, and gives the recorder one exit for each. */
+ * the adapter notes the frame that each call runs in, and gives the recorder one exit for each.
+ * Allocations without `calls` use the same list, to know which frames have not changed. */
 #ifndef VMSCOPE_MOAR_CALLS_H
 #define VMSCOPE_MOAR_CALLS_H
 
@@ -17,7 +18,11 @@ void calls_close(moar_thread *thread);
 void calls_close_from(moar_thread *thread, size_t index);
 
 /* The index of the lowest call in the run of those below `end` that belong to `frame`. */
-size_t calls_first_in(const moar_thread *thread, size_t end, frame_identity frame);
+static inline size_t calls_first_in(const moar_thread *thread, size_t end, frame_identity frame) {
+    while (end && thread->calls[end - 1].frame == frame)
+        end--;
+    return end;
+}
 
 /* Moves the calls from `index` up to `tier`. */
 void calls_move_to_tier(moar_thread *thread, size_t index, vms_tier tier);

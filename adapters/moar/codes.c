@@ -94,14 +94,17 @@ code *codes_meet(MVMThreadContext *tc, MVMStaticFrame *frame) {
     code *routine = code_of(frame);
     if (routine)
         return routine;
-    if ((routine = calloc(1, sizeof *routine))) {
+    routine = calloc(1, sizeof *routine);
+    if (routine) {
         take_bytecode(routine, frame);
         describe(tc, frame, routine);
     }
-    if (!(*tag_of_frame(frame) = tags_add(&codes, routine))) {
+    uint32_t tag = tags_add(&codes, routine);
+    if (!routine || !tag) {
         free(routine);
         return NULL;
     }
+    *tag_of_frame(frame) = tag;
     if (this_thread && this_thread->is_starting && begins_program(tc, frame, routine))
         threads_start_program();
     return routine;

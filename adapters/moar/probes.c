@@ -19,7 +19,7 @@ static void on_spesh_end(MVMThreadContext *tc) {
  * the probe of a return, which must find something to close. */
 static void on_enter_native(MVMThreadContext *tc, MVMObject *site) {
     (void)site;
-    if (this_thread && session_records(VMS_RECORD_CALLS))
+    if (this_thread)
         calls_open(this_thread, (open_call){.frame = tc->cur_frame->work, .is_guest = true});
 }
 

@@ -74,9 +74,9 @@ static bool install_hooks(void) {
         lock_hooks,
         session.uses_probes ? probe_hooks : NULL,
         session.uses_probes ? object_hooks : NULL,
-        session_records(VMS_RECORD_CALLS) ? call_hooks : NULL,
-        session_records(VMS_RECORD_CALLS) ? continuation_hooks : NULL,
-        session_records(VMS_RECORD_CALLS | VMS_RECORD_JIT) ? optimiser_hooks : NULL};
+        session.uses_probes ? call_hooks : NULL,
+        session.uses_probes ? continuation_hooks : NULL,
+        session.uses_probes || session_records(VMS_RECORD_JIT) ? optimiser_hooks : NULL};
     if (!hooks_install(lists, sizeof lists / sizeof *lists))
         return false;
     /* The launcher calls this, and so does the VM itself under --full-cleanup. */
@@ -94,7 +94,8 @@ static void describe_blind_spots(vms_recording *recording) {
     if (session_records(VMS_RECORD_ALLOC))
         vms_note(recording, VMS_RECORD_ALLOC,
                  "MoarVM reports the objects that instructions return. Frames, and objects that "
-                 "the VM makes on the way, are not counted.");
+                 "the VM makes on the way, are not counted, and one that was replaced may count "
+                 "several times.");
     if (session_records(VMS_RECORD_LIVE))
         vms_note(recording, VMS_RECORD_LIVE,
                  "A census includes garbage that waits for a collection. An old object waits for a "

@@ -1,11 +1,12 @@
 /* Watches the specialiser's thread make one specialisation after another, and writes the adapter's
- * record of each. Nothing here changes a graph. */
+ * record of each. */
 #include <stdlib.h>
 
 #include "codes.h"
 #include "graphs.h"
 #include "hooks.h"
 #include "instrument.h"
+#include "jumps.h"
 #include "specialisations.h"
 #include "threads.h"
 
@@ -25,7 +26,7 @@ static struct {
 static bool is_specialiser(void) { return this_thread && this_thread->is_specialiser; }
 
 static void add_mark(marks *list, uint32_t offset, uint32_t value) {
-    if (list->count == list->capacity) {
+    if (!list->rows || list->count == list->capacity) {
         uint32_t capacity = list->capacity ? 2 * list->capacity : 8;
         mark *rows = realloc(list->rows, capacity * sizeof *rows);
         if (!rows) {
@@ -44,6 +45,8 @@ static vms_fn fn_of(const MVMStaticFrame *frame) {
 
 /* `source` is the specialisation that the graph was made from, or NULL for plain bytecode. */
 static void note_origins(const MVMSpeshGraph *graph, const specialisation *source) {
+    if (session.uses_probes)
+        jumps_note_throws(graph);
     const code *routine = code_of(graph->sf);
     if (!routine || !routine->fn)
         return;
@@ -87,15 +90,26 @@ static const MVMStaticFrame *frame_of_inline(const MVMSpeshGraph *graph, uint32_
     return index < graph->num_inlines ? graph->inlines[index].sf : graph->sf;
 }
 
-/* Gives the size of the bytecode. The VM's own end of an inline is its last instruction's start. */
+/* The VM marks the last instruction of an inline as its end. When that one is removed the mark goes
+ * to the next, which is the caller's. */
+static bool is_last_of(const MVMSpeshGraph *graph, const MVMSpeshIns *instruction,
+                       const MVMSpeshAnn *note) {
+    return note->type == MVM_SPESH_ANN_INLINE_END &&
+           vms_map_get(&work.facts, (uintptr_t)instruction, ORIGIN_OF_INSTRUCTION) >> 32 ==
+               fn_of(graph->inlines[note->data.inline_idx].sf);
+}
+
+/* Gives the size of the bytecode. */
 static uint32_t take_inlines(const MVMSpeshGraph *graph, specialisation *special) {
     uint32_t offset = 0;
     EACH_BLOCK(block, graph) {
         EACH_INSTRUCTION(instruction, block) {
-            offset += graphs_size_of(instruction);
+            uint32_t next = offset + graphs_size_of(instruction);
             for (const MVMSpeshAnn *note = instruction->annotations; note; note = note->next)
                 if (note->type == MVM_SPESH_ANN_INLINE_END)
-                    special->inlines[note->data.inline_idx].end = offset;
+                    special->inlines[note->data.inline_idx].end =
+                        is_last_of(graph, instruction, note) ? next : offset;
+            offset = next;
         }
     }
     for (uint32_t i = 0; i < graph->num_inlines; i++) {
@@ -166,6 +180,8 @@ static void take_lines(const MVMSpeshGraph *graph, specialisation *special) {
 
 static MVMSpeshCode *on_codegen(MVMThreadContext *tc, MVMSpeshGraph *graph) {
     instrument_mend_graph(tc, graph);
+    if (is_specialiser() && session.uses_probes)
+        jumps_add_exits(tc, graph);
     MVMSpeshCode *result = MVM_spesh_codegen(tc, graph);
     if (instrument_take_graph(graph, result->bytecode_size) || !is_specialiser())
         return result;
@@ -197,9 +213,9 @@ static void add_anchor(specialisation *special, uint32_t offset, const void *lab
         add_mark(anchors, offset, position);
 }
 
-static bool ends_inline(const MVMSpeshIns *instruction) {
+static bool ends_inline(const MVMSpeshGraph *graph, const MVMSpeshIns *instruction) {
     for (const MVMSpeshAnn *note = instruction->annotations; note; note = note->next)
-        if (note->type == MVM_SPESH_ANN_INLINE_END)
+        if (is_last_of(graph, instruction, note))
             return true;
     return false;
 }
@@ -220,7 +236,7 @@ static void take_anchors(const MVMJitGraph *plan, const MVMJitCode *machine,
             uint32_t next = offset + graphs_size_of(instruction);
             /* The JIT puts the label of an inline's last instruction after it. */
             if (label)
-                add_anchor(special, ends_inline(instruction) ? next : offset,
+                add_anchor(special, ends_inline(plan->sg, instruction) ? next : offset,
                            machine->labels[label]);
             offset = next;
         }

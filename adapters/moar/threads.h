@@ -19,6 +19,9 @@ typedef struct native_call {
 typedef struct open_call {
     frame_identity frame; /* For an inlined or native call, that of the frame that holds it. */
     vms_fn fn;            /* 0 for code that no profile shows. */
+    /* Without `calls`: 1 more than the number of frames under this one, once an event has told the
+     * recorder of them. They cannot change while this call is open. */
+    uint32_t told;
     uint8_t tier;
     bool is_guest;    /* It has no frame of its own. */
     bool is_reported; /* The recorder has a frame or a phase for it. */

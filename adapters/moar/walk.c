@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "calls.h"
 #include "codes.h"
 #include "specialisations.h"
 
@@ -21,6 +22,8 @@ typedef struct walker {
     known_place *places; /* NULL for a sample. */
     bool has_failed;
     uint32_t natives_left;
+    size_t calls_left; /* Open calls not passed yet, for a walk that may stop at a told one. */
+    size_t kept;       /* The frames under that one. */
 } walker;
 
 static void forget_other_threads(void) { guarded_walks = 0; }
@@ -147,6 +150,22 @@ static void push_frame(walker *w, const MVMFrame *frame, bool is_top) {
         w->walk->state = VMS_STATE_IDLE;
 }
 
+/* For a frame that has just been pushed. Until settle_told, one that the recorder has not been told
+ * of holds its depth from the top instead. */
+static inline bool has_been_told(walker *w, frame_identity frame) {
+    size_t first = calls_first_in(w->thread, w->calls_left, frame);
+    if (first == w->calls_left)
+        return false;
+    open_call *call = &w->thread->calls[first];
+    if (call->told) {
+        w->kept = call->told - 1;
+        return true;
+    }
+    call->told = (uint32_t)w->walk->depth + 1;
+    w->calls_left = first;
+    return false;
+}
+
 /* Inlined, so that the copy for events loses all that only a sample needs. */
 __attribute__((always_inline)) static inline bool walk_frames(walker *w) {
     uint32_t natives = w->thread->native_count;
@@ -162,6 +181,8 @@ __attribute__((always_inline)) static inline bool walk_frames(walker *w) {
         if (w->has_failed || !next->static_info || seen > w->walk->depth + MOST_HIDDEN_FRAMES)
             return false;
         push_frame(w, next, seen == 0);
+        if (w->calls_left && has_been_told(w, next->work))
+            break;
         next = next->caller;
     }
     return !w->has_failed;
@@ -209,23 +230,66 @@ static bool grow_stack(moar_thread *thread) {
     return stack;
 }
 
-__attribute__((flatten)) vms_location walk_locate(moar_thread *thread) {
-    if (!thread->tc || thread->is_starting || thread->is_compiling)
-        return (vms_location){0};
-    size_t wanted = vms_locate_depth(thread->recorded);
+static void forget_told(moar_thread *thread, size_t from) {
+    for (size_t i = from; i < thread->call_count; i++)
+        thread->calls[i].told = 0;
+}
+
+static void settle_told(moar_thread *thread, const walker *w) {
+    /* The frames of the compiler have been left out. */
+    if (thread->stack[0].fn == session.compile_phase) {
+        forget_told(thread, w->calls_left);
+        return;
+    }
+    for (size_t i = w->calls_left; i < thread->call_count; i++)
+        if (thread->calls[i].told)
+            thread->calls[i].told =
+                (uint32_t)(w->kept + w->walk->depth + 2 - thread->calls[i].told);
+}
+
+/* Walks at most `wanted` frames into the thread's own buffer. */
+__attribute__((flatten)) static bool walk_own(moar_thread *thread, walker *w, size_t wanted,
+                                              size_t calls) {
+    vms_walk *walk = w->walk;
+    for (;;) {
+        size_t capacity = wanted < thread->stack_capacity ? wanted : thread->stack_capacity;
+        *walk = (vms_walk){.frames = thread->stack, .capacity = capacity};
+        *w =
+            (walker){.thread = thread, .walk = walk, .places = thread->places, .calls_left = calls};
+        bool has_frames = walk_frames(w) && walk->depth;
+        if (calls && (!has_frames || walk->is_cut))
+            forget_told(thread, w->calls_left);
+        if (!walk->is_cut || capacity == wanted || !grow_stack(thread))
+            return has_frames;
+    }
+}
+
+/* Without calls the recorder needs the whole stack, but keeps the part that has not changed. */
+static bool locate_whole(moar_thread *thread, walker *w) {
+    while (walk_own(thread, w, SIZE_MAX, thread->call_count)) {
+        if (w->walk->is_cut)
+            thread->stack[w->walk->depth - 1] = (vms_location){.fn = VMS_FN_TRUNCATED};
+        bool is_located =
+            vms_locate_above(thread->recorded, w->kept, thread->stack, w->walk->depth);
+        if (is_located && !w->walk->is_cut)
+            settle_told(thread, w);
+        else
+            forget_told(thread, 0);
+        if (is_located)
+            return true;
+    }
+    return false;
+}
+
+vms_location walk_locate(moar_thread *thread) {
+    bool has_place = thread->tc && !thread->is_starting && !thread->is_compiling;
+    size_t wanted = has_place ? vms_locate_depth(thread->recorded) : 0;
     vms_walk walk;
-    do {
-        walk = (vms_walk){.frames = thread->stack,
-                          .capacity =
-                              wanted < thread->stack_capacity ? wanted : thread->stack_capacity};
-        if (!wanted ||
-            !walk_frames(&(walker){.thread = thread, .walk = &walk, .places = thread->places}))
-            return (vms_location){0};
-    } while (walk.is_cut && walk.capacity < wanted && grow_stack(thread));
-    if (!walk.depth)
+    walker w = {.walk = &walk};
+    if (wanted == SIZE_MAX)
+        return locate_whole(thread, &w) ? thread->stack[0] : (vms_location){0};
+    if (!wanted || !walk_own(thread, &w, wanted, 0))
         return (vms_location){0};
-    if (walk.is_cut && wanted == SIZE_MAX)
-        thread->stack[walk.depth - 1] = (vms_location){.fn = VMS_FN_TRUNCATED};
     vms_locate(thread->recorded, thread->stack, walk.depth);
     return thread->stack[0];
 }
