@@ -109,14 +109,14 @@ static bool find_jvm(target *process, bool is_thorough, found_runtime *found) {
     if (!target_symbol_in(process, found->module, "gHotSpotVMStructs") ||
         !find_version(process, found->module, " JRE (", version)) {
         g_strlcpy(found->title, "JVM", sizeof found->title);
-        found->obstacle = "its JVM is not HotSpot, or is a minimal build. Use OpenJDK 17 or later";
+        found->obstacle = "its JVM is not HotSpot, or is a minimal build. Use OpenJDK 17 or 25";
         return true;
     }
     /* Java 8 calls itself 1.8. */
     unsigned major = version[version[0] == 1];
     g_strlcpy(found->abi, "hotspot", sizeof found->abi);
     g_snprintf(found->title, sizeof found->title, "HotSpot %u", major);
-    found->obstacle = major < OLDEST ? "its Java is too old. Use 17 or later" : NULL;
+    found->obstacle = major < OLDEST ? "its Java is too old. Use 17 or 25" : NULL;
     return true;
 }
 

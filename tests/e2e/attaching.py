@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from harness import ROOT, VMSCOPE, Profile, vmscope
+from harness import DEPS, ROOT, VMSCOPE, Profile, vmscope
 
 PROGRAMS = ROOT / "tests/e2e/attach/programs"
 
@@ -100,7 +100,8 @@ def traces_in(pid: int) -> list[str]:
     for descriptor in Path(f"/proc/{pid}/fd").iterdir():
         with contextlib.suppress(FileNotFoundError):
             target = os.readlink(descriptor)
-            found += [target] * (int(descriptor.name) >= 900 or "vmscope" in target)
+            is_ours = "vmscope" in target and not target.startswith(str(DEPS))
+            found += [target] * (int(descriptor.name) >= 900 or is_ours)
     return found
 
 

@@ -29,9 +29,9 @@ static const char *find_obstacle(const void *jvm) {
     jvm_library = dlopen(*name ? name : NULL, RTLD_LAZY | RTLD_NOLOAD);
     const char *obstacle = NULL;
     if (!jvm_library || !dlsym(jvm_library, VM_STRUCTS))
-        obstacle = "its JVM is not HotSpot, or is a minimal build. Use OpenJDK 17 or later";
+        obstacle = "its JVM is not HotSpot, or is a minimal build. Use OpenJDK 17 or 25";
     else if (java_version() < OLDEST_VERSION)
-        obstacle = "its Java is too old. Use 17 or later";
+        obstacle = "its Java is too old. Use 17 or 25";
     else if (may_write_archive())
         obstacle = "it writes an archive of classes, which an agent would stop or change. Leave "
                    "out the option that writes it, or use 'vmscope attach'";

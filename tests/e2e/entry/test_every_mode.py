@@ -11,10 +11,10 @@ def check_all_modes(folder, command, title, output):
     heading, listing = vmscope("doctor", command[0]).stdout.split("can record:")
     assert title in heading
     supported = re.findall(r"\w+", listing.split("by default")[0])
-    assert {"samples", "jit"} <= set(supported)
+    assert {"samples", "alloc", "gc", "jit"} <= set(supported)
     profile = record(folder, command, "--quiet", "--record", ",".join(supported))
     assert (profile.run.stdout, profile.run.stderr) == (output, "")
-    assert profile.value("select count(*) from processes") == 1
+    assert profile.value("select sum(count) from allocations") > 0
 
 
 @pytest.mark.parametrize("version", JAVAS)

@@ -1,7 +1,7 @@
 """How a JVM comes to be recorded, and that it sees nothing of that."""
 
 import pytest
-from attaching import running
+from attaching import attached, running, wait_until, wait_until_left_alone
 from harness import JAVAS, JDKS, PYTHONS, execute, record, vmscope
 
 SHARED = ["-shared", "-fPIC"]
@@ -69,9 +69,9 @@ def test_an_argument_of_the_program_is_not_taken_for_the_jvms(tmp_path, shows):
     "flags, reason",
     [
         ([], "its JVM is not HotSpot"),
-        (["-DRELEASE=11"], "its Java is too old. Use 17 or later"),
+        (["-DRELEASE=11"], "its Java is too old. Use 17 or 25"),
         # The HotSpot of Java 8 has this number.
-        (["-DRELEASE=25"], "its Java is too old. Use 17 or later"),
+        (["-DRELEASE=25"], "its Java is too old. Use 17 or 25"),
     ],
 )
 def test_another_jvm_is_left_alone_and_named(tmp_path, build, flags, reason):
@@ -81,6 +81,18 @@ def test_another_jvm_is_left_alone_and_named(tmp_path, build, flags, reason):
     assert f"was not recorded: {reason}" in result.stderr
     with running(*command) as program:
         assert reason in vmscope("attach", program.pid, cwd=tmp_path, status=1).stderr
+
+
+def test_attach_records_a_jvm_and_dump_names_the_tool_that_reads_it(tmp_path, shows):
+    with running(JAVAS["25"], *shows, "wait") as program:
+        with attached(tmp_path, program.pid) as profile:
+            query = ["query", profile.path, "select count(*) from processes"]
+            wait_until(lambda: vmscope(*query, status=None).stdout == "1\n", "it has begun")
+        assert profile.summary.startswith(f"Recording HotSpot 25, process {program.pid}")
+        wait_until_left_alone(program.pid)
+        assert "jcmd PID Thread.print" in vmscope("dump", program.pid, status=1).stderr
+        assert program.ask("") == "done"
+        assert program.process.wait() == 0
 
 
 def test_attach_never_moves_a_thread_away_from_a_fault(tmp_path, build):
