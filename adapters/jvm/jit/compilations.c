@@ -1,10 +1,12 @@
 #include "compilations.h"
 
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "../methods.h"
 #include "../peek.h"
+#include "../perf_counters.h"
 #include "../session.h"
 #include "vm_fields.h"
 
@@ -25,6 +27,22 @@ static _Thread_local struct {
     int failed_id; /* From a failure until the line that records it, or 0. */
     vms_label failure;
 } current;
+
+/* What the VM's own count of compilations should be at most. */
+static atomic_uint_fast64_t tally;
+
+/* The VM counts a compilation after it has logged it. 0 before the VM has started. */
+static uint64_t count_of_vm(void) {
+    return perf_counter_value(perf_counter_find("sun.ci.totalCompiles"));
+}
+
+void compilations_start_tally(void) { tally += count_of_vm(); }
+
+void compilations_check_tally(void) {
+    uint64_t counted = count_of_vm(), heard = atomic_exchange(&tally, 0);
+    if (counted > heard)
+        vms_loss(session.recording, "compilations", counted - heard);
+}
 
 static void report(vms_jit_kind kind, compilation done, vms_label reason) {
     bool is_timed = current.id == done.id;
@@ -49,6 +67,7 @@ void compilations_on_code(int id, uintptr_t nmethod) {
                         .level = FIELD(uint8_t, nmethod, layout.nmethod.level),
                         .entry_bci = FIELD(int, nmethod, vm_fields.entry_bci),
                         .method = FIELD(uintptr_t, nmethod, layout.nmethod.method)};
+    tally++;
     char reason[64];
     (void)snprintf(reason, sizeof reason, "%s%s", levels[done.level <= TOP_LEVEL ? done.level : 0],
                    done.entry_bci == NOT_IN_A_LOOP ? "" : ", on-stack replacement");

@@ -1,4 +1,5 @@
-/* Turns the lines of the VM's compilation log into events. All are listeners: see event_log.h. */
+/* Turns the lines of the VM's compilation log into events. Those named "on" are listeners: see
+ * event_log.h. */
 #ifndef VMH_COMPILATIONS_H
 #define VMH_COMPILATIONS_H
 
@@ -10,5 +11,10 @@ void compilations_on_line(const char *line);
 
 void compilations_on_failure(int id, const char *reason);
 void compilations_on_code(int id, uintptr_t nmethod);
+
+/* Call these just after listening begins, and just before it ends. The second reports as lost any
+ * compilation that the VM has counted and that was not heard. */
+void compilations_start_tally(void);
+void compilations_check_tally(void);
 
 #endif

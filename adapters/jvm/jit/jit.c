@@ -2,11 +2,15 @@
 
 #include "../session.h"
 #include "call_sites.h"
+#include "compilations.h"
 #include "event_log.h"
 #include "vm_fields.h"
 
+static bool has_events;
+
 static void start_events(vms_recording *recording, bool is_known_vm) {
-    if (!is_known_vm || !event_log_listen()) {
+    has_events = is_known_vm && event_log_listen();
+    if (!has_events) {
         vms_jit_declare(recording, 0);
         vms_note(recording, VMS_RECORD_JIT,
                  is_known_vm ? "Compilations and deoptimisations are not available, because the "
@@ -14,11 +18,9 @@ static void start_events(vms_recording *recording, bool is_known_vm) {
                              : "Compilations and deoptimisations need HotSpot 17 or 25.");
         return;
     }
+    compilations_start_tally();
     vms_jit_declare(recording, VMS_JIT_BIT(VMS_JIT_COMPILED) | VMS_JIT_BIT(VMS_JIT_ABORT) |
                                    VMS_JIT_BIT(VMS_JIT_DEOPT_ONE) | VMS_JIT_BIT(VMS_JIT_DEOPT_ALL));
-    vms_note(recording, VMS_RECORD_JIT,
-             "A compilation's time is wall time on a compiler thread. A deoptimisation's time "
-             "leaves out writing the new frames, and the slower code that runs afterwards.");
     /* Each counter is a true zero from here on. */
     for (vms_deopt_counter each = VMS_DEOPT_COUNT; each <= VMS_DEOPT_TIME_NS; each++)
         vms_deopt_add(each, 0);
@@ -44,6 +46,9 @@ void jit_start(void) {
 void jit_flush(void) { call_sites_update(); }
 
 void jit_stop(void) {
+    if (has_events)
+        compilations_check_tally();
+    has_events = false;
     event_log_ignore();
     call_sites_stop();
 }
