@@ -3,6 +3,7 @@
 import re
 
 import pytest
+from attaching import recorded, running, wait_until_left_alone
 from harness import JAVAS, execute
 from java_programs import PROGRAMS, java_command, record_java
 
@@ -84,16 +85,16 @@ def test_the_deopt_counters_describe_what_was_rebuilt(profile):
 
 
 def test_compilations_are_those_that_the_vm_prints(profile):
-    recorded = []
+    found = []
     for name, reason, tier, count, time_ns in profile.rows(
         "select function, reason, tier, count, time_ns from compilations "
         "where function like 'Surprises%' and kind = 'compiled'"
     ):
         level = int(re.match(r"level (\d)", reason)[1])
         assert (tier, time_ns > 0) == ("c2" if level == 4 else "c1", True)
-        recorded += [(name, level, "on-stack replacement" in reason)] * count
-    assert recorded.count(("Surprises.fickle", 4, False)) == 13
-    assert sorted(recorded) == printed_compilations(profile.run.stdout)
+        found += [(name, level, "on-stack replacement" in reason)] * count
+    assert found.count(("Surprises.fickle", 4, False)) == 13
+    assert sorted(found) == printed_compilations(profile.run.stdout)
 
 
 def test_an_on_stack_replacement_has_the_line_of_its_loop(profile):
@@ -103,10 +104,10 @@ def test_an_on_stack_replacement_has_the_line_of_its_loop(profile):
 
 def test_the_program_gives_the_same_result_from_the_same_compilations(profile, version):
     command = java_command(version, "Surprises", flags=[*FLAGS, "-XX:+PrintCompilation"])
-    alone, recorded = execute(*command).stdout, profile.run.stdout
-    assert printed_compilations(recorded) == printed_compilations(alone)
+    alone, watched = execute(*command).stdout, profile.run.stdout
+    assert printed_compilations(watched) == printed_compilations(alone)
     [result] = re.findall(r"^-?\d+$", alone, re.M)
-    assert result in recorded.splitlines()
+    assert result in watched.splitlines()
 
 
 def test_a_compilation_that_is_given_up_has_its_method_and_the_reason(version, tmp_path):
@@ -126,3 +127,24 @@ def test_a_vm_without_its_event_log_has_no_figures_and_says_why(tmp_path):
     assert "-XX:-LogEvents" in profile.run.stderr
     assert "0 compilations" not in profile.run.stderr
     assert profile.rows("select * from counters where grp = 'deopt'") == []
+
+
+def test_a_trap_that_is_never_recompiled_is_counted_every_time(version, tmp_path):
+    flags = [*FLAGS, "-XX:CompileCommand=dontinline,Storm::step"]
+    flags += ["-XX:PerMethodRecompilationCutoff=2"]
+    profile = record_java(tmp_path, version, "Storm", flags=flags)
+    repeats = "select count from deopts where function = 'Storm.step' and reason like '%(not rec%'"
+    assert profile.value(repeats) == 5000
+
+
+def test_attaching_records_what_happens_meanwhile_and_can_be_repeated(version, tmp_path):
+    fickle = "select sum(count) from {} where function = 'Surprises.fickle'"
+    with running(*java_command(version, "Surprises", "prompted", flags=FLAGS)) as program:
+        with recorded(tmp_path, program.pid) as idle:
+            pass
+        assert idle.value(fickle.format("compilations")) is None
+        wait_until_left_alone(program.pid)
+        with recorded(tmp_path, program.pid) as busy:
+            assert re.fullmatch(r"-?\d+", program.ask(""))
+    assert busy.value(fickle.format("deopts")) == 12
+    assert busy.value(fickle.format("compilations") + " and tier = 'c2'") == 13

@@ -1,8 +1,9 @@
 """Receiver types, from the profiles that HotSpot keeps for its compilers."""
 
 import pytest
+from attaching import recorded, running, wait_until_left_alone
 from harness import JAVAS
-from java_programs import PROGRAMS, record_java
+from java_programs import PROGRAMS, java_command, record_java
 
 TYPES = ["--record", "samples,types"]
 # Each method keeps a frame of its own, so that its time is not mistaken for that of main.
@@ -58,3 +59,16 @@ def test_a_vm_that_counts_no_receivers_says_so(tmp_path):
     profile = record_java(tmp_path, "17", "Shapes", flags=flags, options=TYPES)
     assert "HotSpot has counted no receivers" in profile.run.stderr
     assert profile.rows("select * from sites") == []
+
+
+@pytest.mark.parametrize("version", JAVAS)
+def test_each_attach_finds_the_types_that_were_counted_before_it(version, tmp_path):
+    with running(*java_command(version, "Shapes", "wait", flags=FLAGS)) as program:
+        totals = []
+        for _ in range(2):
+            with recorded(tmp_path, program.pid, *TYPES) as profile:
+                pass
+            wait_until_left_alone(program.pid)
+            assert site_of(profile, "ofFive")[2] == "megamorphic"
+            totals += profile.rows("select observations from sites where function like '%ofFive'")
+    assert totals[0] == totals[1]

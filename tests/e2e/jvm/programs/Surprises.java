@@ -74,7 +74,8 @@ public final class Surprises {
     }
 
     public static void main(String[] arguments) throws java.io.IOException {
-        if (arguments.length > 0 && arguments[0].equals("wait")) {
+        boolean isPrompted = arguments.length > 0;
+        if (isPrompted) {
             System.out.println("ready");
             System.in.read();
         }
@@ -86,5 +87,6 @@ public final class Surprises {
         for (int i = 0; i < WARM_UP; i++) sink += trusting(only, false);
         sink += trusting(only, true);
         System.out.println(sink + longLoop());
+        if (isPrompted) System.in.read();
     }
 }
