@@ -162,9 +162,10 @@ static void name_method(peeker *reader, uintptr_t body, method_place *entry) {
                               entry->is_native);
 }
 
-static known_method *read_method(uintptr_t pointer) {
+static known_method *read_method(uintptr_t pointer, bool is_live) {
     peeker reader;
     peeker_reset(&reader);
+    reader.is_direct = is_live;
     uintptr_t body = peek_word(&reader, pointer + layout.method.body);
     bool is_native = peek_number(&reader, pointer + layout.method.access_flags, 2) & ACCESS_NATIVE;
     uint32_t code_size = peek_number(&reader, body + layout.body.code_size, 2);
@@ -198,7 +199,7 @@ static void forget_methods(void) {
     vms_map_clear(&known.methods);
 }
 
-static method_place place_in(uintptr_t pointer, uintptr_t position, bool is_address) {
+static method_place place_in(uintptr_t pointer, uintptr_t position, bool is_address, bool is_live) {
     method_place place = {.fn = VMS_FN_UNKNOWN};
     if (!pointer || !layout.is_usable)
         return place;
@@ -208,7 +209,7 @@ static method_place place_in(uintptr_t pointer, uintptr_t position, bool is_addr
         forget_methods();
     known.epoch = epoch;
     const known_method *method = (void *)(uintptr_t)vms_map_get(&known.methods, pointer, 0);
-    if (method || (method = read_method(pointer))) {
+    if (method || (method = read_method(pointer, is_live))) {
         uintptr_t index = is_address ? position - method->code : position;
         place = method->entry;
         place.has_position = index < method->code_size;
@@ -220,11 +221,15 @@ static method_place place_in(uintptr_t pointer, uintptr_t position, bool is_addr
 }
 
 method_place method_at(uintptr_t method, int32_t index) {
-    return place_in(method, (uintptr_t)(intptr_t)index, false);
+    return place_in(method, (uintptr_t)(intptr_t)index, false, false);
+}
+
+method_place live_method_at(uintptr_t method, int32_t index) {
+    return place_in(method, (uintptr_t)(intptr_t)index, false, true);
 }
 
 method_place method_at_address(uintptr_t method, uintptr_t bytecode) {
-    return place_in(method, bytecode, true);
+    return place_in(method, bytecode, true, false);
 }
 
 uintptr_t method_of_id(jmethodID id) {

@@ -17,7 +17,10 @@ typedef struct method_place {
 /* For a Method pointer and the index of a bytecode. A negative index gives the first line. */
 method_place method_at(uintptr_t method, int32_t index);
 
-/* The same for the address of a bytecode. */
+/* The same, but faster, for a method that cannot be freed meanwhile. A stale pointer may crash. */
+method_place live_method_at(uintptr_t method, int32_t index);
+
+/* As method_at, for the address of a bytecode. */
 method_place method_at_address(uintptr_t method, uintptr_t bytecode);
 
 /* The Method pointer, or 0. */

@@ -6,6 +6,10 @@
 #include "layout.h"
 
 void peek_bytes(peeker *reader, void *into, uintptr_t address, size_t size) {
+    if (reader->is_direct) {
+        memcpy(into, (const void *)address, size);
+        return;
+    }
     for (uint8_t *next = into; size;) {
         size_t offset = address % PEEK_BLOCK;
         size_t part = size < PEEK_BLOCK - offset ? size : PEEK_BLOCK - offset;

@@ -13,12 +13,15 @@ enum { PEEK_BLOCK = 1024 };
 typedef struct peeker {
     uintptr_t start;
     bool has_failed; /* Some read has, and gave zeroes. */
+    bool
+        is_direct; /* Set by a caller who knows that the memory is alive: no system call is made. */
     uint8_t block[PEEK_BLOCK];
 } peeker;
 
 static inline void peeker_reset(peeker *reader) {
     reader->start = UINTPTR_MAX;
     reader->has_failed = false;
+    reader->is_direct = false;
 }
 
 void peek_bytes(peeker *reader, void *into, uintptr_t address, size_t size);

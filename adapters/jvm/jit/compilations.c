@@ -47,7 +47,7 @@ void compilations_check_tally(void) {
 static void report(vms_jit_kind kind, compilation done, vms_label reason) {
     bool is_timed = current.id == done.id;
     uint64_t time_ns = is_timed ? vms_now_ns() - current.start_ns : 0;
-    method_place entry = method_at(done.method, done.entry_bci);
+    method_place entry = live_method_at(done.method, done.entry_bci);
     vms_jit_report(session.recording, &(vms_jit_event){.size = sizeof(vms_jit_event),
                                                        .kind = kind,
                                                        .tier = tier_of_level(done.level, false),

@@ -79,7 +79,7 @@ static bool is_moving_up(const frame_state *state) {
     if (state->level != 2 && state->level != 3)
         return false;
     uintptr_t code = FIELD(uintptr_t, state->inner.method, layout.method.body) + layout.body.size;
-    uint8_t bytecode = FIELD(uint8_t, code, state->inner.bci);
+    uint8_t bytecode = FIELD(uint8_t, code, state->inner.index);
     return (bytecode >= IFEQ && bytecode <= GOTO) || (bytecode >= IFNULL && bytecode <= GOTO_W);
 }
 
@@ -94,7 +94,7 @@ void deopts_on_packing(uintptr_t pc) {
     }
     if (!cause.pc && is_moving_up(state))
         return;
-    method_place place = method_at(state->compiled.method, state->compiled.bci);
+    method_place place = live_method_at(state->compiled.method, state->compiled.index);
     *event = (vms_jit_event){
         .size = sizeof *event,
         .kind = cause.pc ? VMS_JIT_DEOPT_ONE : VMS_JIT_DEOPT_ALL,
@@ -104,7 +104,7 @@ void deopts_on_packing(uintptr_t pc) {
         .reason =
             cause.pc ? cause.reason : vms_label_intern("the code was invalidated while it ran")};
     if (cause.pc && state->frames > 1) {
-        place = method_at(state->inner.method, state->inner.bci);
+        place = live_method_at(state->inner.method, state->inner.index);
         event->cause_fn = place.fn;
         event->cause_line = place.line;
     }

@@ -1,19 +1,7 @@
 #include "frame_states.h"
 
-#include "../layout.h"
+#include "../code_heap.h"
 #include "../peek.h"
-#include "vm_structs.h"
-
-/* The VM's PcDesc. `scope` and `objects` are offsets among the scopes, and 0 is none. */
-typedef struct pc_note {
-    int32_t pc_offset;
-    uint32_t scope, objects, flags;
-} pc_note;
-
-typedef struct debug_info {
-    uintptr_t code, scopes, methods;
-    const pc_note *notes, *notes_end;
-} debug_info;
 
 typedef struct number_stream {
     uintptr_t at;
@@ -33,53 +21,15 @@ enum value_code {
     ONE_OF_SEVERAL_OBJECTS
 };
 
-enum { FREE_SEGMENT = 0xff, MOST_FRAMES = 1024, MOST_VALUES = 1 << 20 };
+enum { MOST_FRAMES = 1024, MOST_VALUES = 1 << 20 };
 
-/* Each byte of a heap's segment map says how far to step back towards the start of its block. */
-static uintptr_t nmethod_in_heap(uintptr_t heap, uintptr_t pc) {
-    uintptr_t low = FIELD(uintptr_t, heap + layout.heap.memory, layout.heap.low);
-    if (pc < low || pc >= FIELD(uintptr_t, heap + layout.heap.memory, layout.heap.high))
-        return 0;
-    uintptr_t steps = FIELD(uintptr_t, heap + layout.heap.segment_map, layout.heap.low);
-    int shift = FIELD(int, heap, layout.heap.segment_shift);
-    size_t segment = (pc - low) >> shift;
-    for (uint8_t step; (step = FIELD(uint8_t, steps, segment)); segment -= step)
-        if (step == FREE_SEGMENT || step > segment)
-            return 0;
-    return low + (segment << shift) + layout.heap.block_size;
-}
-
-static uintptr_t nmethod_at(uintptr_t pc) {
-    uintptr_t list = FIELD(uintptr_t, vm_static_address("CodeCache", "_heaps"), 0), found = 0;
-    for (int i = 0; !found && i < FIELD(int, list, 0); i++)
-        found = nmethod_in_heap(FIELD(uintptr_t, FIELD(uintptr_t, list, 8), 8 * (size_t)i), pc);
-    return found;
-}
-
-static debug_info debug_info_of(uintptr_t nmethod) {
-    bool is_split = layout.nmethod.is_split;
-    uintptr_t fixed = is_split ? FIELD(uintptr_t, nmethod, layout.nmethod.immutable_data) : nmethod;
-    uintptr_t changing =
-        is_split ? FIELD(uintptr_t, nmethod, layout.nmethod.mutable_data) : nmethod;
-    return (debug_info){
-        .code = is_split ? nmethod + FIELD(uint32_t, nmethod, layout.blob.code)
-                         : FIELD(uintptr_t, nmethod, layout.blob.code),
-        .scopes = is_split ? fixed + FIELD(uint32_t, nmethod, layout.nmethod.scopes)
-                           : FIELD(uintptr_t, nmethod, layout.nmethod.scopes),
-        .methods = changing + FIELD(uint32_t, nmethod, layout.nmethod.metadata),
-        .notes = (const pc_note *)(fixed + FIELD(uint32_t, nmethod, layout.nmethod.places)),
-        .notes_end =
-            (const pc_note *)(fixed + FIELD(uint32_t, nmethod, layout.nmethod.places_end))};
-}
-
-static const pc_note *note_at(const debug_info *info, uintptr_t pc) {
-    const pc_note *first = info->notes, *end = info->notes_end;
-    intptr_t offset = (intptr_t)(pc - info->code);
+static const code_place *place_at(const debug_info *info, intptr_t offset) {
+    const code_place *first = (const void *)info->places, *end = (const void *)info->places_end;
     while (first < end) {
-        const pc_note *middle = first + (end - first) / 2;
-        if (middle->pc_offset == offset)
+        const code_place *middle = first + (end - first) / 2;
+        if (middle->offset == offset)
             return middle;
-        if (middle->pc_offset < offset)
+        if (middle->offset < offset)
             first = middle + 1;
         else
             end = middle;
@@ -161,28 +111,32 @@ static uint32_t read_scope(number_stream *stream, const debug_info *info, uint32
     count_values(stream, info, operands, state);
     if (stream->reader.has_failed)
         return 0;
-    state->compiled = (vm_position){FIELD(uintptr_t, info->methods, method * sizeof(uintptr_t)),
-                                    bci < 0 ? 0 : bci};
+    state->compiled = (code_scope){FIELD(uintptr_t, info->metadata, method * sizeof(uintptr_t)),
+                                   bci < 0 ? 0 : bci};
     if (!state->frames++)
         state->inner = state->compiled;
     return caller;
 }
 
 bool frame_state_read(uintptr_t pc, frame_state *state) {
-    uintptr_t nmethod = nmethod_at(pc);
-    if (!nmethod)
+    /* A frame can be invalidated before the VM has finished starting. */
+    if (!code_heap_contains(pc))
+        code_heap_open();
+    uintptr_t nmethod = code_blob_at(pc);
+    if (!nmethod || !blob_is_method(nmethod))
         return false;
     debug_info info = debug_info_of(nmethod);
-    const pc_note *note = note_at(&info, pc);
-    if (!note || !note->scope)
+    const code_place *place =
+        place_at(&info, (intptr_t)(pc - blob_address(nmethod, layout.blob.code)));
+    if (!place || !place->scope)
         return false;
     number_stream stream;
     peeker_reset(&stream.reader);
     frame_state pool = {0};
-    count_values(&stream, &info, note->objects, &pool);
+    count_values(&stream, &info, (uint32_t)place->objects, &pool);
     *state = (frame_state){.level = FIELD(uint8_t, nmethod, layout.nmethod.level),
                            .objects = pool.objects};
-    uint32_t scope = note->scope;
+    uint32_t scope = (uint32_t)place->scope;
     while (scope && state->frames < MOST_FRAMES)
         scope = read_scope(&stream, &info, scope, state);
     return !scope && !stream.reader.has_failed &&

@@ -3,21 +3,17 @@
 #define VMH_FRAME_STATES_H
 
 #include <stdbool.h>
-#include <stdint.h>
 
-typedef struct vm_position {
-    uintptr_t method;
-    int32_t bci;
-} vm_position;
+#include "../scopes.h"
 
 typedef struct frame_state {
-    int level;            /* The VM's tier of the code, 1 to 4. */
-    vm_position compiled; /* In the method that was compiled. */
-    vm_position inner;    /* In the innermost method that was inlined there, or the same. */
-    uint32_t frames;      /* Interpreter frames that the one compiled frame stands for. */
-    uint32_t values;      /* Slots of their locals and operand stacks. */
-    uint32_t constants;   /* Those values that the compiler knew. */
-    uint32_t objects;     /* Objects whose allocation the compiler had removed. */
+    int level;           /* The VM's tier of the code, 1 to 4. */
+    code_scope compiled; /* In the method that was compiled. */
+    code_scope inner;    /* In the innermost method that was inlined there, or the same. */
+    uint32_t frames;     /* Interpreter frames that the one compiled frame stands for. */
+    uint32_t values;     /* Slots of their locals and operand stacks. */
+    uint32_t constants;  /* Those values that the compiler knew. */
+    uint32_t objects;    /* Objects whose allocation the compiler had removed. */
 } frame_state;
 
 /* The state at `pc`, which must be a return address on the calling thread's own stack: that keeps
