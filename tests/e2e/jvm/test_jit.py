@@ -3,8 +3,8 @@
 import re
 
 import pytest
-from attaching import recorded, running, wait_until_left_alone
-from harness import JAVAS, execute
+from attaching import attached, running, traces_in, wait_until
+from harness import JAVAS, execute, vmscope
 from java_programs import PROGRAMS, java_command, record_java
 
 # The program waits for each compilation, so that every run makes the same ones.
@@ -53,6 +53,13 @@ def test_each_surprise_is_one_deoptimisation_with_its_line_and_reason(profile):
         (line, "one", reason, 1, 1) for line in lines
     ]
     assert deopts_of(profile, "steady", "count") == []
+
+
+def test_the_jit_view_and_the_findings_name_the_method_that_keeps_deoptimising(profile):
+    assert "Keeps deoptimising: Surprises.fickle " in profile.report("--view", "jit")
+    found = profile.rows("select function from findings where rule = 'keeps-deoptimising'")
+    assert ("Surprises.fickle",) in found
+    assert ("Surprises.steady",) not in found
 
 
 def test_a_guard_in_an_inlined_method_is_the_cause_at_the_call_that_inlined_it(profile):
@@ -137,14 +144,22 @@ def test_a_trap_that_is_never_recompiled_is_counted_every_time(version, tmp_path
     assert profile.value(repeats) == 5000
 
 
+def await_listening(profile):
+    """The deopt counters appear once the agent hears the VM."""
+    query = ["query", profile.path, "select name from counters where grp = 'deopt'"]
+    wait_until(lambda: vmscope(*query, status=None).stdout, "the agent listens")
+
+
 def test_attaching_records_what_happens_meanwhile_and_can_be_repeated(version, tmp_path):
     fickle = "select sum(count) from {} where function = 'Surprises.fickle'"
     with running(*java_command(version, "Surprises", "prompted", flags=FLAGS)) as program:
-        with recorded(tmp_path, program.pid) as idle:
-            pass
+        with attached(tmp_path, program.pid, "--flush", "0.05") as idle:
+            await_listening(idle)
         assert idle.value(fickle.format("compilations")) is None
-        wait_until_left_alone(program.pid)
-        with recorded(tmp_path, program.pid) as busy:
+        wait_until(lambda: "thread" not in traces_in(program.pid), "the agent has stopped")
+        idle.path.unlink()
+        with attached(tmp_path, program.pid, "--flush", "0.05") as busy:
+            await_listening(busy)
             assert re.fullmatch(r"-?\d+", program.ask(""))
     assert busy.value(fickle.format("deopts")) == 12
     assert busy.value(fickle.format("compilations") + " and tier = 'c2'") == 13

@@ -1,11 +1,11 @@
 """Receiver types, from the profiles that HotSpot keeps for its compilers."""
 
 import pytest
-from attaching import recorded, running, wait_until_left_alone
-from harness import JAVAS
+from attaching import attached, running, traces_in, wait_until
+from harness import JAVAS, vmscope
 from java_programs import PROGRAMS, java_command, record_java
 
-TYPES = ["--record", "samples,types"]
+TYPES = ["--record", "samples,jit,types"]
 # Each method keeps a frame of its own, so that its time is not mistaken for that of main.
 FLAGS = ["-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Shapes::of*", "-Xbatch"]
 
@@ -46,6 +46,12 @@ def test_a_call_with_five_types_is_megamorphic_and_counts_the_rest(profile):
     assert sorted(shares.values()) == pytest.approx([0.2, 0.2, 0.6], abs=0.01)
 
 
+def test_the_jit_view_and_the_findings_name_the_megamorphic_call(profile):
+    assert "Megamorphic: Shapes.ofFive (Shapes.java:" in profile.report("--view", "jit")
+    found = profile.rows("select function from findings where rule = 'megamorphic-site'")
+    assert found == [("Shapes.ofFive",)]
+
+
 @pytest.mark.parametrize("version", JAVAS)
 def test_a_wider_profile_names_more_types(version, tmp_path):
     flags = [*FLAGS, "-XX:TypeProfileWidth=4"]
@@ -61,14 +67,20 @@ def test_a_vm_that_counts_no_receivers_says_so(tmp_path):
     assert profile.rows("select * from sites") == []
 
 
+def await_sites(profile):
+    query = ["query", profile.path, "select id from sites"]
+    wait_until(lambda: vmscope(*query, status=None).stdout, "the file has sites")
+
+
 @pytest.mark.parametrize("version", JAVAS)
 def test_each_attach_finds_the_types_that_were_counted_before_it(version, tmp_path):
     with running(*java_command(version, "Shapes", "wait", flags=FLAGS)) as program:
         totals = []
         for _ in range(2):
-            with recorded(tmp_path, program.pid, *TYPES) as profile:
-                pass
-            wait_until_left_alone(program.pid)
+            with attached(tmp_path, program.pid, *TYPES, "--flush", "0.05") as profile:
+                await_sites(profile)
+            wait_until(lambda: "thread" not in traces_in(program.pid), "the agent has stopped")
             assert site_of(profile, "ofFive")[2] == "megamorphic"
             totals += profile.rows("select observations from sites where function like '%ofFive'")
+            profile.path.unlink()
     assert totals[0] == totals[1]
