@@ -17,6 +17,8 @@ FLAGS = [
         for method in ("fickle", "trusting", "perhapsLoad")
     ),
 ]
+# Findings need enough samples.
+LONG_RUN = [*FLAGS, "-XX:+PrintCompilation", "-Dcalls=1200000"]
 
 
 def line_of(marker):
@@ -39,7 +41,7 @@ def version(request):
 @pytest.fixture(scope="module")
 def profile(version, tmp_path_factory):
     folder = tmp_path_factory.mktemp("surprises")
-    return record_java(folder, version, "Surprises", flags=[*FLAGS, "-XX:+PrintCompilation"])
+    return record_java(folder, version, "Surprises", flags=LONG_RUN)
 
 
 def deopts_of(profile, method, columns):
@@ -110,7 +112,7 @@ def test_an_on_stack_replacement_has_the_line_of_its_loop(profile):
 
 
 def test_the_program_gives_the_same_result_from_the_same_compilations(profile, version):
-    command = java_command(version, "Surprises", flags=[*FLAGS, "-XX:+PrintCompilation"])
+    command = java_command(version, "Surprises", flags=LONG_RUN)
     alone, watched = execute(*command).stdout, profile.run.stdout
     assert printed_compilations(watched) == printed_compilations(alone)
     [result] = re.findall(r"^-?\d+$", alone, re.M)

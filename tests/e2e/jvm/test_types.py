@@ -13,7 +13,8 @@ FLAGS = ["-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Shapes::of*"
 @pytest.fixture(scope="module", params=JAVAS)
 def profile(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("shapes")
-    return record_java(folder, request.param, "Shapes", flags=FLAGS, options=TYPES)
+    flags = [*FLAGS, "-Drounds=500000"]  # Findings need enough samples.
+    return record_java(folder, request.param, "Shapes", flags=flags, options=TYPES)
 
 
 def site_of(profile, method):

@@ -45,7 +45,8 @@ public final class Shapes {
         Shape[] two = repeated(square, square, circle);
         Shape[] five = repeated(square, circle, new Star(3), new Ring(4), new Cross(5));
         long sum = 0;
-        for (int i = 0; i < 100_000; i++) sum += ofOne(one) + ofTwo(two) + ofFive(five);
+        int rounds = Integer.getInteger("rounds", 2000);
+        for (int i = 0; i < rounds; i++) sum += ofOne(one) + ofTwo(two) + ofFive(five);
         System.out.println(sum);
         if (arguments.length > 0) System.in.read();
     }

@@ -79,7 +79,7 @@ public final class Surprises {
             System.out.println("ready");
             System.in.read();
         }
-        keepSurprising(400_000);
+        keepSurprising(Integer.getInteger("calls", 200_000));
         for (int i = 0; i < WARM_UP; i++) sink += steady(i);
         for (int i = 0; i < WARM_UP; i++) sink += outer(i);
         sink += outer(-1);
