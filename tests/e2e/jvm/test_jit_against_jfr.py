@@ -38,8 +38,11 @@ def run(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("javac")
     (folder / "events.jfc").write_text(SETTINGS)
     flight = "-XX:StartFlightRecording=filename=flight.jfr,settings=./events.jfc"
-    # C2 gets to work in a run this short only with lower thresholds.
+    # C2 gets to work in a run this short only with lower thresholds. The parser waits for it,
+    # so some guesses are made and fail however busy the machine is.
     eager = ["-XX:Tier4InvocationThreshold=2000", "-XX:Tier4CompileThreshold=6000"]
+    eager += ["-XX:CompileCommand=quiet"]
+    eager += [f"-XX:CompileCommand=BackgroundCompilation,{JAVAC}parser.*::*,false"]
     javac = ["-m", "jdk.compiler/com.sun.tools.javac.Main", "-nowarn", "-d", "classes"]
     command = [JAVAS[request.param], flight, *eager, *javac, *unpack_library(folder)]
     profile = record(folder, command, "--record", "jit,types")
@@ -63,7 +66,7 @@ def test_traps_have_the_same_methods_lines_and_reasons(run):
     ):
         if is_compared(name):
             ours[name, line, re.match(r"\w+", reason)[0]] += count
-    assert theirs
+    assert theirs.total() >= 5
     assert ours == theirs
 
 
