@@ -9,7 +9,8 @@
  *   only, skip    a glob pattern on a function's name, file, or file:line. Each may repeat.
  *                 Any tail of the file's path will do, and a backslash is an ordinary character.
  *   filter-log    a file that gets one line for each decision of the entry filter.
- *   rate          samples per CPU second, 1 to 10000. Default: 1000, or what the kernel allows.
+ *   rate          samples per CPU second, 1 to 10000. Default: the VM's own choice, which is
+ *                 usually 1000; or what the kernel allows.
  *   flush         seconds between updates of the file. Default: 1.
  *   paused        1 starts paused.
  *   signal        the name of a signal that pauses and resumes, such as USR2.

@@ -109,6 +109,10 @@ typedef struct vms_host {
     /* What would leave the VM slower even after the recording. `vmscope attach` refuses these
      * unless the user insists. */
     vms_features lasting;
+
+    /* The `rate` for a user who gives none, or 0 for 1,000. At 250 or less, threads are interrupted
+     * only at the kernel's own ticks, which costs far less. */
+    uint64_t rate;
 } vms_host;
 
 VMS_API vms_status vms__start(int abi, const vms_host *host, const vms_options *options,

@@ -353,6 +353,18 @@ static bool kernel_gives_counters(void) {
            (geteuid() == 0 || g_ascii_strtoll(level, NULL, 10) <= 2);
 }
 
+TEST_CASE(a_vm_may_choose_the_default_rate) {
+    host.rate = 250;
+    start_walking("record=samples");
+    assert_int_equal(vms_setting_of(recording, VMS_SETTING_RATE), 250);
+}
+
+TEST_CASE(the_users_rate_overrides_the_vms) {
+    host.rate = 250;
+    start_walking("record=samples rate=500");
+    assert_int_equal(vms_setting_of(recording, VMS_SETTING_RATE), 500);
+}
+
 enum { INLINED_FRAMES = 200 };
 
 static bool name_with_inlined_frames(G_GNUC_UNUSED void *context, G_GNUC_UNUSED vms_thread *named,
@@ -388,6 +400,8 @@ int main(void) {
         TEST(a_deferred_sample_takes_the_stack_that_is_submitted_next),
         TEST(frames_that_cannot_be_named_yet_are_named_later),
         TEST(naming_gets_room_for_inlined_frames_and_may_say_what_a_wait_is_for),
+        TEST(a_vm_may_choose_the_default_rate),
+        TEST(the_users_rate_overrides_the_vms),
         TEST(a_deep_stack_is_whole_up_to_the_limit_and_marked_past_it),
         TEST(with_calls_the_walk_gives_every_call_its_line),
         TEST(the_program_sees_no_signal_and_no_descriptor),

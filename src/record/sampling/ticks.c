@@ -11,6 +11,8 @@ enum {
     /* Ticks that only look for waits need not be frequent, and each takes a core for a moment. */
     WATCHING_TICK_NS = 4 * VMS__MILLISECOND,
     TICK_NS_PER_THREAD = 50000,
+    /* A VM may have dozens of threads of its own, and their waits are of little interest. */
+    TICKS_PER_LOOK_AT_SERVICE = 16,
     /* A thread that never gets this far is not worth a counter. */
     BUSY_THREAD_CPU_NS = 3 * VMS__MILLISECOND
 };
@@ -115,6 +117,11 @@ static bool tick_thread(vms_thread *thread, uint32_t *holder) {
     vms__thread_sampler *sampler = &thread->sampler;
     pthread_mutex_lock(&thread->lock);
     bool runs = clocks_run(thread);
+    if (thread->is_service && !recording->host.on_tick &&
+        recording->ticks % TICKS_PER_LOOK_AT_SERVICE && runs) {
+        pthread_mutex_unlock(&thread->lock);
+        return true;
+    }
     vms__settle(thread, vms__moment(recording));
     vms__sample_pending_address(thread);
     vms__sighting seen = {thread->since_tick, thread->cpu_reading, thread->os_thread,
