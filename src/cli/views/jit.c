@@ -227,10 +227,11 @@ static void cells_event(text_table *table, const subtotal *row) {
     table_number(table, row->sums[EVENT_TIME] > 0 ? row->sums[EVENT_TIME] : TABLE_UNAVAILABLE);
 }
 
-static text_table *reason_table(const subtotals *events) {
+static text_table *reason_table(const subtotals *events, bool has_side_exits) {
     g_auto(subtotals) reasons = subtotals_new();
     EACH_SUBTOTAL(event, events) {
-        if (rank_of(event) < 0 || !event->key.text || event->key.kind == VMS_JIT_DEOPT_ONE)
+        if (rank_of(event) < 0 || !event->key.text ||
+            (has_side_exits && event->key.kind == VMS_JIT_DEOPT_ONE))
             continue;
         subtotal *row = subtotals_at(
             &reasons, (subtotal_key){.kind = event->key.kind, .text = event->key.text});
@@ -303,8 +304,10 @@ static int print(const report *request) {
     jit_print_trouble(request, totals[COMPILING]);
     g_autoptr(text_table) table = function_table(profile, &functions, totals, &events);
     g_autofree char *caption = overview(profile, totals);
-    int status = report_table(request, table, caption, "interp");
-    g_autoptr(text_table) reasons = reason_table(&events);
+    /* A VM that deoptimises compiles whatever is hot, so what it interprets says little. */
+    bool has_side_exits = instability_has_side_exits(profile);
+    int status = report_table(request, table, caption, has_side_exits ? "interp" : "self");
+    g_autoptr(text_table) reasons = reason_table(&events, has_side_exits);
     report brief = *request;
     brief.limit = MIN(request->limit, MOST_REASONS);
     if (status != EXIT_SUCCESS)

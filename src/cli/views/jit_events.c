@@ -35,12 +35,19 @@ char *phrase_jit_events(const model *profile, vms_jit_kind kind, double count) {
     return phrase_count(count, noun_of(profile, kind));
 }
 
+/* To a JVM's users a trap is a deoptimisation, and an on-stack replacement a compilation. */
+static const char *unseen_noun(const model *profile, vms_jit_kind kind) {
+    return kind == VMS_JIT_OSR    ? "on-stack transfer"
+           : kind == VMS_JIT_TRAP ? "slow path"
+                                  : noun_of(profile, kind);
+}
+
 void report_unseen_jit_events(const report *request, uint32_t kinds) {
     g_autoptr(GString) list = g_string_new(NULL);
     for (vms_jit_kind kind = 0; kind <= VMS_JIT_GENERIC; kind++)
         if (kinds & request->profile->unseen_jit & VMS_JIT_BIT(kind))
             g_string_append_printf(list, "%s%ss", list->len ? ", " : "",
-                                   noun_of(request->profile, kind));
+                                   unseen_noun(request->profile, kind));
     if (list->len)
         report_hint(request, "Not available from this runtime: %s.", list->str);
 }

@@ -75,7 +75,7 @@ def test_the_optimisers_events_and_counts_survive_a_merge(counted, tmp_path):
         assert profile.rows("select site_line, observations, other from sites where other") == [
             (line_of("measure:"), 2_000_000, 1_000_000)
         ]
-        missing = "Not available from this runtime: on-stack replacements, invalidations, aborts"
+        missing = "Not available from this runtime: on-stack transfers, invalidations, aborts"
         assert missing in flat(profile.report("--view", "deopts"))
 
 
