@@ -200,7 +200,9 @@ void find_mostly_waiting(inquiry *in) {
     g_auto(subtotals) lines = subtotals_new();
     for (uint32_t i = 0; i < profile->sample_count; i++) {
         uint32_t frame = profile->samples[i].frame;
+        /* Standing still for a collector is no fault of the line that happened to be running. */
         if (profile->samples[i].state != VMS_STATE_BLOCKED || !in->work.of_sample[i] ||
+            in->code.frames[frame].traits & CODE_COLLECTS ||
             (needs_request && !in->work.in_request[profile->frames[frame].node]))
             continue;
         tally_add(&lines, place_behind(in, frame), 1, in->work.of_sample[i]);
