@@ -55,12 +55,18 @@ static const char *advise_on_warming_up(const model_process *process) {
 /* It holds the program up only where cores are short, so it must be large to be worth a word. */
 static void find_background_compiling(inquiry *in, uint64_t running_ns) {
     uint64_t time = reported_compile_time(in->profile, true);
-    if (!running_ns || time < running_ns / 2)
+    /* That is wall time, which a busy machine stretches past all the CPU time that there was. */
+    uint64_t cpu_ns = 0;
+    for (uint32_t i = 0; i < in->profile->process_count; i++)
+        cpu_ns += in->profile->processes[i].cpu_ns;
+    uint64_t spare_ns = cpu_ns - MIN(cpu_ns, in->work.running_ns);
+    if (!running_ns || time < running_ns / 2 || spare_ns < in->work.running_ns / 2)
         return;
     finding *found = findings_add(
         in, NO_PLACE, fraction_of(time, time + running_ns),
         say(in,
-            "The JIT compiler worked for %s on threads of its own, while the program ran for %s.",
+            "The JIT compiler took %s of wall time on threads of its own, while the program "
+            "ran for %s.",
             say_time(in, time), say_time(in, running_ns)),
         say(in, "%s A long one pays this only while it warms up.",
             advise_on_warming_up(in->profile->processes)));
