@@ -13,6 +13,8 @@ enum { TAG_STEP = 16 };
 
 static uint64_t last_tag; /* Atomic. */
 static int32_t mean_gap;
+static bool has_sampler;
+static _Thread_local bool is_priming;
 
 /* The gaps between samples are exponential, which gives an object's chance of being hit by one. */
 static uint64_t weight_of(jlong size) {
@@ -24,8 +26,10 @@ void JNICALL allocations_on_sample(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread,
                                    jclass klass, jlong size) {
     (void)jni;
     (void)thread;
-    if (!session_enter())
+    if (is_priming || !session_enter()) {
+        is_priming = false;
         return;
+    }
     jvm_thread *own = vms_is_paused(session.recording) ? NULL : threads_current();
     if (own) {
         vms_label type = session_type_of(klass);
@@ -91,7 +95,22 @@ void allocations_drop_garbage(void) {
     vms_map_clear(&search.reached);
 }
 
-void allocations_start(void) {
+/* A thread is sampled only from the end of its present buffer, which for the main thread may hold
+ * all that a short program allocates. So this uses the buffer up. */
+static void prime_sampler(JNIEnv *jni) {
+    enum { FILLER_BYTES = 1024, MOST_FILLERS = 65536 };
+    is_priming = true;
+    for (int i = 0; is_priming && i < MOST_FILLERS; i++) {
+        jobject filler = (*jni)->NewByteArray(jni, FILLER_BYTES);
+        is_priming &= filler != NULL;
+        (*jni)->ExceptionClear(jni);
+        (*jni)->DeleteLocalRef(jni, filler);
+    }
+    is_priming = false;
+}
+
+void allocations_prepare(void) {
+    has_sampler = false;
     if (!vms_records(session.recording, VMS_RECORD_ALLOC))
         return;
     bool tracks = vms_records(session.recording, VMS_RECORD_LIVE);
@@ -104,11 +123,26 @@ void allocations_start(void) {
                  "Another agent has the JVM's allocation sampler, so no allocation is recorded.");
         return;
     }
+    has_sampler = true;
     (*session.jvmti)->SetHeapSamplingInterval(session.jvmti, mean_gap);
-    if (tracks) {
+}
+
+void allocations_start(JNIEnv *jni) {
+    if (!has_sampler)
+        return;
+    if (vms_records(session.recording, VMS_RECORD_LIVE)) {
         session_listen(JVMTI_EVENT_OBJECT_FREE);
         vms_note(session.recording, VMS_RECORD_LIVE,
                  "Only the last census is free of garbage that awaits the collector.");
     }
+    if (vms_setting_of(session.recording, VMS_SETTING_HOLDERS))
+        vms_note(session.recording, VMS_RECORD_LIVE,
+                 "What holds the live objects is not available on the JVM.");
     session_listen(JVMTI_EVENT_SAMPLED_OBJECT_ALLOC);
+    if (!session.is_attached)
+        prime_sampler(jni);
+    else if (!mean_gap)
+        vms_note(session.recording, VMS_RECORD_ALLOC,
+                 "A thread that was running already is seen only once it has used up its "
+                 "allocation buffer, so counts are lower bounds.");
 }

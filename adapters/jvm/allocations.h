@@ -6,7 +6,11 @@
 
 enum { USUAL_ALLOC_RATE = 512 * 1024 };
 
-void allocations_start(void);
+/* Takes the sampler, before the threads that are to use it start. */
+void allocations_prepare(void);
+
+/* The VM must be live. */
+void allocations_start(JNIEnv *jni);
 
 /* Frees the tracked objects that cannot be reached, so that the last census holds no garbage. It
  * stops the program for one walk of the heap. */

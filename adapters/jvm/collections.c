@@ -204,8 +204,6 @@ void collections_start(void) {
     heap.z_good_mask = z_global("_ZPointerLoadGoodMask");
     find_counters();
     __atomic_store_n(&is_pause, false, __ATOMIC_RELAXED);
-    if (!session_can(&(jvmtiCapabilities){.can_generate_garbage_collection_events = 1}))
-        return;
     session_listen(JVMTI_EVENT_GARBAGE_COLLECTION_FINISH);
     session_listen(JVMTI_EVENT_GARBAGE_COLLECTION_START);
 }

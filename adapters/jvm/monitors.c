@@ -42,8 +42,7 @@ void JNICALL monitors_on_wait_end(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, 
 }
 
 void monitors_start(void) {
-    if (!vms_records(session.recording, VMS_RECORD_LOCKS) ||
-        !session_can(&(jvmtiCapabilities){.can_generate_monitor_events = 1}))
+    if (!vms_records(session.recording, VMS_RECORD_LOCKS))
         return;
     session_listen(JVMTI_EVENT_MONITOR_CONTENDED_ENTERED);
     session_listen(JVMTI_EVENT_MONITOR_CONTENDED_ENTER);

@@ -22,6 +22,7 @@ static struct {
     pthread_mutex_t lock;
     vms_map packages; /* From a hash of the name to code_origin. */
     vms_map libraries;
+    vms_map sources;      /* From a hash of a file to its place in `source_places`, plus one. */
     char main_class[256]; /* Empty while it is awaited from `main_jar`. */
     char main_jar[PATH_MAX];
     jfieldID domain, code_source, location;
@@ -257,26 +258,50 @@ void origins_stop(void) {
     vms_map_visit(&origins.packages, free_origin, NULL);
     vms_map_clear(&origins.packages);
     vms_map_clear(&origins.libraries);
+    vms_map_clear(&origins.sources);
     origins.main_class[0] = origins.main_jar[0] = '\0';
     pthread_mutex_unlock(&origins.lock);
 }
 
-/* Tries the layouts of javac, Maven and Gradle, from the classes' folder upwards. */
-static bool find_source(const char *start, const char *file, char path[ORIGIN_LONGEST_PATH]) {
-    static const char *const folders[] = {
-        "", "src/", "src/main/java/", "src/test/java/", "src/main/kotlin/", "src/main/scala/"};
-    enum { MOST_LEVELS = 5 };
-    size_t length = strlen(start);
-    for (int level = 0; level < MOST_LEVELS && length; level++) {
-        for (size_t i = 0; i < sizeof folders / sizeof *folders; i++)
-            if (snprintf(path, ORIGIN_LONGEST_PATH, "%.*s/%s%s", (int)length, start, folders[i],
-                         file) < ORIGIN_LONGEST_PATH &&
-                access(path, R_OK) == 0)
-                return true;
-        while (length && start[--length] != '/') {
-        }
-    }
-    return false;
+/* The layouts of javac, Maven and Gradle are tried, from the classes' folder upwards. */
+static const struct source_place {
+    int levels_up;
+    const char *folder;
+} source_places[] = {{0, ""},
+                     {1, ""},
+                     {1, "src/"},
+                     {2, "src/"},
+                     {1, "src/main/java/"},
+                     {2, "src/main/java/"},
+                     {3, "src/main/java/"},
+                     {4, "src/main/java/"},
+                     {2, "src/test/java/"},
+                     {4, "src/test/java/"},
+                     {2, "src/main/kotlin/"},
+                     {3, "src/main/kotlin/"},
+                     {4, "src/main/kotlin/"}};
+
+enum { SOURCE_PLACES = sizeof source_places / sizeof *source_places };
+
+static bool path_at(size_t place, const char *start, const char *file,
+                    char path[static ORIGIN_LONGEST_PATH]) {
+    const char *end = start + strlen(start);
+    for (int level = 0; level < source_places[place].levels_up && end; level++)
+        end = memrchr(start, '/', (size_t)(end - start));
+    return end && snprintf(path, ORIGIN_LONGEST_PATH, "%.*s/%s%s", (int)(end - start), start,
+                           source_places[place].folder, file) < ORIGIN_LONGEST_PATH;
+}
+
+/* Needs the lock. Every method asks, so the disk is searched once for each file. */
+static bool find_source(const char *start, const char *file,
+                        char path[static ORIGIN_LONGEST_PATH]) {
+    uintptr_t key = hash_of(file, strlen(file));
+    size_t known = vms_map_get(&origins.sources, key, 0), place = known ? known - 1 : 0;
+    while (!known && place < SOURCE_PLACES &&
+           !(path_at(place, start, file, path) && access(path, R_OK) == 0))
+        place++;
+    vms_map_put(&origins.sources, key, 0, place + 1);
+    return place < SOURCE_PLACES && path_at(place, start, file, path);
 }
 
 void origins_source_path(const char *class_name, const char *source,

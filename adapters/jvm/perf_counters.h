@@ -5,7 +5,7 @@
 #include <stdint.h>
 
 /* The address of a counter's value, such as that of "sun.gc.cause"; or NULL. It is a linear search.
- * The memory is unmapped when the VM exits, after its death event. */
+ */
 const volatile void *perf_counter_find(const char *name);
 
 /* 0 for a counter that was not found. */

@@ -17,6 +17,9 @@
 #include "walker.h"
 #include "watcher.h"
 
+/* A JVM keeps every core busy while it warms up, so each interrupt is taken from the program. */
+enum { USUAL_RATE = 250 };
+
 jvm_session session;
 
 /* Keeps the VM's death and the end of an attach apart. */
@@ -102,7 +105,7 @@ static void go_live(JNIEnv *jni) {
     watcher_start();
     collections_start();
     monitors_start();
-    allocations_start();
+    allocations_start(jni);
 }
 
 static void JNICALL on_vm_init(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread) {
@@ -150,7 +153,8 @@ static vms_status start_recording(void) {
                      .name_stack = namer_name_sample,
                      .frame_size = sizeof(raw_frame),
                      .interpreter_address = (uintptr_t)*session.vm,
-                     .alloc_rate = USUAL_ALLOC_RATE};
+                     .alloc_rate = USUAL_ALLOC_RATE,
+                     .rate = USUAL_RATE};
     return vms_start(&host, NULL, &session.recording);
 }
 
@@ -174,6 +178,10 @@ static const char *open_session(JavaVM *vm, JNIEnv *jni) {
                  "thread, and no functions.");
     __atomic_store_n(&is_open, true, __ATOMIC_SEQ_CST);
     ask_for_debug_info(true);
+    /* Compilations that are under way at the first request for a capability are thrown away. */
+    session_can(&(jvmtiCapabilities){.can_generate_garbage_collection_events = 1,
+                                     .can_generate_monitor_events = 1});
+    allocations_prepare();
     threads_start();
     jit_start();
     (*session.jvmti)->SetEventCallbacks(session.jvmti, &callbacks, sizeof callbacks);
@@ -200,7 +208,7 @@ static void leave_the_vm(void) {
 static void close_session(JNIEnv *jni) {
     jit_stop();
     if (jni) {
-        threads_refresh(jni);
+        threads_rename(jni);
         allocations_drop_garbage();
     }
     bool is_empty = close_to_callbacks();

@@ -136,7 +136,8 @@ jvm_thread *threads_current(void) {
 }
 
 /* The thread may end at any time, so its JavaThread is read with care. `os_thread` may be 0. */
-static void take_java_thread(uintptr_t java_thread, int os_thread, const char *name) {
+static void take_java_thread(uintptr_t java_thread, int os_thread, const char *name,
+                             bool may_begin) {
     jvm_thread found = {0};
     peeker reader;
     peeker_reset(&reader);
@@ -154,9 +155,9 @@ static void take_java_thread(uintptr_t java_thread, int os_thread, const char *n
         return;
     pthread_mutex_lock(&threads.lock);
     jvm_thread *thread = find_thread(os_thread);
-    if (!thread) {
+    if (!thread && may_begin) {
         begin_thread(os_thread, name, found);
-    } else {
+    } else if (thread) {
         vms_thread_rename(thread->recorded, name);
         thread->stack_low = found.stack_low;
         thread->stack_high = found.stack_high;
@@ -169,13 +170,13 @@ static uintptr_t address_of(JNIEnv *jni, jthread thread) {
     return threads.address_field ? (*jni)->GetLongField(jni, thread, threads.address_field) : 0;
 }
 
-static void take_thread(JNIEnv *jni, jthread thread, int os_thread) {
+static void take_thread(JNIEnv *jni, jthread thread, int os_thread, bool may_begin) {
     jvmtiThreadInfo info;
     if ((*session.jvmti)->GetThreadInfo(session.jvmti, thread, &info))
         return;
     uintptr_t java_thread = address_of(jni, thread);
     if (java_thread && strncmp(info.name, "vmscope", strlen("vmscope")) != 0)
-        take_java_thread(java_thread, os_thread, info.name);
+        take_java_thread(java_thread, os_thread, info.name, may_begin);
     session_free(info.name);
     (*jni)->DeleteLocalRef(jni, info.thread_group);
     (*jni)->DeleteLocalRef(jni, info.context_class_loader);
@@ -185,7 +186,7 @@ void JNICALL threads_on_start(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread) {
     (void)jvmti;
     if (!session_enter())
         return;
-    take_thread(jni, thread, gettid());
+    take_thread(jni, thread, gettid(), true);
     session_leave();
 }
 
@@ -194,7 +195,7 @@ void JNICALL threads_on_end(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread) {
     if (!session_enter())
         return;
     int os_thread = gettid();
-    take_thread(jni, thread, os_thread);
+    take_thread(jni, thread, os_thread, false);
     pthread_mutex_lock(&threads.lock);
     uintptr_t ended = vms_map_remove(&threads.by_os_thread, (uintptr_t)os_thread, 0);
     pthread_mutex_unlock(&threads.lock);
@@ -202,18 +203,20 @@ void JNICALL threads_on_end(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread) {
     session_leave();
 }
 
-void threads_refresh(JNIEnv *jni) {
+static void take_all_threads(JNIEnv *jni, bool may_begin) {
     jint count = 0;
     jthread *all = NULL;
     if ((*session.jvmti)->GetAllThreads(session.jvmti, &count, &all))
         return;
     session_allow_references(jni, count);
     for (jint i = 0; i < count; i++) {
-        take_thread(jni, all[i], 0);
+        take_thread(jni, all[i], 0, may_begin);
         (*jni)->DeleteLocalRef(jni, all[i]);
     }
     session_free(all);
 }
+
+void threads_rename(JNIEnv *jni) { take_all_threads(jni, false); }
 
 void threads_start(void) {
     threads.vm_phase = vms_fn_intern(VMS_KIND_PHASE, "(jvm)", NULL, 0);
@@ -236,7 +239,7 @@ void threads_go_live(JNIEnv *jni) {
             threads.current_key = key;
     session_listen(JVMTI_EVENT_THREAD_END);
     session_listen(JVMTI_EVENT_THREAD_START);
-    threads_refresh(jni);
+    take_all_threads(jni, true);
 }
 
 static bool keep_unless_gone(void *context, vms_map_entry *entry) {

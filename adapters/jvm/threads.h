@@ -31,7 +31,7 @@ void threads_start(void);
 void threads_go_live(JNIEnv *jni);
 
 /* Brings the names of Java threads up to date. The VM announces no change of name. */
-void threads_refresh(JNIEnv *jni);
+void threads_rename(JNIEnv *jni);
 
 /* Ends them all. No callback may be running. */
 void threads_stop(void);

@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -21,6 +22,7 @@ enum {
     FIRST_NAP_NS = 5000000,
     LONGEST_NAP_NS = 50000000,
     NAP_NS_PER_THREAD = 500000,
+    LOOKS_PER_READING = 16,
     /* A thread has its creator's name until it has run for a moment. One that is idle needs none.
      */
     LEAST_CPU_NS = 200000
@@ -56,26 +58,43 @@ static void offer_by_name(DIR *tasks, int os_thread) {
     close(file);
 }
 
-/* `strangers` has the CPU time at which each was last offered. Gives the number of threads. */
-static uint64_t look_at_threads(DIR *tasks, vms_map *strangers) {
-    vms_map still = {0};
-    uint64_t count = 0;
-    rewinddir(tasks);
-    for (const struct dirent *entry; (entry = readdir(tasks)); count++) {
+typedef struct thread_list {
+    DIR *tasks;
+    nlink_t links; /* Of that folder, when it was last read. Each thread adds one. */
+    unsigned looks;
+    vms_map strangers; /* To the CPU time from which each is worth another look at its name. */
+} thread_list;
+
+static void add_strangers(thread_list *list) {
+    rewinddir(list->tasks);
+    for (const struct dirent *entry; (entry = readdir(list->tasks));) {
         int os_thread = (int)strtol(entry->d_name, NULL, 10);
-        if (os_thread <= 0 || threads_is_known(os_thread))
-            continue;
-        uint64_t before = vms_map_get(strangers, os_thread, 0), now = cpu_ns_of(os_thread);
-        if (now != VMS_UNKNOWN && now >= 2 * before + LEAST_CPU_NS) {
-            offer_by_name(tasks, os_thread);
-            before = now;
-        }
-        vms_map_put(&still, os_thread, 0, before);
+        if (os_thread > 0 && !vms_map_get(&list->strangers, os_thread, 0) &&
+            !threads_is_known(os_thread))
+            vms_map_put(&list->strangers, os_thread, 0, LEAST_CPU_NS);
     }
-    vms_map_clear(strangers);
-    *strangers = still;
-    threads_reap(has_gone);
-    return count;
+}
+
+static bool keep_if_stranger(void *tasks, vms_map_entry *entry) {
+    int os_thread = (int)entry->key;
+    uint64_t cpu_ns = cpu_ns_of(os_thread);
+    if (cpu_ns != VMS_UNKNOWN && cpu_ns >= entry->value) {
+        offer_by_name(tasks, os_thread);
+        entry->value = 2 * cpu_ns;
+    }
+    return cpu_ns != VMS_UNKNOWN && !threads_is_known(os_thread);
+}
+
+/* One thread may have taken another's place, so the list is read now and then in any case. */
+static void look_at_threads(thread_list *list) {
+    struct stat folder = {0};
+    fstat(dirfd(list->tasks), &folder);
+    if (folder.st_nlink != list->links || ++list->looks % LOOKS_PER_READING == 0) {
+        list->links = folder.st_nlink;
+        add_strangers(list);
+        threads_reap(has_gone);
+    }
+    vms_map_visit(&list->strangers, keep_if_stranger, list->tasks);
 }
 
 /* False when it is time to stop. */
@@ -96,14 +115,14 @@ static void *watch(void *unused) {
                  "/proc cannot be read, so the JVM's own threads are not told apart.");
         return unused;
     }
-    vms_map strangers = {0};
-    for (uint64_t usual_ns = FIRST_NAP_NS;;
-         usual_ns += usual_ns < LONGEST_NAP_NS ? usual_ns / 8 : 0) {
-        uint64_t least_ns = look_at_threads(tasks, &strangers) * NAP_NS_PER_THREAD;
-        if (!nap(usual_ns > least_ns ? usual_ns : least_ns))
-            break;
-    }
-    vms_map_clear(&strangers);
+    thread_list list = {.tasks = tasks};
+    uint64_t usual_ns = FIRST_NAP_NS, least_ns = 0;
+    do {
+        look_at_threads(&list);
+        usual_ns += usual_ns < LONGEST_NAP_NS ? usual_ns / 4 : 0;
+        least_ns = list.links * NAP_NS_PER_THREAD;
+    } while (nap(usual_ns > least_ns ? usual_ns : least_ns));
+    vms_map_clear(&list.strangers);
     closedir(tasks);
     return unused;
 }

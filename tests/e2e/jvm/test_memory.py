@@ -40,7 +40,7 @@ def record_in_flight(folder, version, collector):
     program = RUNS[version, collector]
     flags += ["-Xmn16m"] * (collector != "Z")
     arguments = real_library(folder) if program == "Compiles" else []
-    options = ["--record", "samples,alloc,gc", "--alloc-rate", "32K"]
+    options = ["--record", "samples,alloc,gc", "--alloc-rate", "32K", "--rate", "1000"]
     return record_java(folder, version, program, *arguments, flags=flags, options=options)
 
 
@@ -133,3 +133,11 @@ def test_objects_small_and_large_are_weighed_rightly_and_only_the_kept_stay_live
     )
     assert kept == ("Garbage.leak", pytest.approx(expected["long[]"], rel=0.15))
     assert sum(size for _, size in others) < 2e6
+
+
+@pytest.mark.parametrize("version", JAVAS)
+def test_at_a_rate_of_zero_every_object_counts_from_the_first(version, tmp_path):
+    options = ["--record", "samples,alloc", "--alloc-rate", "0"]
+    profile = record_java(tmp_path, version, "Tickets", options=options)
+    tickets = "select sum(count), sum(bytes) from allocations where type = 'Tickets$Ticket'"
+    assert profile.rows(tickets) == [(5000, 5000 * 24)]

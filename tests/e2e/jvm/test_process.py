@@ -21,6 +21,7 @@ def test_overflows_unloading_and_virtual_threads_leave_output_and_status_alone(v
     assert profile.run.stdout.split()[1:] == ["20", "0", "100", "7"]
     assert profile.run.stderr.startswith(plain.stderr)
     assert profile.value("select ended_cleanly from processes") == 1
+    assert not profile.rows("select function from compilations where reason like 'Jvmti%'")
     for function in ("Hazards.recurse", "Hazards$Plugin.run", "Hazards.spin"):
         assert profile.of(function, "total_cpu_ns") > 0
     assert profile.value("select sum(waits) from locks where function = 'Hazards.job'") > 10
@@ -82,7 +83,7 @@ def has_recorded(profile, table):
 
 
 @pytest.mark.parametrize("version", JAVAS)
-def test_attach_finds_existing_threads_leaves_nothing_and_can_come_again(version, tmp_path):
+def test_attach_finds_existing_threads_leaves_nothing_and_sees_the_program_end(version, tmp_path):
     with running(*java_command(version, "Obeys", flags=["-Xcheck:jni", "-Xmx64m"])) as program:
         before = traces_in(program.pid)  # The path of a JDK may look like one.
         for _ in range(2):
@@ -94,6 +95,10 @@ def test_attach_finds_existing_threads_leaves_nothing_and_can_come_again(version
             assert profile.of("Obeys.main", "total_ns") > 0
             assert ("server", "program") in profile.rows("select name, kind from threads")
             profile.path.unlink()
-        program.process.stdin.close()
-        assert (program.read(), program.read()) == (program.greeting, "stopped")
-        assert program.process.wait(60) == 0
+        with attached(tmp_path, program.pid, "--record", EVERYTHING) as profile:
+            wait_until(lambda: has_recorded(profile, "allocations"), "it has allocated")
+            program.process.stdin.close()
+            assert (program.read(), program.read()) == (program.greeting, "stopped")
+            assert program.process.wait(60) == 0
+            profile.command.wait(60)
+        assert profile.value("select ended_cleanly from processes") == 1

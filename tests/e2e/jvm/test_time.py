@@ -14,7 +14,9 @@ def version(request):
 
 @pytest.fixture(scope="module")
 def record_shares(version, tmp_path_factory):
-    return lambda: record_java(tmp_path_factory.mktemp("shares"), version, "Shares", 1200)
+    """The rate gives one second the samples that four would have by default."""
+    folder = tmp_path_factory.mktemp
+    return lambda: record_java(folder("shares"), version, "Shares", 1200, options=["--rate", 1000])
 
 
 @pytest.fixture(scope="module")
