@@ -101,6 +101,10 @@ void find_heap_holder(inquiry *in) {
     if (largest == MODEL_NONE || findings_have(in, "outside-heap", NO_PLACE))
         return;
     const model_census *census = &profile->censuses[largest];
+    /* Only the last census of a JVM is free of garbage. */
+    if (profile->processes[census->process].family == RUNTIME_HOTSPOT &&
+        census->reason != VMS__CENSUS_EXIT)
+        return;
     g_auto(subtotals) holders = holders_in(profile, largest);
     tally_entry top = tally_top(&holders);
     double share = fraction_of(top.weight, census->bytes);

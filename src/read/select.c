@@ -42,7 +42,13 @@ static bool select_threads(draft_profile *draft, const char *pattern, selection 
     return !pattern || profile->thread_count;
 }
 
-/* Each process gives the live metrics one census: the last that matches, or else its peak. */
+/* HotSpot's peak is mostly garbage that has not been collected, and its last census has none. */
+static vms__census_reason most_telling_census(const model_process *process) {
+    return process->family == RUNTIME_HOTSPOT ? VMS__CENSUS_EXIT : VMS__CENSUS_PEAK;
+}
+
+/* Each process gives the live metrics one census: the last that matches, or else its most telling.
+ */
 static bool select_censuses(draft_profile *draft, const char *pattern) {
     model *profile = draft->profile;
     profile->censuses = rows_steal(&draft->censuses, &profile->census_count);
@@ -52,7 +58,7 @@ static bool select_censuses(draft_profile *draft, const char *pattern) {
         if (pattern && !is_id_or_name(pattern, i, model_census_reason_name(census->reason)))
             continue;
         if (last && last->process == census->process) {
-            if (!pattern && last->reason == VMS__CENSUS_PEAK)
+            if (!pattern && last->reason == most_telling_census(&profile->processes[last->process]))
                 continue;
             last->in_metrics = false;
         }

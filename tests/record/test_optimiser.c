@@ -220,6 +220,20 @@ TEST_CASE(full_collections_prove_a_leak_on_hotspot) {
     assert_rows("select count(*) from findings where rule = 'heap-growth'", "1");
 }
 
+TEST_CASE(the_live_objects_of_a_jvm_are_those_at_its_exit) {
+    host.runtime = "HotSpot 25";
+    start("record=calls,live");
+    vms_enter(thread, script("a"), VMS_TIER_JIT, 1);
+    vms_alloc(thread, 4096, 50000000, VMS_LABEL_BYTES, 0, 0);
+    vms_alloc(thread, 8192, 100, VMS_LABEL_BYTES, 0, 0);
+    vms_flush(recording);
+    vms_free(thread, 4096, 0, VMS_FREED_BY_COLLECTOR);
+    finish();
+    assert_int_equal(load()->metrics[METRIC_LIVE_BYTES].sum, 100);
+    assert_int_equal(load_with(&(model_filter){.census = "peak"})->metrics[METRIC_LIVE_BYTES].sum,
+                     50000100);
+}
+
 TEST_CASE(a_sampled_address_has_its_inlined_frames_and_lines) {
     const vms_location frames[] = {{script("inner"), VMS_TIER_JIT_INLINED, 21},
                                    {script("outer"), VMS_TIER_JIT, 11}};
@@ -251,6 +265,7 @@ int main(void) {
         TEST(pauses_on_a_thread_of_the_vm_tell_the_collectors_share),
         TEST(minor_collections_prove_no_leak_on_hotspot),
         TEST(full_collections_prove_a_leak_on_hotspot),
+        TEST(the_live_objects_of_a_jvm_are_those_at_its_exit),
         TEST(a_sampled_address_has_its_inlined_frames_and_lines),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
