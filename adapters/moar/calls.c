@@ -75,12 +75,11 @@ void calls_move_to_tier(moar_thread *thread, size_t index, vms_tier tier) {
 
 /* The VM rebuilds the outermost inlined call first, so that one takes all above it along. */
 void calls_uninline(moar_thread *thread, const MVMFrame *own) {
-    const code *routine = code_of(own->static_info);
     size_t first = thread->call_count;
     while (first && thread->calls[first - 1].is_guest &&
            thread->calls[first - 1].frame == thread->calls[thread->call_count - 1].frame)
         first--;
-    if (first == thread->call_count || !routine || thread->calls[first].fn != routine->fn)
+    if (first == thread->call_count || thread->calls[first].fn != code_fn_of(own->static_info))
         return;
     thread->calls[first].is_guest = false;
     for (size_t i = first; i < thread->call_count; i++)
@@ -96,10 +95,9 @@ void calls_on_enter(MVMThreadContext *tc, MVMStaticFrame *frame, MVMuint64 mode)
     moar_thread *thread = this_thread;
     if (!thread)
         return;
-    const code *routine = code_of(frame);
     push_call(thread,
               (open_call){.frame = tc->cur_frame->work,
-                          .fn = routine ? routine->fn : VMS_FN_UNKNOWN,
+                          .fn = code_fn_of(frame),
                           .tier = tiers[mode],
                           .is_guest = mode == MVM_PROFILE_ENTER_SPESH_INLINE ||
                                       mode == MVM_PROFILE_ENTER_JIT_INLINE},

@@ -10,6 +10,7 @@
 #include "threads.h"
 
 tag_table codes;
+_Atomic uint64_t codes_freed;
 
 static bool is_of_rakudo_itself(const char *unit) {
     static const char *const files[] = {
@@ -104,6 +105,8 @@ code *codes_meet(MVMThreadContext *tc, MVMStaticFrame *frame) {
         free(routine);
         return NULL;
     }
+    /* Three more bytes of padding follow `validated`, and no id needs a fourth. */
+    memcpy(&frame->body.validated + 1, &routine->fn, 3);
     *tag_of_frame(frame) = tag;
     if (this_thread && this_thread->is_starting && begins_program(tc, frame, routine))
         threads_start_program();
@@ -137,6 +140,7 @@ static void on_cache_destroy(MVMThreadContext *tc, MVMDispInlineCache *cache) {
         (const MVMStaticFrame *)((char *)cache - offsetof(MVMStaticFrame, body.inline_cache));
     code *routine = code_of(frame);
     if (routine) {
+        codes_freed++;
         tags_remove(&codes, *tag_of_frame(frame));
         specialisations_free(routine->specialisations);
         free(routine);

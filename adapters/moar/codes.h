@@ -23,9 +23,15 @@ typedef struct code {
 } code;
 
 extern tag_table codes;
+extern _Atomic uint64_t codes_freed;
 
 static inline code *code_of(const MVMStaticFrame *frame) {
     return tags_find(&codes, *tag_of_frame(frame));
+}
+
+/* The same as its record's `fn`, without two more misses of the cache at every call. */
+static inline vms_fn code_fn_of(const MVMStaticFrame *frame) {
+    return *tag_of_frame(frame) ? tag_of_frame(frame)[-1] >> 8 : VMS_FN_UNKNOWN;
 }
 
 /* The record of a frame that is about to be called for the first time, or NULL. */

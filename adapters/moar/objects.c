@@ -66,7 +66,7 @@ static void on_replaced(MVMThreadContext *tc, MVMSTable *type) {
     moar_thread *thread = this_thread;
     if (!thread || thread->is_starting || !vms_alloc_wanted(thread->recorded, type->size))
         return;
-    uint32_t line = walk_locate(thread).line;
+    uint32_t line = walk_locate_line(thread);
     vms_alloc(thread->recorded, 0, type->size, label_of(thread, type), line, VMS_OBJECT_REPLACED);
 }
 

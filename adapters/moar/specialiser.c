@@ -38,11 +38,6 @@ static void add_mark(marks *list, uint32_t offset, uint32_t value) {
     list->rows[list->count++] = (mark){offset, value};
 }
 
-static vms_fn fn_of(const MVMStaticFrame *frame) {
-    const code *routine = code_of(frame);
-    return routine ? routine->fn : VMS_FN_UNKNOWN;
-}
-
 /* `source` is the specialisation that the graph was made from, or NULL for plain bytecode. */
 static void note_origins(const MVMSpeshGraph *graph, const specialisation *source) {
     if (session.uses_probes)
@@ -96,7 +91,7 @@ static bool is_last_of(const MVMSpeshGraph *graph, const MVMSpeshIns *instructio
                        const MVMSpeshAnn *note) {
     return note->type == MVM_SPESH_ANN_INLINE_END &&
            vms_map_get(&work.facts, (uintptr_t)instruction, ORIGIN_OF_INSTRUCTION) >> 32 ==
-               fn_of(graph->inlines[note->data.inline_idx].sf);
+               code_fn_of(graph->inlines[note->data.inline_idx].sf);
 }
 
 /* Gives the size of the bytecode. */
@@ -114,7 +109,7 @@ static uint32_t take_inlines(const MVMSpeshGraph *graph, specialisation *special
     }
     for (uint32_t i = 0; i < graph->num_inlines; i++) {
         special->inlines[i].start = graph->inlines[i].start;
-        special->inlines[i].fn = fn_of(graph->inlines[i].sf);
+        special->inlines[i].fn = code_fn_of(graph->inlines[i].sf);
     }
     for (uint32_t i = 0; i < graph->num_inlines; i++) {
         uint32_t caller = specialisation_inline_at(special, i + 1, special->inlines[i].start);
@@ -256,7 +251,7 @@ static void attach_record(const MVMSpeshGraph *graph) {
     specialisation *special = work.record;
     code *routine = code_of(graph->sf);
     work.graph = NULL;
-    work.finished_fn = fn_of(graph->sf);
+    work.finished_fn = code_fn_of(graph->sf);
     work.finished_tier = special->is_compiled ? VMS_TIER_JIT : VMS_TIER_SPEC;
     special->tag = tags_add(&specialisations, routine && !work.is_short_of_memory ? special : NULL);
     if (!routine || !special->tag) {

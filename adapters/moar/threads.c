@@ -22,6 +22,7 @@ static void end_thread(void *state) {
     vms_map_clear(&thread->type_labels);
     free(thread->calls);
     free(thread->stack);
+    free(thread->places);
     free(thread);
 }
 

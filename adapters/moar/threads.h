@@ -4,7 +4,7 @@
 
 #include "session.h"
 
-enum { MOST_NESTED_NATIVES = 16, KNOWN_PLACES = 1024 };
+enum { MOST_NESTED_NATIVES = 16, KNOWN_PLACES = 1024, FRAMES_OF_KNOWN_PLACE = 4 };
 
 /* A frame moves when it is promoted or collected, but its registers stay put, also in a
  * continuation. So their address tells running frames apart. */
@@ -27,13 +27,11 @@ typedef struct open_call {
     bool is_reported; /* The recorder has a frame or a phase for it. */
 } open_call;
 
-/* A place in specialised code that an event has been at. */
+/* What a frame that an event has seen at `address` stands for. It fills one cache line. */
 typedef struct known_place {
     uintptr_t address;
-    uint32_t tag;
-    uint32_t line;
-    uint32_t offset;
-    uint32_t first_inline; /* No inline before this one holds it. */
+    const MVMStaticFrame *routine;
+    vms_location frames[FRAMES_OF_KNOWN_PLACE]; /* Innermost first. The rest are zero. */
 } known_place;
 
 /* Only the thread itself writes these. Walks also read the first group, from anywhere. */
@@ -51,7 +49,8 @@ typedef struct moar_thread {
     size_t call_count, call_capacity;
     vms_location *stack; /* Room for the stack of an event. */
     size_t stack_capacity;
-    known_place places[KNOWN_PLACES]; /* Never used in a signal handler. */
+    known_place *places;  /* KNOWN_PLACES of them, or NULL. Never used in a signal handler. */
+    uint64_t codes_freed; /* As it was when they were last emptied. */
     vms_map type_labels;
     const MVMObject *last_object;
     uint64_t last_object_collection;

@@ -19,7 +19,7 @@ typedef struct walker {
     const MVMThreadContext *tc;
     vms_walk *walk;
     bool is_foreign; /* The thread may wake and change its stack, so any pointer may be stale. */
-    known_place *places; /* NULL for a sample. */
+    known_place *places; /* NULL for a sample, and without probes. */
     bool has_failed;
     uint32_t natives_left;
     size_t calls_left; /* Open calls not passed yet, for a walk that may stop at a told one. */
@@ -84,23 +84,6 @@ static inline uintptr_t resume_address(walker *w, const MVMThreadContext *tc, co
                                                       : (uintptr_t)frame->jit_entry_label;
 }
 
-static known_place find_place(const specialisation *special, uintptr_t address) {
-    uint32_t offset = specialisation_offset(special, address - (address > special->start));
-    return (known_place){address, special->tag, specialisation_line(special, offset), offset,
-                         specialisation_inline_at(special, 0, offset)};
-}
-
-/* Allocations come from the same few places, millions of times a second. */
-static inline known_place recall_place(walker *w, const specialisation *special,
-                                       uintptr_t address) {
-    if (!w->places)
-        return find_place(special, address);
-    known_place *place = &w->places[(address ^ address >> 10) % KNOWN_PLACES];
-    if (place->address != address || place->tag != special->tag)
-        *place = find_place(special, address);
-    return *place;
-}
-
 static void push_specialised(walker *w, vms_fn fn, const specialisation *special,
                              uintptr_t address) {
     vms_tier tier = special->is_compiled ? VMS_TIER_JIT : VMS_TIER_SPEC;
@@ -109,10 +92,10 @@ static void push_specialised(walker *w, vms_fn fn, const specialisation *special
         push(w, fn, tier, 0);
         return;
     }
-    known_place place = recall_place(w, special, address);
-    uint32_t line = place.line;
-    for (uint32_t i = place.first_inline; i < special->inline_count;
-         i = specialisation_inline_at(special, i + 1, place.offset)) {
+    uint32_t offset = specialisation_offset(special, address - (address > special->start));
+    uint32_t line = specialisation_line(special, offset);
+    for (uint32_t i = 0; (i = specialisation_inline_at(special, i, offset)) < special->inline_count;
+         i++) {
         const inlined_code *inner = &special->inlines[i];
         push(w, inner->fn, special->is_compiled ? VMS_TIER_JIT_INLINED : VMS_TIER_SPEC_INLINED,
              line);
@@ -129,13 +112,12 @@ static void push_native(walker *w, frame_identity caller) {
     }
 }
 
-static void push_frame(walker *w, const MVMFrame *frame, bool is_top) {
+__attribute__((noinline)) static void push_frame(walker *w, const MVMFrame *frame, bool is_top) {
     const code *routine = find_record(w, &codes, tag_of_frame(frame->static_info));
     const MVMSpeshCandidate *candidate = frame->spesh_cand;
     const specialisation *special =
         candidate ? find_record(w, &specialisations, tag_of_candidate(candidate)) : NULL;
     uintptr_t address = resume_address(w, w->tc, frame, special, is_top);
-    push_native(w, frame->work);
     if (!routine) {
         push(w, VMS_FN_UNKNOWN, VMS_TIER_UNKNOWN, 0);
     } else if (special) {
@@ -148,6 +130,38 @@ static void push_frame(walker *w, const MVMFrame *frame, bool is_top) {
     }
     if (is_top && routine && routine->awaits_work)
         w->walk->state = VMS_STATE_IDLE;
+}
+
+/* False if the frame stands for too many to be kept. */
+__attribute__((noinline)) static bool learn_place(const walker *w, known_place *place,
+                                                  const MVMFrame *frame, bool is_top) {
+    *place = (known_place){0};
+    vms_walk own = {.frames = place->frames, .capacity = FRAMES_OF_KNOWN_PLACE};
+    push_frame(&(walker){.tc = w->tc, .walk = &own}, frame, is_top);
+    return !own.is_cut;
+}
+
+/* Allocations come from the same few places, millions of times a second. Unlike a sample, an event
+ * never falls between two frames, so the VM's own idea of the position can be trusted. */
+static inline void push_known_frame(walker *w, const MVMFrame *frame, bool is_top) {
+    const MVMThreadContext *tc = w->tc;
+    const void *at;
+    if (frame->spesh_cand && frame->spesh_cand->body.jitcode)
+        at = is_top && tc->jit_return_address ? *tc->jit_return_address : frame->jit_entry_label;
+    else
+        at = is_top && tc->interp_cur_op ? *tc->interp_cur_op : frame->return_address;
+    uintptr_t address = (uintptr_t)at;
+    known_place *place = &w->places[(address ^ address >> 10) % KNOWN_PLACES];
+    if (VMS_UNLIKELY(place->address != address || place->routine != frame->static_info)) {
+        if (!learn_place(w, place, frame, is_top)) {
+            push_frame(w, frame, is_top);
+            return;
+        }
+        place->address = address;
+        place->routine = frame->static_info;
+    }
+    for (size_t i = 0; i < FRAMES_OF_KNOWN_PLACE && place->frames[i].fn; i++)
+        push(w, place->frames[i].fn, place->frames[i].tier, place->frames[i].line);
 }
 
 /* For a frame that has just been pushed. Until settle_told, one that the recorder has not been told
@@ -180,7 +194,11 @@ __attribute__((always_inline)) static inline bool walk_frames(walker *w) {
         }
         if (w->has_failed || !next->static_info || seen > w->walk->depth + MOST_HIDDEN_FRAMES)
             return false;
-        push_frame(w, next, seen == 0);
+        push_native(w, next->work);
+        if (w->places)
+            push_known_frame(w, next, seen == 0);
+        else
+            push_frame(w, next, seen == 0);
         if (w->calls_left && has_been_told(w, next->work))
             break;
         next = next->caller;
@@ -281,9 +299,22 @@ static bool locate_whole(moar_thread *thread, walker *w) {
     return false;
 }
 
+/* New code may lie where freed code did. */
+static inline void refresh_places(moar_thread *thread) {
+    const size_t size = KNOWN_PLACES * sizeof(known_place);
+    if (!session.uses_probes || (thread->places && thread->codes_freed == codes_freed))
+        return;
+    thread->codes_freed = codes_freed;
+    if (!thread->places)
+        thread->places = aligned_alloc(sizeof(known_place), size);
+    if (thread->places)
+        memset(thread->places, 0, size);
+}
+
 vms_location walk_locate(moar_thread *thread) {
     bool has_place = thread->tc && !thread->is_starting && !thread->is_compiling;
     size_t wanted = has_place ? vms_locate_depth(thread->recorded) : 0;
+    refresh_places(thread);
     vms_walk walk;
     walker w = {.walk = &walk};
     if (wanted == SIZE_MAX)
@@ -292,6 +323,13 @@ vms_location walk_locate(moar_thread *thread) {
         return (vms_location){0};
     vms_locate(thread->recorded, thread->stack, walk.depth);
     return thread->stack[0];
+}
+
+uint32_t walk_locate_line(moar_thread *thread) {
+    if (!session_records(VMS_RECORD_CALLS) || thread->is_compiling)
+        return walk_locate(thread).line;
+    refresh_places(thread);
+    return walk_own(thread, &(walker){.walk = &(vms_walk){0}}, 1, 0) ? thread->stack[0].line : 0;
 }
 
 size_t walk_open_inlines(const MVMThreadContext *tc) {

@@ -13,6 +13,10 @@ bool walk_stack(void *context, vms_thread *recorded, vms_walk *walk);
  * That is all zero for a thread with no frames to show. */
 vms_location walk_locate(moar_thread *thread);
 
+/* With calls, the line of the innermost frame alone, for an event whose callers' lines are not
+ * worth their cost. Without calls, this is walk_locate. */
+uint32_t walk_locate_line(moar_thread *thread);
+
 /* How many inlined calls are open where the current frame is about to go on. */
 size_t walk_open_inlines(const MVMThreadContext *tc);
 

@@ -13,7 +13,7 @@ ROUNDS = int(os.environ.get("VMSCOPE_BENCH_ROUNDS", "15"))
 PROBE_ROUNDS = max(ROUNDS // 3, 1)
 
 # Each program's argument for the default, and for probes.
-SIZES = {"orders": ("4", "3"), "recursion": ("32", "30")}
+SIZES = {"orders": ("4", "6"), "recursion": ("32", "30")}
 
 
 def measure_default(name: str, program: list[str | Path], folder: Path) -> None:
