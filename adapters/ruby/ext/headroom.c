@@ -10,7 +10,7 @@
 #include <unistd.h>
 #include <vmscope/base.h>
 
-enum { SPARE_BYTES = 256 * 1024, MARGIN_BYTES = 48 * 1024, MOVE_BYTES = 1024 };
+enum { SPARE_BYTES = 256 * 1024, MARGIN_BYTES = 48 * 1024, MOVE_BYTES = 3072 };
 
 static struct {
     atomic_bool is_taken;
@@ -53,7 +53,8 @@ static uint64_t set_signal_mask(uint64_t mask) {
     return previous;
 }
 
-/* If the stack cannot hold the move itself, it overflows here, while nothing is taken or masked. */
+/* If the stack cannot hold the move itself, it overflows here, while nothing is taken or masked.
+ * The room covers a sanitizer's wrappers, and is less than the guard page that it must not skip. */
 __attribute__((noinline)) static void touch_room_for_move(void) {
     volatile char room[MOVE_BYTES];
     room[0] = 0;
