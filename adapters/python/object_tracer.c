@@ -19,11 +19,13 @@ static inline bool may_be_recycled(PyTypeObject *type) {
            type != &PyUnicode_Type;
 }
 
+/* A tuple that is fresh from the allocator has no size yet, and its figure here is never used. */
 static inline size_t recycled_size(PyObject *object) {
     PyTypeObject *type = Py_TYPE(object);
     if (type == &PyLong_Type)
         return sizeof(PyLongObject);
-    return type->tp_basicsize + (type->tp_itemsize ? type->tp_itemsize * Py_SIZE(object) : 0);
+    size_t items = type->tp_itemsize ? (size_t)Py_SIZE(object) : 0;
+    return (size_t)type->tp_basicsize + (size_t)type->tp_itemsize * items;
 }
 
 /* 0 for an object that must have come from the allocator. */
