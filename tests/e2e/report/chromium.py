@@ -33,7 +33,8 @@ new PerformanceObserver((marks) => done(marks.getEntries()[0].startTime))
 
 
 def _program(name: str) -> str:
-    path = shutil.which(name)
+    """Debian's wrapper of the browser does not pass on the driver's signal, so it comes last."""
+    path = shutil.which(name, path="/usr/lib/chromium") or shutil.which(name)
     if not path:
         raise FileNotFoundError(f"{name} is not on PATH; scripts/bootstrap --all installs it")
     return path
