@@ -21,7 +21,8 @@ def test_a_wait_for_the_global_lock_is_shown_with_its_holder(python, features):
     )
     waited = profile.states("victim")["global-lock"]
     assert waited == pytest.approx(profile.printed["waited"], rel=0.25)
-    assert "global-lock" not in profile.states("hog")
+    # The holder waits too, for a moment, once it has handed the lock over.
+    assert profile.states("hog").get("global-lock", 0) < waited / 4
     assert profile.rows(
         "select name from states join threads on threads.id = holder"
         " group by 1 order by sum(time_ns) desc limit 1"
