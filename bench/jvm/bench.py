@@ -10,7 +10,7 @@ from measure import DEPS, ROOT, interleave, profiled, show, timed
 JDKS = {"17": Path("/usr/lib/jvm/java-17-openjdk-amd64"), "25": DEPS / "jdk-25/lib/jvm"}
 # Libraries of which the JDK has a copy, and which both versions of javac accept.
 LIBRARIES = ("/joptsimple/", "/org/commonmark/")
-ROUNDS = int(os.environ.get("VMSCOPE_BENCH_ROUNDS", "7"))
+ROUNDS = int(os.environ.get("VMSCOPE_BENCH_ROUNDS", "6"))
 
 
 def unpack_libraries(folder: Path) -> list[str]:
@@ -25,16 +25,13 @@ def unpack_libraries(folder: Path) -> list[str]:
 def measure(name: str, java: Path, program: list[str | Path], folder: Path) -> None:
     profile = folder / "profile.vms"
     flight = f"-XX:StartFlightRecording=settings=profile,filename={folder / 'flight.jfr'}"
-    memory = "samples,gc,jit,locks,live"
     variants = {
         "bare": timed([java, *program]),
         "default": timed(profiled(profile, [java, *program])),
-        "live": timed(profiled(profile, [java, *program], "--record", memory)),
         "jfr": timed([java, flight, *program]),
     }
     rounds = interleave(variants, ROUNDS)
     show(f"{name}: default / unprofiled", rounds.ratio("default", "bare"), at_most=1.03)
-    show(f"{name}: default and `live` / unprofiled", rounds.ratio("live", "bare"))
     show(f"{name}: JFR's `profile` / unprofiled", rounds.ratio("jfr", "bare"))
 
 
