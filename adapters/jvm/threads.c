@@ -147,7 +147,7 @@ static void take_java_thread(uintptr_t java_thread, int os_thread, const char *n
         found.stack_low =
             found.stack_high - peek_word(&reader, java_thread + layout.thread.stack_size);
     }
-    if (!os_thread) {
+    if (!os_thread && layout.is_usable) {
         uintptr_t described = peek_word(&reader, java_thread + layout.thread.os_thread);
         os_thread = (int)peek_number(&reader, described + layout.thread.os_thread_id, sizeof(int));
     }
@@ -162,6 +162,9 @@ static void take_java_thread(uintptr_t java_thread, int os_thread, const char *n
         thread->stack_low = found.stack_low;
         thread->stack_high = found.stack_high;
         __atomic_store_n(&thread->java_thread, found.java_thread, __ATOMIC_RELEASE);
+        /* Its start-up is over, though what follows cannot be read. */
+        if (!layout.is_usable && thread->is_main)
+            thread->phase = 0;
     }
     pthread_mutex_unlock(&threads.lock);
 }
