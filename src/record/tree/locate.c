@@ -41,6 +41,24 @@ size_t vms_locate_depth(vms_thread *thread) {
     return count;
 }
 
+/* Takes the thread's lock if it must look the place up. A line makes many events in a row. */
+static uint32_t place_of_step(vms_thread *thread, const vms__step *step, bool *is_locked) {
+    struct vms__recent_place *recent = &thread->located_path.recent;
+    uint32_t parent = step[-1].place, line = step->location.line;
+    if (!line)
+        return parent;
+    if (recent->node == step->node && recent->line == line && recent->parent == parent)
+        return recent->place;
+    if (!*is_locked)
+        pthread_mutex_lock(&thread->lock);
+    *is_locked = true;
+    uint32_t place = vms__place_under(thread, parent, step->node, line);
+    /* A place that there was no room for is lost again each time. */
+    if (place != parent)
+        *recent = (struct vms__recent_place){step->node, line, parent, place};
+    return place;
+}
+
 static void locate_calls(vms_thread *thread, const vms_location *stack, size_t depth) {
     vms__path *path = &thread->located_path;
     size_t total = (size_t)(thread->head.top - thread->frames) + 1;
@@ -57,10 +75,11 @@ static void locate_calls(vms_thread *thread, const vms_location *stack, size_t d
         path->steps[i].calls = VMS__PEEK(frame->node->calls);
     }
     vms__steps_take_lines(path->steps + first, total - first, stack, depth);
-    pthread_mutex_lock(&thread->lock);
+    bool is_locked = false;
     for (vms__step *step = path->steps + first; step < path->steps + total; step++)
-        step->place = vms__place_under(thread, step[-1].place, step->node, step->location.line);
-    pthread_mutex_unlock(&thread->lock);
+        step->place = place_of_step(thread, step, &is_locked);
+    if (is_locked)
+        pthread_mutex_unlock(&thread->lock);
     path->depth = total;
     thread->located_place = path->steps[total - 1].place;
 }

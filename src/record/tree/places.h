@@ -39,6 +39,10 @@ typedef struct vms__path {
     vms__step *steps;
     size_t depth;
     size_t capacity;
+    struct vms__recent_place {
+        const vms__node *node;
+        uint32_t line, parent, place;
+    } recent; /* With calls: the last place that was looked up. */
 } vms__path;
 
 /* These need the thread's lock. */
