@@ -11,6 +11,7 @@
 
 tag_table codes;
 _Atomic uint64_t codes_freed;
+_Atomic uint8_t codes_built_in[MOST_FUNCTIONS / 8];
 
 static bool is_of_rakudo_itself(const char *unit) {
     static const char *const files[] = {
@@ -64,6 +65,8 @@ static void describe(MVMThreadContext *tc, MVMStaticFrame *frame, code *routine)
     routine->awaits_work = text_ends_with(file, "/core.c/ThreadPoolScheduler.pm6");
     routine->fn =
         vms_fn_intern(VMS_KIND_SCRIPT, name, *file ? file : NULL, first ? first->line : 0);
+    if (strstr(file, "SETTING::") == file || strstr(file, "gen/moar/") == file)
+        codes_built_in[routine->fn / 8] |= 1 << routine->fn % 8;
 }
 
 /* The program is the first code that comes from no file and that the compiler has not called.

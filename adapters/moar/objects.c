@@ -51,7 +51,7 @@ __attribute__((noinline)) static void count_if_new(MVMThreadContext *tc, MVMObje
         return;
     /* The VM does not report the death of a type object. */
     uintptr_t address = is_instance(&object->header) ? (uintptr_t)object : 0;
-    uint32_t line = walk_locate(thread).line;
+    uint32_t line = walk_locate_object(thread, false);
     vms_alloc(thread->recorded, address, size, label_of(thread, STABLE(object)), line, 0);
 }
 
@@ -66,7 +66,7 @@ static void on_replaced(MVMThreadContext *tc, MVMSTable *type) {
     moar_thread *thread = this_thread;
     if (!thread || thread->is_starting || !vms_alloc_wanted(thread->recorded, type->size))
         return;
-    uint32_t line = walk_locate_line(thread);
+    uint32_t line = walk_locate_object(thread, true);
     vms_alloc(thread->recorded, 0, type->size, label_of(thread, type), line, VMS_OBJECT_REPLACED);
 }
 

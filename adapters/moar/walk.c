@@ -325,11 +325,20 @@ vms_location walk_locate(moar_thread *thread) {
     return thread->stack[0];
 }
 
-uint32_t walk_locate_line(moar_thread *thread) {
+uint32_t walk_locate_object(moar_thread *thread, bool is_replaced) {
     if (!session_records(VMS_RECORD_CALLS) || thread->is_compiling)
         return walk_locate(thread).line;
     refresh_places(thread);
-    return walk_own(thread, &(walker){.walk = &(vms_walk){0}}, 1, 0) ? thread->stack[0].line : 0;
+    size_t wanted = is_replaced ? 1 : vms_locate_depth(thread->recorded);
+    vms_walk walk;
+    if (!wanted || !walk_own(thread, &(walker){.walk = &walk}, wanted, 0))
+        return 0;
+    uint32_t line = thread->stack[0].line;
+    for (size_t i = 0; i < walk.depth; i++)
+        thread->stack[i].line *= !code_is_built_in(thread->stack[i].fn);
+    if (!is_replaced)
+        vms_locate(thread->recorded, thread->stack, walk.depth);
+    return line;
 }
 
 size_t walk_open_inlines(const MVMThreadContext *tc) {

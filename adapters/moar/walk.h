@@ -13,9 +13,10 @@ bool walk_stack(void *context, vms_thread *recorded, vms_walk *walk);
  * That is all zero for a thread with no frames to show. */
 vms_location walk_locate(moar_thread *thread);
 
-/* With calls, the line of the innermost frame alone, for an event whose callers' lines are not
- * worth their cost. Without calls, this is walk_locate. */
-uint32_t walk_locate_line(moar_thread *thread);
+/* The same for an object, giving its line. Objects are many, so with calls this spares the recorder
+ * the lines of callers that are built into Rakudo, and for a replaced object those of all callers.
+ */
+uint32_t walk_locate_object(moar_thread *thread, bool is_replaced);
 
 /* How many inlined calls are open where the current frame is about to go on. */
 size_t walk_open_inlines(const MVMThreadContext *tc);
