@@ -94,8 +94,9 @@ def test_frees_have_the_ages_that_the_vm_knows(planted):
 
 
 def test_an_allocation_has_the_line_of_the_programs_own_code(planted, folder):
-    view = planted.report("--view", "alloc", "--hide-library", "--focus", "keep")
-    assert f"planted.raku:{line_of(folder, 'sub keep')}" in view
+    sql = "select site_line, sum(count) from allocations where type = 'Kept' group by 1"
+    rows = vmscope("query", planted.path, "--hide-library", sql).stdout
+    assert rows == f"{line_of(folder, 'Kept.new')}\t3000\n"
 
 
 def test_the_compiler_is_one_phase_and_what_it_made_is_code(planted):

@@ -65,7 +65,12 @@ class Kept { has $.n }
 class Dropped { has $.n }
 class Aged { has $.n }
 my @kept;
-sub keep() { @kept.push(Kept.new(n => $_)) for ^3000 }
+sub keep() {
+    loop (my int $i = 0; $i < 3000; $i++) {
+        my $n = $i + 1;
+        @kept.push: Kept.new(:$n);
+    }
+}
 sub drop() { Dropped.new(n => $_) for ^5000 }
 sub age() {
     my @aged = (^400).map: { Aged.new(n => $_) };
