@@ -39,6 +39,9 @@ static const library_code means[] = {{"/threading.py", NULL},
                                      {"/multiprocessing/process.py", "BaseProcess.join"},
                                      {"/monitor.rb", NULL},
                                      {"/socket.rb", "*accept*"},
+                                     {"java/lang/Object.java", "*.wait*"},
+                                     {"java/lang/Thread.java", NULL},
+                                     {"jdk/internal/misc/InnocuousThread.java", NULL},
                                      {0}};
 
 /* Code that hands out work, and has none when it waits. */
@@ -227,15 +230,16 @@ static bool is_idle(const model_wait *wait) {
         return wait->state == VMS_STATE_BLOCKED;
     if (wait->stack[0].kind == VMS_KIND_PHASE)
         return false;
-    /* Their adapters tell a wait for work from any other. */
-    if (wait->process->family == RUNTIME_HOTSPOT || wait->process->family == RUNTIME_MOAR)
-        return is_waiting_master(wait);
 
     size_t waiter = 0;
     while (waiter < wait->depth && is_means(&wait->stack[waiter]))
         waiter++;
     const model_function *code = waiter < wait->depth ? &wait->stack[waiter] : NULL;
     wait_kind kind = kind_of(wait, waiter);
+    /* Their adapters have marked the waits of pools and servers already. */
+    if (wait->process->family == RUNTIME_HOTSPOT || wait->process->family == RUNTIME_MOAR)
+        return is_waiting_master(wait) ||
+               (wait->state == VMS_STATE_BLOCKED && kind == WAIT_PARKED && is_housekeeping(wait));
     bool is_own_wait = code && is_own(code);
     /* A loop or a reaper that has woken, and queues for the lock, still holds up none of the user's
      * code. An event loop does, since it runs that code itself. */

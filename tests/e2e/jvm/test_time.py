@@ -104,6 +104,7 @@ def test_each_wait_has_its_state(waits):
         "enterer": "lock",
         "locker with a long name": "lock",
         "pool": "idle",
+        "Keep-Alive-Timer": "idle",
     }.items() <= dict(longest).items()
     assert waits.of("Waits.nap", "total_cpu_ns") < 0.1 * waits.of("Waits.nap", "total_ns")
 

@@ -1,3 +1,6 @@
+import com.sun.net.httpserver.HttpServer;
+import java.net.InetSocketAddress;
+import java.net.URI;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.locks.ReentrantLock;
@@ -31,7 +34,18 @@ public class Waits {
         Thread.currentThread().setName("locker with a long name");
     }
 
+    /** Leaves the JDK with a thread of its own that sleeps until the connection is stale. */
+    static void keepAConnectionAlive() throws Exception {
+        HttpServer server = HttpServer.create(new InetSocketAddress("127.0.0.1", 0), 0);
+        server.createContext("/", exchange -> exchange.sendResponseHeaders(204, -1));
+        server.start();
+        URI root = URI.create("http://127.0.0.1:" + server.getAddress().getPort() + "/");
+        root.toURL().openStream().close();
+        server.stop(0);
+    }
+
     public static void main(String[] arguments) throws Exception {
+        keepAConnectionAlive();
         ExecutorService pool = Executors.newSingleThreadExecutor(job -> new Thread(job, "pool"));
         pool.submit(() -> {}).get();
         Thread enterer = new Thread(Waits::enterMonitor, "enterer");
