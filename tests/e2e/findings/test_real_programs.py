@@ -139,7 +139,7 @@ BUILDS = {
     ),
     "sphinx, healthy": Program(
         job(PYTHON, "-m", "sphinx", "-qC", "-j2", "-Dextensions=sphinx.ext.autodoc", ".", "html"),
-        also_true={"long-pause": "stopped"},
+        also_true={"long-pause": "stopped", "collector-share": "collector"},
     ),
     "luacheck, healthy": Program(job(LUAS["5.1"], *LUACHECK, *PENLIGHT)),
     "luacheck, a compiler that cannot keep up": Program(
