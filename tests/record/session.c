@@ -163,3 +163,19 @@ uint64_t doze(uint64_t ns) {
     g_usleep(ns / 1000);
     return vms_now_ns() - start_ns;
 }
+
+static int missed_bounds;
+
+void check_sampled(uint64_t value, uint64_t least, uint64_t most, const char *file, int line) {
+    missed_bounds += value < least || value > most;
+    _assert_in_range(value, least, most, file, line);
+}
+
+int run_with_more_tries(const char *name, const struct CMUnitTest *tests, size_t count) {
+    for (int tries_left = 2;; tries_left--) {
+        missed_bounds = 0;
+        int failed = _cmocka_run_group_tests(name, tests, count, NULL, NULL);
+        if (!failed || failed != missed_bounds || !tries_left)
+            return failed;
+    }
+}

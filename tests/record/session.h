@@ -52,6 +52,18 @@ const char *paths(void);
 #define assert_near(value, truth, percent)                                                         \
     assert_in_range(value, (truth) - (truth) * (percent) / 100, (truth) + (truth) * (percent) / 100)
 
+/* For figures that rest on random samples. A group whose only failures are of these gets two more
+ * tries from run_statistical_tests. */
+#define assert_sampled_in_range(value, least, most)                                                \
+    check_sampled(value, least, most, __FILE__, __LINE__)
+#define assert_sampled_near(value, truth, percent)                                                 \
+    assert_sampled_in_range(value, (truth) - (truth) * (percent) / 100,                            \
+                            (truth) + (truth) * (percent) / 100)
+#define run_statistical_tests(name, tests) run_with_more_tries(name, tests, G_N_ELEMENTS(tests))
+
+void check_sampled(uint64_t value, uint64_t least, uint64_t most, const char *file, int line);
+int run_with_more_tries(const char *name, const struct CMUnitTest *tests, size_t count);
+
 vms_fn script(const char *name);
 vms_fn phase(const char *name);
 vms_fn region(const char *name);

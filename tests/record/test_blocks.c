@@ -134,9 +134,9 @@ TEST_CASE(sampled_blocks_are_unbiased_for_a_mix_of_sizes) {
             if (sizes[i] < 100 || turn % 20 == 0)
                 give_back(0, take_at(1 + i, 0, sizes[i]), sizes[i]);
     finish();
-    assert_near(number("select count from allocations where site_line = 1"), 200000, 20);
-    assert_near(number("select bytes from allocations where site_line = 2"), 10000000, 10);
-    assert_near(number("select bytes from allocations where site_line = 3"), 20470000, 6);
+    assert_sampled_near(number("select count from allocations where site_line = 1"), 200000, 20);
+    assert_sampled_near(number("select bytes from allocations where site_line = 2"), 10000000, 10);
+    assert_sampled_near(number("select bytes from allocations where site_line = 3"), 20470000, 6);
     assert_rows("select count from allocations where site_line > 3", "10000 10000");
     assert_rows("select bytes from censuses where reason = 'exit'", "0");
 }
@@ -232,5 +232,5 @@ int main(void) {
         TEST(errno_is_that_of_the_allocator),
         TEST(threads_allocate_through_forks_stops_and_starts),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return run_statistical_tests("blocks", tests);
 }

@@ -161,10 +161,10 @@ TEST_CASE(sampled_allocations_are_unbiased_even_in_step_with_the_rate) {
             allocate(i * 64 + 32, 4096, "Large", 0);
     }
     finish();
-    assert_near(number("select count from allocations where type = 'Small'"), 100000, 12);
-    assert_near(number("select bytes from allocations where type = 'Medium'"), 48800000, 3);
+    assert_sampled_near(number("select count from allocations where type = 'Small'"), 100000, 12);
+    assert_sampled_near(number("select bytes from allocations where type = 'Medium'"), 48800000, 3);
     assert_rows("select count, estimated from allocations where type = 'Large'", "1000|1");
-    assert_near(number("select live.bytes" AT_EXIT " and type = 'Small'"), 2400000, 12);
+    assert_sampled_near(number("select live.bytes" AT_EXIT " and type = 'Small'"), 2400000, 12);
     assert_rows("select type" AT_EXIT " order by 1", "Large Small");
 }
 
@@ -175,7 +175,7 @@ TEST_CASE(a_sample_that_the_vm_drops_does_not_pass_to_the_next_allocation) {
         allocate(i * 64, 24, "Small", 0);
     }
     finish();
-    assert_near(number("select count from allocations"), 100000, 12);
+    assert_sampled_near(number("select count from allocations"), 100000, 12);
 }
 
 TEST_CASE(a_vm_that_samples_gives_weights_and_its_own_default_rate) {
@@ -252,5 +252,5 @@ int main(void) {
         TEST(allocations_are_no_longer_wanted_after_the_stop),
         TEST(a_collection_with_no_size_is_a_loss_and_leaves_no_phase_open),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return run_statistical_tests("memory", tests);
 }

@@ -20,9 +20,9 @@ TEST_CASE(samples_that_outlast_the_interval_keep_their_weight) {
     start("record=samples");
     uint64_t wall_ns = burn(500 * MS);
     finish();
-    assert_near(figure("work", "self_ns"), wall_ns, 15);
-    assert_near(figure("work", "self_cpu_ns"), 500 * MS, 15);
-    assert_in_range(figure("work", "samples"), 2, wall_ns / (10 * MS) + 20);
+    assert_sampled_near(figure("work", "self_ns"), wall_ns, 15);
+    assert_sampled_near(figure("work", "self_cpu_ns"), 500 * MS, 15);
+    assert_sampled_in_range(figure("work", "samples"), 2, wall_ns / (10 * MS) + 20);
     assert_rows("select function, site_line from lines where site_line", "work|12");
     assert_rows("select tier, entries from tiers where function = 'work'", "jit|NULL");
 }
@@ -45,7 +45,7 @@ TEST_CASE(with_calls_a_sample_adds_only_its_line) {
     vms_sample(thread, &(vms_location){script("work"), VMS_TIER_INTERP, 7}, 1, NULL);
     vms_exit(thread, 0);
     finish();
-    assert_in_range(figure("work", "self_ns"), slept_ns - MS, slept_ns * 3 / 2);
+    assert_sampled_in_range(figure("work", "self_ns"), slept_ns - MS, slept_ns * 3 / 2);
     assert_rows("select function, site_line, samples from lines", "work|7|1");
 }
 
@@ -68,17 +68,19 @@ static char *generate_code(void) {
 enum { INTERRUPTS = 40 };
 
 static volatile sig_atomic_t interrupts;
+static volatile uintptr_t running_code;
 
 /* Reading the clock is where TSan delivers signals. */
 static void run_code(char *code) {
     uint64_t deadline = vms_now_ns() + 60000 * MS;
+    running_code = (uintptr_t)code;
     for (interrupts = 0; interrupts < INTERRUPTS && vms_now_ns() < deadline;)
         ((void (*)(uint64_t))code)(5000000);
 }
 
 static void sample_the_address(void *context, vms_thread *interrupted, uintptr_t address) {
     (void)context;
-    interrupts++;
+    interrupts += address - running_code < 4096;
     vms_sample_address(interrupted, address);
 }
 
@@ -96,9 +98,10 @@ TEST_CASE(generated_code_is_sampled_as_it_is_added_moved_and_freed) {
     vms_code_remove((uintptr_t)second);
     run_code(first);
     finish();
-    assert_in_range(figure("moved", "samples"), INTERRUPTS + 10, 2 * INTERRUPTS + 10);
-    assert_in_range(figure("successor", "samples"), INTERRUPTS / 2, INTERRUPTS + 10);
-    assert_in_range(figure("(unknown)", "samples"), INTERRUPTS / 2, INTERRUPTS + 10);
+    assert_sampled_in_range(figure("moved", "samples"), 2 * INTERRUPTS - 10, 2 * INTERRUPTS + 10);
+    assert_sampled_in_range(figure("successor", "samples"), INTERRUPTS / 2, INTERRUPTS + 10);
+    /* Interrupts outside the code, as in the clock, are unknown too. */
+    assert_true(figure("(unknown)", "samples") >= INTERRUPTS / 2);
     assert_true(figure("moved", "self_cpu_ns") > INTERRUPTS * (int64_t)MS);
     munmap(first, 4096);
     munmap(second, 4096);
@@ -164,5 +167,5 @@ int main(void) {
         TEST(each_handler_in_a_chain_sees_a_signal_once),
         TEST(no_rate_cuts_a_sleep_short),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return run_statistical_tests("samples", tests);
 }

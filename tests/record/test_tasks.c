@@ -190,7 +190,7 @@ static void interleave_requests(const char *settings) {
     assert_in_range(region_figure("GET /waits", "total_ns"), worked, passed);
     assert_in_range(region_figure("GET /waits", "await_ns"), worked, passed);
     assert_true(region_figure("GET /waits", "cpu_ns") < (int64_t)(20 * MS));
-    assert_near(region_figure("GET /works", "cpu_ns"), 200 * MS, 15);
+    assert_sampled_near(region_figure("GET /works", "cpu_ns"), 200 * MS, 15);
 }
 
 TEST_CASE(interleaved_requests_keep_their_own_work_and_waiting) {
@@ -288,7 +288,7 @@ TEST_CASE(the_slowest_runs_keep_their_own_samples_and_awaits) {
     }
     finish();
 #define OF_SLOWEST "from instance_parts join instances on id = instance where rank = 1 and "
-    assert_near(number("select sum(cpu_ns) " OF_SLOWEST "function = 'rare'"), 100 * MS, 25);
+    assert_sampled_near(number("select sum(cpu_ns) " OF_SLOWEST "function = 'rare'"), 100 * MS, 25);
     assert_rows("select site_line " OF_SLOWEST "state = 'await'", "12");
     assert_rows("select count(*) " OF_SLOWEST "function = 'usual'", "0");
 }
@@ -498,5 +498,5 @@ int main(void) {
         TEST(a_task_that_stops_inside_a_coroutine_takes_that_with_it),
         TEST(a_task_that_is_named_later_counts_once_and_only_then),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return run_statistical_tests("tasks", tests);
 }

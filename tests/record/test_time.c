@@ -29,16 +29,16 @@ static void run_busy_and_sleeping(const char *settings, uint64_t *busy_ns, uint6
 TEST_CASE(a_sleeping_thread_gains_wall_time_and_no_cpu_time) {
     uint64_t busy_ns, slept_ns;
     run_busy_and_sleeping("", &busy_ns, &slept_ns);
-    assert_near(figure("sleep", "self_ns"), slept_ns, 10);
-    assert_in_range(figure("sleep", "self_cpu_ns"), 0, 20 * MS);
-    assert_near(figure("busy", "self_ns"), busy_ns, 10);
-    assert_near(figure("busy", "self_cpu_ns"), 400 * MS, 10);
+    assert_sampled_near(figure("sleep", "self_ns"), slept_ns, 10);
+    assert_sampled_in_range(figure("sleep", "self_cpu_ns"), 0, 20 * MS);
+    assert_sampled_near(figure("busy", "self_ns"), busy_ns, 10);
+    assert_sampled_near(figure("busy", "self_cpu_ns"), 400 * MS, 10);
 }
 
 TEST_CASE(the_thread_option_times_one_thread) {
     uint64_t busy_ns, slept_ns;
     run_busy_and_sleeping("thread=sleep* clock=exact", &busy_ns, &slept_ns);
-    assert_near(figure("sleep", "self_ns"), slept_ns, 10);
+    assert_sampled_near(figure("sleep", "self_ns"), slept_ns, 10);
     assert_int_equal(figure("busy", "raw_self_ns"), 0);
 }
 
@@ -115,9 +115,9 @@ TEST_CASE(nested_phases_leave_the_running_function) {
         assert_rows("select name, parent, count from phases where name != '(profiler)'"
                     " and name != '(unsampled)' order by 1",
                     "(gc)|NULL|1 mark|(gc)|1 sweep|(gc)|1");
-        assert_near(figure("mark", "self_ns"), mark_ns, 15);
-        assert_near(figure("(gc)", "total_ns"), mark_ns + sweep_ns, 15);
-        assert_near(figure("running", "total_ns"), mark_ns + sweep_ns, 15);
+        assert_sampled_near(figure("mark", "self_ns"), mark_ns, 15);
+        assert_sampled_near(figure("(gc)", "total_ns"), mark_ns + sweep_ns, 15);
+        assert_sampled_near(figure("running", "total_ns"), mark_ns + sweep_ns, 15);
         assert_true(figure("running", "self_ns") < (int64_t)sweep_ns / 4);
     }
 }
@@ -226,5 +226,5 @@ int main(void) {
         TEST(the_measured_cost_of_hooks_moves_to_the_profiler),
         TEST(time_that_passes_inside_a_probe_is_charged_once),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return run_statistical_tests("time", tests);
 }

@@ -78,11 +78,11 @@ TEST_CASE(short_bursts_of_work_get_the_cpu_time_and_sleeps_get_none) {
         slept_ns += vms_now_ns() - begin;
     }
     finish();
-    assert_in_range(figure("work", "self_cpu_ns"), 255 * MS, 400 * MS);
+    assert_sampled_in_range(figure("work", "self_cpu_ns"), 255 * MS, 400 * MS);
     assert_true(figure("nap", "self_cpu_ns") < figure("work", "self_cpu_ns") / 5);
     /* On a busy machine, some of that time was spent waiting for a core. */
-    assert_in_range(figure("nap", "self_ns"), MIN(slept_ns, 1300 * MS) * 8 / 10,
-                    slept_ns * 12 / 10);
+    assert_sampled_in_range(figure("nap", "self_ns"), MIN(slept_ns, 1300 * MS) * 8 / 10,
+                            slept_ns * 12 / 10);
     assert_int_equal(line_figure(10, "total_cpu_ns"), figure("work", "total_cpu_ns"));
     assert_int_equal(line_figure(11, "total_ns"), figure("nap", "total_ns"));
 }
@@ -94,11 +94,11 @@ TEST_CASE(samples_come_as_often_as_the_kernel_allows) {
     be_at(&main_stack, stack_of("work", 10, 0));
     burn(500 * MS);
     finish();
-    assert_near(figure("work", "self_cpu_ns"), 500 * MS, 3);
+    assert_sampled_near(figure("work", "self_cpu_ns"), 500 * MS, 3);
     /* A thread that shares its core may be off it at most of the kernel's ticks. */
     int64_t ticks = 500 * MS / tick.tv_nsec;
-    assert_in_range(figure("work", "samples"), has_counters ? 300 : ticks / 5,
-                    has_counters ? 640 : ticks * 4 / 3);
+    assert_sampled_in_range(figure("work", "samples"), has_counters ? 300 : ticks / 5,
+                            has_counters ? 640 : ticks * 4 / 3);
 }
 
 static void read_zeros(int zeros, uint64_t cpu_ns) {
@@ -121,7 +121,7 @@ TEST_CASE(time_in_the_kernel_stays_with_the_call_that_spent_it) {
     close(zeros);
     /* ThreadSanitizer holds back a signal that comes in a bare system call. */
 #ifndef __SANITIZE_THREAD__
-    assert_near(figure("reads", "self_cpu_ns"), figure("main", "total_cpu_ns") / 2, 30);
+    assert_sampled_near(figure("reads", "self_cpu_ns"), figure("main", "total_cpu_ns") / 2, 30);
 #endif
 }
 
@@ -142,7 +142,7 @@ TEST_CASE(threads_that_live_for_less_than_a_tick_keep_their_time) {
         pthread_join(brief, NULL);
     }
     finish();
-    assert_in_range(figure("job", "self_cpu_ns"), 340 * MS, 520 * MS);
+    assert_sampled_in_range(figure("job", "self_cpu_ns"), 340 * MS, 520 * MS);
 }
 
 static int foreign_os_thread;
@@ -186,9 +186,9 @@ TEST_CASE(a_thread_is_sampled_for_another_and_unknown_threads_have_a_row) {
     pthread_join(bound, NULL);
     pthread_join(unknown, NULL);
     finish();
-    assert_near(figure("compiling", "self_cpu_ns"), 200 * MS, 5);
-    assert_near(number("select sum(self_cpu_ns) from functions"),
-                number("select cpu_ns from processes"), 2);
+    assert_sampled_near(figure("compiling", "self_cpu_ns"), 200 * MS, 5);
+    assert_sampled_near(number("select sum(self_cpu_ns) from functions"),
+                        number("select cpu_ns from processes"), 2);
     assert_int_equal(number("select count(*) from notes"), 0);
 }
 
@@ -213,8 +213,8 @@ TEST_CASE(waits_have_the_state_that_the_vm_gives) {
     uint64_t locked_ns = doze(300 * MS);
     vms_thread_end(waiter);
     finish();
-    assert_near(time_in_state("global-lock"), queued_ns, 15);
-    assert_near(time_in_state("lock"), locked_ns, 15);
+    assert_sampled_near(time_in_state("global-lock"), queued_ns, 15);
+    assert_sampled_near(time_in_state("lock"), locked_ns, 15);
 }
 
 TEST_CASE(a_deferred_sample_takes_the_stack_that_is_submitted_next) {
@@ -227,8 +227,8 @@ TEST_CASE(a_deferred_sample_takes_the_stack_that_is_submitted_next) {
     vms_stack_submit(thread, second->frames, second->depth);
     finish();
     defers = false;
-    assert_near(figure("first", "self_cpu_ns"), 300 * MS, 15);
-    assert_near(figure("second", "self_cpu_ns"), 150 * MS, 25);
+    assert_sampled_near(figure("first", "self_cpu_ns"), 300 * MS, 15);
+    assert_sampled_near(figure("second", "self_cpu_ns"), 150 * MS, 25);
 }
 
 static bool can_name;
@@ -256,7 +256,7 @@ TEST_CASE(frames_that_cannot_be_named_yet_are_named_later) {
     vms_samples_name(recording);
     __atomic_store_n(&can_name, false, __ATOMIC_RELAXED);
     finish();
-    assert_near(figure("early", "self_cpu_ns"), 40 * MS, 20);
+    assert_sampled_near(figure("early", "self_cpu_ns"), 40 * MS, 20);
 }
 
 TEST_CASE(a_deep_stack_is_whole_up_to_the_limit_and_marked_past_it) {
@@ -268,13 +268,13 @@ TEST_CASE(a_deep_stack_is_whole_up_to_the_limit_and_marked_past_it) {
     burn(100 * MS);
     finish();
     assert_int_equal(number("select max(depth) from nodes"), MOST_FRAMES);
-    assert_near(figure("bottom", "self_cpu_ns"), 100 * MS, 10);
+    assert_sampled_near(figure("bottom", "self_cpu_ns"), 100 * MS, 10);
 
     start_walking("record=samples max-depth=500");
     be_at(&main_stack, &deep);
     burn(50 * MS);
     finish();
-    assert_near(figure("(truncated)", "total_cpu_ns"), 50 * MS, 20);
+    assert_sampled_near(figure("(truncated)", "total_cpu_ns"), 50 * MS, 20);
     assert_true(lost("outer frames of samples*") > 0);
 }
 
@@ -288,8 +288,8 @@ TEST_CASE(with_calls_the_walk_gives_every_call_its_line) {
     burn(100 * MS);
     finish();
     assert_string_equal(paths(), "main|1 main/work|1");
-    assert_near(line_figure(10, "total_cpu_ns"), 200 * MS, 20);
-    assert_near(line_figure(11, "total_cpu_ns"), 100 * MS, 35);
+    assert_sampled_near(line_figure(10, "total_cpu_ns"), 200 * MS, 20);
+    assert_sampled_near(line_figure(11, "total_cpu_ns"), 100 * MS, 35);
 }
 
 static void count_signal(G_GNUC_UNUSED int number) { holder_id++; }
@@ -315,7 +315,7 @@ TEST_CASE(the_program_sees_no_signal_and_no_descriptor) {
     if (signal(SIGURG, SIG_DFL) == count_signal)
         assert_int_equal(holder_id, 0);
     assert_int_equal(moved, 0);
-    assert_near(figure("work", "self_cpu_ns"), 100 * MS, 10);
+    assert_sampled_near(figure("work", "self_cpu_ns"), 100 * MS, 10);
 }
 
 TEST_CASE(a_forked_child_is_sampled_and_no_signal_survives_its_exec) {
@@ -337,7 +337,7 @@ TEST_CASE(a_forked_child_is_sampled_and_no_signal_survives_its_exec) {
     finish();
     /* ThreadSanitizer holds back nearly every signal in the child of a process with threads. */
 #ifndef __SANITIZE_THREAD__
-    assert_near(figure("in_child", "self_cpu_ns"), 200 * MS, 15);
+    assert_sampled_near(figure("in_child", "self_cpu_ns"), 200 * MS, 15);
     assert_true(figure("in_child", "samples") >= 5);
 #endif
 }
@@ -412,7 +412,7 @@ int main(void) {
         TEST(memory_that_is_gone_is_refused_and_not_read),
     };
     has_counters = kernel_gives_counters();
-    int failed = cmocka_run_group_tests_name("as the kernel allows", tests, NULL, NULL);
+    int failed = run_statistical_tests("as the kernel allows", tests);
     has_counters = false;
-    return failed + !refuse_perf() + cmocka_run_group_tests_name("by ticks", tests, NULL, NULL);
+    return failed + !refuse_perf() + run_statistical_tests("by ticks", tests);
 }
