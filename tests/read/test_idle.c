@@ -106,12 +106,14 @@ static void a_wait_for_the_global_lock_is_idle_only_in_a_librarys_loop(G_GNUC_UN
 
 #define JAVA_JOIN "java.lang.Thread.join@/java/lang/Thread.java;java.lang.Object.wait"
 
-static void on_hotspot_and_moarvm_only_a_waiting_master_is_guessed_at(G_GNUC_UNUSED void **state) {
+static void on_hotspot_and_moarvm_masters_and_reapers_are_idle(G_GNUC_UNUSED void **state) {
     family = RUNTIME_HOTSPOT;
     assert_true(is_idle(MAIN, "App.main@App.java;" JAVA_JOIN));
     assert_false(is_idle(OTHER, "App.serve@App.java;" JAVA_JOIN));
     assert_false(is_idle(MAIN, "App.main@App.java;java.lang.Thread.sleep"));
-    assert_false(is_idle(OTHER, "Pool.run@/lib/Pool.java;java.lang.Thread.sleep"));
+    assert_false(is_idle(OTHER, "App.retry@App.java;java.lang.Thread.sleep"));
+    assert_true(is_idle(OTHER, "Reaper.run@/lib/Reaper.java;java.lang.Thread.sleep"));
+    assert_false(is_idle(OTHER, "Client.run@/lib/Client.java;sun.nio.ch.Net.read"));
     family = RUNTIME_MOAR;
     assert_true(is_idle(MAIN, "<unit>@app.raku;await@/src/core.c/Awaiter.pm6"));
     assert_false(is_idle(MAIN, "<unit>@app.raku;sleep@/src/core.c/Date.pm6"));
@@ -125,7 +127,7 @@ int main(void) {
         cmocka_unit_test(waits_of_the_programs_own_are_not),
         cmocka_unit_test(a_script_that_joins_its_threads_is_idle_and_a_request_is_not),
         cmocka_unit_test(a_wait_for_the_global_lock_is_idle_only_in_a_librarys_loop),
-        cmocka_unit_test(on_hotspot_and_moarvm_only_a_waiting_master_is_guessed_at),
+        cmocka_unit_test(on_hotspot_and_moarvm_masters_and_reapers_are_idle),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
