@@ -58,15 +58,25 @@ static void serve(attachment *session, double seconds) {
     }
 }
 
+static void explain_silence(pid_t pid) {
+    cli_warn("process %d ran none of its runtime's code meanwhile. 'vmscope dump %d' shows what it "
+             "is waiting for",
+             pid, pid);
+}
+
+static int conclude_rotation(pid_t pid, rotation *files) {
+    g_auto(outcome) joined = rotation_end(files, conclusion_is_quiet());
+    if (!joined.recorded)
+        explain_silence(pid);
+    return joined.recorded ? 0 : EXIT_BAD_INPUT;
+}
+
 static int conclude(pid_t pid, const destination *profile) {
     g_auto(outcome) joined = outcome_read(profile);
     if (!conclusion_begin(profile, &joined))
         return EXIT_BAD_INPUT;
     if (!joined.recorded)
-        cli_warn(
-            "process %d ran none of its runtime's code meanwhile. 'vmscope dump %d' shows what "
-            "it is waiting for",
-            pid, pid);
+        explain_silence(pid);
     conclusion_end(profile, &joined, false);
     return joined.recorded ? 0 : EXIT_BAD_INPUT;
 }
@@ -74,7 +84,7 @@ static int conclude(pid_t pid, const destination *profile) {
 static char **parse(char **arguments) {
     g_autoptr(GArray) options = g_array_new(TRUE, FALSE, sizeof(GOptionEntry));
     g_array_append_val(options, duration_option);
-    for (const GOptionEntry *each = conclusion_options; each->long_name; each++)
+    for (const GOptionEntry *each = conclusion_options(); each->long_name; each++)
         g_array_append_vals(options, each, 1);
     return cli_parse(arguments,
                      &(cli_syntax){.options = (const GOptionEntry *)options->data,
@@ -96,24 +106,30 @@ static int attach(char **arguments) {
     if (rest && (*rest || !(seconds > 0 && seconds <= LONGEST_DURATION)))
         return cli_usage_error("duration takes a number of seconds above 0, not '%s'",
                                duration_text);
-    if (!recorder_options_check())
+    if (!conclusion_check_options())
         return EXIT_USAGE;
 
     g_auto(GStrv) command = candidate_command(pid);
     g_auto(destination) profile = {0};
+    rotation *files = NULL;
     take_signals();
-    if (!command || !conclusion_prepare(&profile, command))
+    if (!command || !conclusion_prepare(&profile, command, &files))
         return EXIT_BAD_INPUT;
     attachment *session = attachment_begin(pid, &profile);
     if (!session) {
-        destination_undo(&profile);
+        if (files)
+            rotation_cancel(files);
+        else
+            destination_undo(&profile);
         return EXIT_BAD_INPUT;
     }
     if (!conclusion_is_quiet())
         announce(session);
+    if (files)
+        rotation_start(files);
     serve(session, seconds);
     attachment_end(session);
-    return conclude(pid, &profile);
+    return files ? conclude_rotation(pid, files) : conclude(pid, &profile);
 }
 
 const cli_command attach_command = {"attach", "PID [OPTION...]",

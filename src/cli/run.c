@@ -15,14 +15,16 @@
 /* As a shell has them. */
 enum { EXIT_CANNOT_EXECUTE = 126, EXIT_NOT_FOUND = 127 };
 
-static child_result record(char *const *command, const destination *profile) {
+static void start_rotating(void *files) { rotation_start(files); }
+
+static child_result record(char *const *command, const destination *profile, rotation *files) {
     g_auto(GStrv) environment = environment_for_run(profile->run_id, profile->path);
     for (const recorder_option *option = recorder_options; option->name; option++) {
         g_autofree char *value = recorder_option_value(option->name);
         environment = environment_with_option(environment, option->name, value);
     }
     g_autofree char *features = recorder_option_value("record");
-    if (features && strstr(features, "native"))
+    if (!files && features && strstr(features, "native"))
         read_ahead_start(profile->path);
     g_autofree char *signal_name = recorder_option_value("signal");
     child_switch pause = {.signal_number = signal_name ? vms__signal_named(signal_name) : 0};
@@ -38,7 +40,10 @@ static child_result record(char *const *command, const destination *profile) {
     }
     environment = environment_with_option(environment, "switch", switch_id);
     missed_processes *missed = missed_listen(profile, &environment);
-    child_result result = child_run(command, environment, &pause, missed);
+    child_result result =
+        child_run(command, environment, &pause, missed, files ? start_rotating : NULL, files);
+    if (files)
+        rotation_hold(files);
     missed_finish(missed, command[0]);
     return result;
 }
@@ -64,8 +69,20 @@ static void conclude(char *const *command, destination *profile) {
     conclusion_end(profile, &joined, still_running);
 }
 
+/* Nobody else could rotate for a daemon, or for workers that outlive their master. */
+static void conclude_rotation(char *const *command, destination *profile, rotation *files) {
+    if (survivors_exist(profile->run_id) || destination_is_shared(profile)) {
+        if (!conclusion_is_quiet())
+            cli_warn("processes that the command started are still running, so vmscope stays to "
+                     "rotate their profiles");
+        rotation_outlast_writers(files);
+    }
+    g_auto(outcome) joined = rotation_end(files, conclusion_is_quiet());
+    explain_trouble(command, &joined, false);
+}
+
 static int run(char **arguments) {
-    const cli_syntax syntax = {.options = conclusion_options,
+    const cli_syntax syntax = {.options = conclusion_options(),
                                .more_options = recorder_options_entries(),
                                .max_operands = -1,
                                .options_first = true,
@@ -76,21 +93,28 @@ static int run(char **arguments) {
     g_auto(GStrv) command = cli_parse(arguments, &syntax);
     if (!*command)
         return cli_usage_error("no command to run");
-    if (!recorder_options_check())
+    if (!conclusion_check_options())
         return EXIT_USAGE;
 
     g_auto(destination) profile = {0};
-    if (!conclusion_prepare(&profile, command))
+    rotation *files = NULL;
+    if (!conclusion_prepare(&profile, command, &files))
         return EXIT_BAD_INPUT;
-    child_result child = record(command, &profile);
+    child_result child = record(command, &profile, files);
     if (child.start_error) {
-        destination_undo(&profile);
+        if (files)
+            rotation_cancel(files);
+        else
+            destination_undo(&profile);
         bool missing = child.start_error == ENOENT;
         cli_warn("cannot run '%s': %s", command[0],
                  missing ? "command not found" : g_strerror(child.start_error));
         return missing ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE;
     }
-    conclude(command, &profile);
+    if (files)
+        conclude_rotation(command, &profile, files);
+    else
+        conclude(command, &profile);
     return child_mirror_status(child.wait_status);
 }
 

@@ -3,8 +3,16 @@
 
 #include <vmscope/recording.h>
 
-/* The fields that hold text. A list of patterns has one on each line. */
-enum { VMS__OUTPUT, VMS__ONLY, VMS__SKIP, VMS__FILTER_LOG, VMS__THREAD_PATTERN, VMS__TEXT_OPTIONS };
+/* The fields that hold text. A list of patterns or labels has one on each line. */
+enum {
+    VMS__OUTPUT,
+    VMS__ONLY,
+    VMS__SKIP,
+    VMS__FILTER_LOG,
+    VMS__THREAD_PATTERN,
+    VMS__LABELS,
+    VMS__TEXT_OPTIONS
+};
 
 struct vms_options {
     char *texts[VMS__TEXT_OPTIONS];
@@ -13,6 +21,8 @@ struct vms_options {
     uint64_t exact_clock;
     uint64_t rate; /* 0 is the default. */
     uint64_t flush_ns;
+    uint64_t rotate_ns;      /* 0 for one stream. */
+    uint64_t rotate_from_ns; /* The moment that all processes of the run count stretches from. */
     uint64_t paused;
     uint64_t signal;
     uint64_t alloc_rate; /* VMS_UNKNOWN leaves the choice to the VM. */

@@ -74,8 +74,9 @@ typedef struct vms__service {
     bool has_ticker;                  /* Set before the writer starts. */
     pthread_mutex_t callbacks;        /* Keeps the host's callbacks on those two apart. */
     uint64_t retired_cpu_ns;          /* Of earlier such threads. Under the roster. */
-    uint64_t next_update_ns;          /* These two keep the schedule while the thread is stopped. */
+    uint64_t next_update_ns; /* These three keep the schedule while the thread is stopped. */
     uint64_t next_census_ns;
+    uint64_t next_rotation_ns;
     uint32_t quit;
     uint32_t flush_wanted;
     uint32_t trace_waiting;
@@ -92,7 +93,12 @@ typedef struct vms__totals {
 typedef struct vms__writer {
     vms__masking_mutex lock;
     vms__sink sink;
-    bool ended; /* The stream has its last chunk, or was never begun and never will be. */
+    bool is_closing;    /* This update is the last before a rotation. */
+    bool ended;         /* The stream has its last chunk, or was never begun and never will be. */
+    uint64_t origin_ns; /* Moment 0 of the stream. */
+    uint64_t parent_stream;
+    uint64_t first_stream; /* Of this process, once rotation has begun another. */
+    struct vms__departed_thread *departed;
     vms__file memory_source;
     uint64_t earlier_record_bytes; /* Of resident memory, set before this stream began. */
     uint64_t interval_start_ns;

@@ -130,7 +130,8 @@ struct vms_thread {
     uint32_t written_nodes;
     uint32_t written_places;
     vms_duration written_unsampled;
-    uint32_t drops_made_good; /* Of the sink's. */
+    vms_duration closing_unsampled; /* What the stream that rotation is ending has no sample for. */
+    uint32_t drops_made_good;       /* Of the sink's. */
 };
 
 /* A thread that is on no roster yet, or NULL. */

@@ -50,8 +50,7 @@ static void release_streams(void) {
 }
 
 static int relay_until_exit(pid_t command, const sigset_t *signals, child_switch *pause,
-                            missed_processes *missed) {
-    witness group = witness_start();
+                            missed_processes *missed, witness group) {
     for (;;) {
         siginfo_t info;
         int number = sigwaitinfo(signals, &info), status;
@@ -74,7 +73,7 @@ static int relay_until_exit(pid_t command, const sigset_t *signals, child_switch
 }
 
 child_result child_run(char *const *command, char **environment, child_switch *pause,
-                       missed_processes *missed) {
+                       missed_processes *missed, void (*on_start)(void *context), void *context) {
     /* A pipe would need two descriptors that the command itself can do without. */
     int *start_error =
         mmap(NULL, sizeof(int), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
@@ -95,7 +94,10 @@ child_result child_run(char *const *command, char **environment, child_switch *p
         _exit(EXIT_FAILURE);
     if (pid > 0) {
         release_streams();
-        result.wait_status = relay_until_exit(pid, &signals, pause, missed);
+        witness group = witness_start();
+        if (on_start)
+            on_start(context);
+        result.wait_status = relay_until_exit(pid, &signals, pause, missed, group);
     }
     result.start_error = *start_error;
     munmap(start_error, sizeof(int));

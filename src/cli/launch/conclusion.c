@@ -10,17 +10,32 @@
 #include "cli/output.h"
 #include "cli/views/view.h"
 #include "format/filter_log.h"
+#include "push/push.h"
 #include "symbols/symbols.h"
 
 static char *output_name, *html_name;
 static gboolean quiet, no_source;
 
-const GOptionEntry conclusion_options[] = {
-    {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output_name, "The profile (vmscope.vms)", "FILE"},
+static const GOptionEntry own_options[] = {
+    {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output_name,
+     "The profile (vmscope.vms), or with --rotate a folder", "FILE"},
     {"html", 0, 0, G_OPTION_ARG_FILENAME, &html_name, "Also write the HTML report", "FILE"},
     {"no-source", 0, 0, G_OPTION_ARG_NONE, &no_source, "Leave source code out of it", NULL},
     {"quiet", 'q', 0, G_OPTION_ARG_NONE, &quiet, "Print no summary", NULL},
+    {"rotate", 0, 0, G_OPTION_ARG_FILENAME, &rotation_options.seconds,
+     "Start a new profile this often", "SECONDS"},
+    {"keep", 0, 0, G_OPTION_ARG_FILENAME, &rotation_options.keep,
+     "Delete this run's profiles beyond the newest N", "N"},
     {0}};
+
+const GOptionEntry *conclusion_options(void) {
+    static GArray *all;
+    all = g_array_new(TRUE, FALSE, sizeof(GOptionEntry));
+    g_array_append_vals(all, own_options, G_N_ELEMENTS(own_options) - 1);
+    for (const GOptionEntry *each = push_options; each->long_name; each++)
+        g_array_append_vals(all, each, 1);
+    return (const GOptionEntry *)all->data;
+}
 
 bool conclusion_is_quiet(void) { return quiet; }
 
@@ -87,7 +102,22 @@ static void tell_of_previous(const destination *profile) {
                  profile->previous);
 }
 
-bool conclusion_prepare(destination *profile, char *const *command) {
+bool conclusion_check_options(void) {
+    g_autofree char *labels = recorder_option_value("label");
+    if (!rotation_check_options() || !recorder_options_check() || !push_check(labels))
+        return false;
+    if (rotation_options.seconds && html_name) {
+        cli_usage_error("--html does not go with --rotate; use 'vmscope html FOLDER' at any time");
+        return false;
+    }
+    return true;
+}
+
+bool conclusion_prepare(destination *profile, char *const *command, rotation **files) {
+    if (rotation_options.seconds)
+        return can_write_filter_log() &&
+               (*files = rotation_open(profile, output_name ? output_name : "vmscope-profiles",
+                                       command));
     g_autofree char *append = recorder_option_value("append");
     if (!destination_open(profile, output_name ? output_name : "vmscope.vms", command, append))
         return false;

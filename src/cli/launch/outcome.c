@@ -2,8 +2,6 @@
 
 #include <sys/statvfs.h>
 
-#include "stream/scan.h"
-
 enum { NUMBERS_BEFORE_FEATURES = 6, NUMBERS_BEFORE_RUNTIME = 4 };
 
 static void skip_numbers(vms__span *row, int count) {
@@ -42,8 +40,20 @@ static bool disk_is_full(const char *path) {
     return statvfs(path, &disk) == 0 && disk.f_blocks && !disk.f_bavail;
 }
 
+outcome outcome_new(void) { return (outcome){.errors = g_ptr_array_new_with_free_func(g_free)}; }
+
+void outcome_add(outcome *result, vms__chunk chunk) {
+    vms__span row;
+    while (chunk.header.type == VMS__CHUNK_MISSED && vms__take_row(&chunk.payload, &row))
+        add_error(result, row);
+    if (chunk.header.type == VMS__CHUNK_STREAM && vms__take_row(&chunk.payload, &row))
+        read_stream(result, row);
+    while (chunk.header.type == VMS__CHUNK_NOTES && vms__take_row(&chunk.payload, &row))
+        read_note(result, row);
+}
+
 outcome outcome_read(const destination *profile) {
-    outcome result = {.errors = g_ptr_array_new_with_free_func(g_free)};
+    outcome result = outcome_new();
     g_autoptr(GMappedFile) file = g_mapped_file_new(profile->path, FALSE, NULL);
     result.file_is_gone = !file || !destination_is_in_place(profile) ||
                           g_mapped_file_get_length(file) < profile->start;
@@ -53,18 +63,12 @@ outcome outcome_read(const destination *profile) {
     size_t size = g_mapped_file_get_length(file) - profile->start;
     const uint8_t *end = whole_to + size;
     vms__scanner scanner = vms__scan_begin(whole_to, size);
-    vms__span row;
     bool ended = false;
     for (vms__chunk chunk; vms__scan_next(&scanner, &chunk);) {
         whole_to = chunk.payload.end;
         if (chunk.header.type != VMS__CHUNK_MISSED)
             ended = chunk.header.type == VMS__CHUNK_END;
-        while (chunk.header.type == VMS__CHUNK_MISSED && vms__take_row(&chunk.payload, &row))
-            add_error(&result, row);
-        if (chunk.header.type == VMS__CHUNK_STREAM && vms__take_row(&chunk.payload, &row))
-            read_stream(&result, row);
-        while (chunk.header.type == VMS__CHUNK_NOTES && vms__take_row(&chunk.payload, &row))
-            read_note(&result, row);
+        outcome_add(&result, chunk);
     }
     result.is_cut_short = whole_to != end || (!ended && disk_is_full(profile->path));
     return result;

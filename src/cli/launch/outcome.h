@@ -5,6 +5,7 @@
 #include <vmscope/options.h>
 
 #include "cli/launch/destination.h"
+#include "stream/scan.h"
 
 typedef struct outcome {
     bool file_is_gone;
@@ -16,6 +17,10 @@ typedef struct outcome {
 } outcome;
 
 outcome outcome_read(const destination *profile);
+
+/* For chunks that are seen one at a time. */
+outcome outcome_new(void);
+void outcome_add(outcome *result, vms__chunk chunk);
 
 void outcome_clear(outcome *result);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(outcome, outcome_clear)

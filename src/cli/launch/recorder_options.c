@@ -27,6 +27,9 @@ const recorder_option recorder_options[] = {
     {"force", NULL, "With attach: record even what leaves the process slower", NULL},
     {"max-nodes", "N", "Call paths per process (4194304)", NULL},
     {"max-depth", "N", "Frames per call path (200000)", NULL},
+    {"label", "KEY=VALUE", "Stored in the profile, and sent with it; may repeat", "\n"},
+    {"rotate", "SECONDS", NULL, NULL},
+    {"rotate-from", "NANOSECONDS", NULL, NULL},
     {"append", NULL, "Add to an existing profile", NULL},
     {0}};
 
@@ -39,9 +42,11 @@ static struct {
 
 const GOptionEntry *recorder_options_entries(void) {
     static GOptionEntry entries[OPTION_COUNT + 1];
-    for (size_t i = 0; i < OPTION_COUNT; i++) {
+    for (size_t i = 0, count = 0; i < OPTION_COUNT; i++) {
         const recorder_option *option = &recorder_options[i];
-        entries[i] = (GOptionEntry){
+        if (!option->help)
+            continue;
+        entries[count++] = (GOptionEntry){
             .long_name = option->name,
             .arg = option->placeholder ? G_OPTION_ARG_FILENAME_ARRAY : G_OPTION_ARG_NONE,
             .arg_data = option->placeholder ? (void *)&given[i].values : (void *)&given[i].is_on,
@@ -51,10 +56,21 @@ const GOptionEntry *recorder_options_entries(void) {
     return entries;
 }
 
-char *recorder_option_value(const char *name) {
+static size_t index_of(const char *name) {
     size_t i = 0;
     while (strcmp(recorder_options[i].name, name) != 0)
         i++;
+    return i;
+}
+
+void recorder_option_set(const char *name, const char *value) {
+    size_t i = index_of(name);
+    g_strfreev(given[i].values);
+    given[i].values = g_strdupv((char *[]){(char *)value, NULL});
+}
+
+char *recorder_option_value(const char *name) {
+    size_t i = index_of(name);
     char **values = given[i].values;
     if (!values)
         return given[i].is_on ? g_strdup("1") : NULL;

@@ -122,6 +122,14 @@ void vms__counters_begin(void) {
     vms__registry_unlock();
 }
 
+void vms__counters_repeat(void) {
+    vms__registry_lock();
+    for (counter_group *group = counter_groups; group; group = group->next)
+        for (counter_entry *entry = group->entries; entry; entry = entry->next)
+            entry->announced = false;
+    vms__registry_unlock();
+}
+
 void vms__counter_row(vms__encoder *encoder, uint64_t amount, const char *group, const char *name,
                       const char *description, const char *unit) {
     vms__row_begin(encoder);

@@ -7,6 +7,9 @@
 /* Starts a stream: what has been counted so far is left out of it. */
 void vms__counters_begin(void);
 
+/* Makes a new stream list every counter, and go on from the values that the last one had. */
+void vms__counters_repeat(void);
+
 /* Writes what was added since the last call. */
 void vms__counters_write(vms__encoder *encoder);
 

@@ -53,6 +53,16 @@ void vms__census_now(vms__live *live, vms__census_reason reason) {
     vms__spin_unlock(&live->lock);
 }
 
+void vms__peak_restart(vms__live *live) {
+    vms__spin_lock(&live->lock);
+    if (live->open) {
+        vms__live_drain(live);
+        vms__mark_peak(live);
+        live->peak.written_bytes = 0;
+    }
+    vms__spin_unlock(&live->lock);
+}
+
 /* What waits to be written, once it has been taken out of the table. */
 typedef struct live_backlog {
     vms__census *censuses;

@@ -16,4 +16,7 @@ void vms__census_now(vms__live *live, vms__census_reason reason);
 void vms__census_write(vms__live *live, vms__encoder *encoder, uint64_t origin_ns,
                        uint64_t *last_id);
 
+/* Makes the present the peak so far, for a stream that rotation has begun. Takes the lock. */
+void vms__peak_restart(vms__live *live);
+
 #endif

@@ -93,7 +93,7 @@ void vms__collections_write(vms_recording *recording, vms__encoder *encoder) {
         /* VMS_UNKNOWN plus one is 0, which is how the format says "unavailable". */
         const vms_gc *gc = &rows[i].gc;
         VMS__ROW(encoder, gc->seq, rows[i].thread, gc->flags, gc->cause,
-                 vms__since(recording->start_ns, gc->start_ns), gc->duration_ns + 1,
+                 vms__since(recording->writer.origin_ns, gc->start_ns), gc->duration_ns + 1,
                  gc->max_pause_ns + 1, gc->generation + 1, gc->cleared_bytes + 1,
                  gc->retained_bytes + 1, gc->promoted_bytes + 1, gc->promoted_outside_bytes + 1,
                  gc->old_roots + 1, gc->stolen_roots + 1, gc->cleared_objects + 1,

@@ -95,6 +95,14 @@ void vms__notes_inherit(vms__notes *notes) {
     vms__registry_unlock();
 }
 
+void vms__notes_repeat(vms__notes *notes) {
+    vms__registry_lock();
+    for (size_t i = 0; i < notes->count; i++)
+        if (notes->entries[i].type != VMS__CHUNK_LOSSES)
+            notes->entries[i].unwritten = 1;
+    vms__registry_unlock();
+}
+
 static void write_notes_of_type(vms__notes *notes, vms__encoder *encoder, vms__chunk_type type) {
     vms__chunk_begin(encoder, type);
     for (size_t i = 0; i < notes->count; i++) {

@@ -50,6 +50,9 @@ void vms__notes_add_error(vms__notes *notes, vms_features topic, const char *tex
 /* For a forked child's stream: it repeats the notes and meta rows, and has no losses. */
 void vms__notes_inherit(vms__notes *notes);
 
+/* Makes all but the losses due again, for the next stream of the same process. */
+void vms__notes_repeat(vms__notes *notes);
+
 void vms__notes_write(vms__notes *notes, vms__encoder *encoder);
 void vms__notes_free(vms__notes *notes);
 

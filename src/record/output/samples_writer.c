@@ -64,7 +64,7 @@ void vms__stretches_write(const vms_thread *thread, vms__encoder *encoder,
         vms__chunk_mark_head(encoder);
         for (; i < list->count && !vms__chunk_is_large(encoder); i++)
             if (list->all[i].spot.node)
-                write_stretch(encoder, &list->all[i], thread->recording->start_ns, &before);
+                write_stretch(encoder, &list->all[i], thread->recording->writer.origin_ns, &before);
         vms__chunk_end(encoder, false);
     }
 }

@@ -30,7 +30,7 @@ static void add_stretches_to_totals(vms_thread *thread, const vms__stretches *li
 }
 
 static void write_description(vms_thread *thread, vms__encoder *encoder, bool again) {
-    uint64_t origin = thread->recording->start_ns;
+    uint64_t origin = thread->recording->writer.origin_ns;
     pthread_mutex_lock(&thread->lock);
     if (!thread->described || again) {
         vms__chunk_begin(encoder, VMS__CHUNK_THREADS);
@@ -60,7 +60,7 @@ static void write_new_nodes(vms_thread *thread, vms__encoder *encoder, uint32_t 
                 block = block->next;
             uint32_t key = block->nodes[id - block->first_id].key;
             const vms__figures *figures = &block->figures[id - block->first_id];
-            uint64_t first_ns = vms__since(thread->recording->start_ns, figures->first_ns);
+            uint64_t first_ns = vms__since(thread->recording->writer.origin_ns, figures->first_ns);
             VMS__ROW(encoder, id - vms__node_id(figures->parent), VMS__KEY_FN(key),
                      VMS__KEY_TIER(key), vms__zigzag(first_ns - previous_ns));
             previous_ns = first_ns;
@@ -103,6 +103,11 @@ static bool write_node_metrics(vms_thread *thread, vms__encoder *encoder, const 
 static vms_duration time_without_a_spot(const vms_thread *thread, vms_duration unnamed) {
     if (has_exact_times(thread) || vms__is_outside(thread->sample_base))
         return (vms_duration){0, 0};
+    /* Samples that have no name yet go into the next stream. */
+    if (thread->recording->writer.is_closing) {
+        vms_duration left = thread->closing_unsampled;
+        return (vms_duration){vms__max(left.wall_ns, left.cpu_ns), left.cpu_ns};
+    }
     uint64_t cpu_ns = thread->unsampled.cpu_ns + unnamed.cpu_ns;
     return (vms_duration){vms__max(thread->unsampled.wall_ns + unnamed.wall_ns, cpu_ns), cpu_ns};
 }
@@ -180,6 +185,13 @@ static void write_details(vms_thread *thread, vms__encoder *encoder, vms__detail
     }
 }
 
+void vms__thread_write_paths(vms_thread *thread, vms__encoder *encoder) {
+    thread->written_nodes = 1;
+    thread->written_places = 0;
+    write_new_nodes(thread, encoder, thread->tree.count);
+    vms__places_write(thread, encoder, thread->places.count);
+}
+
 void vms__thread_write(vms_thread *thread, vms__encoder *encoder) {
     /* Nodes are counted last, so that nothing refers to one that is not written. */
     vms__detail_walk events = vms__details_walk(&thread->events);
@@ -197,6 +209,7 @@ void vms__thread_write(vms_thread *thread, vms__encoder *encoder) {
     if (was_dropped) {
         thread->written_nodes = 1;
         thread->written_places = 0;
+        thread->written_unsampled = (vms_duration){0, 0};
     }
     write_description(thread, encoder, was_dropped);
     write_new_nodes(thread, encoder, node_count);

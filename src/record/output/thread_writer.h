@@ -7,4 +7,7 @@
  * writer's lock. */
 void vms__thread_write(vms_thread *thread, vms__encoder *encoder);
 
+/* Encodes all the nodes and places of a thread that has ended. Needs the same lock. */
+void vms__thread_write_paths(vms_thread *thread, vms__encoder *encoder);
+
 #endif

@@ -17,6 +17,7 @@
 #include "record/heap/live_accounts.h"
 #include "record/names/names.h"
 #include "record/names/sources.h"
+#include "record/output/departed.h"
 #include "record/output/disk_work.h"
 #include "record/output/tasks_writer.h"
 #include "record/output/thread_writer.h"
@@ -25,20 +26,22 @@
 #include "record/sampling/naming.h"
 #include "record/sampling/ticks.h"
 #include "record/sampling/weighing.h"
+#include "record/tasks/regions.h"
 #include "record/tasks/task.h"
 #include "record/trace/trace_writer.h"
 #include "record/tree/calibrate.h"
 
-static void write_stream_chunk(vms_recording *recording, uint64_t parent_stream) {
-    vms__sink *sink = &recording->writer.sink;
+static void write_stream_chunk(vms_recording *recording) {
+    vms__writer *writer = &recording->writer;
+    vms__sink *sink = &writer->sink;
     char command[VMS__LONGEST_COMMAND], directory[PATH_MAX];
     size_t command_size = vms__command_line(command, sizeof command);
     bool exact = recording->exact_clock && (recording->features & VMS_RECORD_CALLS);
     vms__chunk_begin(&sink->encoder, VMS__CHUNK_STREAM);
     vms__row_begin(&sink->encoder);
     VMS__NUMBERS(&sink->encoder, sink->run_id, (uint64_t)getpid(), (uint64_t)getppid(),
-                 parent_stream, vms__realtime_ns(), recording->start_ns, recording->features,
-                 recording->host.supported,
+                 writer->parent_stream, vms__realtime_ns() - (vms_now_ns() - writer->origin_ns),
+                 writer->origin_ns, recording->features, recording->host.supported,
                  (recording->host.flags & 0xffff) | (exact ? VMS__STREAM_EXACT_CLOCK : 0) |
                      (recording->is_sampled ? VMS__STREAM_STATES : 0),
                  vms_setting_of(recording, VMS_SETTING_RATE),
@@ -47,6 +50,7 @@ static void write_stream_chunk(vms_recording *recording, uint64_t parent_stream)
     vms__row_command(&sink->encoder, command, command_size);
     vms__row_text(&sink->encoder, getcwd(directory, sizeof directory));
     vms__row_text(&sink->encoder, VMS_VERSION);
+    VMS__NUMBERS(&sink->encoder, writer->first_stream);
     vms__row_end(&sink->encoder);
     vms__chunk_end(&sink->encoder, true);
 }
@@ -59,10 +63,14 @@ void vms__writer_begin(vms_recording *recording, uint64_t parent_stream) {
     recording->start_ns = recording->paused_since = writer->interval_start_ns = vms_now_ns();
     writer->process_cpu_ns = vms__process_cpu_ns();
     vms__cpu_split_start(recording);
+    writer->origin_ns = recording->start_ns;
+    writer->parent_stream = parent_stream;
+    writer->first_stream = 0;
+    vms__departed_forget(writer);
     writer->ended = false;
     *encoder = (vms__encoder){
         .bytes = encoder->bytes, .capacity = encoder->capacity, .stream = vms__random_id()};
-    write_stream_chunk(recording, parent_stream);
+    write_stream_chunk(recording);
     vms__tasks_begin(recording, encoder->stream);
     vms__sink_begin(&writer->sink);
     vms__resident_bytes_open(&writer->memory_source);
@@ -119,6 +127,7 @@ static void free_threads(vms_thread *threads) {
         /* After a fork, another OS thread may have been halfway through changing it. */
         if (!vms__thread_is_in_stream(thread))
             continue;
+        vms__departed_keep(thread);
         if (thread->live)
             orphan_origins(thread);
         VMS__ADD(thread->recording->node_count, VMS__BUILTIN_NODES - (uint64_t)thread->tree.count);
@@ -141,12 +150,13 @@ static void write_interval(vms_recording *recording, uint64_t resident_bytes) {
     if (record_bytes <= writer->earlier_record_bytes)
         record_bytes = VMS_UNKNOWN;
     vms__chunk_begin(encoder, VMS__CHUNK_INTERVAL);
-    VMS__ROW(encoder, writer->interval_start_ns - recording->start_ns, now - recording->start_ns,
-             vms__since(writer->process_cpu_ns, cpu_ns), resident_bytes + 1,
-             VMS__PEEK(recording->heap_bytes) + 1, recording->ticks, recording->paused_ns,
-             writer->costs_ps[VMS_COST_SCRIPT_CALL], writer->costs_ps[VMS_COST_NATIVE_CALL],
-             writer->costs_ps[VMS_COST_ALLOCATION], profiler_cpu_ns + 1, other_cpu_ns + 1,
-             record_bytes + 1, VMS__PEEK(recording->jit_kinds) + 1);
+    VMS__ROW(encoder, writer->interval_start_ns - recording->writer.origin_ns,
+             now - recording->writer.origin_ns, vms__since(writer->process_cpu_ns, cpu_ns),
+             resident_bytes + 1, VMS__PEEK(recording->heap_bytes) + 1, recording->ticks,
+             recording->paused_ns, writer->costs_ps[VMS_COST_SCRIPT_CALL],
+             writer->costs_ps[VMS_COST_NATIVE_CALL], writer->costs_ps[VMS_COST_ALLOCATION],
+             profiler_cpu_ns + 1, other_cpu_ns + 1, record_bytes + 1,
+             VMS__PEEK(recording->jit_kinds) + 1);
     vms__chunk_end(encoder, true);
     writer->interval_start_ns = recording->paused_since = now;
     writer->process_cpu_ns = cpu_ns;
@@ -174,6 +184,20 @@ static void write_names(vms_recording *recording) {
     vms__names_write(&writer->sink.encoder);
 }
 
+/* Needs the roster. Time that still waits for a sample stays in the stream that is ending, and the
+ * next one must not deal it out again. */
+static void close_accounts(vms_recording *recording) {
+    for (vms_thread *thread = recording->threads; thread; thread = thread->next) {
+        pthread_mutex_lock(&thread->lock);
+        thread->closing_unsampled = thread->unsampled;
+        thread->unsampled = (vms_duration){0, 0};
+        pthread_mutex_unlock(&thread->lock);
+    }
+    pthread_mutex_lock(&recording->tasks.lock);
+    vms__slowest_forget(&recording->tasks);
+    pthread_mutex_unlock(&recording->tasks.lock);
+}
+
 /* The last frees no thread, which would take the malloc lock of the one that began it. */
 static void encode_update(vms_recording *recording, bool is_last) {
     vms__writer *writer = &recording->writer;
@@ -184,10 +208,12 @@ static void encode_update(vms_recording *recording, bool is_last) {
     for (vms_thread *thread = recording->threads; thread; thread = thread->next)
         if (vms__thread_is_sampled(thread))
             vms__name_samples(thread, VMS__NAME_OVERDUE);
-    vms__weigh_all(recording, is_last);
+    vms__weigh_all(recording, is_last || writer->is_closing);
     vms__interrupts_check(recording);
     write_interval(recording, resident_bytes);
     vms__task_news task_news = vms__tasks_take_news(recording);
+    if (writer->is_closing)
+        close_accounts(recording);
     vms_thread *released = is_last ? NULL : unlink_released_threads(recording);
     vms_thread *running = recording->threads;
     pthread_mutex_unlock(&recording->roster);
@@ -195,11 +221,11 @@ static void encode_update(vms_recording *recording, bool is_last) {
     /* Names come first for the sake of a file that is cut short, and last to catch the newest. */
     write_names(recording);
     if (recording->features & VMS_RECORD_LIVE)
-        vms__census_write(&recording->live, encoder, recording->start_ns, &writer->last_census);
+        vms__census_write(&recording->live, encoder, writer->origin_ns, &writer->last_census);
     write_threads(recording, running);
     write_threads(recording, released);
     free_threads(released);
-    vms__task_news_write(&task_news, encoder, recording->start_ns);
+    vms__task_news_write(&task_news, encoder, writer->origin_ns);
     vms__task_news_free(&task_news);
     vms__collections_write(recording, encoder);
     vms__counters_write(encoder);
@@ -238,11 +264,52 @@ void vms__writer_drain_trace(vms_recording *recording) {
     vms__masking_unlock(&writer->lock);
 }
 
-static void encode_end(vms_recording *recording, vms__end_reason reason, int signal_number) {
+static void encode_end(vms_recording *recording, uint64_t moment, vms__end_reason reason,
+                       int signal_number) {
     vms__encoder *encoder = &recording->writer.sink.encoder;
     vms__chunk_begin(encoder, VMS__CHUNK_END);
-    VMS__ROW(encoder, vms_now_ns() - recording->start_ns, reason, (uint64_t)signal_number);
+    VMS__ROW(encoder, moment - recording->writer.origin_ns, reason, (uint64_t)signal_number);
     vms__chunk_end(encoder, true);
+}
+
+static void begin_next_stream(vms_recording *recording) {
+    vms__writer *writer = &recording->writer;
+    vms__encoder *encoder = &writer->sink.encoder;
+    if (!writer->first_stream)
+        writer->first_stream = encoder->stream;
+    encoder->stream = vms__random_id();
+    encoder->sequence = 0;
+    writer->origin_ns = writer->interval_start_ns;
+    writer->last_census = 0;
+    writer->earlier_record_bytes = vms__record_resident_bytes();
+    writer->sink.drops++;
+    write_stream_chunk(recording);
+    vms__peak_restart(&recording->live);
+    vms__departed_write(recording, encoder);
+    vms__counters_repeat();
+    if (recording->features & VMS_RECORD_TYPES)
+        vms__sites_begin(encoder);
+    vms__notes_repeat(&recording->notes);
+    vms__notes_write(&recording->notes, encoder);
+}
+
+uint64_t vms__writer_rotate(vms_recording *recording) {
+    vms__writer *writer = &recording->writer;
+    vms__masking_lock(&writer->lock);
+    uint64_t moment = vms_now_ns();
+    if (!writer->ended) {
+        if (!vms_is_paused(recording))
+            vms__census_now(&recording->live, VMS__CENSUS_TIMER);
+        writer->is_closing = true;
+        encode_update(recording, false);
+        writer->is_closing = false;
+        moment = writer->interval_start_ns;
+        encode_end(recording, moment, VMS__END_STOP, 0);
+        begin_next_stream(recording);
+    }
+    vms__sink_write(&writer->sink);
+    vms__masking_unlock(&writer->lock);
+    return moment;
 }
 
 void vms__writer_mark_end(vms_recording *recording, vms__end_reason reason, int signal_number) {
@@ -250,7 +317,7 @@ void vms__writer_mark_end(vms_recording *recording, vms__end_reason reason, int 
     vms__masking_lock(&writer->lock);
     if (!writer->ended) {
         encode_update(recording, true);
-        encode_end(recording, reason, signal_number);
+        encode_end(recording, vms_now_ns(), reason, signal_number);
         if (vms__sink_write(&writer->sink) != VMS_OK)
             vms__sink_write(&writer->sink);
     }
@@ -263,7 +330,7 @@ vms_status vms__writer_end(vms_recording *recording) {
     encode_update(recording, true);
     if (recording->features & VMS_RECORD_TYPES)
         vms__sites_end();
-    encode_end(recording, VMS__END_STOP, 0);
+    encode_end(recording, vms_now_ns(), VMS__END_STOP, 0);
     writer->ended = true;
     vms__file_close(&writer->memory_source);
     vms__file_close(&writer->ring);
@@ -288,6 +355,7 @@ void vms__writer_free_threads(vms_recording *recording) {
 }
 
 void vms__writer_free(vms__writer *writer) {
+    vms__departed_forget(writer);
     vms__sink_free(&writer->sink);
     vms__file_close(&writer->memory_source);
     vms__file_close(&writer->ring);

@@ -10,6 +10,10 @@ void vms__writer_begin(vms_recording *recording, uint64_t parent_stream);
 /* Writes all that has changed, and frees the threads that had ended. */
 vms_status vms__writer_update(vms_recording *recording);
 
+/* Ends the stream with an update, and begins one that needs nothing from it. Gives the moment at
+ * which the two meet. */
+uint64_t vms__writer_rotate(vms_recording *recording);
+
 /* Writes only the trace's finished buffers. */
 void vms__writer_drain_trace(vms_recording *recording);
 

@@ -49,6 +49,8 @@ static void disown_busy_state(vms_recording *recording) {
         writer->sink.encoder = (vms__encoder){.stream = writer->sink.encoder.stream};
         writer->ring_encoder = (vms__encoder){0};
         writer->memory_source = writer->ring = (vms__file){0};
+        writer->departed = NULL;
+        writer->is_closing = false;
         writer->totals = NULL;
         writer->total_capacity = 0;
         writer->stretches = (vms__stretches){0};

@@ -8,6 +8,7 @@
 #include "base/support.h"
 #include "os/clock.h"
 #include "os/errno_guard.h"
+#include "record/session/labels.h"
 #include "record/session/option_values.h"
 
 typedef struct option_row {
@@ -29,6 +30,7 @@ static const option_row option_rows[] = {
     {"skip", VMS__SKIP, NULL, 0, 0, "a pattern"},
     {"filter-log", VMS__FILTER_LOG, NULL, 0, 0, "a path"},
     {"thread", VMS__THREAD_PATTERN, NULL, 0, 0, "a pattern"},
+    {"label", VMS__LABELS, NULL, 0, 0, "KEY=VALUE"},
     {"append", OPTION_AT(append), vms__parse_switch, 0, 1, "0 or 1"},
     {"record", OPTION_AT(features), vms__parse_features, 1, VMS_RECORD_ALL,
      "a list of calls, samples, alloc, live, gc, jit, types, locks, native and trace"},
@@ -36,6 +38,9 @@ static const option_row option_rows[] = {
     {"rate", OPTION_AT(rate), vms__parse_count, 1, 10000, "a whole number from 1 to 10000"},
     {"flush", OPTION_AT(flush_ns), vms__parse_seconds, VMS__MILLISECOND, OPTION_DAY,
      "seconds, from 0.001 to 86400"},
+    {"rotate", OPTION_AT(rotate_ns), vms__parse_seconds, VMS__SECOND, OPTION_DAY,
+     "seconds, from 1 to 86400"},
+    {"rotate-from", OPTION_AT(rotate_from_ns), vms__parse_count, 0, UINT64_MAX, "nanoseconds"},
     {"paused", OPTION_AT(paused), vms__parse_switch, 0, 1, "0 or 1"},
     {"signal", OPTION_AT(signal), vms__parse_signal, 1, 64,
      "USR1, USR2, HUP, INT, QUIT, TERM, ALRM, WINCH or PWR"},
@@ -118,9 +123,15 @@ vms_status vms_options_set(vms_options *options, const char *name, const char *v
         row++;
     if (!row->name)
         return vms__fail(VMS_INVALID, "unknown option '%s'", name);
+    if (row->place == VMS__LABELS && !row->parse && !vms__labels_are_valid(value))
+        return vms__fail(VMS_INVALID,
+                         "label takes KEY=VALUE, with a KEY of letters, digits, dots and "
+                         "underscores that starts with a letter or an underscore, not '%s'",
+                         value);
     if (!row->parse && value[0])
         return set_option_text(&options->texts[row->place], value,
-                               row->place == VMS__ONLY || row->place == VMS__SKIP);
+                               row->place == VMS__ONLY || row->place == VMS__SKIP ||
+                                   row->place == VMS__LABELS);
     uint64_t number;
     if (!row->parse || !row->parse(value, &number) || number < row->least || number > row->most)
         return vms__fail(VMS_INVALID, "%s takes %s, not '%s'", row->name, row->expected, value);

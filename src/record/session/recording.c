@@ -22,6 +22,7 @@
 #include "record/session/endings.h"
 #include "record/session/exit.h"
 #include "record/session/fork.h"
+#include "record/session/labels.h"
 #include "record/session/pause_signal.h"
 #include "record/session/service.h"
 #include "record/tasks/task.h"
@@ -190,6 +191,9 @@ static vms_status prepare_recording(vms_recording *recording) {
         options->alloc_rate = 0;
     if (options->trace_ring && !options->texts[VMS__OUTPUT])
         return vms__fail(VMS_INVALID, "trace-ring needs an output");
+    if (options->rotate_ns && (features & VMS_RECORD_TRACE))
+        return vms__fail(VMS_INVALID, "a trace cannot be rotated");
+    vms__labels_store(recording, options->texts[VMS__LABELS]);
     if ((features & VMS_RECORD_LIVE) &&
         !vms__live_open(&recording->live, options->alloc_rate, recording->host.flags))
         return vms__fail(VMS_NO_MEMORY, "out of memory");

@@ -104,6 +104,7 @@ static void *keep_ticking(void *context) {
 typedef struct service_schedule {
     uint64_t update;
     uint64_t census;
+    uint64_t rotation;
     uint64_t last_thread_check;
 } service_schedule;
 
@@ -113,6 +114,14 @@ static uint64_t next_update_after(const vms_recording *recording, uint64_t now) 
     uint64_t age = vms__max(now - recording->start_ns, FIRST_UPDATE_NS);
     interval -= vms__min(interval / 20, FIRST_UPDATE_NS);
     return now + (age < VMS__SECOND ? vms__min(age, interval) : interval);
+}
+
+static uint64_t next_rotation_after(const vms_options *options, uint64_t moment) {
+    if (!options->rotate_ns)
+        return UINT64_MAX;
+    /* A process in another time namespace may have a clock that is behind the command's. */
+    uint64_t phase = options->rotate_from_ns % options->rotate_ns;
+    return moment + options->rotate_ns - (moment + options->rotate_ns - phase) % options->rotate_ns;
 }
 
 static bool has_file(vms_recording *recording) {
@@ -133,7 +142,8 @@ static void do_what_is_due(vms_recording *recording, service_schedule *next) {
         next->census = now + recording->options->census_ns;
         update = true;
     }
-    if (now >= next->update) {
+    bool rotates = now >= next->rotation;
+    if (now >= next->update || rotates) {
         if (recording->host.on_flush) {
             pthread_mutex_lock(&service->callbacks);
             recording->host.on_flush(recording->host.context);
@@ -143,7 +153,9 @@ static void do_what_is_due(vms_recording *recording, service_schedule *next) {
         /* Without a file, each update would only make the profile in memory larger. */
         update |= has_file(recording);
     }
-    if (update)
+    if (rotates)
+        next->rotation = next_rotation_after(recording->options, vms__writer_rotate(recording));
+    else if (update)
         vms__writer_update(recording);
     if (VMS__TAKE(service->trace_waiting))
         vms__writer_drain_trace(recording);
@@ -164,7 +176,7 @@ static void *keep_writing(void *context) {
     vms__service *service = &recording->service;
     vms__own_thread_begin(recording, &service->writer);
     service_schedule next = {service->next_update_ns, service->next_census_ns,
-                             vms_now_ns() + LAST_THREAD_CHECK_NS};
+                             service->next_rotation_ns, vms_now_ns() + LAST_THREAD_CHECK_NS};
     for (;;) {
         uint32_t rung = VMS__ACQUIRE(writer_bell);
         if (VMS__ACQUIRE(service->quit))
@@ -178,11 +190,12 @@ static void *keep_writing(void *context) {
             break;
         do_what_is_due(recording, &next);
         wake = vms__min(wake, vms__attachment_follow(recording));
-        wake = vms__min(wake, vms__min(next.update, next.census));
+        wake = vms__min(wake, vms__min(next.update, vms__min(next.census, next.rotation)));
         vms__bell_wait(&writer_bell, rung, vms__min(wake, next.last_thread_check));
     }
     service->next_update_ns = next.update;
     service->next_census_ns = next.census;
+    service->next_rotation_ns = next.rotation;
     vms__own_thread_end(recording, &service->writer);
     return NULL;
 }
@@ -196,6 +209,7 @@ void vms__service_start(vms_recording *recording) {
             recording->features & VMS_RECORD_LIVE ? recording->options->census_ns : 0;
         service->next_update_ns = next_update_after(recording, recording->start_ns);
         service->next_census_ns = census_ns ? recording->start_ns + census_ns : UINT64_MAX;
+        service->next_rotation_ns = next_rotation_after(recording->options, recording->start_ns);
     }
     service->quit = 0;
     vms__exit_set_writer(true);
