@@ -7,7 +7,8 @@
 #include "read/text.h"
 
 #define FORMATS(ROW)                                                                               \
-    ROW(pprof) ROW(speedscope) ROW(callgrind) ROW(folded) ROW(chrome) ROW(pstats) ROW(sqlite)
+    ROW(pprof)                                                                                     \
+    ROW(otlp) ROW(speedscope) ROW(callgrind) ROW(folded) ROW(chrome) ROW(pstats) ROW(sqlite)
 
 #define DECLARE(name) extern const export_format name##_format;
 #define ADDRESS(name) &name##_format,
