@@ -1,5 +1,7 @@
 #include "analyze/diff_unlike.h"
 
+#include "analyze/overview.h"
+
 static void remark_on_features(GPtrArray *remarks, const model *having, const model *lacking) {
     g_autoptr(GString) names = g_string_new(NULL);
     for (vms_features flag = 1; flag & VMS_RECORD_ALL; flag <<= 1)
@@ -11,10 +13,22 @@ static void remark_on_features(GPtrArray *remarks, const model *having, const mo
                                      having->path, names->str));
 }
 
+/* A service does more in a longer stretch, which is no change in the service. */
+static void remark_on_lengths(GPtrArray *remarks, const model *old, const model *new) {
+    double before = (double)overview_recorded_ns(old) / 1e9;
+    double after = (double)overview_recorded_ns(new) / 1e9;
+    if (MAX(before, after) > 1.05 * MIN(before, after))
+        g_ptr_array_add(remarks, g_strdup_printf("the stretches hold %.1f s and %.1f s of "
+                                                 "recording, so their totals differ for that alone",
+                                                 before, after));
+}
+
 GPtrArray *diff_unlikeness(const model *old_profile, const model *new_profile,
                            const diff_options *options) {
     GPtrArray *remarks = g_ptr_array_new_with_free_func(g_free);
-    if (old_profile->run_count != new_profile->run_count && !options->per_run)
+    if (old_profile->on_clock && new_profile->on_clock)
+        remark_on_lengths(remarks, old_profile, new_profile);
+    else if (old_profile->run_count != new_profile->run_count && !options->per_run)
         g_ptr_array_add(
             remarks,
             g_strdup_printf("the profiles hold %u and %u runs; --per-run compares their means",

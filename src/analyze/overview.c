@@ -3,24 +3,20 @@
 #include <string.h>
 
 #include "analyze/startup.h"
+#include "read/clock_time.h"
 #include "read/rows.h"
 
 /* A thread is idle if it waited for work this many times as long as it did anything. */
 enum { IDLE_RATIO = 10 };
 
-typedef struct time_span {
-    uint64_t start_ns;
-    uint64_t end_ns;
-} time_span;
-
 static int by_start(const void *a, const void *b, G_GNUC_UNUSED void *context) {
-    return order_of(((const time_span *)a)->start_ns, ((const time_span *)b)->start_ns);
+    return order_of(((const model_span *)a)->start_ns, ((const model_span *)b)->start_ns);
 }
 
 static uint64_t covered_ns(row_set *spans) {
     rows_sort(spans, by_start);
     uint64_t covered = 0, reached = 0;
-    ROWS_EACH(const time_span, span, spans) {
+    ROWS_EACH(const model_span, span, spans) {
         reached = MAX(reached, span->start_ns);
         covered += MAX(reached, span->end_ns) - reached;
         reached = MAX(reached, span->end_ns);
@@ -28,25 +24,47 @@ static uint64_t covered_ns(row_set *spans) {
     return covered;
 }
 
+/* What the spans cover, outside the gaps of a folder. */
+static uint64_t recorded_ns(const model *profile, row_set *spans) {
+    uint64_t gaps_ns = 0;
+    for (uint32_t i = 0; i < profile->gap_count; i++) {
+        rows_put(spans, &profile->gaps[i]);
+        gaps_ns += profile->gaps[i].end_ns - profile->gaps[i].start_ns;
+    }
+    return covered_ns(spans) - gaps_ns;
+}
+
+uint64_t overview_recorded_ns(const model *profile) {
+    g_auto(row_set) spans = ROWS(model_span, NULL);
+    uint64_t from_ns = profile->filter.from_ns;
+    rows_put(&spans, &(model_span){from_ns, from_ns + profile->duration_ns});
+    return recorded_ns(profile, &spans);
+}
+
+char *overview_clock_stretch(const model *profile) {
+    uint64_t from_ns = profile->realtime_ns + profile->filter.from_ns;
+    return profile->on_clock ? clock_stretch_text(from_ns, from_ns + profile->duration_ns) : NULL;
+}
+
 static uint64_t lifetimes_ns(const model *profile) {
     const model_filter *filter = &profile->filter;
-    g_auto(row_set) spans = ROWS(time_span, NULL);
+    g_auto(row_set) spans = ROWS(model_span, NULL);
     for (uint32_t i = 0; i < profile->thread_count; i++) {
         const model_thread *thread = &profile->threads[i];
         const model_process *process = &profile->processes[thread->process];
         uint64_t start_ns = filter_clamp(filter, process->start_ns);
-        time_span life = {start_ns, start_ns + process->duration_ns};
+        model_span life = {start_ns, start_ns + process->duration_ns};
         if (filter->thread)
-            life = (time_span){MAX(start_ns, thread->start_ns), MIN(life.end_ns, thread->end_ns)};
+            life = (model_span){MAX(start_ns, thread->start_ns), MIN(life.end_ns, thread->end_ns)};
         rows_put(&spans, &life);
     }
-    return covered_ns(&spans);
+    return recorded_ns(profile, &spans);
 }
 
 uint64_t overview_elapsed_ns(const model *profile) {
     const model_filter *filter = &profile->filter;
     uint64_t alive_ns =
-        filter->thread || filter->process ? lifetimes_ns(profile) : profile->duration_ns;
+        filter->thread || filter->process ? lifetimes_ns(profile) : overview_recorded_ns(profile);
     if (!filter_chooses_paths(filter) && !filter->states)
         return alive_ns;
     /* A sample's moment is rounded, so those of one thread overlap a little. What each thread has
@@ -55,11 +73,11 @@ uint64_t overview_elapsed_ns(const model *profile) {
     uint64_t longest_ns = 0, momentless_ns = wall->sum;
     for (uint32_t i = 0; i < profile->thread_count; i++)
         longest_ns = MAX(longest_ns, wall->node_total[profile->threads[i].root]);
-    g_auto(row_set) spans = ROWS(time_span, NULL);
+    g_auto(row_set) spans = ROWS(model_span, NULL);
     for (uint32_t i = 0; i < profile->sample_count; i++) {
         const model_sample *sample = &profile->samples[i];
         if (sample->raw_wall_ns)
-            rows_put(&spans, &(time_span){sample->start_ns, sample->end_ns});
+            rows_put(&spans, &(model_span){sample->start_ns, sample->end_ns});
         momentless_ns -= MIN(momentless_ns, sample->raw_wall_ns);
     }
     uint64_t active_ns = covered_ns(&spans) + momentless_ns;
@@ -95,7 +113,7 @@ resident_peak overview_resident_peak(const model *profile) {
     g_auto(row_set) steps = ROWS(memory_step, NULL);
     for (uint32_t i = 0; i < profile->interval_count; i++) {
         const model_interval *each = &profile->intervals[i];
-        uint64_t run = profile->processes[each->process].run;
+        uint64_t run = profile->on_clock ? 0 : profile->processes[each->process].run;
         if (each->peak_rss_bytes != MODEL_UNKNOWN)
             peak.largest_bytes = MAX(peak.largest_bytes, each->peak_rss_bytes);
         if (each->rss_bytes == MODEL_UNKNOWN || !each->duration_ns)
@@ -155,8 +173,11 @@ static void add_option(GString *options, const char *name, const char *value) {
     g_string_append_printf(options, " --%s %s", name, is_plain ? value : quoted);
 }
 
-static void add_moment(GString *options, const char *name, uint64_t ns) {
-    if (ns)
+static void add_moment(GString *options, const model *profile, const char *name, uint64_t ns) {
+    if (ns && profile->on_clock) {
+        g_autofree char *time = clock_time_text(profile->realtime_ns + ns, true);
+        add_option(options, name, time);
+    } else if (ns)
         g_string_append_printf(options, " --%s %.15gs", name, (double)ns / 1e9);
 }
 
@@ -168,8 +189,8 @@ char *overview_filters(const model *profile) {
     add_option(options, "region", filter->region);
     add_option(options, "focus", filter->focus);
     add_option(options, "stage", model_stage_name(filter->stage));
-    add_moment(options, "from", filter->from_ns);
-    add_moment(options, "to", filter->to_ns);
+    add_moment(options, profile, "from", filter->from_ns);
+    add_moment(options, profile, "to", filter->to_ns);
     const char *lead = " --state ";
     for (uint32_t state = 0; filter->states && state < MODEL_STATE_UNKNOWN; state++)
         if (filter_keeps_state(filter, state)) {

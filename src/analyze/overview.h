@@ -32,4 +32,10 @@ idle_summary overview_idleness(const model *profile);
 /* The active filters as options that can be pasted, or NULL for none. For g_free. */
 char *overview_filters(const model *profile);
 
+/* The length of the filter's stretch, less the gaps of a folder. */
+uint64_t overview_recorded_ns(const model *profile);
+
+/* That stretch in clock times, for g_free; or NULL for a profile that is not `on_clock`. */
+char *overview_clock_stretch(const model *profile);
+
 #endif

@@ -10,6 +10,7 @@
 #include "cli/metric_option.h"
 #include "cli/output.h"
 #include "cli/progress.h"
+#include "cli/stretch_option.h"
 #include "cli/terminal.h"
 #include "html/html.h"
 
@@ -17,6 +18,7 @@ static char **metric_names;
 static char **gate_texts;
 static char *drift_text;
 static char *html_name;
+static char *baseline;
 static int row_limit = 20;
 static gboolean show_all;
 static gboolean per_run;
@@ -31,6 +33,8 @@ static const GOptionEntry options[] = {
     {"drift", 0, 0, G_OPTION_ARG_FILENAME, &drift_text,
      "The most that the machine's speed may differ (30)", "PERCENT"},
     {"per-run", 0, 0, G_OPTION_ARG_NONE, &per_run, "Compare the means of merged runs", NULL},
+    {"baseline", 0, 0, G_OPTION_ARG_FILENAME, &baseline,
+     "For one folder: when the older stretch starts", "TIME"},
     {"html", 0, 0, G_OPTION_ARG_FILENAME, &html_name, "Also write a differential flame graph",
      "OUT.html"},
     {0}};
@@ -149,7 +153,11 @@ static bool write_page(const model *old, const model *new, const diff_plan *plan
     return output_commit(&output);
 }
 
-static void print_comparison(const model *new, diff_result *const *results, size_t count) {
+static void print_comparison(const model *old, const model *new, diff_result *const *results,
+                             size_t count) {
+    g_autofree char *before = overview_clock_stretch(old), *after = overview_clock_stretch(new);
+    if (before && after)
+        printf("Old: %s\nNew: %s\n\n", before, after);
     bool changed = false;
     for (size_t i = 0; i < count; i++) {
         if (diff_print(results[i], show_all, (size_t)row_limit)) {
@@ -178,7 +186,7 @@ static bool compare(const diff_plan *plan, const model *old, const model *new) {
         results[i] = diff_compare(old, new, pairs, plan->metrics[i], &plan->options);
     progress_end();
     if (g_strcmp0(html_name, "-") != 0)
-        print_comparison(new, results, plan->metric_count);
+        print_comparison(old, new, results, plan->metric_count);
     bool passed = true;
     for (size_t i = 0; i < plan->metric_count; i++) {
         if (plan->gated[plan->metrics[i]])
@@ -188,11 +196,35 @@ static bool compare(const diff_plan *plan, const model *old, const model *new) {
     return passed;
 }
 
+/* The older stretch is as long as what was recorded of the newer, so that totals compare. */
+static void load_stretches(const char *path, model **old, model **new) {
+    input_options();
+    stretch_check("--baseline", baseline);
+    g_autoptr(GError) error = NULL;
+    g_autoptr(profile_folder) folder = folder_open(path, &error);
+    if (!folder) {
+        cli_fail("%s", error->message);
+        return;
+    }
+    model_span asked = stretch_resolve(folder, input_from, input_to);
+    *new = input_load_stretch(folder, path, asked);
+    if (!*new)
+        return;
+    uint64_t length = (*new)->duration_ns, start_ns = (*new)->realtime_ns + (*new)->filter.from_ns;
+    uint64_t older_ns = start_ns - MIN(length, start_ns - 1);
+    if (baseline)
+        older_ns = stretch_baseline(folder, baseline, asked.start_ns) + (start_ns - asked.start_ns);
+    if (older_ns + length > start_ns && older_ns < start_ns + length)
+        exit(cli_usage_error("the stretch from --baseline %s overlaps the one from --from %s",
+                             baseline, input_from));
+    *old = input_load_stretch(folder, path, (model_span){older_ns, older_ns + length});
+}
+
 static int run(char **arguments) {
     const cli_syntax syntax = {
         .options = options,
         .more_options = input_filter_options,
-        .min_operands = 2,
+        .min_operands = 1,
         .max_operands = 2,
         .epilogue =
             "Metrics include wall, cpu, calls, allocs, alloc-bytes, live-bytes and deopts."};
@@ -200,9 +232,15 @@ static int run(char **arguments) {
     diff_plan plan = {0};
     if (plan_from_options(&plan) != EXIT_SUCCESS)
         return EXIT_USAGE;
-    g_autoptr(model) old = input_load(paths[0]);
+    if (!paths[1] && !input_from)
+        return cli_usage_error("give two profiles, or one folder and --from");
+    if (paths[1] && baseline)
+        return cli_usage_error("--baseline is for two stretches of one folder");
+    g_autoptr(model) old = paths[1] ? input_load(paths[0]) : NULL;
     g_autoptr(model) new = old ? input_load(paths[1]) : NULL;
-    if (!new || !complete_plan(&plan, old, new))
+    if (!paths[1])
+        load_stretches(paths[0], &old, &new);
+    if (!old || !new || !complete_plan(&plan, old, new))
         return EXIT_BAD_INPUT;
     warn_if_unlike(&plan, old, new);
     if (html_name && !write_page(old, new, &plan, paths))
@@ -210,4 +248,5 @@ static int run(char **arguments) {
     return compare(&plan, old, new) ? EXIT_SUCCESS : EXIT_BAD_INPUT;
 }
 
-const cli_command diff_command = {"diff", "OLD NEW", "Compare two profiles, by function", run};
+const cli_command diff_command = {"diff", "OLD NEW | FOLDER --from TIME",
+                                  "Compare two profiles, by function", run};

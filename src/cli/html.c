@@ -8,7 +8,6 @@
 #include "cli/output.h"
 #include "cli/progress.h"
 #include "html/html.h"
-#include "read/streams.h"
 
 static char *output_name;
 static gboolean no_source;
@@ -55,14 +54,9 @@ static void destroy_model(void *profile) {
         model_destroy(profile);
 }
 
-typedef struct profile_file {
-    const char *path;
-    GBytes *bytes; /* It may still be growing, or be a pipe, so all loads share one reading. */
-} profile_file;
-
 static model *load_filtered(void *context, const model_filter *filter) {
-    const profile_file *file = context;
-    model_options loading = input_options();
+    const input_source *file = context;
+    model_options loading = file->options;
     loading.filter = *filter;
     loading.progress = NULL;
     return model_load_bytes(g_bytes_get_data(file->bytes, NULL), g_bytes_get_size(file->bytes),
@@ -70,10 +64,10 @@ static model *load_filtered(void *context, const model_filter *filter) {
 }
 
 /* Returns the profile under each set of switches, with NULL where a switch would change nothing. */
-static GPtrArray *load_variants(const char *path, GBytes *file, GError **error) {
-    const model_options asked = input_options();
+static GPtrArray *load_variants(const input_source *source, GError **error) {
+    const model_options asked = source->options;
     gsize size = 0;
-    const void *bytes = g_bytes_get_data(file, &size);
+    const void *bytes = g_bytes_get_data(source->bytes, &size);
     g_autoptr(GPtrArray) variants = g_ptr_array_new_with_free_func(destroy_model);
     g_ptr_array_set_size(variants, HTML_VARIANTS);
     int useful = 0;
@@ -86,7 +80,7 @@ static GPtrArray *load_variants(const char *path, GBytes *file, GError **error) 
         if (switches & HTML_SHOWS_IDLE)
             loading.filter.hide_idle = loading.filter.hide_service = false;
         const model *profile = variants->pdata[switches] =
-            model_load_bytes(bytes, size, path, &loading, error);
+            model_load_bytes(bytes, size, source->path, &loading, error);
         if (!profile)
             return NULL;
         if (switches)
@@ -101,10 +95,9 @@ static GPtrArray *load_variants(const char *path, GBytes *file, GError **error) 
 
 static bool save(const char *profile_path, const char *path, bool with_source, bool tells_damage) {
     g_autoptr(GError) error = NULL;
-    input_options(); /* A mistake in the options is told before anything is read. */
-    progress_begin("reading");
-    g_autoptr(GBytes) bytes = profile_bytes(profile_path, &error);
-    g_autoptr(GPtrArray) variants = bytes ? load_variants(profile_path, bytes, &error) : NULL;
+    g_auto(input_source) source = {0};
+    g_autoptr(GPtrArray) variants =
+        input_read(&source, profile_path, &error) ? load_variants(&source, &error) : NULL;
     if (!variants) {
         cli_fail("%s", error->message);
         return false;
@@ -113,8 +106,8 @@ static bool save(const char *profile_path, const char *path, bool with_source, b
     for (uint32_t i = 0; tells_damage && i < profile->warning_count; i++)
         cli_warn("warning: %s", profile->warnings[i]);
     html_options choices = {.load = load_filtered,
-                            .context = &(profile_file){profile_path, bytes},
-                            .profile_bytes = g_bytes_get_size(bytes),
+                            .context = &source,
+                            .profile_bytes = g_bytes_get_size(source.bytes),
                             .with_source = with_source,
                             .source_folders = source_folders};
     for (int switches = 0; switches < HTML_VARIANTS; switches++)
@@ -150,5 +143,5 @@ static int run(char **arguments) {
     return save(operands[0], output_name, !no_source, true) ? EXIT_SUCCESS : EXIT_BAD_INPUT;
 }
 
-const cli_command html_command = {"html", "FILE -o OUT.html",
+const cli_command html_command = {"html", "FILE|FOLDER -o OUT.html",
                                   "Write a report as one self-contained page", run};

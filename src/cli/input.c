@@ -7,6 +7,7 @@
 #include "analyze/startup.h"
 #include "cli/command.h"
 #include "cli/progress.h"
+#include "cli/stretch_option.h"
 #include "read/streams.h"
 #include "symbols/symbols.h"
 
@@ -27,8 +28,8 @@ const GOptionEntry input_filter_options[] = {
      "ID|PID|COMMAND"},
     {"census", 0, 0, G_OPTION_ARG_FILENAME, &input_filter.census,
      "Take live objects from this census", "ID|REASON"},
-    {"from", 0, 0, G_OPTION_ARG_FILENAME, &input_from, "Keep what ran from this time, such as 1.5s",
-     "TIME"},
+    {"from", 0, 0, G_OPTION_ARG_FILENAME, &input_from,
+     "Keep what ran from then: 1.5s, 03:10, yesterday", "TIME"},
     {"to", 0, 0, G_OPTION_ARG_FILENAME, &input_to, "Keep what ran before this time", "TIME"},
     {"state", 0, 0, G_OPTION_ARG_FILENAME, &state_names,
      "Keep the time in these states, such as running,lock", "LIST"},
@@ -62,7 +63,17 @@ bool input_time_option(const char *option, const char *text, uint64_t *ns) {
     return false;
 }
 
+static bool has_clock_times(void) {
+    return stretch_is_clock_time(input_from) || stretch_is_clock_time(input_to);
+}
+
+/* Clock times become moments only once the profile's start is known. */
 static void parse_stretch(model_filter *filter) {
+    stretch_check("--from", input_from);
+    stretch_check("--to", input_to);
+    filter->from_ns = filter->to_ns = 0;
+    if (has_clock_times())
+        return;
     if (!input_time_option("--from", input_from, &filter->from_ns) ||
         !input_time_option("--to", input_to, &filter->to_ns))
         exit(EXIT_USAGE);
@@ -120,28 +131,53 @@ model_options input_options(void) {
                            .loads_code = startup_loads_code};
 }
 
-static model *load_bytes(GBytes *bytes, const char *path, const model_options *options,
+static bool read_stretch(input_source *source, profile_folder *folder, model_span stretch,
                          GError **error) {
-    return model_load_bytes(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), path, options,
-                            error);
+    source->bytes = folder_read(folder, stretch.start_ns, stretch.end_ns, &source->calendar, error);
+    if (!source->bytes)
+        return false;
+    uint64_t origin = source->calendar.origin_ns;
+    input_filter.from_ns = MAX(stretch.start_ns, origin) - origin;
+    input_filter.to_ns = stretch.end_ns ? stretch.end_ns - origin : 0;
+    source->options.filter = input_filter;
+    source->options.calendar = &source->calendar;
+    return true;
+}
+
+bool input_read(input_source *source, const char *path, GError **error) {
+    *source = (input_source){.path = path, .options = input_options()};
+    progress_begin("reading");
+    if (!has_clock_times() && !g_file_test(path, G_FILE_TEST_IS_DIR)) {
+        source->bytes = profile_bytes(path, error);
+        return source->bytes != NULL;
+    }
+    g_autoptr(profile_folder) folder = folder_open(path, error);
+    return folder &&
+           read_stretch(source, folder, stretch_resolve(folder, input_from, input_to), error);
+}
+
+void input_source_clear(input_source *source) {
+    g_clear_pointer(&source->bytes, g_bytes_unref);
+    calendar_clear(&source->calendar);
+}
+
+static model *load_bytes(const input_source *source, GBytes *bytes, GError **error) {
+    return model_load_bytes(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), source->path,
+                            &source->options, error);
 }
 
 /* Only `run` stores the names of machine code, so a profile that a program saved has none yet. */
-static model *load_with_symbols(const char *path, const model_options *options, GError **error) {
-    g_autoptr(GBytes) bytes = profile_bytes(path, error);
-    model *profile = bytes ? load_bytes(bytes, path, options, error) : NULL;
-    g_autoptr(GBytes) whole = profile && profile->lacks_symbols ? symbols_join(bytes) : NULL;
-    if (!whole || whole == bytes)
+static model *load_with_symbols(const input_source *source, GError **error) {
+    model *profile = load_bytes(source, source->bytes, error);
+    g_autoptr(GBytes) whole =
+        profile && profile->lacks_symbols ? symbols_join(source->bytes) : NULL;
+    if (!whole || whole == source->bytes)
         return profile;
     model_destroy(profile);
-    return load_bytes(whole, path, options, error);
+    return load_bytes(source, whole, error);
 }
 
-model *input_load(const char *path) {
-    g_autoptr(GError) error = NULL;
-    model_options options = input_options();
-    progress_begin("reading");
-    model *profile = load_with_symbols(path, &options, &error);
+static model *tell_outcome(model *profile, const GError *error) {
     if (!profile) {
         cli_fail("%s", error->message);
         return NULL;
@@ -150,4 +186,20 @@ model *input_load(const char *path) {
         cli_warn("warning: %s", profile->warnings[i]);
     progress_begin("working");
     return profile;
+}
+
+model *input_load(const char *path) {
+    g_autoptr(GError) error = NULL;
+    g_auto(input_source) source = {0};
+    model *profile = input_read(&source, path, &error) ? load_with_symbols(&source, &error) : NULL;
+    return tell_outcome(profile, error);
+}
+
+model *input_load_stretch(profile_folder *folder, const char *path, model_span stretch) {
+    g_autoptr(GError) error = NULL;
+    g_auto(input_source) source = {.path = path, .options = input_options()};
+    progress_begin("reading");
+    model *profile =
+        read_stretch(&source, folder, stretch, &error) ? load_with_symbols(&source, &error) : NULL;
+    return tell_outcome(profile, error);
 }

@@ -74,5 +74,5 @@ static int run_query(char **arguments) {
     return error->code == TABLES_ERROR_SQL ? EXIT_USAGE : EXIT_BAD_INPUT;
 }
 
-const cli_command query_command = {"query", "FILE 'SQL' [--header]",
+const cli_command query_command = {"query", "FILE|FOLDER 'SQL' [--header]",
                                    "Run SQL on a profile, and print tab-separated rows", run_query};

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "cli/input.h"
+#include "cli/stretch_option.h"
 #include "cli/views/view.h"
 
 static report request;
@@ -117,7 +118,7 @@ static char *take_census(char **text) {
     uint64_t ns;
     bool is_time =
         *text && input_parse_time(*text, &ns) && g_ascii_isalpha((*text)[strlen(*text) - 1]);
-    return is_time ? NULL : g_steal_pointer(text);
+    return is_time || stretch_is_clock_time(*text) ? NULL : g_steal_pointer(text);
 }
 
 static void take_span(const view *chosen) {
@@ -154,5 +155,5 @@ static int run(char **arguments) {
     return profile ? view_show(chosen, &request) : EXIT_BAD_INPUT;
 }
 
-const cli_command report_command = {"report", "FILE [--view NAME] [OPTION...]",
+const cli_command report_command = {"report", "FILE|FOLDER [--view NAME] [OPTION...]",
                                     "Show a profile in the terminal", run};

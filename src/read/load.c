@@ -38,13 +38,15 @@ static unsigned count_unfinished(const model *profile) {
     return count;
 }
 
-static void describe_damage(draft_profile *draft) {
+static void describe_damage(draft_profile *draft, const model_calendar *calendar) {
     model *profile = draft->profile;
     const vms__scanner *scan = &draft->index->scan;
     unsigned long long missing = draft->index->missing_chunks;
     unsigned long long places = scan->damaged_places - scan->ends_damaged;
     unsigned unfinished = count_unfinished(profile);
     row_set warnings = ROWS(const char *, NULL);
+    for (guint i = 0; calendar && i < calendar->warnings->len; i++)
+        warn(draft, &warnings, "%s", (const char *)calendar->warnings->pdata[i]);
     if (scan->ends_damaged)
         warn(draft, &warnings, "The file is cut short. What was whole has been read.");
     if (places)
@@ -61,7 +63,8 @@ static void describe_damage(draft_profile *draft) {
     if (!profile->process_count && !scan->ends_damaged)
         warn(draft, &warnings, "The file holds no recorded process.");
     profile->warnings = rows_steal(&warnings, &profile->warning_count);
-    draft_add_loss(draft, LOSS_DAMAGED_BYTES, scan->damaged_bytes);
+    draft_add_loss(draft, LOSS_DAMAGED_BYTES,
+                   scan->damaged_bytes + (calendar ? calendar->damaged_bytes : 0));
     draft_add_loss(draft, LOSS_MISSING_CHUNKS, missing);
 }
 
@@ -73,16 +76,17 @@ static bool fill_model(model *profile, stream_index *index, load_progress *progr
     draft.is_idle = progress->options->is_idle;
     draft.loads_code = progress->options->loads_code;
     draft.keeps_increments = progress->options->keeps_increments;
-    g_autoptr(GPtrArray) streams = list_processes(&draft, filter->process);
-    for (uint32_t id = 0, kept = 0; id < streams->len && limits_fit(index); id++)
+    g_autoptr(GArray) legs = list_processes(&draft, filter->process);
+    for (uint32_t id = 0, kept = 0; id < legs->len && limits_fit(index); id++)
         if (kept < profile->process_count && profile->processes[kept].id == id)
-            read_process(&draft, kept++, streams->pdata[id], count_chunk, progress);
+            read_process(&draft, kept++, &g_array_index(legs, process_legs, id), count_chunk,
+                         progress);
         else
-            skip_process(&draft, id, streams->pdata[id]);
+            skip_process(&draft, id, &g_array_index(legs, process_legs, id));
     read_missed(&draft);
     if (!limits_check_memory(index, profile->path, error))
         return false;
-    describe_damage(&draft);
+    describe_damage(&draft, progress->options->calendar);
     add_outside_cpu(&draft);
 
     g_auto(selection) chosen = {0};
@@ -112,6 +116,13 @@ static void copy_filter(model *profile, const model_filter *filter) {
             *texts[i] = g_string_chunk_insert(profile->texts, *texts[i]);
 }
 
+static void copy_calendar(model *profile, const model_calendar *calendar) {
+    profile->on_clock = true;
+    profile->realtime_ns = calendar->origin_ns;
+    profile->gap_count = calendar->gaps->len;
+    profile->gaps = g_memdup2(calendar->gaps->data, profile->gap_count * sizeof(model_span));
+}
+
 model *model_load_bytes(const void *bytes, size_t size, const char *name,
                         const model_options *options, GError **error) {
     static const model_options defaults;
@@ -123,6 +134,8 @@ model *model_load_bytes(const void *bytes, size_t size, const char *name,
     profile->texts = g_string_chunk_new(1 << 14);
     profile->path = g_string_chunk_insert(profile->texts, name);
     copy_filter(profile, &progress.options->filter);
+    if (progress.options->calendar)
+        copy_calendar(profile, progress.options->calendar);
     return fill_model(profile, &index, &progress, error) ? g_steal_pointer(&profile) : NULL;
 }
 
@@ -158,6 +171,7 @@ void model_destroy(model *profile) {
         g_free(arrays[i]);
     g_free(profile->increments);
     g_free(profile->holders);
+    g_free(profile->gaps);
     g_clear_pointer(&profile->digests, g_hash_table_unref);
     g_string_chunk_free(profile->texts);
     g_free(profile);

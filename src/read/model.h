@@ -3,7 +3,7 @@
  * Ids are indices into the model's arrays. Texts are the profiled program's own bytes, so pass them
  * through read/text.h before showing them. They are never NULL unless a field says so, and last as
  * long as the model. Times are nanoseconds, and moments count from the start of the first process
- * of their run. */
+ * of their run, or from the origin of a calendar. */
 #ifndef VMSCOPE_READ_MODEL_H
 #define VMSCOPE_READ_MODEL_H
 
@@ -135,8 +135,9 @@ typedef struct model_process {
     uint32_t measured;   /* Bit n is set if metric n was measured. */
     bool exact_clock;
     bool ended_cleanly;
-    bool was_killed; /* By a signal that left it time to finish its profile. */
-    bool has_forked; /* A recorded process is its fork. */
+    bool was_killed;    /* By a signal that left it time to finish its profile. */
+    bool began_earlier; /* Than the rotated files that were read. */
+    bool has_forked;    /* A recorded process is its fork. */
     bool has_foreign_threads;
     bool has_states;
     bool has_tasks;
@@ -154,6 +155,11 @@ typedef struct model_process {
     uint64_t cpu_ns; /* Of the whole process, the profiler included. */
     uint64_t ticks;
 } model_process;
+
+typedef struct model_span {
+    uint64_t start_ns;
+    uint64_t end_ns;
+} model_span;
 
 /* Declares `type *name` and its length. */
 #define MODEL_ARRAY(type, name, count)                                                             \
@@ -174,6 +180,7 @@ typedef struct model {
     bool has_states;            /* Some process has. */
     bool has_lines;             /* Likewise. */
     bool lacks_symbols;         /* Some machine code has not been looked up in its binary. */
+    bool on_clock;              /* It has a calendar, so every moment counts from `realtime_ns`. */
     bool filtered;
     model_filter filter; /* A copy of the one that it was loaded with. */
 
@@ -213,6 +220,7 @@ typedef struct model {
     MODEL_ARRAY(model_meta, meta, meta_count);
     MODEL_ARRAY(model_note, notes, note_count);
     MODEL_ARRAY(model_loss, losses, loss_count);
+    MODEL_ARRAY(model_span, gaps, gap_count);           /* Where a folder has no profile. */
     MODEL_ARRAY(const char *, warnings, warning_count); /* Sentences about damage to the file. */
 
     /* From a source file's path to its SHA-256 in hex, which is empty if more than one version may
@@ -245,6 +253,14 @@ typedef enum model_idleness {
     IDLE_AS_MASTER /* A main thread waits for the threads or processes that do its work. */
 } model_idleness;
 
+/* Puts all runs on one clock, and tells what the bytes of a folder cannot. See read/folder.h. */
+typedef struct model_calendar {
+    uint64_t origin_ns; /* Since 1970. */
+    GArray *gaps;       /* model_span, from the origin. */
+    GPtrArray *warnings;
+    uint64_t damaged_bytes;
+} model_calendar;
+
 /* Zero asks for the whole profile, with no progress reports. */
 typedef struct model_options {
     model_filter filter;
@@ -253,6 +269,7 @@ typedef struct model_options {
     model_idleness (*is_idle)(const model_wait *wait);  /* See analyze/idle.h. */
     bool (*loads_code)(const model_function *function); /* See analyze/startup.h. */
     uint64_t memory_cap;                                /* In bytes. 0 is what the system allows. */
+    const model_calendar *calendar;                     /* Or NULL. */
     bool keeps_increments;
 } model_options;
 

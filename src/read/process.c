@@ -7,7 +7,7 @@ static void read_ring(process_reader *reader, vms__span payload) {
 
 static void read_end(process_reader *reader, vms__span payload) {
     vms__span row = vms__take_span(&payload);
-    uint64_t time_ns = vms__take_number(&row);
+    uint64_t time_ns = reader->leg->start_ns - reader->process->start_ns + vms__take_number(&row);
     reader->process->duration_ns = MAX(reader->process->duration_ns, time_ns);
     uint64_t reason = vms__take_number(&row);
     reader->process->ended_cleanly = reason != VMS__END_TAKEN_BACK;
@@ -25,7 +25,7 @@ static const chunk_reader readers[PASSES][VMS__CHUNK_SYMBOLS] = {
                     [VMS__CHUNK_THREADS] = read_threads,
                     [VMS__CHUNK_CENSUS] = read_census_head,
                     [VMS__CHUNK_ADDRESSES] = read_addresses,
-                    [VMS__CHUNK_HOLDERS] = read_holders_head,
+                    [VMS__CHUNK_COLLECTIONS] = number_collections,
                     [VMS__CHUNK_RING] = read_ring,
                     [VMS__CHUNK_END] = read_end},
     [PASS_TREE] = {[VMS__CHUNK_NODES] = read_nodes},
@@ -221,7 +221,36 @@ static void finish_process(process_reader *reader, bool has_header) {
     stretch_cut_process(reader);
 }
 
-void read_process(draft_profile *draft, uint32_t process, const file_stream *stream,
+/* Each stream has ids of its own, but for those of threads. */
+static void read_leg(process_reader *reader,
+                     void (*after_chunk)(void *context, const vms__chunk *chunk), void *context) {
+    stream_index *index = reader->draft->index;
+    const file_stream *stream = reader->leg->stream;
+    reader->costs = costs_at_start(stream);
+    reader->instances = KEYED_ROWS(known_instance, serial, &index->spent);
+    reader->process->ended_cleanly = reader->is_compacted = false;
+    stretch_enter_update(reader, reader->leg->start_ns, reader->leg->start_ns);
+    names_begin(reader);
+    memory_begin(reader);
+    sites_begin(reader);
+    for (read_pass pass = 0; pass < PASSES; pass++) {
+        if (pass == PASS_FIGURES)
+            list_censuses(reader);
+        ROWS_EACH(const vms__chunk, chunk, &stream->chunks) {
+            if (limits_fit(index))
+                read_chunk(reader, pass, chunk);
+            if (pass == PASS_FIGURES)
+                after_chunk(context, chunk);
+        }
+    }
+    sites_end(reader);
+    threads_end(reader);
+    names_end(reader);
+    rows_clear(&reader->censuses);
+    rows_clear(&reader->instances);
+}
+
+void read_process(draft_profile *draft, uint32_t process, const process_legs *legs,
                   void (*after_chunk)(void *context, const vms__chunk *chunk), void *context) {
     process_reader reader = {.draft = draft,
                              .process = &draft->profile->processes[process],
@@ -233,50 +262,39 @@ void read_process(draft_profile *draft, uint32_t process, const file_stream *str
                              .first_activity = draft->activities.count,
                              .filter = &draft->profile->filter,
                              .portions = KEYED_ROWS(node_portion, node, &draft->index->spent),
-                             .costs = costs_at_start(stream),
-                             .instances = KEYED_ROWS(known_instance, serial, &draft->index->spent),
+                             .said = KEYED_ROWS(said_texts, second, &draft->index->spent),
                              .threads = KEYED_ROWS(local_thread, id, &draft->index->spent)};
-    stretch_enter_update(&reader, reader.process->start_ns, reader.process->start_ns);
-    names_begin(&reader);
     idleness_begin(&reader);
-    memory_begin(&reader);
-    sites_begin(&reader);
-    for (read_pass pass = 0; pass < PASSES; pass++) {
-        if (pass == PASS_FIGURES)
-            list_censuses(&reader);
-        ROWS_EACH(const vms__chunk, chunk, &stream->chunks) {
-            if (limits_fit(draft->index))
-                read_chunk(&reader, pass, chunk);
-            if (pass == PASS_FIGURES)
-                after_chunk(context, chunk);
-        }
+    legs_compare(&reader, legs);
+    for (uint32_t i = 0; i < legs->count; i++) {
+        reader.leg = &legs->first[i];
+        if (i)
+            leg_follow_on(&reader);
+        read_leg(&reader, after_chunk, context);
     }
-    sites_end(&reader);
-    threads_end(&reader);
     if (limits_fit(draft->index))
-        finish_process(&reader, stream_chunk(stream, VMS__CHUNK_STREAM));
-    names_end(&reader);
+        finish_process(&reader, stream_chunk(legs->first->stream, VMS__CHUNK_STREAM));
     rows_clear(&reader.waits);
     rows_clear(&reader.portions);
-    rows_clear(&reader.censuses);
-    rows_clear(&reader.instances);
+    rows_clear(&reader.said);
     rows_clear(&reader.threads);
 }
 
-void skip_process(draft_profile *draft, uint32_t id, const file_stream *stream) {
+void skip_process(draft_profile *draft, uint32_t id, const process_legs *legs) {
     g_auto(row_set) threads = KEYED_ROWS(local_thread, id, &draft->index->spent);
     uint64_t cpu_ns = 0, other_ns = 0;
-    ROWS_EACH(const vms__chunk, chunk, &stream->chunks) {
-        vms__span payload = chunk->payload, row;
-        while (chunk->header.type == VMS__CHUNK_THREADS && limits_fit(draft->index) &&
-               vms__take_row(&payload, &row))
-            rows_put(&threads, &(local_thread){.id = vms__take_number(&row)});
-        while (chunk->header.type == VMS__CHUNK_INTERVAL && vms__take_row(&payload, &row)) {
-            stored_interval interval = decode_interval(row);
-            cpu_ns += interval.cpu_ns;
-            other_ns += interval.other_ns;
+    for (uint32_t i = 0; i < legs->count; i++)
+        ROWS_EACH(const vms__chunk, chunk, &legs->first[i].stream->chunks) {
+            vms__span payload = chunk->payload, row;
+            while (chunk->header.type == VMS__CHUNK_THREADS && limits_fit(draft->index) &&
+                   vms__take_row(&payload, &row))
+                rows_put(&threads, &(local_thread){.id = vms__take_number(&row)});
+            while (chunk->header.type == VMS__CHUNK_INTERVAL && vms__take_row(&payload, &row)) {
+                stored_interval interval = decode_interval(row);
+                cpu_ns += interval.cpu_ns;
+                other_ns += interval.other_ns;
+            }
         }
-    }
     draft->next_thread_id += threads.count;
     find_foreign_threads(draft, id, cpu_ns, other_ns);
 }

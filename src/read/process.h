@@ -23,6 +23,7 @@ typedef struct local_thread {
     uint64_t unsampled[CLOCKS];
     uint64_t samples;
     uint64_t sampled_ns;
+    const struct process_leg *first_leg; /* The first that defined it, or NULL. */
 } local_thread;
 
 /* How much of the time that `metrics` chunks gave a node lies in the filter's stretch. */
@@ -49,12 +50,33 @@ typedef struct known_instance {
     uint32_t index; /* In the draft. */
 } known_instance;
 
+/* One stream of a process. Rotation gives a process one in each file. */
+typedef struct process_leg {
+    const file_stream *stream;
+    uint64_t start_ns; /* The stream's own moments count from here. */
+} process_leg;
+
+typedef struct process_legs {
+    process_leg *first; /* In order of time. */
+    uint32_t count;
+} process_legs;
+
+typedef struct said_texts {
+    const char *first, *second;
+} said_texts;
+
 typedef struct process_reader {
     draft_profile *draft;
     model_process *process;
     uint32_t id;
     /* Where this process's part of the draft begins. */
     uint32_t first_node, first_detail, first_interval, first_sample, first_activity;
+
+    const process_leg *leg;      /* The one that is being read. */
+    const process_leg *peak_leg; /* The one with the highest peak. */
+    bool is_later_leg;
+    row_set said;                 /* said_texts: the meta rows and notes so far. */
+    uint64_t last_gc, gcs_before; /* The highest number so far, and what this leg's lack. */
 
     const model_filter *filter;
     double part;       /* How much of the update that is being read lies in the filter's stretch. */
@@ -83,14 +105,15 @@ typedef struct process_reader {
     uint32_t known_function_limit;
 } process_reader;
 
-/* Gives the model the processes that `filter` keeps. Returns every file_stream, by process id. */
-GPtrArray *list_processes(draft_profile *draft, const char *filter);
+/* Gives the model the processes that `filter` keeps. Returns the process_legs of every process, by
+ * its id. */
+GArray *list_processes(draft_profile *draft, const char *filter);
 
-void read_process(draft_profile *draft, uint32_t process, const file_stream *stream,
+void read_process(draft_profile *draft, uint32_t process, const process_legs *legs,
                   void (*after_chunk)(void *context, const vms__chunk *chunk), void *context);
 
 /* Uses up the ids that the threads of a process would have had. */
-void skip_process(draft_profile *draft, uint32_t id, const file_stream *stream);
+void skip_process(draft_profile *draft, uint32_t id, const process_legs *legs);
 
 /* Ends early when memory is short, which makes the whole load fail. */
 static inline bool next_row(const process_reader *reader, vms__span *payload, vms__span *row) {
@@ -130,6 +153,12 @@ const char *label_of(process_reader *reader, uint64_t label); /* NULL for 0. */
 const char *type_of(process_reader *reader, uint64_t label);  /* "(unknown)" for 0. */
 const char *tier_of(process_reader *reader, uint64_t tier);   /* NULL if the VM has no tiers. */
 draft_seen observation_of(process_reader *reader, uint64_t observation);
+
+/* legs.c */
+void legs_compare(process_reader *reader, const process_legs *legs); /* Before any is read. */
+void leg_follow_on(process_reader *reader); /* Before each but the first. */
+/* Whether an earlier leg had these interned texts. */
+bool leg_repeats(process_reader *reader, const char *first, const char *second);
 
 /* read_addresses.c */
 void read_addresses(process_reader *reader, vms__span payload);
@@ -213,6 +242,7 @@ void list_censuses(process_reader *reader);
 void read_census(process_reader *reader, vms__span payload);
 void read_holders_head(process_reader *reader, vms__span payload);
 void read_holders(process_reader *reader, vms__span payload);
+void number_collections(process_reader *reader, vms__span payload);
 void read_collections(process_reader *reader, vms__span payload);
 void read_frees(process_reader *reader, vms__span payload);
 

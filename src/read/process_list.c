@@ -13,7 +13,9 @@ typedef struct listed_run {
 typedef struct listed_process {
     model_process process;
     const file_stream *stream;
-    uint32_t run; /* In order of appearance. */
+    process_legs legs;
+    uint64_t first_stream; /* Of the process, which may be in a file that is not read. */
+    uint32_t run;          /* In order of appearance. */
     uint64_t parent_pid;
     uint64_t parent_stream;
     uint64_t monotonic_ns; /* MODEL_UNKNOWN if the header was lost. */
@@ -83,6 +85,9 @@ static listed_process read_header(draft_profile *draft, const file_stream *strea
     process->command = take_command(draft, &row);
     process->directory = draft_text(draft, vms__take_span(&row), LIMIT_NAME_BYTES);
     process->version = draft_text(draft, vms__take_span(&row), LIMIT_NAME_BYTES);
+    uint64_t first_stream = vms__take_number(&row);
+    process->began_earlier = first_stream != 0;
+    listed.first_stream = first_stream ? first_stream : stream->id;
     if (!header) {
         process->run = stream->run_before;
         process->runtime = process->command = LOST_NAME;
@@ -96,7 +101,9 @@ static void read_run(draft_profile *draft, const vms__chunk *chunk, row_set *run
     vms__span row = chunk_first_row(chunk);
     rows_put(runs, &(listed_run){vms__take_number(&row), MODEL_UNKNOWN});
     if (!draft->profile->command) {
-        draft->profile->realtime_ns = vms__take_number(&row);
+        uint64_t realtime_ns = vms__take_number(&row);
+        if (!draft->profile->on_clock)
+            draft->profile->realtime_ns = realtime_ns;
         draft->profile->command = take_command(draft, &row);
     }
 }
@@ -124,7 +131,10 @@ static void read_headers(draft_profile *draft, row_set *listed) {
     rows_sort(listed, by_run_then_start);
     ROWS_EACH(listed_process, one, listed) {
         const listed_run *run = rows_at(&runs, one->run);
-        if (one->monotonic_ns != MODEL_UNKNOWN)
+        uint64_t origin = draft->profile->realtime_ns;
+        if (draft->profile->on_clock)
+            one->process.start_ns = MAX(one->process.realtime_ns, origin) - origin;
+        else if (one->monotonic_ns != MODEL_UNKNOWN)
             one->process.start_ns = one->monotonic_ns - run->first_monotonic_ns;
     }
     draft->profile->run_count = runs.count;
@@ -169,19 +179,57 @@ static void find_forks(row_set *listed) {
         rows_find(&parents, &(process_key){.id = one->process.stream, .run = one->run});
 }
 
-GPtrArray *list_processes(draft_profile *draft, const char *filter) {
+static void add_leg(process_legs *legs, const listed_process *from) {
+    if (!(legs->count & (legs->count - 1)))
+        legs->first = g_renew(process_leg, legs->first, MAX(1, 2 * (size_t)legs->count));
+    /* The clock may have been set back. */
+    uint64_t least_ns = legs->count ? legs->first[legs->count - 1].start_ns : 0;
+    legs->first[legs->count++] = (process_leg){from->stream, MAX(from->process.start_ns, least_ns)};
+}
+
+/* Leaves one row for each process. Its children may name any of its streams as their parent. */
+static void join_legs(row_set *listed) {
+    g_auto(row_set) by_first = KEYED_ROWS(process_key, run, NULL);
+    g_auto(row_set) by_stream = KEYED_ROWS(process_key, run, NULL);
+    uint32_t count = 0;
+    ROWS_EACH(const listed_process, one, listed) {
+        const process_key *key =
+            rows_add(&by_first, &(process_key){one->first_stream, one->run, count});
+        listed_process *whole = rows_at(listed, key->process);
+        if (key->process == count) {
+            *whole = *one;
+            count++;
+        }
+        add_leg(&whole->legs, one);
+        remember(&by_stream, one->stream->id, one->run, key->process);
+    }
+    rows_truncate(listed, count);
+    ROWS_EACH(listed_process, one, listed) {
+        process_key wanted = {.id = one->parent_stream, .run = one->run};
+        const process_key *parent = rows_find(&by_stream, &wanted);
+        parent = parent ? parent : rows_find(&by_first, &wanted);
+        if (one->parent_stream && parent)
+            one->parent_stream = ((listed_process *)rows_at(listed, parent->process))->stream->id;
+    }
+}
+
+static void free_legs(void *legs) { g_free(((process_legs *)legs)->first); }
+
+GArray *list_processes(draft_profile *draft, const char *filter) {
     model *profile = draft->profile;
     g_auto(row_set) listed = ROWS(listed_process, &draft->index->spent);
     g_auto(row_set) by_pid = KEYED_ROWS(process_key, run, NULL);
     g_auto(row_set) by_stream = KEYED_ROWS(process_key, run, NULL);
     read_headers(draft, &listed);
+    join_legs(&listed);
     find_successors(&listed);
     find_forks(&listed);
 
-    GPtrArray *streams = g_ptr_array_new();
+    GArray *legs = g_array_new(FALSE, FALSE, sizeof(process_legs));
+    g_array_set_clear_func(legs, free_legs);
     profile->processes = g_new0(model_process, listed.count + 1);
     ROWS_EACH(listed_process, one, &listed) {
-        g_ptr_array_add(streams, (void *)one->stream);
+        g_array_append_val(legs, one->legs);
         one->process.id = rows_index(&listed, one);
         if (!filter_keeps(filter, one, one->process.id, listed.count))
             continue;
@@ -197,7 +245,8 @@ GPtrArray *list_processes(draft_profile *draft, const char *filter) {
     }
     if (!profile->command) {
         profile->command = profile->process_count ? profile->processes[0].command : "";
-        profile->realtime_ns = profile->process_count ? profile->processes[0].realtime_ns : 0;
+        if (profile->process_count && !profile->on_clock)
+            profile->realtime_ns = profile->processes[0].realtime_ns;
     }
-    return streams;
+    return legs;
 }

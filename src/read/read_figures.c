@@ -38,9 +38,10 @@ static void read_interval(process_reader *reader, vms__span row) {
     model_process *process = reader->process;
     stored_interval stored = decode_interval(row);
     process->unseen_jit = ~(uint32_t)stored.jit_kinds & MODEL_JIT_KINDS;
-    process->duration_ns = MAX(process->duration_ns, stored.end_ns);
-    uint64_t start_ns = process->start_ns + stored.start_ns;
-    uint64_t end_ns = MAX(start_ns, process->start_ns + stored.end_ns);
+    uint64_t origin = reader->leg->start_ns;
+    process->duration_ns = MAX(process->duration_ns, origin - process->start_ns + stored.end_ns);
+    uint64_t start_ns = origin + stored.start_ns;
+    uint64_t end_ns = MAX(start_ns, origin + stored.end_ns);
     stretch_enter_update(reader, start_ns, end_ns);
 
     model_interval interval = {.process = reader->id,

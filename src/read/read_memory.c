@@ -33,12 +33,12 @@ static int by_time(const void *a, const void *b, G_GNUC_UNUSED void *context) {
 void list_censuses(process_reader *reader) {
     const census_head *peak = NULL;
     ROWS_EACH(const census_head, head, &reader->censuses)
-    if (head->reason == VMS__CENSUS_PEAK)
+    if (head->reason == VMS__CENSUS_PEAK && reader->leg == reader->peak_leg)
         peak = head;
     g_auto(row_set) kept = ROWS(census_head, NULL);
     ROWS_EACH(const census_head, head, &reader->censuses)
     if ((head->reason != VMS__CENSUS_PEAK || head == peak) &&
-        filter_keeps_moment(reader->filter, reader->process->start_ns + head->time_ns) &&
+        filter_keeps_moment(reader->filter, reader->leg->start_ns + head->time_ns) &&
         filter_keeps_state(reader->filter, VMS_STATE_RUNNING))
         rows_put(&kept, head);
     rows_sort(&kept, by_time);
@@ -49,7 +49,7 @@ void list_censuses(process_reader *reader) {
                  &(model_census){.process = reader->id,
                                  .reason = head->reason,
                                  .estimated = reader->process->alloc_rate > 0,
-                                 .time_ns = reader->process->start_ns + head->time_ns});
+                                 .time_ns = reader->leg->start_ns + head->time_ns});
     }
 }
 
@@ -78,20 +78,20 @@ void read_census(process_reader *reader, vms__span payload) {
         add_detail(reader, take_live(reader, &row, head->census));
 }
 
-static uint64_t take_moment(vms__span *payload) {
+static uint64_t take_moment(const process_reader *reader, vms__span *payload) {
     vms__span head = vms__take_span(payload);
-    return vms__take_number(&head);
+    return reader->leg->start_ns + vms__take_number(&head);
 }
 
 void read_holders_head(process_reader *reader, vms__span payload) {
-    uint64_t time_ns = take_moment(&payload);
-    if (filter_keeps_moment(reader->filter, reader->process->start_ns + time_ns) &&
+    uint64_t time_ns = take_moment(reader, &payload);
+    if (filter_keeps_moment(reader->filter, time_ns) &&
         filter_keeps_state(reader->filter, VMS_STATE_RUNNING))
         reader->holders_ns = time_ns + 1;
 }
 
 void read_holders(process_reader *reader, vms__span payload) {
-    if (take_moment(&payload) + 1 != reader->holders_ns || !reader->holders_ns)
+    if (take_moment(reader, &payload) + 1 != reader->holders_ns || !reader->holders_ns)
         return;
     for (vms__span row; next_row(reader, &payload, &row);) {
         draft_detail detail = take_live(reader, &row, reader->id);
@@ -100,13 +100,21 @@ void read_holders(process_reader *reader, vms__span payload) {
     }
 }
 
+/* A leg that numbers its collections afresh goes on from the one before. */
+void number_collections(process_reader *reader, vms__span payload) {
+    for (vms__span row; reader->is_later_leg && vms__take_row(&payload, &row);)
+        if (vms__take_number(&row) == 1)
+            reader->gcs_before = reader->last_gc;
+}
+
 void read_collections(process_reader *reader, vms__span payload) {
     for (vms__span row; next_row(reader, &payload, &row);) {
-        model_gc gc = {.seq = vms__take_number(&row), .process = reader->id};
+        model_gc gc = {.seq = reader->gcs_before + vms__take_number(&row), .process = reader->id};
+        reader->last_gc = MAX(reader->last_gc, gc.seq);
         gc.thread = thread_of(reader, vms__take_number(&row))->thread;
         gc.flags = take_small(&row);
         gc.cause = label_of(reader, vms__take_number(&row));
-        gc.start_ns = reader->process->start_ns + vms__take_number(&row);
+        gc.start_ns = reader->leg->start_ns + vms__take_number(&row);
         uint64_t *figures[] = {&gc.duration_ns,
                                &gc.max_pause_ns,
                                &gc.generation,
@@ -133,6 +141,7 @@ void read_frees(process_reader *reader, vms__span payload) {
     bool has_ages = !(reader->process->host_flags & VMS_HOST_NO_AGES);
     for (vms__span row; reader->part > 0 && next_row(reader, &payload, &row);) {
         model_free key = {.gc = vms__take_number(&row), .process = reader->id};
+        key.gc += key.gc ? reader->gcs_before : 0;
         key.type = type_of(reader, vms__take_number(&row));
         uint64_t age = vms__take_number(&row);
         key.age = has_ages && age <= VMS__AGE_OLD ? (vms__age)age : VMS__AGE_UNKNOWN;

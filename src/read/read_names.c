@@ -24,7 +24,7 @@ void names_begin(process_reader *reader) {
 }
 
 void names_end(process_reader *reader) {
-    g_free(reader->known_functions);
+    g_clear_pointer(&reader->known_functions, g_free);
     rows_clear(&reader->definitions);
     rows_clear(&reader->namesakes);
     rows_clear(&reader->machine_codes);
@@ -71,7 +71,8 @@ void read_meta(process_reader *reader, vms__span payload) {
     for (vms__span row; next_row(reader, &payload, &row);) {
         model_meta meta = {.key = take_name(reader, &row), .process = reader->id};
         meta.value = draft_text(reader->draft, vms__take_span(&row), LIMIT_TEXT_BYTES);
-        rows_put(&reader->draft->meta, &meta);
+        if (!leg_repeats(reader, meta.key, meta.value))
+            rows_put(&reader->draft->meta, &meta);
         bool names_library = strcmp(meta.key, "library") == 0 && *meta.value;
         const char *folder = names_library ? absolute_path(reader, meta.value) : NULL;
         if (folder)
@@ -102,7 +103,8 @@ void read_notes(process_reader *reader, vms__span payload) {
         model_note note = {.topic = take_small(&row), .process = reader->id};
         note.is_error = vms__take_number(&row) != 0;
         note.text = draft_text(reader->draft, vms__take_span(&row), LIMIT_TEXT_BYTES);
-        rows_put(&reader->draft->notes, &note);
+        if (!leg_repeats(reader, NULL, note.text))
+            rows_put(&reader->draft->notes, &note);
     }
 }
 

@@ -97,7 +97,7 @@ void read_samples(process_reader *reader, vms__span payload) {
     uint64_t end_ms = 0, node = 0, place = 0, cpu_ns = 0, count = 0;
     uint64_t serials[VMS__SAMPLE_INSTANCES] = {0};
     while (next_row(reader, &payload, &row)) {
-        draft_sample sample = {.end_ns = reader->process->start_ns +
+        draft_sample sample = {.end_ns = reader->leg->start_ns +
                                          take_step(&row, &end_ms) * VMS__SAMPLE_MOMENT_NS};
         sample.node = node_of(reader, thread, take_step(&row, &node)).node;
         sample.place = place_of(thread, take_step(&row, &place));

@@ -7,7 +7,7 @@ static draft_instance take_instance(process_reader *reader, vms__span *row, uint
     draft_instance instance = {.region = function_of(reader, vms__take_number(row))};
     const local_thread *thread = thread_of(reader, vms__take_number(row));
     instance.node = node_of(reader, thread, vms__take_number(row)).node;
-    instance.start_ns = reader->process->start_ns + vms__take_number(row);
+    instance.start_ns = reader->leg->start_ns + vms__take_number(row);
     instance.duration_ns = vms__take_number(row);
     return instance;
 }
@@ -56,7 +56,7 @@ void read_instance_waits(process_reader *reader, vms__span payload) {
 void read_stalls(process_reader *reader, vms__span payload) {
     for (vms__span row; next_row(reader, &payload, &row);) {
         model_stall stall = {.thread = thread_of(reader, vms__take_number(&row))->thread};
-        stall.start_ns = reader->process->start_ns + vms__take_number(&row);
+        stall.start_ns = reader->leg->start_ns + vms__take_number(&row);
         stall.duration_ns = vms__take_number(&row);
         stall.ready = vms__take_number(&row);
         uint64_t entry = vms__take_number(&row);

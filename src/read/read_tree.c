@@ -20,19 +20,22 @@ local_thread *thread_of(process_reader *reader, uint64_t id) {
                                               .root = local->root,
                                               .local_id = id,
                                               .name = LOST_NAME,
-                                              .start_ns = reader->process->start_ns,
+                                              .start_ns = reader->leg->start_ns,
                                               .end_ns = MODEL_UNKNOWN});
     return local;
 }
 
 void read_threads(process_reader *reader, vms__span payload) {
-    uint64_t origin = reader->process->start_ns;
+    uint64_t origin = reader->leg->start_ns;
     for (vms__span row; next_row(reader, &payload, &row);) {
         local_thread *local = thread_of(reader, vms__take_number(&row));
         model_thread *thread = model_thread_of(reader, local);
         local->parent = vms__take_number(&row);
         thread->os_thread = vms__take_number(&row);
-        thread->start_ns = origin + vms__take_number(&row);
+        uint64_t start_ns = origin + vms__take_number(&row);
+        local->first_leg = local->first_leg ? local->first_leg : reader->leg;
+        if (local->first_leg == reader->leg)
+            thread->start_ns = start_ns;
         uint64_t end_ns = take_optional(&row);
         thread->end_ns = end_ns == MODEL_UNKNOWN ? end_ns : MAX(origin + end_ns, thread->start_ns);
         thread->name = take_name(reader, &row);
@@ -65,7 +68,7 @@ local_node node_of(process_reader *reader, const local_thread *thread, uint64_t 
 void read_nodes(process_reader *reader, vms__span payload) {
     vms__span row = vms__take_span(&payload);
     local_thread *thread = thread_of(reader, vms__take_number(&row));
-    uint64_t first_ns = reader->process->start_ns;
+    uint64_t first_ns = reader->leg->start_ns;
     for (uint64_t id = vms__take_number(&row); next_row(reader, &payload, &row); id++) {
         uint32_t parent = node_of(reader, thread, id - vms__take_number(&row)).node;
         uint64_t fn = vms__take_number(&row);
@@ -96,7 +99,10 @@ void threads_end(process_reader *reader) {
             for (int clock = 0; clock < CLOCKS; clock++)
                 tree_at(&draft->tree, node)->raw[clock] += local->unsampled[clock];
         }
+        local->unsampled[WALL] = local->unsampled[CPU] = 0;
         id_list_clear(&local->nodes);
         id_list_clear(&local->places);
+        local->nodes = ID_LIST(local_node, &draft->index->spent);
+        local->places = ID_LIST(uint32_t, &draft->index->spent);
     }
 }

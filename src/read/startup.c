@@ -46,7 +46,7 @@ static bool holds_the_program(const subtree *own, const subtree *thread) {
 
 void find_startup(process_reader *reader) {
     draft_profile *draft = reader->draft;
-    if (!draft->has_loaders)
+    if (!draft->has_loaders || reader->process->began_earlier)
         return;
     uint32_t first = reader->first_node;
     g_autofree subtree *sums = sum_subtrees(reader);

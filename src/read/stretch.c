@@ -24,7 +24,7 @@ void stretch_enter_update(process_reader *reader, uint64_t start_ns, uint64_t en
 void stretch_enter_compacted(process_reader *reader) {
     const model_process *process = reader->process;
     reader->is_compacted = true;
-    stretch_enter_update(reader, process->start_ns, process->start_ns + process->duration_ns);
+    stretch_enter_update(reader, reader->leg->start_ns, process->start_ns + process->duration_ns);
 }
 
 static uint64_t scale(process_reader *reader, uint64_t value, uint32_t metrics) {

@@ -1,5 +1,6 @@
 /* The tables about the run as a whole. */
 #include "analyze/overview.h"
+#include "read/labels.h"
 #include "tables/writer.h"
 
 static void put_features(row_writer *out, vms_features features) {
@@ -78,6 +79,16 @@ static void fill_processes(row_writer *out, const model *profile) {
         put_text(out, model_ending_name(model_ending_of(process)));
         put_number(out, process->distorted);
         put_jit_kinds(out, process->unseen_jit);
+    }
+}
+
+static void fill_labels(row_writer *out, const model *profile) {
+    for (uint32_t i = 0; i < profile->meta_count; i++) {
+        const model_meta *row = &profile->meta[i];
+        if (!label_key(row))
+            continue;
+        put_process(out, row->process);
+        put_pair(out, label_key(row), row->value);
     }
 }
 
@@ -168,6 +179,7 @@ const table_definition run_tables[] = {
      "cpu_ns INTEGER, recorded TEXT, supported TEXT, clock TEXT, rate INTEGER, ticks INTEGER, "
      "alloc_rate INTEGER, directory TEXT, ending TEXT, distorted INTEGER, unseen_jit TEXT",
      fill_processes},
+    {"labels", "process INTEGER, key TEXT, value TEXT", fill_labels},
     {"threads",
      "id INTEGER PRIMARY KEY, process INTEGER, name TEXT, parent INTEGER, start_ns INTEGER, "
      "end_ns INTEGER, os_thread INTEGER, root INTEGER, kind TEXT",

@@ -9,6 +9,7 @@
 #include "cli/views/flat.h"
 #include "cli/views/regions.h"
 #include "cli/views/tasks.h"
+#include "read/labels.h"
 
 enum { MOST_FINDINGS = 3, LONGEST_COMMAND = 200 };
 
@@ -23,6 +24,21 @@ static char *list_runtimes(const model *profile) {
     return g_string_free(list, FALSE);
 }
 
+static void print_labels(const report *request) {
+    const model *profile = request->profile;
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GString) list = g_string_new(NULL);
+    for (uint32_t i = 0; i < profile->meta_count; i++) {
+        const char *key = label_key(&profile->meta[i]);
+        char *pair = key ? g_strdup_printf("%s=%s", key, profile->meta[i].value) : NULL;
+        if (pair && g_hash_table_add(seen, pair))
+            g_string_append_printf(list, "%s%s", list->len ? ", " : "", pair);
+    }
+    g_autofree char *text = text_line(list->str);
+    if (list->len)
+        terminal_paragraph(request->out, STYLE_PLAIN, "Labels: ", "%s", text);
+}
+
 static void print_heading(const report *request) {
     const model *profile = request->profile;
     g_autofree char *whole =
@@ -35,7 +51,10 @@ static void print_heading(const report *request) {
     g_autofree char *duration = text_duration((double)overview_elapsed_ns(profile));
     g_autoptr(GString) text = g_string_new(NULL);
     g_string_printf(text, "%s ran for %s", runtimes, duration);
-    if (filter_has_stretch(&profile->filter)) {
+    g_autofree char *stretch = overview_clock_stretch(profile);
+    if (stretch) {
+        g_string_append_printf(text, " from %s", stretch);
+    } else if (filter_has_stretch(&profile->filter)) {
         g_autofree char *from = text_duration((double)profile->filter.from_ns);
         g_string_append_printf(text, " from %s", profile->filter.from_ns ? from : "the start");
     }
@@ -52,6 +71,7 @@ static void print_heading(const report *request) {
     report_say(request, "%s. Recorded: %s.", text->str,
                profile->features ? vms_features_text(profile->features, names, sizeof names)
                                  : "nothing");
+    print_labels(request);
     report_name_filters(request);
 }
 

@@ -65,7 +65,7 @@ def test_the_input_is_never_overwritten(profile, tmp_path, format):
     [
         (["--format", "folded"], "-o is needed"),
         (["-o", "out"], "--format is needed"),
-        (["-o", "out", "--format", "svg"], "choose from pprof, speedscope"),
+        (["-o", "out", "--format", "svg"], "choose from pprof, otlp, speedscope"),
         (["-o", "out.folded", "--metric", "joy"], "unknown metric 'joy'"),
         (["-o", "out.pstats", "--metric", "allocs"], "holds only times"),
         (["-o", "out.db", "--metric", "cpu"], "takes no --metric"),
