@@ -174,11 +174,12 @@ static void add_option(GString *options, const char *name, const char *value) {
 }
 
 static void add_moment(GString *options, const model *profile, const char *name, uint64_t ns) {
-    if (ns && profile->on_clock) {
-        g_autofree char *time = clock_time_text(profile->realtime_ns + ns, true);
+    g_autofree char *time = profile->on_clock ? clock_time_text(profile->realtime_ns + ns, true)
+                                              : g_strdup_printf("%.15gs", (double)ns / 1e9);
+    if (profile->on_clock)
         add_option(options, name, time);
-    } else if (ns)
-        g_string_append_printf(options, " --%s %.15gs", name, (double)ns / 1e9);
+    else
+        g_string_append_printf(options, " --%s %s", name, time);
 }
 
 char *overview_filters(const model *profile) {
@@ -189,8 +190,10 @@ char *overview_filters(const model *profile) {
     add_option(options, "region", filter->region);
     add_option(options, "focus", filter->focus);
     add_option(options, "stage", model_stage_name(filter->stage));
-    add_moment(options, profile, "from", filter->from_ns);
-    add_moment(options, profile, "to", filter->to_ns);
+    if (filter->from_ns || (filter->to_ns && profile->on_clock))
+        add_moment(options, profile, "from", filter->from_ns);
+    if (filter->to_ns)
+        add_moment(options, profile, "to", filter->to_ns);
     const char *lead = " --state ";
     for (uint32_t state = 0; filter->states && state < MODEL_STATE_UNKNOWN; state++)
         if (filter_keeps_state(filter, state)) {

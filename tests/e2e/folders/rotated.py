@@ -29,7 +29,7 @@ def write_minute(folder, start, number, function, peak=100, run=1):
         (2, [(*header, "Test", "serve", "/", "1", first if number else 0)]),
         (3, [("label.env", "prod")]),
         (4, [(0, 0, "A note.")]),
-        (5, [(fn, 0, 1, function, "app.lua")]),
+        (5, [(fn, 0, 1, function, f"{function}.lua")]),
         (8, [(1, 0, 40 + run, 0, 0, "main")]),
         (9, [(0, MINUTE, MINUTE, 1000 * peak + 1, 0, 60_000, 0)]),
         (10, [(1, 1), (1, fn)]),

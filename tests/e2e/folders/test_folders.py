@@ -142,7 +142,9 @@ def test_a_time_that_is_none_is_wrong_usage(folder, text):
 
 def test_diff_compares_a_stretch_with_the_one_before(folder):
     result = run("diff", folder, "--from", "03:10", "--to", "03:11", "--metric", "cpu")
-    assert result.stdout.startswith("Old: 2020-03-01 03:09:00 to 03:10:00 UTC\nNew: 2020-03-01 03:10")
+    assert result.stdout.startswith(
+        "Old: 2020-03-01 03:09:00 to 03:10:00 UTC\nNew: 2020-03-01 03:10"
+    )
     assert "backup" in result.stdout and "render" not in result.stdout
     assert "hold 60.0 s and 180.0 s" in run("diff", folder, "--from", "03:09").stderr
     overlap = run("diff", folder, "--from", "03:10", "--baseline", "03:09", status=2)
@@ -160,5 +162,6 @@ def test_diff_compares_with_the_same_time_yesterday(tmp_path):
     ]
     for start in "today", "1h ago":
         text = run("diff", tmp_path, "--from", start, "--baseline", "yesterday", zone=zone).stdout
-        signs = {line.split()[0][0] + name for line in text.splitlines() for name in ("before", "after") if name in line}
-        assert signs == {"-before", "+after"}
+        changes = {(row[0], row.split()[-1]) for row in text.splitlines() if "before.lua" in row}
+        assert changes == {("-", "gone")}
+        assert "after.lua" in text
