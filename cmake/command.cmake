@@ -8,7 +8,7 @@ find_library(VMSCOPE_DEMANGLER iberty REQUIRED)
 file(GLOB_RECURSE command_sources CONFIGURE_DEPENDS
   src/read/*.c src/tables/*.c src/merge/*.c src/analyze/*.c src/export/*.c src/html/*.c src/cli/*.c
   src/symbols/*.c src/inspect/*.c src/push/*.c)
-list(FILTER command_sources EXCLUDE REGEX "/main\\.c$")
+list(FILTER command_sources EXCLUDE REGEX "/main\\.c$|/src/push/sender/")
 
 add_library(vmscope_command STATIC ${command_sources})
 target_include_directories(vmscope_command PUBLIC src adapters/common PRIVATE adapters)
@@ -27,6 +27,8 @@ add_custom_command(OUTPUT ${pprof_folder}/pprof.pb-c.c ${pprof_folder}/pprof.pb-
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/src/export DEPENDS src/export/pprof.proto VERBATIM)
 target_sources(vmscope_command PRIVATE ${pprof_folder}/pprof.pb-c.c)
 target_include_directories(vmscope_command SYSTEM PRIVATE ${pprof_folder})
+
+include(${CMAKE_CURRENT_LIST_DIR}/sender.cmake)
 
 # Most of each file is GLib's header. The build for the tests leaves it in place, for the linters and
 # to show a missing #include.

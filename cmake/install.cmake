@@ -37,6 +37,9 @@ if(NOT VMSCOPE_COMMAND)
 endif()
 
 install(TARGETS vmscope DESTINATION bin)
+if(TARGET vmscope-push)
+  install(TARGETS vmscope-push DESTINATION lib/vmscope)
+endif()
 install(FILES packaging/completions/vmscope.bash DESTINATION share/bash-completion/completions
   RENAME vmscope)
 install(FILES packaging/completions/vmscope.zsh DESTINATION share/zsh/site-functions RENAME _vmscope)
