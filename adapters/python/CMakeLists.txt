@@ -13,7 +13,8 @@ if(NOT pythons)
   endif()
 endif()
 
-foreach(file boot/start.py vmscope/__init__.py vmscope/_vmscope.pyi vmscope/py.typed)
+foreach(file boot/start.py vmscope/__init__.py vmscope/__main__.py vmscope/pytest_plugin.py
+             vmscope/_vmscope.pyi vmscope/py.typed)
   vmscope_add_adapter_file(${file} python/${file})
 endforeach()
 
