@@ -76,6 +76,13 @@ def test_totals_are_those_of_the_reports(shop, metric):
     assert totals[metric, "region:[GET /checkout]"] == in_region > 0
 
 
+def test_totals_are_those_that_report_prints(shop):
+    profile, _, totals = shop
+    assert f" in {totals['allocs']:,} objects" in profile.report("--view", "alloc")
+    number, unit = re.match(r"Wall time: ([\d.]+) (m?s)", profile.report("--view", "flat")).groups()
+    assert totals["wall"] == pytest.approx(float(number) * {"s": 1e9, "ms": 1e6}[unit], rel=0.006)
+
+
 def test_the_outermost_region_is_the_label(shop):
     _, _, totals = shop
     labels = {key[1] for key in totals if key[0] == "allocs"}

@@ -4,4 +4,4 @@ import select
 import sys
 
 while not select.select([sys.stdin], [], [], 0.05)[0]:
-    sum(range(50000))
+    sum(range(200000))
