@@ -2,6 +2,8 @@
 #ifndef VMSCOPE_FORMAT_FORMAT_H
 #define VMSCOPE_FORMAT_FORMAT_H
 
+#include <stdint.h>
+
 enum {
     VMS__FORMAT_VERSION = 2,
     VMS__CHUNK_HEADER_SIZE = 32,
@@ -14,6 +16,9 @@ enum {
     VMS__LARGEST_SOURCE = 16 << 20,
     VMS__TRACE_HINT_FRAMES = 64
 };
+
+/* Ids of nodes and places above this are a second sequence, which counts up from it. */
+#define VMS__SECOND_IDS (UINT64_C(1) << 32)
 
 #define VMS__CHUNK_MARKER "\x89VMS"
 
