@@ -111,16 +111,20 @@ static int in_order_of_time(const void *left, const void *right, G_GNUC_UNUSED v
 resident_peak overview_resident_peak(const model *profile) {
     resident_peak peak = {0};
     g_auto(row_set) steps = ROWS(memory_step, NULL);
+    uint64_t end_ns = 0;
     for (uint32_t i = 0; i < profile->interval_count; i++) {
         const model_interval *each = &profile->intervals[i];
         uint64_t run = profile->on_clock ? 0 : profile->processes[each->process].run;
         if (each->peak_rss_bytes != MODEL_UNKNOWN)
             peak.largest_bytes = MAX(peak.largest_bytes, each->peak_rss_bytes);
-        if (each->rss_bytes == MODEL_UNKNOWN || !each->duration_ns)
+        /* Where a process goes on in the next file, its intervals may overlap a little. */
+        uint64_t start_ns =
+            i && each[-1].process == each->process ? MAX(each->start_ns, end_ns) : each->start_ns;
+        end_ns = MAX(start_ns, each->start_ns + each->duration_ns);
+        if (each->rss_bytes == MODEL_UNKNOWN || end_ns == start_ns)
             continue;
-        rows_put(&steps, &(memory_step){run, each->start_ns, each->rss_bytes, false});
-        rows_put(&steps,
-                 &(memory_step){run, each->start_ns + each->duration_ns, each->rss_bytes, true});
+        rows_put(&steps, &(memory_step){run, start_ns, each->rss_bytes, false});
+        rows_put(&steps, &(memory_step){run, end_ns, each->rss_bytes, true});
     }
     if (!peak.largest_bytes)
         return (resident_peak){MODEL_UNKNOWN, MODEL_UNKNOWN};

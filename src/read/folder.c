@@ -226,7 +226,7 @@ static void add_file(const profile_folder *folder, const folder_file *file, mode
     file_survey found;
     size_t before = chunks->len;
     if (!survey(folder, file, chunks, &found, &fault)) {
-        warn(calendar, faults, "A file is left out: %s.", fault->message);
+        warn(calendar, faults, "A file is left out: %s.", fault ? fault->message : file->path);
         g_string_truncate(chunks, before);
         return;
     }
