@@ -1,4 +1,5 @@
-/* Records that a stream numbers consecutively, from 1. A lost chunk leaves a gap in the ids. */
+/* Records that a stream numbers consecutively, from 1 and again from VMS__SECOND_IDS. A lost chunk
+ * leaves a gap in the ids. */
 #ifndef VMSCOPE_READ_ID_LIST_H
 #define VMSCOPE_READ_ID_LIST_H
 
@@ -12,10 +13,11 @@ typedef struct id_range {
 
 typedef struct id_list {
     row_set records;
-    row_set ranges; /* id_range, in order. */
+    row_set ranges[2]; /* id_range, in order, for each of the two sequences. */
 } id_list;
 
-#define ID_LIST(type, total) ((id_list){ROWS(type, total), ROWS(id_range, total)})
+#define ID_LIST(type, total)                                                                       \
+    ((id_list){ROWS(type, total), {ROWS(id_range, total), ROWS(id_range, total)}})
 
 /* Ids are defined in order, so one that is not past the last is a repeat, and is ignored. */
 void id_list_define(id_list *list, uint64_t id, const void *record);

@@ -1,4 +1,5 @@
 /* A stream's places and samples. */
+#include "format/packed_samples.h"
 #include "read/process.h"
 
 uint32_t place_of(const local_thread *thread, uint64_t id) {
@@ -92,8 +93,10 @@ static uint64_t take_step(vms__span *row, uint64_t *running) {
 
 void read_samples(process_reader *reader, vms__span payload) {
     draft_profile *draft = reader->draft;
-    vms__span row = vms__take_span(&payload);
+    vms__span row = vms__take_span(&(vms__span){payload.at, payload.end});
     local_thread *thread = thread_of(reader, vms__take_number(&row));
+    g_autofree void *unpacked = NULL;
+    payload = vms__samples_plain(payload, &unpacked);
     uint64_t end_ms = 0, node = 0, place = 0, cpu_ns = 0, count = 0;
     uint64_t serials[VMS__SAMPLE_INSTANCES] = {0};
     while (next_row(reader, &payload, &row)) {
