@@ -2,6 +2,7 @@
 #include "analyze/findings_rule.h"
 #include "analyze/growth.h"
 #include "analyze/work_change.h"
+#include "read/clock_time.h"
 
 static const double GROWTH_SHARE = 0.1;
 static const double GROWTH_STEP = 0.2;
@@ -353,6 +354,15 @@ static uint64_t unexplained_bytes(const model_process *process, const process_si
                   explained + sizes->profiler_bytes + inherited + RUNTIME_BYTES);
 }
 
+/* As --from takes it. A folder's moments depend on which files were read, and its clock does not.
+ */
+static const char *say_moment(inquiry *in, uint64_t ms) {
+    if (!in->profile->on_clock)
+        return say(in, "%" G_GUINT64_FORMAT "ms", ms);
+    g_autofree char *time = clock_time_text(in->profile->realtime_ns + ms * 1000000, true);
+    return say(in, "'%s'", time);
+}
+
 static const char *advise_outside(inquiry *in, const model_process *process,
                                   const process_sizes *sizes) {
     if (!sizes->peak)
@@ -367,10 +377,9 @@ static const char *advise_outside(inquiry *in, const model_process *process,
     if (sizes->steepest_rise < sizes->peak_resident / 2)
         return advice;
     uint64_t from_ms = sizes->steepest->start_ns / 1000000;
-    return say(in,
-               "%s --from %" G_GUINT64_FORMAT "ms --to %" G_GUINT64_FORMAT
-               "ms shows what ran while most of it was taken.",
-               advice, from_ms, from_ms + sizes->steepest->duration_ns / 1000000 + 2);
+    return say(in, "%s --from %s --to %s shows what ran while most of it was taken.", advice,
+               say_moment(in, from_ms),
+               say_moment(in, from_ms + sizes->steepest->duration_ns / 1000000 + 2));
 }
 
 void find_outside_heap(inquiry *in) {

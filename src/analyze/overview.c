@@ -4,6 +4,7 @@
 
 #include "analyze/startup.h"
 #include "read/clock_time.h"
+#include "read/labels.h"
 #include "read/rows.h"
 
 /* A thread is idle if it waited for work this many times as long as it did anything. */
@@ -166,6 +167,18 @@ idle_summary overview_idleness(const model *profile) {
     for (uint32_t i = 0; i < profile->process_count; i++)
         summary.idle_processes += has_idled[i] && !has_worked[i];
     return summary;
+}
+
+char *overview_labels(const model *profile) {
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GString) list = g_string_new(NULL);
+    for (uint32_t i = 0; i < profile->meta_count; i++) {
+        const char *key = label_key(&profile->meta[i]);
+        char *pair = key ? g_strdup_printf("%s=%s", key, profile->meta[i].value) : NULL;
+        if (pair && g_hash_table_add(seen, pair))
+            g_string_append_printf(list, "%s%s", list->len ? ", " : "", pair);
+    }
+    return list->len ? g_strdup(list->str) : NULL;
 }
 
 static void add_option(GString *options, const char *name, const char *value) {

@@ -32,6 +32,9 @@ idle_summary overview_idleness(const model *profile);
 /* The active filters as options that can be pasted, or NULL for none. For g_free. */
 char *overview_filters(const model *profile);
 
+/* "env=prod, zone=a", for g_free; or NULL if no process has a label. */
+char *overview_labels(const model *profile);
+
 /* The length of the filter's stretch, less the gaps of a folder. */
 uint64_t overview_recorded_ns(const model *profile);
 

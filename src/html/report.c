@@ -32,6 +32,9 @@ static void add_run(page *out) {
                   "supported", feature_names(supported), "filter", page_text(filter ? filter : ""),
                   "hasStates", profile->has_states, "hasLines", profile->has_lines);
     json_object_set_new(out->json, "run", run);
+    json_object_set_new(run, "onClock", json_boolean(profile->on_clock));
+    g_autofree char *labels = overview_labels(profile);
+    json_object_set_new(run, "labels", page_text(labels ? labels : ""));
 
     json_t *unseen = page_array(run, "unseenJit");
     for (vms_jit_kind kind = 0; kind <= VMS_JIT_GENERIC; kind++)

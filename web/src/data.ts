@@ -126,6 +126,9 @@ export interface Run {
   /** Of the profile. */
   path: string;
   startMs: number;
+  /** The command chose it by clock times, or from a folder. */
+  onClock: boolean;
+  labels: string;
   fromNs: number;
   durationNs: number;
   recorded: string[];

@@ -9,7 +9,6 @@
 #include "cli/views/flat.h"
 #include "cli/views/regions.h"
 #include "cli/views/tasks.h"
-#include "read/labels.h"
 
 enum { MOST_FINDINGS = 3, LONGEST_COMMAND = 200 };
 
@@ -25,17 +24,9 @@ static char *list_runtimes(const model *profile) {
 }
 
 static void print_labels(const report *request) {
-    const model *profile = request->profile;
-    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    g_autoptr(GString) list = g_string_new(NULL);
-    for (uint32_t i = 0; i < profile->meta_count; i++) {
-        const char *key = label_key(&profile->meta[i]);
-        char *pair = key ? g_strdup_printf("%s=%s", key, profile->meta[i].value) : NULL;
-        if (pair && g_hash_table_add(seen, pair))
-            g_string_append_printf(list, "%s%s", list->len ? ", " : "", pair);
-    }
-    g_autofree char *text = text_line(list->str);
-    if (list->len)
+    g_autofree char *labels = overview_labels(request->profile);
+    g_autofree char *text = labels ? text_line(labels) : NULL;
+    if (text)
         terminal_paragraph(request->out, STYLE_PLAIN, "Labels: ", "%s", text);
 }
 

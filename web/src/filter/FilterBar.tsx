@@ -117,7 +117,7 @@ export function FilterBar() {
       (state === "await" && whole.awaits.length > 0) ||
       (state === "idle" && variants[showsIdle]),
   );
-  const options = optionsOf(filter);
+  const options = optionsOf(filter, run.onClock ? run.startMs : undefined);
   return (
     <section id="filter" aria-label="Filter">
       <div class="toolbar">
@@ -210,7 +210,7 @@ export function AskTheCommand({ figures, view }: { figures: string; view: string
     "--view",
     view,
     run.filter,
-    ...optionsOf(filter),
+    ...optionsOf(filter, run.onClock ? run.startMs : undefined),
   ];
   return (
     <p class="faint unheld">

@@ -82,9 +82,12 @@ export function quoted(word: string): string {
   return /^[\w./:=,+@%-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 }
 
-/** The filter as options of the command. */
-export function optionsOf(filter: Filter): string[] {
-  const time = (ns: number | null) => (ns === null ? null : `${ns / 1e9}s`);
+/** The filter as options of the command. With `startMs`, its moments become clock times. */
+export function optionsOf(filter: Filter, startMs?: number): string[] {
+  const time = (ns: number | null) => {
+    if (ns === null) return null;
+    return startMs === undefined ? `${ns / 1e9}s` : new Date(startMs + ns / 1e6).toISOString();
+  };
   const values = {
     process: filter.process,
     thread: filter.thread,

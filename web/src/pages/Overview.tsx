@@ -69,7 +69,8 @@ function About() {
   const facts = {
     Runtime: [...new Set(processes.map(({ runtime }) => runtime))].join(", "),
     Recorded: run.recorded.join(", "),
-    Started: new Date(run.startMs).toLocaleString(),
+    Started: new Date(run.startMs + (run.onClock ? run.fromNs / 1e6 : 0)).toLocaleString(),
+    ...(run.labels ? { Labels: run.labels } : {}),
   };
   const unfinished = processes.filter(({ ending }) => !ending).map(({ pid }) => pid);
   const paused = largest(processes, ({ paused_ns }) => paused_ns);
