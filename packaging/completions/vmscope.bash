@@ -7,7 +7,7 @@ _vmscope_words() {
     --view | -v) "$program" report --help | awk '/^Views:/ { on = 1 } on && /^  / { print $1 }' ;;
     --metric) "$program" report --help | sed -n 's/^Metrics: //p' | tr -d , ;;
     --record) "$program" run --help | sed -n 's/.*--record.*Any of: //p' | tr -d , ;;
-    --format) echo pprof speedscope callgrind folded chrome pstats sqlite ;;
+    --format) echo pprof otlp speedscope callgrind folded chrome pstats sqlite ;;
     --state) echo running global-lock lock blocked await idle ;;
     --signal) echo USR1 USR2 PWR WINCH HUP INT QUIT TERM ALRM ;;
     --clock) echo ticks exact ;;

@@ -6,6 +6,7 @@
 
 #include "push/labels.h"
 #include "pyroscope.pb-c.h"
+#include "read/labels.h"
 #include "read/text.h"
 
 enum { WITH_GZIP_HEADER = 16, DEFAULT_MEMORY_LEVEL = 8 };
@@ -37,8 +38,8 @@ GHashTable *series_labels(const model *profile) {
     set_label(labels, "service_name", program);
     set_label(labels, "hostname", g_get_host_name());
     for (uint32_t i = 0; i < profile->meta_count; i++)
-        if (g_str_has_prefix(profile->meta[i].key, "label."))
-            set_label(labels, profile->meta[i].key + strlen("label."), profile->meta[i].value);
+        if (label_key(&profile->meta[i]))
+            set_label(labels, label_key(&profile->meta[i]), profile->meta[i].value);
     /* Otherwise the server takes allocations for running totals, and subtracts the last ones. */
     set_label(labels, "__delta__", "false");
     return labels;

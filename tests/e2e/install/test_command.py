@@ -32,7 +32,8 @@ def test_an_installation_from_a_clone_can_be_moved(prefix, tmp_path):
 
 def test_the_debian_package_works_and_names_its_libraries(shipped, tmp_path):
     [package] = (shipped / "packages").glob("vmscope_*.deb")
-    assert "libsqlite3" in execute("dpkg-deb", "--field", package, "Depends").stdout
+    needed = execute("dpkg-deb", "--field", package, "Depends").stdout
+    assert "libsqlite3" in needed and "libcurl" in needed
     execute("dpkg-deb", "--extract", package, tmp_path / "root")
     assert calls_counted_by(tmp_path / "root/usr", tmp_path, WORK["lua"]) == 25
 
