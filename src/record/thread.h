@@ -121,12 +121,15 @@ struct vms_thread {
     uint32_t phase_place;
     vms__places places;
     vms__path sampled_path;
+    vms_thread *annex; /* See annex.h. It changes under the roster too. */
+    bool is_annex;
     vms__stretches stretches;
     vms__details samples; /* And the blocks that the owner did not locate. */
     vms_map stamps;       /* Entries for those blocks, by vms_block.stamp. */
     bool takes_no_blocks; /* It is ending. */
 
     /* The writer's. */
+    bool has_own_figures; /* This stream has some that refer to its own tree. */
     uint32_t written_nodes;
     uint32_t written_places;
     vms_duration written_unsampled;

@@ -20,6 +20,7 @@ enum { SHARED_REVISIONS = 4096, MOST_REGIONS = 10000 };
 typedef struct name_entry {
     vms_fn_info info; /* A label uses the name alone. */
     bool written;
+    bool is_put_off; /* It counts as written, until vms__names_use. */
 } name_entry;
 
 /* Ids below `builtin_count` are constants, so that they exist even when no memory does. */
@@ -244,7 +245,7 @@ static void mark_unwritten(name_table *table, size_t first) {
     table->builtins_written = false;
     table->first_unwritten = first;
     for (size_t i = first; i < table->count; i++)
-        table->entries[i].written = false;
+        table->entries[i].written = table->entries[i].is_put_off = false;
 }
 
 void vms__names_begin(void) {
@@ -253,6 +254,28 @@ void vms__names_begin(void) {
     mark_unwritten(&label_names, 0);
     tiers_written = 0;
     vms__sources_repeat();
+    vms__registry_unlock();
+}
+
+void vms__names_begin_sparingly(void) {
+    vms__registry_lock();
+    for (size_t i = 0; i < function_names.count; i++)
+        function_names.entries[i].written = function_names.entries[i].is_put_off = true;
+    function_names.builtins_written = false;
+    mark_unwritten(&label_names, 0);
+    tiers_written = 0;
+    vms__sources_put_off();
+    vms__registry_unlock();
+}
+
+void vms__names_use(vms_fn fn) {
+    vms__registry_lock();
+    name_entry *entry = find_entry(&function_names, fn);
+    if (entry && entry->is_put_off) {
+        entry->written = entry->is_put_off = false;
+        function_names.first_unwritten =
+            vms__min(function_names.first_unwritten, entry - function_names.entries);
+    }
     vms__registry_unlock();
 }
 

@@ -17,6 +17,10 @@ void vms__names_limit(uint64_t max_nodes);
 /* Makes every name due to be written, for a stream that is new or has lost them. */
 void vms__names_begin(void);
 
+/* The same, but a function that exists already is written only once it has been used. */
+void vms__names_begin_sparingly(void);
+void vms__names_use(vms_fn fn);
+
 /* Writes the functions, labels and tiers that are new or have changed. */
 void vms__names_write(vms__encoder *encoder);
 

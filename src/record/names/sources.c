@@ -20,6 +20,8 @@ typedef enum source_state { SOURCE_UNREAD, SOURCE_DIGESTED, SOURCE_CHANGED } sou
 typedef struct source_file {
     const char *name;
     source_state state;
+    bool is_due;
+    bool is_put_off;
     uint8_t digest[VMS__SHA256_SIZE];
 } source_file;
 
@@ -42,13 +44,29 @@ void vms__sources_begin(void) {
         sources.directory[0] = '\0';
 }
 
-void vms__sources_repeat(void) { sources.first_unwritten = 0; }
+static void make_source_due(size_t index) {
+    sources.files[index].is_due = true;
+    sources.files[index].is_put_off = false;
+    sources.first_unwritten = vms__min(sources.first_unwritten, index);
+}
+
+void vms__sources_repeat(void) {
+    for (size_t i = 0; i < sources.count; i++)
+        make_source_due(i);
+}
+
+void vms__sources_put_off(void) {
+    for (size_t i = 0; i < sources.count; i++)
+        sources.files[i].is_put_off = true;
+}
 
 void vms__sources_note(const char *file) {
-    if (!vms_map_get(&sources.noted, (uintptr_t)file, 0) &&
-        VMS__RESERVE(sources.files, sources.capacity, sources.count + 1) &&
-        vms_map_put(&sources.noted, (uintptr_t)file, 0, 1))
-        sources.files[sources.count++] = (source_file){.name = file};
+    size_t number = (size_t)vms_map_get(&sources.noted, (uintptr_t)file, 0);
+    if (number && sources.files[number - 1].is_put_off)
+        make_source_due(number - 1);
+    if (!number && VMS__RESERVE(sources.files, sources.capacity, sources.count + 1) &&
+        vms_map_put(&sources.noted, (uintptr_t)file, 0, sources.count + 1))
+        sources.files[sources.count++] = (source_file){.name = file, .is_due = true};
 }
 
 static uint64_t nanoseconds_of(struct timespec time) {
@@ -131,7 +149,7 @@ void vms__sources_write(vms__encoder *encoder) {
     vms__chunk_begin(encoder, VMS__CHUNK_SOURCES);
     for (size_t i = sources.first_unwritten; i < sources.first_unread; i++) {
         const source_file *file = &sources.files[i];
-        if (file->state == SOURCE_UNREAD)
+        if (file->state == SOURCE_UNREAD || !file->is_due)
             continue;
         vms__row_begin(encoder);
         vms__row_text(encoder, file->name);
@@ -141,6 +159,7 @@ void vms__sources_write(vms__encoder *encoder) {
         vms__chunk_split_if_large(encoder);
     }
     vms__chunk_end(encoder, false);
-    if (encoder->dropped_chunks == dropped_chunks)
-        sources.first_unwritten = sources.first_unread;
+    while (encoder->dropped_chunks == dropped_chunks &&
+           sources.first_unwritten < sources.first_unread)
+        sources.files[sources.first_unwritten++].is_due = false;
 }

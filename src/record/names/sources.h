@@ -11,6 +11,9 @@ void vms__sources_begin(void);
 /* Makes every digest due to be written, for a stream that is new or has lost them. */
 void vms__sources_repeat(void);
 
+/* The same, but each only once it has been noted again. */
+void vms__sources_put_off(void);
+
 /* `file` is an interned text. Touches no file, so the registry's lock may be held. */
 void vms__sources_note(const char *file);
 

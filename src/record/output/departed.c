@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "format/chunk.h"
+#include "record/names/names.h"
 #include "record/output/thread_writer.h"
 #include "record/tasks/task.h"
 
@@ -61,6 +62,14 @@ static bool find_threads_in_use(vms_recording *recording, vms_map *ids) {
     return is_whole;
 }
 
+static void use_names_of_nodes(vms__span payload) {
+    vms__take_span(&payload);
+    for (vms__span row; vms__take_row(&payload, &row);) {
+        vms__take_number(&row);
+        vms__names_use((vms_fn)vms__take_number(&row));
+    }
+}
+
 static void write_departed(const departed_thread *thread, vms__encoder *encoder) {
     enum { ENDED_AT_THE_START = 1 };
     vms__chunk_begin(encoder, VMS__CHUNK_THREADS);
@@ -72,8 +81,11 @@ static void write_departed(const departed_thread *thread, vms__encoder *encoder)
     vms__chunk_header header;
     for (size_t at = 0; at < thread->size && vms__chunk_header_get(thread->chunks + at, &header);
          at += VMS__CHUNK_HEADER_SIZE + header.length) {
+        const uint8_t *payload = thread->chunks + at + VMS__CHUNK_HEADER_SIZE;
+        if (header.type == VMS__CHUNK_NODES)
+            use_names_of_nodes((vms__span){payload, payload + header.length});
         vms__chunk_begin(encoder, header.type);
-        vms__chunk_raw(encoder, thread->chunks + at + VMS__CHUNK_HEADER_SIZE, header.length);
+        vms__chunk_raw(encoder, payload, header.length);
         vms__chunk_end(encoder, true);
     }
 }

@@ -1,23 +1,31 @@
 #include "record/output/samples_writer.h"
 
-#include "format/varint.h"
+#include <stdlib.h>
+
+#include "format/packed_samples.h"
 #include "record/native/callers.h"
+#include "record/sampling/annex.h"
 
 /* A sampler waits for no more than this many to be encoded. */
 enum { PLACES_PER_CHUNK = 4096 };
 
+enum { FEWEST_PACKED_ROWS = 4, ROWS_PER_PACKED_CHUNK = VMS__MOST_PACKED_ROWS / 4 };
+
 void vms__places_write(vms_thread *thread, vms__encoder *encoder, size_t count) {
     while (thread->written_places < count) {
-        uint32_t index = thread->written_places, previous_node = 0;
+        uint32_t index = thread->written_places;
+        uint64_t previous_node = 0;
         size_t end = vms__min(count, (size_t)index + PLACES_PER_CHUNK);
         vms__chunk_begin(encoder, VMS__CHUNK_PLACES);
-        VMS__ROW(encoder, thread->id, index + 1);
+        VMS__ROW(encoder, thread->id, vms__id_in_file(thread, index + 1));
         pthread_mutex_lock(&thread->lock);
         for (; index < end; index++) {
             vms__place place = thread->places.all[index];
-            VMS__ROW(encoder, index + 1 - place.parent,
-                     vms__zigzag((uint64_t)place.node - previous_node), place.line);
-            previous_node = place.node;
+            uint64_t node = vms__id_in_file(thread, place.node);
+            VMS__ROW(encoder,
+                     vms__id_in_file(thread, index + 1) - vms__id_in_file(thread, place.parent),
+                     vms__zigzag(node - previous_node), place.line);
+            previous_node = node;
         }
         pthread_mutex_unlock(&thread->lock);
         vms__chunk_end(encoder, true);
@@ -27,44 +35,82 @@ void vms__places_write(vms_thread *thread, vms__encoder *encoder, size_t count) 
     }
 }
 
-/* The fields that a row gives as the difference from the row before. */
-typedef struct running_fields {
-    uint64_t end, node, place, cpu_ns, samples;
-    vms__serials instances;
-} running_fields;
-
-static void write_stretch(vms__encoder *encoder, const vms__stretch *stretch, uint64_t origin_ns,
-                          running_fields *before) {
-    running_fields row = {vms__since(origin_ns, stretch->end_ns + VMS__SAMPLE_MOMENT_NS / 2) /
-                              VMS__SAMPLE_MOMENT_NS,
-                          vms__node_id(stretch->spot.node),
-                          stretch->spot.place,
-                          stretch->cpu_ns,
-                          stretch->samples,
-                          stretch->instances};
-    vms__row_begin(encoder);
-    VMS__NUMBERS(encoder, vms__zigzag(row.end - before->end), vms__zigzag(row.node - before->node),
-                 vms__zigzag(row.place - before->place), vms__zigzag(row.cpu_ns - before->cpu_ns),
-                 stretch->off_cpu_ns, vms__zigzag(row.samples - before->samples), stretch->state,
-                 stretch->spot.tier, stretch->spot.phase, stretch->holder);
+static vms__sample_row row_of_stretch(const vms_thread *thread, const vms__stretch *stretch) {
+    const vms__spot *spot = &stretch->spot;
+    const vms_thread *owner = spot->is_in_annex ? thread->annex : thread;
+    uint64_t origin_ns = thread->recording->writer.origin_ns;
+    vms__sample_row row = {
+        {vms__id_in_file(owner, vms__node_id(spot->node)), vms__id_in_file(owner, spot->place),
+         stretch->state, spot->tier, spot->phase, stretch->holder, spot->library},
+        {stretch->cpu_ns, stretch->samples},
+        .end_ms = vms__since(origin_ns, stretch->end_ns + VMS__SAMPLE_MOMENT_NS / 2) /
+                  VMS__SAMPLE_MOMENT_NS,
+        .off_cpu_ns = stretch->off_cpu_ns};
     for (size_t i = 0; i < VMS__SAMPLE_INSTANCES; i++)
-        VMS__NUMBERS(encoder, vms__zigzag((uint64_t)row.instances.of[i] - before->instances.of[i]));
-    VMS__NUMBERS(encoder, stretch->spot.library);
-    vms__callers_write(encoder, stretch->spot.callers);
-    vms__row_end(encoder);
-    *before = row;
+        row.instances[i] = stretch->instances.of[i];
+    return row;
 }
 
-void vms__stretches_write(const vms_thread *thread, vms__encoder *encoder,
-                          const vms__stretches *list) {
+static void write_plain_stretches(const vms_thread *thread, vms__encoder *encoder,
+                                  const vms__stretches *list) {
     for (size_t i = 0; i < list->count;) {
-        running_fields before = {0};
+        vms__sample_row before = {0};
         vms__chunk_begin(encoder, VMS__CHUNK_SAMPLES);
         VMS__ROW(encoder, thread->id);
         vms__chunk_mark_head(encoder);
-        for (; i < list->count && !vms__chunk_is_large(encoder); i++)
-            if (list->all[i].spot.node)
-                write_stretch(encoder, &list->all[i], thread->recording->writer.origin_ns, &before);
+        for (; i < list->count && !vms__chunk_is_large(encoder); i++) {
+            if (!list->all[i].spot.node)
+                continue;
+            vms__sample_row row = row_of_stretch(thread, &list->all[i]);
+            vms__row_begin(encoder);
+            vms__sample_row_put(encoder, &row, &before);
+            vms__callers_write(encoder, list->all[i].spot.callers);
+            vms__row_end(encoder);
+            before = row;
+        }
         vms__chunk_end(encoder, false);
     }
+}
+
+/* The last digits of a sample's time off the CPU are noise, and would be much of the file. They are
+ * passed on to the next sample in the same state, so each state's total stays exact. */
+static void round_off_cpu(vms__stretches *list) {
+    vms__stretch *last_in_state[VMS_STATE_IDLE + 1] = {0};
+    for (vms__stretch *stretch = list->all; stretch < list->all + list->count; stretch++) {
+        if (!stretch->spot.node || !stretch->samples || stretch->state > VMS_STATE_IDLE)
+            continue;
+        vms__stretch *last = last_in_state[stretch->state];
+        if (last) {
+            stretch->off_cpu_ns += last->off_cpu_ns % VMS__OFF_CPU_STEP_NS;
+            last->off_cpu_ns -= last->off_cpu_ns % VMS__OFF_CPU_STEP_NS;
+        }
+        last_in_state[stretch->state] = stretch;
+    }
+}
+
+static bool are_worth_packing(const vms__stretches *list) {
+    for (size_t i = 0; i < list->count; i++)
+        if (list->all[i].spot.callers)
+            return false;
+    return list->count >= FEWEST_PACKED_ROWS;
+}
+
+void vms__stretches_write(const vms_thread *thread, vms__encoder *encoder, vms__stretches *list) {
+    size_t capacity = vms__min(list->count, ROWS_PER_PACKED_CHUNK);
+    vms__sample_row *rows = are_worth_packing(list) ? malloc(capacity * sizeof *rows) : NULL;
+    if (!rows) {
+        write_plain_stretches(thread, encoder, list);
+        return;
+    }
+    if (thread->recording->is_sampled)
+        round_off_cpu(list);
+    for (size_t i = 0; i < list->count;) {
+        size_t count = 0;
+        for (; i < list->count && count < capacity; i++)
+            if (list->all[i].spot.node)
+                rows[count++] = row_of_stretch(thread, &list->all[i]);
+        if (count)
+            vms__samples_pack(encoder, thread->id, rows, count);
+    }
+    free(rows);
 }

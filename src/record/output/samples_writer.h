@@ -7,7 +7,6 @@
 /* Writes the new ones among the thread's first `count`. */
 void vms__places_write(vms_thread *thread, vms__encoder *encoder, size_t count);
 
-void vms__stretches_write(const vms_thread *thread, vms__encoder *encoder,
-                          const vms__stretches *list);
+void vms__stretches_write(const vms_thread *thread, vms__encoder *encoder, vms__stretches *list);
 
 #endif

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "format/varint.h"
+#include "record/names/names.h"
 
 static int by_thread(const void *a, const void *b) {
     uint32_t left = ((const vms__await_sum *)a)->thread,
@@ -52,6 +53,7 @@ static void write_stalls(const vms__task_news *news, vms__encoder *encoder, uint
     vms__chunk_begin(encoder, VMS__CHUNK_STALLS);
     for (size_t i = 0; i < news->stall_count; i++) {
         const vms__stall *stall = &news->stalls[i];
+        vms__names_use(stall->entry);
         VMS__ROW(encoder, stall->thread, vms__since(origin_ns, stall->start_ns),
                  stall->end_ns - stall->start_ns, stall->ready, stall->entry);
         vms__chunk_split_if_large(encoder);

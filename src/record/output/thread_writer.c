@@ -1,7 +1,9 @@
 #include "record/output/thread_writer.h"
 
 #include "format/varint.h"
+#include "record/names/names.h"
 #include "record/output/samples_writer.h"
+#include "record/sampling/annex.h"
 #include "record/sampling/stretches.h"
 
 static vms__totals *totals_of(vms_thread *thread, size_t fn) {
@@ -10,6 +12,11 @@ static vms__totals *totals_of(vms_thread *thread, size_t fn) {
         return &writer->totals[fn];
     writer->totals_incomplete = true;
     return &writer->discarded_totals;
+}
+
+static void use_name(const vms_thread *thread, vms_fn fn) {
+    if (fn && thread->recording->writer.first_stream)
+        vms__names_use(fn);
 }
 
 static bool has_exact_times(const vms_thread *thread) {
@@ -24,6 +31,7 @@ static void add_stretches_to_totals(vms_thread *thread, const vms__stretches *li
             continue;
         vms__totals *totals =
             totals_of(thread, spot->phase ? spot->phase : VMS__KEY_FN(spot->node->key));
+        thread->has_own_figures |= !spot->is_in_annex;
         totals->samples += stretch->samples;
         totals->self_ns += has_exact_times(thread) ? 0 : vms__stretch_wall_ns(stretch);
     }
@@ -54,15 +62,18 @@ static void write_new_nodes(vms_thread *thread, vms__encoder *encoder, uint32_t 
         uint32_t id = thread->written_nodes;
         uint64_t previous_ns = 0;
         vms__chunk_begin(encoder, VMS__CHUNK_NODES);
-        VMS__ROW(encoder, thread->id, id);
+        VMS__ROW(encoder, thread->id, vms__id_in_file(thread, id));
         for (; id < count && !vms__chunk_is_large(encoder); id++) {
             while (id - block->first_id >= VMS__BLOCK_NODES)
                 block = block->next;
             uint32_t key = block->nodes[id - block->first_id].key;
             const vms__figures *figures = &block->figures[id - block->first_id];
             uint64_t first_ns = vms__since(thread->recording->writer.origin_ns, figures->first_ns);
-            VMS__ROW(encoder, id - vms__node_id(figures->parent), VMS__KEY_FN(key),
-                     VMS__KEY_TIER(key), vms__zigzag(first_ns - previous_ns));
+            use_name(thread, VMS__KEY_FN(key));
+            VMS__ROW(encoder,
+                     vms__id_in_file(thread, id) -
+                         vms__id_in_file(thread, vms__node_id(figures->parent)),
+                     VMS__KEY_FN(key), VMS__KEY_TIER(key), vms__zigzag(first_ns - previous_ns));
             previous_ns = first_ns;
         }
         vms__chunk_end(encoder, true);
@@ -90,6 +101,7 @@ static bool write_node_metrics(vms_thread *thread, vms__encoder *encoder, const 
     if (!(calls | wall_ns | cpu_ns | reentries))
         return false;
     VMS__ROW(encoder, step, calls, wall_ns, cpu_ns, reentries);
+    thread->has_own_figures = true;
     figures->written_calls += calls;
     figures->wall_mark = figures->cpu_mark = exact_ns;
     figures->written_reentries += reentries;
@@ -153,8 +165,11 @@ static bool write_detail(vms_thread *thread, vms__encoder *encoder, vms__detail 
     uint64_t amount = VMS__PEEK(detail->amount) - detail->written_amount;
     if (!count && !amount)
         return false;
+    thread->has_own_figures = true;
     detail->written_count += count;
     detail->written_amount += amount;
+    use_name(thread, VMS__KEY_FN(detail->fn_and_kind));
+    use_name(thread, detail->cause_fn);
     bool has_place =
         kind == VMS__DETAIL_ALLOC || kind == VMS__DETAIL_LOCK || kind == VMS__DETAIL_TASK;
     VMS__ROW(encoder, kind, vms__zigzag((uint64_t)vms__node_id(detail->node) - previous_node),
@@ -185,11 +200,29 @@ static void write_details(vms_thread *thread, vms__encoder *encoder, vms__detail
     }
 }
 
+static void write_own_paths(vms_thread *thread, vms__encoder *encoder, uint32_t node_count,
+                            size_t place_count) {
+    write_new_nodes(thread, encoder, node_count);
+    vms__places_write(thread, encoder, place_count);
+}
+
 void vms__thread_write_paths(vms_thread *thread, vms__encoder *encoder) {
     thread->written_nodes = 1;
     thread->written_places = 0;
-    write_new_nodes(thread, encoder, thread->tree.count);
-    vms__places_write(thread, encoder, thread->places.count);
+    write_own_paths(thread, encoder, thread->tree.count, thread->places.count);
+}
+
+/* Its stretches have been taken, so this has all that they refer to. */
+static void write_annex(vms_thread *annex, vms__encoder *encoder, bool again) {
+    pthread_mutex_lock(&annex->lock);
+    size_t place_count = annex->places.count;
+    uint32_t node_count = annex->tree.count;
+    pthread_mutex_unlock(&annex->lock);
+    if (again) {
+        annex->written_nodes = 1;
+        annex->written_places = 0;
+    }
+    write_own_paths(annex, encoder, node_count, place_count);
 }
 
 void vms__thread_write(vms_thread *thread, vms__encoder *encoder) {
@@ -201,6 +234,7 @@ void vms__thread_write(vms_thread *thread, vms__encoder *encoder) {
     vms_duration unsampled =
         time_without_a_spot(thread, vms__stretches_take_finished(thread, stretches));
     size_t place_count = thread->places.count;
+    vms_thread *annex = thread->annex;
     pthread_mutex_unlock(&thread->lock);
     uint32_t node_count = VMS__ACQUIRE(thread->tree.count);
     uint32_t drops = thread->recording->writer.sink.drops;
@@ -210,13 +244,19 @@ void vms__thread_write(vms_thread *thread, vms__encoder *encoder) {
         thread->written_nodes = 1;
         thread->written_places = 0;
         thread->written_unsampled = (vms_duration){0, 0};
+        thread->has_own_figures = false;
     }
     write_description(thread, encoder, was_dropped);
-    write_new_nodes(thread, encoder, node_count);
-    vms__places_write(thread, encoder, place_count);
+    if (annex)
+        write_annex(annex, encoder, was_dropped);
+    else
+        write_own_paths(thread, encoder, node_count, place_count);
     write_metrics(thread, encoder, node_count, unsampled);
     vms__stretches_write(thread, encoder, stretches);
     add_stretches_to_totals(thread, stretches);
     write_details(thread, encoder, events);
     write_details(thread, encoder, samples);
+    /* Those from its start-up would otherwise be most of each file of an idle process. */
+    if (annex && (thread->has_own_figures || VMS__PEEK(thread->tasks.has_loop)))
+        write_own_paths(thread, encoder, node_count, place_count);
 }

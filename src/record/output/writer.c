@@ -21,6 +21,7 @@
 #include "record/output/disk_work.h"
 #include "record/output/tasks_writer.h"
 #include "record/output/thread_writer.h"
+#include "record/sampling/annex.h"
 #include "record/sampling/cpu_split.h"
 #include "record/sampling/interrupts.h"
 #include "record/sampling/naming.h"
@@ -30,6 +31,9 @@
 #include "record/tasks/task.h"
 #include "record/trace/trace_writer.h"
 #include "record/tree/calibrate.h"
+
+#define MOST_IDLE_CPU_NS (UINT64_C(20) * VMS__MILLISECOND)
+#define LONGEST_IDLE_SILENCE_NS (UINT64_C(9) * VMS__SECOND)
 
 static void write_stream_chunk(vms_recording *recording) {
     vms__writer *writer = &recording->writer;
@@ -132,6 +136,8 @@ static void free_threads(vms_thread *threads) {
             orphan_origins(thread);
         VMS__ADD(thread->recording->node_count, VMS__BUILTIN_NODES - (uint64_t)thread->tree.count);
         VMS__ADD(thread->recording->place_count, -(uint64_t)thread->places.count);
+        vms__annex_drop(thread->annex);
+        thread->annex = NULL;
         vms__thread_free(thread);
     }
 }
@@ -252,6 +258,20 @@ vms_status vms__writer_update(vms_recording *recording) {
     return status;
 }
 
+bool vms__writer_has_little_to_say(vms_recording *recording) {
+    vms__writer *writer = &recording->writer;
+    vms__masking_lock(&writer->lock);
+    pthread_mutex_lock(&recording->roster);
+    vms__cpu_split_settle(recording);
+    uint64_t own_cpu_ns = writer->process_cpu_ns + recording->cpu_split.profiler_ns;
+    bool is_idle = vms__since(own_cpu_ns, recording->cpu_split.process_reading) < MOST_IDLE_CPU_NS;
+    pthread_mutex_unlock(&recording->roster);
+    is_idle &= !writer->sink.encoder.size &&
+               vms_now_ns() - writer->interval_start_ns < LONGEST_IDLE_SILENCE_NS;
+    vms__masking_unlock(&writer->lock);
+    return is_idle;
+}
+
 void vms__writer_drain_trace(vms_recording *recording) {
     vms__writer *writer = &recording->writer;
     vms__masking_lock(&writer->lock);
@@ -283,6 +303,16 @@ static void begin_next_stream(vms_recording *recording) {
     writer->last_census = 0;
     writer->earlier_record_bytes = vms__record_resident_bytes();
     writer->sink.drops++;
+    /* These name functions in more places than the tree. */
+    if (!(recording->features & (VMS_RECORD_CALLS | VMS_RECORD_TYPES | VMS_RECORD_NATIVE))) {
+        writer->drops_made_good = writer->sink.drops;
+        vms__names_begin_sparingly();
+    }
+    pthread_mutex_lock(&recording->roster);
+    for (vms_thread *thread = recording->threads; thread; thread = thread->next)
+        if (vms__thread_is_in_stream(thread))
+            vms__annex_renew(thread);
+    pthread_mutex_unlock(&recording->roster);
     write_stream_chunk(recording);
     vms__peak_restart(&recording->live);
     vms__departed_write(recording, encoder);

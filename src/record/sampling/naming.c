@@ -8,6 +8,7 @@
 #include "record/native/addresses.h"
 #include "record/native/adoption.h"
 #include "record/native/callers.h"
+#include "record/sampling/annex.h"
 #include "record/sampling/stretches.h"
 
 enum {
@@ -41,6 +42,11 @@ static vms__spot spot_of_stack(vms_thread *thread, vms__node *node, const vms_lo
     if (thread->recording->features & VMS_RECORD_CALLS)
         return vms__is_outside(node) ? (vms__spot){0} : spot_of_call(thread, node, stack, depth);
     pthread_mutex_lock(&thread->lock);
+    vms__spot in_annex;
+    if (vms__annex_follow(thread, node, stack, depth, &in_annex)) {
+        pthread_mutex_unlock(&thread->lock);
+        return in_annex;
+    }
     vms__position end =
         vms__path_follow(thread, &thread->sampled_path, (vms__position){node, 0}, 0, stack, depth);
     pthread_mutex_unlock(&thread->lock);

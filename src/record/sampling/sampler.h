@@ -27,6 +27,7 @@ typedef struct vms__spot {
     uint32_t callers; /* If that is a machine frame: those between the two. See callers.h. */
     vms_tier tier;
     vms_label library; /* Whose code was running, if not the VM's own; or 0. */
+    bool is_in_annex;  /* `node` and `place` are those of the thread's annex. */
 } vms__spot;
 
 /* Time that a thread spent at one spot and in one state. */

@@ -131,6 +131,13 @@ static bool has_file(vms_recording *recording) {
     return found;
 }
 
+/* A service that rotates is left on for months, and may be idle for most of them. */
+static bool may_skip_update(vms_recording *recording, uint64_t now) {
+    return recording->options->rotate_ns && recording->options->flush_ns == VMS__SECOND &&
+           now - recording->start_ns > UINT64_C(2) * VMS__SECOND &&
+           vms__writer_has_little_to_say(recording);
+}
+
 static void do_what_is_due(vms_recording *recording, service_schedule *next) {
     vms__service *service = &recording->service;
     uint64_t now = vms_now_ns();
@@ -151,7 +158,7 @@ static void do_what_is_due(vms_recording *recording, service_schedule *next) {
         }
         next->update = next_update_after(recording, now);
         /* Without a file, each update would only make the profile in memory larger. */
-        update |= has_file(recording);
+        update |= has_file(recording) && !may_skip_update(recording, now);
     }
     if (rotates)
         next->rotation = next_rotation_after(recording->options, vms__writer_rotate(recording));

@@ -80,6 +80,8 @@ vms_thread *vms__thread_begin_untimed(vms_recording *recording, const char *name
 }
 
 static void free_recorded_data(vms_thread *thread) {
+    if (thread->annex)
+        vms__thread_free(thread->annex);
     vms__trace_free_buffers(thread);
     vms__details_free(&thread->events);
     vms__details_free(&thread->samples);
@@ -97,6 +99,7 @@ static void forget_recorded_data(vms_thread *thread) {
     thread->events = thread->samples = (vms__details){0};
     thread->stamps = (vms_map){0};
     thread->native_events = NULL;
+    thread->annex = NULL;
     thread->sampler = (vms__thread_sampler){0};
     thread->places = (vms__places){0};
     thread->stretches = (vms__stretches){0};

@@ -97,7 +97,7 @@ typedef struct vms__thread_tasks {
     vms__open_regions regions;
     /* Of the innermost open instances, innermost first. The sampler reads them (relaxed). */
     uint32_t serials[VMS__SAMPLE_INSTANCES];
-    bool has_loop; /* Some task has awaited on it. */
+    bool has_loop; /* Some task has awaited on it. The writer reads it too (relaxed). */
     uint64_t last_turn_end_ns;
     size_t stall_index; /* Plus one, while the tasks that were ready for that stall take turns. */
     uint64_t stall_end_ns;

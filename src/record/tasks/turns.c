@@ -271,7 +271,7 @@ static void unlock_both(vms_thread *thread) {
 
 void vms_task_await(vms_thread *thread, const vms_location *stack, size_t depth) {
     if (vms_task_running(thread))
-        thread->tasks.has_loop = true;
+        VMS__POKE(thread->tasks.has_loop, true);
     vms_task *task = end_turn(thread, false);
     if (!task)
         return;
