@@ -45,6 +45,10 @@ static const struct {
     {KIND_PROFILE, false, "", is_profile},
     {KIND_PAGE, false, "(?is)<!doctype html>.{0,2000}<title>[^<]*vmscope", NULL},
     {"pprof", true, "\\x32\\x00\\x32", NULL},
+    /* A process with vmscope as its scope, or else a dictionary alone. */
+    {"otlp", false,
+     "(?s)\\x0a[\\x80-\\xff]*.\\x0a.*?\\x0a\\x07vmscope\\x12|\\x12.\\x0a\\x00\\x12\\x00\\x1a\\x00",
+     NULL},
     {"speedscope", false, "\\{\"\\$schema\":\"https://www\\.speedscope\\.app/", NULL},
     {"callgrind", false, "# callgrind format\\n", NULL},
     {"folded", false, "(?:.+ \\d+\\n){1,20}+(?:.+ \\d+\\n|\\z)", is_folded},

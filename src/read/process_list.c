@@ -213,6 +213,15 @@ static void join_legs(row_set *listed) {
     }
 }
 
+/* Processes turn to a new file in no order, and a parent has to come before its children. */
+static int by_run_then_age(const void *a, const void *b, G_GNUC_UNUSED void *context) {
+    const listed_process *left = a, *right = b;
+    return left->run != right->run
+               ? order_of(left->run, right->run)
+               : order_of(left->process.began_earlier ? left->process.pid : UINT64_MAX,
+                          right->process.began_earlier ? right->process.pid : UINT64_MAX);
+}
+
 static void free_legs(void *legs) { g_free(((process_legs *)legs)->first); }
 
 GArray *list_processes(draft_profile *draft, const char *filter) {
@@ -222,6 +231,7 @@ GArray *list_processes(draft_profile *draft, const char *filter) {
     g_auto(row_set) by_stream = KEYED_ROWS(process_key, run, NULL);
     read_headers(draft, &listed);
     join_legs(&listed);
+    rows_sort(&listed, by_run_then_age);
     find_successors(&listed);
     find_forks(&listed);
 

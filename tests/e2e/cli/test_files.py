@@ -15,7 +15,7 @@ from harness import BUILD, LUAS, VMSCOPE, Profile, execute, record, vmscope
 LUA = LUAS["5.4"]
 CALLS = ("--record", "calls", "--quiet")
 WORK = [LUA, "-e", "function work() end for i = 1, 25 do work() end print('done')"]
-FORMATS = ["pprof", "speedscope", "callgrind", "folded", "chrome", "pstats", "sqlite"]
+FORMATS = ["pprof", "otlp", "speedscope", "callgrind", "folded", "chrome", "pstats", "sqlite"]
 
 # Each writes its last argument. The first word of its name is the kind of file.
 WRITERS = {

@@ -19,12 +19,13 @@ def name_of(start, run=1):
     return f"vmscope-{stamp}-{run:016x}.vms"
 
 
-def write_minute(folder, start, number, function, peak=100, run=1):
+def write_minute(folder, start, number, function, peak=100, run=1, is_child=False):
     """Minute `number` of a process, all in `function`. It ends with `number` + 1 bytes live."""
-    first = run << 32
+    first = run << 32 | is_child << 24
     fn = 16 + number  # No two streams agree on an id.
     features = SAMPLES | ALLOC | LIVE
-    header = run, 40 + run, 1, 0, start, start // 7 + number, features, features, 0, 1000, 0, 0
+    ids = (run, 90, 40 + run, run << 32) if is_child else (run, 40 + run, 1, 0)
+    header = *ids, start, start // 7 + number - is_child, features, features, 0, 1000, 0, 0
     contents = [
         (2, [(*header, "Test", "serve", "/", "1", first if number else 0)]),
         (3, [("label.env", "prod")]),
@@ -42,5 +43,6 @@ def write_minute(folder, start, number, function, peak=100, run=1):
     ]
     path = folder / name_of(start, run)
     whole = [*chunks(run, [(1, [(run, start, "serve")])], 2), *chunks(first + number, contents, 2)]
-    path.write_bytes(b"".join(whole))
+    with path.open("ab") as file:
+        file.write(b"".join(whole))
     return path

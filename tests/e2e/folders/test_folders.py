@@ -81,6 +81,12 @@ def test_a_stretch_may_cut_files_and_pass_midnight(folder):
     ]
 
 
+def test_a_child_that_turns_to_a_file_first_keeps_its_parent(folder):
+    write_minute(folder, START + 3 * MINUTE, 3, "work", is_child=True)
+    family = rows(folder, "select pid, parent from processes", "--from", "03:11")
+    assert family == [(41, "NULL"), (90, 0)]
+
+
 def test_one_file_takes_clock_times_too(files):
     assert rows(files[2], TIMES, "--to", "03:10:20") == [("backup", 20 * SECOND)]
 
