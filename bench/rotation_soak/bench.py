@@ -59,7 +59,7 @@ with tempfile.TemporaryDirectory() as folder:
     readings: dict[str, list[int]] = {name: [] for name in watched}
     end = time.monotonic() + SECONDS - 3
     while time.monotonic() < end:
-        for name, (pid, _) in watched.items():
+        for name, (pid, _goal) in watched.items():
             readings[name].append(resident_bytes(pid))
         time.sleep(SECONDS / 200)
     if any([command.wait() for command in commands.values()]):
@@ -69,5 +69,5 @@ with tempfile.TemporaryDirectory() as folder:
             Path(folder) / str(number), "select 1 from functions where function like 'step%'"
         ):
             raise SystemExit("the loaded code was not recorded")
-    for name, (_, has_goal) in watched.items():
+    for name, (_pid, has_goal) in watched.items():
         report(name, readings[name], has_goal)

@@ -181,6 +181,8 @@ void rotation_outlast_writers(rotation *self) {
 outcome rotation_end(rotation *self, bool is_quiet) {
     rotation_hold(self);
     bool is_whole = spool_read(&self->source, take_chunk, self);
+    if (!self->joined.recorded)
+        series_discard(self->files);
     series_tend(self->files, true);
     push_finish();
     series_prune(self->files);

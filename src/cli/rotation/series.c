@@ -39,6 +39,7 @@ struct series {
     GQueue files; /* Oldest first. */
     GHashTable *routes;
     uint64_t forgotten; /* Files that stay for good, and that no stream will add to. */
+    int folder_mode;
     bool has_complained;
 };
 
@@ -47,6 +48,8 @@ series *series_new(const series_plan *plan) {
     *self = (series){.plan = *plan,
                      .command = g_string_new(plan->command[0]),
                      .routes = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free)};
+    struct stat folder;
+    self->folder_mode = stat(plan->folder, &folder) == 0 ? (int)(folder.st_mode & 0777) : 0700;
     for (char *const *word = plan->command + 1; *word; word++)
         g_string_append(g_string_append_c(self->command, '\0'), *word);
     return self;
@@ -94,6 +97,7 @@ static int create(series *self, uint64_t realtime_ns, char **path) {
     if (last && last->descriptor >= 0)
         fstat(last->descriptor, &model);
     int descriptor = -1;
+    g_mkdir_with_parents(self->plan.folder, self->folder_mode); /* It may have been removed. */
     errno = EEXIST;
     for (gint64 second = (gint64)(realtime_ns / VMS__SECOND); descriptor < 0 && errno == EEXIST;
          second++) {
@@ -232,7 +236,7 @@ static void delete_file(series *self, const stretch_file *file) {
 void series_prune(series *self) {
     uint64_t keep = self->plan.keep;
     guint older = self->files.length - (guint)MIN(self->files.length, keep ? keep : 2);
-    for (GList *link = self->files.head, *next; older--; link = next) {
+    for (GList *link = self->files.head, *next; link && older--; link = next) {
         next = link->next;
         const stretch_file *file = link->data;
         if (file->descriptor >= 0 || (keep ? self->plan.is_needed(file->path) : file->open_streams))
@@ -259,6 +263,16 @@ void series_tend(series *self, bool is_over) {
         self->plan.on_finished(file->path);
     }
     series_prune(self);
+}
+
+void series_discard(series *self) {
+    while (self->files.head) {
+        const stretch_file *file = self->files.head->data;
+        if (file->descriptor >= 0)
+            close(file->descriptor);
+        delete_file(self, file);
+        forget(self, self->files.head);
+    }
 }
 
 uint64_t series_count(const series *self) { return self->files.length + self->forgotten; }

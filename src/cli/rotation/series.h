@@ -31,6 +31,9 @@ void series_tend(series *self, bool is_over);
 /* Deletes those beyond `keep`, and finishes none. */
 void series_prune(series *self);
 
+/* Deletes the files of a run in which no process could record. */
+void series_discard(series *self);
+
 /* The files that have been written and not deleted. */
 uint64_t series_count(const series *self);
 

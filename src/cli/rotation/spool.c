@@ -73,7 +73,10 @@ bool spool_read(spool *self, bool (*take)(void *context, const vms__chunk *chunk
 }
 
 void spool_close(spool *self, bool removes) {
-    close(self->descriptor);
     if (removes && destination_is_in_place(self->file))
         unlink(self->file->file);
+    /* With no name and no mode, it tells processes that are left to stop adding to it. */
+    if (removes)
+        fchmod(self->descriptor, 0);
+    close(self->descriptor);
 }

@@ -130,10 +130,20 @@ static void keep_marked(profile_file *profile, const vms__file *open) {
     }
 }
 
+/* The command does this to the spool of a rotated run, whose space nobody could get back. */
+static bool is_given_up(const vms__file *file) {
+    struct stat about;
+    return fstat(file->descriptor, &about) == 0 && !about.st_nlink && about.st_mode == S_IFREG;
+}
+
 static int add_to_profile(vms__file *open, bool is_reopened, void *context) {
     profile_addition *addition = context;
     if (is_reopened && !is_of_run(open, addition->profile->run_id))
         return ESTALE;
+    if (is_given_up(open)) {
+        addition->written = addition->size;
+        return 0;
+    }
     keep_marked(addition->profile, open);
     return vms__file_write(open, addition->bytes, addition->size, -1, &addition->written);
 }

@@ -247,9 +247,10 @@ void vms__thread_write(vms_thread *thread, vms__encoder *encoder) {
         thread->has_own_figures = false;
     }
     write_description(thread, encoder, was_dropped);
+    bool is_sparing = vms__uses_annexes(thread->recording);
     if (annex)
         write_annex(annex, encoder, was_dropped);
-    else
+    if (!is_sparing)
         write_own_paths(thread, encoder, node_count, place_count);
     write_metrics(thread, encoder, node_count, unsampled);
     vms__stretches_write(thread, encoder, stretches);
@@ -257,6 +258,6 @@ void vms__thread_write(vms_thread *thread, vms__encoder *encoder) {
     write_details(thread, encoder, events);
     write_details(thread, encoder, samples);
     /* Those from its start-up would otherwise be most of each file of an idle process. */
-    if (annex && (thread->has_own_figures || VMS__PEEK(thread->tasks.has_loop)))
+    if (is_sparing && (thread->has_own_figures || VMS__PEEK(thread->tasks.has_loop)))
         write_own_paths(thread, encoder, node_count, place_count);
 }

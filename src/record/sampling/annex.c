@@ -3,7 +3,7 @@
 #include "record/tree/frames.h"
 
 /* Calls, and blocks from malloc, keep the nodes of their samples. A filter has nodes of its own. */
-static bool wants_annex(const vms_recording *recording) {
+bool vms__uses_annexes(const vms_recording *recording) {
     return recording->options->rotate_ns && !recording->filter.options &&
            !(recording->features & (VMS_RECORD_CALLS | VMS_RECORD_ALLOC));
 }
@@ -45,7 +45,7 @@ static vms__position copy_path(vms_thread *annex, const vms__node *node, const v
 
 bool vms__annex_follow(vms_thread *thread, const vms__node *base, const vms_location *stack,
                        size_t depth, vms__spot *spot) {
-    if (!thread->annex && wants_annex(thread->recording))
+    if (!thread->annex && vms__uses_annexes(thread->recording))
         thread->annex = new_annex(thread);
     vms_thread *annex = thread->annex;
     if (!annex)

@@ -6,6 +6,8 @@
 
 #include "record/thread.h"
 
+bool vms__uses_annexes(const vms_recording *recording);
+
 /* Sets `*spot` to that of `stack` on the thread's node `base`. False if the thread's own tree must
  * be used. Needs the roster and the thread's lock. */
 bool vms__annex_follow(vms_thread *thread, const vms__node *base, const vms_location *stack,

@@ -124,14 +124,12 @@ def test_sampled_time_adds_up_across_files_in_each_process(runs):
     files = files_in(folder)
     for pid in (line.split()[0] for line in run.stdout.splitlines()):
         own = f"(select id from processes where pid = {pid})"
+        main = f"(select min(id) from threads where process in {own})"
         spans = [
             file.rows(f"select duration_ns from processes where pid = {pid}") for file in files
         ]
         times = [
-            file.value(
-                f"select total(self_ns) from nodes where thread in (select min(id) from threads where process in {own})"
-            )
-            for file in files
+            file.value(f"select total(self_ns) from nodes where thread in {main}") for file in files
         ]
         assert sum(map(len, spans)) >= 2
         assert sum(times) == pytest.approx(sum(span[0][0] for span in spans if span), rel=0.03)
@@ -190,5 +188,7 @@ def test_wrong_options_are_refused_before_anything_is_made(tmp_path, options, co
 
 def test_a_run_that_records_nothing_leaves_nothing(tmp_path):
     assert "never started" in rotate(tmp_path / "new", "--", "true").stderr
+    refused = rotate(tmp_path / "new", "--record", "jit", "--", LUAS["5.4"], "-e", "", status=2)
+    assert "cannot record jit" in refused.stderr
     rotate(tmp_path / "new", "--", "./missing", status=127)
     assert os.listdir(tmp_path) == []
