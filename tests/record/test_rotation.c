@@ -48,7 +48,8 @@ TEST_CASE(each_stream_has_the_whole_allowance_of_call_paths) {
     assert_true(figure("request", "total_cpu_ns") >=
                 figure("code 7.19", "total_cpu_ns") + figure("code 0.19", "total_cpu_ns"));
     assert_in_range(number("select sum(self_cpu_ns) from nodes where thread in "
-                           "(select id from threads where name = 'main')"),
+                           "(select id from threads where name = 'main') and function_id not in "
+                           "(select id from functions where function = '(profiler)')"),
                     STRETCHES * 25 * MS, used_ns + 5 * MS);
 }
 
