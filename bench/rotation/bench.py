@@ -1,5 +1,5 @@
 """How fast a profile grows at default settings. The server is gunicorn, with its master and one
-worker, and wrk keeps that busy. Each figure covers VMSCOPE_BENCH_SECONDS (15), after a warm-up."""
+worker, and wrk keeps that busy. Each busy figure covers VMSCOPE_BENCH_SECONDS (15), after a warm-up."""
 
 import contextlib
 import os
@@ -17,6 +17,7 @@ SECONDS = int(os.environ.get("VMSCOPE_BENCH_SECONDS", "15"))
 WARM_UP = 4
 # The usual minute would spread each file's definitions more thinly than this does.
 ROTATION = ["--rotate", str(SECONDS)]
+IDLE_STRETCH = SECONDS * 10 // 3
 
 
 @contextlib.contextmanager
@@ -59,12 +60,12 @@ def busy(folder: Path) -> None:
 
 def idle(folder: Path, meanwhile: Callable[[Path], None]) -> None:
     plain, rotated = folder / "idle.vms", folder / "idle"
-    with server(rotated, "--rotate", str(2 * SECONDS)), server(plain):
+    with server(rotated, "--rotate", str(IDLE_STRETCH)), server(plain):
         before, start = sum(sizes(plain)), time.monotonic()
         meanwhile(folder)
-        time.sleep(max(start + 4 * SECONDS - time.monotonic(), 0))
+        time.sleep(max(start + 2 * IDLE_STRETCH - WARM_UP - time.monotonic(), 0))
         show_growth("Idle", sum(sizes(plain)) - before, round(time.monotonic() - start), 10)
-    show_growth(f"Idle, rotated every {2 * SECONDS} s", sizes(rotated)[1], 2 * SECONDS, 10)
+    show_growth(f"Idle, rotated every {IDLE_STRETCH} s", sizes(rotated)[1], IDLE_STRETCH, 10)
 
 
 with tempfile.TemporaryDirectory() as temporary:

@@ -15,7 +15,6 @@
  *   label         KEY=VALUE, which becomes the meta row `label.KEY`. It may repeat.
  *   rotate        seconds after which a new stream begins, which needs nothing from the last.
  *                 The vmscope command gives each a file of its own.
- *   rotate-from   a moment by vms_now_ns at which a stream would begin. Default: 0.
  *   paused        1 starts paused.
  *   signal        the name of a signal that pauses and resumes, such as USR2.
  *   thread        a glob pattern. Only threads with a matching name are timed and sampled.
