@@ -1,5 +1,5 @@
 """How fast a profile grows at default settings. The server is gunicorn, with its master and one
-worker, and wrk keeps that busy. Each busy figure covers VMSCOPE_BENCH_SECONDS (15), after a warm-up."""
+worker, and wrk keeps that busy. A busy figure covers VMSCOPE_BENCH_SECONDS (15)."""
 
 import contextlib
 import os
