@@ -3,24 +3,21 @@
 #include <string.h>
 
 #include "analyze/startup.h"
+#include "read/clock_time.h"
+#include "read/labels.h"
 #include "read/rows.h"
 
 /* A thread is idle if it waited for work this many times as long as it did anything. */
 enum { IDLE_RATIO = 10 };
 
-typedef struct time_span {
-    uint64_t start_ns;
-    uint64_t end_ns;
-} time_span;
-
 static int by_start(const void *a, const void *b, G_GNUC_UNUSED void *context) {
-    return order_of(((const time_span *)a)->start_ns, ((const time_span *)b)->start_ns);
+    return order_of(((const model_span *)a)->start_ns, ((const model_span *)b)->start_ns);
 }
 
 static uint64_t covered_ns(row_set *spans) {
     rows_sort(spans, by_start);
     uint64_t covered = 0, reached = 0;
-    ROWS_EACH(const time_span, span, spans) {
+    ROWS_EACH(const model_span, span, spans) {
         reached = MAX(reached, span->start_ns);
         covered += MAX(reached, span->end_ns) - reached;
         reached = MAX(reached, span->end_ns);
@@ -28,25 +25,47 @@ static uint64_t covered_ns(row_set *spans) {
     return covered;
 }
 
+/* What the spans cover, outside the gaps of a folder. */
+static uint64_t recorded_ns(const model *profile, row_set *spans) {
+    uint64_t gaps_ns = 0;
+    for (uint32_t i = 0; i < profile->gap_count; i++) {
+        rows_put(spans, &profile->gaps[i]);
+        gaps_ns += profile->gaps[i].end_ns - profile->gaps[i].start_ns;
+    }
+    return covered_ns(spans) - gaps_ns;
+}
+
+uint64_t overview_recorded_ns(const model *profile) {
+    g_auto(row_set) spans = ROWS(model_span, NULL);
+    uint64_t from_ns = profile->filter.from_ns;
+    rows_put(&spans, &(model_span){from_ns, from_ns + profile->duration_ns});
+    return recorded_ns(profile, &spans);
+}
+
+char *overview_clock_stretch(const model *profile) {
+    uint64_t from_ns = profile->realtime_ns + profile->filter.from_ns;
+    return profile->on_clock ? clock_stretch_text(from_ns, from_ns + profile->duration_ns) : NULL;
+}
+
 static uint64_t lifetimes_ns(const model *profile) {
     const model_filter *filter = &profile->filter;
-    g_auto(row_set) spans = ROWS(time_span, NULL);
+    g_auto(row_set) spans = ROWS(model_span, NULL);
     for (uint32_t i = 0; i < profile->thread_count; i++) {
         const model_thread *thread = &profile->threads[i];
         const model_process *process = &profile->processes[thread->process];
         uint64_t start_ns = filter_clamp(filter, process->start_ns);
-        time_span life = {start_ns, start_ns + process->duration_ns};
+        model_span life = {start_ns, start_ns + process->duration_ns};
         if (filter->thread)
-            life = (time_span){MAX(start_ns, thread->start_ns), MIN(life.end_ns, thread->end_ns)};
+            life = (model_span){MAX(start_ns, thread->start_ns), MIN(life.end_ns, thread->end_ns)};
         rows_put(&spans, &life);
     }
-    return covered_ns(&spans);
+    return recorded_ns(profile, &spans);
 }
 
 uint64_t overview_elapsed_ns(const model *profile) {
     const model_filter *filter = &profile->filter;
     uint64_t alive_ns =
-        filter->thread || filter->process ? lifetimes_ns(profile) : profile->duration_ns;
+        filter->thread || filter->process ? lifetimes_ns(profile) : overview_recorded_ns(profile);
     if (!filter_chooses_paths(filter) && !filter->states)
         return alive_ns;
     /* A sample's moment is rounded, so those of one thread overlap a little. What each thread has
@@ -55,11 +74,11 @@ uint64_t overview_elapsed_ns(const model *profile) {
     uint64_t longest_ns = 0, momentless_ns = wall->sum;
     for (uint32_t i = 0; i < profile->thread_count; i++)
         longest_ns = MAX(longest_ns, wall->node_total[profile->threads[i].root]);
-    g_auto(row_set) spans = ROWS(time_span, NULL);
+    g_auto(row_set) spans = ROWS(model_span, NULL);
     for (uint32_t i = 0; i < profile->sample_count; i++) {
         const model_sample *sample = &profile->samples[i];
         if (sample->raw_wall_ns)
-            rows_put(&spans, &(time_span){sample->start_ns, sample->end_ns});
+            rows_put(&spans, &(model_span){sample->start_ns, sample->end_ns});
         momentless_ns -= MIN(momentless_ns, sample->raw_wall_ns);
     }
     uint64_t active_ns = covered_ns(&spans) + momentless_ns;
@@ -93,16 +112,20 @@ static int in_order_of_time(const void *left, const void *right, G_GNUC_UNUSED v
 resident_peak overview_resident_peak(const model *profile) {
     resident_peak peak = {0};
     g_auto(row_set) steps = ROWS(memory_step, NULL);
+    uint64_t end_ns = 0;
     for (uint32_t i = 0; i < profile->interval_count; i++) {
         const model_interval *each = &profile->intervals[i];
-        uint64_t run = profile->processes[each->process].run;
+        uint64_t run = profile->on_clock ? 0 : profile->processes[each->process].run;
         if (each->peak_rss_bytes != MODEL_UNKNOWN)
             peak.largest_bytes = MAX(peak.largest_bytes, each->peak_rss_bytes);
-        if (each->rss_bytes == MODEL_UNKNOWN || !each->duration_ns)
+        /* Where a process goes on in the next file, its intervals may overlap a little. */
+        uint64_t start_ns =
+            i && each[-1].process == each->process ? MAX(each->start_ns, end_ns) : each->start_ns;
+        end_ns = MAX(start_ns, each->start_ns + each->duration_ns);
+        if (each->rss_bytes == MODEL_UNKNOWN || end_ns == start_ns)
             continue;
-        rows_put(&steps, &(memory_step){run, each->start_ns, each->rss_bytes, false});
-        rows_put(&steps,
-                 &(memory_step){run, each->start_ns + each->duration_ns, each->rss_bytes, true});
+        rows_put(&steps, &(memory_step){run, start_ns, each->rss_bytes, false});
+        rows_put(&steps, &(memory_step){run, end_ns, each->rss_bytes, true});
     }
     if (!peak.largest_bytes)
         return (resident_peak){MODEL_UNKNOWN, MODEL_UNKNOWN};
@@ -146,6 +169,18 @@ idle_summary overview_idleness(const model *profile) {
     return summary;
 }
 
+char *overview_labels(const model *profile) {
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GString) list = g_string_new(NULL);
+    for (uint32_t i = 0; i < profile->meta_count; i++) {
+        const char *key = label_key(&profile->meta[i]);
+        char *pair = key ? g_strdup_printf("%s=%s", key, profile->meta[i].value) : NULL;
+        if (pair && g_hash_table_add(seen, pair))
+            g_string_append_printf(list, "%s%s", list->len ? ", " : "", pair);
+    }
+    return list->len ? g_strdup(list->str) : NULL;
+}
+
 static void add_option(GString *options, const char *name, const char *value) {
     if (!value)
         return;
@@ -155,9 +190,13 @@ static void add_option(GString *options, const char *name, const char *value) {
     g_string_append_printf(options, " --%s %s", name, is_plain ? value : quoted);
 }
 
-static void add_moment(GString *options, const char *name, uint64_t ns) {
-    if (ns)
-        g_string_append_printf(options, " --%s %.15gs", name, (double)ns / 1e9);
+static void add_moment(GString *options, const model *profile, const char *name, uint64_t ns) {
+    g_autofree char *time = profile->on_clock ? clock_time_text(profile->realtime_ns + ns, true)
+                                              : g_strdup_printf("%.15gs", (double)ns / 1e9);
+    if (profile->on_clock)
+        add_option(options, name, time);
+    else
+        g_string_append_printf(options, " --%s %s", name, time);
 }
 
 char *overview_filters(const model *profile) {
@@ -168,8 +207,10 @@ char *overview_filters(const model *profile) {
     add_option(options, "region", filter->region);
     add_option(options, "focus", filter->focus);
     add_option(options, "stage", model_stage_name(filter->stage));
-    add_moment(options, "from", filter->from_ns);
-    add_moment(options, "to", filter->to_ns);
+    if (filter->from_ns || (filter->to_ns && profile->on_clock))
+        add_moment(options, profile, "from", filter->from_ns);
+    if (filter->to_ns)
+        add_moment(options, profile, "to", filter->to_ns);
     const char *lead = " --state ";
     for (uint32_t state = 0; filter->states && state < MODEL_STATE_UNKNOWN; state++)
         if (filter_keeps_state(filter, state)) {

@@ -23,6 +23,13 @@ static char *list_runtimes(const model *profile) {
     return g_string_free(list, FALSE);
 }
 
+static void print_labels(const report *request) {
+    g_autofree char *labels = overview_labels(request->profile);
+    g_autofree char *text = labels ? text_line(labels) : NULL;
+    if (text)
+        terminal_paragraph(request->out, STYLE_PLAIN, "Labels: ", "%s", text);
+}
+
 static void print_heading(const report *request) {
     const model *profile = request->profile;
     g_autofree char *whole =
@@ -35,7 +42,10 @@ static void print_heading(const report *request) {
     g_autofree char *duration = text_duration((double)overview_elapsed_ns(profile));
     g_autoptr(GString) text = g_string_new(NULL);
     g_string_printf(text, "%s ran for %s", runtimes, duration);
-    if (filter_has_stretch(&profile->filter)) {
+    g_autofree char *stretch = overview_clock_stretch(profile);
+    if (stretch) {
+        g_string_append_printf(text, " from %s", stretch);
+    } else if (filter_has_stretch(&profile->filter)) {
         g_autofree char *from = text_duration((double)profile->filter.from_ns);
         g_string_append_printf(text, " from %s", profile->filter.from_ns ? from : "the start");
     }
@@ -52,6 +62,7 @@ static void print_heading(const report *request) {
     report_say(request, "%s. Recorded: %s.", text->str,
                profile->features ? vms_features_text(profile->features, names, sizeof names)
                                  : "nothing");
+    print_labels(request);
     report_name_filters(request);
 }
 

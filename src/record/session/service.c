@@ -104,6 +104,7 @@ static void *keep_ticking(void *context) {
 typedef struct service_schedule {
     uint64_t update;
     uint64_t census;
+    uint64_t rotation;
     uint64_t last_thread_check;
 } service_schedule;
 
@@ -115,11 +116,26 @@ static uint64_t next_update_after(const vms_recording *recording, uint64_t now) 
     return now + (age < VMS__SECOND ? vms__min(age, interval) : interval);
 }
 
+static uint64_t next_rotation_after(const vms_options *options, uint64_t moment) {
+    if (!options->rotate_ns)
+        return UINT64_MAX;
+    /* A process in another time namespace may have a clock that is behind the command's. */
+    uint64_t phase = options->rotate_from_ns % options->rotate_ns;
+    return moment + options->rotate_ns - (moment + options->rotate_ns - phase) % options->rotate_ns;
+}
+
 static bool has_file(vms_recording *recording) {
     vms__masking_lock(&recording->writer.lock);
     bool found = recording->writer.sink.outlet;
     vms__masking_unlock(&recording->writer.lock);
     return found;
+}
+
+/* A service that rotates is left on for months, and may be idle for most of them. */
+static bool may_skip_update(vms_recording *recording, uint64_t now) {
+    return recording->options->rotate_ns && recording->options->flush_ns == VMS__SECOND &&
+           now - recording->start_ns > UINT64_C(2) * VMS__SECOND &&
+           vms__writer_has_little_to_say(recording);
 }
 
 static void do_what_is_due(vms_recording *recording, service_schedule *next) {
@@ -133,7 +149,8 @@ static void do_what_is_due(vms_recording *recording, service_schedule *next) {
         next->census = now + recording->options->census_ns;
         update = true;
     }
-    if (now >= next->update) {
+    bool rotates = now >= next->rotation;
+    if (now >= next->update || rotates) {
         if (recording->host.on_flush) {
             pthread_mutex_lock(&service->callbacks);
             recording->host.on_flush(recording->host.context);
@@ -141,9 +158,11 @@ static void do_what_is_due(vms_recording *recording, service_schedule *next) {
         }
         next->update = next_update_after(recording, now);
         /* Without a file, each update would only make the profile in memory larger. */
-        update |= has_file(recording);
+        update |= has_file(recording) && !may_skip_update(recording, now);
     }
-    if (update)
+    if (rotates)
+        next->rotation = next_rotation_after(recording->options, vms__writer_rotate(recording));
+    else if (update)
         vms__writer_update(recording);
     if (VMS__TAKE(service->trace_waiting))
         vms__writer_drain_trace(recording);
@@ -164,7 +183,7 @@ static void *keep_writing(void *context) {
     vms__service *service = &recording->service;
     vms__own_thread_begin(recording, &service->writer);
     service_schedule next = {service->next_update_ns, service->next_census_ns,
-                             vms_now_ns() + LAST_THREAD_CHECK_NS};
+                             service->next_rotation_ns, vms_now_ns() + LAST_THREAD_CHECK_NS};
     for (;;) {
         uint32_t rung = VMS__ACQUIRE(writer_bell);
         if (VMS__ACQUIRE(service->quit))
@@ -178,11 +197,12 @@ static void *keep_writing(void *context) {
             break;
         do_what_is_due(recording, &next);
         wake = vms__min(wake, vms__attachment_follow(recording));
-        wake = vms__min(wake, vms__min(next.update, next.census));
+        wake = vms__min(wake, vms__min(next.update, vms__min(next.census, next.rotation)));
         vms__bell_wait(&writer_bell, rung, vms__min(wake, next.last_thread_check));
     }
     service->next_update_ns = next.update;
     service->next_census_ns = next.census;
+    service->next_rotation_ns = next.rotation;
     vms__own_thread_end(recording, &service->writer);
     return NULL;
 }
@@ -196,6 +216,7 @@ void vms__service_start(vms_recording *recording) {
             recording->features & VMS_RECORD_LIVE ? recording->options->census_ns : 0;
         service->next_update_ns = next_update_after(recording, recording->start_ns);
         service->next_census_ns = census_ns ? recording->start_ns + census_ns : UINT64_MAX;
+        service->next_rotation_ns = next_rotation_after(recording->options, recording->start_ns);
     }
     service->quit = 0;
     vms__exit_set_writer(true);
