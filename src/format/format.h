@@ -5,7 +5,7 @@
 #include <stdint.h>
 
 enum {
-    VMS__FORMAT_VERSION = 3,
+    VMS__FORMAT_VERSION = 2,
     VMS__CHUNK_HEADER_SIZE = 32,
     VMS__CHUNK_MAX_PAYLOAD = 16 << 20,
     VMS__STREAM_EXACT_CLOCK = 1 << 16,

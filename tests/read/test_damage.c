@@ -147,10 +147,10 @@ TEST(empty_foreign_and_newer_files_are_refused) {
     assert_refused("\x89PNG", 4, 0, "p is not a vmscope profile");
     build_full_profile(file);
     vms__chunk_header header = first_chunk(file, VMS__CHUNK_RUN).header;
-    header.version = 4;
+    header.version = 3;
     vms__chunk_header_put(file->bytes, &header);
     assert_refused(file->bytes, file->size, 0,
-                   "p has format version 4, and this vmscope reads up to version 3");
+                   "p has format version 3, and this vmscope reads up to version 2");
 }
 
 TEST(any_memory_cap_gives_the_whole_profile_or_a_refusal) {
