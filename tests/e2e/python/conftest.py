@@ -34,7 +34,9 @@ class PythonProfile(Profile):
 
     @property
     def notes(self):
-        return "\n".join(text for (text,) in self.rows("select text from notes"))
+        """All but the note on times that drown in the hooks' cost, which comes by chance."""
+        certain = "select text from notes where text not like '%too small to tell%'"
+        return "\n".join(text for (text,) in self.rows(certain))
 
     @property
     def losses(self):
