@@ -1,7 +1,9 @@
 #include "session.h"
 
 #include <glib/gstdio.h>
+#include <sys/wait.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "tables/tables.h"
 
@@ -171,11 +173,20 @@ void check_sampled(uint64_t value, uint64_t least, uint64_t most, const char *fi
     _assert_in_range(value, least, most, file, line);
 }
 
+/* Each try has a process of its own, since tests leave names and signal handlers behind. */
 int run_with_more_tries(const char *name, const struct CMUnitTest *tests, size_t count) {
-    for (int tries_left = 2;; tries_left--) {
-        missed_bounds = 0;
-        int failed = _cmocka_run_group_tests(name, tests, count, NULL, NULL);
-        if (!failed || failed != missed_bounds || !tries_left)
-            return failed;
+    enum { TRIES = 3, ONLY_BOUNDS_MISSED = 75 };
+    for (int tries = 0; tries < TRIES; tries++) {
+        pid_t child = fork();
+        if (child == 0) {
+            int failed = _cmocka_run_group_tests(name, tests, count, NULL, NULL);
+            exit(failed && failed == missed_bounds ? ONLY_BOUNDS_MISSED : failed != 0);
+        }
+        int status;
+        if (waitpid(child, &status, 0) != child)
+            return 1;
+        if (!WIFEXITED(status) || WEXITSTATUS(status) != ONLY_BOUNDS_MISSED)
+            return status != 0;
     }
+    return 1;
 }

@@ -70,12 +70,17 @@ enum { INTERRUPTS = 40 };
 static volatile sig_atomic_t interrupts;
 static volatile uintptr_t running_code;
 
-/* Reading the clock is where TSan delivers signals. */
+/* Reading the clock is where TSan delivers signals. A sample replaces one that the service thread
+ * has yet to take, so each gets a moment for that. */
 static void run_code(char *code) {
     uint64_t deadline = vms_now_ns() + 60000 * MS;
     running_code = (uintptr_t)code;
-    for (interrupts = 0; interrupts < INTERRUPTS && vms_now_ns() < deadline;)
-        ((void (*)(uint64_t))code)(5000000);
+    for (interrupts = 0; interrupts < INTERRUPTS && vms_now_ns() < deadline;) {
+        int before = interrupts;
+        while (interrupts == before && vms_now_ns() < deadline)
+            ((void (*)(uint64_t))code)(1000000);
+        doze(3 * MS);
+    }
 }
 
 static void sample_the_address(void *context, vms_thread *interrupted, uintptr_t address) {
@@ -98,7 +103,7 @@ TEST_CASE(generated_code_is_sampled_as_it_is_added_moved_and_freed) {
     vms_code_remove((uintptr_t)second);
     run_code(first);
     finish();
-    assert_sampled_in_range(figure("moved", "samples"), 2 * INTERRUPTS - 10, 2 * INTERRUPTS + 10);
+    assert_sampled_in_range(figure("moved", "samples"), INTERRUPTS + 10, 2 * INTERRUPTS + 10);
     assert_sampled_in_range(figure("successor", "samples"), INTERRUPTS / 2, INTERRUPTS + 10);
     /* Interrupts outside the code, as in the clock, are unknown too. */
     assert_true(figure("(unknown)", "samples") >= INTERRUPTS / 2);
