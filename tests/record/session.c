@@ -1,6 +1,7 @@
 #include "session.h"
 
 #include <glib/gstdio.h>
+#include <pthread.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -164,6 +165,15 @@ uint64_t doze(uint64_t ns) {
     uint64_t start_ns = vms_now_ns();
     g_usleep(ns / 1000);
     return vms_now_ns() - start_ns;
+}
+
+void avoid_parents_stacks(void) {
+    pthread_attr_t larger;
+    size_t size;
+    pthread_getattr_default_np(&larger);
+    pthread_attr_getstacksize(&larger, &size);
+    pthread_attr_setstacksize(&larger, 2 * size);
+    pthread_setattr_default_np(&larger);
 }
 
 static int missed_bounds;

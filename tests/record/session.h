@@ -64,6 +64,9 @@ const char *paths(void);
 void check_sampled(uint64_t value, uint64_t least, uint64_t most, const char *file, int line);
 int run_with_more_tries(const char *name, const struct CMUnitTest *tests, size_t count);
 
+/* For a forked child. TSan gives up if a new thread gets the stack of one of the parent's. */
+void avoid_parents_stacks(void);
+
 vms_fn script(const char *name);
 vms_fn phase(const char *name);
 vms_fn region(const char *name);

@@ -140,13 +140,7 @@ static pid_t fork_with_threads(void) {
     if (child)
         return child;
     alarm(60);
-    /* TSan gives up if a new thread gets the stack of one of the parent's. None is this large. */
-    pthread_attr_t larger;
-    size_t size;
-    pthread_getattr_default_np(&larger);
-    pthread_attr_getstacksize(&larger, &size);
-    pthread_attr_setstacksize(&larger, 2 * size);
-    pthread_setattr_default_np(&larger);
+    avoid_parents_stacks();
     return 0;
 }
 

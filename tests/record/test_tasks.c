@@ -344,13 +344,16 @@ TEST_CASE(a_forked_child_does_not_count_its_parents_waits_or_runs) {
     await_at("handler", 2);
     pid_t child = fork();
     if (!child) {
+        avoid_parents_stacks();
         doze(10 * MS);
         finish_task(task);
         vms_thread_end(thread);
         vms_stop(recording);
         _exit(0);
     }
-    waitpid(child, NULL, 0);
+    int status;
+    waitpid(child, &status, 0);
+    assert_int_equal(status, 0);
     finish_task(task);
     finish();
     assert_int_equal(number("select count(*) from processes"), 2);
