@@ -199,7 +199,8 @@ def test_a_frame_that_changes_while_it_is_sampled_does_no_harm(ruby):
         cores = `taskset -pc #{$$}`.split(":").last.scan(/[0-9]+/)
         Dir.each_child("/proc/self/task") do |thread|
           core = thread.to_i == $$ ? cores.first : cores.last
-          system("taskset", "-pc", core, thread, out: File::NULL, exception: true)
+          moved = system("taskset", "-pc", core, thread, %i[out err] => File::NULL)
+          raise "taskset failed" if !moved && File.exist?("/proc/self/task/#{thread}")
         end
         class Thing; end
         Thing.new
