@@ -12,6 +12,8 @@
 
 enum {
     WANTED_LIMIT = 1 << 16,
+    /* A young worker meets new code all the time, and a signal may end it with no job to follow. */
+    FIRST_REQUEST_GAP_NS = 1000 * 1000,
     REQUEST_GAP_NS = 50 * 1000 * 1000,
     /* If no sample lands in generated code for this long, a job has little to slow down. */
     COMPILED_PATIENCE_NS = 400 * 1000 * 1000
@@ -21,7 +23,7 @@ enum {
  * is its kind, with any id that was reserved for it in the upper half. A rejected one was torn. */
 static vms_map wanted, rejected;
 
-static _Atomic uint64_t last_request_ns;
+static _Atomic uint64_t last_request_ns, request_gap_ns = REQUEST_GAP_NS;
 static _Atomic uint64_t wanted_since_ns; /* 0 while no frame is wanted. */
 
 /* The wanted frames that are being named. Guarded by the global lock. */
@@ -54,6 +56,8 @@ void naming_init(void) {
     batch.holder = TypedData_Wrap_Struct(0, &type, &batch);
     rb_gc_register_mark_object(batch.holder);
 }
+
+void naming_after_fork(void) { request_gap_ns = FIRST_REQUEST_GAP_NS; }
 
 void naming_before_collection(void) {
     vms_samples_name(session.recording);
@@ -236,10 +240,11 @@ static void request_names_now_and_then(void) {
     if (!since_ns)
         return;
     uint64_t now_ns = vms_now_ns();
-    if (now_ns - last_request_ns < REQUEST_GAP_NS ||
+    if (now_ns - last_request_ns < request_gap_ns ||
         (compiled_is_running() && now_ns - since_ns < COMPILED_PATIENCE_NS))
         return;
     last_request_ns = now_ns;
+    request_gap_ns = request_gap_ns < REQUEST_GAP_NS / 2 ? 2 * request_gap_ns : REQUEST_GAP_NS;
     chores_request_from_outside(CHORE_NAMES);
 }
 

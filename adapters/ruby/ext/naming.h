@@ -8,6 +8,7 @@
 #include "session.h"
 
 void naming_init(void);
+void naming_after_fork(void);
 
 /* The host's name_stack. */
 bool naming_name_stack(void *unused, vms_thread *probe, vms_naming *naming);

@@ -94,6 +94,7 @@ static void perform(unsigned chores) {
         return;
     if (chores & CHORE_FORKED) {
         threads_after_fork();
+        naming_after_fork();
         jit_skip();
         vms_service_start(session.recording);
     }
