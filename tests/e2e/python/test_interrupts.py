@@ -21,8 +21,10 @@ def test_seeded_interrupts_and_overflows_leave_no_lock_held_and_no_trace_of_us(p
         class Stop(Exception): pass
         files, lock, reentrant = set(), threading.Lock(), threading.RLock()
         def interrupt(number, frame):
-            global seen
-            seen = frame
+            # The timer reads 0 a moment before its signal comes, so that may be after the `try`.
+            global seen, armed
+            if not armed: return
+            seen, armed = frame, False
             raise Stop
         def small(): pass
         def numbers():
@@ -52,8 +54,10 @@ def test_seeded_interrupts_and_overflows_leave_no_lock_held_and_no_trace_of_us(p
         for _ in range(600):
             work, owed = chance.choice([released_at_last, with_locks, calls, overflows]), False
             try:
+                armed = True
                 signal.setitimer(signal.ITIMER_REAL, chance.uniform(0.0001, 0.0005))
                 work(), small()
+                armed = False
             except Stop as error:
                 frames = [seen] + [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
                 files |= {frame.f_code.co_filename for frame in frames}
@@ -61,6 +65,7 @@ def test_seeded_interrupts_and_overflows_leave_no_lock_held_and_no_trace_of_us(p
             # From 3.14, Python itself lets a signal in just after __enter__.
             leaks += held and (owed or work is with_locks and sys.version_info < (3, 14))
             lock, reentrant = threading.Lock(), threading.RLock()
+        signal.signal(signal.SIGALRM, signal.SIG_IGN)
         tell(leaks=leaks, files=len(files))
         """,
         features,
