@@ -19,6 +19,7 @@ FLAGS = [
 ]
 # Findings need enough samples.
 LONG_RUN = [*FLAGS, "-XX:+PrintCompilation", "-Dcalls=1200000"]
+OFTEN = ["--rate", 1000]
 
 
 def line_of(marker):
@@ -41,7 +42,7 @@ def version(request):
 @pytest.fixture(scope="module")
 def profile(version, tmp_path_factory):
     folder = tmp_path_factory.mktemp("surprises")
-    return record_java(folder, version, "Surprises", flags=LONG_RUN)
+    return record_java(folder, version, "Surprises", flags=LONG_RUN, options=OFTEN)
 
 
 def deopts_of(profile, method, columns):
