@@ -3,6 +3,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "control.h"
 #include "jit/vm_structs.h"
 #include "layout.h"
 #include "perf_counters.h"
@@ -12,7 +13,7 @@
 JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM *vm, char *options, void *reserved) {
     (void)options;
     (void)reserved;
-    session_start(vm, NULL);
+    control_start(vm, NULL);
     return JNI_OK;
 }
 
@@ -55,7 +56,7 @@ static const char *start_attached(void) {
     if (!jni)
         return "its JVM is not running, or takes no new thread";
     attached_process = getpid();
-    const char *refusal = session_start(vm, jni);
+    const char *refusal = control_start(vm, jni);
     (*vm)->DetachCurrentThread(vm);
     return refusal;
 }
@@ -67,7 +68,7 @@ static void stop_attached(void) {
     JavaVM *vm = session.vm;
     session_leave();
     JNIEnv *jni = join_vm(vm);
-    session_stop(jni);
+    control_stop(jni);
     if (jni)
         (*vm)->DetachCurrentThread(vm);
 }

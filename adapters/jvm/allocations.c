@@ -32,7 +32,7 @@ void JNICALL allocations_on_sample(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread,
     }
     jvm_thread *own = vms_is_paused(session.recording) ? NULL : threads_current();
     if (own) {
-        vms_label type = session_type_of(klass);
+        vms_label type = type_label_of_reference(klass);
         uint64_t tag = 0;
         if (vms_records(session.recording, VMS_RECORD_LIVE)) {
             tag = __atomic_add_fetch(&last_tag, TAG_STEP, __ATOMIC_RELAXED);

@@ -9,6 +9,7 @@
 #include "origins.h"
 #include "peek.h"
 #include "perf_counters.h"
+#include "session.h"
 
 enum { LONGEST_NAME = 512, ACCESS_NATIVE = 0x100, BODY_HAS_LINES = 1, MOST_LINES = 65535 };
 
@@ -256,4 +257,13 @@ void methods_stop(void) {
     __atomic_store_n(&unloaded_classes, NULL, __ATOMIC_RELEASE);
     forget_methods();
     pthread_mutex_unlock(&known.lock);
+}
+
+vms_label type_label_of_reference(jclass klass) {
+    char *signature = NULL;
+    if ((*session.jvmti)->GetClassSignature(session.jvmti, klass, &signature, NULL))
+        return VMS_LABEL_UNKNOWN;
+    vms_label type = type_label(signature);
+    session_free(signature);
+    return type;
 }

@@ -34,6 +34,9 @@ vms_fn method_intern(const char *class_name, const char *name, const char *sourc
 /* A type as Java writes it, from the VM's name or signature for it: "java/lang/String", "[I". */
 vms_label type_label(const char *name);
 
+/* The same for a class reference, in a callback of the VM. This one does call into the VM. */
+vms_label type_label_of_reference(jclass klass);
+
 /* The same for a Klass pointer. */
 vms_label type_label_of_class(uintptr_t klass);
 

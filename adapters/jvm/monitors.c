@@ -2,11 +2,12 @@
  * which goes with it. */
 #include "monitors.h"
 
+#include "methods.h"
 #include "namer.h"
 #include "session.h"
 
 static void locate_wait(JNIEnv *jni, jvm_thread *own, jobject object, uint64_t start_ns) {
-    own->awaited_lock = session_type_of((*jni)->GetObjectClass(jni, object));
+    own->awaited_lock = type_label_of_reference((*jni)->GetObjectClass(jni, object));
     namer_locate(own, true);
     own->located_wait_ns = start_ns;
 }

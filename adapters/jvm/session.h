@@ -1,4 +1,4 @@
-/* One recording of the JVM, from its start to its stop. */
+/* What every part of the agent shares: the VM, the recording, and the gate for callbacks. */
 #ifndef VMH_SESSION_H
 #define VMH_SESSION_H
 
@@ -15,18 +15,17 @@ typedef struct jvm_session {
 
 extern jvm_session session;
 
-/* Starts the recording that the command asks for. Gives NULL, or why not. `jni` is the calling
- * thread's in a live VM, and NULL in one that is loading its agents. */
-const char *session_start(JavaVM *vm, JNIEnv *jni);
-
-/* Takes out every hook and stops the recording. It does nothing if there is none. `jni` is NULL if
- * the VM would not take the calling thread. */
-void session_stop(JNIEnv *jni);
-
 /* Bracket the work of a callback, which must do none if session_enter is false. The VM does not
- * wait for running callbacks when their event is turned off, so session_stop has to. */
+ * wait for running callbacks when their event is turned off, so control_stop has to. */
 bool session_enter(void);
 void session_leave(void);
+
+/* session_enter is true from session_open until session_close. That waits for the callbacks that
+ * are inside, and is false if one still is after two seconds, as when a debugger has suspended it.
+ */
+void session_open(void);
+bool session_close(void);
+bool session_is_open(void);
 
 /* Asks the VM for capabilities. False if it refuses. */
 bool session_can(const jvmtiCapabilities *wanted);
@@ -36,8 +35,6 @@ bool session_listen(jvmtiEvent event);
 
 /* Call it when JVMTI has made many local references, or -Xcheck:jni warns of them. */
 void session_allow_references(JNIEnv *jni, jint count);
-
-vms_label session_type_of(jclass klass);
 
 /* Frees what JVMTI has allocated, or NULL. */
 void session_free(void *memory);
