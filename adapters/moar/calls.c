@@ -127,7 +127,8 @@ void calls_on_exit(MVMThreadContext *tc) {
 void calls_on_unwind(MVMThreadContext *tc) {
     moar_thread *thread = this_thread;
     if (thread)
-        calls_close_from(thread, calls_first_in(thread, thread->call_count, tc->cur_frame->work));
+        calls_close_from(thread,
+                         thread_first_call_in(thread, thread->call_count, tc->cur_frame->work));
 }
 
 /* A call with a Junction for an argument returns here, past its probes, once that is threaded. */
@@ -149,7 +150,7 @@ static void on_unwind_to(MVMThreadContext *tc, MVMFrame *target, MVMuint8 *addre
     moar_thread *thread = this_thread;
     if (!thread || !thread->call_count || !thread->calls[thread->call_count - 1].is_guest)
         return;
-    size_t first = calls_first_in(thread, thread->call_count, tc->cur_frame->work);
+    size_t first = thread_first_call_in(thread, thread->call_count, tc->cur_frame->work);
     if (first < thread->call_count)
         calls_close_from(thread, first + !thread->calls[first].is_guest + walk_open_inlines(tc));
 }

@@ -17,13 +17,6 @@ void calls_close(moar_thread *thread);
 /* Closes every call from `index` up. They keep their places in `calls`. */
 void calls_close_from(moar_thread *thread, size_t index);
 
-/* The index of the lowest call in the run of those below `end` that belong to `frame`. */
-static inline size_t calls_first_in(const moar_thread *thread, size_t end, frame_identity frame) {
-    while (end && thread->calls[end - 1].frame == frame)
-        end--;
-    return end;
-}
-
 /* Moves the calls from `index` up to `tier`. */
 void calls_move_to_tier(moar_thread *thread, size_t index, vms_tier tier);
 

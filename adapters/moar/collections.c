@@ -4,6 +4,7 @@
 
 #include "hooks.h"
 #include "walk.h"
+#include "walk_guard.h"
 
 typedef struct share {
     bool is_coordinator, is_full, is_copying;
@@ -91,7 +92,7 @@ static void on_pass(MVMThreadContext *owner, MVMuint8 task, MVMuint8 generations
     bool is_first = task == MVMGCWhatToDo_All || task == MVMGCWhatToDo_NoInstance;
     uint64_t before = nursery_bytes(owner), promoted = owner->gc_promoted_bytes;
     if (is_first) {
-        walk_await_others();
+        walk_guard_await();
         done->used += before;
         done->stolen_roots += owner == done->tc ? 0 : owner->num_gen2roots;
     }
@@ -116,7 +117,7 @@ static void *on_reserved_promotion(MVMThreadContext *tc, MVMCollectable *item) {
 }
 
 static void on_context_destroy(MVMThreadContext *ended) {
-    walk_await_others();
+    walk_guard_await();
     MVM_tc_destroy(ended);
 }
 

@@ -47,7 +47,7 @@ static MVMCallStackRegion *on_slice(MVMThreadContext *tc, MVMObject *tag,
     const MVMFrame *stays = MVM_callstack_first_frame_from_region(tc, region)->caller;
     size_t first = thread->call_count;
     for (const MVMFrame *each = tc->cur_frame; each && each != stays; each = each->caller)
-        first = calls_first_in(thread, first, each->work);
+        first = thread_first_call_in(thread, first, each->work);
     if (first < thread->call_count)
         keep(region, thread->calls + first, thread->call_count - first);
     calls_close_from(thread, first);

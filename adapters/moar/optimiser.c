@@ -23,7 +23,7 @@ static void report(moar_thread *thread, vms_jit_kind kind, vms_tier tier, vms_la
 }
 
 static size_t first_call_in(const moar_thread *thread, const MVMFrame *frame) {
-    return thread ? calls_first_in(thread, thread->call_count, frame->work) : 0;
+    return thread ? thread_first_call_in(thread, thread->call_count, frame->work) : 0;
 }
 
 static void on_osr_poll(MVMThreadContext *tc) {

@@ -21,7 +21,4 @@ extern moar_session session;
 
 static inline bool session_records(vms_features features) { return session.features & features; }
 
-/* The loader calls this on the main thread, before the VM has run any bytecode. */
-__attribute__((visibility("default"))) void vmscope_moar_start(MVMInstance *instance);
-
 #endif

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "walk.h"
+#include "walk_guard.h"
 
 static _Atomic(void *) *page_for(tag_table *table, uint32_t tag) {
     _Atomic(void *) *page = table->pages[tag / TAGS_PER_PAGE];
@@ -29,5 +29,5 @@ uint32_t tags_add(tag_table *table, void *record) {
 
 void tags_remove(tag_table *table, uint32_t tag) {
     table->pages[tag / TAGS_PER_PAGE][tag % TAGS_PER_PAGE] = NULL;
-    walk_await_others();
+    walk_guard_await();
 }

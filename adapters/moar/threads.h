@@ -49,8 +49,8 @@ typedef struct moar_thread {
     size_t call_count, call_capacity;
     vms_location *stack; /* Room for the stack of an event. */
     size_t stack_capacity;
-    known_place *places;  /* KNOWN_PLACES of them, or NULL. Never used in a signal handler. */
-    uint64_t codes_freed; /* As it was when they were last emptied. */
+    known_place *places;   /* KNOWN_PLACES of them, or NULL. Never used in a signal handler. */
+    uint64_t places_epoch; /* What codes_freed was when they were last emptied. */
     vms_map type_labels;
     const MVMObject *last_object;
     uint64_t last_object_collection;
@@ -70,5 +70,13 @@ moar_thread *threads_adopt(MVMThreadContext *tc);
 
 /* Whether any thread but the main one is running bytecode, or could wake and do so. */
 bool threads_have_company(void);
+
+/* The index of the lowest call in the run of those below `end` that belong to `frame`. */
+static inline size_t thread_first_call_in(const moar_thread *thread, size_t end,
+                                          frame_identity frame) {
+    while (end && thread->calls[end - 1].frame == frame)
+        end--;
+    return end;
+}
 
 #endif

@@ -1,18 +1,14 @@
 #include "walk.h"
 
-#include <pthread.h>
-#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "calls.h"
 #include "codes.h"
 #include "specialisations.h"
+#include "walk_guard.h"
 
 /* A walk gives up after this many frames that it does not show, in case they form a cycle. */
 enum { MOST_HIDDEN_FRAMES = 20000, USUAL_DEPTH = 256, DEEPEST_EVENT = 1 << 18 };
-
-static atomic_uint guarded_walks;
 
 typedef struct walker {
     const moar_thread *thread;
@@ -25,16 +21,6 @@ typedef struct walker {
     size_t calls_left; /* Open calls not passed yet, for a walk that may stop at a told one. */
     size_t kept;       /* The frames under that one. */
 } walker;
-
-static void forget_other_threads(void) { guarded_walks = 0; }
-
-void walk_prepare(void) { pthread_atfork(NULL, NULL, forget_other_threads); }
-
-/* A walk itself never waits. */
-void walk_await_others(void) {
-    while (guarded_walks)
-        sched_yield();
-}
 
 static inline void copy(walker *w, void *into, const void *from, size_t size) {
     if (!w->is_foreign) {
@@ -164,10 +150,10 @@ static inline void push_known_frame(walker *w, const MVMFrame *frame, bool is_to
         push(w, place->frames[i].fn, place->frames[i].tier, place->frames[i].line);
 }
 
-/* For a frame that has just been pushed. Until settle_told, one that the recorder has not been told
- * of holds its depth from the top instead. */
+/* For a frame that has just been pushed. Until count_told_from_bottom, one that the recorder has
+ * not been told of holds its depth from the top instead. */
 static inline bool has_been_told(walker *w, frame_identity frame) {
-    size_t first = calls_first_in(w->thread, w->calls_left, frame);
+    size_t first = thread_first_call_in(w->thread, w->calls_left, frame);
     if (first == w->calls_left)
         return false;
     open_call *call = &w->thread->calls[first];
@@ -231,9 +217,9 @@ bool walk_stack(void *context, vms_thread *recorded, vms_walk *walk) {
     }
     if (!w.is_foreign && !is_marked_blocked(thread->tc))
         return walk_frames(&w);
-    guarded_walks++;
+    walk_guard_enter();
     bool is_whole = walk_frames(&w);
-    guarded_walks--;
+    walk_guard_leave();
     return is_whole;
 }
 
@@ -253,7 +239,7 @@ static void forget_told(moar_thread *thread, size_t from) {
         thread->calls[i].told = 0;
 }
 
-static void settle_told(moar_thread *thread, const walker *w) {
+static void count_told_from_bottom(moar_thread *thread, const walker *w) {
     /* The frames of the compiler have been left out. */
     if (thread->stack[0].fn == session.compile_phase) {
         forget_told(thread, w->calls_left);
@@ -290,7 +276,7 @@ static bool locate_whole(moar_thread *thread, walker *w) {
         bool is_located =
             vms_locate_above(thread->recorded, w->kept, thread->stack, w->walk->depth);
         if (is_located && !w->walk->is_cut)
-            settle_told(thread, w);
+            count_told_from_bottom(thread, w);
         else
             forget_told(thread, 0);
         if (is_located)
@@ -302,9 +288,9 @@ static bool locate_whole(moar_thread *thread, walker *w) {
 /* New code may lie where freed code did. */
 static inline void refresh_places(moar_thread *thread) {
     const size_t size = KNOWN_PLACES * sizeof(known_place);
-    if (!session.uses_probes || (thread->places && thread->codes_freed == codes_freed))
+    if (!session.uses_probes || (thread->places && thread->places_epoch == codes_freed))
         return;
-    thread->codes_freed = codes_freed;
+    thread->places_epoch = codes_freed;
     if (!thread->places)
         thread->places = aligned_alloc(sizeof(known_place), size);
     if (thread->places)

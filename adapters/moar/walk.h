@@ -4,8 +4,6 @@
 
 #include "threads.h"
 
-void walk_prepare(void);
-
 /* For vms_host. */
 bool walk_stack(void *context, vms_thread *recorded, vms_walk *walk);
 
@@ -20,10 +18,5 @@ uint32_t walk_locate_object(moar_thread *thread, bool is_replaced);
 
 /* How many inlined calls are open where the current frame is about to go on. */
 size_t walk_open_inlines(const MVMThreadContext *tc);
-
-/* Waits for the walks of threads that are blocked or in native code, which a collection does not
- * wait for. They may go on during one, since a frame that has moved stays readable in its old
- * place. Call this before memory that such a walk may have reached is reused or freed. */
-void walk_await_others(void);
 
 #endif
