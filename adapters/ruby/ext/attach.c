@@ -2,6 +2,7 @@
  * take the global lock, so they ask for a postponed job. Ruby gives that to the thread that ran
  * last, which may be asleep, so they go on asking. */
 #include "cache.h"
+#include "control.h"
 #include "headroom.h"
 #include "session.h"
 
@@ -38,7 +39,7 @@ static VALUE load_ruby_half(VALUE unused) {
 
 static void stop_attached_session(void) {
     if (session.features && vms_setting_of(session.recording, VMS_SETTING_UNDER_COMMAND))
-        session_stop();
+        control_stop();
 }
 
 /* False if this is no place to do it. */
@@ -52,9 +53,9 @@ static VALUE do_what_is_wanted(VALUE unused) {
     if (!start_is_wanted || !vms_attach_is_wanted())
         return Qfalse;
     vm_untraced(load_ruby_half, unused);
-    if (session_start(NULL) != VMS_OK)
+    if (control_start(NULL) != VMS_OK)
         snprintf(refusal, sizeof refusal, "%s", vms_error());
-    else if (session.has_jit && session_records(VMS_RECORD_CALLS | VMS_RECORD_TYPES))
+    else if (session_records(session.lasting))
         vms_note(session.recording, 0,
                  "Ruby never lets its JIT compile again what has had call hooks, so this process "
                  "stays slower until it is restarted.");

@@ -5,7 +5,6 @@
 #include "collections.h"
 #include "global_lock.h"
 #include "headroom.h"
-#include "objects.h"
 #include "place.h"
 
 #include <link.h>
@@ -67,15 +66,15 @@ static vms_block_verdict locate(thread *state, vms_block *block) {
     return VMS_BLOCK_LOCATED;
 }
 
-static vms_block_verdict on_block(void *unused, vms_thread *probe, vms_block *block) {
+static vms_block_verdict on_block(void *unused, vms_thread *recorded, vms_block *block) {
     (void)unused;
-    thread *state = vms_thread_data(probe);
+    thread *state = vms_thread_data(recorded);
     if (belongs_to_the_heap(block))
         return VMS_BLOCK_IGNORE;
     if (!state || !ruby_native_thread_p() || rb_thread_current() != state->value)
         return VMS_BLOCK_ELSEWHERE;
     bool has_lock = global_lock_is_held_by(state);
-    if (has_lock && (state->in_hook || session.own_work || state->probe != probe))
+    if (has_lock && (state->in_hook || session.own_work || state->recorded != recorded))
         return VMS_BLOCK_IGNORE;
     if (has_lock && !rb_during_gc()) {
         if (!headroom_is_short())
@@ -83,7 +82,7 @@ static vms_block_verdict on_block(void *unused, vms_thread *probe, vms_block *bl
         missed_near_overflow++;
         return VMS_BLOCK_IGNORE;
     }
-    if (has_lock && objects_is_collecting_for_census())
+    if (has_lock && session.collects_for_census)
         return VMS_BLOCK_IGNORE;
     block->stamp = stamp_of(thread_context(state));
     return VMS_BLOCK_WALK;
@@ -97,7 +96,7 @@ void blocks_start(void) {
 
 void blocks_stop(void) {
     vms_blocks_stop(session.recording);
-    buffers_settle();
+    buffers_confirm_any();
     buffers = (struct buffers_state){0};
     if (missed_near_overflow)
         vms_loss(session.recording, "blocks from malloc at the end of the machine stack",

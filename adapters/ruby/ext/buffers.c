@@ -1,7 +1,7 @@
 #include "buffers.h"
 
 #include "collections.h"
-#include "objects.h"
+#include "slots.h"
 
 #include <string.h>
 
@@ -47,7 +47,7 @@ size_t buffers_of(VALUE object, uintptr_t parts[VMS_MOST_PARTS]) {
 }
 
 static bool holds(VALUE object, uintptr_t block) {
-    if (RB_SPECIAL_CONST_P(object) || !objects_is_object(object))
+    if (RB_SPECIAL_CONST_P(object) || !slot_holds_object(object))
         return false;
     if (is_sequence(object))
         return buffer_of(object) == block;
@@ -58,7 +58,7 @@ static bool holds(VALUE object, uintptr_t block) {
 }
 
 static VALUE find_owner(void) {
-    uintptr_t block = buffers.slot ? 0 : vms_alloc_provisional(buffers.probe);
+    uintptr_t block = buffers.slot ? 0 : vms_alloc_provisional(buffers.recorded);
     for (size_t at = 0; block && at < BUFFER_CANDIDATES; at++)
         if (holds(buffers.candidates[at], block))
             return buffers.candidates[at];
@@ -72,26 +72,26 @@ void buffers_confirm(void) {
     bool is_part = slot ? buffer_of(slot) && rb_obj_memsize_of(slot) > vm_slot_size(slot)
                         : owner && !(owner == buffers.candidates[0] && buffers.is_first &&
                                      is_sequence(owner) && is_sampled());
-    vms_thread *probe = buffers.probe;
-    buffers.probe = NULL;
-    vms_alloc_amend(probe, owner ? objects_type_of(owner) : 0, is_part ? VMS_OBJECT_PART : 0);
+    vms_thread *recorded = buffers.recorded;
+    buffers.recorded = NULL;
+    vms_alloc_amend(recorded, owner ? slot_type(owner) : 0, is_part ? VMS_OBJECT_PART : 0);
 }
 
 uint32_t buffers_expect_object(thread *state, VALUE object) {
     if (!is_sequence(object) || !is_sampled())
         return 0;
-    buffers.probe = state->probe;
+    buffers.recorded = state->recorded;
     buffers.slot = object;
     return VMS_OBJECT_PROVISIONAL;
 }
 
 /* Ruby may collect wherever it allocates, so the words under the stack pointer are all values. */
 void buffers_expect_block(thread *state, const vms_block *block) {
-    if (buffers.probe && buffers.slot && !block->old) {
-        vms_alloc_amend(buffers.probe, 0, VMS_OBJECT_PART);
-        buffers.probe = NULL;
+    if (buffers.recorded && buffers.slot && !block->old) {
+        vms_alloc_amend(buffers.recorded, 0, VMS_OBJECT_PART);
+        buffers.recorded = NULL;
     }
-    buffers_settle();
+    buffers_confirm_any();
     const vm_context *context = thread_context(state);
     const vm_frame *frame = context->frame;
     VALUE candidates[BUFFER_CANDIDATES] = {buffers.newest, buffers.latest[RUBY_T_STRING],
@@ -100,18 +100,18 @@ void buffers_expect_block(thread *state, const vms_block *block) {
     for (int at = 1; frame && at <= OPERANDS && frame->sp - at >= context->stack; at++)
         candidates[BUFFER_CANDIDATES - at] = frame->sp[-at];
     memcpy(buffers.candidates, candidates, sizeof candidates);
-    buffers.probe = state->probe;
+    buffers.recorded = state->recorded;
     buffers.slot = 0;
     buffers.is_first = !block->old;
 }
 
 /* A large block starts a collection before Ruby has stored it. */
 void buffers_before_collection(void) {
-    if (buffers.probe && !buffers.slot && !find_owner() && collections_is_for_malloc())
+    if (buffers.recorded && !buffers.slot && !find_owner() && collections_is_for_malloc())
         for (size_t at = 0; at < BUFFER_CANDIDATES; at++)
             rb_gc_mark_maybe(buffers.candidates[at]);
     else
-        buffers_settle();
+        buffers_confirm_any();
     buffers.newest = 0;
     memset(buffers.latest, 0, sizeof buffers.latest);
 }

@@ -11,7 +11,7 @@ enum { BUFFER_CANDIDATES = 8 };
 extern struct buffers_state {
     VALUE newest;
     VALUE latest[RUBY_T_MASK + 1]; /* The newest object of each built-in type. */
-    vms_thread *probe;             /* It has a provisional allocation, unless NULL. */
+    vms_thread *recorded;          /* It has a provisional allocation, unless NULL. */
     VALUE slot;                    /* That allocation, if it is an object and not a block. */
     bool is_first;                 /* The block replaces no other. */
     VALUE candidates[BUFFER_CANDIDATES];
@@ -19,14 +19,14 @@ extern struct buffers_state {
 
 void buffers_confirm(void);
 
-static inline void buffers_settle(void) {
-    if (VMS_UNLIKELY(buffers.probe))
+static inline void buffers_confirm_any(void) {
+    if (VMS_UNLIKELY(buffers.recorded))
         buffers_confirm();
 }
 
 /* For each new object. */
 static inline void buffers_notice(VALUE object) {
-    buffers_settle();
+    buffers_confirm_any();
     buffers.newest = buffers.latest[RB_BUILTIN_TYPE(object)] = object;
 }
 

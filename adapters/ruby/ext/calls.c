@@ -11,7 +11,7 @@
 /* Where the last event came from. One comparison finds a switch of thread or of fiber. */
 static struct {
     const vm_context *context; /* NULL sends the next event the slow way. */
-    vms_thread *probe;         /* Not NULL while `context` is set. */
+    vms_thread *recorded;      /* Not NULL while `context` is set. */
     thread *state;
     uintptr_t roomy_stack; /* The machine stack has room down to this address. */
 } last;
@@ -19,11 +19,11 @@ static struct {
 static bool hooked;
 
 /* Drops the frames from `frame` inwards. The recorder's own tokens are above every address. */
-static void leave_from(vms_thread *probe, const vm_frame *frame) {
+static void leave_from(vms_thread *recorded, const vm_frame *frame) {
     /* A recorder that has stopped drops no frame. */
-    for (uintptr_t top, left = 0; (top = vms_top_frame(probe)) <= (uintptr_t)frame && top != left;
-         left = top)
-        vms_exit(probe, top);
+    for (uintptr_t top, left = 0;
+         (top = vms_top_frame(recorded)) <= (uintptr_t)frame && top != left; left = top)
+        vms_exit(recorded, top);
 }
 
 /* The innermost frame of a region or a request from `frame` outwards, or else the bottom. */
@@ -35,9 +35,10 @@ static const vm_frame *region_around(const vm_context *context, const vm_frame *
 
 /* Makes `innermost` the top of the recorder's stack. The frames that this adds began with no event:
  * before the recording, or as top-level code. */
-static void synchronise(vms_thread *probe, const vm_context *context, const vm_frame *innermost) {
-    leave_from(probe, innermost - 1);
-    uintptr_t top = vms_top_frame(probe);
+static void synchronise(vms_thread *recorded, const vm_context *context,
+                        const vm_frame *innermost) {
+    leave_from(recorded, innermost - 1);
+    uintptr_t top = vms_top_frame(recorded);
     const vm_frame *known = vm_bottom(context);
     if (top < (uintptr_t)known)
         known = (const vm_frame *)top;
@@ -46,7 +47,7 @@ static void synchronise(vms_thread *probe, const vm_context *context, const vm_f
     for (const vm_frame *frame = known - 1; frame >= innermost; frame--) {
         function found = function_of_frame(frame);
         if (function_id(found))
-            vms_reenter(probe, function_id(found), function_tier(found), (uintptr_t)frame);
+            vms_reenter(recorded, function_id(found), function_tier(found), (uintptr_t)frame);
     }
 }
 
@@ -58,10 +59,10 @@ static bool follow(vm_context *context) {
         threads_end_if_dead(previous);
     }
     last.state = state;
-    if (!state || !state->probe)
+    if (!state || !state->recorded)
         return false;
     fibers_follow(state, context);
-    last.probe = state->probe;
+    last.recorded = state->recorded;
     last.roomy_stack = UINTPTR_MAX;
     last.context = state->jumping ? NULL : context;
     return true;
@@ -75,8 +76,8 @@ static void enter(const vm_event *event) {
     function callee = function_of_event(event);
     if (!function_id(callee))
         return;
-    synchronise(last.probe, event->context, frame + 1);
-    vms_enter(last.probe, function_id(callee), function_tier(callee), (uintptr_t)frame);
+    synchronise(last.recorded, event->context, frame + 1);
+    vms_enter(last.recorded, function_id(callee), function_tier(callee), (uintptr_t)frame);
     if (function_role_of(callee) == ROLE_JUMPS) {
         last.state->jumping = (uintptr_t)frame;
         last.context = NULL;
@@ -85,21 +86,21 @@ static void enter(const vm_event *event) {
 
 static void leave_c_method(const vm_event *event) {
     const vm_frame *frame = event->frame;
-    uintptr_t top = vms_top_frame(last.probe);
+    uintptr_t top = vms_top_frame(last.recorded);
     if (last.state->jumping && event->id == rb_intern("callcc")) {
         /* The stack is now the one that the continuation saved, and may have nothing in common. */
         last.state->jumping = 0;
-        leave_from(last.probe, vm_bottom(event->context));
-        vms_unwind_to(last.probe, VMS_FRAME_BASE);
-        synchronise(last.probe, event->context, frame);
+        leave_from(last.recorded, vm_bottom(event->context));
+        vms_unwind_to(last.recorded, VMS_FRAME_BASE);
+        synchronise(last.recorded, event->context, frame);
         return;
     }
     /* The event comes after the frame has gone, unless an exception is passing through. */
     bool unwinding = top == (uintptr_t)frame &&
                      vm_kind_of(frame->env[VM_ENV_FLAGS]) == VM_FRAME_C &&
                      ((const vm_method *)frame->env[VM_ENV_ENTRY])->called_id == event->called_id;
-    leave_from(last.probe, unwinding ? frame : frame - 1);
-    if (vms_top_frame(last.probe) > last.state->jumping)
+    leave_from(last.recorded, unwinding ? frame : frame - 1);
+    if (vms_top_frame(last.recorded) > last.state->jumping)
         last.state->jumping = 0;
 }
 
@@ -112,9 +113,9 @@ static void record_event(const void *argument) {
     else if (event->flag == RUBY_EVENT_C_RETURN)
         leave_c_method(event);
     else if (event->flag & EXITS)
-        leave_from(last.probe, event->frame);
+        leave_from(last.recorded, event->frame);
     else if (!last.state->jumping) /* The fiber may have had no saved stack. */
-        synchronise(last.probe, event->context, event->frame);
+        synchronise(last.recorded, event->context, event->frame);
 }
 
 /* Ruby keeps an event on the machine stack, so its address says how deep that is. */
@@ -129,16 +130,16 @@ static void on_event(VALUE unused, const vm_event *event) {
     (void)unused;
     rb_event_flag_t flag = event->flag;
     const vm_frame *frame = event->frame;
-    vms_thread *probe = last.probe;
+    vms_thread *recorded = last.recorded;
     if (VMS_UNLIKELY(event->context != last.context || (uintptr_t)event < last.roomy_stack) ||
-        !probe) {
+        !recorded) {
         on_unusual_event(event);
         return;
     }
-    uintptr_t top = vms_top_frame(probe);
+    uintptr_t top = vms_top_frame(recorded);
     if (flag & EXITS) {
         if (VMS_LIKELY(top == (uintptr_t)(frame - (flag == RUBY_EVENT_C_RETURN))))
-            vms_exit(probe, top);
+            vms_exit(recorded, top);
         else
             on_unusual_event(event);
         return;
@@ -153,7 +154,7 @@ static void on_event(VALUE unused, const vm_event *event) {
         callee = flag == RUBY_EVENT_B_CALL ? function_known(VM_FRAME_BLOCK, frame->iseq, 0) : 0;
     }
     if (VMS_LIKELY(callee && !function_role_of(callee) && top == (uintptr_t)(frame + 1)))
-        vms_enter(probe, function_id(callee), function_tier(callee), (uintptr_t)frame);
+        vms_enter(recorded, function_id(callee), function_tier(callee), (uintptr_t)frame);
     else
         on_unusual_event(event);
 }
@@ -176,22 +177,22 @@ void calls_enable(bool enabled) {
     for (thread *state = threads_all; enabled && state; state = state->next) {
         vm_context *context = thread_context(state);
         state->jumping = 0;
-        vms_stack_switch(state->probe, NULL, NULL);
-        if (state->probe && context->frame && context != session.booting) {
+        vms_stack_switch(state->recorded, NULL, NULL);
+        if (state->recorded && context->frame && context != session.booting) {
             fibers_follow(state, context);
-            synchronise(state->probe, context, context->frame);
+            synchronise(state->recorded, context, context->frame);
         }
     }
 }
 
 void calls_synchronise(thread *state, vm_context *context) {
-    if (VMS_LIKELY(vms_top_frame(state->probe) == (uintptr_t)context->frame) || !hooked ||
-        !state->probe || !context->frame)
+    if (VMS_LIKELY(vms_top_frame(state->recorded) == (uintptr_t)context->frame) || !hooked ||
+        !state->recorded || !context->frame)
         return;
     fibers_follow(state, context);
     /* A C method that has been announced and has no frame yet stays. */
-    if (vms_top_frame(state->probe) != (uintptr_t)(context->frame - 1))
-        synchronise(state->probe, context, context->frame);
+    if (vms_top_frame(state->recorded) != (uintptr_t)(context->frame - 1))
+        synchronise(state->recorded, context, context->frame);
 }
 
 void calls_forget(const thread *state) {
@@ -204,5 +205,5 @@ void calls_forget(const thread *state) {
 void calls_leave_to_region(thread *state) {
     const vm_context *context = thread_context(state);
     if (hooked)
-        synchronise(state->probe, context, region_around(context, context->frame) + 1);
+        synchronise(state->recorded, context, region_around(context, context->frame) + 1);
 }

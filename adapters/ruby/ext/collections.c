@@ -2,7 +2,6 @@
 
 #include "chores.h"
 #include "headroom.h"
-#include "objects.h"
 #include "place.h"
 
 #include <stdio.h>
@@ -12,6 +11,8 @@
      RUBY_INTERNAL_EVENT_GC_END_MARK | RUBY_INTERNAL_EVENT_GC_END_SWEEP |                          \
      RUBY_INTERNAL_EVENT_GC_EXIT)
 
+static uint64_t (*count_freed_bytes)(void);
+
 static struct { VALUE major_by, gc_by, malloc, state, freed, marked, old, pages; } keys;
 
 static size_t page_bytes;
@@ -20,10 +21,10 @@ static vms_fn mark_phase, sweep_phase;
 /* Steps hold the VM's own lock, so even those of different Ractors never overlap. */
 static struct {
     bool watching;
-    vms_fn phase;        /* What the next step goes on with, or 0 between collections. */
-    thread *stepping;    /* NULL if the step is on no recorded thread. */
-    vms_thread *probe;   /* That of the running step. */
-    vms_thread *outside; /* Stands in for threads of other Ractors. */
+    vms_fn phase;         /* What the next step goes on with, or 0 between collections. */
+    thread *stepping;     /* NULL if the step is on no recorded thread. */
+    vms_thread *recorded; /* That of the running step. */
+    vms_thread *outside;  /* Stands in for threads of other Ractors. */
     uint64_t step_start_ns, counted_until_ns;
 } collector;
 
@@ -34,7 +35,8 @@ static struct {
     uint64_t freed_objects, freed_bytes, old_objects;
 } cycle;
 
-void collections_init(void) {
+void collections_init(uint64_t (*freed_bytes)(void)) {
+    count_freed_bytes = freed_bytes;
     keys.major_by = ID2SYM(rb_intern("major_by"));
     keys.gc_by = ID2SYM(rb_intern("gc_by"));
     keys.malloc = ID2SYM(rb_intern("malloc"));
@@ -72,8 +74,8 @@ static vms_label cause(void) {
 
 static vms_thread *probe_with_id(uint32_t id) {
     for (const thread *state = threads_all; state; state = state->next)
-        if (vms_thread_id(state->probe) == id)
-            return state->probe;
+        if (vms_thread_id(state->recorded) == id)
+            return state->recorded;
     return NULL;
 }
 
@@ -91,12 +93,12 @@ static void begin_cycle(void) {
     bool full = collections_is_full();
     collector.step_start_ns = collector.counted_until_ns = vms_now_ns();
     cycle.open = true;
-    cycle.thread_id = vms_thread_id(collector.probe);
+    cycle.thread_id = vms_thread_id(collector.recorded);
     cycle.freed_objects = rb_gc_stat(keys.freed);
-    cycle.freed_bytes = objects_freed_bytes();
+    cycle.freed_bytes = count_freed_bytes();
     cycle.old_objects = rb_gc_stat(keys.old);
     cycle.record = (vms_gc){.size = sizeof cycle.record};
-    vms_gc_begin(collector.probe, &cycle.record, VMS_GC_INCREMENTAL | (full ? VMS_GC_FULL : 0));
+    vms_gc_begin(collector.recorded, &cycle.record, VMS_GC_INCREMENTAL | (full ? VMS_GC_FULL : 0));
     cycle.record.cause = cause();
     cycle.record.generation = full;
     cycle.record.duration_ns = cycle.record.max_pause_ns = 0;
@@ -124,30 +126,30 @@ static void end_cycle(bool swept) {
         record->cleared_objects = rb_gc_stat(keys.freed) - cycle.freed_objects;
         record->cleared_bytes = cycle.freed_bytes == VMS_UNKNOWN
                                     ? slot_bytes(record->cleared_objects)
-                                    : objects_freed_bytes() - cycle.freed_bytes;
+                                    : count_freed_bytes() - cycle.freed_bytes;
     }
     record->retained_bytes = slot_bytes(record->retained_objects);
     record->promoted_bytes = slot_bytes(record->promoted_objects);
     record->heap_bytes = rb_gc_stat(keys.pages) * page_bytes;
     vms_heap_size(session.recording, record->heap_bytes);
     vms_thread *trigger = session.ractors ? NULL : probe_with_id(cycle.thread_id);
-    vms_gc_end(trigger ? trigger : collections_probe(), record);
+    vms_gc_end(trigger ? trigger : collections_thread(), record);
     if (session_records(VMS_RECORD_LIVE))
         chores_request_soon(CHORE_SIZES);
 }
 
 static void change_phase(vms_fn next) {
     if (collector.stepping && collector.phase)
-        vms_span_end(collector.probe, collector.phase);
+        vms_span_end(collector.recorded, collector.phase);
     collector.phase = next;
     if (collector.stepping && next)
-        vms_span_begin(collector.probe, next);
+        vms_span_begin(collector.recorded, next);
 }
 
 static vms_thread *stand_in(bool in_main_ractor) {
     for (const thread *state = threads_all; in_main_ractor && state; state = state->next)
-        if (state->probe)
-            return state->probe;
+        if (state->recorded)
+            return state->recorded;
     if (!collector.outside) {
         collector.outside = vms_thread_begin(session.recording, "(other Ractors)", 0, NULL);
         vms_thread_bind(collector.outside, VMS_OS_THREAD_NONE);
@@ -155,19 +157,19 @@ static vms_thread *stand_in(bool in_main_ractor) {
     return collector.outside;
 }
 
-vms_thread *collections_probe(void) {
-    return collector.probe ? collector.probe : stand_in(session_in_main_ractor());
+vms_thread *collections_thread(void) {
+    return collector.recorded ? collector.recorded : stand_in(session_in_main_ractor());
 }
 
 static void begin_step(vm_context *context) {
     thread *state = threads_current();
-    collector.stepping = state && state->probe ? state : NULL;
-    collector.probe = collector.stepping ? state->probe : stand_in(state != NULL);
+    collector.stepping = state && state->recorded ? state : NULL;
+    collector.recorded = collector.stepping ? state->recorded : stand_in(state != NULL);
     if (collector.stepping) {
         place_next_event(state, context);
-        vms_span_begin(collector.probe, VMS_FN_GC);
+        vms_span_begin(collector.recorded, VMS_FN_GC);
         if (collector.phase)
-            vms_span_begin(collector.probe, collector.phase);
+            vms_span_begin(collector.recorded, collector.phase);
     }
     collector.step_start_ns = collector.counted_until_ns = vms_now_ns();
 }
@@ -176,11 +178,11 @@ static void end_step(void) {
     count_time();
     if (collector.stepping) {
         if (collector.phase)
-            vms_span_end(collector.probe, collector.phase);
-        vms_span_end(collector.probe, VMS_FN_GC);
+            vms_span_end(collector.recorded, collector.phase);
+        vms_span_end(collector.recorded, VMS_FN_GC);
     }
     collector.stepping = NULL;
-    collector.probe = NULL;
+    collector.recorded = NULL;
 }
 
 static void record_event(const void *argument) {

@@ -5,7 +5,9 @@
 
 #include "threads.h"
 
-void collections_init(void);
+/* `freed_bytes` gives the bytes of all slots freed so far, or VMS_UNKNOWN. */
+void collections_init(uint64_t (*freed_bytes)(void));
+
 void collections_start(void);
 void collections_stop(void);
 
@@ -18,6 +20,6 @@ bool collections_is_for_malloc(void);
 size_t collections_page_bytes(void);
 
 /* The recorder's thread for the step that is running, in whatever Ractor. */
-vms_thread *collections_probe(void);
+vms_thread *collections_thread(void);
 
 #endif

@@ -4,7 +4,7 @@
 #ifndef VMSCOPE_RUBY_COMPILED_H
 #define VMSCOPE_RUBY_COMPILED_H
 
-#include "walk.h"
+#include "walked_frame.h"
 
 /* For each walk that name_stack is given, before it is named. Sets the tier of a frame that ZJIT
  * was running. With `wants_names`, it remembers generated code for compiled_holds. */

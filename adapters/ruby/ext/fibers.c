@@ -62,7 +62,7 @@ static fiber *new_record(thread *state, const vm_context *context, uint32_t flag
     vms_fn entry = entry_of(context);
     fiber *record = malloc(sizeof *record);
     if (record)
-        *record = (fiber){.task = vms_task_new(state->probe, entry, flags),
+        *record = (fiber){.task = vms_task_new(state->recorded, entry, flags),
                           .owner = state,
                           .is_the_programs = entry || !(flags & VMS_TASK_ADOPTED)};
     cache_lock();
@@ -85,9 +85,9 @@ static void enter(thread *state, turn *next) {
     next->is_scheduled = next->record->is_the_programs && !next->record->is_generator &&
                          RTEST(rb_fiber_scheduler_current_for_thread(state->value));
     if (next->is_scheduled || !next->was_resumed)
-        vms_task_enter_apart(state->probe, next->record->task);
+        vms_task_enter_apart(state->recorded, next->record->task);
     else
-        vms_task_enter(state->probe, next->record->task);
+        vms_task_enter(state->recorded, next->record->task);
 }
 
 static void begin_turn(thread *state, turn *next) {
@@ -120,18 +120,18 @@ static void end_turn(thread *state, const turn *ended, const vm_context *innermo
     if (!ended->record)
         return;
     if (!RTEST(rb_fiber_alive_p(vm_fiber_object(ended->context)))) {
-        vms_task_finish(state->probe);
+        vms_task_finish(state->recorded);
         forget(ended->context);
         return;
     }
     ended->record->is_generator |= ended->is_scheduled && has_yielded_a_value(ended, next);
     if (!ended->is_scheduled || ended->record->is_generator) {
-        vms_task_park(state->probe);
+        vms_task_park(state->recorded);
         return;
     }
     size_t depth;
     const vms_location *stack = place_stack(innermost, ended->context, &depth);
-    vms_task_await(state->probe, stack, depth);
+    vms_task_await(state->recorded, stack, depth);
 }
 
 static void end_turns(thread *state, size_t kept, const vm_context *next) {
@@ -173,7 +173,7 @@ static const vm_context *outermost_fiber(const thread *state) {
 
 void fibers_follow(thread *state, vm_context *context) {
     size_t kept = 0, added = 0, count = state->turn_count;
-    if (!following || !state->probe ||
+    if (!following || !state->recorded ||
         (count ? state->turns[count - 1].context == context : vm_fiber_is_root(context)))
         return;
     for (const vm_context *at = context;
@@ -229,7 +229,7 @@ void fibers_need(void) {
 
 static void note_new_fiber(const void *context) {
     thread *state = threads_current();
-    if (!state || !state->probe)
+    if (!state || !state->recorded)
         return;
     state->in_hook = true;
     fibers_follow(state, thread_context(state));
@@ -248,12 +248,12 @@ static VALUE initialize_fiber(int count, const VALUE *arguments, VALUE self) {
 
 static void note_loop(const void *state) {
     if (fibers_own_regions((thread *)state))
-        vms_task_runs_loop(((const thread *)state)->probe);
+        vms_task_runs_loop(((const thread *)state)->recorded);
 }
 
 static VALUE set_scheduler(VALUE self, VALUE scheduler) {
     VALUE result = original_set_scheduler.unary(self, scheduler);
-    if (!NIL_P(scheduler) && threads_probe()) {
+    if (!NIL_P(scheduler) && threads_recorded()) {
         fibers_need();
         headroom_call(note_loop, threads_current());
     }
@@ -302,8 +302,8 @@ void fibers_forget_thread(thread *state) {
 
 void fibers_forget(void) {
     for (thread *state = threads_all; state; state = state->next) {
-        while (vms_task_running(state->probe))
-            vms_task_park(state->probe);
+        while (vms_task_running(state->recorded))
+            vms_task_park(state->recorded);
         fibers_forget_thread(state);
     }
 }

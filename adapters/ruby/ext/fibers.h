@@ -10,7 +10,6 @@
 #define VMSCOPE_RUBY_FIBERS_H
 
 #include "threads.h"
-#include "vm_fiber.h"
 
 /* For the start of a recording, once its threads are known, and for its end, before they go. */
 void fibers_start(void);
@@ -22,11 +21,6 @@ void fibers_need(void);
 /* Does nothing if `context` is the fiber that the recorder has running already. Ruby has no event
  * for a switch that an interrupt cuts short, so call this before relying on the running task. */
 void fibers_follow(thread *state, vm_context *context);
-
-/* The fiber whose frames lie under those of `context`, or NULL. Safe in signal handlers. */
-static inline vm_context *fibers_caller(const thread *state, const vm_context *context) {
-    return context == state->outermost_fiber ? NULL : vm_fiber_resumer(context);
-}
 
 /* Makes the running fiber a task, if it is not one yet, so that a region can belong to it. Gives
  * the place for its request, or NULL without memory. That lasts only until Ruby code runs. */

@@ -26,10 +26,10 @@ static void acquired(const void *argument) {
     holder = state;
     holder_id = state->id;
     turns++;
-    vms_thread_waits(state->probe, VMS_STATE_RUNNING);
+    vms_thread_waits(state->recorded, VMS_STATE_RUNNING);
     if (migrating)
-        vms_thread_bind(state->probe, VMS_OS_THREAD_SELF);
-    vms_trace_running(state->probe, true);
+        vms_thread_bind(state->recorded, VMS_OS_THREAD_SELF);
+    vms_trace_running(state->recorded, true);
     /* Ruby checks for interrupts next, before it returns to compiled code. */
     chores_offer_moment();
     if (!since_ns)
@@ -37,7 +37,7 @@ static void acquired(const void *argument) {
     /* With Ractors, naming a frame takes the VM's own lock, and the scheduler's is held here. */
     if (!session.ractors && !session_records(VMS_RECORD_CALLS))
         place_next_event(state, thread_context(state));
-    vms_lock_wait(state->probe, lock_name, vms_now_ns() - since_ns);
+    vms_lock_wait(state->recorded, lock_name, vms_now_ns() - since_ns);
 }
 
 static void releasing(const void *argument) {
@@ -48,9 +48,9 @@ static void releasing(const void *argument) {
         place_name_frames(thread_context(state));
         naming_before_waiting();
     }
-    vms_trace_running(state->probe, false);
+    vms_trace_running(state->recorded, false);
     if (migrating)
-        vms_thread_bind(state->probe, VMS_OS_THREAD_NONE);
+        vms_thread_bind(state->recorded, VMS_OS_THREAD_NONE);
 }
 
 /* Runs for the threads of every Ractor, and not always on the thread concerned. */
@@ -69,7 +69,7 @@ static void on_event(rb_event_flag_t event, const rb_internal_thread_event_data_
     if (event == RUBY_INTERNAL_THREAD_EVENT_RESUMED) {
         headroom_call(acquired, state);
     } else if (event == RUBY_INTERNAL_THREAD_EVENT_READY) {
-        vms_thread_waits(state->probe, VMS_STATE_GLOBAL_LOCK);
+        vms_thread_waits(state->recorded, VMS_STATE_GLOBAL_LOCK);
         if (session_records(VMS_RECORD_LOCKS)) {
             state->contended = other && other != state;
             state->turns_when_ready = turns;

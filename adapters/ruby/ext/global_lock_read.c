@@ -57,8 +57,8 @@ void global_lock_stop(void) {}
 void global_lock_watch(thread *state, bool watched) { (void)state, (void)watched; }
 
 void global_lock_handed_over(thread *from, thread *to) {
-    vms_trace_running(from->probe, false);
-    vms_trace_running(to ? to->probe : NULL, true);
+    vms_trace_running(from->recorded, false);
+    vms_trace_running(to ? to->recorded : NULL, true);
 }
 
 static const void *owner(void) { return __atomic_load_n(&lock->owner, __ATOMIC_RELAXED); }

@@ -2,7 +2,7 @@
 
 #include "buffers.h"
 #include "names.h"
-#include "objects.h"
+#include "slots.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -72,7 +72,7 @@ static void visit(void *unused, vms_search *search, uintptr_t object) {
     uintptr_t parts[VMS_MOST_PARTS];
     if (buffer_of(object) || RB_TYPE_P(object, T_HASH))
         for (size_t count = buffers_of(object, parts); count--;)
-            vms_search_owns(search, parts[count], buffer_of(object) ? 0 : objects_type_of(object));
+            vms_search_owns(search, parts[count], buffer_of(object) ? 0 : slot_type(object));
     if (!is_hidden(object) && (RB_TYPE_P(object, T_OBJECT) || is_module(object)))
         rb_ivar_foreach(object, reach_variable, (st_data_t)search);
     rb_objspace_reachable_objects_from(object, reach_unnamed, search);
@@ -149,7 +149,7 @@ static VALUE search_heap(VALUE unused) {
     VALUE verbosity = ruby_verbose;
     bool was_disabled = RTEST(rb_gc_disable());
     ruby_verbose = Qnil;
-    vms_holders_find(threads_probe(), &graph);
+    vms_holders_find(threads_recorded(), &graph);
     ruby_verbose = verbosity;
     if (!was_disabled)
         rb_gc_enable();
@@ -160,7 +160,7 @@ static VALUE search_heap(VALUE unused) {
 void holders_find(void) {
     if (!session.features || !vms_setting_of(session.recording, VMS_SETTING_HOLDERS))
         return;
-    buffers_settle();
+    buffers_confirm_any();
     if (session.ractors)
         vms_note(session.recording, VMS_RECORD_LIVE, "Holders are not found once Ractors run.");
     else

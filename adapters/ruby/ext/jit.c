@@ -85,7 +85,7 @@ static void report(vms_jit_event event, uint64_t times, const char *reason) {
     event.reason = reason ? vms_label_intern(reason) : 0;
     if (event.kind == VMS_JIT_DEOPT_ONE || event.kind == VMS_JIT_DEOPT_ALL)
         vms_deopt_add(VMS_DEOPT_COUNT, times);
-    vms_jit(threads_probe(), &event);
+    vms_jit(threads_recorded(), &event);
 }
 
 static bool counts_failures(const char *key) {

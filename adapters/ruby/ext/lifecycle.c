@@ -6,6 +6,8 @@
 #include "threads.h"
 #include "wrap.h"
 
+static lifecycle_actions recording;
+
 static wrap_function original_exit, original_exec, original_daemon, original_set_name;
 static ID original_ractor_new;
 
@@ -17,7 +19,7 @@ static bool can_write(void) {
 static void write_profile(void) {
     if (!can_write())
         return;
-    session_catch_up();
+    recording.catch_up();
     vms_flush(session.recording);
 }
 
@@ -26,7 +28,7 @@ static void write_profile(void) {
 static VALUE exit_at_once(int count, const VALUE *arguments, VALUE self) {
     VALUE status = count == 1 ? arguments[0] : count ? Qnil : Qfalse;
     if (can_write() && (status == Qtrue || status == Qfalse || FIXNUM_P(status)))
-        session_stop();
+        recording.stop();
     else
         write_profile();
     return original_exit.variadic(count, arguments, self);
@@ -120,7 +122,8 @@ static VALUE wrap_methods(VALUE unused) {
     return rb_funcall(rb_cRactor, rb_intern("count"), 0);
 }
 
-void lifecycle_watch(void) {
+void lifecycle_watch(lifecycle_actions actions) {
+    recording = actions;
     VALUE ractors = session_run(wrap_methods, Qnil);
     if (FIXNUM_P(ractors) && FIX2LONG(ractors) > 1)
         note_ractors();

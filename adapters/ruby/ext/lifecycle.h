@@ -3,6 +3,14 @@
 #ifndef VMSCOPE_RUBY_LIFECYCLE_H
 #define VMSCOPE_RUBY_LIFECYCLE_H
 
-void lifecycle_watch(void);
+#include <vmscope/vmscope.h>
+
+/* What the wrapped methods do to the recording before the process forks, is replaced or ends. */
+typedef struct lifecycle_actions {
+    void (*catch_up)(void);
+    vms_status (*stop)(void);
+} lifecycle_actions;
+
+void lifecycle_watch(lifecycle_actions actions);
 
 #endif

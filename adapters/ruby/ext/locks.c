@@ -41,7 +41,7 @@ static void record_wait(const void *argument) {
     thread *state = session_records(VMS_RECORD_LOCKS) ? threads_current() : NULL;
     if (state) {
         place_next_event(state, vm_current_context());
-        vms_lock_wait(state->probe, wait->label, waited_ns);
+        vms_lock_wait(state->recorded, wait->label, waited_ns);
     }
 }
 

@@ -1,4 +1,5 @@
 /* VMScope::Native: the methods that lib/vmscope.rb is built on. */
+#include "control.h"
 #include "headroom.h"
 #include "jit.h"
 #include "objects.h"
@@ -26,14 +27,14 @@ static VALUE prepare(VALUE self) {
         rb_raise(error_class(), "this build of Ruby has other internal structures than the adapter "
                                 "was built for; rebuild it with `vmscope build-adapter`");
     if (!prepared)
-        session_init();
+        control_init();
     prepared = true;
     return Qnil;
 }
 
 static VALUE start_under_command(VALUE self) {
     (void)self;
-    return session_start(NULL) == VMS_OK ? Qtrue : Qfalse;
+    return control_start(NULL) == VMS_OK ? Qtrue : Qfalse;
 }
 
 /* `pairs` holds each option's name and then its value, as Strings without NUL. */
@@ -48,7 +49,7 @@ static VALUE start(VALUE self, VALUE pairs) {
         status = vms_options_set(options, RSTRING_PTR(RARRAY_AREF(pairs, at)),
                                  RSTRING_PTR(RARRAY_AREF(pairs, at + 1)));
     if (status == VMS_OK)
-        status = session_start(options);
+        status = control_start(options);
     vms_options_free(options);
     return check(status);
 }
@@ -56,19 +57,19 @@ static VALUE start(VALUE self, VALUE pairs) {
 static VALUE stop(VALUE self) {
     (void)self;
     latest_recording();
-    return check(session_stop());
+    return check(control_stop());
 }
 
 static VALUE pause_recording(VALUE self) {
     (void)self;
-    session_catch_up();
+    control_catch_up();
     return check(vms_pause(latest_recording()));
 }
 
 static VALUE resume(VALUE self) {
     (void)self;
     check(vms_resume(latest_recording()));
-    session_resumed();
+    control_resumed();
     return Qnil;
 }
 
@@ -92,7 +93,7 @@ static VALUE features(VALUE self) {
 
 static VALUE save(VALUE self, VALUE path) {
     (void)self;
-    session_catch_up();
+    control_catch_up();
     return check(vms_save(latest_recording(), StringValueCStr(path)));
 }
 
@@ -118,12 +119,12 @@ static void add_result(void *rows, const vms_result *result) {
 static VALUE results(VALUE self, VALUE reset) {
     (void)self;
     VALUE rows = rb_ary_new();
-    session_catch_up();
+    control_catch_up();
     check(vms_results(latest_recording(), RTEST(reset), add_result, (void *)rows));
     return rows;
 }
 
-static void write_mark(const void *text) { vms_trace_mark(threads_probe(), text); }
+static void write_mark(const void *text) { vms_trace_mark(threads_recorded(), text); }
 
 static VALUE mark(VALUE self, VALUE text) {
     (void)self;

@@ -248,8 +248,8 @@ static void request_names_now_and_then(void) {
     chores_request_from_outside(CHORE_NAMES);
 }
 
-bool naming_name_stack(void *unused, vms_thread *probe, vms_naming *naming) {
-    (void)unused, (void)probe;
+bool naming_name_stack(void *unused, vms_thread *recorded, vms_naming *naming) {
+    (void)unused, (void)recorded;
     /* Only a thread that has died has no frame for long. */
     if (!naming->depth && !naming->address)
         chores_request_from_outside(CHORE_THREADS);

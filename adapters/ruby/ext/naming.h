@@ -11,7 +11,7 @@ void naming_init(void);
 void naming_after_fork(void);
 
 /* The host's name_stack. */
-bool naming_name_stack(void *unused, vms_thread *probe, vms_naming *naming);
+bool naming_name_stack(void *unused, vms_thread *recorded, vms_naming *naming);
 
 /* Names every sample that has been taken. Not for the collector's hooks. */
 void naming_catch_up(void);

@@ -3,50 +3,26 @@
 #include "blocks.h"
 #include "buffers.h"
 #include "collections.h"
-#include "functions.h"
 #include "headroom.h"
 #include "holders.h"
 #include "place.h"
+#include "slots.h"
 
 #include <stdatomic.h>
 
 enum { RUN_TIME_PER_MEASURE_TIME = 50 };
 
-static bool watching, tracking, collecting_for_census;
+static bool watching, tracking;
 static uint64_t freed_bytes, next_measure_ns;
 static atomic_ulong missed_in_ractors;
-static vms_label internal_label, module_label, class_object_label;
-
-/* At birth only an object's flags and class are set. */
-vms_label objects_type_of(VALUE object) {
-    switch (RB_BUILTIN_TYPE(object)) {
-    case RUBY_T_IMEMO:
-    case RUBY_T_ICLASS:
-        return internal_label;
-    case RUBY_T_CLASS:
-        return class_object_label;
-    case RUBY_T_MODULE:
-        return module_label;
-    default:
-        break;
-    }
-    VALUE klass = RBASIC(object)->klass;
-    vms_label known = klass ? cache_get(klass, 1) : internal_label;
-    if (VMS_LIKELY(known))
-        return known;
-    VALUE real = rb_class_real(klass);
-    known = real ? class_label(real) : internal_label;
-    cache_put(klass, 1, known);
-    return known;
-}
 
 static void record_allocation(const void *argument) {
     const vm_event *event = argument;
     thread *state = threads_recent.state;
     state->in_hook = true;
-    vms_label type = objects_type_of(event->data);
+    vms_label type = slot_type(event->data);
     uint32_t line = place_next_allocation(state, event->context);
-    vms_alloc(state->probe, event->data, vm_slot_size(event->data), type, line,
+    vms_alloc(state->recorded, event->data, vm_slot_size(event->data), type, line,
               buffers_expect_object(state, event->data));
     state->in_hook = false;
 }
@@ -59,32 +35,27 @@ static void on_allocation(VALUE unused, const vm_event *event) {
         return;
     }
     buffers_notice(event->data);
-    if (!session.own_work && vms_alloc_wanted(state->probe, vm_slot_size(event->data)))
+    if (!session.own_work && vms_alloc_wanted(state->recorded, vm_slot_size(event->data)))
         headroom_call(record_allocation, event);
 }
 
 static void record_free(const void *object) {
-    vms_free(collections_probe(), (VALUE)object, 0,
+    vms_free(collections_thread(), (VALUE)object, 0,
              collections_watched() ? VMS_FREED_BY_COLLECTOR : VMS_FREED_DIRECTLY);
 }
 
 static void on_free(VALUE unused, const vm_event *event) {
     (void)unused;
     freed_bytes += vm_slot_size(event->data);
-    if (vms_free_wanted(collections_probe(), event->data))
+    if (vms_free_wanted(collections_thread(), event->data))
         headroom_call(record_free, (const void *)event->data);
-}
-
-bool objects_is_object(VALUE slot) {
-    int type = RB_BUILTIN_TYPE(slot);
-    return type != RUBY_T_NONE && type != RUBY_T_ZOMBIE && type != RUBY_T_MOVED;
 }
 
 /* A buffer is tracked by itself, since realloc or free may end it before its object. */
 static void adopt(VALUE object) {
     size_t bytes = rb_obj_memsize_of(object), slot_bytes = vm_slot_size(object);
     uintptr_t buffer = bytes > slot_bytes ? buffer_of(object) : 0;
-    vms_label type = objects_type_of(object);
+    vms_label type = slot_type(object);
     vms_live_adopt(session.recording, object, buffer ? slot_bytes : bytes, type, 0);
     if (buffer)
         vms_live_adopt(session.recording, buffer, bytes - slot_bytes, type,
@@ -94,15 +65,13 @@ static void adopt(VALUE object) {
 static int adopt_page(void *start, void *end, size_t stride, void *unused) {
     (void)unused;
     for (VALUE slot = (VALUE)start; slot < (VALUE)end; slot += stride)
-        if (objects_is_object(slot))
+        if (slot_holds_object(slot))
             adopt(slot);
     return 0;
 }
 
 void objects_start(void) {
-    internal_label = vms_label_intern("(internal)");
-    module_label = vms_label_intern("Module");
-    class_object_label = vms_label_intern("Class");
+    slots_start();
     watching = true;
     tracking = session_records(VMS_RECORD_LIVE);
     if (!RUBY_SINCE(3, 3))
@@ -134,7 +103,7 @@ uint64_t objects_freed_bytes(void) { return tracking ? freed_bytes : VMS_UNKNOWN
 
 static size_t parts_of(void *unused, uintptr_t object, uintptr_t parts[VMS_MOST_PARTS]) {
     (void)unused;
-    return objects_is_object(object) && !vm_is_garbage(object) ? buffers_of(object, parts) : 0;
+    return slot_holds_object(object) && !vm_is_garbage(object) ? buffers_of(object, parts) : 0;
 }
 
 static void measure(void) {
@@ -142,7 +111,7 @@ static void measure(void) {
     if (!tracking || session.ractors)
         return;
     uint64_t start_ns = vms_now_ns();
-    buffers_settle();
+    buffers_confirm_any();
     vms_live_claim(session.recording, parts_of, NULL);
     next_measure_ns = start_ns + (vms_now_ns() - start_ns) * RUN_TIME_PER_MEASURE_TIME;
 }
@@ -152,15 +121,13 @@ void objects_measure(void) {
         measure();
 }
 
-bool objects_is_collecting_for_census(void) { return collecting_for_census; }
-
 void objects_prepare_census(void) {
     if (!tracking)
         return;
     bool disabled = RTEST(rb_gc_enable());
-    collecting_for_census = true;
+    session.collects_for_census = true;
     rb_gc();
-    collecting_for_census = false;
+    session.collects_for_census = false;
     if (disabled)
         rb_gc_disable();
     measure();

@@ -4,10 +4,6 @@
 
 #include "threads.h"
 
-/* False for a slot of the heap that is empty. */
-bool objects_is_object(VALUE slot);
-vms_label objects_type_of(VALUE object);
-
 void objects_start(void);
 void objects_stop(void);
 
@@ -20,7 +16,6 @@ void objects_measure(void);
 
 /* Collects garbage so that a census holds live objects only, and finds their holders. */
 void objects_prepare_census(void);
-bool objects_is_collecting_for_census(void);
 
 /* For the collector's compaction callback. */
 void objects_follow_moves(void);

@@ -1,7 +1,5 @@
 #include "place.h"
 
-#include "calls.h"
-#include "fibers.h"
 #include "functions.h"
 
 #include <stdlib.h>
@@ -25,6 +23,10 @@ static struct {
     const vm_context **fibers; /* Innermost first. */
     size_t count, capacity;
 } stack;
+
+static place_synchroniser *synchronise_calls;
+
+void place_init(place_synchroniser *synchronise) { synchronise_calls = synchronise; }
 
 void place_forget_lines(void) {
     if (knows_lines)
@@ -102,11 +104,11 @@ const vms_location *place_stack(const vm_context *innermost, const vm_context *o
 
 /* The hooks have told the recorder the functions, and it needs only the lines that may be new. */
 static void locate_lines(thread *state, vm_context *context, const vm_frame *allocating) {
-    calls_synchronise(state, context);
-    size_t wanted = vms_locate_depth(state->probe), depth = 0;
-    for (; context && depth < wanted; context = fibers_caller(state, context))
+    synchronise_calls(state, context);
+    size_t wanted = vms_locate_depth(state->recorded), depth = 0;
+    for (; context && depth < wanted; context = thread_calling_fiber(state, context))
         depth = add_frames(context, depth, wanted, allocating);
-    vms_locate(state->probe, locations, depth);
+    vms_locate(state->recorded, locations, depth);
 }
 
 /* Lists the running fiber and its resumers, and gives the number of their frames. */
@@ -114,7 +116,7 @@ static size_t list_fibers(const thread *state, const vm_context *context) {
     size_t frames = 0;
     for (stack.count = 0;
          context && reserve(&stack.fibers, &stack.capacity, stack.count + 1, sizeof(void *));
-         context = fibers_caller(state, context)) {
+         context = thread_calling_fiber(state, context)) {
         stack.fibers[stack.count++] = context;
         frames += frame_count(context);
     }
@@ -168,13 +170,13 @@ static bool locate_above(thread *state, size_t count, size_t unchanged,
     }
     state->placed_count = count;
     if (kept)
-        return vms_locate_above(state->probe, kept, innermost, end - innermost);
-    vms_locate(state->probe, innermost, end - innermost);
+        return vms_locate_above(state->recorded, kept, innermost, end - innermost);
+    vms_locate(state->recorded, innermost, end - innermost);
     return true;
 }
 
 static void place(thread *state, vm_context *context, const vm_frame *allocating) {
-    if (!context->frame || !state->probe)
+    if (!context->frame || !state->recorded)
         return;
     if (session_records(VMS_RECORD_CALLS)) {
         locate_lines(state, context, allocating);
@@ -189,8 +191,8 @@ void place_next_event(thread *state, vm_context *context) { place(state, context
 
 static uint32_t place_with_line(thread *state, vm_context *context, const vm_frame *allocating) {
     place(state, context, allocating);
-    vms_locate_native(state->probe, NULL, NULL);
-    for (; context; context = fibers_caller(state, context)) {
+    vms_locate_native(state->recorded, NULL, NULL);
+    for (; context; context = thread_calling_fiber(state, context)) {
         const vm_frame *top = context->frame;
         for (const vm_frame *frame = top; frame && frame < vm_bottom(context); frame++) {
             /* A C frame has no instruction, though old versions shift that NULL too. */

@@ -11,6 +11,11 @@ static inline vms_tier place_tier(bool has_jit_return) {
     return has_jit_return ? VMS_TIER_JIT : session.zjit ? VMS_TIER_UNKNOWN : VMS_TIER_INTERP;
 }
 
+/* While calls are recorded, this brings the recorder's stack in line with that of `context`. */
+typedef void place_synchroniser(thread *state, vm_context *context);
+
+void place_init(place_synchroniser *synchronise);
+
 /* Makes the recorder's next event belong to the stack of `context`. The time that this takes
  * depends on how much of the stack has changed since the last call, and not on its depth. */
 void place_next_event(thread *state, vm_context *context);

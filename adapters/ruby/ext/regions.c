@@ -14,7 +14,7 @@ static uint64_t regions_at_stack_limit;
 /* The running thread, if it is recorded and can be sure to end a region that it begins. Ruby skips
  * an `ensure` that lies very close to an overflow of the machine stack. */
 static thread *able_thread(void) {
-    if (!threads_probe())
+    if (!threads_recorded())
         return NULL;
     if (headroom_is_short()) {
         regions_at_stack_limit++;
@@ -26,14 +26,14 @@ static thread *able_thread(void) {
 
 static void begin(thread *state, vms_fn region, uint64_t start_ns) {
     calls_leave_to_region(state);
-    vms_region_begin_at(state->probe, region, start_ns);
+    vms_region_begin_at(state->recorded, region, start_ns);
     if (calls_enabled())
         calls_synchronise(state, thread_context(state));
 }
 
 static void end(thread *state, vms_fn region) {
     calls_leave_to_region(state);
-    vms_span_end(state->probe, region);
+    vms_span_end(state->recorded, region);
 }
 
 static VALUE run_block(VALUE unused) {
@@ -42,7 +42,7 @@ static VALUE run_block(VALUE unused) {
 }
 
 static VALUE end_region(VALUE region) {
-    thread *state = threads_probe() ? threads_current() : NULL;
+    thread *state = threads_recorded() ? threads_current() : NULL;
     if (state && fibers_own_regions(state))
         end(state, region);
     return Qnil;
@@ -83,7 +83,7 @@ static request *open_request(thread *state) {
 }
 
 static VALUE end_request(VALUE unused) {
-    thread *state = threads_probe() ? threads_current() : NULL;
+    thread *state = threads_recorded() ? threads_current() : NULL;
     request *served = open_request(state);
     if (!served)
         return unused;
@@ -108,8 +108,8 @@ static VALUE inside_request(VALUE self, VALUE method) {
 
 static VALUE is_inside_request(VALUE self) {
     (void)self;
-    return threads_probe() && !headroom_is_short() && open_request(threads_current()) ? Qtrue
-                                                                                      : Qfalse;
+    return threads_recorded() && !headroom_is_short() && open_request(threads_current()) ? Qtrue
+                                                                                         : Qfalse;
 }
 
 /* A route that is not final names the request only if no other comes. */

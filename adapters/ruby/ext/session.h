@@ -1,4 +1,4 @@
-/* The recording of this process, and the order in which the adapter's parts start and stop.
+/* What every part of the adapter shares: the recording, and a safe way to run Ruby code.
  * Unless a comment says otherwise, everything in the adapter needs the main Ractor's global lock.
  */
 #ifndef VMSCOPE_RUBY_SESSION_H
@@ -11,9 +11,11 @@
 typedef struct session_state {
     vms_recording *recording; /* The latest one. It stays for its results after it has stopped. */
     vms_features features;    /* 0 unless it is active. */
+    vms_features lasting;     /* As vms_host.lasting. */
     /* The fiber that is running Ruby code for the adapter, or NULL. Samplers read it. */
     _Atomic(const vm_context *) own_work;
     bool ractors;              /* The program has started a Ractor. */
+    bool collects_for_census;  /* The collection that is running is the adapter's own. */
     _Atomic bool has_jit;      /* One was on at the start, or a sample has found its code. */
     _Atomic bool zjit;         /* That one is ZJIT. */
     const vm_context *booting; /* The fiber that is in boot.rb, whose frames are not the user's. */
@@ -23,17 +25,8 @@ extern session_state session;
 
 static inline bool session_records(vms_features features) { return session.features & features; }
 
-void session_init(void);
-
-/* NULL options are those of `vmscope run`. */
-vms_status session_start(const vms_options *options);
-vms_status session_stop(void);
-
-/* Hands the recorder whatever the adapter still holds, before a pause, a save or an exec. */
-void session_catch_up(void);
-
-/* Puts back the hooks that a pause has removed. */
-void session_resumed(void);
+/* Call this once, from the main Ractor. */
+void session_note_main_ractor(void);
 
 /* Needs no lock. */
 bool session_in_main_ractor(void);

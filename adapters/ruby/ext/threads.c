@@ -1,13 +1,8 @@
 #include "threads.h"
 
-#include "buffers.h"
 #include "cache.h"
-#include "calls.h"
-#include "fibers.h"
-#include "global_lock.h"
 #include "headroom.h"
 #include "names.h"
-#include "naming.h"
 #include "wrap.h"
 
 #include <fnmatch.h>
@@ -33,6 +28,9 @@ static vms_map states, parents;
 static uint64_t latest_parent;
 
 static wrap_function name_of;
+static const thread_listener *listener;
+
+void threads_init(const thread_listener *given) { listener = given; }
 
 static uintptr_t key_of(VALUE value) { return (uintptr_t)RTYPEDDATA_DATA(value); }
 
@@ -68,13 +66,13 @@ static thread *begin(VALUE value, uint64_t parent) {
         threads_all->link = &state->next;
     threads_all = state;
     const char *name = value == rb_thread_main() ? "main" : NULL;
-    state->probe = vms_thread_begin(session.recording, name, (uint32_t)parent, state);
+    state->recorded = vms_thread_begin(session.recording, name, (uint32_t)parent, state);
     if (parent & IS_SERVICE)
-        vms_thread_mark_service(state->probe);
+        vms_thread_mark_service(state->recorded);
     cache_lock();
-    state->id = vms_thread_id(state->probe);
+    state->id = vms_thread_id(state->recorded);
     cache_unlock();
-    global_lock_watch(state, true);
+    listener->after_begin(state);
     return state;
 }
 
@@ -83,19 +81,19 @@ static thread *recorded_state_of(VALUE value) {
 }
 
 typedef struct renaming {
-    vms_thread *probe;
+    vms_thread *recorded;
     const char *name;
 } renaming;
 
-static void rename_probe(const void *argument) {
+static void rename_recorded(const void *argument) {
     const renaming *change = argument;
-    vms_thread_rename(change->probe, change->name);
+    vms_thread_rename(change->recorded, change->name);
 }
 
 void threads_renamed(VALUE value, VALUE name) {
     const thread *state = recorded_state_of(value);
     if (state && RB_TYPE_P(name, T_STRING))
-        headroom_call(rename_probe, &(renaming){state->probe, StringValueCStr(name)});
+        headroom_call(rename_recorded, &(renaming){state->recorded, StringValueCStr(name)});
     RB_GC_GUARD(name);
 }
 
@@ -114,27 +112,24 @@ static bool is_in_timeout_library(void) {
 static void describe(const thread *state) {
     threads_renamed(state->value, name_of.nullary ? name_of.nullary(state->value) : Qnil);
     if (is_waiter(state->value))
-        vms_thread_mark_service(state->probe);
+        vms_thread_mark_service(state->recorded);
 }
 
 /* The state itself stays until the thread is dead, so that its last events begin no new one. */
 static void end(thread *state) {
-    if (!state->probe)
+    if (!state->recorded)
         return;
-    global_lock_watch(state, false);
-    calls_forget(state);
-    naming_catch_up();
-    buffers_settle();
-    vms_thread *probe = state->probe;
-    state->probe = NULL;
-    vms_thread_end(probe);
-    fibers_forget_thread(state);
+    listener->before_end(state);
+    vms_thread *recorded = state->recorded;
+    state->recorded = NULL;
+    vms_thread_end(recorded);
+    listener->after_end(state);
 }
 
 static void discard(thread *state) {
     if (threads_recent.state == state)
         __atomic_store_n(&threads_recent.value, 0, __ATOMIC_RELAXED);
-    calls_forget(state);
+    listener->before_free(state);
     cache_lock();
     vms_map_remove(&states, (uintptr_t)state->native, 0);
     cache_unlock();
@@ -165,7 +160,7 @@ thread *threads_find_current(void) {
 void threads_note_parent(VALUE child) {
     if (!session.features || !session_in_main_ractor())
         return;
-    latest_parent = vms_thread_id(threads_probe()) | (is_in_timeout_library() ? IS_SERVICE : 0);
+    latest_parent = vms_thread_id(threads_recorded()) | (is_in_timeout_library() ? IS_SERVICE : 0);
     if (parents.count >= UNCLAIMED_PARENT_LIMIT)
         vms_map_clear(&parents);
     if (!NIL_P(child) && !state_of(child))
@@ -227,7 +222,7 @@ static VALUE adopt_other_threads(VALUE unused) {
             continue;
         thread *state = begin(value, 0);
         if (state)
-            vms_thread_bind(state->probe, os_thread_of(value, id));
+            vms_thread_bind(state->recorded, os_thread_of(value, id));
     }
     return Qnil;
 }
@@ -261,11 +256,9 @@ void threads_after_fork(void) {
 void threads_mark(void) {
     for (thread *state = threads_all, *next; state; state = next) {
         next = state->next;
-        if (!state->probe && is_dead(state)) {
+        if (!state->recorded && is_dead(state))
             discard(state);
-        } else {
+        else
             rb_gc_mark(state->value);
-            fibers_mark(state);
-        }
     }
 }

@@ -3,6 +3,7 @@
 #define VMSCOPE_RUBY_THREADS_H
 
 #include "session.h"
+#include "vm_fiber.h"
 
 /* What place.c remembers of a frame, from the last event that it located. */
 typedef struct placed_frame {
@@ -19,10 +20,10 @@ typedef struct request {
 } request;
 
 typedef struct thread {
-    VALUE value;        /* Pinned until the thread has ended. */
-    vms_thread *probe;  /* NULL once it has left its block. */
-    uint32_t id;        /* That of `probe`. */
-    const void *native; /* Its rb_thread_t. */
+    VALUE value;          /* Pinned until the thread has ended. */
+    vms_thread *recorded; /* NULL once it has left its block. */
+    uint32_t id;          /* That of `recorded`. */
+    const void *native;   /* Its rb_thread_t. */
     vm_context *const *context;
     struct thread *next, **link;
 
@@ -53,6 +54,11 @@ static inline vm_context *thread_context(const thread *state) {
     return __atomic_load_n(state->context, __ATOMIC_RELAXED);
 }
 
+/* The fiber whose frames lie under those of `context`, or NULL. Safe in signal handlers. */
+static inline vm_context *thread_calling_fiber(const thread *state, const vm_context *context) {
+    return context == state->outermost_fiber ? NULL : vm_fiber_resumer(context);
+}
+
 /* Other Ractors read `value` too, and never find their own thread in it. */
 extern struct threads_recent {
     VALUE value;
@@ -69,10 +75,21 @@ static inline thread *threads_current(void) {
 }
 
 /* The recorder's thread for the running one, or NULL. */
-static inline vms_thread *threads_probe(void) {
+static inline vms_thread *threads_recorded(void) {
     thread *current = session.features ? threads_current() : NULL;
-    return current ? current->probe : NULL;
+    return current ? current->recorded : NULL;
 }
+
+/* How the other parts of the adapter hear of each thread's life. */
+typedef struct thread_listener {
+    void (*after_begin)(thread *state);
+    void (*before_end)(thread *state); /* The recorder's thread can still take events. */
+    void (*after_end)(thread *state);
+    void (*before_free)(const thread *state);
+} thread_listener;
+
+/* The listener must last as long as the process. */
+void threads_init(const thread_listener *listener);
 
 void threads_start(void);
 void threads_stop(void);

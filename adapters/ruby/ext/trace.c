@@ -21,7 +21,7 @@ static void record_event(const void *argument) {
     if (!state)
         return;
     if (event->flag == RUBY_EVENT_RAISE) {
-        vms_trace_failure(state->probe, class_label(rb_obj_class(event->data)));
+        vms_trace_failure(state->recorded, class_label(rb_obj_class(event->data)));
         return;
     }
     vms_fn callee = function_id(function_of_event(event));
@@ -32,7 +32,7 @@ static void record_event(const void *argument) {
         vms_map_put(&arities, callee, 0, known);
     }
     if (known > 1)
-        vms_trace_arguments(state->probe, known - 2);
+        vms_trace_arguments(state->recorded, known - 2);
 }
 
 static void on_event(VALUE unused, const vm_event *event) {

@@ -116,6 +116,6 @@ static VALUE find_fields(RB_BLOCK_CALL_FUNC_ARGLIST(unused, outer)) {
 
 bool vm_fiber_check(void) {
     const VALUE values[PROBE_VALUES] = {Qnil, Qnil, Qnil};
-    VALUE probe = rb_fiber_new(find_fields, rb_fiber_current());
-    return RTEST(rb_fiber_resume(probe, PROBE_VALUES, values));
+    VALUE recorded = rb_fiber_new(find_fields, rb_fiber_current());
+    return RTEST(rb_fiber_resume(recorded, PROBE_VALUES, values));
 }

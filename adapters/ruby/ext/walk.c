@@ -126,7 +126,7 @@ static bool walk_running(const thread *state, vms_walk *walk) {
     VALUE self;
     size_t fibers_left = walk->capacity;
     for (const vm_context *context = thread_context(state);
-         context && !walk->is_cut && fibers_left--; context = fibers_caller(state, context))
+         context && !walk->is_cut && fibers_left--; context = thread_calling_fiber(state, context))
         copy_frames(walk, context, &(stack_reader){0}, has_lock && !collecting, &self);
     return true;
 }
@@ -188,9 +188,9 @@ static bool walk_waiting(const thread *state, vms_walk *walk) {
     return true;
 }
 
-bool walk_stack(void *unused, vms_thread *probe, vms_walk *walk) {
+bool walk_stack(void *unused, vms_thread *recorded, vms_walk *walk) {
     (void)unused;
-    const thread *state = vms_thread_data(probe);
+    const thread *state = vms_thread_data(recorded);
     walk->depth = 0;
     walk->is_cut = false;
     if (!state || !walk->capacity)
