@@ -14,6 +14,9 @@ enum {
     VMS__TEXT_OPTIONS
 };
 
+/* In samples a second. It is a macro so that an error's text can hold it too. */
+#define VMS__HIGHEST_RATE 10000
+
 struct vms_options {
     char *texts[VMS__TEXT_OPTIONS];
     uint64_t features; /* 0 leaves the choice to the VM. */

@@ -21,6 +21,8 @@ typedef struct option_row {
 } option_row;
 
 #define OPTION_AT(field) offsetof(vms_options, field)
+#define OPTION_QUOTED(words) #words
+#define OPTION_TEXT_OF(macro) OPTION_QUOTED(macro)
 #define OPTION_DAY (UINT64_C(86400) * VMS__SECOND)
 #define OPTION_TERABYTE (UINT64_C(1) << 40)
 
@@ -35,7 +37,8 @@ static const option_row option_rows[] = {
     {"record", OPTION_AT(features), vms__parse_features, 1, VMS_RECORD_ALL,
      "a list of calls, samples, alloc, live, gc, jit, types, locks, native and trace"},
     {"clock", OPTION_AT(exact_clock), vms__parse_clock, 0, 1, "ticks or exact"},
-    {"rate", OPTION_AT(rate), vms__parse_count, 1, 10000, "a whole number from 1 to 10000"},
+    {"rate", OPTION_AT(rate), vms__parse_count, 1, VMS__HIGHEST_RATE,
+     "a whole number from 1 to " OPTION_TEXT_OF(VMS__HIGHEST_RATE)},
     {"flush", OPTION_AT(flush_ns), vms__parse_seconds, VMS__MILLISECOND, OPTION_DAY,
      "seconds, from 0.001 to 86400"},
     {"rotate", OPTION_AT(rotate_ns), vms__parse_seconds, VMS__SECOND, OPTION_DAY,

@@ -156,7 +156,7 @@ static vms_status choose_features(vms_recording *recording) {
 }
 
 static vms_status prepare_sampler(vms_recording *recording) {
-    enum { DEFAULT_RATE = 1000, HIGHEST_RATE = 10000, DEFAULT_RATE_OF_HOST_INTERRUPTS = 250 };
+    enum { DEFAULT_RATE = 1000, DEFAULT_RATE_OF_HOST_INTERRUPTS = 250 };
     const vms_host *host = &recording->host;
     vms__sampler *sampler = &recording->sampler;
     bool has_calls = recording->features & VMS_RECORD_CALLS;
@@ -167,8 +167,8 @@ static vms_status prepare_sampler(vms_recording *recording) {
         vms_note(recording, VMS_RECORD_SAMPLES,
                  "With calls, native stacks have only their innermost frame. Record without calls "
                  "for the rest.");
-    sampler->rate =
-        recording->options->rate ? recording->options->rate : vms__min(host->rate, HIGHEST_RATE);
+    sampler->rate = recording->options->rate ? recording->options->rate
+                                             : vms__min(host->rate, VMS__HIGHEST_RATE);
     if (!sampler->rate)
         sampler->rate = (host->flags & VMS_HOST_INTERRUPTED) && !recording->is_sampled && !has_calls
                             ? DEFAULT_RATE_OF_HOST_INTERRUPTS
