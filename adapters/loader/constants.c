@@ -1,6 +1,8 @@
 /* Recognises code that exports nothing, by the texts that it has. */
+#include <limits.h>
 #include <link.h>
 #include <stdint.h>
+#include <string.h>
 
 #include "loader.h"
 
@@ -10,11 +12,18 @@ typedef struct segment_search {
     size_t size;
 } segment_search;
 
-/* AddressSanitizer would take memmem across a program's constants for an overflow. */
+/* AddressSanitizer would take memmem across a program's constants for an overflow. This is
+ * Horspool's search: the last byte of each window says how far the window can move. */
 static bool has_text(const char *bytes, size_t size, const char *text) {
-    for (size_t at = 0; at < size; at++)
-        for (size_t i = 0; at + i < size && bytes[at + i] == text[i]; i++)
-            if (!text[i + 1])
+    size_t length = strlen(text), steps[UCHAR_MAX + 1];
+    for (size_t byte = 0; byte <= UCHAR_MAX; byte++)
+        steps[byte] = length;
+    for (size_t i = 0; i + 1 < length; i++)
+        steps[(unsigned char)text[i]] = length - 1 - i;
+    for (size_t at = 0; length && at + length <= size;
+         at += steps[(unsigned char)bytes[at + length - 1]])
+        for (size_t i = 0; bytes[at + i] == text[i]; i++)
+            if (i + 1 == length)
                 return true;
     return false;
 }

@@ -1,11 +1,17 @@
 #include <dlfcn.h>
 #include <link.h>
+#include <stdint.h>
 
 #include "linkage.h"
 #include "loader.h"
 
+/* The linker defines these at the two ends of the loader. */
+extern const char __ehdr_start[] __attribute__((visibility("hidden")));
+extern const char _end[] __attribute__((visibility("hidden")));
+
+/* Asking dladdr would search every symbol of the runtime. */
 static bool is_own(const void *address) {
-    return object_at(address) == object_at((const void *)is_own);
+    return (uintptr_t)address >= (uintptr_t)__ehdr_start && (uintptr_t)address < (uintptr_t)_end;
 }
 
 /* Searches the object and what it depends on. For the main program that is the global scope. */
