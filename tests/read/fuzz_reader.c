@@ -12,8 +12,10 @@
 #include "format/crc32.h"
 #include "merge/merge.h"
 #include "profile_builder.h"
+#include "read/file_survey.h"
+#include "tables/tables.h"
 
-enum { MOST_EVENTS = 100000 };
+enum { MOST_EVENTS = 100000, CHUNK_TYPES = VMS__CHUNK_MISSED + 1 };
 enum { MEMORY_CAP = 256 << 20, TYPE_OFFSET = 4, STREAM_OFFSET = 8, SEQUENCE_OFFSET = 16 };
 
 /* The trace reader takes only files. */
@@ -89,6 +91,30 @@ static void walk_trace(const void *bytes, size_t size, const model *profile) {
     trace_walk(profile, &profile->filter, check_event, &events, warnings, NULL);
 }
 
+static void fill_every_table(const model *profile) {
+    g_autofree char *names = tables_names();
+    g_auto(GStrv) tables = g_strsplit(names, ", ", 0);
+    for (char **table = tables; *table; table++) {
+        /* That table reads the file, and walk_trace covers it. */
+        if (g_str_equal(*table, "events"))
+            continue;
+        g_autofree char *sql = g_strconcat("SELECT count(*) FROM ", *table, NULL);
+        query(profile, sql);
+    }
+}
+
+/* A folder of profiles is read by surveying each file, and joining the chunks that are sound. */
+static void load_as_part_of_a_folder(const void *bytes, size_t size) {
+    g_autoptr(GBytes) file = g_bytes_new_static(bytes, size);
+    g_autoptr(GString) chunks = g_string_new(NULL);
+    file_survey survey = {0};
+    if (!survey_file(file, input_path, chunks, &survey, NULL) || !chunks->len)
+        return;
+    g_autoptr(model) joined = try_load(chunks->str, chunks->len, (model_filter){0});
+    if (joined)
+        summarise(joined);
+}
+
 static void add_seed(const char *corpus, const char *name, void (*build)(profile_builder *)) {
     g_auto(profile_builder) file = {0};
     build(&file);
@@ -96,11 +122,47 @@ static void add_seed(const char *corpus, const char *name, void (*build)(profile
     g_file_set_contents(path, (const char *)file.bytes, (gssize)file.size, NULL);
 }
 
-/* Adds profiles with every type of chunk to the corpus, which is the last argument. */
+/* Mutations seldom make a sound chunk of a new type, so each type needs a seed. */
+static void require_every_chunk_type(const char *corpus) {
+    /* These two numbers belong to no type. */
+    bool seen[CHUNK_TYPES] = {[0] = true, [VMS__CHUNK_HOLDERS + 1] = true};
+    g_autoptr(GDir) folder = g_dir_open(corpus, 0, NULL);
+    for (const char *name; (name = g_dir_read_name(folder));) {
+        g_autofree char *path = g_build_filename(corpus, name, NULL), *bytes = NULL;
+        size_t size = 0;
+        g_assert_true(g_file_get_contents(path, &bytes, &size, NULL));
+        vms__scanner scanner = vms__scan_begin(bytes, size);
+        for (vms__chunk chunk; vms__scan_next(&scanner, &chunk);)
+            if (chunk.header.type < CHUNK_TYPES)
+                seen[chunk.header.type] = true;
+    }
+    for (int type = 0; type < CHUNK_TYPES; type++)
+        if (!seen[type])
+            g_error("no seed has a chunk of type %d", type);
+}
+
+/* What the other seeds lack: the name of a ring file, and an end that is taken back. */
+static void build_rare_profile(profile_builder *file) {
+    PROCESS(file, .features = VMS_RECORD_CALLS | VMS_RECORD_TRACE);
+    begin_chunk(file, VMS__CHUNK_RING);
+    vms__row_begin(file);
+    finish_row(file, TEXTS("absent.ring"));
+    HEADED(file, VMS__CHUNK_END, MS, VMS__END_EXEC);
+    HEADED(file, VMS__CHUNK_END, 2 * MS, VMS__END_TAKEN_BACK);
+    end_process(file);
+}
+
+/* The last argument is the corpus, which holds the recorded profiles already. Given a file
+ * instead, the fuzzer only repeats that input. */
 int LLVMFuzzerInitialize(const int *count, char ***arguments) {
-    add_seed((*arguments)[*count - 1], "full.vms", build_full_profile);
-    add_seed((*arguments)[*count - 1], "sampled.vms", build_sampled_profile);
+    const char *corpus = (*arguments)[*count - 1];
     input_path = g_strconcat((*arguments)[0], "-input.vms", NULL);
+    if (!g_file_test(corpus, G_FILE_TEST_IS_DIR))
+        return 0;
+    add_seed(corpus, "full.vms", build_full_profile);
+    add_seed(corpus, "sampled.vms", build_sampled_profile);
+    add_seed(corpus, "rare.vms", build_rare_profile);
+    require_every_chunk_type(corpus);
     return 0;
 }
 
@@ -138,7 +200,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         check_merge_keeps_counts(bytes, size, profile);
     } else if (choice == 16) {
         g_free(describe_profile(profile));
-        query(profile, "SELECT count(*) FROM nodes, edges, phases, activities, findings WHERE 0");
+        fill_every_table(profile);
+    } else if (choice == 17) {
+        load_as_part_of_a_folder(bytes, size);
     }
     return 0;
 }

@@ -124,6 +124,9 @@ static void check_references(const model *profile) {
     EACH(gcs, gc_count, it->thread < profile->thread_count)
     EACH(live, live_count,
          it->census < profile->census_count && (it->node == MODEL_NONE || IS_PLACED(it)))
+    EACH(holders, holder_count,
+         it->type && it->chain && it->process < profile->process_count &&
+             (it->function == MODEL_NONE || IS_FUNCTION(it->function)))
     EACH(phases, phase_count,
          IS_FUNCTION(it->function) && (it->parent == MODEL_NONE || it->parent < i))
     EACH(awaits, await_count, it->frame < profile->frame_count)

@@ -1,11 +1,14 @@
-"""Profiles recorded by version 1.0.0, with the results that every later version must give."""
+"""Profiles of each format version, with the results that every later version must give."""
 
 import pytest
 from harness import ROOT, Profile, vmscope
 
 FIXTURES = ROOT / "tests/e2e/fixtures"
+# Format 1, as version 1.0.0 wrote it.
 RUNTIMES = ("lua", "luajit", "ruby", "python")
 COMPACTED = "merged"  # One run with sampled allocations, and one with the exact clock.
+# Between them, these have each type of chunk that format 2 added.
+FORMAT_2 = ("tasks", "holders", "native", "rotated")
 
 
 def pinned(runtime):
@@ -14,16 +17,16 @@ def pinned(runtime):
     return [(sql, rows.splitlines()) for sql, _, rows in (s.partition("\n") for s in sections)]
 
 
-@pytest.mark.parametrize("runtime", (*RUNTIMES, COMPACTED))
+@pytest.mark.parametrize("runtime", (*RUNTIMES, COMPACTED, *FORMAT_2))
 def test_a_released_profile_gives_its_pinned_results(runtime):
     queries = pinned(runtime)
-    assert len(queries) >= 24
+    assert len(queries) >= (10 if runtime in FORMAT_2 else 24)
     for sql, rows in queries:
         result = vmscope("query", FIXTURES / f"{runtime}.vms", sql)
         assert (result.stdout.splitlines(), result.stderr) == (rows, ""), sql
 
 
-@pytest.mark.parametrize("runtime", (*RUNTIMES, COMPACTED))
+@pytest.mark.parametrize("runtime", (*RUNTIMES, COMPACTED, *FORMAT_2))
 def test_a_released_profile_can_be_reported(runtime):
     assert "make_points" in Profile(FIXTURES / f"{runtime}.vms").report("--view", "flat")
 
