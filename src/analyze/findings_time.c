@@ -46,7 +46,7 @@ void find_too_little_data(inquiry *in) {
     finding *found = findings_add(
         in, NO_PLACE, NAN, say(in, "%s%s", what, has_counts ? " Counts are not affected." : ""),
         profile->filtered ? say(in, "The filters may keep too little. %s", advice) : advice);
-    findings_measure(found, (uint64_t)observations, UNIT_COUNT);
+    findings_measure(found, (uint64_t)MIN(observations, 0x1p63), UNIT_COUNT);
 }
 
 static bool is_explained(const inquiry *in, tally_key place) {

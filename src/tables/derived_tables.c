@@ -29,7 +29,7 @@ static void fill_libraries(row_writer *out, const model *profile) {
         put_function(out, row->key.function);
         put_line(out, row->key.line);
         put_text(out, row->key.text);
-        put_number(out, (uint64_t)row->sums[0]);
+        put_number(out, (uint64_t)MIN(row->sums[0], 0x1p63));
         put_id(out, row->key.function);
     }
 }
