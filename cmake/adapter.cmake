@@ -1,5 +1,7 @@
 # Adapters go in lib/vmscope/RUNTIME/ABI/, and their start-up scripts in lib/vmscope/RUNTIME/.
 
+include(${PROJECT_SOURCE_DIR}/src/processor/processor.cmake)
+
 if(NOT VMSCOPE_ADAPTER_ROOT)
   set(VMSCOPE_ADAPTER_ROOT ${CMAKE_BINARY_DIR}/lib/vmscope)
 endif()

@@ -7,7 +7,7 @@ find_library(VMSCOPE_DEMANGLER iberty REQUIRED)
 
 file(GLOB_RECURSE command_sources CONFIGURE_DEPENDS
   src/read/*.c src/tables/*.c src/merge/*.c src/analyze/*.c src/export/*.c src/html/*.c src/cli/*.c
-  src/symbols/*.c src/inspect/*.c src/push/*.c)
+  src/symbols/*.c src/inspect/*.c src/push/*.c src/processor/*.c)
 list(FILTER command_sources EXCLUDE REGEX "/main\\.c$|/src/push/sender/")
 
 add_library(vmscope_command STATIC ${command_sources})

@@ -52,12 +52,13 @@ install(FILES ${PROJECT_BINARY_DIR}/vmscope.1 DESTINATION share/man/man1)
 
 # What `vmscope build-adapter` compiles. A build tree has links in the same place.
 set(sources share/vmscope/source)
-file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/${sources})
-foreach(entry CMakeLists.txt adapters cmake include)
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/${sources}/src)
+foreach(entry CMakeLists.txt adapters cmake include src/processor)
   file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${entry} ${PROJECT_BINARY_DIR}/${sources}/${entry} SYMBOLIC)
 endforeach()
 install(FILES CMakeLists.txt DESTINATION ${sources})
 install(DIRECTORY adapters cmake include DESTINATION ${sources} PATTERN __pycache__ EXCLUDE)
+install(DIRECTORY src/processor DESTINATION ${sources}/src PATTERN *.c EXCLUDE)
 
 set(CPACK_GENERATOR DEB TGZ)
 set(CPACK_PACKAGE_CONTACT "The vmscope project")

@@ -27,7 +27,7 @@ if(VMSCOPE_JVM_EXECUTABLES AND NOT headers)
   message(FATAL_ERROR "${VMSCOPE_JVM_EXECUTABLES} is not part of a JDK: include/jvmti.h is missing or too old")
 endif()
 # The walker knows the frames of one processor.
-if(NOT headers OR NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+if(NOT headers OR NOT processor_has_hotspot_and_moar)
   return()
 endif()
 

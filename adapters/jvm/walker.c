@@ -7,24 +7,12 @@
  */
 #include "walker.h"
 
-#include <ucontext.h>
-
+#include "../../src/processor/hotspot.h"
 #include "code_heap.h"
 #include "collections.h"
 #include "peek.h"
 
-/* In words from a frame pointer. */
-enum {
-    SLOT_RETURN = 1,
-    SLOT_CALLER_SP = -1,
-    SLOT_METHOD = -3,
-    SLOT_BYTECODE = -8,
-    SLOT_CALL_WRAPPER = -6
-};
-
 enum { WORD = sizeof(uintptr_t), LONGEST_METHOD = 65536, MOST_NATIVE_FRAMES = 32, MOST_TRIES = 48 };
-
-enum { POP_RBP = 0x5d, RETURN = 0xc3 };
 
 typedef struct frame_registers {
     uintptr_t pc, sp, fp;
@@ -182,22 +170,6 @@ static bool walk_from_leaf(stack_walk *walk, const frame_registers *top) {
     return search_for_caller(walk, top);
 }
 
-/* A method ends: add to rsp; pop rbp; cmp rsp, [r15 + n]; ja; ret. The frame is gone by the pop. */
-static bool is_leaving(const volatile uint8_t *code) {
-    return code[0] == POP_RBP || code[0] == RETURN ||
-           (code[-1] == POP_RBP && code[0] == 0x49 && code[1] == 0x3b) ||
-           (code[0] == 0x0f && code[1] == 0x87 && code[6] == RETURN);
-}
-
-/* A method begins by a subtraction from rsp, and perhaps a push of rbp before it. */
-static bool has_made_room(const volatile uint8_t *code) {
-    enum { SHORTEST_SUB = 4, FURTHEST_SUB = 40 };
-    for (const volatile uint8_t *at = code - SHORTEST_SUB; at >= code - FURTHEST_SUB; at--)
-        if (at[0] == 0x48 && (at[1] == 0x81 || at[1] == 0x83) && at[2] == 0xec)
-            return true;
-    return false;
-}
-
 /* A frame's unused slots hold the return addresses of earlier calls, and some of those lead to a
  * proper end. So the likely slots come first, and the others are not searched. */
 static bool walk_from_compiled(stack_walk *walk, uintptr_t blob, const frame_registers *top) {
@@ -224,19 +196,21 @@ static bool walk_from_compiled(stack_walk *walk, uintptr_t blob, const frame_reg
 }
 
 /* Until the interpreter has built a frame, the frame pointer is some caller's. */
-static bool walk_from_interpreter(stack_walk *walk, const frame_registers *top, uintptr_t r13) {
+static bool walk_from_interpreter(stack_walk *walk, const frame_registers *top,
+                                  uintptr_t bytecode) {
     if (!walk_from(walk, *top))
         return search_for_caller(walk, top);
     raw_frame *running = walk->result->frames;
-    if (walk->result->depth && r13 - running->position + LONGEST_METHOD < 2 * LONGEST_METHOD)
-        running->detail = (int32_t)(r13 - running->position);
+    if (walk->result->depth && bytecode - running->position + LONGEST_METHOD < 2 * LONGEST_METHOD)
+        running->detail = (int32_t)(bytecode - running->position);
     return true;
 }
 
-static bool walk_from_registers(stack_walk *walk, const greg_t *registers) {
-    frame_registers top = {registers[REG_RIP], registers[REG_RSP], registers[REG_RBP]};
+static bool walk_from_registers(stack_walk *walk, const ucontext_t *registers) {
+    vms__machine_state state = vms__machine_state_of(registers);
+    frame_registers top = {state.pc, state.sp, state.fp};
     if (code_is_interpreter(top.pc))
-        return walk_from_interpreter(walk, &top, registers[REG_R13]);
+        return walk_from_interpreter(walk, &top, bytecode_register(registers));
     uintptr_t blob = code_blob_at(top.pc);
     if (blob && blob_is_method(blob))
         return walk_from_compiled(walk, blob, &top);
@@ -257,8 +231,8 @@ static frame_registers last_java_frame(const stack_walk *walk, uintptr_t java_th
 }
 
 static bool walk_running(const jvm_thread *thread, uintptr_t java_thread, vms_walk *result) {
-    const greg_t *registers = ((const ucontext_t *)result->registers)->uc_mcontext.gregs;
-    stack_walk walk = {result, registers[REG_RSP], thread->stack_high, NULL};
+    const ucontext_t *registers = result->registers;
+    stack_walk walk = {result, vms__machine_state_of(registers).sp, thread->stack_high, NULL};
     /* A thread that is ending has freed its JavaThread. */
     if (walk.low < thread->stack_low || walk.low >= walk.high || !threads_is_current(java_thread))
         return false;

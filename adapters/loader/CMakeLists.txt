@@ -26,15 +26,13 @@ add_dependencies(loader loader_jvm)
 
 # LD_PRELOAD names preload/$PLATFORM/vmscope-loader.so, which glibc completes for each process. A
 # 32-bit program so gets an empty library that it can load, and musl finds no file and says nothing.
-if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
-  set(platforms x86_64 haswell xeon_phi)
-  set(empty ${VMSCOPE_ADAPTER_ROOT}/preload/i686/vmscope-loader.so)
-  file(MAKE_DIRECTORY ${VMSCOPE_ADAPTER_ROOT}/preload/i686)
-  execute_process(COMMAND ${CMAKE_C_COMPILER} -m32 -shared -nostdlib -x c /dev/null -o ${empty})
-else()
-  set(platforms ${CMAKE_SYSTEM_PROCESSOR})
+if(processor_32_bit_platform)
+  set(folder ${VMSCOPE_ADAPTER_ROOT}/preload/${processor_32_bit_platform})
+  file(MAKE_DIRECTORY ${folder})
+  execute_process(COMMAND ${CMAKE_C_COMPILER} -m32 -shared -nostdlib -x c /dev/null
+                          -o ${folder}/vmscope-loader.so)
 endif()
-foreach(platform IN LISTS platforms)
+foreach(platform IN LISTS processor_platforms)
   file(MAKE_DIRECTORY ${VMSCOPE_ADAPTER_ROOT}/preload/${platform})
   file(CREATE_LINK ../../vmscope-loader.so
        ${VMSCOPE_ADAPTER_ROOT}/preload/${platform}/vmscope-loader.so SYMBOLIC)

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "../../src/processor/machine.h"
 #include "loader.h"
 #include "programs.h"
 
@@ -65,6 +66,11 @@ void loader_make_global(const void *inside) {
 void *loader_open_adapter(const loader_runtime *runtime) {
     if (runtime->oldest) {
         loader_missed("%s is too old. Use %s or later", runtime->title, runtime->oldest);
+        return NULL;
+    }
+    if (!VMS__HAS_HOTSPOT_AND_MOAR &&
+        (runtime->language == LOADER_JVM || runtime->language == LOADER_MOAR)) {
+        loader_missed("%s cannot be recorded on " VMS__PROCESSOR_NAME, runtime->title);
         return NULL;
     }
     if (!may_write_profile())

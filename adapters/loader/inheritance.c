@@ -135,7 +135,7 @@ static int start_with_loader(const launch *how, program_kind kind) {
     span loader = find_loader(list);
     /* A library of the user's may do what the program cannot. */
     bool goes_without =
-        kind == PROGRAM_OLD_GLIBC || (kind == PROGRAM_LEAF && loader.length == strlen(list));
+        !program_takes_loader(kind) || (kind == PROGRAM_LEAF && loader.length == strlen(list));
     if (goes_without && loader.length)
         return start_without(how, list, loader);
     if (goes_without || loader.length > LONGEST_LIST)

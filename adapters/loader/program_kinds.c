@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "../../src/processor/machine.h"
 #include "loader.h"
 
 /* The caller's stack may be small. */
@@ -99,6 +100,8 @@ static program_kind read_segments(int file, segments *parts) {
         return PROGRAM_UNKNOWN;
     if (head.elf.e_ident[EI_CLASS] == ELFCLASS32)
         return sizeof(void *) == 4 ? PROGRAM_UNKNOWN : PROGRAM_32_BIT;
+    if (VMS__PROCESSOR_IS_KNOWN && head.elf.e_machine != VMS__ELF_MACHINE)
+        return PROGRAM_FOREIGN;
     if (head.elf.e_phoff != sizeof head.elf ||
         head.elf.e_phnum > (size - sizeof head.elf) / sizeof *head.parts)
         return PROGRAM_UNKNOWN;
@@ -135,10 +138,18 @@ program_kind program_kind_of(program subject) {
     return kind;
 }
 
+bool program_takes_loader(program_kind kind) {
+    return kind != PROGRAM_OLD_GLIBC && kind != PROGRAM_FOREIGN &&
+           (kind != PROGRAM_32_BIT || VMS__HAS_32_BIT_LOADER);
+}
+
 const char *program_obstacle(program_kind kind) {
     switch (kind) {
     case PROGRAM_32_BIT:
         return "it is a 32-bit program. Use a 64-bit build of it";
+    case PROGRAM_FOREIGN:
+        return "it is built for another processor than " VMS__PROCESSOR_NAME
+               ". Run it under a vmscope that is built for its own";
     case PROGRAM_STATIC:
         return "it is linked statically, so nothing can be loaded into it. Use a build that is "
                "linked dynamically";

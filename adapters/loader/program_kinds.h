@@ -10,12 +10,16 @@ typedef enum program_kind {
     PROGRAM_NATIVE,  /* It uses the system's own dynamic linker. */
     PROGRAM_LEAF,    /* The same, and it can neither hold a runtime nor start a program. */
     PROGRAM_32_BIT,
+    PROGRAM_FOREIGN, /* It is for another processor, and runs under an emulator. */
     PROGRAM_STATIC,
     PROGRAM_MUSL,
     PROGRAM_OLD_GLIBC /* It has a glibc of its own, and would not start with the loader. */
 } program_kind;
 
 program_kind program_kind_of(program subject);
+
+/* False if the program would not start with the loader, or its dynamic linker would complain. */
+bool program_takes_loader(program_kind kind);
 
 /* Why a runtime of this kind is missed, as loader_missed takes it; or NULL if it need not be. */
 const char *program_obstacle(program_kind kind);

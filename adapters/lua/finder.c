@@ -1,5 +1,6 @@
 #include "finder.h"
 
+#include "../../src/processor/machine.h"
 #include "heap.h"
 #include "state.h"
 #include "trial.h"
@@ -7,12 +8,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <ucontext.h>
 #include <unistd.h>
 
 enum {
     WORD = sizeof(uintptr_t),
-    MOST_REGISTERS = 32,
     INTERRUPTED_STACK_WORDS = 128,
     ALLOCATOR_STACK_WORDS = 64,
     LARGEST_STACK = 8 << 20,
@@ -50,17 +49,9 @@ static bool is_on_own_stack(const void *address, const void *innermost) {
 /* Lua's interpreter keeps its coroutine in a register that calls preserve, so whatever it has
  * called has that in the register or on the stack. */
 lua_State *vml_find_interrupted(const void *registers) {
-    const mcontext_t *machine = &((const ucontext_t *)registers)->uc_mcontext;
-    uintptr_t words[MOST_REGISTERS + INTERRUPTED_STACK_WORDS];
-#if defined(__x86_64__)
-    const void *stack = (const void *)machine->gregs[REG_RSP];
-    size_t count = REG_RSP;
-    memcpy(words, machine->gregs, count * WORD);
-#else
-    const void *stack = (const void *)machine->sp;
-    size_t count = 29;
-    memcpy(words, machine->regs, count * WORD);
-#endif
+    uintptr_t words[VMS__MOST_REGISTERS + INTERRUPTED_STACK_WORDS];
+    const void *stack = (const void *)vms__machine_state_of(registers).sp;
+    size_t count = vms__general_registers(registers, words);
     if (vms_read(words + count, stack, (size_t)INTERRUPTED_STACK_WORDS * WORD))
         count += INTERRUPTED_STACK_WORDS;
     for (size_t i = 0; vml_facts.direct && i < count; i++) {

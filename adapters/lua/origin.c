@@ -1,5 +1,7 @@
 #include "origin.h"
 
+#include "../../src/processor/machine.h"
+
 #include <dlfcn.h>
 
 /* The words belong to other functions' frames, and to the gaps between them. */
@@ -63,7 +65,7 @@ bool vml_origins_give_lines(const vml_origins *origins) {
 }
 
 READS_C_STACK int vml_origin_tag(const vml_origins *origins, const uintptr_t *words) {
-    uintptr_t maker = words[origins->maker_word];
+    uintptr_t maker = vms__code_address(words[origins->maker_word]);
     for (int i = 0; i < origins->maker_count; i++)
         if (origins->makers[i] == maker)
             return origins->maker_tags[i];
@@ -82,7 +84,7 @@ static bool word_tells_types(vml_origins *origins, const vml_block *blocks, size
     for (const vml_block *block = blocks; block < blocks + count; block++) {
         if (block->tag <= 0 || vml_origin_tag(origins, block->words))
             continue;
-        uintptr_t maker = block->words[origins->maker_word];
+        uintptr_t maker = vms__code_address(block->words[origins->maker_word]);
         if (origins->maker_count == VML_MAX_MAKERS || !is_in_lua(maker))
             return false;
         origins->makers[origins->maker_count] = maker;

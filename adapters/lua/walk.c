@@ -4,11 +4,11 @@
  * both: they are a callback, which an event loop in the coroutine has called. */
 #include "walk.h"
 
+#include "../../src/processor/machine.h"
 #include "reads.h"
 #include "trial.h"
 
 #include <stdlib.h>
-#include <ucontext.h>
 
 enum {
     SEARCHED_ARGUMENTS = 4,
@@ -38,19 +38,12 @@ static const vm_instruction *interrupted_pc(const walker *w, const vm_proto *pro
                                             const vm_instruction *saved) {
     if (LUA_VERSION_NUM == 502 || LUA_VERSION_NUM == 503)
         return saved;
-    const mcontext_t *machine = &((const ucontext_t *)w->walk->registers)->uc_mcontext;
-#if defined(__x86_64__)
-    static const int preserved[] = {REG_RBX, REG_RBP, REG_R12, REG_R13, REG_R14, REG_R15};
-    const greg_t *registers = machine->gregs;
-    const uintptr_t *c_stack = (const uintptr_t *)registers[REG_RSP];
-#else
-    static const int preserved[] = {19, 20, 21, 22, 23, 24, 25, 26, 27, 28};
-    const unsigned long long *registers = machine->regs;
-    const uintptr_t *c_stack = (const uintptr_t *)machine->sp;
-#endif
-    for (size_t i = 0; i < sizeof preserved / sizeof *preserved; i++)
-        if (is_within(proto, (uintptr_t)registers[preserved[i]]))
-            return (const vm_instruction *)registers[preserved[i]];
+    uintptr_t preserved[VMS__MOST_REGISTERS];
+    size_t count = vms__preserved_registers(w->walk->registers, preserved);
+    for (size_t i = 0; i < count; i++)
+        if (is_within(proto, preserved[i]))
+            return (const vm_instruction *)preserved[i];
+    const uintptr_t *c_stack = (const uintptr_t *)vms__machine_state_of(w->walk->registers).sp;
     uintptr_t word;
     for (int i = 0; i < SEARCHED_STACK_WORDS && VML_READ(&w->reader, word, c_stack + i); i++)
         if (is_within(proto, word))

@@ -27,7 +27,7 @@ static const char *push_module_path(lua_State *L) {
 static vms_status refuse(lua_State *L, const vml_start *start) {
     static const char reason[] =
         "vmscope: this LuaJIT cannot be profiled. The adapter needs a "
-        "build for x86-64 with 64-bit references, and the call process_vm_readv.";
+        "build for x86-64 or aarch64 with 64-bit references, and the call process_vm_readv.";
     if (!start->injected && !start->may_join)
         luaL_error(L, "%s", reason);
     if (start->injected || start->options)

@@ -27,25 +27,21 @@ extern const char vmj_allocator_entries[] __attribute__((visibility("hidden")));
 #define TEXT_OF(number) #number
 #define TEXT(number) TEXT_OF(number)
 
-/* No state is recorded on another processor. */
 // clang-format off
 __asm__(".pushsection .text.vmj_allocator_entries, \"ax\", %progbits\n"
         ".balign 16\n"
         ".globl vmj_allocator_entries\n"
         ".hidden vmj_allocator_entries\n"
         "vmj_allocator_entries:\n"
-#ifdef __x86_64__
         ".cfi_startproc\n"
         ".set .Lvmj_offset, 0\n"
         ".rept 1 << " TEXT(VMJ_STATE_BITS) "\n"
-        "    endbr64\n"
-        "    lea vmj_wrappings + .Lvmj_offset(%rip), %r8\n"
-        "    jmp *(%r8)\n"
+             VMS__LUAJIT_ALLOCATOR_ENTRY
         "    .balign 16\n"
         "    .set .Lvmj_offset, .Lvmj_offset + 32\n"
         ".endr\n"
+        VMS__LUAJIT_ALLOCATOR_TAIL
         ".cfi_endproc\n"
-#endif
         ".popsection");
 // clang-format on
 

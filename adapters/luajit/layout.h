@@ -5,6 +5,8 @@
 #ifndef VMJ_LAYOUT_H
 #define VMJ_LAYOUT_H
 
+#include "../../src/processor/luajit.h"
+
 #include <lua.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -108,7 +110,7 @@ enum { VMJ_C_FRAME_RESUMED = 1 /* The flag of a C frame that can be yielded from
 
 static inline unsigned vmj_link_kind(vmj_value link) { return link & 3 ? link & 7 : 0; }
 
-/* What the VM is doing. From 0 up, it is the number of the trace that runs. */
+/* What the VM is doing. From 0 up, compiled code runs: see running_trace.h. */
 enum {
     VMJ_INTERPRETING = -1,
     VMJ_IN_C = -2,
@@ -211,13 +213,16 @@ static inline uintptr_t vmj_c_frame_of(const vmj_coroutine *coroutine) {
     return coroutine->c_frame & ~(uintptr_t)3;
 }
 
+/* The word before or after `saved_pc` is the C frame under this one, with the same flags, or 0. */
 typedef struct vmj_c_frame_links {
+    uintptr_t before;
     uintptr_t saved_pc; /* Where the interpreter was when it last needed help from C. */
-    uintptr_t previous; /* The C frame under this one, with the same flags, or 0. */
+    uintptr_t after;
 } vmj_c_frame_links;
 
 static inline const vmj_c_frame_links *vmj_links_of(uintptr_t c_frame) {
-    return (const void *)((c_frame & ~(uintptr_t)3) + vmj_layout.saved_pc_index * sizeof c_frame);
+    return (const void *)((c_frame & ~(uintptr_t)3) +
+                          (vmj_layout.saved_pc_index - 1) * sizeof c_frame);
 }
 
 static inline vmj_execution *vmj_execution_of(vmj_global *global) {

@@ -1,47 +1,29 @@
-/* On x86-64 the interpreter keeps its frame's base in rdx and its next instruction in rbx, and its
- * stack pointer is the coroutine's C frame. Before it calls C it stores the base in the coroutine,
- * except for helpers that never need it, such as `pow`. Then the base is in rbp, and the helper may
- * have pushed that. No register is trusted until the frames that it points to agree with it. */
+/* The interpreter keeps its frame's base and its next instruction in registers, and its stack
+ * pointer is the coroutine's C frame. Before it calls C it stores the base in the coroutine, except
+ * for helpers that never need it, such as `pow`. Then the base is in a register that the helper may
+ * have pushed. No register is trusted until the frames that it points to agree with it. */
 #include "registers.h"
 
 #include <pthread.h>
-#include <string.h>
-#include <ucontext.h>
 #include <vmscope/walks.h>
 
 enum { SEARCHED_PUSHES = 48, SEARCHED_CODE_BYTES = 24 };
 
-typedef struct machine {
-    uintptr_t stack, base, spare_base, pc;
-} machine;
-
-#ifdef __x86_64__
-bool vmj_registers_are_known(void) { return true; }
-
-static machine machine_of(const ucontext_t *context) {
-    const greg_t *all = context->uc_mcontext.gregs;
-    return (machine){(uintptr_t)all[REG_RSP], (uintptr_t)all[REG_RDX], (uintptr_t)all[REG_RBP],
-                     (uintptr_t)all[REG_RBX]};
-}
-#else
-bool vmj_registers_are_known(void) { return false; }
-
-static machine machine_of(const ucontext_t *context) {
-    (void)context;
-    return (machine){0};
-}
-#endif
+bool vmj_registers_are_known(void) { return VMS__LUAJIT_IS_KNOWN; }
 
 /* A thread's own descriptor is at the top of its stack, and the first thread's stack is above all
  * others. */
 bool vmj_registers_run(const void *registers, const vmj_coroutine *coroutine) {
-    uintptr_t stack = machine_of(registers).stack, top = (uintptr_t)pthread_self();
+    uintptr_t stack = vms__luajit_registers_of(registers).stack, top = (uintptr_t)pthread_self();
     uintptr_t c_frame = vmj_c_frame_of(coroutine);
     return c_frame >= stack && !(stack < top && top < c_frame);
 }
 
+/* A call that uses a link register leaves the stack pointer alone, so a helper that needs no frame
+ * counts as the interpreter. Only the state rules out a C function. */
 bool vmj_registers_interpret(const void *registers, const vmj_coroutine *coroutine) {
-    return machine_of(registers).stack == vmj_c_frame_of(coroutine);
+    return (!VMS__HAS_LINK_REGISTER || coroutine->global->activity == VMJ_INTERPRETING) &&
+           vms__luajit_registers_of(registers).stack == vmj_c_frame_of(coroutine);
 }
 
 static bool is_in_stack(const vmj_coroutine *coroutine, uintptr_t base) {
@@ -81,23 +63,14 @@ static bool find_in_interpreter(const vmj_coroutine *coroutine, uintptr_t base, 
 
 /* Read from how the interpreter gets its base back after the call. */
 static bool helper_leaves_base_in_register(uintptr_t return_address) {
-    static const uint8_t from_register[] = {0x48, 0x89, 0xea};        /* mov rdx, rbp */
-    static const uint8_t from_coroutine[] = {0x48, 0x8b, 0x55, 0x20}; /* mov rdx, [rbp+32] */
     uint8_t code[SEARCHED_CODE_BYTES];
-    if (!vms_read(code, (const void *)return_address, sizeof code))
-        return false;
-    for (size_t i = 0; i + sizeof from_coroutine <= sizeof code; i++) {
-        if (memcmp(code + i, from_register, sizeof from_register) == 0)
-            return true;
-        if (memcmp(code + i, from_coroutine, sizeof from_coroutine) == 0)
-            return false;
-    }
-    return false;
+    return vms_read(code, (const void *)return_address, sizeof code) &&
+           vms__luajit_keeps_base(code, sizeof code);
 }
 
 /* This reads other functions' part of the machine's stack. */
 __attribute__((no_sanitize("address"))) static vmj_position
-find_under_helper(const vmj_coroutine *coroutine, machine at) {
+find_under_helper(const vmj_coroutine *coroutine, vms__luajit_registers at) {
     vmj_position found = vmj_saved_position(VMJ_INTERRUPTED, coroutine);
     const uintptr_t *pushed = (const uintptr_t *)vmj_c_frame_of(coroutine) - 1;
     size_t count = ((uintptr_t)pushed - at.stack) / sizeof *pushed;
@@ -112,8 +85,43 @@ find_under_helper(const vmj_coroutine *coroutine, machine at) {
     return function ? (vmj_position){(const vmj_value *)at.spare_base, at.pc, false} : found;
 }
 
+/* For a base that may be stale, in a stack that may have been freed. */
+static bool may_hold_function(const vmj_coroutine *coroutine, uintptr_t base) {
+    vmj_value slot;
+    vmj_function function;
+    vmj_prototype prototype;
+    return is_in_stack(coroutine, base) &&
+           vms_read(&slot, (const vmj_value *)base - 2, sizeof slot) && vmj_function_in(slot) &&
+           vms_read(&function, vmj_pointer(slot), offsetof(vmj_function, address)) &&
+           function.type == VMJ_FUNCTION &&
+           (function.builtin ||
+            (vms_read(&prototype, vmj_prototype_of(&function), sizeof prototype) &&
+             prototype.type == VMJ_PROTOTYPE));
+}
+
+/* With a link register, the return address is at no fixed place, and cannot tell whether the base
+ * was stored. The first helper that needed the two registers has pushed them, so the search goes
+ * from the outermost push to the registers themselves, for a base and an instruction that agree. */
+__attribute__((no_sanitize("address"))) static vmj_position
+search_under_helper(const vmj_coroutine *coroutine, vms__luajit_registers at) {
+    const uintptr_t *pushed = (const uintptr_t *)vmj_c_frame_of(coroutine) - 1;
+    size_t count = (vmj_c_frame_of(coroutine) - at.stack) / sizeof *pushed;
+    count = count < SEARCHED_PUSHES ? count : SEARCHED_PUSHES;
+    for (size_t i = 0; coroutine->global->activity == VMJ_INTERPRETING && i <= count; i++) {
+        uintptr_t base = i < count ? *(pushed - i) : at.base;
+        if (!may_hold_function(coroutine, base))
+            continue;
+        for (size_t j = 0; j <= count; j++) {
+            uintptr_t pc = j < count ? *(pushed - j) : at.pc;
+            if (is_executing(function_at(coroutine, base), pc))
+                return (vmj_position){(const vmj_value *)base, pc, false};
+        }
+    }
+    return vmj_saved_position(VMJ_INTERRUPTED, coroutine);
+}
+
 vmj_position vmj_registers_position(const void *registers, const vmj_coroutine *coroutine) {
-    machine at = machine_of(registers);
+    vms__luajit_registers at = vms__luajit_registers_of(registers);
     uintptr_t depth = vmj_c_frame_of(coroutine) - at.stack;
     vmj_position found;
     if (depth == 0) {
@@ -121,6 +129,8 @@ vmj_position vmj_registers_position(const void *registers, const vmj_coroutine *
                      find_in_interpreter(coroutine, at.spare_base, at.pc, &found);
         return known ? found : vmj_saved_position(VMJ_INTERRUPTED, coroutine);
     }
+    if (VMS__HAS_LINK_REGISTER)
+        return search_under_helper(coroutine, at);
     /* Helpers in assembly, such as that of `%`, leave every register of the interpreter's alone. */
     vmj_value slot;
     if (depth == sizeof(void *) && vms_read(&slot, (const vmj_value *)at.base - 1, sizeof slot) &&

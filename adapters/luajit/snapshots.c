@@ -116,7 +116,7 @@ bool vmj_trace_push_running(vmj_stack *stack, const vmj_trace *trace,
         return false;
     unsigned number = trace->snapshot_count - 1;
     while (number && VMJ_VIEW(stack->access, vmj_snapshot, trace->snapshots + number)->code_offset >
-                         address - trace->code)
+                         (address - trace->code) / VMS__LUAJIT_CODE_UNIT)
         number--;
     vmj_exit exit = vmj_exit_of(stack->access, trace, number);
     vmj_exit_push_frames(stack, trace, &exit);

@@ -118,7 +118,7 @@ static __attribute__((noinline)) size_t search_c_frames(vmj_access access, uintp
             break;
         if (position_before(links.saved_pc, address) < code_size)
             return position_before(links.saved_pc, address);
-        c_frame = links.previous;
+        c_frame = VMS__LUAJIT_LINKS_BEFORE_PC ? links.before : links.after;
     }
     return code_size;
 }

@@ -3,6 +3,7 @@
  * stretch of the middle that moves on each time. */
 #include "trail.h"
 
+#include "running_trace.h"
 #include "snapshots.h"
 #include "state.h"
 
@@ -85,8 +86,9 @@ static vmj_position read_innermost(vmj_state *state, vmj_stack *stack,
     const vmj_value *trace_base = vmj_execution_of(state->global)->trace_base;
     if (!trace_base)
         return vmj_saved_position(stack->access, coroutine);
-    const vmj_trace *trace = vmj_trace_numbered(state->global, state->global->activity);
-    bool placed = trace && vmj_trace_push_running(stack, trace, coroutine, 0);
+    uintptr_t address = 0;
+    const vmj_trace *trace = vmj_running_trace(state->global, coroutine, NULL, &address);
+    bool placed = trace && vmj_trace_push_running(stack, trace, coroutine, address);
     return (vmj_position){.base = trace_base, .skips_frame = placed};
 }
 

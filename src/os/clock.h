@@ -3,7 +3,9 @@
 
 #include <time.h>
 
-#include "os/processor.h"
+#include <vmscope/base.h>
+
+#include "processor/machine.h"
 
 enum { VMS__MILLISECOND = 1000000, VMS__SECOND = 1000000000 };
 

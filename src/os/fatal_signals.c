@@ -9,6 +9,7 @@
 #include "os/errno_guard.h"
 #include "os/imports.h"
 #include "os/threads.h"
+#include "processor/machine.h"
 
 enum { RUN_ON_NS = 50000 };
 
@@ -51,21 +52,10 @@ void vms__die_by(int number) {
     syscall(SYS_tgkill, getpid(), vms__os_thread(), number);
 }
 
-static bool system_call_was_cut_short(const ucontext_t *context) {
-#if defined(__x86_64__)
-    return context->uc_mcontext.gregs[REG_RAX] == -EINTR;
-#elif defined(__aarch64__)
-    return (long)context->uc_mcontext.regs[0] == -EINTR;
-#else
-    (void)context;
-    return true;
-#endif
-}
-
 /* A process knows when it signals itself, which includes SIGPIPE and SIGXFSZ. */
 static bool could_have_come_later(const siginfo_t *info, const ucontext_t *context) {
     bool sent = info->si_code == SI_USER || info->si_code == SI_TKILL || info->si_code == SI_QUEUE;
-    return !(sent && info->si_pid == getpid()) && !system_call_was_cut_short(context);
+    return !(sent && info->si_pid == getpid()) && vms__system_call_result(context) != -EINTR;
 }
 
 /* The C library's timer_create may allocate. The timers go with the process. */

@@ -4,8 +4,8 @@
 
 #include <string.h>
 
-#include "os/processor.h"
 #include "os/safe_read.h"
+#include "processor/machine.h"
 
 typedef struct cfi_cursor {
     uintptr_t at;
@@ -93,7 +93,6 @@ __attribute__((noinline)) static uintptr_t find_frame_entry(uintptr_t index, uin
 typedef struct cfi_row {
     vms__frame_rule rule;
     bool is_outermost;
-    bool lost_return; /* The return address is not where a call put it. */
 } cfi_row;
 
 enum { MOST_REMEMBERED_ROWS = 4 };
@@ -118,7 +117,7 @@ static void cfi_read_common(cfi_cursor *in, cfi_machine *machine) {
         i++;
     machine->code_unit = cfi_varint(in, false);
     machine->data_unit = cfi_varint(in, true);
-    in->failed |= (version == 1 ? cfi_byte(in) : cfi_varint(in, false)) != VMS__DWARF_PC;
+    in->failed |= (version == 1 ? cfi_byte(in) : cfi_varint(in, false)) != VMS__DWARF_RETURN;
     if (!(machine->has_augmentation = letters[0] == 'z'))
         return;
     uint64_t size = cfi_varint(in, false);
@@ -140,18 +139,20 @@ static void cfi_base_on(cfi_row *row, uint64_t reg) {
 }
 
 static void cfi_saved_at(cfi_row *row, uint64_t reg, uint64_t offset) {
-    int64_t at = (int64_t)offset;
+    int64_t words = (int64_t)offset / (int64_t)sizeof(uintptr_t);
+    bool fits = words < 0 && words >= INT16_MIN && offset % sizeof(uintptr_t) == 0;
+    int16_t place = (int16_t)(fits ? words : VMS__REGISTER_LOST);
     if (reg == VMS__DWARF_FP)
-        row->rule.fp_at = (int16_t)(at < 0 && at >= INT16_MIN ? at : VMS__FP_LOST);
-    if (reg == VMS__DWARF_PC)
-        row->lost_return = at != VMS__RETURN_ADDRESS_AT;
+        row->rule.fp_at = place;
+    if (reg == VMS__DWARF_RETURN)
+        row->rule.return_at = place;
 }
 
 static void cfi_restore(cfi_machine *machine, uint64_t reg) {
     if (reg == VMS__DWARF_FP)
         machine->row.rule.fp_at = machine->first.rule.fp_at;
-    if (reg == VMS__DWARF_PC)
-        machine->row.lost_return = machine->first.lost_return;
+    if (reg == VMS__DWARF_RETURN)
+        machine->row.rule.return_at = machine->first.rule.return_at;
 }
 
 enum { OP_DEREF = 0x06, OP_PLUS_CONSTANT = 0x23, OP_REGISTER_PLUS = 0x70 };
@@ -165,7 +166,7 @@ static void cfi_base_on_expression(cfi_cursor *in, cfi_machine *machine) {
     cfi_base_on(&machine->row, (uint64_t)cfi_byte(in) - OP_REGISTER_PLUS);
     rule->offset = (int32_t)cfi_varint(in, true);
     uint8_t next = in->at < end ? cfi_byte(in) : 0;
-    if (rule->kind == VMS__FRAME_FROM_SP && next == OP_REGISTER_PLUS + VMS__DWARF_PC) {
+    if (rule->kind == VMS__FRAME_FROM_SP && next == OP_REGISTER_PLUS + VMS__DWARF_RETURN) {
         rule->offset += (machine->wanted & 15) >= 11 ? 8 : 0;
     } else if (rule->kind && next == OP_DEREF) {
         rule->kind += VMS__FRAME_THROUGH_SP - VMS__FRAME_FROM_SP;
@@ -183,7 +184,7 @@ static void cfi_saved_by_expression(cfi_cursor *in, cfi_row *row, bool gives_add
     cfi_saved_at(row, reg, 0);
     if (reg == VMS__DWARF_FP && gives_address && size == 2 &&
         cfi_fixed(in, 2) == OP_REGISTER_PLUS + VMS__DWARF_FP)
-        row->rule.fp_at = VMS__FP_AT_FP;
+        row->rule.fp_at = VMS__REGISTER_AT_FP;
     in->at = end;
 }
 
@@ -210,7 +211,10 @@ typedef enum cfi_code {
     CFI_VALUE_OFFSET,
     CFI_VALUE_OFFSET_SIGNED,
     CFI_VALUE_EXPRESSION,
-    CFI_ARGUMENTS_SIZE = 0x2e,
+    /* These two say whether the return address is signed. The unwinder strips every signature. */
+    CFI_FLIP_SIGNING_WITH_PC = 0x2c,
+    CFI_FLIP_SIGNING,
+    CFI_ARGUMENTS_SIZE,
     /* These three hold their first operand in the low six bits. */
     CFI_ADVANCE = 0x40,
     CFI_OFFSET = 0x80,
@@ -236,7 +240,7 @@ static void cfi_run_on_register(cfi_cursor *in, cfi_machine *machine, cfi_code c
         cfi_restore(machine, reg);
         break;
     case CFI_UNDEFINED:
-        row->is_outermost |= reg == VMS__DWARF_PC;
+        row->is_outermost |= reg == VMS__DWARF_RETURN;
         cfi_saved_at(row, reg, 0);
         break;
     case CFI_REGISTER:
@@ -264,6 +268,8 @@ static void cfi_run_one(cfi_cursor *in, cfi_machine *machine) {
     cfi_code code = (cfi_code)(byte > low ? byte - low : byte);
     switch (code) {
     case CFI_NOP:
+    case CFI_FLIP_SIGNING:
+    case CFI_FLIP_SIGNING_WITH_PC:
         break;
     case CFI_ADVANCE:
         machine->location += low * machine->code_unit;
@@ -304,6 +310,16 @@ static void cfi_run(cfi_cursor *in, cfi_machine *machine) {
         cfi_run_one(in, machine);
 }
 
+/* A stub that only jumps on has no frame, and leaves the link register as it is. */
+static vms__frame_rule rule_without_entry(const vms__module *module, uintptr_t address) {
+    uint32_t instruction;
+    bool is_stub = VMS__HAS_LINK_REGISTER &&
+                   vms_read(&instruction, (const void *)address, sizeof instruction) &&
+                   vms__is_in_call_stub(instruction);
+    return (vms__frame_rule){.module = module->number,
+                             .kind = is_stub ? VMS__FRAME_FROM_SP : VMS__FRAME_UNKNOWN};
+}
+
 static vms__frame_rule decode_frame_rule(const vms__module *module, uintptr_t address) {
     cfi_machine machine = {.wanted = address};
     uintptr_t entry = find_frame_entry(module->frame_index, address, &machine.location);
@@ -317,7 +333,7 @@ static vms__frame_rule decode_frame_rule(const vms__module *module, uintptr_t ad
     cfi_open(&in, entry);
     cfi_pointer(&in, machine.pointer_encoding);
     if (address - function >= cfi_pointer(&in, machine.pointer_encoding))
-        return (vms__frame_rule){.module = module->number};
+        return rule_without_entry(module, address);
     uint64_t skipped = machine.has_augmentation ? cfi_varint(&in, false) : 0;
     in.at += skipped;
     cfi_run(&in, &machine);
@@ -325,11 +341,11 @@ static vms__frame_rule decode_frame_rule(const vms__module *module, uintptr_t ad
     vms__frame_rule rule = machine.row.rule;
     rule.module = module->number;
     rule.into_function = (uint32_t)(address - function);
-    rule.kind = in.failed                  ? VMS__FRAME_UNKNOWN
-                : machine.is_signal        ? VMS__FRAME_SIGNAL
-                : machine.row.is_outermost ? VMS__FRAME_OUTERMOST
-                : machine.row.lost_return  ? VMS__FRAME_UNKNOWN
-                                           : rule.kind;
+    rule.kind = in.failed                              ? VMS__FRAME_UNKNOWN
+                : machine.is_signal                    ? VMS__FRAME_SIGNAL
+                : machine.row.is_outermost             ? VMS__FRAME_OUTERMOST
+                : rule.return_at == VMS__REGISTER_LOST ? VMS__FRAME_UNKNOWN
+                                                       : rule.kind;
     return rule;
 }
 

@@ -9,7 +9,7 @@
 typedef enum vms__frame_kind {
     VMS__FRAME_UNKNOWN, /* The module does not say, or needs a register that is not followed. */
     VMS__FRAME_OUTERMOST,
-    VMS__FRAME_SIGNAL, /* The kernel has saved the registers at sp. */
+    VMS__FRAME_SIGNAL, /* The kernel has saved the registers above sp. */
     /* The frame's end, which is the caller's sp, lies `offset` from a register. */
     VMS__FRAME_FROM_SP,
     VMS__FRAME_FROM_FP,
@@ -18,15 +18,17 @@ typedef enum vms__frame_kind {
     VMS__FRAME_THROUGH_FP
 } vms__frame_kind;
 
-enum { VMS__FP_KEPT = 0, VMS__FP_LOST = 1, VMS__FP_AT_FP = 2 };
+/* Where a register of the caller's is. A negative number counts words from the frame's end. */
+enum { VMS__REGISTER_KEPT = 0, VMS__REGISTER_LOST = 1, VMS__REGISTER_AT_FP = 2 };
 
 typedef struct vms__frame_rule {
     int32_t offset;
-    int16_t fp_at; /* Where the caller's fp is saved, from the frame's end; or a VMS__FP_ value. */
+    int16_t fp_at;
+    int16_t return_at;      /* A return address that is kept is still in the link register. */
+    uint32_t into_function; /* How far the instruction is from the start of its function. */
+    uint16_t module;        /* Its number, or 0. */
     uint8_t addend;
     uint8_t kind;
-    uint32_t into_function; /* How far the instruction is from the start of its function. */
-    uint32_t module;        /* Its number, or 0. */
 } vms__frame_rule;
 
 vms__frame_rule vms__frame_rule_at(uintptr_t address);

@@ -10,14 +10,7 @@
 #include "os/loaded_objects.h"
 #include "os/modules.h"
 #include "os/threads.h"
-
-#if defined(__x86_64__)
-enum { CALL_SLOT = R_X86_64_JUMP_SLOT, ADDRESS_SLOT = R_X86_64_GLOB_DAT, DATA = R_X86_64_64 };
-#elif defined(__aarch64__)
-enum { CALL_SLOT = R_AARCH64_JUMP_SLOT, ADDRESS_SLOT = R_AARCH64_GLOB_DAT, DATA = R_AARCH64_ABS64 };
-#else
-enum { CALL_SLOT = -1, ADDRESS_SLOT = -1, DATA = -1 };
-#endif
+#include "processor/machine.h"
 
 enum { MOST_REDIRECTS = 128 };
 
@@ -56,7 +49,8 @@ static const vms__redirect *const *find_redirect(const char *name) {
 /* The symbol whose address `relocation` takes, if a redirect may want it; or NULL. */
 static const Elf64_Sym *import_of(const vms__loaded_object *object, const Elf64_Rela *relocation) {
     int type = (int)ELF64_R_TYPE(relocation->r_info);
-    if (type != CALL_SLOT && type != ADDRESS_SLOT && (type != DATA || !malloc_redirect))
+    if (type != VMS__RELOCATION_CALL && type != VMS__RELOCATION_ADDRESS &&
+        (type != VMS__RELOCATION_DATA || !malloc_redirect))
         return NULL;
     const Elf64_Sym *symbol = &object->symbols[ELF64_R_SYM(relocation->r_info)];
     return symbol->st_shndx == SHN_UNDEF || (object->is_libc && malloc_redirect) ? symbol : NULL;
@@ -91,7 +85,7 @@ static uintptr_t new_target(const vms__loaded_object *object, bool is_own,
     const vms__redirect *const *entry =
         symbol ? find_redirect(object->names + symbol->st_name) : NULL;
     uintptr_t at = object->base + relocation->r_offset;
-    bool is_data = (int)ELF64_R_TYPE(relocation->r_info) == DATA;
+    bool is_data = (int)ELF64_R_TYPE(relocation->r_info) == VMS__RELOCATION_DATA;
     if (!entry || at == (uintptr_t)(*entry)->original ||
         (is_data && (at < object->writable_start || at % sizeof at)))
         return 0;

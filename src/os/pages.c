@@ -2,6 +2,7 @@
 
 #include <stdint.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "os/errno_guard.h"
 
@@ -15,8 +16,9 @@ void *vms__pages_map(size_t size) {
     if (!slack)
         return pages;
     size_t lead = -(uintptr_t)pages % VMS__HUGE_PAGE;
+    size_t whole_pages = size + -size % (size_t)getpagesize();
     vms__pages_unmap(pages, lead);
-    vms__pages_unmap(pages + lead + size, slack - lead);
+    vms__pages_unmap(pages + lead + whole_pages, slack - lead);
     madvise(pages + lead, size, MADV_HUGEPAGE);
     return pages + lead;
 }

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "os/errno_guard.h"
-#include "os/processor.h"
+#include "processor/machine.h"
 
 static vms__signal_claim *claim_shared_signal, *claim_private_signal;
 
@@ -61,7 +61,7 @@ int vms__shared_signal_install(vms__signal_claim *claim) {
 /* glibc keeps this signal to make every thread change its user id together. Its sigaction,
  * sigprocmask and sigwait refuse or skip the number, and it sets its own handler just once.
  * ThreadSanitizer must see a handler being set, which rules the signal out there. */
-#if defined(__GLIBC__) && VMS__HAS_KERNEL_ACTION && !defined(__SANITIZE_THREAD__)
+#if defined(__GLIBC__) && VMS__PROCESSOR_IS_KNOWN && !defined(__SANITIZE_THREAD__)
 enum { PRIVATE_SIGNAL = 33 };
 #else
 enum { PRIVATE_SIGNAL = 0 };

@@ -35,7 +35,7 @@ vms__machine_state vms__os_sleeping_at(int os_thread) {
     size_t length = read_thread_file(os_thread, "syscall", text, sizeof text);
     const char *pc = memrchr(text, ' ', length);
     const char *sp = pc ? memrchr(text, ' ', (size_t)(pc - text)) : NULL;
-    return sp ? (vms__machine_state){strtoull(pc, NULL, 16), strtoull(sp, NULL, 16), 0}
+    return sp ? (vms__machine_state){.pc = strtoull(pc, NULL, 16), .sp = strtoull(sp, NULL, 16)}
               : (vms__machine_state){0};
 }
 

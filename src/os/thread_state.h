@@ -5,7 +5,7 @@
 
 #include <stddef.h>
 
-#include "os/processor.h"
+#include "processor/machine.h"
 
 typedef enum vms__os_state { VMS__OS_UNKNOWN, VMS__OS_RUNNABLE, VMS__OS_ASLEEP } vms__os_state;
 
@@ -13,7 +13,7 @@ typedef enum vms__os_state { VMS__OS_UNKNOWN, VMS__OS_RUNNABLE, VMS__OS_ASLEEP }
 
 vms__os_state vms__os_state_of(int os_thread);
 
-/* Where a thread sleeps. The kernel does not tell its `fp`. All zero if it runs. */
+/* Where a thread sleeps. The kernel does not tell its `fp` or `link`. All zero if it runs. */
 vms__machine_state vms__os_sleeping_at(int os_thread);
 
 /* Empty if the thread is gone. */

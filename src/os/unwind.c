@@ -1,5 +1,6 @@
 #include "os/unwind.h"
 
+#include <pthread.h>
 #include <string.h>
 
 #include "os/errno_guard.h"
@@ -7,6 +8,7 @@
 
 enum {
     MOST_SEARCHED_WORDS = 512,
+    LARGEST_FRAME = 64 << 10,
     KNOWN_RETURNS = 1024,
     GUARD_MARGIN = 64 << 10,
     /* The first thread's stack may grow without limit, and other mappings then lie in its range. */
@@ -58,6 +60,8 @@ static inline bool read_stack_word(vms__unwinding *stack, uintptr_t address, uin
     return true;
 }
 
+static uintptr_t bytes_of(int16_t words) { return (uintptr_t)words * sizeof(uintptr_t); }
+
 static bool step_by_rule(vms__unwinding *stack, vms__frame_rule rule, vms__machine_state *state) {
     bool is_on_fp = rule.kind == VMS__FRAME_FROM_FP || rule.kind == VMS__FRAME_THROUGH_FP;
     uintptr_t end = (is_on_fp ? state->fp : state->sp) + (uintptr_t)(intptr_t)rule.offset;
@@ -68,21 +72,35 @@ static bool step_by_rule(vms__unwinding *stack, vms__frame_rule rule, vms__machi
             return false;
         end += rule.addend;
     }
-    vms__machine_state caller = {.sp = end, .fp = rule.fp_at == VMS__FP_LOST ? 0 : state->fp};
-    uintptr_t fp_at = rule.fp_at == VMS__FP_AT_FP ? state->fp : end + (uintptr_t)rule.fp_at;
+    vms__machine_state caller = {
+        .pc = state->link, .sp = end, .fp = rule.fp_at == VMS__REGISTER_LOST ? 0 : state->fp};
+    uintptr_t fp_at = rule.fp_at == VMS__REGISTER_AT_FP ? state->fp : end + bytes_of(rule.fp_at);
     /* An epilogue leaves the rule as it was after it has popped fp. */
-    bool is_saved = rule.fp_at != VMS__FP_KEPT && rule.fp_at != VMS__FP_LOST && fp_at >= state->sp;
-    if (end <= state->sp || (is_saved && !read_stack_word(stack, fp_at, &caller.fp)) ||
-        !read_stack_word(stack, end + (uintptr_t)VMS__RETURN_ADDRESS_AT, &caller.pc))
+    bool is_saved =
+        rule.fp_at != VMS__REGISTER_KEPT && rule.fp_at != VMS__REGISTER_LOST && fp_at >= state->sp;
+    /* Only a function that was interrupted has a known link register, and it may have no frame. */
+    bool has_caller =
+        rule.return_at == VMS__REGISTER_KEPT
+            ? state->link && end >= state->sp
+            : end > state->sp && read_stack_word(stack, end + bytes_of(rule.return_at), &caller.pc);
+    if (!has_caller || (is_saved && !read_stack_word(stack, fp_at, &caller.fp)))
         return false;
+    caller.pc = vms__code_address(caller.pc);
     *state = caller;
     return true;
+}
+
+static bool returns_from_handler(uintptr_t pc) {
+    uint64_t code;
+    return VMS__HAS_LINK_REGISTER && vms_read(&code, (const void *)pc, sizeof code) &&
+           vms__is_signal_return(code);
 }
 
 static bool step_out_of_handler(vms__unwinding *stack, vms__machine_state *state) {
     ucontext_t *saved = (ucontext_t *)(void *)stack->copy;
     stack->copied = 0;
-    if (!vms_read(saved, (const void *)state->sp, offsetof(ucontext_t, uc_sigmask)))
+    if (!vms_read(saved, (const void *)(state->sp + VMS__SAVED_CONTEXT_AT),
+                  VMS__SAVED_CONTEXT_BYTES))
         return false;
     *state = vms__machine_state_of(saved);
     return true;
@@ -102,13 +120,29 @@ static bool follows_call(uintptr_t address) {
     return follows;
 }
 
+/* Where calls use a link register, a saved return address may lie anywhere in a frame, and does not
+ * show where that ends. But the caller's fp is saved just under it, and points to the place where
+ * the caller has saved its own caller's. The caller's rule then gives its sp. */
+static bool place_by_frame_record(vms__unwinding *stack, uintptr_t return_at,
+                                  vms__machine_state *caller) {
+    vms__frame_rule rule = vms__frame_rule_at(caller->pc - 1);
+    if (!read_stack_word(stack, return_at - sizeof return_at, &caller->fp) || rule.fp_at >= 0 ||
+        caller->fp <= return_at || caller->fp - return_at > LARGEST_FRAME)
+        return false;
+    if (rule.kind == VMS__FRAME_FROM_SP)
+        caller->sp = caller->fp - bytes_of(rule.fp_at) - (uintptr_t)rule.offset;
+    return caller->sp > return_at;
+}
+
 static bool step_by_search(vms__unwinding *stack, const vms__module *interpreter,
                            vms__machine_state *state) {
     uintptr_t at = state->sp, word;
-    for (int i = 0; i < MOST_SEARCHED_WORDS && read_stack_word(stack, at, &word); i++) {
-        at += sizeof word;
-        if (vms__module_holds(interpreter, word) && follows_call(word)) {
-            *state = (vms__machine_state){word, at, 0};
+    for (int i = 0; i < MOST_SEARCHED_WORDS && read_stack_word(stack, at, &word);
+         i++, at += sizeof word) {
+        vms__machine_state caller = {.pc = vms__code_address(word), .sp = at + sizeof word};
+        if (vms__module_holds(interpreter, caller.pc) && follows_call(caller.pc) &&
+            (!VMS__HAS_LINK_REGISTER || place_by_frame_record(stack, at, &caller))) {
+            *state = caller;
             return true;
         }
     }
@@ -127,10 +161,11 @@ void vms__unwind(vms__unwinding *into, vms__machine_state from, vms__stack_bound
         uintptr_t address = from.pc - is_return;
         vms__frame_rule rule = vms__frame_rule_at(address);
         vms__machine_frame *frame = &into->frames[into->depth++];
-        *frame = (vms__machine_frame){address, 0, rule.into_function, (uint16_t)rule.module};
+        *frame = (vms__machine_frame){address, 0, rule.into_function, rule.module};
         if ((into->is_whole = rule.kind == VMS__FRAME_OUTERMOST))
             return;
-        is_return = rule.kind != VMS__FRAME_SIGNAL;
+        is_return = rule.kind != VMS__FRAME_SIGNAL &&
+                    (rule.kind != VMS__FRAME_UNKNOWN || !returns_from_handler(from.pc));
         bool may_search = !rule.module || vms__module_holds(interpreter, address);
         if (!(is_return ? step_by_rule(into, rule, &from) : step_out_of_handler(into, &from)) &&
             !(may_search && step_by_search(into, interpreter, &from)))

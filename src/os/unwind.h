@@ -6,8 +6,8 @@
 #define VMSCOPE_OS_UNWIND_H
 
 #include "os/modules.h"
-#include "os/processor.h"
 #include "os/safe_read.h"
+#include "processor/machine.h"
 
 typedef struct vms__machine_frame {
     uintptr_t

@@ -60,13 +60,17 @@ TEST_CASE(a_signal_handler_has_the_callers_that_it_interrupted) {
     assert_same_callers(depth + 4);
 }
 
+__attribute__((noinline)) static void unwind_at_depth(int levels) {
+    static volatile int returns; /* Counting them rules out a tail call. */
+    if (levels)
+        unwind_at_depth(levels - 1);
+    else
+        unwind_both_ways();
+    returns++;
+}
+
 TEST_CASE(a_stack_past_the_limit_is_not_whole) {
-    uintptr_t stack[2 * VMS__MOST_MACHINE_FRAMES];
-    /* At a function's first instruction, the top of the stack is its return address. */
-    for (size_t i = 0; i < G_N_ELEMENTS(stack); i++)
-        stack[i] = (uintptr_t)descend + 1;
-    vms__unwind(&unwinding, (vms__machine_state){(uintptr_t)descend, (uintptr_t)stack, 0},
-                vms__own_stack(), NULL);
+    unwind_at_depth(VMS__MOST_MACHINE_FRAMES);
     assert_false(unwinding.is_whole);
     assert_int_equal(unwinding.depth, VMS__MOST_MACHINE_FRAMES);
 }
@@ -85,7 +89,7 @@ TEST_CASE(any_registers_over_any_stack_give_frames_that_move_outwards) {
             words[i] = kinds[g_rand_int_range(chance, 0, G_N_ELEMENTS(kinds))];
         }
         uintptr_t sp = round % 8 ? (uintptr_t)words : words[2];
-        vms__unwind(&unwinding, (vms__machine_state){words[0], sp, words[1]}, vms__own_stack(),
+        vms__unwind(&unwinding, (vms__machine_state){words[0], sp, words[1], 0}, vms__own_stack(),
                     library);
         for (size_t i = 0; i + 1 < unwinding.depth; sp = unwinding.frames[i++].end)
             assert_true(unwinding.frames[i].end > sp);

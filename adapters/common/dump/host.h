@@ -59,7 +59,8 @@ typedef struct vmd_stack {
 } vmd_stack;
 
 typedef struct vmd_registers {
-    uintptr_t ip, sp, bp, bx, dx;
+    uintptr_t ip, sp, fp;
+    uintptr_t luajit_base, luajit_pc; /* The two in which that interpreter keeps its place. */
 } vmd_registers;
 
 typedef enum vmd_area {

@@ -63,7 +63,7 @@ static bool place_running(vmj_stack *stack, const vmj_coroutine *coroutine,
     vmd->forget(vmd);
     activity = (int32_t)VMD_FIELD(global, vmj_global, activity);
     vmj_trace trace;
-    if (activity > 0) {
+    if (activity >= 0) {
         at->base = (const vmj_value *)VMD_FIELD(global + vmj_layout.execution_offset, vmj_execution,
                                                 trace_base);
         at->resume_at = 0;
@@ -75,11 +75,11 @@ static bool place_running(vmj_stack *stack, const vmj_coroutine *coroutine,
         return !at->skips_frame ||
                (stack->depth && stack->frames[stack->depth - 1].code == code_at(at->base));
     }
-    /* The base is in rdx, and in rbp during some helpers. The next instruction is in rbx. */
-    const uintptr_t bases[] = {registers.dx, registers.bp};
+    /* Some helpers find the base in the frame pointer. */
+    const uintptr_t bases[] = {registers.luajit_base, registers.fp};
     for (size_t i = 0; i < sizeof bases / sizeof *bases; i++)
-        if (executes((const vmj_value *)bases[i], registers.bx)) {
-            *at = (vmj_position){(const vmj_value *)bases[i], registers.bx, false};
+        if (executes((const vmj_value *)bases[i], registers.luajit_pc)) {
+            *at = (vmj_position){(const vmj_value *)bases[i], registers.luajit_pc, false};
             return true;
         }
     /* Before it calls C, the interpreter stores its base. A few helpers are the exception, and they
@@ -88,7 +88,7 @@ static bool place_running(vmj_stack *stack, const vmj_coroutine *coroutine,
                                         registers.sp + HELPER_BYTES < vmj_c_frame_of(coroutine)))
         return true;
     *caveat = "the interpreter's registers are unknown, so this is where it last called out";
-    return !registers.bx;
+    return !registers.luajit_pc;
 }
 
 /* The built-in that calls through the FFI has the address in its first argument. */

@@ -8,12 +8,7 @@ enum {
     NODE_SIZE = 3 * WORD,
     UPVALUE_SIZE = 6 * WORD,
     LONGEST_KEY = 160,
-    C_HEADER = 6, /* From the first opcode that starts a function. */
-#ifdef __x86_64__
-    SAVED_PC_INDEX = 3
-#else
-    SAVED_PC_INDEX = 1
-#endif
+    C_HEADER = 6 /* From the first opcode that starts a function. */
 };
 
 struct vmj_layout vmj_layout;
@@ -126,7 +121,7 @@ void vm_fields(uintptr_t address, vmd_list *fields) {
 }
 
 bool states_measure(uintptr_t state) {
-    vmj_layout.saved_pc_index = SAVED_PC_INDEX;
+    vmj_layout.saved_pc_index = VMS__LUAJIT_SAVED_PC_INDEX;
     vmj_layout.builtin_pcall = (uint8_t)exports_find(state, "pcall");
     vmj_layout.builtin_xpcall = (uint8_t)exports_find(state, "xpcall");
     return find_execution(global_of(state));

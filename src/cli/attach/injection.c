@@ -173,7 +173,11 @@ static void run_on_own_thread(injection_job *job) {
 }
 
 bool injection_run(target *process, stub_block *block, GError **error) {
-    const char *obstacle = processor_obstacle(process);
+    Elf64_Ehdr header = {0};
+    const target_module *program = &g_array_index(process->modules, target_module, 0);
+    target_read(process, &header, program->first->start, sizeof header);
+    g_autofree char *status = target_proc_file(process->pid, "status");
+    const char *obstacle = processor_obstacle(&header, status);
     if (obstacle)
         return fail(error, obstacle);
     target_module *libc = NULL;

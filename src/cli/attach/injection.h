@@ -6,7 +6,8 @@
 #ifndef VMSCOPE_CLI_ATTACH_INJECTION_H
 #define VMSCOPE_CLI_ATTACH_INJECTION_H
 
-#include "cli/attach/processor.h"
+#include "inspect/target.h"
+#include "processor/attach.h"
 
 /* `block` has its three texts filled in. The error is G_FILE_ERROR_ACCES without permission, and
  * otherwise a phrase about the process. */

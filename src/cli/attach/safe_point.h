@@ -3,7 +3,8 @@
 #ifndef VMSCOPE_CLI_ATTACH_SAFE_POINT_H
 #define VMSCOPE_CLI_ATTACH_SAFE_POINT_H
 
-#include "cli/attach/processor.h"
+#include "inspect/target.h"
+#include "processor/attach.h"
 
 /* The thread that a stop would disturb least, or 0 if none can be stopped now. `round` takes it
  * through equally good ones, and in time to worse ones. */

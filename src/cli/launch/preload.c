@@ -9,11 +9,12 @@
 
 #include "cli/command.h"
 #include "cli/installation.h"
+#include "processor/machine.h"
 
 #define LOADER "vmscope-loader.so"
 
 /* adapters/loader/CMakeLists.txt says what the folders are for. */
-#if defined(__GLIBC__) && (defined(__x86_64__) || defined(__aarch64__))
+#if defined(__GLIBC__) && VMS__PROCESSOR_IS_KNOWN
 #define PRELOADED "preload/$PLATFORM/" LOADER
 #else
 #define PRELOADED LOADER

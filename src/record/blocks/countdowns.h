@@ -8,7 +8,7 @@
 
 #include "base/shared.h"
 #include "base/support.h"
-#include "os/processor.h"
+#include "processor/machine.h"
 
 enum { VMS__COUNTDOWN_SLOT_BITS = 8 };
 

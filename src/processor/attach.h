@@ -1,10 +1,12 @@
 /* All that attaching does differently on each processor. */
-#ifndef VMSCOPE_CLI_ATTACH_PROCESSOR_H
-#define VMSCOPE_CLI_ATTACH_PROCESSOR_H
+#ifndef VMSCOPE_PROCESSOR_ATTACH_H
+#define VMSCOPE_PROCESSOR_ATTACH_H
 
+#include <elf.h>
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
 #include <sys/user.h>
-
-#include "inspect/target.h"
 
 /* What the stub is given, on the stack of the thread that runs it. The addresses are the target's.
  */
@@ -32,8 +34,9 @@ typedef struct thread_moment {
     bool is_waiting; /* That call was interrupted, and will be made again. */
 } thread_moment;
 
-/* NULL if the stub can run in this process, or else why not. */
-const char *processor_obstacle(const target *process);
+/* NULL if the stub can run in a process, or else why not. `status` is its file of that name in
+ * /proc, or NULL. */
+const char *processor_obstacle(const Elf64_Ehdr *program, const char *status);
 
 /* Code that starts a thread for the loader, and then returns to where it was diverted from with
  * every register as it was. It needs no tracer for that, and can be copied anywhere. */

@@ -1,4 +1,6 @@
-#include "cli/attach/processor.h"
+#include "processor/attach.h"
+
+#if defined(__x86_64__)
 
 #include <elf.h>
 #include <errno.h>
@@ -9,18 +11,6 @@
 #include <ucontext.h>
 
 #include "loader/attach.h"
-
-bool processor_write(int thread, uint64_t address, const void *bytes, size_t size) {
-    for (size_t at = 0; at < size; at += sizeof(long)) {
-        long word = 0;
-        memcpy(&word, (const char *)bytes + at, MIN(sizeof word, size - at));
-        if (ptrace(PTRACE_POKEDATA, thread, address + at, word) != 0)
-            return false;
-    }
-    return true;
-}
-
-#if defined(__x86_64__)
 
 const long CALL_POLL = SYS_poll, CALL_SELECT = SYS_select, CALL_PAUSE = SYS_pause,
            CALL_EPOLL_WAIT = SYS_epoll_wait;
@@ -139,15 +129,11 @@ const uint8_t *processor_stub(size_t *size) {
     return vmscope_stub;
 }
 
-const char *processor_obstacle(const target *process) {
-    Elf64_Ehdr header = {0};
-    const target_module *program = &g_array_index(process->modules, target_module, 0);
-    target_read(process, &header, program->first->start, sizeof header);
-    if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_machine != EM_X86_64)
+const char *processor_obstacle(const Elf64_Ehdr *program, const char *status) {
+    if (program->e_ident[EI_CLASS] != ELFCLASS64 || program->e_machine != EM_X86_64)
         return "it is not a 64-bit program";
     if (!__builtin_cpu_supports("avx"))
         return "attaching needs a processor with AVX";
-    g_autofree char *status = target_proc_file(process->pid, "status");
     if (status && strstr(status, "x86_Thread_features:\tshstk"))
         return "it runs with a shadow stack, which forbids the way in";
     return NULL;
@@ -213,39 +199,6 @@ bool processor_is_in_handler(const uint64_t *stack, size_t words, uint64_t block
         if (frame[0] < 8 && !frame[LINK] && (uint16_t)frame[SEGMENTS] == CODE_SEGMENT_64 &&
             frame[SEGMENTS] >> 48 && frame[MASK] != blocked && !(frame[MASK] & ~blocked))
             return true;
-    return false;
-}
-
-#else
-
-const long CALL_POLL = -2, CALL_SELECT = -2, CALL_PAUSE = -2, CALL_EPOLL_WAIT = -2;
-
-const char *processor_obstacle(G_GNUC_UNUSED const target *process) {
-    return "attaching works on x86-64 alone";
-}
-
-const uint8_t *processor_stub(size_t *size) {
-    *size = 0;
-    return NULL;
-}
-
-bool processor_read(G_GNUC_UNUSED int thread, G_GNUC_UNUSED thread_registers *registers,
-                    G_GNUC_UNUSED thread_moment *moment) {
-    return false;
-}
-
-bool processor_divert(G_GNUC_UNUSED int thread, G_GNUC_UNUSED thread_registers *registers,
-                      G_GNUC_UNUSED uint64_t stub, G_GNUC_UNUSED stub_block *block) {
-    return false;
-}
-
-bool processor_finish_write(G_GNUC_UNUSED int thread, G_GNUC_UNUSED thread_registers *registers,
-                            G_GNUC_UNUSED uint64_t stub) {
-    return false;
-}
-
-bool processor_is_in_handler(G_GNUC_UNUSED const uint64_t *stack, G_GNUC_UNUSED size_t words,
-                             G_GNUC_UNUSED uint64_t blocked) {
     return false;
 }
 
