@@ -2,6 +2,7 @@
 #ifndef VMSCOPE_BASE_SHA256_H
 #define VMSCOPE_BASE_SHA256_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -11,6 +12,7 @@ typedef struct vms__sha256 {
     uint32_t state[8];
     uint64_t size;
     uint8_t block[64];
+    bool uses_sha_instructions; /* The processor's own, which are several times as fast. */
 } vms__sha256;
 
 vms__sha256 vms__sha256_begin(void);
