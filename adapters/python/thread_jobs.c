@@ -8,6 +8,13 @@
 static builtin copy_context, context_run;
 static destructor context_dealloc;
 
+/* An event loop runs and frees contexts all the time, and most programs never make a job of one. */
+static _Atomic bool has_made_jobs;
+
+static py_task *job_of(const PyObject *context) {
+    return has_made_jobs && session_is_here() ? tasks_find(context) : NULL;
+}
+
 /* Every timer of the event loop makes a copy, which never leaves the thread. */
 static bool is_for_callback(const py_frame *frame) {
     return frame && !frame_is_shim(frame) &&
@@ -18,14 +25,16 @@ static PyObject *on_copy(PyObject *module, PyObject *unused) {
     PyObject *context = copy_context.plain(module, unused);
     py_thread *thread = context && session_is_here() ? threads_known(current_state()) : NULL;
     if (thread && (session.has_regions || *tasks_request(thread)) &&
-        !is_for_callback(current_frame(thread->state)))
+        !is_for_callback(current_frame(thread->state))) {
+        has_made_jobs = true;
         tasks_add(thread, context, NULL, 0, VMS_TASK_NAMED_LATER);
+    }
     return context;
 }
 
 static PyObject *on_run(PyObject *context, PyObject *const *arguments, Py_ssize_t count,
                         PyObject *names) {
-    py_task *job = session_is_here() ? tasks_find(context) : NULL;
+    py_task *job = job_of(context);
     py_thread *thread = job ? threads_known(current_state()) : NULL;
     if (!thread || job->creator == vms_thread_id(thread->own) || !tasks_enter(thread, job))
         return context_run.fast_keywords(context, arguments, count, names);
@@ -39,8 +48,7 @@ static PyObject *on_run(PyObject *context, PyObject *const *arguments, Py_ssize_
 }
 
 static void on_dealloc(PyObject *context) {
-    if (session_is_here())
-        tasks_forget(tasks_find(context));
+    tasks_forget(job_of(context));
     context_dealloc(context);
 }
 
