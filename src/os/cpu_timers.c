@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "os/clock.h"
+#include "os/errno_guard.h"
 #include "os/private_descriptors.h"
 
 enum { ROOMY_SIGNAL_QUEUE = 1024 };
@@ -17,8 +18,7 @@ static struct timespec timespec_of(uint64_t ns) {
     return (struct timespec){(time_t)(ns / VMS__SECOND), (long)(ns % VMS__SECOND)};
 }
 
-bool vms__cpu_timer_start(timer_t *timer, int os_thread, int signal, void *tag, uint64_t first_ns,
-                          uint64_t period_ns) {
+bool vms__cpu_timer_create(timer_t *timer, int os_thread, int signal, void *tag) {
     struct sigevent event = {
         .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = signal, .sigev_value.sival_ptr = tag};
 #ifdef sigev_notify_thread_id
@@ -26,11 +26,13 @@ bool vms__cpu_timer_start(timer_t *timer, int os_thread, int signal, void *tag, 
 #else
     event._sigev_un._tid = os_thread;
 #endif
-    if (timer_create(vms__thread_cpu_clock(os_thread), &event, timer) != 0)
-        return false;
-    timer_settime(*timer, 0, &(struct itimerspec){timespec_of(period_ns), timespec_of(first_ns)},
+    return timer_create(vms__thread_cpu_clock(os_thread), &event, timer) == 0;
+}
+
+void vms__cpu_timer_set(timer_t timer, uint64_t first_ns, uint64_t period_ns) {
+    VMS__KEEP_ERRNO;
+    timer_settime(timer, 0, &(struct itimerspec){timespec_of(period_ns), timespec_of(first_ns)},
                   NULL);
-    return true;
 }
 
 /* A seccomp filter may answer perf_event_open by killing the process, as systemd's do. A signal

@@ -9,8 +9,10 @@
 
 /* A timer is checked only at the kernel's ticks. One that expires in the kernel is signalled on the
  * way back from there. The signal has SI_TIMER and `tag`. */
-bool vms__cpu_timer_start(timer_t *timer, int os_thread, int signal, void *tag, uint64_t first_ns,
-                          uint64_t period_ns);
+bool vms__cpu_timer_create(timer_t *timer, int os_thread, int signal, void *tag);
+
+/* A timer is silent until it is set, and when `first_ns` is 0. */
+void vms__cpu_timer_set(timer_t timer, uint64_t first_ns, uint64_t period_ns);
 
 /* A counter of perf_event_open keeps its period exactly, and is silent when that ends in the
  * kernel. The signal has POLL_IN and the descriptor that this returns; -1 if the kernel refuses.

@@ -79,6 +79,41 @@ TEST_CASE(a_thread_with_no_timer_to_be_had_is_still_sampled) {
                      1);
 }
 
+static void ignore_interrupt(G_GNUC_UNUSED void *context, G_GNUC_UNUSED vms_thread *interrupted,
+                             G_GNUC_UNUSED uintptr_t address) {}
+
+/* A VM's own interrupts use SIGURG, which stays pending while it is blocked. */
+static bool work_is_interrupted(void) {
+    sigset_t urgent, pending;
+    sigemptyset(&urgent);
+    sigaddset(&urgent, SIGURG);
+    pthread_sigmask(SIG_BLOCK, &urgent, NULL);
+    burn(25 * MS);
+    sigpending(&pending);
+    pthread_sigmask(SIG_UNBLOCK, &urgent, NULL);
+    return sigismember(&pending, SIGURG);
+}
+
+static bool interrupts_come_to_be(bool wanted) {
+    for (int tries = 0; tries < 400; tries++)
+        if (work_is_interrupted() == wanted)
+            return true;
+    return false;
+}
+
+TEST_CASE(a_paused_recording_interrupts_no_thread) {
+    start("record=samples paused=1");
+    assert_int_equal(vms_interrupts_start(thread, ignore_interrupt, NULL), VMS_OK);
+    assert_false(work_is_interrupted());
+    for (int round = 0; round < 2; round++) {
+        vms_resume(recording);
+        assert_true(interrupts_come_to_be(true));
+        vms_pause(recording);
+        assert_true(interrupts_come_to_be(false));
+    }
+    finish();
+}
+
 /* The sanitizers' own handlers need more stack than this. */
 #if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
 #define HAS_PLAIN_HANDLERS
@@ -123,6 +158,7 @@ int main(void) {
         TEST(no_wait_is_cut_short),
         TEST(a_thread_may_have_the_least_stack_and_end_without_a_word),
         TEST(a_thread_with_no_timer_to_be_had_is_still_sampled),
+        TEST(a_paused_recording_interrupts_no_thread),
 #ifdef HAS_PLAIN_HANDLERS
         TEST(a_small_stack_for_signals_is_never_overrun),
 #endif

@@ -27,6 +27,7 @@ struct vms__interrupt {
     int os_thread;      /* 0 in a free slot. */
     int signal;
     timer_t timer;
+    bool timer_runs; /* Under the thread's lock. */
     uint64_t timer_weight_ns;
     vms__interrupt_handler *handler;
     void (*host_handler)(void *context, vms_thread *thread, uintptr_t address);
@@ -50,13 +51,12 @@ static bool counters_refused;
 
 /* 0 for a tick that found a thread with a counter outside the kernel. */
 static uint64_t weight_of_tick(vms__interrupt *slot) {
-    uint64_t before = slot->kernel_ns;
-    if (!VMS__PEEK(slot->has_counter)) {
-        slot->kernel_ns = 0;
+    uint64_t before = VMS__PEEK(slot->kernel_ns);
+    uint64_t now = VMS__PEEK(slot->has_counter) ? vms__thread_kernel_ns(slot->os_thread) + 1 : 0;
+    VMS__POKE(slot->kernel_ns, now);
+    if (!now)
         return slot->timer_weight_ns;
-    }
-    slot->kernel_ns = vms__thread_kernel_ns(slot->os_thread) + 1;
-    return before ? vms__since(before, slot->kernel_ns) : 0;
+    return before ? vms__since(before, now) : 0;
 }
 
 /* A program's stack for signals may be tiny, and nothing guards the memory below it. */
@@ -118,19 +118,37 @@ static vms__interrupt *take_slot(void) {
 
 /* A timer that is to fire at every tick must be due at each, also in a thread that has run for only
  * a moment since the last. Otherwise the start of each burst of work would be passed over. */
+static void run_timer(vms__interrupt *slot, const vms__sampler *sampler, bool runs) {
+    if (!slot || slot->timer_runs == runs)
+        return;
+    slot->timer_runs = runs;
+    /* The first tick after a pause must not stand for the kernel's time during it. */
+    VMS__POKE(slot->kernel_ns, 0);
+    if (!runs)
+        vms__cpu_timer_set(slot->timer, 0, 0);
+    else if (sampler->period_ns <= sampler->kernel_tick_ns)
+        vms__cpu_timer_set(slot->timer, 1, EVERY_TICK_NS);
+    else
+        vms__cpu_timer_set(slot->timer, 1 + vms__scatter(vms_now_ns()) % sampler->period_ns,
+                           sampler->period_ns);
+}
+
+void vms__interrupts_run(vms_thread *thread, bool runs) {
+    run_timer(thread->sampler.interrupt, &thread->recording->sampler, runs);
+    run_timer(thread->host_interrupt, &thread->recording->sampler, runs);
+}
+
 static vms__interrupt *arm_slot(vms__interrupt *slot, vms_thread *thread, int os_thread,
                                 int signal) {
     const vms__sampler *sampler = &thread->recording->sampler;
-    bool every_tick = sampler->period_ns <= sampler->kernel_tick_ns;
-    uint64_t period_ns = every_tick ? EVERY_TICK_NS : sampler->period_ns;
-    uint64_t first_ns = every_tick ? 1 : 1 + vms__scatter(vms_now_ns()) % period_ns;
     slot->signal = signal;
-    slot->timer_weight_ns = every_tick ? sampler->kernel_tick_ns : period_ns;
-    slot->kernel_ns = 0;
-    if (!vms__cpu_timer_start(&slot->timer, os_thread, signal, slot, first_ns, period_ns)) {
+    slot->timer_weight_ns = vms__max(sampler->kernel_tick_ns, sampler->period_ns);
+    slot->timer_runs = false;
+    if (!vms__cpu_timer_create(&slot->timer, os_thread, signal, slot)) {
         VMS__PUBLISH(slot->is_taken, 0);
         return NULL;
     }
+    run_timer(slot, sampler, !(VMS__PEEK(thread->head.detour) & VMS__MODE_PAUSED));
     VMS__POKE(slot->os_thread, os_thread);
     VMS__PUBLISH(slot->thread, thread);
     return slot;
@@ -239,6 +257,18 @@ void vms__counters_close(void) {
         if (cpu_counters[descriptor].os_thread)
             close_counter(descriptor);
     counters_refused = false;
+}
+
+void vms__interrupts_pause(vms_recording *recording) {
+    vms__counters_close();
+    pthread_mutex_lock(&recording->roster);
+    for (vms_thread *thread = recording->threads; thread && vms_is_paused(recording);
+         thread = thread->next) {
+        pthread_mutex_lock(&thread->lock);
+        vms__interrupts_run(thread, false);
+        pthread_mutex_unlock(&thread->lock);
+    }
+    pthread_mutex_unlock(&recording->roster);
 }
 
 static bool stop_if_shared(vms__interrupt **interrupt) {

@@ -26,6 +26,13 @@ void vms__interrupt_stop(vms__interrupt **interrupt);
 /* Stops both the sampler's and the VM's own. Takes the thread's lock. */
 void vms__interrupts_stop(vms_thread *thread);
 
+/* Silences the thread's timers, or lets them run again. Needs its lock. Those that are started
+ * during a pause begin silent. */
+void vms__interrupts_run(vms_thread *thread, bool runs);
+
+/* For the service thread, with no lock: silences every timer and counter of a paused recording. */
+void vms__interrupts_pause(vms_recording *recording);
+
 /* Says whether the thread should have a counter. Needs its lock. */
 void vms__interrupt_want_counter(vms_thread *thread, bool wanted);
 

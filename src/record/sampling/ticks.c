@@ -117,6 +117,9 @@ static bool tick_thread(vms_thread *thread, uint32_t *holder) {
     vms__thread_sampler *sampler = &thread->sampler;
     pthread_mutex_lock(&thread->lock);
     bool runs = clocks_run(thread);
+    /* A thread that was bound at the very end of a pause still has silent timers. */
+    if (runs)
+        vms__interrupts_run(thread, true);
     if (thread->is_service && !recording->host.on_tick &&
         recording->ticks % TICKS_PER_LOOK_AT_SERVICE && runs) {
         pthread_mutex_unlock(&thread->lock);
@@ -170,6 +173,8 @@ void vms__settle_all(vms_recording *recording, bool restart) {
         thread->sampler.is_parked &= !restart;
         pthread_mutex_lock(&thread->lock);
         (restart ? vms__restart_clocks : vms__settle)(thread, vms__moment(recording));
+        if (restart)
+            vms__interrupts_run(thread, true);
         pthread_mutex_unlock(&thread->lock);
     }
 }

@@ -24,7 +24,8 @@ uint64_t vms__shortest_tick_ns(const vms_recording *recording);
 /* One tick for every thread. Takes the roster, and returns the mean time until the next. */
 uint64_t vms__tick(vms_recording *recording);
 
-/* Settles every thread, or with `restart` drops the time since. Needs the roster. */
+/* Settles every thread, or with `restart` drops the time since and lets its timers run. Needs
+ * the roster. */
 void vms__settle_all(vms_recording *recording, bool restart);
 
 #endif

@@ -80,7 +80,7 @@ static void *keep_ticking(void *context) {
         uint64_t now = vms_now_ns();
         bool is_paused = vms_is_paused(recording);
         if (is_paused) {
-            vms__counters_close();
+            vms__interrupts_pause(recording);
         } else if (now >= due) {
             pthread_mutex_lock(&service->callbacks);
             uint64_t period = vms__tick(recording);
