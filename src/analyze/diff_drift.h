@@ -2,7 +2,7 @@
 #ifndef VMSCOPE_ANALYZE_DIFF_DRIFT_H
 #define VMSCOPE_ANALYZE_DIFF_DRIFT_H
 
-#include "analyze/diff.h"
+#include "analyze/diff_result.h"
 
 /* A function below this part of the whole program neither votes on drift nor fails the gate. */
 #define DIFF_SMALLEST_SHARE 0.01

@@ -1,8 +1,10 @@
+/* The table of rules, and the loop that applies them. */
+#include "analyze/findings.h"
+
 #include <math.h>
 
 #include "analyze/findings_rule.h"
 #include "analyze/startup.h"
-#include "analyze/units.h"
 
 typedef enum evidence {
     COUNTS,   /* Counts, sizes and moments, which no hook distorts. */
@@ -91,130 +93,4 @@ GArray *findings_of(const model *profile) {
     startup_metric_free(in.busy);
     startup_metric_free(in.stated);
     return in.findings;
-}
-
-static char *where_is(const model *profile, tally_key place) {
-    if (place.function == MODEL_NONE || !profile->functions[place.function].file)
-        return NULL;
-    const model_function *function = &profile->functions[place.function];
-    uint32_t line = place.line ? place.line : function->line;
-    return line ? g_strdup_printf("%s:%u", function->file, line) : g_strdup(function->file);
-}
-
-finding *findings_add(inquiry *in, tally_key place, double share, const char *what,
-                      const char *advice) {
-    finding found = {.rule = in->rule,
-                     .function = place.function,
-                     .line = place.line,
-                     .share = share > 1 ? 1 : share,
-                     .process = MODEL_NONE,
-                     .amount = MODEL_UNKNOWN,
-                     .weight = isnan(share) ? 0 : MIN(share, 1),
-                     .what = g_strdup(what),
-                     .where = where_is(in->profile, place),
-                     .advice = g_strdup(advice)};
-    g_array_append_val(in->findings, found);
-    return &g_array_index(in->findings, finding, in->findings->len - 1);
-}
-
-void findings_measure(finding *found, uint64_t amount, model_unit unit) {
-    found->amount = amount;
-    found->unit = unit;
-}
-
-static double weight_of(const inquiry *in, uint64_t busy_ns) {
-    return model_share(in->busy, busy_ns) * fraction_of(in->work.running_ns, in->work.ns);
-}
-
-uint64_t findings_working_ns(const inquiry *in, uint64_t busy_ns) {
-    return (uint64_t)MIN(weight_of(in, busy_ns) * (double)in->work.ns, 0x1p63);
-}
-
-finding *findings_add_time(inquiry *in, tally_key place, uint64_t stated_ns, uint64_t working_ns,
-                           const char *what, const char *advice) {
-    finding *found = findings_add(in, place, model_share(in->stated, stated_ns), what, advice);
-    findings_measure(found, stated_ns, UNIT_NANOSECONDS);
-    found->weight = fraction_of(working_ns, in->work.ns);
-    return found;
-}
-
-void findings_weigh_busy_time(const inquiry *in, finding *found, uint64_t busy_ns) {
-    findings_measure(found, busy_ns, UNIT_NANOSECONDS);
-    found->weight = weight_of(in, busy_ns);
-}
-
-bool findings_is_costly(const inquiry *in, uint64_t busy_ns, double share) {
-    static const double least_of_working_time = 0.1;
-    return model_share(in->busy, busy_ns) >= share &&
-           weight_of(in, busy_ns) >= least_of_working_time;
-}
-
-bool findings_have(const inquiry *in, const char *rule, tally_key place) {
-    for (guint i = 0; i < in->findings->len; i++) {
-        const finding *found = &g_array_index(in->findings, finding, i);
-        if (g_str_equal(found->rule, rule) && found->function == place.function &&
-            found->line == place.line)
-            return true;
-    }
-    return false;
-}
-
-static const char *keep(inquiry *in, char *phrase) {
-    g_ptr_array_add(in->phrases, phrase);
-    return phrase;
-}
-
-const char *say(inquiry *in, const char *format, ...) {
-    va_list values;
-    va_start(values, format);
-    char *phrase = g_strdup_vprintf(format, values);
-    va_end(values);
-    return keep(in, phrase);
-}
-
-const char *say_count(inquiry *in, uint64_t count) { return keep(in, text_count((double)count)); }
-const char *say_bytes(inquiry *in, uint64_t bytes) { return keep(in, text_bytes((double)bytes)); }
-const char *say_time(inquiry *in, uint64_t ns) { return keep(in, text_duration((double)ns)); }
-
-const char *say_share(inquiry *in, double share) {
-    return say(in, "%.0f%%", round(100 * MIN(share, 1)));
-}
-
-const char *say_function(inquiry *in, uint32_t function) {
-    return in->profile->functions[function].label;
-}
-
-const char *say_place(inquiry *in, tally_key place) {
-    const char *name = say_function(in, place.function);
-    return place.line ? say(in, "line %u of %s", place.line, name) : name;
-}
-
-const char *say_subject(inquiry *in, tally_key place) {
-    return place.line ? say(in, "L%s", say_place(in, place) + 1) : say_place(in, place);
-}
-
-const char *say_whole(inquiry *in, const char *whole) {
-    const model_filter *filter = &in->profile->filter;
-    bool is_part = filter_chooses_paths(filter) || filter->thread || filter->process ||
-                   filter->states || filter_has_stretch(filter);
-    return say(in, "the %s%s", is_part ? "chosen " : "", whole);
-}
-
-const char *say_busy_time(inquiry *in) {
-    uint64_t whole = in->profile->metrics[model_metric_find(in->busy->name)].sum;
-    return say(in, "%s%s", say_whole(in, in->busy->title),
-               whole - in->busy->sum > whole / 200 ? " after start-up" : "");
-}
-
-const char *say_stated(inquiry *in, uint64_t ns) {
-    return say(in, "%s of %s%s (%s)", say_share(in, model_share(in->stated, ns)),
-               say_whole(in, "wall time"), in->states_steady ? " after start-up" : "",
-               say_time(in, ns));
-}
-
-const char *say_in_process(inquiry *in, uint32_t process) {
-    const model_process *which = &in->profile->processes[process];
-    return in->profile->process_count > 1
-               ? say(in, " in process %u (pid %" G_GUINT64_FORMAT ")", which->id, which->pid)
-               : "";
 }

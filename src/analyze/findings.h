@@ -3,22 +3,7 @@
 #ifndef VMSCOPE_ANALYZE_FINDINGS_H
 #define VMSCOPE_ANALYZE_FINDINGS_H
 
-#include "read/model.h"
-
-/* The texts hold the profiled program's own bytes, like those of a model. */
-typedef struct finding {
-    const char *rule;  /* Such as "heap-growth". Scripts depend on these names. */
-    uint32_t function; /* MODEL_NONE if it concerns the whole run. */
-    uint32_t line;     /* In `function`, or 0 if no line stands out. */
-    double share;      /* From 0 to 1, of the whole that `what` names; NAN if there is none. */
-    uint32_t process;  /* MODEL_NONE unless it concerns one process. */
-    uint64_t amount;   /* The main figure of `what`, in `unit`; or MODEL_UNKNOWN. */
-    model_unit unit;
-    double weight; /* How much it matters, for the order alone. */
-    char *what;    /* Whole sentences, which give the figures. */
-    char *where;   /* "file:line", or NULL. */
-    char *advice;  /* What to try, in whole sentences. */
-} finding;
+#include "analyze/finding.h"
 
 /* A new array of `finding`, the most pressing first. g_array_unref frees their texts too. */
 GArray *findings_of(const model *profile);

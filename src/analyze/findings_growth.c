@@ -15,7 +15,7 @@ enum {
     RUNTIME_BYTES = 100000000, /* An interpreter, its usual libraries, and slack in malloc. */
     PRESSING_BYTES = 200000000,
     PROFILER_BYTES_PER_RECORD = 128,
-    SETTLING_NS = 1000000000
+    WARM_UP_NS = 1000000000
 };
 
 typedef GArray series; /* Of uint64_t, in order of time. */
@@ -150,7 +150,7 @@ static void add_interval(const inquiry *in, process_sizes *sizes, const model_in
         sizes->steepest = interval;
     }
     if (interval->start_ns + interval->duration_ns <
-        in->work.startup_ns[interval->process] + SETTLING_NS)
+        in->work.startup_ns[interval->process] + WARM_UP_NS)
         return;
     /* The last update may come after the VM has been torn down. */
     bool is_last = interval + 1 == in->profile->intervals + in->profile->interval_count ||

@@ -9,7 +9,8 @@ static const double UNSTABLE_SHARE = 0.05;
 static const double CAUSE_BONUS = 0.3;
 enum { MOST_PER_RULE = 3, MANY_EXITS = 10000, MANY_INVALIDATIONS = 1000 };
 
-tally_entry findings_top_event(const model *profile, vms_jit_kind kind, uint32_t function) {
+/* The line and reason with the most events of a kind in `function`, or anywhere for MODEL_NONE. */
+static tally_entry top_event(const model *profile, vms_jit_kind kind, uint32_t function) {
     g_auto(subtotals) events = subtotals_new();
     for (uint32_t i = 0; i < profile->jit_event_count; i++) {
         const model_jit_event *event = &profile->jit_events[i];
@@ -92,8 +93,8 @@ void find_compiler_share(inquiry *in) {
         say(in, "The JIT compiler takes %s of %s (%s)%s.", say_share(in, share),
             sampled ? say_busy_time(in) : say_whole(in, "running time"), say_time(in, time),
             sampled ? "" : ", which the functions' times include");
-    tally_entry flush = findings_top_event(profile, VMS_JIT_DEOPT_ALL, MODEL_NONE);
-    tally_entry abort = findings_top_event(profile, VMS_JIT_ABORT, MODEL_NONE);
+    tally_entry flush = top_event(profile, VMS_JIT_DEOPT_ALL, MODEL_NONE);
+    tally_entry abort = top_event(profile, VMS_JIT_ABORT, MODEL_NONE);
     /* Ruby counts small blocks of code, and drops some in any program that still loads. */
     bool starts_over =
         flush.count >= (profile->processes->family == RUNTIME_RUBY ? MANY_INVALIDATIONS : 2);
@@ -157,7 +158,7 @@ static void add_interpreted(inquiry *in, const model_process *process, tally_ent
     uint64_t working_ns = findings_working_ns(in, top.weight);
     const char *what = say(in, "%s stays in the interpreter, where it takes %s.",
                            say_function(in, function), say_stated(in, ns));
-    tally_entry abort = findings_top_event(in->profile, VMS_JIT_ABORT, function);
+    tally_entry abort = top_event(in->profile, VMS_JIT_ABORT, function);
     if (abort.key.label)
         findings_add_time(in, abort.key, ns, working_ns,
                           say(in, "%s The compiler gave up at %s: %s.", what,
@@ -256,14 +257,14 @@ void find_keeps_deoptimising(inquiry *in) {
 
 void find_repeated_deoptimisation(inquiry *in) {
     double seconds = instability_seconds(in->profile);
-    tally_entry exits = findings_top_event(in->profile, VMS_JIT_DEOPT_ONE, MODEL_NONE);
+    tally_entry exits = top_event(in->profile, VMS_JIT_DEOPT_ONE, MODEL_NONE);
     /* A count with no place is the sum over all the guards of one kind. */
     /* HotSpot rebuilds interpreter frames for each, which costs far more than a side exit. */
     bool is_costly = exits.count && in->profile->processes->family == RUNTIME_HOTSPOT;
     if ((double)exits.count >= MANY_EXITS * seconds / (is_costly ? 10 : 1) &&
         is_placed(in, exits.key) && !findings_have(in, "keeps-deoptimising", exits.key))
         add_deoptimisation(in, exits, "A guard in compiled code failed", STABILITY_ADVICE);
-    tally_entry flushes = findings_top_event(in->profile, VMS_JIT_DEOPT_ALL, MODEL_NONE);
+    tally_entry flushes = top_event(in->profile, VMS_JIT_DEOPT_ALL, MODEL_NONE);
     if ((double)flushes.count >= MANY_INVALIDATIONS * MAX(1, seconds / 10))
         add_deoptimisation(in, flushes, "Compiled code was thrown away",
                            "Stop changing what compiled code relies on, such as methods and "

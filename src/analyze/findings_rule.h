@@ -2,7 +2,7 @@
 #ifndef VMSCOPE_ANALYZE_FINDINGS_RULE_H
 #define VMSCOPE_ANALYZE_FINDINGS_RULE_H
 
-#include "analyze/findings.h"
+#include "analyze/finding.h"
 #include "analyze/findings_code.h"
 #include "analyze/findings_work.h"
 #include "analyze/tally.h"
@@ -98,9 +98,6 @@ const char *advise_shorter_pauses(const model_process *process);
 
 /* The line that allocated the most bytes, or NO_PLACE with no figures. */
 tally_entry findings_top_allocator(const model *profile);
-
-/* The line and reason with the most events of a kind in `function`, or anywhere for MODEL_NONE. */
-tally_entry findings_top_event(const model *profile, vms_jit_kind kind, uint32_t function);
 
 /* Whether most of a line's objects in a census were in use, and not garbage awaiting collection.
  * `floor_bytes` is the least that it held in several censuses up to that one, or 0. */

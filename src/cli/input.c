@@ -1,11 +1,11 @@
 #include "cli/input.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 #include "analyze/idle.h"
 #include "analyze/startup.h"
 #include "cli/command.h"
+#include "cli/duration_option.h"
 #include "cli/progress.h"
 #include "cli/stretch_option.h"
 #include "read/streams.h"
@@ -40,29 +40,6 @@ const GOptionEntry input_filter_options[] = {
     {"no-idle", 0, 0, G_OPTION_ARG_NONE, &without_idle, "Leave them out, as reports do", NULL},
     {0}};
 
-bool input_parse_time(const char *text, uint64_t *ns) {
-    static const struct {
-        const char *name;
-        double ns;
-    } units[] = {{"", 1e9},  {"h", 3600e9}, {"m", 60e9}, {"min", 60e9},
-                 {"s", 1e9}, {"ms", 1e6},   {"us", 1e3}, {"ns", 1}};
-    char *unit;
-    double number = g_ascii_strtod(text, &unit);
-    for (size_t i = 0; unit != text && number >= 0 && i < G_N_ELEMENTS(units); i++)
-        if (g_str_equal(unit, units[i].name)) {
-            *ns = (uint64_t)round(MIN(number * units[i].ns, 0x1p63));
-            return true;
-        }
-    return false;
-}
-
-bool input_time_option(const char *option, const char *text, uint64_t *ns) {
-    if (!text || input_parse_time(text, ns))
-        return true;
-    cli_usage_error("%s takes a time such as 1.5s, 200ms or 30us, and not '%s'", option, text);
-    return false;
-}
-
 static bool has_clock_times(void) {
     return stretch_is_clock_time(input_from) || stretch_is_clock_time(input_to);
 }
@@ -74,8 +51,8 @@ static void parse_stretch(model_filter *filter) {
     filter->from_ns = filter->to_ns = 0;
     if (has_clock_times())
         return;
-    if (!input_time_option("--from", input_from, &filter->from_ns) ||
-        !input_time_option("--to", input_to, &filter->to_ns))
+    if (!duration_option("--from", input_from, &filter->from_ns) ||
+        !duration_option("--to", input_to, &filter->to_ns))
         exit(EXIT_USAGE);
     if (input_to && filter->to_ns <= filter->from_ns)
         exit(cli_usage_error("--to %s must be later than %s%s", input_to,

@@ -17,12 +17,6 @@ static inline void input_keep_idle(void) {
 /* As the user typed them. A view that gives them a meaning of its own takes them from here. */
 extern char *input_from, *input_to;
 
-/* Reads a time such as "1.5s", and is false for any other text. A bare number is in seconds. */
-bool input_parse_time(const char *text, uint64_t *ns);
-
-/* The same for an option, which may be NULL. After false it has told the user why. */
-bool input_time_option(const char *option, const char *text, uint64_t *ns);
-
 /* What input_load reads with. A filter that makes no sense ends the program, as wrong usage. */
 model_options input_options(void);
 

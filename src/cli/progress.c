@@ -2,7 +2,7 @@
 
 #include <stdatomic.h>
 
-#include "cli/terminal.h"
+#include "cli/terminal_kind.h"
 
 enum { FIRST_DRAW_US = 1000000, REDRAW_US = 100000 };
 

@@ -1,9 +1,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/duration_option.h"
 #include "cli/input.h"
 #include "cli/stretch_option.h"
-#include "cli/views/view.h"
+#include "cli/views/catalogue.h"
 
 static report request;
 static char *view_name, *limit_text, *time_name, *metric_name, *grouping_name;
@@ -117,7 +118,7 @@ static void warn_of_ignored_options(const view *chosen) {
 static char *take_census(char **text) {
     uint64_t ns;
     bool is_time =
-        *text && input_parse_time(*text, &ns) && g_ascii_isalpha((*text)[strlen(*text) - 1]);
+        *text && duration_parse(*text, &ns) && g_ascii_isalpha((*text)[strlen(*text) - 1]);
     return is_time || stretch_is_clock_time(*text) ? NULL : g_steal_pointer(text);
 }
 

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "cli/command.h"
-#include "cli/input.h"
+#include "cli/duration_option.h"
 #include "read/clock_time.h"
 
 static bool parse_clock_time(const char *text, uint64_t anchor_ns, clock_day day, uint64_t *ns) {
@@ -13,7 +13,7 @@ static bool parse_clock_time(const char *text, uint64_t anchor_ns, clock_day day
         return clock_time_parse(text, anchor_ns, day, ns);
     g_autofree char *length = g_strndup(text, strlen(text) - strlen(ago));
     uint64_t now_ns = clock_time_now(), length_ns;
-    if (!input_parse_time(length, &length_ns) || length_ns >= now_ns)
+    if (!duration_parse(length, &length_ns) || length_ns >= now_ns)
         return false;
     *ns = now_ns - length_ns;
     return true;
@@ -21,13 +21,13 @@ static bool parse_clock_time(const char *text, uint64_t anchor_ns, clock_day day
 
 bool stretch_is_clock_time(const char *text) {
     uint64_t ns;
-    return text && !input_parse_time(text, &ns) &&
+    return text && !duration_parse(text, &ns) &&
            parse_clock_time(text, clock_time_now(), DAY_UP_TO_ANCHOR, &ns);
 }
 
 void stretch_check(const char *option, const char *text) {
     uint64_t ns;
-    if (text && !input_parse_time(text, &ns) && !stretch_is_clock_time(text))
+    if (text && !duration_parse(text, &ns) && !stretch_is_clock_time(text))
         exit(
             cli_usage_error("%s takes a time such as 1.5s, 200ms or 30us, or one of the clock such "
                             "as 03:10, yesterday or '2026-03-01 03:10 UTC', and not '%s'",
@@ -37,7 +37,7 @@ void stretch_check(const char *option, const char *text) {
 static uint64_t resolve(profile_folder *folder, const char *text, uint64_t anchor_ns,
                         clock_day day) {
     uint64_t ns = 0;
-    if (input_parse_time(text, &ns))
+    if (duration_parse(text, &ns))
         return folder_start_ns(folder) + ns;
     parse_clock_time(text, anchor_ns ? anchor_ns : clock_time_now(), day, &ns);
     return ns;

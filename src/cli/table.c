@@ -1,3 +1,5 @@
+#include "cli/table.h"
+
 #include <string.h>
 
 #include "cli/table_cells.h"

@@ -2,7 +2,10 @@
 #ifndef VMSCOPE_CLI_TABLE_CELLS_H
 #define VMSCOPE_CLI_TABLE_CELLS_H
 
-#include "cli/table.h"
+#include <glib.h>
+#include <stdbool.h>
+
+#include "cli/table_column.h"
 
 typedef struct table_heading {
     const char *name;
@@ -34,7 +37,7 @@ struct text_table {
     bool next_is_part;
 };
 
-static inline const table_cell *table_cell_at(const text_table *table, const table_row *row,
+static inline const table_cell *table_cell_at(const struct text_table *table, const table_row *row,
                                               size_t column) {
     return &g_array_index(table->cells, table_cell, row->first_cell + column);
 }

@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "cli/progress.h"
+#include "cli/table.h"
 #include "cli/table_cells.h"
 #include "cli/text.h"
 

@@ -5,13 +5,10 @@
 #include <unistd.h>
 
 #include "cli/progress.h"
+#include "cli/terminal_kind.h"
 #include "cli/text.h"
 
 enum { DEFAULT_WIDTH = 80, MIN_WIDTH = 40 };
-
-bool terminal_is_interactive(FILE *out) {
-    return isatty(fileno(out)) && g_strcmp0(g_getenv("TERM"), "dumb") != 0;
-}
 
 int terminal_width(FILE *out) {
     struct winsize size;

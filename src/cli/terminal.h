@@ -14,9 +14,6 @@ typedef enum terminal_style {
     STYLE_GOOD
 } terminal_style;
 
-/* False for a dumb terminal too. */
-bool terminal_is_interactive(FILE *out);
-
 /* 0 when there is no limit. */
 int terminal_width(FILE *out);
 

@@ -5,11 +5,13 @@
 
 #include "cli/attach/permission.h"
 #include "cli/command.h"
+#include "cli/duration_option.h"
 #include "cli/input.h"
 #include "cli/launch/child.h"
 #include "cli/launch/recorder_options.h"
 #include "cli/output.h"
 #include "cli/terminal.h"
+#include "cli/terminal_kind.h"
 #include "cli/top/loop.h"
 #include "read/streams.h"
 
@@ -74,7 +76,7 @@ static int top(char **arguments) {
     if (attaches && operands[1])
         return cli_usage_error("options go before the process id");
     uint64_t window_ns = 10 * SHORTEST_WINDOW_NS;
-    if (!input_time_option("--window", window_text, &window_ns) || !recorder_options_check())
+    if (!duration_option("--window", window_text, &window_ns) || !recorder_options_check())
         return EXIT_USAGE;
     if (window_ns < SHORTEST_WINDOW_NS)
         return cli_usage_error("--window must be at least 1s");

@@ -1,6 +1,6 @@
 #include "inspect/cycles.h"
 
-#include "inspect/snapshot.h"
+#include "inspect/snapshot_stack.h"
 
 typedef struct step {
     snapshot_stack *stack;

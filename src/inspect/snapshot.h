@@ -2,20 +2,9 @@
 #ifndef VMSCOPE_INSPECT_SNAPSHOT_H
 #define VMSCOPE_INSPECT_SNAPSHOT_H
 
-#include <dump/host.h>
-
 #include "inspect/identify.h"
 #include "inspect/os_threads.h"
-
-typedef struct snapshot_stack {
-    vmd_stack read; /* With the kernel's account where the reader gave none. It owns its arrays. */
-    guint index;
-    int os_id;      /* 0 for all but a thread that the kernel knows. */
-    bool is_native; /* No runtime has frames on it. */
-    const struct snapshot_stack *thread;
-    GPtrArray *others; /* The stacks that it waits for. */
-    int other_process; /* Or the process. */
-} snapshot_stack;
+#include "inspect/snapshot_stack.h"
 
 /* All text is the process's own, and may hold any bytes. */
 typedef struct snapshot {
@@ -23,8 +12,8 @@ typedef struct snapshot {
     os_threads threads;
     bool is_stopped;
     GPtrArray *stacks; /* Of snapshot_stack: the runtimes' threads, their tasks, native threads. */
-    GPtrArray
-        *cycles; /* Each is an array of stacks that wait for the next, and it for the first. */
+    /* Deadlocks. Each is an array of stacks that wait for the next, and the last for the first. */
+    GPtrArray *cycles;
     GPtrArray *notes;
     GStringChunk *texts;
 } snapshot;

@@ -3,13 +3,7 @@
 #ifndef VMSCOPE_PUSH_PUSH_H
 #define VMSCOPE_PUSH_PUSH_H
 
-#include <glib.h>
-#include <stdbool.h>
-
-extern const GOptionEntry push_options[];
-
-/* Whether --push was given. It needs rotation, so it stands for --rotate where that is missing. */
-bool push_is_wanted(void);
+#include "push/options.h"
 
 /* Checks the options, and the `labels`, which are KEY=VALUE lines or NULL. Returns false after a
  * usage error. It takes the credentials out of the environment, so call it before that is copied

@@ -24,9 +24,6 @@ typedef enum push_setting {
     PUSH_SETTING_COUNT
 } push_setting;
 
-/* Checks the options and fills in all but PUSH_FOLDER. Returns false after a usage error. */
-bool push_settings_from_options(const char *settings[PUSH_SETTING_COUNT]);
-
 /* Whether a URL names this machine. */
 bool push_url_is_local(const char *url);
 

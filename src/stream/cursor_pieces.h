@@ -2,7 +2,7 @@
 #ifndef VMSCOPE_STREAM_CURSOR_PIECES_H
 #define VMSCOPE_STREAM_CURSOR_PIECES_H
 
-#include "stream/cursor.h"
+#include "stream/cursor_state.h"
 
 /* Sets the cursor's bytes, unless the piece is a repeat, unreadable, or past a missing one. */
 void vms__cursor_take_piece(vms__cursor *cursor, const vms__piece *piece);

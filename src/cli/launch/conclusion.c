@@ -8,7 +8,7 @@
 #include "cli/input.h"
 #include "cli/launch/recorder_options.h"
 #include "cli/output.h"
-#include "cli/views/view.h"
+#include "cli/views/catalogue.h"
 #include "format/filter_log.h"
 #include "push/push.h"
 #include "symbols/symbols.h"

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "analyze/trace_walk.h"
+#include "cli/duration_option.h"
 #include "cli/input.h"
 #include "cli/progress.h"
 #include "cli/views/view.h"
@@ -111,8 +112,8 @@ static bool take_event(void *context, const trace_event *event) {
 static int print(const report *request) {
     g_autoptr(GString) row = g_string_new(NULL);
     event_list list = {.request = request, .to_ns = UINT64_MAX, .row = row};
-    if (!input_time_option("--from", request->from, &list.from_ns) ||
-        !input_time_option("--to", request->to, &list.to_ns) ||
+    if (!duration_option("--from", request->from, &list.from_ns) ||
+        !duration_option("--to", request->to, &list.to_ns) ||
         !parse_kinds(request->kinds, list.kinds))
         return EXIT_USAGE;
     if (list.from_ns > list.to_ns)

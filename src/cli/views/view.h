@@ -1,4 +1,5 @@
-/* The views of `vmscope report`, and what they share. */
+/* What a view of `vmscope report` is given, and the functions that it prints with. catalogue.h
+ * lists the views. */
 #ifndef VMSCOPE_CLI_VIEWS_VIEW_H
 #define VMSCOPE_CLI_VIEWS_VIEW_H
 
@@ -13,8 +14,8 @@ typedef enum report_grouping { BY_LINE, BY_FUNCTION, BY_TYPE } report_grouping;
 typedef struct report {
     const model *profile;
     FILE *out;
-    const model_metric
-        *steady; /* For the summary: the metric without a notable start-up, or NULL. */
+    /* For the summary: the metric less its start-up, or NULL if start-up is too small to matter. */
+    const model_metric *steady;
     model_metric_id metric;
     bool metric_is_chosen; /* By the user. Otherwise calls take the place of distorted times. */
     size_t limit;          /* Rows; 0 for all. */
@@ -58,12 +59,6 @@ typedef struct view {
     unsigned follows;
     void (*print_more)(const report *request); /* What it can show even without `needs`. */
 } view;
-
-/* Ends with NULL. The first is the summary. */
-extern const view *const views[];
-
-/* Prints the view with its notes and the losses, or else says how to record what it needs. */
-int view_show(const view *chosen, const report *asked);
 
 /* Sorts by --sort, if it was given. Returns the exit status. */
 int report_sort(const report *request, text_table *table);

@@ -1,0 +1,19 @@
+/* One thread or task in a snapshot of another process, with what it waits for. */
+#ifndef VMSCOPE_INSPECT_SNAPSHOT_STACK_H
+#define VMSCOPE_INSPECT_SNAPSHOT_STACK_H
+
+#include <dump/host.h>
+#include <glib.h>
+#include <stdbool.h>
+
+typedef struct snapshot_stack {
+    vmd_stack read; /* With the kernel's account where the reader gave none. It owns its arrays. */
+    guint index;
+    int os_id;      /* 0 for all but a thread that the kernel knows. */
+    bool is_native; /* No runtime has frames on it. */
+    const struct snapshot_stack *thread;
+    GPtrArray *others; /* The stacks that it waits for. */
+    int other_process; /* Or the process. */
+} snapshot_stack;
+
+#endif
