@@ -38,8 +38,19 @@ static uintptr_t original_of(const vms__redirect *redirect) {
     return __atomic_load_n((code_address *)redirect->original, __ATOMIC_RELAXED);
 }
 
+/* Every import of every object is looked up, and its first two letters rule most of them out. */
+static uint64_t second_letters[64]; /* By first letter, a bit for each. Set before the count. */
+
+static uint64_t *letters_after_first_of(const char *name) { return &second_letters[name[0] & 63]; }
+
+static uint64_t second_letter_of(const char *name) {
+    return name[0] ? UINT64_C(1) << (name[1] & 63) : 0;
+}
+
 static const vms__redirect *const *find_redirect(const char *name) {
     size_t count = __atomic_load_n(&redirect_count, __ATOMIC_ACQUIRE);
+    if (!(__atomic_load_n(letters_after_first_of(name), __ATOMIC_RELAXED) & second_letter_of(name)))
+        return NULL;
     for (size_t i = 0; i < count; i++)
         if (all_redirects[i]->name[0] == name[0] && strcmp(all_redirects[i]->name, name) == 0)
             return &all_redirects[i];
@@ -248,6 +259,8 @@ static void add_redirect(const vms__redirect *redirect) {
     if (redirect_count < MOST_REDIRECTS) {
         all_redirects[redirect_count] = redirect;
         stubs[redirect_count] = stub;
+        __atomic_fetch_or(letters_after_first_of(redirect->name), second_letter_of(redirect->name),
+                          __ATOMIC_RELAXED);
         if (strcmp(redirect->name, "malloc") == 0)
             malloc_redirect = redirect;
         __atomic_store_n(&redirect_count, redirect_count + 1, __ATOMIC_RELEASE);
