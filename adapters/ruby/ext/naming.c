@@ -14,7 +14,10 @@ enum {
     WANTED_LIMIT = 1 << 16,
     /* A young worker meets new code all the time, and a signal may end it with no job to follow. */
     FIRST_REQUEST_GAP_NS = 1000 * 1000,
-    REQUEST_GAP_NS = 50 * 1000 * 1000,
+    /* A signal's default action leaves the frames that are still wanted without names. So jobs come
+     * often, unless there is compiled code, which each of them sends back to the interpreter. */
+    REQUEST_GAP_NS = 8 * 1000 * 1000,
+    REQUEST_GAP_WITH_JIT_NS = 50 * 1000 * 1000,
     /* If no sample lands in generated code for this long, a job has little to slow down. */
     COMPILED_PATIENCE_NS = 400 * 1000 * 1000
 };
@@ -244,7 +247,8 @@ static void request_names_now_and_then(void) {
         (compiled_is_running() && now_ns - since_ns < COMPILED_PATIENCE_NS))
         return;
     last_request_ns = now_ns;
-    request_gap_ns = request_gap_ns < REQUEST_GAP_NS / 2 ? 2 * request_gap_ns : REQUEST_GAP_NS;
+    uint64_t longest_ns = session.has_jit ? REQUEST_GAP_WITH_JIT_NS : REQUEST_GAP_NS;
+    request_gap_ns = request_gap_ns < longest_ns / 2 ? 2 * request_gap_ns : longest_ns;
     chores_request_from_outside(CHORE_NAMES);
 }
 
