@@ -1,9 +1,8 @@
 #include "base/sha256.h"
 
 #include <string.h>
-#if defined(__x86_64__)
-#include <cpuid.h>
-#endif
+
+#include "processor/sha_instructions.h"
 
 static const uint32_t round_constants[64] = {
     0x428a2f98, 0x71374491, 0xb5c0fbcf, 0xe9b5dba5, 0x3956c25b, 0x59f111f1, 0x923f82a4, 0xab1c5ed5,
@@ -14,8 +13,6 @@ static const uint32_t round_constants[64] = {
     0xa2bfe8a1, 0xa81a664b, 0xc24b8b70, 0xc76c51a3, 0xd192e819, 0xd6990624, 0xf40e3585, 0x106aa070,
     0x19a4c116, 0x1e376c08, 0x2748774c, 0x34b0bcb5, 0x391c0cb3, 0x4ed8aa4a, 0x5b9cca4f, 0x682e6ff3,
     0x748f82ee, 0x78a5636f, 0x84c87814, 0x8cc70208, 0x90befffa, 0xa4506ceb, 0xbef9a3f7, 0xc67178f2};
-
-typedef void block_adder(uint32_t state[8], const uint8_t *bytes);
 
 static uint32_t rotated(uint32_t word, unsigned bits) { return word >> bits | word << (32 - bits); }
 
@@ -45,80 +42,23 @@ static void add_block(uint32_t state[8], const uint8_t *bytes) {
         state[i] += sums[i];
 }
 
-#if defined(__x86_64__)
-/* The answer is kept, because a virtual machine takes tens of microseconds to give it. */
-static bool has_sha_instructions(void) {
-    enum { UNASKED, ABSENT, PRESENT };
-    static int known;
-    int answer = __atomic_load_n(&known, __ATOMIC_RELAXED);
-    unsigned features = 0, unused;
-    if (answer == UNASKED) {
-        __get_cpuid_count(7, 0, &unused, &features, &unused, &unused);
-        answer = features & bit_SHA ? PRESENT : ABSENT;
-        __atomic_store_n(&known, answer, __ATOMIC_RELAXED);
-    }
-    return answer == PRESENT;
-}
-
-typedef uint32_t four_words __attribute__((vector_size(16)));
-typedef int four_signed_words __attribute__((vector_size(16)));
-
-#define SHA_OPERAND(words) ((four_signed_words)(words))
-
-/* The instructions keep the state in two halves, and each does two rounds. */
-__attribute__((target("sha,sse4.1"))) static void add_block_by_instructions(uint32_t state[8],
-                                                                            const uint8_t *bytes) {
-    four_signed_words abef = SHA_OPERAND(((four_words){state[5], state[4], state[1], state[0]}));
-    four_signed_words cdgh = SHA_OPERAND(((four_words){state[7], state[6], state[3], state[2]}));
-    four_words words[16];
-#pragma GCC unroll 16
-    for (size_t i = 0; i < 16; i++) {
-        if (i < 4) {
-            uint32_t raw[4];
-            memcpy(raw, bytes + i * sizeof raw, sizeof raw);
-            words[i] = (four_words){__builtin_bswap32(raw[0]), __builtin_bswap32(raw[1]),
-                                    __builtin_bswap32(raw[2]), __builtin_bswap32(raw[3])};
-        } else {
-            four_words sum =
-                (four_words)__builtin_ia32_sha256msg1(SHA_OPERAND(words[i - 4]),
-                                                      SHA_OPERAND(words[i - 3])) +
-                (four_words){words[i - 2][1], words[i - 2][2], words[i - 2][3], words[i - 1][0]};
-            words[i] =
-                (four_words)__builtin_ia32_sha256msg2(SHA_OPERAND(sum), SHA_OPERAND(words[i - 1]));
-        }
-        four_words input;
-        memcpy(&input, round_constants + 4 * i, sizeof input);
-        input += words[i];
-        four_words later_input = {input[2], input[3], input[2], input[3]};
-        cdgh = __builtin_ia32_sha256rnds2(cdgh, abef, SHA_OPERAND(input));
-        abef = __builtin_ia32_sha256rnds2(abef, cdgh, SHA_OPERAND(later_input));
-    }
-    const int sums[8] = {abef[3], abef[2], cdgh[3], cdgh[2], abef[1], abef[0], cdgh[1], cdgh[0]};
-    for (int i = 0; i < 8; i++)
-        state[i] += (uint32_t)sums[i];
-}
-#else
-static bool has_sha_instructions(void) { return false; }
-
-static block_adder *const add_block_by_instructions = add_block;
-#endif
-
 vms__sha256 vms__sha256_begin(void) {
     return (vms__sha256){.state = {0x6a09e667, 0xbb67ae85, 0x3c6ef372, 0xa54ff53a, 0x510e527f,
                                    0x9b05688c, 0x1f83d9ab, 0x5be0cd19},
-                         .uses_sha_instructions = has_sha_instructions()};
+                         .uses_sha_instructions = vms__has_sha_instructions()};
 }
 
 void vms__sha256_add(vms__sha256 *hash, const void *bytes, size_t size) {
-    block_adder *add = hash->uses_sha_instructions ? add_block_by_instructions : add_block;
     for (const uint8_t *at = bytes; size;) {
         size_t held = hash->size % sizeof hash->block, room = sizeof hash->block - held;
         size_t taken = size < room ? size : room;
         const uint8_t *block = taken == sizeof hash->block ? at : hash->block;
         if (block != at)
             memcpy(hash->block + held, at, taken);
-        if (taken == room)
-            add(hash->state, block);
+        if (taken == room && hash->uses_sha_instructions)
+            vms__sha256_by_instructions(hash->state, block, round_constants);
+        else if (taken == room)
+            add_block(hash->state, block);
         hash->size += taken;
         at += taken;
         size -= taken;
