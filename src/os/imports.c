@@ -14,7 +14,7 @@
 
 enum { MOST_REDIRECTS = 128 };
 
-/* How far the loader's list has been rewritten. New objects join its end. */
+/* How much of the dynamic linker's list of objects has been rewritten. New objects join its end. */
 typedef struct loader_state {
     unsigned long long loads, unloads;
     size_t objects;
@@ -87,9 +87,10 @@ static uintptr_t destination_of(const vms__loaded_object *object, bool is_own,
     return is_spared ? original_of(redirect) : (uintptr_t)redirect->replacement;
 }
 
-/* What the slot should hold in place of `target`, or 0. A call slot that points into its own object
- * has not been bound yet. One that is bound to anything but the original was meant to be, and is
- * left. A stub leads to the replacement, so only those who are spared are taken off it. */
+/* What the slot should hold in place of `target`, or 0 to leave it. A call slot that points into
+ * its own object has not been bound yet. A slot that is bound to anything but the original was
+ * bound so on purpose, and is left. A stub of the main program leads to the replacement already, so
+ * it is replaced only for the objects that must reach the original. */
 static uintptr_t new_target(const vms__loaded_object *object, bool is_own,
                             const Elf64_Rela *relocation) {
     const Elf64_Sym *symbol = import_of(object, relocation);
@@ -149,9 +150,9 @@ static int rewrite_if_new(struct dl_phdr_info *info, size_t size, void *context)
     return 0;
 }
 
-/* The loader lists an object before it has filled in the slots, and would crash on pages that were
- * sealed again meanwhile. dladdr waits for a dlopen on another thread, so a list that is the same
- * before and after it holds finished objects alone. False if the list changed. */
+/* The dynamic linker lists an object before it has filled in the slots, and would crash on pages
+ * that we sealed again meanwhile. dladdr waits for a dlopen on another thread, so a list that is
+ * the same before and after it holds only finished objects. False if the list changed. */
 static bool try_to_rewrite_new_objects(void) {
     loader_state state = {0};
     if (!vms__mutex_lock_soon(&imports_lock))

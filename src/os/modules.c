@@ -20,10 +20,11 @@ enum {
 
 typedef struct listed_module {
     vms__module module;
-    uintptr_t link; /* With the next two, what tells it from a later one at the same address. */
+    /* This and the next two fields tell the module from a later one at the same address. */
+    uintptr_t link;
     uintptr_t dynamic;
     uintptr_t name;
-    uint32_t last_seen; /* The refresher's. */
+    uint32_t last_seen; /* Only the thread that is refreshing uses it. */
     uint32_t is_gone;
 } listed_module;
 
@@ -32,7 +33,8 @@ static uint32_t listed_module_count, modules_generation;
 static uint32_t noted_loads, listed_loads;
 static uint64_t modules_refreshed_ns, module_missed_ns;
 
-/* The process that is refreshing, so that a forked child is not locked out. It guards the rest. */
+/* The pid of the process that is refreshing the list. It is the lock over the rest, and is a pid so
+ * that a forked child is not locked out. */
 static int modules_refresher;
 static uint32_t refresh_number;
 static char module_paths[MODULE_PATH_BYTES];
@@ -200,7 +202,7 @@ void vms__modules_catch_up(void) {
     enum { NAP_NS = 200000, MOST_NAPS = 2500 };
     for (int naps = 0; !lists_every_load(); naps++) {
         if (naps == MOST_NAPS) {
-            /* No later caller is to wait for a refresher that is stuck. */
+            /* Later callers must not wait for a refresh that is stuck. */
             __atomic_store_n(&listed_loads, __atomic_load_n(&noted_loads, __ATOMIC_RELAXED),
                              __ATOMIC_RELAXED);
             return;

@@ -6,9 +6,10 @@
 
 #include "os/errno_guard.h"
 
-/* The doubtful memory is the call's local side, which the kernel copies as it would any argument.
- * A preloaded AddressSanitizer wraps the C library's function, and would end the program over freed
- * memory. The process is named by the calling thread, since its first thread may have ended. */
+/* The memory that may be unmapped is given as the call's local side, which the kernel copies as it
+ * would any argument. The C library's function is not used, because a preloaded AddressSanitizer
+ * wraps it and would end the program over freed memory. The process is named by the calling
+ * thread's id, since its first thread may have ended. */
 static bool read_pieces(struct iovec target, const struct iovec *pieces, unsigned long count) {
     VMS__KEEP_ERRNO;
     return syscall(SYS_process_vm_writev, syscall(SYS_gettid), pieces, count, &target, 1UL, 0UL) ==

@@ -18,7 +18,7 @@ export interface Metric {
   title: string;
   unit: Unit;
   estimated: boolean;
-  /** A time that call hooks have changed. It ranks nothing unless the user asks. */
+  /** Call hooks have changed this time. Nothing is ranked by it unless the user asks. */
   distorted: boolean;
   /** The processes that did not measure it. */
   lackedBy: number[];
@@ -44,13 +44,22 @@ export interface Tree {
 /** A thread, or a region that ran within another scope. */
 export type Scope = { process: number; thread: number } | { outer: number; region: number };
 
-/** Figures by stretch of time and by state. The arrays but `spans` run parallel. */
+/**
+ * Figures by stretch of time and by state. All the arrays except `spans` have one entry for each
+ * piece.
+ */
 export interface Pieces {
-  /** A stretch that starts and ends at multiples of this loses nothing by the joining of pieces. */
+  /**
+   * Pieces were joined within cells of this length. A stretch that starts and ends at multiples of
+   * it has exact figures.
+   */
   cellNs: number;
-  /** The pieces from the last span's `stop` up to this one's are in this stretch. */
+  /** Each span covers the pieces from the `stop` of the span before it up to its own. */
   spans: [start: number, end: number, stop: number][];
-  /** A table's row; or twice a node, plus one for what the page leaves out under that node. */
+  /**
+   * What a piece belongs to: a row of a table, or twice the index of a node. One is added for what
+   * the page leaves out under that node.
+   */
   owner: number[];
   state: number[];
   holder: (number | null)[];
@@ -81,7 +90,7 @@ export interface CollectionTotals {
   duration_ns: Amount;
   max_pause_ns: Amount;
   cleared_bytes: Amount;
-  /** Of the processes that collected. */
+  /** The elapsed time of the processes that collected. */
   elapsed_ns: number;
   estimated: boolean;
 }
@@ -123,7 +132,7 @@ export interface Run {
   /** Quoted for a shell. */
   command: string;
   directory: string;
-  /** Of the profile. */
+  /** The path of the profile. */
   path: string;
   startMs: number;
   /** The command chose it by clock times, or from a folder. */
@@ -168,13 +177,13 @@ export interface Summary {
   idleProcesses: number;
   serviceThreads: number;
   serviceCpuNs: number;
-  /** 0 unless it is worth telling apart. */
+  /** The time of start-up, or 0 if it is too small to show apart. */
   startupNs: number;
   ranksSteady: boolean;
   /** What the rankings take shares of. */
   rankedNs: number;
   rankedCalls: number;
-  /** The user's functions that only hand on to others, and so get no row. */
+  /** The user's functions that only pass their work on to others, and so get no row. */
   relays: number[];
 }
 
@@ -195,12 +204,12 @@ export interface ChosenFindings {
 export const hidesLibraries = 1;
 export const showsIdle = 2;
 
-/** All that changes with those switches. */
+/** Everything that changes with the switches for libraries and idle time. */
 interface Contents extends Common {
   summary: Summary;
   findings: Finding[];
   breakdown: Record<Part, number>;
-  /** For each function. */
+  /** For each function, the part of the overview's bar that has most of its time. */
   mainParts: Part[];
   /** The same by a function's kind alone. Tiers divide the time of "script". */
   kindParts: Part[];
@@ -241,7 +250,7 @@ export interface Change {
   fn: number;
   old: number;
   new: number;
-  /** How far it can move by chance. */
+  /** How far the figure can move by chance. */
   noise: number;
   /** The change without the drift. */
   net: number;
@@ -250,7 +259,10 @@ export interface Change {
   was?: string;
 }
 
-/** On the whole program. `drift` is the part of the change that is put down to the machine. */
+/**
+ * The result for the whole program. `drift` is the part of the change that comes from the
+ * machine's speed.
+ */
 export interface Verdict {
   significant: boolean;
   noise: number;
@@ -266,7 +278,10 @@ export interface DiffData extends Common {
   unlikeness: string[];
   oldMetrics: Metric[];
   changes: Record<string, Change[]>;
-  /** Of the user's own functions with their callees, first those in which the change arose. */
+  /**
+   * The changes in the totals of the user's own functions. Those in which a change arose come
+   * first.
+   */
   totalChanges: Record<string, Change[]>;
   /** The options that chose a part of both. */
   filter: string;

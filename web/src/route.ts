@@ -16,11 +16,11 @@ export const filterKeys = [
   "idle",
 ];
 
-/** These follow the user from page to page. Each page has the others to itself. */
+/** These settings follow the user from page to page. All others belong to one page. */
 const sharedKeys = ["metric", ...filterKeys];
 
 export interface Route {
-  /** The one that is drawn. The browser's is ahead of it for a moment after a change. */
+  /** The address that is drawn. The browser's is ahead of it for a moment after a change. */
   address: string;
   page: string;
   get(key: string): string;

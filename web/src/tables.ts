@@ -8,7 +8,7 @@ export interface Located {
   line: number | null;
 }
 
-/** The user's own line that answers for a cost, and the library function that it called. */
+/** The user's own line that is blamed for a cost, and the library function that it called. */
 export interface Blamed extends Located {
   callee_fn: number | null;
 }
@@ -19,10 +19,10 @@ export interface Entry extends Located {
   cause_fn: number | null;
   cause_line: number | null;
   kind: string | null;
-  /** What a compilation aimed at. */
+  /** The tier that a compilation aimed at. */
   tier: string | null;
   census: number;
-  /** Of a duration. Longer ones have higher numbers. */
+  /** The bucket of a duration. Longer ones have higher numbers. */
   bucket: number;
   /** 1 for live data that start-up made. */
   startup: number;
@@ -93,7 +93,7 @@ export interface Rows {
       Amount
     >;
   tiers: { fn: number; tier: string; entries: Amount; self_ns: number };
-  /** The owners of the pieces of the same name, as are `tallies`. */
+  /** The rows that the pieces called `tierWeights` belong to. The same holds for `tallies`. */
   tierWeights: { tier: string; fn: number; scope: number };
   /** `which` is a counter's row, a bucket's lowest value, or an age. */
   tallies: {

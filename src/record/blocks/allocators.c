@@ -19,8 +19,10 @@ static void (*real_sized_free)(void *, size_t), (*real_aligned_free)(void *, siz
 static void *(*real_mallocx)(size_t bytes, int flags), *(*real_rallocx)(void *, size_t, int);
 static void (*real_dallocx)(void *block, int flags), (*real_sdallocx)(void *, size_t, int);
 
-/* The dynamic linker reaches these through the stubs of a program that is not position-independent.
- * It allocates thread-local storage so, and a use of that here would come back for more. */
+/* Where the dynamic linker lies, so that its own allocations are passed over. In a program that is
+ * not position-independent, it reaches these functions through that program's stubs. It allocates
+ * thread-local storage that way, and using a thread-local variable here would make it allocate
+ * again. */
 static uintptr_t linker_start, linker_size;
 
 static inline bool is_linker(const void *caller) {
@@ -31,7 +33,8 @@ static inline bool is_wanted(size_t bytes, const void *caller) {
     return !vms__block_is_passed_over(bytes) && !is_linker(caller) && vms__block_is_chosen(bytes);
 }
 
-/* Before the allocator has the block back, and can give it to another thread. */
+/* Records the end of a block. Call it before the allocator has the block back, and can give it to
+ * another thread. */
 static inline void forget(const void *block, const void *caller) {
     if (VMS_UNLIKELY(vms__block_may_be_tracked(block)) && !is_linker(caller))
         vms__block_forget(block);
@@ -48,11 +51,12 @@ static int find_linker(struct dl_phdr_info *info, size_t size, void *unused) {
     return 1;
 }
 
-/* A block that is not wanted takes a tail call. */
+/* For a block that is not recorded, the original is reached by a tail call. */
 #define RECORDED(kind, bytes, call)                                                                \
     (VMS_UNLIKELY(is_wanted(bytes, CALLER)) ? vms__block_made(call, bytes, kind, CALLER) : (call))
 
-/* The most frequent calls go on out of line, so that their usual case saves no registers. */
+/* The recording half of the most frequent calls is out of line, so that their usual case saves no
+ * registers. */
 #define OUT_OF_LINE __attribute__((noinline)) static
 
 static inline void *record_if_chosen(void *block, size_t bytes, void *caller) {
@@ -115,7 +119,8 @@ static char *on_strndup(const char *text, size_t limit) {
     return record_copy(strndup(text, limit), CALLER);
 }
 
-/* The place is found first, because the VM's stack may be, or point into, the block that moves. */
+/* The block's place is found before it is resized, because the VM's stack may be the block that
+ * moves, or may point into it. */
 static inline void *resize_block(void *old, size_t bytes, void *caller) {
     forget(old, caller);
     if (VMS_LIKELY(!is_wanted(bytes, caller)))

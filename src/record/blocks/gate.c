@@ -16,7 +16,8 @@ enum {
 /* OS threads are spread over lanes by their ids, so that they seldom share a cache line. */
 static struct lane {
     _Alignas(64) uint32_t inside;
-    uint32_t bindings; /* Changes when those of one of its OS threads do. */
+    /* Changes whenever a vms_thread is bound to one of the lane's OS threads, or taken off it. */
+    uint32_t bindings;
 } lanes[LANES];
 
 static vms_recording *admitting;
@@ -26,7 +27,8 @@ static uint32_t forks_under_way;
 static _Thread_local struct visitor {
     int os_thread; /* 0 until it is needed. */
     bool is_inside;
-    bool has_given_up; /* It waited in vain, and will not wait again until it has once got in. */
+    /* The thread once waited at the gate in vain. It will not wait again until it has got in. */
+    bool has_given_up;
     bool has_given_up_roster;
     bool knows_threads;
     uint32_t bindings;
@@ -61,7 +63,7 @@ static void change_all_bindings(void) {
         __atomic_fetch_add(&lanes[i].bindings, 1, __ATOMIC_SEQ_CST);
 }
 
-/* These run outside the other fork handlers of the recorder and the VM, which take their locks. */
+/* These fork handlers run outside those of the recorder and the VM, which take locks. */
 static void bar_gate_for_fork(void) {
     vms__muted++;
     __atomic_fetch_add(&forks_under_way, 1, __ATOMIC_SEQ_CST);
@@ -99,7 +101,7 @@ bool vms__gate_close(vms_recording *recording) {
     if (!recording || !__atomic_compare_exchange_n(&admitting, &(vms_recording *){recording}, NULL,
                                                    false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST))
         return false;
-    /* A call that is stuck inside may yet go on, so the recording must then last for ever. */
+    /* A call that is stuck inside the gate may yet go on, so the recording must never be freed. */
     if (!await_departures())
         VMS__ADD(recording->references, 1);
     return true;
@@ -111,8 +113,9 @@ __attribute__((no_sanitize_address)) static void touch_stack(size_t margin) {
         (void)*(here - (depth += VMS__PAGE / 2));
 }
 
-/* The lock may be this thread's own, under a signal handler. A fork may be waiting for a lock of
- * the program that this thread holds. */
+/* Whether a call must stay out for now. The lock of the live objects may be held by this very
+ * thread, under a signal handler. And a fork may be waiting for a lock of the program's that this
+ * thread holds. */
 static bool is_barred(const vms_recording *recording) {
     return __atomic_load_n(&forks_under_way, __ATOMIC_SEQ_CST) || VMS__PEEK(recording->live.lock);
 }
@@ -155,7 +158,8 @@ void vms__gate_leave(void) {
     vms__muted--;
 }
 
-/* Its holder may be waiting for the loader's lock, which a library's constructor runs under. */
+/* The wait is bounded, because the roster's holder may be waiting for the dynamic linker's lock,
+ * and a library's constructor runs under that. */
 bool vms__gate_lock_roster(vms_recording *recording) {
     for (unsigned tries = 0; pthread_mutex_trylock(&recording->roster) != 0;)
         if (visitor.has_given_up_roster || !waits_on(&tries, MOST_NAPS_FOR_THE_ROSTER)) {

@@ -64,7 +64,7 @@ static bool cut_extents(vms__live *live, uintptr_t from, uintptr_t to, uintptr_t
     return was_known;
 }
 
-/* What was there before has gone unseen. */
+/* Any mapping that is still known at this address was unmapped without the recorder seeing it. */
 void vms__mappings_add(vms_recording *recording, uintptr_t start, size_t bytes) {
     vms__live *live = &recording->live;
     vms__spin_lock(&live->lock);

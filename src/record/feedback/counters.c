@@ -148,7 +148,8 @@ void vms__counters_write(vms__encoder *encoder) {
     for (counter_group *group = counter_groups; group; group = group->next) {
         for (counter_entry *entry = group->entries; entry; entry = entry->next) {
             uint64_t value = vms_counter_value(&entry->counter);
-            /* A group that is off measures nothing, which is not the same as 0. */
+            /* A group that is switched off measures nothing, so its counters get no row and do not
+             * show as 0. */
             if (value == entry->written && (entry->announced || !group->enabled))
                 continue;
             vms__counter_row(encoder, value - entry->written, group->name, entry->name,

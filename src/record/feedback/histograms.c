@@ -10,7 +10,8 @@
 
 enum { HISTOGRAM_MAX_BUCKETS = 4096 };
 
-/* A count only grows. Each of its two readers keeps its own mark, under the registry lock. */
+/* A count only grows. The writer and vms_histogram_read each keep their own mark of how much they
+ * have seen, under the registry lock. */
 typedef struct histogram_bucket {
     _Atomic uint64_t count;
     uint64_t reset_at;

@@ -12,7 +12,9 @@ enum { OBSERVATIONS_MAX = 1 << 20 };
 
 typedef struct observation_entry {
     vms_type type;
-    bool class_died; /* Such an entry is not indexed: it must not pass for a classless type. */
+    /* Such an entry is left out of the index, so that it is not found for a type that never had a
+     * class. */
+    bool class_died;
 } observation_entry;
 
 /* Under the registry lock. The id n is entries[n - 1], and `index` is a hash table of ids with

@@ -36,8 +36,8 @@ static void site_set_slot(vms_site *site, int i, site_slot slot) {
     SITE_STORE(site->seen[i], slot.seen);
 }
 
-/* Slot 0 is the one that vms_observe counts inline. Its weight doubles with each promotion, so the
- * version cannot wrap round under a reader. */
+/* Moves slot `i` to slot 0, which vms_observe counts inline. Slot 0's weight doubles with each
+ * promotion, so there are too few for the version to wrap round during a read. */
 static void site_promote(vms_site *site, int i) {
     site_slot first = {site->seen[0], site->counts[0], site->displaced[0]};
     site_step_version(site);
@@ -91,7 +91,8 @@ static void site_mark_bulk(vms_site *site) {
     vms__registry_unlock();
 }
 
-/* In bulk, a rare type must not push out one that is known to be more frequent. */
+/* When many observations come at once, a rare type must not push out one that is known to be more
+ * frequent. */
 static uint32_t site_count_many(vms_site *site, uint32_t seen, uint32_t count) {
     bool has_slot = false;
     for (int i = 0; i < VMS_SITE_WIDTH; i++)

@@ -11,11 +11,14 @@
 
 enum { SITE_SLAB_BYTES = 16 << 10, SITES_PER_SLAB = SITE_SLAB_BYTES / sizeof(vms_site) - 1 };
 
-/* Aligned to its size, so that a site needs no pointer to it. Slabs are never freed. */
+/* A slab is aligned to its size, so that a site finds its slab by its own address. Slabs are never
+ * freed. */
 typedef struct site_slab {
     struct site_slab *older;
     uint32_t first_slot;
-    uint32_t *stamps; /* While recording: what the stream holds of each site, or 0. May be NULL. */
+    /* While recording: for each site, a stamp of the state that was last written, or 0. May be
+     * NULL. */
+    uint32_t *stamps;
     _Alignas(64) vms_site sites[SITES_PER_SLAB];
 } site_slab;
 
@@ -228,7 +231,8 @@ void vms__sites_write(vms__encoder *encoder) {
         /* A slot's final state must come before the first state of its next site. */
         sites_write_ended(encoder);
         sites_write_slab(encoder, slab, false);
-        vms__registry_unlock(); /* Gives the program a turn. */
+        /* Releases the lock for a moment, so that the program's threads are not held up. */
+        vms__registry_unlock();
         vms__registry_lock();
     }
     uint64_t lost = site_pool.lost;

@@ -35,8 +35,8 @@ void vms__alloc_sampling_advance(vms_thread *thread) {
         &thread->random, thread->recording->options->alloc_rate, thread->head.alloc_countdown);
 }
 
-/* The gap begins here and not in vms_alloc, because a VM may drop an allocation that was chosen.
- * Its point must not pass to the next one. */
+/* The next gap begins here and not in vms_alloc, because a VM may drop an allocation that was
+ * chosen. The next allocation must not be chosen in its place. */
 bool vms__alloc_sampled(vms_thread *thread) {
     vms__alloc_sampling_advance(thread);
     return true;

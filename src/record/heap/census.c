@@ -32,7 +32,8 @@ static void take_census(vms__live *live, vms__census_reason reason) {
     *place = census;
 }
 
-/* A heap that keeps growing is written once for each step of 3%, and whole in the end. */
+/* While a heap keeps growing, its peak is written each time that it has risen by 3%, and once more
+ * at the end. */
 static void take_peak_if_due(vms__live *live) {
     vms__peak *peak = &live->peak;
     bool is_due = peak->is_due || peak->bytes >= peak->written_bytes + peak->written_bytes / 32;

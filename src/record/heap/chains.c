@@ -1,5 +1,6 @@
-/* Describing a reference can be slow, so only some of a site's objects get their chains. Each
- * stands for those that the search reached just before it, which mostly share its holder. */
+/* A chain is the path of references from a root to an object. Describing a reference can be slow,
+ * so only some of a site's objects get their chains. Each of them stands for the objects that the
+ * search reached just before it, which mostly have the same holder. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -7,7 +8,7 @@
 
 enum {
     CHAINS_PER_SITE = 64,
-    PARTS_OF_THE_HEAP = 20000, /* A site with less than one of these gets no chain. */
+    PARTS_OF_THE_HEAP = 20000, /* A site with less than one such part of the heap gets no chain. */
     STEP_BYTES = 200,
     CHAIN_BYTES = (VMS__LONGEST_CHAIN + 1) * (STEP_BYTES + 8)
 };
@@ -15,7 +16,9 @@ enum {
 typedef struct site_progress {
     vms__weight waiting;
     uint64_t passed_bytes;
-    uint64_t next_point; /* Gaps vary, so that keys and values in turn do not fall into step. */
+    /* The gaps between chosen objects vary, so that they do not fall into step with alternating
+     * keys and values. */
+    uint64_t next_point;
 } site_progress;
 
 typedef struct chain_writer {
@@ -43,7 +46,8 @@ static const char *step_to(chain_writer *writer, uint32_t index) {
     return "";
 }
 
-/* A run of like steps, as in a linked list, is written once, so that its members share a chain. */
+/* A run of equal steps, as in a linked list, is written once, so that all its members share a
+ * chain. */
 static void spell_chain(chain_writer *writer, uint32_t index) {
     const vms__reached *reached = writer->search->reached;
     bool is_cut = reached[index].depth > VMS__LONGEST_CHAIN;

@@ -171,7 +171,8 @@ void vms__live_claim(vms__live *live, size_t (*parts_of)(void *, uintptr_t, uint
     }
 }
 
-/* A table whose objects are out of place is of no use, and cannot be put right without memory. */
+/* Forgets every object. After objects have moved, the table must be rebuilt, and without memory for
+ * that it is of no use. */
 static void abandon_objects(vms__live *live) {
     for (size_t i = 0; i < live->objects.capacity; i++) {
         vms__object *slot = &live->objects.slots[i];
@@ -225,7 +226,8 @@ void vms__live_begin_collection(vms__live *live) {
     VMS__BUMP(live->collection, 1);
     if (live->collection % OLDEST_AGE)
         return;
-    /* A birth has 16 bits, so it is brought forward before it can wrap and look recent. */
+    /* An object's `birth` has only 16 bits. Old ones are moved forward before they can wrap round
+     * and look recent. */
     for (size_t i = 0; i < live->objects.capacity; i++)
         if ((uint16_t)(live->collection - live->objects.slots[i].birth) > OLDEST_AGE)
             live->objects.slots[i].birth = (uint16_t)(live->collection - OLDEST_AGE);

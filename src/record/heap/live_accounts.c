@@ -36,7 +36,8 @@ void vms__live_orphan_origin(vms__live *live, uint32_t index) {
     }
 }
 
-/* A new peak empties the nursery, so with one it takes a little more than a byte. */
+/* Marking a peak empties the nursery. So with a nursery, the heap must grow by more than a byte
+ * before the next peak. */
 void vms__mark_peak(vms__live *live) {
     enum { LARGEST_STEP = 4096 };
     vms__peak *peak = &live->peak;

@@ -32,7 +32,8 @@ static inline void record_allocation(vms_thread *thread, uintptr_t address, size
         vms__alloc_sampling_stop(thread);
         return;
     }
-    /* A VM may have been built with a vms_alloc_wanted that leaves this undone. */
+    /* A VM may have been compiled against a header whose vms_alloc_wanted does not start the next
+     * gap. */
     if (VMS_UNLIKELY(thread->head.alloc_countdown < 0))
         vms__alloc_sampling_advance(thread);
     bool replaced = flags & VMS_OBJECT_REPLACED;

@@ -6,7 +6,7 @@ uint64_t vms__presence[VMS__PRESENCE_PLACES / 64];
 
 static uint8_t presence_counts[VMS__PRESENCE_PLACES];
 
-/* A count that has reached its top stays there, and only makes more frees take the lock. */
+/* A count that has reached its limit stays there. That only makes more frees take the lock. */
 void vms__presence_change(uintptr_t address, int change) {
     uintptr_t place = vms__presence_place(address);
     if (presence_counts[place] == UINT8_MAX)

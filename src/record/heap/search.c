@@ -37,7 +37,8 @@ bool vms_search_reach(vms_search *search, uintptr_t object, uintptr_t hint) {
     return true;
 }
 
-/* Its index plus one, or 0 without memory. A large object has an origin to itself, but no site. */
+/* The index of a site plus one, or 0 without memory. A large object has an origin to itself, but
+ * shares its site. */
 static size_t number_of_site(vms_search *search, vms__census_row row) {
     uintptr_t key = ((uintptr_t)row.thread << 32 | row.node) + 1;
     uintptr_t subkey = vms__scatter((uint64_t)row.place << 32 | row.line) + row.type;
@@ -61,7 +62,7 @@ bool vms_search_owns(vms_search *search, uintptr_t address, vms_label type) {
     if (object)
         row = vms__row_of(&live->origins[object->origin], vms__weight_of_object(live, *object));
     vms__spin_unlock(&live->lock);
-    /* What is older than the recording has not grown. */
+    /* Objects that are older than the recording are no part of any growth. */
     bool is_wanted =
         (row.thread || (row.flags & VMS__LIVE_INHERITED)) && (!type || type == row.type);
     if (!is_wanted || !is_new_to_search(search, ~address))

@@ -5,7 +5,8 @@
 #include "os/thread_state.h"
 #include "record/thread.h"
 
-/* A VM may take a moment to report a thread of its own, so a stranger must be seen twice. */
+/* A VM may take a moment to report a new thread of its own, so an unknown thread is adopted only
+ * once it has been seen twice. */
 enum {
     NS_BETWEEN_LOOKS = 10 * VMS__MILLISECOND,
     LOOK_NS_PER_THREAD = 200000,

@@ -1,5 +1,6 @@
-/* Each event follows the machine stack, which is quick on the thread's own. Laying the two stacks
- * together is not, so the result is kept for the next event that has the same of both. */
+/* For each event the machine stack is unwound, which is quick on the calling thread. Weaving it
+ * into the VM's stack is slow, so the result is kept for the next event that has the same two
+ * stacks. */
 #include "record/native/events.h"
 
 #include <stdlib.h>
@@ -57,7 +58,8 @@ static bool list_script_frames(vms_thread *thread, vms__two_stacks *stacks) {
     return true;
 }
 
-/* With calls, the frames between two calls would split their counts, so only the rest are added. */
+/* With calls, machine frames between two calls would split the counts of those calls. So only the
+ * frames inside the running call are added. */
 static vms__position follow_woven(vms_thread *thread, vms__position located) {
     vms__native_events *events = thread->native_events;
     bool has_calls = thread->recording->features & VMS_RECORD_CALLS;

@@ -1,6 +1,6 @@
-/* The two stacks are tied together wherever the VM has said which machine frame stands for one of
- * its own: by an address on the stack, or by the address of a C function. Here both are counted
- * from their outermost frames. */
+/* A tie says which machine frame runs one of the VM's frames. The VM gives it as an address on the
+ * stack, or as the address of a C function. The two stacks are matched at their ties. In this file
+ * both are counted from their outermost frames. */
 #include "record/native/weave.h"
 
 #include <stdio.h>
@@ -86,7 +86,8 @@ static void place_owners_frames(weaving *weave, size_t end) {
     weave->owner_module = 0;
 }
 
-/* A function that ends with a tail call has left no frame, and the next of its library will do. */
+/* A function that ends with a tail call has left no frame. The next frame of its library is then
+ * used. */
 static size_t find_c_function(const weaving *weave, uintptr_t address) {
     size_t depth = weave->stacks->machine_depth, stand_in = depth;
     for (size_t i = weave->next; i < depth; i++) {
@@ -102,7 +103,8 @@ static size_t find_c_function(const weaving *weave, uintptr_t address) {
     return stand_in;
 }
 
-/* No other frame may stand in for a function of the interpreter's own, which has so many. */
+/* A function that is built into the interpreter is tied only to its own frame. Another frame of the
+ * same module will not do, since the interpreter has so many. */
 static void tie_by_built_in(weaving *weave, size_t position, uintptr_t address) {
     for (size_t i = weave->next; i < weave->stacks->machine_depth; i++) {
         const vms__machine_frame *frame = machine_frame(weave, i);
@@ -146,7 +148,8 @@ static void tie_by_entry(weaving *weave, size_t position, uintptr_t entry) {
     place_up_to(weave, end, position);
 }
 
-/* What started the VM is the same in every stack. Its first frame may be in the VM's own file. */
+/* Counts the outer frames that started the VM, which are the same in every stack. The first of them
+ * may be in the VM's own file. */
 static size_t count_starting_frames(const weaving *weave) {
     const vms__two_stacks *stacks = weave->stacks;
     size_t first = 1;
@@ -186,7 +189,8 @@ static void find_positions(weaving *weave) {
     vms__registry_unlock();
     place_owners_frames(weave, stacks->machine_depth);
     place_up_to(weave, stacks->machine_depth, depth);
-    /* A stack that was lost inside the VM lacks nothing, unless some tie was not found. */
+    /* If unwinding stopped inside the VM's own code, no frame that would be shown is missing,
+     * unless some tie was not found. */
     if (stacks->is_whole)
         weave->gap_position = 0;
     else if (!stacks->machine_depth || is_foreign_frame(weave, 0))
@@ -224,7 +228,8 @@ static vms_location locate_generated_code(const weaving *weave, size_t index) {
                           0};
 }
 
-/* Its `fn` is 0 for a frame that is hidden. A line of 1 keeps a place for the real one. */
+/* The result's `fn` is 0 for a frame that is hidden. Its line is 1, which reserves a place for the
+ * real line that the command finds later. */
 static vms_location locate_machine_frame(const weaving *weave, size_t index) {
     const vms_recording *recording = weave->recording;
     const vms__machine_frame *frame = machine_frame(weave, index);

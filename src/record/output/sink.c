@@ -29,7 +29,8 @@ static void forget_written(vms__encoder *encoder, size_t written) {
     }
 }
 
-/* These are small, and could not be written again. */
+/* Whether a chunk says what the stream is. Such chunks are kept when the backlog is dropped: they
+ * are small, and could not be written again. */
 static bool describes_the_stream(vms__chunk_type type) {
     return type == VMS__CHUNK_STREAM || type == VMS__CHUNK_META || type == VMS__CHUNK_NOTES ||
            type == VMS__CHUNK_LOSSES || type == VMS__CHUNK_RING || type == VMS__CHUNK_END;
@@ -71,7 +72,8 @@ vms_status vms__sink_write(vms__sink *sink) {
     }
     if (encoder->size > LONGEST_BACKLOG + (sink->outlet ? 0 : sink->memory_limit))
         drop_backlog(sink);
-    /* The profile cannot hold this news, so it is the one thing that goes to standard error. */
+    /* The profile cannot say that it failed to be written, so this is the one message that goes to
+     * standard error. */
     if (status != VMS_OK && !sink->complained)
         vms__complain(vms_error());
     sink->complained |= status != VMS_OK;

@@ -29,7 +29,8 @@ static bool walk_frames(vms_thread *thread, vms__batch **batch, vms_walk *walk, 
     return made_sense && walk->frames && walk->depth <= walk->capacity;
 }
 
-/* The result is not part of the batch until `used` covers it. */
+/* Walks the stack into the free end of the batch. The result is not part of the batch until `used`
+ * covers it. */
 static vms__batched_walk *walk_into(vms_thread *thread, vms__batch **batch,
                                     const ucontext_t *registers, size_t limit) {
     const vms_recording *recording = thread->recording;

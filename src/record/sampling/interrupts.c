@@ -14,12 +14,14 @@ enum {
     EVERY_TICK_NS = 50000,
     /* The first counter takes milliseconds to open, which the end of a short run would wait for. */
     YOUNGEST_COUNTED_RECORDING_NS = 20 * VMS__MILLISECOND,
-    /* About two seconds. Time would run out in a process that was suspended. */
+    /* Together they take about two seconds. Looks are counted, because a time limit would run out
+     * in a process that was suspended. */
     MOST_LOOKS_AT_A_HANDLER = 20000,
     LEAST_STACK_FOR_A_WALK = 3072
 };
 
-/* A signal may still be on its way when its thread ends, so it names a slot that always exists. */
+/* A signal may still be on its way when its thread ends. So it refers to one of these slots, which
+ * always exist, and not to the thread. */
 struct vms__interrupt {
     uint32_t is_taken;
     uint32_t handlers_running;
@@ -49,7 +51,8 @@ static uint32_t open_counters, some_slot_wants_a_counter;
 static uint64_t counter_period_ns;
 static bool counters_refused;
 
-/* 0 for a tick that found a thread with a counter outside the kernel. */
+/* The CPU time that a signal of the timer stands for. It is 0 if the thread has a CPU counter and
+ * was not in the kernel. */
 static uint64_t weight_of_tick(vms__interrupt *slot) {
     uint64_t before = VMS__PEEK(slot->kernel_ns);
     uint64_t now = VMS__PEEK(slot->has_counter) ? vms__thread_kernel_ns(slot->os_thread) + 1 : 0;
@@ -199,7 +202,7 @@ void vms__interrupt_want_counter(vms_thread *thread, bool wanted) {
     some_slot_wants_a_counter |= wanted && !VMS__PEEK(slot->has_counter);
 }
 
-/* The entry keeps its slot, so that a signal that is still on its way is claimed. */
+/* The entry keeps its slot, so that a signal which is still on its way is recognised as ours. */
 static void close_counter(int descriptor) {
     struct cpu_counter *counter = &cpu_counters[descriptor];
     vms__private_close(descriptor);

@@ -80,7 +80,7 @@ static const vms__woven *weave_in_machine_frames(vms_thread *thread, const vms__
     return naming->entries && vms__weave(thread, &stacks, woven) ? woven : NULL;
 }
 
-/* With calls, the innermost machine frame rides along as a phase does. */
+/* With calls, the sample carries its innermost machine frame in the field for a phase. */
 static void carry_inner_frames(vms_thread *thread, const vms__woven *woven, vms__spot *spot) {
     if (!spot->node || spot->phase || !woven->inner_depth)
         return;
@@ -155,7 +155,8 @@ static bool try_to_name(vms_thread *thread, vms__batched_walk *walk, bool is_las
     }
     size_t depth = naming.stack_depth;
     if (is_cut) {
-        /* The mark needs a level too, or the innermost frames would lose their callers. */
+        /* The mark of a cut takes a level of depth too, or the innermost frames would lose their
+         * callers. */
         if (!(recording->features & VMS_RECORD_CALLS) && !vms__is_outside(walk->node))
             depth = vms__min(depth, vms__since(vms__figures_of(walk->node)->depth + 1,
                                                recording->options->max_depth));

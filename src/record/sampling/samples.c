@@ -6,7 +6,8 @@
 #include "record/sampling/ticks.h"
 #include "record/tree/frames.h"
 
-/* A sample taken in on_tick follows a settling so closely that another would be wasted. */
+/* on_tick is called just after the thread has been settled, so a sample taken there need not settle
+ * it again. */
 enum { FRESHLY_SETTLED_NS = 20000 };
 
 static bool has_calls(const vms_thread *thread) {

@@ -2,8 +2,9 @@
 
 #include <string.h>
 
-/* A stretch is read as unbroken, so it may hide only so much other time. Weighing changes a running
- * stretch by a few percent, so its length is bounded too. */
+/* The reader takes a stretch to be unbroken, so two are joined only if little other time lies
+ * between them. Weighing changes a running stretch by a few percent, so its length is bounded
+ * too. */
 enum {
     MOST_HIDDEN_NS = 3 * VMS__MILLISECOND,
     LONGEST_RUNNING_NS = 100 * VMS__MILLISECOND,

@@ -52,8 +52,9 @@ static uint64_t rough_square_root(uint64_t number) {
     return root;
 }
 
-/* Time off the CPU that no interrupt has explained was spent asleep, as far as ticks bear that out.
- * Each wait's length is uncertain by a tick. Much more than that was spent waiting for a core. */
+/* How much of a thread's time off the CPU was spent asleep. It is what no interrupt has explained,
+ * as far as the waits that ticks found support that. Each wait's length is uncertain by a tick.
+ * Anything well beyond that was spent waiting for a core. */
 static uint64_t time_asleep(const vms_thread *thread, sampled_sums sums, uint64_t unexplained_ns) {
     uint64_t doubt_ns = thread->recording->sampler.tick_ns *
                         (2 + 2 * rough_square_root(thread->sampler.waits_found));
@@ -67,7 +68,8 @@ static uint64_t longest_gap_ns(const vms__sampler *sampler) {
     return 2 * vms__max(sampler->tick_ns, vms__max(sampler->period_ns, sampler->kernel_tick_ns));
 }
 
-/* The moments after a thread's last sample have none to come. They go where that one was. */
+/* No later sample will cover the time after a thread's last one, so that time goes where the last
+ * one was. */
 static void extend_last_samples(vms_thread *thread) {
     const vms__thread_sampler *sampler = &thread->sampler;
     sampled_sums sums = sum_unweighed(&thread->stretches);

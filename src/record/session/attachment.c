@@ -1,5 +1,6 @@
-/* While there is a recording, its writer watches for the command's end. A thread for that alone
- * would be missing in forked children, and some runtimes warn of one when they fork. */
+/* While there is a recording, its writer thread watches for the command to go. A separate thread
+ * for that would be missing in forked children, and some runtimes warn of extra threads when they
+ * fork. */
 #include "record/session/attachment.h"
 
 #include <poll.h>
@@ -20,7 +21,7 @@ enum { COMMAND_CHECK_NS = 50 * VMS__MILLISECOND, MOST_WAITS_FOR_AN_END = 2000 };
 typedef enum attachment_stage {
     ATTACHMENT_NONE,
     ATTACHMENT_AWAITED, /* The adapter has yet to call vms_start. */
-    ATTACHMENT_REFUSED, /* By vms_start. */
+    ATTACHMENT_REFUSED, /* vms_start has failed. */
     ATTACHMENT_RECORDED
 } attachment_stage;
 
@@ -160,7 +161,7 @@ static void await_last_attachment(void) {
 
 /* Gives NULL, or why not. */
 static const char *open_attachment(const vms_channel *channel, void (*stop)(void)) {
-    /* Such a one must not stand in the way of the next. */
+    /* An attach whose command has gone already must not stand in the way of the next. */
     if (poll(&(struct pollfd){.fd = channel->from_command}, 1, 0) > 0)
         return "the command has gone";
     if (attachment.stage != ATTACHMENT_NONE || VMS__ACQUIRE(attachment.stopping_in) == getpid())
@@ -191,7 +192,7 @@ void vms_attach_serve(const vms_channel *channel, const char *(*start)(void), vo
     VMS__KEEP_ERRNO;
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, watch_attachment_forks);
-    vms__muted++; /* For good: the thread is the loader's, and ends after this. */
+    vms__muted++; /* The thread stays muted: it is the loader's, and ends after this. */
     await_last_attachment();
     vms__masking_lock(&vms__control_lock);
     const char *refusal = open_attachment(channel, stop);

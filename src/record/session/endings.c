@@ -32,7 +32,8 @@ static int go_on_after(int failure) {
     return failure;
 }
 
-/* Runtimes search PATH by trying each folder, and an update for each would be wasted. */
+/* A runtime searches PATH by trying exec in each folder. An update of the file before each try
+ * would be wasted. */
 static bool is_missing(const char *path) {
     VMS__KEEP_ERRNO;
     return access(path, F_OK) != 0 && errno == ENOENT;

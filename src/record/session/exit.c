@@ -21,7 +21,7 @@ enum { LOOK_NS = 20 * VMS__MILLISECOND, STUCK_LOOKS = 100, MOST_LOOKS = 250 };
 /* Waiting for a slow disk takes no CPU time either, and gets half a minute. */
 enum { MOST_LOOKS_AT_A_DISK = 1500 };
 
-/* A child inherits all of this, so a pid says whom each part is true of. */
+/* A forked child inherits all of this, so each part has the pid of the process that it is about. */
 static struct {
     pid_t stream_pid;
     bool has_writer;
@@ -108,7 +108,8 @@ static bool is_served_soon(uint32_t request) {
 }
 
 /* The writer may be waiting for a lock that the interrupted thread holds. If that thread may run
- * on, it is let go for a moment after each look, which is enough to release the lock. */
+ * on, it is let go for a moment after each look at the writer, which is enough for it to release
+ * the lock. */
 bool vms__end_stream_by_signal(int number, bool may_run_on) {
     if (!has_open_stream())
         return true;

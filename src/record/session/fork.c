@@ -42,7 +42,7 @@ static bool break_lock(pthread_mutex_t *lock) {
     return held;
 }
 
-/* What another thread was in the middle of changing is let go of, and never touched again. */
+/* Lets go of whatever another thread was changing at the fork. It is never touched again. */
 static void disown_busy_state(vms_recording *recording) {
     vms__writer *writer = &recording->writer;
     if (break_lock(&writer->lock.mutex)) {

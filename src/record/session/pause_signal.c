@@ -56,8 +56,9 @@ void vms__pause_signal_start(vms_recording *recording) {
     take_pause_signal(number, &action_before_pause_signal);
 }
 
-/* Servers give their workers the default action for every signal that the master handles, and the
- * default is to die. A handler of the program's own is left alone. */
+/* A server may reset every signal that its master handles to the default action in its workers, and
+ * the default is to die. This puts our handler back. A handler of the program's own is left
+ * alone. */
 static void keep_signal_harmless(int number) {
     struct sigaction current;
     if (sigaction(number, NULL, &current) != 0 || !vms__is_default_action(&current))

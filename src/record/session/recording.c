@@ -221,7 +221,8 @@ static vms_status prepare_recording(vms_recording *recording) {
                   : VMS_OK;
 }
 
-/* The command prints the note. A VM has nobody else to tell. */
+/* Under the command, the reason goes into the profile as a note, which the command prints. The VM
+ * has nobody else to tell. */
 static void report_refusal(vms_recording *recording, vms_status status) {
     char reason[512];
     snprintf(reason, sizeof reason, "%s", vms_error());
@@ -305,7 +306,7 @@ vms_status vms__recording_stop(vms_recording *recording) {
         if (vms__thread_is_sampled(thread))
             vms__name_samples(thread, VMS__NAME_FINALLY);
     vms__recording_set_mode(recording, VMS__MODE_STOPPED, true);
-    /* One of them may have been bound anew meanwhile. */
+    /* A thread may have been bound again meanwhile. */
     for (vms_thread *thread = recording->threads; thread; thread = thread->next)
         vms__interrupts_stop(thread);
     pthread_mutex_unlock(&recording->roster);

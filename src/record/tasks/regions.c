@@ -164,7 +164,8 @@ void vms__instance_add_wait(vms__instance *instance, vms__await_sum wait) {
         *sum = is_last ? (vms__await_sum){0}
                        : (vms__await_sum){wait.thread, wait.node, wait.place, 0, 0};
     } else if (sum == end) {
-        /* The longest waits keep their places. */
+        /* When there is no room, the longest waits keep their places, and the shortest is added to
+         * the rest. */
         vms__await_sum *rest = end - 1, *shortest = instance->waits;
         for (sum = shortest; sum < rest; sum++)
             shortest = sum->time_ns < shortest->time_ns ? sum : shortest;

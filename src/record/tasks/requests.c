@@ -13,8 +13,8 @@ static bool is_inherited_request(const vms_thread *thread, const vms__frame *fra
 
 /* Sets the frames aside in the thread's scratch and pushes the region, if there is room for it.
  *
- * A server may make the task for a connection's next request while it is answering the last. Each
- * would then be inside all the requests before it. */
+ * An inherited request is left out. A server may make the task for a connection's next request
+ * while it is answering the last, and each request would then be inside all those before it. */
 static bool push_beneath_frames(vms_thread *thread, vms_fn region, vms__entry entry) {
     vms__frame *base = vms__task_floor(thread);
     bool replaces = false;

@@ -35,7 +35,8 @@ static void begin_buffer(vms_thread *thread) {
 
 static bool drop_event(vms_thread *thread, vms__loss why) {
     vms__thread_lose(thread, why, 1);
-    /* The gap in the numbers tells a reader to take the stack from the next buffer's start. */
+    /* Skipping a number tells a reader that events are missing, so that it takes the stack from the
+     * start of the next buffer. */
     thread->trace.next_index += thread->trace.at != NULL;
     thread->trace.at = NULL;
     return false;

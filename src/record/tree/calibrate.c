@@ -9,7 +9,8 @@
 enum {
     WARM_UP_EVENTS = 30,
     TIMED_EVENTS = 300,
-    SLOWEST_UNINTERRUPTED = 4, /* As a multiple of the fastest recent measurement. */
+    /* A measurement that takes this many times the fastest recent one was interrupted. */
+    SLOWEST_UNINTERRUPTED = 4,
     /* Early rounds come quickly, so that a short run has several. */
     EARLY_ROUNDS = 5,
     RUN_TIME_PER_ROUND_TIME = 100,
@@ -33,7 +34,8 @@ static bool loop_over_probes(void *context, vms_thread *probe, vms_cost cost, ui
     return true;
 }
 
-/* The probe is a thread like any other, in the same mode, that never reaches the profile. */
+/* The trial thread is a vms_thread like any other, in the same mode, but it never reaches the
+ * profile. */
 static vms_thread *prepare_probe(vms_recording *recording, void *data) {
     vms__calibration *calibration = &recording->calibration;
     if (!calibration->probe) {
@@ -137,7 +139,8 @@ void vms__calibration_take(vms__calibration *calibration, uint64_t costs_ps[VMS_
     vms__registry_lock();
     for (size_t cost = 0; cost < VMS__COST_KINDS; cost++) {
         vms__cost_tally *tally = &calibration->tallies[cost];
-        /* One or two measurements may both have been interrupted, so they wait for company. */
+        /* One or two measurements may all have been interrupted, so they replace a known cost only
+         * once there are more. */
         if (!tally->count || (tally->count < 3 && costs_ps[cost]))
             continue;
         double added_ns = tally->count / tally->hooked_speeds - tally->count / tally->bare_speeds;

@@ -25,7 +25,8 @@ static bool pop_overflow(vms_thread *thread, uintptr_t token) {
     return true;
 }
 
-/* The child is usually there, in a slot other than its first. That case stays short. */
+/* The child mostly exists already, in another slot than the first one tried. This keeps that case
+ * short. */
 static inline bool enter_known_child(vms_thread *thread, uint32_t key, uintptr_t frame) {
     vms__thread_head *head = &thread->head;
     if (VMS__PEEK(head->detour) || head->top == head->last)

@@ -16,7 +16,7 @@ const lineHeight = 20;
 interface ListingProps {
   text: string;
   costs: Cost[];
-  /** How many of the columns stay on a narrow screen. */
+  /** How many of the columns are still shown on a narrow screen. */
   leading: number;
   heat: Cost | undefined;
   chosen: number;

@@ -12,7 +12,7 @@ export interface Cost {
   unit: Unit;
   estimated: boolean;
   byLine: Map<number, number>;
-  /** The costliest line of the function whose page this is. */
+  /** The cost of the costliest line in the function that the page is about. */
   peak: number | null;
 }
 
@@ -23,7 +23,10 @@ const lineColumns: Record<string, [self: LineColumn, total: LineColumn]> = {
   await: ["self_await_ns", "await_ns"],
 };
 
-/** The first column is the one that says how hot a line is, if `ranked` is set. */
+/**
+ * The columns of costs for a file's lines. If `ranked` is set, the first one says how hot a line
+ * is.
+ */
 export function lineCosts(report: Report, metric: Metric, fn: number, inFile: Set<number>) {
   function cost<Row extends Located>(
     about: Pick<Cost, "key" | "title" | "unit" | "estimated">,

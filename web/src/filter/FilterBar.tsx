@@ -187,7 +187,7 @@ export function ClearButton() {
   );
 }
 
-/** Names the active filters that some figures have no dimension for, as the command does. */
+/** Says which of the active filters cannot narrow some figures, as the command does. */
 export function Unfiltered({ figures, follows = [] }: { figures: string; follows?: Aspect[] }) {
   const ignored = aspectsOf(useReport().filter).filter(
     (aspect) => aspect !== "process" && !follows.includes(aspect),
@@ -201,7 +201,7 @@ export function Unfiltered({ figures, follows = [] }: { figures: string; follows
   );
 }
 
-/** Stands for figures that only the command can work out under this filter. */
+/** Shown in place of figures that only the command can work out under this filter. */
 export function AskTheCommand({ figures, view }: { figures: string; view: string }) {
   const { filter, run } = useReport();
   const words = [

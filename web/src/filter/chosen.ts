@@ -6,7 +6,7 @@ import { readTables, type Tables } from "../tables";
 import { aspectsOf } from "./filter";
 import type { Report } from "./narrow";
 
-/** Undefined if the page does not hold them for this filter. */
+/** The findings under this filter, or undefined if the page does not hold them. */
 export function findingsOf({
   narrowed,
   findings,
@@ -22,7 +22,10 @@ export function findingsOf({
   )?.findings;
 }
 
-/** Undefined likewise. As in src/read/build_sites.c, a choice of paths keeps its functions' sites. */
+/**
+ * The type sites under this filter, or undefined. As in src/read/build_sites.c, a filter on call
+ * paths keeps the sites of their functions.
+ */
 export function sitesOf(report: Report): Pick<Tables, "sites" | "seen" | "siteStates"> | undefined {
   const { filter, whole, byId, metrics } = report;
   if (!report.narrowed) return report;

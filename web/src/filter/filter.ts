@@ -52,7 +52,10 @@ export function filterOf(route: Route): Filter {
   };
 }
 
-/** Libraries and idleness are none of these: the command has worked them out in advance. */
+/**
+ * The ways in which the filter narrows the data. Libraries and idle time are not among them,
+ * because the command has worked those out in advance.
+ */
 export function aspectsOf(filter: Filter): Aspect[] {
   const { process, thread, region, from, to, states } = filter;
   const stage = filter.hideStartup || null;
@@ -60,7 +63,7 @@ export function aspectsOf(filter: Filter): Aspect[] {
   return (Object.keys(values) as Aspect[]).filter((aspect) => values[aspect] !== null);
 }
 
-/** Whether it chooses among the pieces of one call path. */
+/** Whether the filter keeps only some of the pieces of a call path. */
 export function choosesPieces(filter: Filter): boolean {
   return aspectsOf(filter).some((aspect) => ["stretch", "state", "stage"].includes(aspect));
 }

@@ -83,7 +83,7 @@ function duringStretch(rows: Entry[], pieces: Pieces, filter: Filter): Entry[] {
     .filter((row) => row.count || row.amount || row.replaced);
 }
 
-/** As src/analyze/growth.c chooses them. */
+/** The censuses that show growth, chosen as src/analyze/growth.c does. */
 function growthSpans(censuses: Whole["censuses"]): GrowthSpan[] {
   return [...groupBy(censuses, ({ process }) => process).values()].map((own) => {
     const steady = own.filter(({ reason }) => reason === "timer" || reason === "request");
@@ -93,7 +93,7 @@ function growthSpans(censuses: Whole["censuses"]): GrowthSpan[] {
   });
 }
 
-/** As src/analyze/collections.c adds them up. */
+/** The totals of collections, added up as src/analyze/collections.c does. */
 function collectionTotals(
   whole: Whole,
   rows: Tables["gcSeries"],

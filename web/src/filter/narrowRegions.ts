@@ -15,7 +15,10 @@ export function slowestOf(instances: Rows["instances"][]): Rows["instances"][] {
   return [...instances].sort((a, b) => b.duration_ns - a.duration_ns).slice(0, mostSlowest);
 }
 
-/** A run has no state. Where a stretch cuts an update, each bucket keeps its mean. */
+/**
+ * The durations of regions under the filter. A run has no state. Where a stretch cuts an update,
+ * each bucket keeps its mean.
+ */
 function durationsIn({ whole, filter, keptScopes }: Report) {
   const pieces = whole.pieces.durations;
   const rows = whole.durations.map((row) => ({ ...row, count: 0, amount: 0 }));

@@ -6,7 +6,10 @@ export function byTier(fn: Fn): string {
   return `var(--${fn.part})`;
 }
 
-/** For a runtime that reports tiers, where plain script code is a function never seen running. */
+/**
+ * A colour by tier, for a runtime that reports tiers. A function that was never seen running has
+ * the colour of plain script code.
+ */
 export function byKnownTier(fn: Fn): string {
   return fn.part === "script" ? neutral : byTier(fn);
 }

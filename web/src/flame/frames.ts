@@ -72,7 +72,10 @@ function topDown(view: View, nodes: number[], whole: number[], totals: Float64Ar
   return frame(everything, null, whole, selves(roots), expand(roots));
 }
 
-/** A node's own cost, on its way up the stack, which it has climbed as far as `reached`. */
+/**
+ * For the inverted graph: a node's own cost, which has been followed up its callers as far as
+ * `reached`.
+ */
 interface Climb {
   origin: number;
   reached: number;

@@ -19,7 +19,10 @@ const mostAncestors = 100;
 export interface Layout {
   /** Row by row. */
   boxes: Box[];
-  /** Runs of frames too narrow to draw, which would otherwise pass for their caller's own cost. */
+  /**
+   * Runs of frames that are too narrow to draw. They are marked, or they would look like their
+   * caller's own cost.
+   */
   crowds: Area[];
   /** Whether deeper rows were cut off. */
   cut: boolean;

@@ -87,7 +87,10 @@ function MainGraph({ metric }: { metric: Metric }) {
   );
 }
 
-/** A thread's time says little of tasks, so their graph comes too until a metric is chosen. */
+/**
+ * A thread's time says little about its tasks. So until the user chooses a metric, the graph of
+ * awaits is shown too.
+ */
 export function FlameGraph() {
   const metric = useMetric();
   const route = useRoute();
