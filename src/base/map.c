@@ -7,7 +7,7 @@
 enum { MAP_FIRST_CAPACITY = 16 };
 
 /* The entry that holds the key, or else the empty one where it belongs. */
-static vms_map_entry *map_probe(const vms_map *map, uintptr_t key, uintptr_t subkey) {
+static vms_map_entry *map_find_slot(const vms_map *map, uintptr_t key, uintptr_t subkey) {
     for (size_t at = vms__map_hash(key, subkey);; at++) {
         vms_map_entry *entry = &map->entries[at & map->mask];
         if (!entry->key || (entry->key == key && entry->subkey == subkey))
@@ -25,7 +25,7 @@ static bool map_grow(vms_map *map) {
     for (size_t i = 0; i < old_capacity; i++) {
         const vms_map_entry *entry = &map->entries[i];
         if (entry->key)
-            *map_probe(&grown, entry->key, entry->subkey) = *entry;
+            *map_find_slot(&grown, entry->key, entry->subkey) = *entry;
     }
     free(map->entries);
     *map = grown;
@@ -35,12 +35,12 @@ static bool map_grow(vms_map *map) {
 bool vms_map_put(vms_map *map, uintptr_t key, uintptr_t subkey, uint64_t value) {
     if (!map || !key || (!map->entries && !map_grow(map)))
         return false;
-    vms_map_entry *entry = map_probe(map, key, subkey);
+    vms_map_entry *entry = map_find_slot(map, key, subkey);
     if (!entry->key) {
         if (map->count > map->mask / 2) {
             if (!map_grow(map))
                 return false;
-            entry = map_probe(map, key, subkey);
+            entry = map_find_slot(map, key, subkey);
         }
         map->count++;
     }
@@ -51,7 +51,7 @@ bool vms_map_put(vms_map *map, uintptr_t key, uintptr_t subkey, uint64_t value) 
 uint64_t vms_map_remove(vms_map *map, uintptr_t key, uintptr_t subkey) {
     if (!map || !map->entries)
         return 0;
-    vms_map_entry *found = map_probe(map, key, subkey);
+    vms_map_entry *found = map_find_slot(map, key, subkey);
     if (!found->key)
         return 0;
     uint64_t value = found->value;
@@ -71,10 +71,10 @@ uint64_t vms_map_remove(vms_map *map, uintptr_t key, uintptr_t subkey) {
 
 /* Moves each entry as near to its home as it can go now. That may open a gap in front of an entry
  * that was already passed, so the caller repeats it until nothing moves. */
-static bool map_settle(vms_map *map) {
+static bool map_close_gaps(vms_map *map) {
     bool moved = false;
     for (vms_map_entry *entry = map->entries; entry <= map->entries + map->mask; entry++) {
-        vms_map_entry *place = entry->key ? map_probe(map, entry->key, entry->subkey) : entry;
+        vms_map_entry *place = entry->key ? map_find_slot(map, entry->key, entry->subkey) : entry;
         if (place == entry)
             continue;
         map->count -= place->key != 0; /* Two entries were given the same key. */
@@ -89,17 +89,17 @@ void vms_map_visit(vms_map *map, bool (*visit)(void *context, vms_map_entry *ent
                    void *context) {
     if (!map || !map->entries)
         return;
-    bool unsettled = false;
+    bool has_moved = false;
     for (vms_map_entry *entry = map->entries; entry <= map->entries + map->mask; entry++) {
         vms_map_entry before = *entry;
         if (before.key && (!visit(context, entry) || !entry->key)) {
             *entry = (vms_map_entry){0};
             map->count--;
         }
-        unsettled |= entry->key != before.key || entry->subkey != before.subkey;
+        has_moved |= entry->key != before.key || entry->subkey != before.subkey;
     }
-    while (unsettled)
-        unsettled = map_settle(map);
+    while (has_moved)
+        has_moved = map_close_gaps(map);
 }
 
 void vms_map_clear(vms_map *map) {

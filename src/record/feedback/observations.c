@@ -28,7 +28,7 @@ static struct {
     uint64_t refused;
 } observation_table;
 
-static vms_observation *observation_probe(const vms_type *type) {
+static vms_observation *observation_slot(const vms_type *type) {
     size_t rest = vms__map_hash(type->name, (uintptr_t)type->shape * 32 + type->flags);
     for (size_t at = vms__map_hash(type->class_pointer, rest);; at++) {
         vms_observation *slot = &observation_table.index[at & (observation_table.capacity * 2 - 1)];
@@ -45,7 +45,7 @@ static void observations_reindex(void) {
     memset(observation_table.index, 0, sizeof(vms_observation) * observation_table.capacity * 2);
     for (uint32_t i = 0; i < observation_table.count; i++)
         if (!observation_table.entries[i].class_died)
-            *observation_probe(&observation_table.entries[i].type) = i + 1;
+            *observation_slot(&observation_table.entries[i].type) = i + 1;
 }
 
 static bool observations_grow(void) {
@@ -68,12 +68,12 @@ static bool observations_grow(void) {
 vms_observation vms_observation_intern(const vms_type *type, bool *needs_barrier) {
     VMS__KEEP_ERRNO;
     vms__registry_lock();
-    vms_observation id = observation_table.capacity ? *observation_probe(type) : 0;
+    vms_observation id = observation_table.capacity ? *observation_slot(type) : 0;
     bool stored =
         !id && (observation_table.count < observation_table.capacity || observations_grow());
     if (stored) {
         observation_table.entries[observation_table.count] = (observation_entry){*type, false};
-        id = *observation_probe(type) = ++observation_table.count;
+        id = *observation_slot(type) = ++observation_table.count;
     }
     observation_table.refused += !id;
     vms__registry_unlock();

@@ -17,17 +17,17 @@ enum {
     LONGEST_CALIBRATION_GAP = 200 * VMS__MILLISECOND
 };
 
-typedef bool event_loop(void *context, vms_thread *probe, vms_cost cost, uint32_t count);
+typedef bool event_loop(void *context, vms_thread *trial, vms_cost cost, uint32_t count);
 
-static bool loop_over_probes(void *context, vms_thread *probe, vms_cost cost, uint32_t count) {
+static bool loop_over_probes(void *context, vms_thread *trial, vms_cost cost, uint32_t count) {
     (void)context;
     for (uintptr_t i = 1; i <= count; i++) {
         if (cost != VMS_COST_ALLOCATION) {
-            vms_enter(probe, VMS_FN_UNKNOWN, VMS_TIER_INTERP, 0);
+            vms_enter(trial, VMS_FN_UNKNOWN, VMS_TIER_INTERP, 0);
             __asm__ volatile("" ::: "memory");
-            vms_exit(probe, 0);
-        } else if (vms_alloc_wanted(probe, 32)) {
-            vms_alloc(probe, i * 32, 32, VMS_LABEL_UNKNOWN, 1, 0);
+            vms_exit(trial, 0);
+        } else if (vms_alloc_wanted(trial, 32)) {
+            vms_alloc(trial, i * 32, 32, VMS_LABEL_UNKNOWN, 1, 0);
         }
         __asm__ volatile("" ::: "memory");
     }
@@ -36,7 +36,7 @@ static bool loop_over_probes(void *context, vms_thread *probe, vms_cost cost, ui
 
 /* The trial thread is a vms_thread like any other, in the same mode, but it never reaches the
  * profile. */
-static vms_thread *prepare_probe(vms_recording *recording, void *data) {
+static vms_thread *prepare_trial_thread(vms_recording *recording, void *data) {
     vms__calibration *calibration = &recording->calibration;
     if (!calibration->probe) {
         if ((recording->features & VMS_RECORD_LIVE) && !calibration->live.open &&
@@ -48,36 +48,36 @@ static vms_thread *prepare_probe(vms_recording *recording, void *data) {
         calibration->probe->frames->node = calibration->probe->tree.root;
         calibration->live.next_peak = UINT64_MAX;
     }
-    vms_thread *probe = calibration->probe;
-    probe->data = data;
-    probe->head.detour = VMS__PEEK(recording->mode) & (VMS__MODE_EXACT | VMS__MODE_TRACING);
-    vms__pop_to(probe, probe->frames, VMS__EVENT_UNWIND);
-    return probe;
+    vms_thread *trial = calibration->probe;
+    trial->data = data;
+    trial->head.detour = VMS__PEEK(recording->mode) & (VMS__MODE_EXACT | VMS__MODE_TRACING);
+    vms__pop_to(trial, trial->frames, VMS__EVENT_UNWIND);
+    return trial;
 }
 
-static void forget_probe_objects(vms__live *live) {
+static void forget_trial_objects(vms__live *live) {
     vms__live_drain(live);
     if (live->objects.count)
         memset(live->objects.slots, 0, live->objects.capacity * sizeof(vms__object));
     live->objects.count = 0;
 }
 
-static bool time_loop(event_loop *loop, void *context, vms_thread *probe, vms_cost cost,
+static bool time_loop(event_loop *loop, void *context, vms_thread *trial, vms_cost cost,
                       uint64_t *ns) {
-    if (!loop(context, probe, cost, WARM_UP_EVENTS))
+    if (!loop(context, trial, cost, WARM_UP_EVENTS))
         return false;
     uint64_t start = vms_now_ns();
-    bool ran = loop(context, probe, cost, TIMED_EVENTS);
+    bool ran = loop(context, trial, cost, TIMED_EVENTS);
     *ns = vms_now_ns() - start;
     return ran;
 }
 
-static void measure_cost(vms_recording *recording, event_loop *loop, vms_thread *probe,
+static void measure_cost(vms_recording *recording, event_loop *loop, vms_thread *trial,
                          vms_cost cost) {
     vms__calibration *calibration = &recording->calibration;
     uint64_t bare_ns, hooked_ns;
     if (!time_loop(loop, recording->host.context, NULL, cost, &bare_ns) ||
-        !time_loop(loop, recording->host.context, probe, cost, &hooked_ns))
+        !time_loop(loop, recording->host.context, trial, cost, &hooked_ns))
         return;
     vms__cost_tally *tally = &calibration->tallies[cost];
     vms__registry_lock();
@@ -101,11 +101,11 @@ static void calibration_round(vms_recording *recording, event_loop *loop, void *
         (recording->features & VMS_RECORD_ALLOC) && !recording->options->alloc_rate;
     vms_cost last = times_allocations ? VMS_COST_ALLOCATION : VMS_COST_NATIVE_CALL;
     for (vms_cost cost = VMS_COST_SCRIPT_CALL; cost <= last; cost++) {
-        vms_thread *probe = prepare_probe(recording, data);
-        if (probe)
-            measure_cost(recording, loop, probe, cost);
+        vms_thread *trial = prepare_trial_thread(recording, data);
+        if (trial)
+            measure_cost(recording, loop, trial, cost);
     }
-    forget_probe_objects(&calibration->live);
+    forget_trial_objects(&calibration->live);
     uint64_t end = vms_now_ns();
     uint64_t gap = vms__min((end - start) * RUN_TIME_PER_ROUND_TIME, LONGEST_CALIBRATION_GAP);
     bool early = ++calibration->rounds < EARLY_ROUNDS;
