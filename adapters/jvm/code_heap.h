@@ -1,6 +1,6 @@
 /* Finds the piece of generated code at an address. The VM never unmaps its code heaps, so these
- * functions cannot fault, though code that is on no stack may be replaced at any time. All but the
- * first are safe in signal handlers. */
+ * functions cannot fault, though code that is on no stack may be replaced at any time. All but
+ * code_heap_open are safe in signal handlers. */
 #ifndef VMH_CODE_HEAP_H
 #define VMH_CODE_HEAP_H
 

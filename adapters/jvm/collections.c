@@ -81,7 +81,9 @@ static void end_cycle(collector *source) {
     source->is_in_cycle = false;
 }
 
-/* One bit of four is set. Its number has a bit for each generation, which relocation flips. */
+/* True if ZGC 25 began to relocate that generation in this pause. Its mask has one of four
+ * "remapped" bits set. The index of that bit has a bit for each generation, which relocation flips.
+ */
 static bool z_has_flipped(int kind) {
     enum { FIRST_REMAPPED_BIT = 12 };
     uintptr_t end = UINT64_C(1) << 63;

@@ -20,11 +20,11 @@
 /* A JVM keeps every core busy while it warms up, so each interrupt is taken from the program. */
 enum { USUAL_RATE = 250 };
 
-/* Keeps the VM's death and the end of an attach apart. */
+/* The VM's death and the end of an attach may both stop the recording, on different threads. */
 static pthread_mutex_t control_lock = PTHREAD_MUTEX_INITIALIZER;
 
-/* The compilers then note the source of every instruction, and not only of safepoints. The code
- * that they make is the same. */
+/* With DebugNonSafepoints, the compilers note the source of every instruction, and not only of
+ * safepoints. The code that they make is the same. */
 static void ask_for_debug_info(bool is_wanted) {
     static bool was_on;
     bool *flag = vm_flag_address("DebugNonSafepoints");

@@ -16,7 +16,8 @@ enum { MOST_CACHED = 1 << 20, COUNT_BITS = 8, USUAL_DEPTH = 128, DEEPEST_EVENT =
 /* Most frames of a stack were in the last one too, and to decode one takes system calls. */
 static struct {
     pthread_mutex_t lock;
-    vms_map frames; /* To the end of its run in `locations`, and in the low bits the length. */
+    vms_map frames; /* From a raw frame to 1 more than the index of its first entry in `locations`.
+                       The low COUNT_BITS hold the number of its entries. */
     vms_location *locations;
     size_t used;
     uint64_t epoch;

@@ -36,7 +36,7 @@ static uintptr_t hash_of(const char *text, size_t length) {
     return hash | 1;
 }
 
-/* With its last slash. */
+/* The length of the package in a class's name, with its last slash. */
 static size_t package_length(const char *class_name) {
     const char *slash = strrchr(class_name, '/');
     return slash ? (size_t)(slash + 1 - class_name) : 0;
@@ -56,7 +56,8 @@ static bool ends_with(const char *text, const char *end) {
     return length >= strlen(end) && strcmp(text + length - strlen(end), end) == 0;
 }
 
-/* An owner is named by a domain, such as com/acme/, or by one word. Some domains have many. */
+/* The length of the part of a class's name that says who wrote it: a domain, such as com/acme/, or
+ * one word. Under a domain that many projects share, the next word counts too. */
 static size_t owner_length(const char *class_name) {
     static const char *const shared[] = {"org/apache/",         "org/eclipse/", "org/codehaus/",
                                          "com/google/",         "com/github/",  "io/github/",

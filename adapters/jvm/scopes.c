@@ -14,8 +14,9 @@ debug_info debug_info_of(uintptr_t blob) {
                         changing + FIELD(int32_t, blob, layout.nmethod.metadata)};
 }
 
-/* 0 if there is none. A return address has a place of its own. An interrupt comes just after the
- * instruction that took the time, so it too belongs to the place that ends there. */
+/* The offset of the scope for an instruction, or 0. A return address has a place of its own. An
+ * interrupt comes just after the instruction that took the time, so it too belongs to the place
+ * that ends there. */
 static uint32_t scope_of_offset(peeker *reader, const debug_info *info, intptr_t offset) {
     size_t low = 0, high = (info->places_end - info->places) / sizeof(code_place);
     uint32_t scope = 0;

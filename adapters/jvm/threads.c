@@ -71,7 +71,7 @@ static const own_thread *own_thread_named(const char *name) {
     return NULL;
 }
 
-/* This and the next three need the lock. */
+/* The caller of find_thread, begin_thread or find_or_begin_own must hold threads.lock. */
 static jvm_thread *find_thread(int os_thread) {
     return (jvm_thread *)(uintptr_t)vms_map_get(&threads.by_os_thread, (uintptr_t)os_thread, 0);
 }
@@ -162,7 +162,7 @@ static void take_java_thread(uintptr_t java_thread, int os_thread, const char *n
         thread->stack_low = found.stack_low;
         thread->stack_high = found.stack_high;
         __atomic_store_n(&thread->java_thread, found.java_thread, __ATOMIC_RELEASE);
-        /* Its start-up is over, though what follows cannot be read. */
+        /* The main thread has left the phase of starting, though its stacks cannot be read. */
         if (!layout.is_usable && thread->is_main)
             thread->phase = 0;
     }

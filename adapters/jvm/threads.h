@@ -14,7 +14,7 @@ typedef struct jvm_thread {
     vms_thread *recorded;
     uintptr_t java_thread; /* Its JavaThread, or 0. Stored (release) after the stack's bounds. */
     uintptr_t stack_low, stack_high;
-    vms_fn phase; /* What it does while it has no JavaThread. */
+    vms_fn phase; /* The phase that its samples show while it has no JavaThread. */
     bool is_main;
     bool runs_pauses; /* It is the VM thread, which does a part of each collection. */
 
@@ -33,7 +33,7 @@ void threads_go_live(JNIEnv *jni);
 /* Brings the names of Java threads up to date. The VM announces no change of name. */
 void threads_rename(JNIEnv *jni);
 
-/* Ends them all. No callback may be running. */
+/* Ends every recorded thread. No callback may be running. */
 void threads_stop(void);
 
 void JNICALL threads_on_start(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread);
@@ -47,14 +47,14 @@ bool threads_is_known(int os_thread);
 /* Begins an OS thread if its name is that of one of the VM's own. */
 void threads_offer(int os_thread, const char *name);
 
-/* Ends those whose OS thread has gone. */
+/* Ends each recorded thread whose OS thread has gone. */
 void threads_reap(bool (*has_gone)(int os_thread));
 
-/* True if the calling OS thread is that Java thread. This and the next are safe in signal handlers.
- */
+/* True if the calling OS thread is that Java thread. Safe in signal handlers. */
 bool threads_is_current(uintptr_t java_thread);
 
-/* "(jvm)": the VM's work that is neither collecting nor compiling. */
+/* The phase "(jvm)": the VM's work that is neither collecting nor compiling. Safe in signal
+ * handlers. */
 vms_fn threads_vm_phase(void);
 
 #endif

@@ -2,7 +2,7 @@
 
 #include <fnmatch.h>
 
-/* The function that decides is never further than this from the innermost. */
+/* The function that shows why a thread waits is at most this many frames from the innermost. */
 enum { DEEPEST_MEANS = 14 };
 
 static const char *const chosen_waits[] = {
@@ -13,7 +13,7 @@ static const char *const chosen_waits[] = {
 static const char *const locks[] = {"java.util.concurrent.locks.Reentrant*Lock.*[lL]ock*",
                                     "java.util.concurrent.locks.StampedLock.acquire*", NULL};
 
-/* These have no work when they wait. */
+/* A thread that waits in one of these functions has no work. */
 static const char *const work_loops[] = {"*ThreadPoolExecutor.getTask",
                                          "java.util.concurrent.ForkJoinPool.awaitWork",
                                          "java.util.concurrent.DelayScheduler.loop",
@@ -26,7 +26,8 @@ static const char *const work_loops[] = {"*ThreadPoolExecutor.getTask",
                                          "org.eclipse.jetty.*.idleJobPoll",
                                          NULL};
 
-/* So have these in a thread that is given over to them. A job may be waiting for an answer. */
+/* A thread that waits in one of these has no work only if it does nothing else. Inside a job, it
+ * may be waiting for an answer. */
 static const char *const sources_of_work[] = {
     "sun.nio.ch.SelectorImpl.select", "io.netty.channel.epoll.Native.epollWait",
     "java.util.concurrent.*Queue.take", "java.util.concurrent.*Deque.take*", NULL};

@@ -124,7 +124,7 @@ static walk_end leave_frame(stack_walk *walk, frame_registers *at) {
     return WALK_GOES_ON;
 }
 
-/* For a complete frame. Adds nothing unless the frames lead to an end. */
+/* Walks from a frame that is fully built. Adds nothing unless the frames lead to a proper end. */
 static bool walk_from(stack_walk *walk, frame_registers at) {
     size_t start = walk->result->depth;
     walk_end end = WALK_GOES_ON;
@@ -156,7 +156,8 @@ static bool search_for_caller(stack_walk *walk, const frame_registers *top) {
     return false;
 }
 
-/* For a stub, or native code that Java has called without telling the VM. */
+/* Walks a thread that was interrupted in a stub, or in native code that Java has called without
+ * telling the VM. */
 static bool walk_from_leaf(stack_walk *walk, const frame_registers *top) {
     if (walk_from_slot(walk, top, 0) ||
         (slot(walk, top->sp, 0) == top->fp && walk_from_slot(walk, top, 1)))

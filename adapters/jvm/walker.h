@@ -8,7 +8,7 @@ typedef enum frame_kind {
     FRAME_INTERPRETED, /* `code` is the Method, and `position` the address of its bytecode. */
     FRAME_COMPILED,    /* `code` is the nmethod, and `position` the address of its instruction. */
     FRAME_PHASE,       /* `code` is a vms_fn. */
-    FRAME_HELD         /* The same, on top of a thread that waits inside the VM. */
+    FRAME_HELD         /* `code` is a vms_fn, and the thread under it waits inside the VM. */
 } frame_kind;
 
 typedef struct raw_frame {

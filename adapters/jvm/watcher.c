@@ -23,8 +23,8 @@ enum {
     LONGEST_NAP_NS = 50000000,
     NAP_NS_PER_THREAD = 500000,
     LOOKS_PER_READING = 16,
-    /* A thread has its creator's name until it has run for a moment. One that is idle needs none.
-     */
+    /* A new thread has its creator's name until it has run for a moment, so its name is read only
+       once it has used this much CPU time. */
     LEAST_CPU_NS = 200000
 };
 
@@ -62,7 +62,8 @@ typedef struct thread_list {
     DIR *tasks;
     nlink_t links; /* Of that folder, when it was last read. Each thread adds one. */
     unsigned looks;
-    vms_map strangers; /* To the CPU time from which each is worth another look at its name. */
+    vms_map strangers; /* The OS threads that are not recorded, each with the CPU time from which
+                          its name is worth reading again. */
 } thread_list;
 
 static void add_strangers(thread_list *list) {

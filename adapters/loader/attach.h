@@ -19,7 +19,8 @@
 /* The number changes with anything in this file, because a loader stays in its process. */
 #define ATTACH_LOADER_ENTRY "vmscope_loader_attach_1"
 
-/* To the command, from the command, and the image. */
+/* Three descriptors follow this word: a pipe to the command, a pipe from it, and the adapter's
+ * image. */
 #define ATTACH_READY "ready"
 
 enum { ATTACH_MOST_OPTION_BYTES = 48 << 10 };

@@ -47,7 +47,8 @@ static span before_suffix(span text, const char *suffix) {
     return text;
 }
 
-/* Any installation's will do, because an inner run may be of another. Empty if there is none. */
+/* Finds the loader in a value of LD_PRELOAD, or gives an empty span. Any installation's will do,
+ * because an inner run may be of another. */
 static span find_loader(const char *list) {
     for (const char *at = list; *at; at += *at != '\0') {
         span item = {at, strcspn(at, " :")};

@@ -61,7 +61,7 @@ typedef struct loader_runtime {
  * it loads nothing, and reads no variable. */
 bool loader_identify(const void *caller, loader_runtime *runtime);
 
-/* The same, for one language. Lua and LuaJIT count as one. */
+/* As loader_identify, for one language. Lua and LuaJIT count as one. */
 bool loader_identify_as(loader_language language, const void *caller, loader_runtime *runtime);
 
 /* Looks for `name` in each folder of VMSCOPE_ADAPTERS. `path` has room for PATH_MAX bytes. */
@@ -70,7 +70,7 @@ bool loader_find_file(const char *name, char *path);
 /* Puts the object that `inside` is in into the global scope. */
 void loader_make_global(const void *inside);
 
-/* The same, for a boot script. If it is missing, that has been reported. */
+/* As loader_find_file, for a boot script. If it is missing, that has been reported. */
 bool loader_find_script(const char *name, char *path);
 
 /* A handle for dlsym, which stays open. NULL if this process cannot be recorded, and the reason has
@@ -82,8 +82,8 @@ void *loader_open_adapter(const loader_runtime *runtime);
  * standard error. Keeps errno. */
 void loader_missed(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
-/* The same, for a program that is about to start with `environment`. The process may have no
- * runtime, so this never prints. It neither allocates nor locks. */
+/* As loader_missed, for a program that is about to start with `environment`. The process may have
+ * no runtime, so this never prints. It neither allocates nor locks. */
 void loader_missed_program(const char *file, char *const *environment, const char *reason);
 
 /* Looks up what exec will need. Once an adapter is at work, a look-up takes locks of the

@@ -51,7 +51,8 @@ static void *find_version(const struct link_map *object, const char *name, const
     return found && object_at(found) != object_at((const void *)object_at) ? found : NULL;
 }
 
-/* NULL if `object` does not refer to `name`. */
+/* The function to which the dynamic linker would bind the reference of `object` to `name`. NULL if
+ * it has no such reference. */
 static void *binding_in(const struct link_map *object, const char *name) {
     size_t symbol = object ? reference_to(object, name) : 0;
     const char *version = symbol ? version_of(object, symbol) : NULL;

@@ -6,8 +6,8 @@
 
 typedef struct lua_State lua_State;
 
-/* In both, `caller` has just called `function` of Lua's API, which made `L` or opened its
- * libraries. They keep errno. */
+/* In these two functions, `caller` has just called `function` of Lua's API, which made `L` or
+ * opened its libraries. They keep errno. */
 void loader_lua_created(lua_State *L, const void *caller, const void *function);
 void loader_lua_opened(lua_State *L, const void *caller, const void *function);
 

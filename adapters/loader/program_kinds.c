@@ -8,7 +8,7 @@
 #include "../../src/processor/machine.h"
 #include "loader.h"
 
-/* The caller's stack may be small. */
+/* Buffers are short, because they lie on the caller's stack, which may be small. */
 enum { BLOCK_SIZE = 1024, LONGEST_LINKER = 256, LONGEST_NAMES = 2048, MOST_SEGMENTS = 20 };
 
 #ifdef __GLIBC__
@@ -61,8 +61,9 @@ static bool has_suspect_name(const char *names, size_t size) {
     return false;
 }
 
-/* Most of what a shell script starts is like this: it needs the C library alone, and imports none
- * of its ways to start or load anything. Every runtime needs libm as well. */
+/* True for a program that needs the C library alone, and imports none of its ways to start or load
+ * anything. Most of what a shell script starts is like this, and every runtime needs libm as well.
+ */
 static bool is_leaf(int file, const segments *parts) {
     union {
         Elf64_Dyn entries[LONGEST_NAMES / sizeof(Elf64_Dyn)];

@@ -8,7 +8,7 @@
 typedef enum program_kind {
     PROGRAM_UNKNOWN, /* Such as a script. */
     PROGRAM_NATIVE,  /* It uses the system's own dynamic linker. */
-    PROGRAM_LEAF,    /* The same, and it can neither hold a runtime nor start a program. */
+    PROGRAM_LEAF,    /* As PROGRAM_NATIVE, and it can neither hold a runtime nor start a program. */
     PROGRAM_32_BIT,
     PROGRAM_FOREIGN, /* It is for another processor, and runs under an emulator. */
     PROGRAM_STATIC,
@@ -24,7 +24,7 @@ bool program_takes_loader(program_kind kind);
 /* Why a runtime of this kind is missed, as loader_missed takes it; or NULL if it need not be. */
 const char *program_obstacle(program_kind kind);
 
-/* The same, for a Lua that has no symbols. */
+/* Why a Lua that has no symbols is missed, as loader_missed takes it. */
 extern const char program_hidden_lua[];
 
 #endif

@@ -6,11 +6,11 @@
 
 #include "loader.h"
 
-/* The caller's stack may be small. */
+/* Buffers are short, because they lie on the caller's stack, which may be small. */
 enum { LONGEST_PATH = 512, LONGEST_FIRST_LINE = 256 };
 
 bool program_is_named_like_runtime(const char *path) {
-    /* A stem comes before those that begin it. */
+    /* The first match is taken, so "luajit" must come before "lua". */
     static const char stems[][9] = {"luajit",   "lua",    "ruby", "python",
                                     "rakudo-m", "rakudo", "raku", "java"};
     const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;

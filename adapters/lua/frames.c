@@ -1,5 +1,6 @@
 #include "frames.h"
 
+#include "../common/arrays.h"
 #include "redis.h"
 #include "regions.h"
 #include "runtime.h"
@@ -181,14 +182,7 @@ vms_location vml_frame_location(vml_state *state, vml_frame frame, vml_context c
 }
 
 bool vml_frames_make_room(vml_state *state, size_t count) {
-    if (count <= state->location_capacity)
-        return true;
-    vms_location *grown = realloc(state->locations, (2 * count + 64) * sizeof *grown);
-    if (grown) {
-        state->locations = grown;
-        state->location_capacity = 2 * count + 64;
-    }
-    return grown != NULL;
+    return GROW(state->locations, state->location_capacity, count);
 }
 
 /* Adds to the `depth` locations that are there, through the first `resumers` of the chain. */

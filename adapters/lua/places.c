@@ -5,6 +5,7 @@
  * 5.1 has no such bit, and there the stack is cut off. */
 #include "places.h"
 
+#include "../common/arrays.h"
 #include "frames.h"
 #include "runners.h"
 #include "trial.h"
@@ -52,17 +53,6 @@ static void locate_innermost(vml_state *state, lua_State *L, size_t limit, bool 
 
 #if LUA_VERSION_NUM > 501
 
-static bool make_room(vml_marks *marks, size_t count) {
-    if (count <= marks->capacity)
-        return true;
-    const vm_call **grown = realloc(marks->calls, 2 * count * sizeof *grown);
-    if (grown) {
-        marks->calls = grown;
-        marks->capacity = 2 * count;
-    }
-    return grown != NULL;
-}
-
 /* How many frames of the last located stack are outside `call`, or SIZE_MAX if it was not there. */
 static size_t place_of(const vml_marks *marks, const vm_call *call) {
     size_t place = marks->count;
@@ -90,7 +80,8 @@ static bool locate_above_mark(vml_state *state, lua_State *L) {
             vml_frame_location(state, (vml_frame){L, token, 0}, VML_IN_ALLOCATOR);
         if (!location.fn)
             continue;
-        if (!vml_frames_make_room(state, depth + 1) || !make_room(marks, marks->count + depth + 1))
+        if (!vml_frames_make_room(state, depth + 1) ||
+            !GROW(marks->calls, marks->capacity, marks->count + depth + 1))
             return true;
         marks->calls[marks->count + depth] = call;
         state->locations[depth++] = location;

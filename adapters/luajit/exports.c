@@ -1,5 +1,6 @@
 #include "exports.h"
 
+#include "../common/maps.h"
 #include "layout.h"
 #include "search.h"
 
@@ -112,14 +113,7 @@ void vmj_exports_open(vmj_exports *exports, lua_State *L) {
     lua_pop(L, 1);
 }
 
-static bool free_name(void *context, vms_map_entry *entry) {
-    (void)context;
-    free((void *)(uintptr_t)entry->value);
-    return false;
-}
-
 void vmj_exports_close(void) {
-    vms_map_visit(&names, free_name, NULL);
-    vms_map_clear(&names);
+    map_free_all(&names);
     vms_map_clear(&seen);
 }

@@ -1,21 +1,15 @@
 #include "calls.h"
 
-#include <stdlib.h>
-
+#include "../common/arrays.h"
 #include "codes.h"
 #include "hooks.h"
 #include "walk.h"
 
-__attribute__((cold)) static bool grow_calls(moar_thread *thread) {
-    size_t capacity = thread->call_capacity ? 2 * thread->call_capacity : 64;
-    open_call *calls = realloc(thread->calls, capacity * sizeof *calls);
-    if (!calls) {
-        vms_loss(session.recording, "calls that there was no memory for", 1);
-        return false;
-    }
-    thread->calls = calls;
-    thread->call_capacity = capacity;
-    return true;
+__attribute__((cold, noinline)) static bool grow_calls(moar_thread *thread) {
+    if (GROW(thread->calls, thread->call_capacity, thread->call_count + 1))
+        return true;
+    vms_loss(session.recording, "calls that there was no memory for", 1);
+    return false;
 }
 
 __attribute__((always_inline)) static inline void push_call(moar_thread *thread, open_call call,
@@ -131,19 +125,22 @@ void calls_on_unwind(MVMThreadContext *tc) {
                          thread_first_call_in(thread, thread->call_count, tc->cur_frame->work));
 }
 
-/* A call with a Junction for an argument returns here, past its probes, once that is threaded. */
+/* A call with a Junction for an argument returns here, past its profiling instructions, once that
+ * is threaded. */
 static MVMuint64 on_return(MVMThreadContext *tc) {
     calls_on_unwind(tc);
     return MVM_frame_try_return(tc);
 }
 
-/* A multi candidate whose signature does not bind leaves this way, past its probes. */
+/* A multi candidate whose signature does not bind leaves this way, past its profiling instructions.
+ */
 static MVMuint64 on_bare_return(MVMThreadContext *tc) {
     calls_on_unwind(tc);
     return MVM_frame_try_return_no_exit_handlers(tc);
 }
 
-/* No probe fires for the inlined calls that an exception leaves in the frame that catches it. */
+/* No profiling instruction fires for the inlined calls that an exception leaves in the frame that
+ * catches it. */
 static void on_unwind_to(MVMThreadContext *tc, MVMFrame *target, MVMuint8 *address,
                          MVMuint32 offset, MVMObject *result, void *jit_label) {
     MVM_frame_unwind_to(tc, target, address, offset, result, jit_label);

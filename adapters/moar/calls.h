@@ -1,8 +1,9 @@
 /* The calls that a thread has open.
  *
- * The VM's probes say that something returned, but not what, and an inlined call has no frame. So
- * the adapter notes the frame that each call runs in, and gives the recorder one exit for each.
- * Allocations without `calls` use the same list, to know which frames have not changed. */
+ * The VM's profiling instructions say that something returned, but not what, and an inlined call
+ * has no frame. So the adapter notes the frame that each call runs in, and gives the recorder one
+ * exit for each. Allocations without `calls` use the same list, to know which frames have not
+ * changed. */
 #ifndef VMSCOPE_MOAR_CALLS_H
 #define VMSCOPE_MOAR_CALLS_H
 

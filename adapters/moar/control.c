@@ -9,8 +9,8 @@
 #include "walk_guard.h"
 
 enum {
-    WITHOUT_PROBES = VMS_RECORD_SAMPLES | VMS_RECORD_GC | VMS_RECORD_JIT | VMS_RECORD_LOCKS,
-    FROM_PROBES = VMS_RECORD_CALLS | VMS_RECORD_ALLOC | VMS_RECORD_LIVE
+    WITHOUT_INSTRUMENTING = VMS_RECORD_SAMPLES | VMS_RECORD_GC | VMS_RECORD_JIT | VMS_RECORD_LOCKS,
+    FROM_INSTRUMENTING = VMS_RECORD_CALLS | VMS_RECORD_ALLOC | VMS_RECORD_LIVE
 };
 
 /* Rakudo's own options end at the first argument that is not one. */
@@ -27,13 +27,14 @@ static bool has_option(const MVMInstance *instance, const char *prefix) {
     return false;
 }
 
-/* Such a child runs none of the program, and its parent's wait for it counts as start-up. */
+/* True in a child that Rakudo has started to precompile a module. It runs none of the program, and
+ * its parent's wait for it counts as start-up. */
 static bool only_precompiles(const MVMInstance *instance) {
     return getenv("RAKUDO_PRECOMP_LOADING") && has_option(instance, "--source-name=");
 }
 
 /* The VM applies one kind of instrumentation at most. */
-static bool probes_are_taken(const MVMInstance *instance) {
+static bool has_other_instrumentation(const MVMInstance *instance) {
     return has_option(instance, "--profile") || instance->coverage_logging ||
            instance->cross_thread_write_logging || instance->debugserver;
 }
@@ -44,7 +45,7 @@ static void on_destroy_instance(MVMInstance *instance) {
     MVM_vm_destroy_instance(instance);
 }
 
-/* Both ways out of a program come here. */
+/* The VM calls this both when the program ends and when it calls `exit`. */
 static void on_flush_handles(MVMThreadContext *tc) {
     MVM_io_flush_standard_handles(tc);
     objects_measure_at_exit();
@@ -69,11 +70,11 @@ static bool install_hooks(void) {
         native_hooks,
         collection_hooks,
         lock_hooks,
-        session.uses_probes ? probe_hooks : NULL,
-        session.uses_probes ? object_hooks : NULL,
-        session.uses_probes ? call_hooks : NULL,
-        session.uses_probes ? continuation_hooks : NULL,
-        session.uses_probes || session_records(VMS_RECORD_JIT) ? optimiser_hooks : NULL};
+        session.is_instrumented ? profiler_hooks : NULL,
+        session.is_instrumented ? object_hooks : NULL,
+        session.is_instrumented ? call_hooks : NULL,
+        session.is_instrumented ? continuation_hooks : NULL,
+        session.is_instrumented || session_records(VMS_RECORD_JIT) ? optimiser_hooks : NULL};
     if (!hooks_install(lists, sizeof lists / sizeof *lists))
         return false;
     /* The launcher calls this, and so does the VM itself under --full-cleanup. */
@@ -105,10 +106,10 @@ __attribute__((visibility("default"))) void vmscope_moar_start(MVMInstance *inst
 void vmscope_moar_start(MVMInstance *instance) {
     if (session.instance || only_precompiles(instance))
         return;
-    bool is_taken = probes_are_taken(instance);
+    bool is_taken = has_other_instrumentation(instance);
     vms_host host = {.size = sizeof host,
                      .runtime = "MoarVM " MVM_VERSION,
-                     .supported = WITHOUT_PROBES | (is_taken ? 0 : FROM_PROBES),
+                     .supported = WITHOUT_INSTRUMENTING | (is_taken ? 0 : FROM_INSTRUMENTING),
                      .defaults = VMS_RECORD_SAMPLES | VMS_RECORD_GC,
                      .flags = VMS_HOST_INJECTED | VMS_HOST_TIERS | VMS_HOST_REPLACED |
                               VMS_HOST_CALLS_DISTORT,
@@ -120,7 +121,7 @@ void vmscope_moar_start(MVMInstance *instance) {
     if (vms_start(&host, NULL, &session.recording) != VMS_OK)
         return;
     session.features = (vms_features)vms_setting_of(session.recording, VMS_SETTING_FEATURES);
-    session.uses_probes = session_records(FROM_PROBES);
+    session.is_instrumented = session_records(FROM_INSTRUMENTING);
     if (!install_hooks()) {
         vms_note(session.recording, 0,
                  "Nothing was recorded: this build of MoarVM binds its own functions directly, or "
@@ -132,6 +133,6 @@ void vmscope_moar_start(MVMInstance *instance) {
     walk_guard_init();
     /* From the very start, because a frame that is running when its code is instrumented goes on
      * with the wrong handlers and inline caches. */
-    instance->profiling = session.uses_probes;
+    instance->profiling = session.is_instrumented;
     threads_begin_main(instance->main_thread);
 }

@@ -21,6 +21,6 @@ bool hooks_install(const hook *const *lists, size_t count);
 
 extern const hook call_hooks[], code_hooks[], collection_hooks[], continuation_hooks[],
     instrument_hooks[], lock_hooks[], native_hooks[], object_hooks[], optimiser_hooks[],
-    probe_hooks[], specialisation_hooks[], thread_hooks[];
+    profiler_hooks[], specialisation_hooks[], thread_hooks[];
 
 #endif

@@ -1,5 +1,6 @@
-/* The VM puts its probes into a copy of a routine's bytecode, and keeps the old table of lines. So
- * lines would be wrong in the profile, and in the program's own errors and backtraces too. */
+/* The VM puts its profiling instructions into a copy of a routine's bytecode, and keeps the old
+ * table of lines. So lines would be wrong in the profile, and in the program's own errors and
+ * backtraces too. */
 #include "instrument.h"
 
 #include <stdlib.h>
@@ -26,18 +27,19 @@ static void move_handler_targets(MVMSpeshIns *from, MVMSpeshIns *to) {
     }
 }
 
-/* The VM gives no probe to the return of an unsigned integer. And where several handlers lead to
- * one return, as after `when`, it sends all but one of them past the probe. */
+/* The VM gives no profiling instruction to the return of an unsigned integer. And where several
+ * handlers lead to one return, as after `when`, it sends all but one of them past the profiling
+ * instruction. */
 void instrument_mend_graph(MVMThreadContext *tc, MVMSpeshGraph *graph) {
-    if (!instrumented || !session.uses_probes)
+    if (!instrumented || !session.is_instrumented)
         return;
     EACH_BLOCK(block, graph) {
         EACH_INSTRUCTION(instruction, block) {
             MVMuint16 opcode = instruction->info->opcode;
             if (opcode == MVM_OP_return_u) {
-                MVMSpeshIns *probe = MVM_spesh_alloc(tc, graph, sizeof *probe);
-                probe->info = MVM_op_get_op(MVM_OP_prof_exit);
-                MVM_spesh_manipulate_insert_ins(tc, block, instruction->prev, probe);
+                MVMSpeshIns *exit_report = MVM_spesh_alloc(tc, graph, sizeof *exit_report);
+                exit_report->info = MVM_op_get_op(MVM_OP_prof_exit);
+                MVM_spesh_manipulate_insert_ins(tc, block, instruction->prev, exit_report);
             }
             if (opcode == MVM_OP_return_u || (opcode >= MVM_OP_return_i && opcode <= MVM_OP_return))
                 move_handler_targets(instruction, instruction->prev);
@@ -78,15 +80,15 @@ bool instrument_take_graph(const MVMSpeshGraph *graph, uint32_t bytecode_size) {
     return true;
 }
 
-static bool needs_no_probes(const MVMStaticFrame *frame, const code *routine) {
-    bool is_clone_with_probes =
+static bool needs_no_instrumenting(const MVMStaticFrame *frame, const code *routine) {
+    bool is_instrumented_clone =
         frame->body.bytecode != frame->body.orig_bytecode && !frame->body.instrumentation;
-    return !routine || !routine->fn || is_clone_with_probes;
+    return !routine || !routine->fn || is_instrumented_clone;
 }
 
 static void on_instrument(MVMThreadContext *tc, MVMStaticFrame *frame) {
     const code *routine = codes_meet(tc, frame);
-    if (session.uses_probes && needs_no_probes(frame, routine))
+    if (session.is_instrumented && needs_no_instrumenting(frame, routine))
         return;
     instrumented = routine;
     moved.rows = NULL;

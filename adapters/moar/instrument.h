@@ -1,3 +1,4 @@
+/* Mends the bytecode into which the VM has put its profiling instructions. */
 #ifndef VMSCOPE_MOAR_INSTRUMENT_H
 #define VMSCOPE_MOAR_INSTRUMENT_H
 

@@ -31,7 +31,7 @@ static bool was_throw(const MVMSpeshIns *jump) {
                (uint64_t)jump->operands[1].lit_i64;
 }
 
-/* How many inlines with probes start or end at `instruction`. */
+/* How many inlines with profiling instructions start or end at `instruction`. */
 static uint32_t count_edges(const MVMSpeshGraph *graph, const MVMSpeshIns *instruction, int edge) {
     uint32_t count = 0;
     for (const MVMSpeshAnn *note = instruction->annotations; note; note = note->next) {
@@ -58,9 +58,9 @@ static void add_exits(MVMThreadContext *tc, MVMSpeshGraph *graph, MVMSpeshBB *bl
                       MVMSpeshIns *jump, uint64_t depth) {
     uint64_t wanted = vms_map_get(&facts, (uintptr_t)jump->operands[0].ins_bb, DEPTH_OF_BLOCK);
     for (; depth > wanted; depth--) {
-        MVMSpeshIns *probe = MVM_spesh_alloc(tc, graph, sizeof *probe);
-        probe->info = MVM_op_get_op(MVM_OP_prof_exit);
-        MVM_spesh_manipulate_insert_ins(tc, block, jump->prev, probe);
+        MVMSpeshIns *exit_report = MVM_spesh_alloc(tc, graph, sizeof *exit_report);
+        exit_report->info = MVM_op_get_op(MVM_OP_prof_exit);
+        MVM_spesh_manipulate_insert_ins(tc, block, jump->prev, exit_report);
     }
 }
 

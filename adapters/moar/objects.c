@@ -1,4 +1,3 @@
-/* Allocations, and the moves and deaths of objects. */
 #include "objects.h"
 
 #include "hooks.h"
@@ -8,7 +7,8 @@ static bool is_instance(const MVMCollectable *item) {
     return !(item->flags1 & (MVM_CF_TYPE_OBJECT | MVM_CF_STABLE | MVM_CF_FRAME));
 }
 
-/* With what it holds outside the heap, such as a string's characters or an array's slots. */
+/* An object's size, with what it holds outside the heap, such as a string's characters or an
+ * array's slots. */
 static size_t size_of(MVMThreadContext *tc, MVMObject *object) {
     size_t size = object->header.size;
     if (is_instance(&object->header) && REPR(object)->unmanaged_size)
@@ -28,8 +28,9 @@ static vms_label label_of(moar_thread *thread, const MVMSTable *type) {
     return label;
 }
 
-/* The probe follows every instruction that may allocate. Its result is new if it is the last thing
- * in the nursery, was not put there by a collection, and was not the result of the last probe. */
+/* A profiling instruction follows every instruction that may allocate. The result is new if it is
+ * the last thing in the nursery, was not put there by a collection, and was not reported last time.
+ */
 static bool is_new(moar_thread *thread, const MVMObject *object) {
     if (object->header.flags2 & (MVM_CF_NURSERY_SEEN | MVM_CF_SECOND_GEN))
         return false;
@@ -112,7 +113,7 @@ static void on_heap_transfer(MVMThreadContext *ended, MVMThreadContext *tc) {
     MVM_gc_gen2_transfer(ended, tc);
 }
 
-/* The VM's probe passes over objects that are too large for its size classes. */
+/* The VM reports no death of an object that is too large for its size classes. */
 static void on_old_sweep(MVMThreadContext *tc, MVMThreadContext *owner, MVMint32 is_teardown) {
     const MVMGen2Allocator *heap = owner->gen2;
     for (MVMuint32 i = 0; i < heap->num_overflows; i++)

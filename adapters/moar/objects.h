@@ -1,3 +1,4 @@
+/* Allocations, and the moves and deaths of objects. */
 #ifndef VMSCOPE_MOAR_OBJECTS_H
 #define VMSCOPE_MOAR_OBJECTS_H
 

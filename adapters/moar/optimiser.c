@@ -94,7 +94,8 @@ static uint64_t objects_to_rebuild(const MVMSpeshCandidate *candidate, MVMint32 
     return count;
 }
 
-/* Adding nothing still says that the figure is measured. Gives the time. */
+/* Begins to count a deoptimisation, and gives the time. A counter to which 0 is added still shows
+ * as measured. */
 static uint64_t begin_counting(const MVMSpeshCandidate *candidate, MVMint32 deopt_index) {
     vms_deopt_add(VMS_DEOPT_COUNT, 1);
     vms_deopt_add(VMS_DEOPT_FRAMES, 0);

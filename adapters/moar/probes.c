@@ -1,5 +1,5 @@
-/* With its probes on, the VM calls all of these in place of its own profiler. Those that do nothing
- * have a hook elsewhere that is told more, and that works without instrumented code. */
+/* The VM's profiling instructions call all of these in place of its own profiler. Those that do
+ * nothing have a hook elsewhere that is told more, and that works without instrumented code. */
 #include "calls.h"
 #include "hooks.h"
 
@@ -15,8 +15,8 @@ static void on_spesh_end(MVMThreadContext *tc) {
         vms_compile_end(this_thread->recorded);
 }
 
-/* Compiled code has no probe for this, so natives.c sees all such calls. The VM pairs this one with
- * the probe of a return, which must find something to close. */
+/* Compiled code has no profiling instruction for a native call, so natives.c sees all such calls.
+ * The VM follows this one with that of a return, which must find something to close. */
 static void on_enter_native(MVMThreadContext *tc, MVMObject *site) {
     (void)site;
     if (this_thread)
@@ -39,18 +39,18 @@ static void ignore_roots(MVMThreadContext *tc, MVMuint64 count, MVMThreadContext
     (void)tc, (void)count, (void)owner;
 }
 
-const hook probe_hooks[] = {HOOK(MVM_profile_log_enter, calls_on_enter),
-                            HOOK(MVM_profile_log_exit, calls_on_exit),
-                            HOOK(MVM_profile_log_unwind, calls_on_unwind),
-                            HOOK(MVM_profile_log_enter_native, on_enter_native),
-                            HOOK(MVM_profiler_log_spesh_start, on_spesh_start),
-                            HOOK(MVM_profiler_log_spesh_end, on_spesh_end),
-                            HOOK(MVM_profile_log_continuation_control, save_nothing),
-                            HOOK(MVM_profiler_log_gc_start, ignore_start),
-                            HOOK(MVM_profiler_log_gc_end, ignore),
-                            HOOK(MVM_profiler_log_gen2_roots, ignore_roots),
-                            HOOK(MVM_profiler_log_unmanaged_data_promoted, ignore_amount),
-                            HOOK(MVM_profiler_log_osr, ignore_amount),
-                            HOOK(MVM_profiler_log_deopt_one, ignore),
-                            HOOK(MVM_profiler_log_deopt_all, ignore),
-                            {0}};
+const hook profiler_hooks[] = {HOOK(MVM_profile_log_enter, calls_on_enter),
+                               HOOK(MVM_profile_log_exit, calls_on_exit),
+                               HOOK(MVM_profile_log_unwind, calls_on_unwind),
+                               HOOK(MVM_profile_log_enter_native, on_enter_native),
+                               HOOK(MVM_profiler_log_spesh_start, on_spesh_start),
+                               HOOK(MVM_profiler_log_spesh_end, on_spesh_end),
+                               HOOK(MVM_profile_log_continuation_control, save_nothing),
+                               HOOK(MVM_profiler_log_gc_start, ignore_start),
+                               HOOK(MVM_profiler_log_gc_end, ignore),
+                               HOOK(MVM_profiler_log_gen2_roots, ignore_roots),
+                               HOOK(MVM_profiler_log_unmanaged_data_promoted, ignore_amount),
+                               HOOK(MVM_profiler_log_osr, ignore_amount),
+                               HOOK(MVM_profiler_log_deopt_one, ignore),
+                               HOOK(MVM_profiler_log_deopt_all, ignore),
+                               {0}};

@@ -11,7 +11,7 @@ typedef struct moar_session {
     MVMInstance *instance;
     vms_recording *recording;
     vms_features features;
-    bool uses_probes;        /* The VM instruments its bytecode for this recording. */
+    bool is_instrumented;    /* The VM instruments its bytecode for this recording. */
     vms_fn start_phase;      /* All that comes before the program's first line. */
     vms_fn compile_phase;    /* Rakudo's compiler after that, as for EVAL. */
     atomic_bool has_started; /* The program has reached its first line. The main thread sets it. */

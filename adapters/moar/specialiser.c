@@ -2,6 +2,7 @@
  * record of each. */
 #include <stdlib.h>
 
+#include "../common/arrays.h"
 #include "codes.h"
 #include "graphs.h"
 #include "hooks.h"
@@ -26,21 +27,15 @@ static struct {
 static bool is_specialiser(void) { return this_thread && this_thread->is_specialiser; }
 
 static void add_mark(marks *list, uint32_t offset, uint32_t value) {
-    if (!list->rows || list->count == list->capacity) {
-        uint32_t capacity = list->capacity ? 2 * list->capacity : 8;
-        mark *rows = realloc(list->rows, capacity * sizeof *rows);
-        if (!rows) {
-            work.is_short_of_memory = true;
-            return;
-        }
-        *list = (marks){rows, list->count, capacity};
-    }
-    list->rows[list->count++] = (mark){offset, value};
+    if (GROW(list->rows, list->capacity, list->count + 1) && list->rows)
+        list->rows[list->count++] = (mark){offset, value};
+    else
+        work.is_short_of_memory = true;
 }
 
 /* `source` is the specialisation that the graph was made from, or NULL for plain bytecode. */
 static void note_origins(const MVMSpeshGraph *graph, const specialisation *source) {
-    if (session.uses_probes)
+    if (session.is_instrumented)
         jumps_note_throws(graph);
     const code *routine = code_of(graph->sf);
     if (!routine || !routine->fn)
@@ -175,7 +170,7 @@ static void take_lines(const MVMSpeshGraph *graph, specialisation *special) {
 
 static MVMSpeshCode *on_codegen(MVMThreadContext *tc, MVMSpeshGraph *graph) {
     instrument_mend_graph(tc, graph);
-    if (is_specialiser() && session.uses_probes)
+    if (is_specialiser() && session.is_instrumented)
         jumps_add_exits(tc, graph);
     MVMSpeshCode *result = MVM_spesh_codegen(tc, graph);
     if (instrument_take_graph(graph, result->bytecode_size) || !is_specialiser())

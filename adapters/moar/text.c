@@ -1,7 +1,5 @@
 #include "text.h"
 
-#include <string.h>
-
 enum { LONGEST_SEQUENCE = 4 };
 
 static char *put_utf8(char *out, uint32_t code) {
@@ -25,9 +23,4 @@ void text_copy(MVMThreadContext *tc, MVMString *string, char text[TEXT_SIZE]) {
             out = put_utf8(out, (uint32_t)MVM_string_ci_get_codepoint(tc, &each));
     }
     *out = '\0';
-}
-
-bool text_ends_with(const char *text, const char *ending) {
-    size_t length = strlen(text), wanted = strlen(ending);
-    return length >= wanted && memcmp(text + length - wanted, ending, wanted) == 0;
 }

@@ -1,3 +1,4 @@
+/* Finds the name that a Raku program has given a thread. */
 #ifndef VMSCOPE_MOAR_THREAD_NAMES_H
 #define VMSCOPE_MOAR_THREAD_NAMES_H
 

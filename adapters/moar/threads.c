@@ -44,7 +44,7 @@ static moar_thread *begin_thread(MVMThreadContext *tc, const char *name, bool ru
     program_threads += runs_bytecode;
     /* This gives the context a `prof_data`, without which the VM reports no frees on that thread,
      * and for the main thread no work of the specialiser. */
-    if (session.uses_probes)
+    if (session.is_instrumented)
         MVM_profile_log_thread_created(tc, tc);
     pthread_setspecific(ending_key, thread);
     return this_thread = thread;

@@ -19,8 +19,9 @@ typedef struct native_call {
 typedef struct open_call {
     frame_identity frame; /* For an inlined or native call, that of the frame that holds it. */
     vms_fn fn;            /* 0 for code that no profile shows. */
-    /* Without `calls`: 1 more than the number of frames under this one, once an event has told the
-     * recorder of them. They cannot change while this call is open. */
+    /* Used when calls are not recorded. Once an event has told the recorder of the frames under
+     * this call, this is 1 more than their number, and until then 0. They cannot change while the
+     * call is open. */
     uint32_t told;
     uint8_t tier;
     bool is_guest;    /* It has no frame of its own. */
@@ -34,7 +35,8 @@ typedef struct known_place {
     vms_location frames[FRAMES_OF_KNOWN_PLACE]; /* Innermost first. The rest are zero. */
 } known_place;
 
-/* Only the thread itself writes these. Walks also read the first group, from anywhere. */
+/* Only the thread itself writes these fields. A walk, on any thread, also reads those up to
+ * `natives`. */
 typedef struct moar_thread {
     MVMThreadContext *_Atomic tc; /* NULL for a thread that runs no bytecode, or no more. */
     bool is_specialiser;

@@ -15,11 +15,12 @@ typedef struct walker {
     const MVMThreadContext *tc;
     vms_walk *walk;
     bool is_foreign; /* The thread may wake and change its stack, so any pointer may be stale. */
-    known_place *places; /* NULL for a sample, and without probes. */
+    known_place *places; /* NULL for a sample, and for code that is not instrumented. */
     bool has_failed;
     uint32_t natives_left;
-    size_t calls_left; /* Open calls not passed yet, for a walk that may stop at a told one. */
-    size_t kept;       /* The frames under that one. */
+    size_t calls_left; /* The open calls that the walk has yet to pass. 0 unless it may stop at one
+                          whose callers the recorder has. */
+    size_t kept;       /* How many frames lie under the open call at which the walk has stopped. */
 } walker;
 
 static inline void copy(walker *w, void *into, const void *from, size_t size) {
@@ -118,7 +119,7 @@ __attribute__((noinline)) static void push_frame(walker *w, const MVMFrame *fram
         w->walk->state = VMS_STATE_IDLE;
 }
 
-/* False if the frame stands for too many to be kept. */
+/* Fills `place` from the frame. False if that stands for too many inlined calls to be kept. */
 __attribute__((noinline)) static bool learn_place(const walker *w, known_place *place,
                                                   const MVMFrame *frame, bool is_top) {
     *place = (known_place){0};
@@ -150,8 +151,8 @@ static inline void push_known_frame(walker *w, const MVMFrame *frame, bool is_to
         push(w, place->frames[i].fn, place->frames[i].tier, place->frames[i].line);
 }
 
-/* For a frame that has just been pushed. Until count_told_from_bottom, one that the recorder has
- * not been told of holds its depth from the top instead. */
+/* True if the recorder already has the frames under the one that has just been pushed. If not, that
+ * frame's `told` holds its depth from the top until count_told_from_bottom corrects it. */
 static inline bool has_been_told(walker *w, frame_identity frame) {
     size_t first = thread_first_call_in(w->thread, w->calls_left, frame);
     if (first == w->calls_left)
@@ -192,7 +193,8 @@ __attribute__((always_inline)) static inline bool walk_frames(walker *w) {
     return !w->has_failed;
 }
 
-/* No collection can begin without a thread that is not. */
+/* True if the thread has told the VM that it is blocked. A collection waits for every other thread,
+ * but may begin without this one. */
 static bool is_marked_blocked(MVMThreadContext *tc) {
     uintptr_t status = MVM_load(&tc->gc_status) & MVMGCSTATUS_MASK;
     return status != MVMGCStatus_NONE && status != MVMGCStatus_INTERRUPT;
@@ -288,7 +290,7 @@ static bool locate_whole(moar_thread *thread, walker *w) {
 /* New code may lie where freed code did. */
 static inline void refresh_places(moar_thread *thread) {
     const size_t size = KNOWN_PLACES * sizeof(known_place);
-    if (!session.uses_probes || (thread->places && thread->places_epoch == codes_freed))
+    if (!session.is_instrumented || (thread->places && thread->places_epoch == codes_freed))
         return;
     thread->places_epoch = codes_freed;
     if (!thread->places)

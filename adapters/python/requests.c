@@ -1,5 +1,6 @@
 #include "requests.h"
 
+#include "../common/maps.h"
 #include "memory.h"
 #include "session.h"
 #include "tasks.h"
@@ -136,14 +137,7 @@ void requests_close_with_task(py_thread *thread) {
     brief_lock_drop(&lock);
 }
 
-static bool free_entry(void *unused, vms_map_entry *entry) {
-    (void)unused;
-    free((request *)entry->value);
-    return true;
-}
-
 void requests_forget_all(void) {
-    vms_map_visit(&by_number, free_entry, NULL);
-    vms_map_clear(&by_number);
+    map_free_all(&by_number);
     vms_map_clear(&by_key);
 }

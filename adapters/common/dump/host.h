@@ -23,13 +23,13 @@ typedef struct vmd_os_thread {
     int id;
     bool is_running;
     bool has_timeout;
-    uintptr_t futex; /* That it waits on, or 0. */
+    uintptr_t futex; /* The futex that it waits on, or 0. */
 } vmd_os_thread;
 
 typedef enum vmd_wait_kind {
     VMD_WAIT_NONE, /* The kernel's account is used, if there is one. */
     VMD_WAIT_LOCK, /* The other stack holds it. With none, the holder is unknown. */
-    VMD_WAIT_END,  /* Of the other stacks. */
+    VMD_WAIT_END,  /* It waits for the other stacks to end. */
     VMD_WAIT_EVENT
 } vmd_wait_kind;
 
@@ -69,7 +69,7 @@ typedef enum vmd_area {
     VMD_HEAP /* All private memory that is in use, up to a limit that the user is told of. */
 } vmd_area;
 
-/* Is given a copy of `count` words. */
+/* A callback that is given a copy of the `count` words at `address`. */
 typedef void vmd_visitor(void *context, uintptr_t address, const uintptr_t *words, size_t count);
 
 /* Text that these give lasts as long as the dump, and all text in a stack must come from `keep` or
@@ -90,8 +90,8 @@ struct vmd_host {
     const vmd_os_thread *(*thread_with_stack)(vmd_host *, uintptr_t address);
     /* Asks the kernel anew. True if the thread stands where it stood at the last look. */
     bool (*look_again)(vmd_host *, const vmd_os_thread *thread);
-    /* Of a recent moment. Those that the kernel does not give are 0, and if that is all, this is
-     * false. */
+    /* The thread's registers at a recent moment. Those that the kernel does not give are 0, and the
+     * result is false if it gives none. */
     bool (*registers)(vmd_host *, const vmd_os_thread *thread, vmd_registers *into);
 
     const char *(*keep)(vmd_host *, const char *text); /* Equal texts get equal addresses. */

@@ -19,11 +19,12 @@ bool vmd_read(void *into, const void *from, size_t size);
 uintptr_t vmd_word(uintptr_t address, ptrdiff_t offset);
 #define VMD_FIELD(address, type, field) vmd_word((uintptr_t)(address), offsetof(type, field))
 
-/* Both give text that lasts. The first takes the start of a long text, and may give NULL. */
+/* The text that these two give lasts as long as the dump. vmd_text takes only the start of a long
+ * text, and may give NULL. */
 const char *vmd_text(uintptr_t address, size_t length);
 const char *vmd_format(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
-/* Whether a text, which may be NULL, is one of the words that spaces part. */
+/* Whether `text`, which may be NULL, is one of `words`, which are separated by spaces. */
 bool vmd_is(const char *text, const char *words);
 
 /* An array that grows. All zero is empty, and `items` is for free. */

@@ -43,7 +43,8 @@ static void call_protected(lua_State *L, lua_CFunction function) {
     errno = saved_errno;
 }
 
-void vml_adopt(lua_State *L) { call_protected(L, adopt); }
+/* Makes the state of `L` join the recording of `vmscope run`, unless it is being recorded. */
+static void adopt_for_run(lua_State *L) { call_protected(L, adopt); }
 void vml_adopt_for_attach(lua_State *L) { call_protected(L, adopt_for_attach); }
 void vml_disown(lua_State *L) { call_protected(L, disown); }
 
@@ -52,7 +53,7 @@ static void await_first_script(lua_State *L, lua_Debug *event) {
     if (!lua_getinfo(L, "S", event) || event->what[0] == 'C')
         return;
     lua_sethook(L, NULL, 0, 0);
-    vml_adopt(L);
+    adopt_for_run(L);
     if (lua_gethookmask(L) & LUA_MASKCALL)
         lua_gethook(L)(L, event);
 }
@@ -66,5 +67,5 @@ VMS_EXPORT void vmscope_lua_created(lua_State *L) {
 VMS_EXPORT void vmscope_lua_opened(lua_State *L) {
     if (lua_gethook(L) == await_first_script)
         lua_sethook(L, NULL, 0, 0);
-    vml_adopt(L);
+    adopt_for_run(L);
 }

@@ -6,10 +6,7 @@
 
 /* These are for the state's own OS thread, wherever Lua's API may be used, and raise no error. */
 
-/* Makes the state of `L` join the recording of `vmscope run`, unless it is being recorded. */
-void vml_adopt(lua_State *L);
-
-/* The same for `vmscope attach`, and its undoing. */
+/* Makes the state join the recording of `vmscope attach`. vml_disown undoes that. */
 void vml_adopt_for_attach(lua_State *L);
 void vml_disown(lua_State *L);
 

@@ -132,7 +132,8 @@ static signature *new_signature(vml_arguments *arguments, lua_State *L, lua_Debu
     return made;
 }
 
-/* Random, so that types which take turns cannot all fall between the looks. */
+/* The number of calls until the stopped sites are looked at again. It is random, so that types
+ * which take turns cannot all fall between the looks. */
 static uint32_t next_gap(vml_arguments *arguments) {
     arguments->random = arguments->random * 1664525 + 1013904223;
     return (arguments->random >> 16) % LONGEST_GAP;

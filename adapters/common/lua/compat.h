@@ -56,7 +56,7 @@ static inline void vml_registry_get(lua_State *L, const void *key) {
     lua_rawget(L, LUA_REGISTRYINDEX);
 }
 
-/* Pops the value. */
+/* Pops a value, and stores it in the registry under `key`. */
 static inline void vml_registry_set(lua_State *L, const void *key) {
     lua_pushlightuserdata(L, (void *)key);
     lua_insert(L, -2);
@@ -73,7 +73,8 @@ bool vml_wrap(_Atomic(lua_CFunction) *original, lua_State *L, const char *module
 /* Pops a wrapper, and puts it in the place of a field of the table at `table`. */
 void vml_replace_field(lua_State *L, int table, const char *name);
 
-/* Undoes both, except where the program has since put something else. */
+/* Undoes every vml_wrap and vml_replace_field, except where the program has since put something
+ * else. */
 void vml_unwrap_all(lua_State *L);
 
 /* False for what is no table, and for one that Redis has made read-only. */

@@ -17,11 +17,11 @@ typedef struct finder {
     const void *globals;
     vms_label string, storage, userdata, cdata, thread;
     vms_map dumped;
-    char *code; /* Of all the functions that were reached. */
+    char *code; /* The dumped bytecode of all the functions that were reached. */
     size_t code_size;
 } finder;
 
-/* Pops the value. */
+/* Tells the search of the value on top of the stack, and pops it. */
 static void reach(finder *f, vms_search *search, const char *name, uintptr_t key_bit) {
     lua_State *L = f->L;
     bool is_string = lua_type(L, -1) == LUA_TSTRING;

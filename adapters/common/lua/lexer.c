@@ -3,7 +3,7 @@
 #include <stdbool.h>
 #include <string.h>
 
-static int peek(const vml_lexer *lexer, size_t ahead) {
+static int look_ahead(const vml_lexer *lexer, size_t ahead) {
     return (size_t)(lexer->end - lexer->at) > ahead ? (unsigned char)lexer->at[ahead] : -1;
 }
 
@@ -17,13 +17,13 @@ static bool is_word(int c) {
 
 /* Lua takes \n, \r, \r\n and \n\r each as one line break. */
 static void advance(vml_lexer *lexer) {
-    int c = peek(lexer, 0);
+    int c = look_ahead(lexer, 0);
     if (c < 0)
         return;
     lexer->at++;
     if (is_newline(c)) {
         lexer->line++;
-        if (is_newline(peek(lexer, 0)) && peek(lexer, 0) != c)
+        if (is_newline(look_ahead(lexer, 0)) && look_ahead(lexer, 0) != c)
             lexer->at++;
     }
 }
@@ -35,12 +35,12 @@ static void skip_line(vml_lexer *lexer) {
 
 /* The length of the long bracket, such as [==[, that starts here; or 0. */
 static size_t long_bracket(const vml_lexer *lexer, int bracket) {
-    if (peek(lexer, 0) != bracket)
+    if (look_ahead(lexer, 0) != bracket)
         return 0;
     size_t length = 1;
-    while (peek(lexer, length) == '=')
+    while (look_ahead(lexer, length) == '=')
         length++;
-    return peek(lexer, length) == bracket ? length + 1 : 0;
+    return look_ahead(lexer, length) == bracket ? length + 1 : 0;
 }
 
 static bool skip_long_string(vml_lexer *lexer) {
@@ -66,9 +66,9 @@ static void skip_quoted_string(vml_lexer *lexer) {
 
 static void skip_blanks(vml_lexer *lexer) {
     for (;;) {
-        if (is_space(peek(lexer, 0))) {
+        if (is_space(look_ahead(lexer, 0))) {
             advance(lexer);
-        } else if (peek(lexer, 0) == '-' && peek(lexer, 1) == '-') {
+        } else if (look_ahead(lexer, 0) == '-' && look_ahead(lexer, 1) == '-') {
             lexer->at += 2;
             if (!skip_long_string(lexer))
                 skip_line(lexer);
@@ -79,11 +79,11 @@ static void skip_blanks(vml_lexer *lexer) {
 }
 
 static int read_token(vml_lexer *lexer) {
-    int c = peek(lexer, 0);
+    int c = look_ahead(lexer, 0);
     if (c < 0)
         return VML_TOKEN_END;
     if (is_word(c)) {
-        while (is_word(peek(lexer, 0)) || (is_digit(c) && peek(lexer, 0) == '.'))
+        while (is_word(look_ahead(lexer, 0)) || (is_digit(c) && look_ahead(lexer, 0) == '.'))
             lexer->at++;
         return is_digit(c) ? VML_TOKEN_OTHER : VML_TOKEN_WORD;
     }
@@ -94,11 +94,11 @@ static int read_token(vml_lexer *lexer) {
     if (skip_long_string(lexer))
         return VML_TOKEN_OTHER;
     lexer->at++;
-    if (c == '.' && peek(lexer, 0) == '.') {
-        lexer->at += peek(lexer, 1) == '.' ? 2 : 1;
+    if (c == '.' && look_ahead(lexer, 0) == '.') {
+        lexer->at += look_ahead(lexer, 1) == '.' ? 2 : 1;
         return VML_TOKEN_OTHER;
     }
-    if (c && strchr("=~<>", c) && peek(lexer, 0) == '=') {
+    if (c && strchr("=~<>", c) && look_ahead(lexer, 0) == '=') {
         lexer->at++;
         return VML_TOKEN_OTHER;
     }
@@ -109,7 +109,7 @@ vml_lexer vml_lexer_open(const char *text, size_t length) {
     vml_lexer lexer = {text, text + length, 1};
     if (length >= 3 && memcmp(text, "\xEF\xBB\xBF", 3) == 0)
         lexer.at += 3;
-    if (peek(&lexer, 0) == '#')
+    if (look_ahead(&lexer, 0) == '#')
         skip_line(&lexer);
     return lexer;
 }

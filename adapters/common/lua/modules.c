@@ -2,7 +2,7 @@
 
 #include "runtime.h"
 
-/* Neovim has luv, and luvit calls it uv. */
+/* The modules that run an event loop. Neovim has luv, and luvit calls it uv. */
 static const char *const loops[] = {"luv", "uv", "ngx"};
 
 static _Atomic(lua_CFunction) original_require;

@@ -1,5 +1,6 @@
 #include "natives.h"
 
+#include "../maps.h"
 #include "search.h"
 
 #include <errno.h>
@@ -18,7 +19,9 @@ typedef struct native {
     char name[VML_NAME_SIZE];
 } native;
 
-uintptr_t vml_native_key(lua_State *L, int index) {
+/* What identifies the C function at `index`: its address, or for one of LuaJIT's built-ins, which
+ * have none, its object. */
+static uintptr_t key_at(lua_State *L, int index) {
     lua_CFunction function = lua_tocfunction(L, index);
     return function ? (uintptr_t)function : (uintptr_t)lua_topointer(L, index);
 }
@@ -37,8 +40,8 @@ static native *entry_for(vml_natives *natives, uintptr_t key) {
     return NULL;
 }
 
-/* A function is known by its code, so none of a family's names is right for it. HAProxy's fetches
- * are one family. */
+/* A function is known by its code. Closures that share their code, as HAProxy's fetches do,
+ * therefore get none of their names. */
 static void learn(vml_natives *natives, uintptr_t key, const void *closure, const vml_path *path) {
     native *entry = entry_for(natives, key);
     if (!entry || (entry->name[0] && entry->scan != natives->scans))
@@ -66,7 +69,7 @@ static void learn_export(void *context, lua_State *L, const vml_path *path) {
     /* LuaJIT's built-ins have upvalues too, and no code to share. */
     bool is_closure = lua_tocfunction(L, -1) && lua_getupvalue(L, -1, 1);
     lua_pop(L, is_closure);
-    learn(context, vml_native_key(L, -1), is_closure ? lua_topointer(L, -1) : NULL, path);
+    learn(context, key_at(L, -1), is_closure ? lua_topointer(L, -1) : NULL, path);
 }
 
 void vml_natives_scan(vml_natives *natives, lua_State *L) {
@@ -136,7 +139,7 @@ static void learn_iterators(vml_natives *natives, lua_State *L) {
         for (int n = 0; n < iterators[i].strings; n++)
             lua_pushliteral(L, "");
         if (lua_pcall(L, lua_gettop(L) - top - 2, 1, 0) == 0 && lua_iscfunction(L, -1))
-            vml_native_name(natives, vml_native_key(L, -1), iterators[i].name);
+            vml_native_name(natives, key_at(L, -1), iterators[i].name);
     }
 }
 
@@ -150,7 +153,7 @@ static void learn_searchers(vml_natives *natives, lua_State *L) {
         if (lua_iscfunction(L, -1)) {
             char name[VML_NAME_SIZE];
             snprintf(name, sizeof name, "package.%s[%d]", field, i);
-            vml_native_name(natives, vml_native_key(L, -1), name);
+            vml_native_name(natives, key_at(L, -1), name);
         }
         lua_pop(L, 1);
     }
@@ -166,13 +169,4 @@ void vml_natives_open(vml_natives *natives, lua_State *L) {
     }
 }
 
-static bool drop_native(void *context, vms_map_entry *entry) {
-    (void)context;
-    free((void *)(uintptr_t)entry->value);
-    return false;
-}
-
-void vml_natives_close(vml_natives *natives) {
-    vms_map_visit(&natives->known, drop_native, NULL);
-    vms_map_clear(&natives->known);
-}
+void vml_natives_close(vml_natives *natives) { map_free_all(&natives->known); }

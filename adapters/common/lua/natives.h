@@ -20,10 +20,6 @@ typedef struct vml_natives {
 void vml_natives_open(vml_natives *natives, lua_State *L);
 void vml_natives_close(vml_natives *natives);
 
-/* What identifies the C function at `index`: its address, or for one of LuaJIT's built-ins, which
- * have none, its object. */
-uintptr_t vml_native_key(lua_State *L, int index);
-
 /* The id of a C function. `L` and `frame` are as for vml_script_fn. A function that no module
  * exports is named by its call site or its symbol, until a scan finds a better name. */
 vms_fn vml_native_fn(vml_natives *natives, uintptr_t key, lua_State *L, lua_Debug *frame);

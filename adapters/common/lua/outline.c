@@ -1,5 +1,6 @@
 #include "outline.h"
 
+#include "../arrays.h"
 #include "labels.h"
 #include "lexer.h"
 
@@ -74,13 +75,8 @@ static void close_level(reader *r, vml_token closer) {
 
 static bool add_definition(reader *r, vml_definition definition, target name) {
     vml_outline *outline = &r->outline;
-    if (outline->count == r->capacity) {
-        r->capacity = r->capacity * 2 + 16;
-        vml_definition *grown = realloc(outline->definitions, r->capacity * sizeof *grown);
-        if (!grown)
-            return false;
-        outline->definitions = grown;
-    }
+    if (!GROW(outline->definitions, r->capacity, outline->count + 1))
+        return false;
     const level *call = r->depth && r->previous.kind == ',' ? &r->levels[r->depth - 1] : NULL;
     if (name.start)
         definition.name = spell(name);

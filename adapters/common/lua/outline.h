@@ -11,7 +11,8 @@ typedef struct vml_definition {
     int line;   /* As the VM counts it: lua_Debug.linedefined. */
     int last_line;
     int parameters;
-    size_t closing; /* n for the nth to end, or 0 if it never does. */
+    size_t closing; /* Its place, from 1, in the order in which the definitions end; or 0 if it
+                       never does. */
 } vml_definition;
 
 /* Definitions in the order of the source. */

@@ -11,7 +11,7 @@
 /* Set once some state has these functions, and so may begin a region. */
 extern atomic_bool vml_regions_are_offered;
 
-/* Adds them to the table on top. */
+/* Adds the functions for regions to the table on top of the stack. */
 void vml_regions_open(lua_State *L);
 
 bool vml_is_region_function(lua_CFunction function);

@@ -14,7 +14,8 @@ typedef struct vml_session {
 /* The state's session, made on first use. lua_close ends it. */
 vml_session *vml_session_of(lua_State *L);
 
-/* The same for `vmscope attach`. A new one does not offer the module. */
+/* As vml_session_of, for `vmscope attach`. A session that this makes does not offer the module to
+ * `require`. */
 vml_session *vml_session_for_attach(lua_State *L);
 
 /* Stops recording the state. If the session is temporary, it also gives the state's libraries their

@@ -98,7 +98,8 @@ static bool keep_if_found(void *context, vms_map_entry *entry) {
     return false;
 }
 
-/* Returns how much it could not read or keep. The next pass makes up for that. */
+/* Reads every method's profile once. Returns how many it could not read or keep, which the next
+ * pass makes up for. */
 static uint64_t run_pass(void) {
     all.pass++;
     all.without_memory = 0;

@@ -5,10 +5,12 @@
 /* Gives NULL, or a sentence on why there will be no sites. */
 const char *call_sites_start(void);
 
-/* Catches up, unless that would take more than a hundredth of the time. */
+/* Adds what the VM has counted since the last time, unless that would take more than a hundredth of
+ * the run. */
 void call_sites_update(void);
 
-/* Catches up for the last time, and ends the sites. Both do nothing unless started. */
+/* Adds the last counts, and ends the sites. Like call_sites_update, it does nothing unless started.
+ */
 void call_sites_stop(void);
 
 #endif

@@ -12,8 +12,8 @@ void compilations_on_line(const char *line);
 void compilations_on_failure(int id, const char *reason);
 void compilations_on_code(int id, uintptr_t nmethod);
 
-/* Call these just after listening begins, and just before it ends. The second reports as lost any
- * compilation that the VM has counted and that was not heard. */
+/* Call these just after listening begins, and just before it ends. compilations_check_tally reports
+ * as lost any compilation that the VM has counted and that was not heard. */
 void compilations_start_tally(void);
 void compilations_check_tally(void);
 

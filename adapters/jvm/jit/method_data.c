@@ -40,7 +40,8 @@ typedef struct profile_walk {
     size_t cells_before_rows;
     uint64_t unread;
     uint32_t links;
-    /* One for each kind of memory, so that each keeps its block. */
+    /* Each kind of memory has a reader of its own, so that each keeps the block that it last
+     * fetched. */
     peeker classes, arrays, methods, records;
 } profile_walk;
 
@@ -53,7 +54,7 @@ static uint64_t cell_of(profile_walk *walk, uintptr_t record, size_t index) {
     return peek_word(&walk->records, record + CELL * (1 + index));
 }
 
-/* UINT64_MAX for an unknown tag. */
+/* The number of cells after a record's header, or UINT64_MAX for an unknown tag. */
 static uint64_t cells_in(profile_walk *walk, uintptr_t record, unsigned tag) {
     size_t with_rows = walk->cells_before_rows + 2 * walk->width;
     switch (tag) {
@@ -158,8 +159,9 @@ static void read_pool_text(peeker *reader, uintptr_t pool, uint16_t index, char 
                length < LONGEST_NAME ? length : LONGEST_NAME - 1);
 }
 
-/* The slots that are followed here each hold two indices of 16 bits: those of a method its class
- * and its name and type, a class has its name second, and a name and type has its name first. */
+/* Each slot of the constant pool that is followed here holds two indices of 16 bits. A method's
+ * slot has its class and then its name and type. A class's has its name second, and that of a name
+ * and type has its name first. */
 vms_label method_data_operand(const call_profile *call) {
     peeker reader;
     peeker_reset(&reader);

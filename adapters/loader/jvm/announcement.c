@@ -5,9 +5,8 @@
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
+#include "../../common/loaded_objects.h"
 #include "../linkage.h"
 
 #define ANNOUNCEMENT "Picked up %s: %s\n"
@@ -17,34 +16,14 @@ typedef struct import {
     void *original;
 } import;
 
-/* A build that is fortified calls the second. */
+/* A JVM that was built with _FORTIFY_SOURCE calls the checked function in place of the plain one.
+ */
 static import plain, checked;
 static const char *users_options;
 
-static uintptr_t page_of(uintptr_t address) { return address & -(uintptr_t)getpagesize(); }
-
-/* The dynamic linker protects the whole pages of this segment. */
-static int holds_protected(struct dl_phdr_info *object, size_t size, void *slot) {
-    (void)size;
-    for (size_t i = 0; i < object->dlpi_phnum; i++) {
-        const ElfW(Phdr) *part = &object->dlpi_phdr[i];
-        uintptr_t start = object->dlpi_addr + part->p_vaddr;
-        if (part->p_type == PT_GNU_RELRO && (uintptr_t)slot >= page_of(start) &&
-            (uintptr_t)slot < page_of(start + part->p_memsz))
-            return true;
-    }
-    return false;
-}
-
 static bool store(void **slot, void *function) {
-    void *page = (void *)page_of((uintptr_t)slot);
-    bool is_protected = dl_iterate_phdr(holds_protected, slot);
-    if (is_protected && mprotect(page, 1, PROT_READ | PROT_WRITE) != 0)
-        return false;
-    *slot = function;
-    if (is_protected)
-        mprotect(page, 1, PROT_READ);
-    return true;
+    loaded_object jvm = loaded_object_at((uintptr_t)slot);
+    return loaded_object_store(&jvm, slot, function);
 }
 
 static void restore(const import *changed) {

@@ -8,7 +8,7 @@
 
 #include "given_options.h"
 
-/* A file of options may name one of flags. */
+/* A file of options may name a file of flags, and nothing nests deeper. */
 enum { DEEPEST_FILE = 2 };
 
 static const char *after(const char *start, const char *text) {

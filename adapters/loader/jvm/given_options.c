@@ -36,7 +36,7 @@ static bool is_text(const char *start) {
     }
 }
 
-/* 1.2 to 1.8, and then the number of a release. */
+/* JNI's versions run from 1.2 to 1.8, and after that are the numbers of Java's releases. */
 static bool is_jni_version(uint32_t version) {
     uint32_t major = version >> 16, minor = version & 0xffff;
     return major == 1 ? minor >= 2 && minor <= 8 : major >= 9 && major < 100 && !minor;

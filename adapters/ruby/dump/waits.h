@@ -4,7 +4,8 @@
 
 #include "frames.h"
 
-/* For one that neither holds the global lock nor waits for it. `stacks` has all of them. */
+/* Sets the wait of a thread or fiber that neither holds the global lock nor waits for it. `stacks`
+ * has every thread and fiber. */
 void waits_explain(ruby_stack *stack, const vmd_list *stacks);
 
 #endif

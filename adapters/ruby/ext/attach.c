@@ -1,6 +1,7 @@
 /* Starts and stops the recording for `vmscope attach`. Its threads are unknown to Ruby and cannot
  * take the global lock, so they ask for a postponed job. Ruby gives that to the thread that ran
  * last, which may be asleep, so they go on asking. */
+#include "../../common/naps.h"
 #include "cache.h"
 #include "control.h"
 #include "headroom.h"
@@ -10,7 +11,6 @@
 #include <ruby/vm.h>
 #include <stdatomic.h>
 #include <stdio.h>
-#include <time.h>
 
 /* The last census of live objects needs the job, and is worth a longer wait. */
 enum { ASKING_MS = 2, PATIENCE_MS = 500, PATIENCE_FOR_A_CENSUS_MS = 3000, IDLE_ASKING_MS = 50 };
@@ -101,10 +101,6 @@ static void watch_ruby(void) {
     pthread_atfork(NULL, NULL, forget_parents_threads);
 }
 
-static void nap(long milliseconds) {
-    nanosleep(&(struct timespec){0, milliseconds * 1000000}, NULL);
-}
-
 static void ask_for_job(void) {
     cache_lock();
 #if RUBY_SINCE(3, 3)
@@ -124,7 +120,7 @@ static void ask_for_job(void) {
 static const char *start(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     refusal[0] = '\0';
-    for (start_is_wanted = true; start_is_wanted; nap(ASKING_MS)) {
+    for (start_is_wanted = true; start_is_wanted; nap_ns((long)ASKING_MS * NAP_MILLISECOND)) {
         if (!vms_attach_is_wanted())
             break;
         /* Ruby sets this once it has read its options. */
@@ -138,7 +134,7 @@ static const char *start(void) {
 
 static void *ask_until_stopped(void *unused) {
     pthread_detach(pthread_self());
-    for (; stop_is_wanted; nap(IDLE_ASKING_MS))
+    for (; stop_is_wanted; nap_ns((long)IDLE_ASKING_MS * NAP_MILLISECOND))
         ask_for_job();
     stop_is_being_asked_for = false;
     return unused;
@@ -154,7 +150,7 @@ static void stop(void) {
     int patience = vms_records(recording, VMS_RECORD_LIVE) ? PATIENCE_FOR_A_CENSUS_MS : PATIENCE_MS;
     for (stop_is_wanted = true; stop_is_wanted && patience > 0; patience -= ASKING_MS) {
         ask_for_job();
-        nap(ASKING_MS);
+        nap_ns((long)ASKING_MS * NAP_MILLISECOND);
     }
     vms_stop(recording);
     vms_release(recording);

@@ -1,5 +1,7 @@
 #include "blocks.h"
 
+#include "../../common/hashes.h"
+#include "../../common/loaded_objects.h"
 #include "buffers.h"
 #include "chores.h"
 #include "collections.h"
@@ -7,25 +9,14 @@
 #include "headroom.h"
 #include "place.h"
 
-#include <link.h>
+enum { STACK_MARGIN = 6 * 1024, SMALLEST_CONFIRMED_SOON = 1 << 20 };
 
-enum { STACK_MARGIN = 6 * 1024, SMALLEST_SETTLED_SOON = 1 << 20 };
-
-static uintptr_t ruby_start, ruby_size;
+static loaded_object ruby; /* Its segment is that of Ruby's own code. */
 static uint64_t missed_near_overflow;
 
-static int find_ruby_code(struct dl_phdr_info *object, size_t size, void *unused) {
-    (void)size, (void)unused;
-    for (size_t at = 0; at < object->dlpi_phnum; at++) {
-        ruby_start = object->dlpi_addr + object->dlpi_phdr[at].p_vaddr;
-        ruby_size = object->dlpi_phdr[at].p_type == PT_LOAD ? object->dlpi_phdr[at].p_memsz : 0;
-        if ((uintptr_t)rb_obj_memsize_of - ruby_start < ruby_size)
-            return 1;
-    }
-    return 0;
+static bool is_from_ruby(const vms_block *block) {
+    return block->caller - ruby.segment_start < ruby.segment_size;
 }
-
-static bool is_from_ruby(const vms_block *block) { return block->caller - ruby_start < ruby_size; }
 
 /* To align a page that it maps, Ruby asks for two. */
 static bool is_heap_page(const vms_block *block) {
@@ -47,8 +38,9 @@ static uint64_t stamp_of(const vm_context *context) {
     uint64_t stamp = rb_gc_count() + 1;
     for (const vm_frame *frame = context->frame; frame && frame < vm_bottom(context); frame++) {
         bool is_on_stack = (size_t)(frame->env - context->stack) < context->stack_size;
-        stamp ^= frame->iseq || !is_on_stack ? (uintptr_t)frame->pc : frame->env[VM_ENV_ENTRY];
-        stamp = (stamp ^ stamp >> 29) * UINT64_C(0x9e3779b97f4a7c15);
+        uintptr_t place =
+            frame->iseq || !is_on_stack ? (uintptr_t)frame->pc : frame->env[VM_ENV_ENTRY];
+        stamp = hash_add_word(stamp, place);
     }
     return stamp;
 }
@@ -58,7 +50,7 @@ static vms_block_verdict locate(thread *state, vms_block *block) {
     if (is_from_ruby(block) && block->kind != VMS_BLOCK_MAPPING) {
         buffers_expect_block(state, block);
         block->flags = VMS_OBJECT_PROVISIONAL;
-        if (block->bytes >= SMALLEST_SETTLED_SOON)
+        if (block->bytes >= SMALLEST_CONFIRMED_SOON)
             chores_request(CHORE_BUFFER);
     }
     block->line = place_next_block(state, thread_context(state));
@@ -89,7 +81,7 @@ static vms_block_verdict on_block(void *unused, vms_thread *recorded, vms_block 
 }
 
 void blocks_start(void) {
-    dl_iterate_phdr(find_ruby_code, NULL);
+    ruby = loaded_object_at((uintptr_t)rb_obj_memsize_of);
     vms_block_host host = {.size = sizeof host, .on_block = on_block, .stack_margin = STACK_MARGIN};
     vms_blocks_start(session.recording, &host);
 }

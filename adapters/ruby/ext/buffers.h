@@ -11,7 +11,7 @@ enum { BUFFER_CANDIDATES = 8 };
 extern struct buffers_state {
     VALUE newest;
     VALUE latest[RUBY_T_MASK + 1]; /* The newest object of each built-in type. */
-    vms_thread *recorded;          /* It has a provisional allocation, unless NULL. */
+    vms_thread *recorded;          /* The thread that has a provisional allocation, or NULL. */
     VALUE slot;                    /* That allocation, if it is an object and not a block. */
     bool is_first;                 /* The block replaces no other. */
     VALUE candidates[BUFFER_CANDIDATES];
@@ -24,7 +24,7 @@ static inline void buffers_confirm_any(void) {
         buffers_confirm();
 }
 
-/* For each new object. */
+/* Call it for each new object, which may turn out to own the next block. */
 static inline void buffers_notice(VALUE object) {
     buffers_confirm_any();
     buffers.newest = buffers.latest[RB_BUILTIN_TYPE(object)] = object;

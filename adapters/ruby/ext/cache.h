@@ -14,7 +14,7 @@ static inline uint32_t cache_get(VALUE object, uintptr_t subkey) {
     return (uint32_t)vms_map_get(&cache_entries, object, subkey);
 }
 
-/* The same for a value of up to 63 bits. */
+/* As cache_get, for a value of up to 63 bits. */
 uint64_t cache_get_word(VALUE object, uintptr_t subkey);
 
 void cache_put(VALUE object, uintptr_t subkey, uint64_t value);

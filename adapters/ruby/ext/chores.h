@@ -21,14 +21,15 @@ enum {
 /* `perform` is given the chores that were asked for. */
 void chores_init(void (*perform)(unsigned chores));
 
-/* The first needs the global lock, and the others work on any thread. The last interrupts nothing,
- * and waits for the next request. */
+/* chores_request needs the global lock, and the other two work on any thread. chores_request_soon
+ * interrupts nothing, and waits for the next request. */
 void chores_request(unsigned chores);
 void chores_request_from_outside(unsigned chores);
 void chores_request_soon(unsigned chores);
 
-/* For chores that can wait for a moment when a job costs compiled code nothing. Any thread may ask.
- * The second says that this is one, and needs the global lock; the third does so without it. */
+/* An unhurried chore waits for a moment when a job costs compiled code nothing, and any thread may
+ * ask for one. The two "offer" functions say that this is such a moment. chores_offer_moment needs
+ * the global lock. */
 void chores_request_unhurried(unsigned chores);
 void chores_offer_moment(void);
 void chores_offer_moment_from_outside(void);

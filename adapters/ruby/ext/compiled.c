@@ -1,8 +1,8 @@
 #include "compiled.h"
 
+#include "../../common/loaded_objects.h"
 #include "chores.h"
 
-#include <link.h>
 #include <stdatomic.h>
 
 enum { SAMPLES_PER_JIT_SEARCH = 32, PAGE_BITS = 12, PAGE_SLOTS = 64 };
@@ -10,20 +10,8 @@ enum { SAMPLES_PER_JIT_SEARCH = 32, PAGE_BITS = 12, PAGE_SLOTS = 64 };
 static atomic_bool is_running;
 static atomic_uintptr_t generated_pages[PAGE_SLOTS];
 
-static int holds_address(struct dl_phdr_info *object, size_t size, void *address) {
-    (void)size;
-    for (const ElfW(Phdr) *part = object->dlpi_phdr; part < object->dlpi_phdr + object->dlpi_phnum;
-         part++)
-        if (part->p_type == PT_LOAD &&
-            (uintptr_t)address - (object->dlpi_addr + part->p_vaddr) < part->p_memsz)
-            return 1;
-    return 0;
-}
-
 /* True for an instruction that belongs to no program or library. */
-static bool is_generated(uintptr_t address) {
-    return !dl_iterate_phdr(holds_address, (void *)address);
-}
+static bool is_generated(uintptr_t address) { return !loaded_object_at(address).segment_size; }
 
 /* ZJIT marks no frame, so it is known only by its code, also when the program enables it later. */
 static void find_zjit(walked_frame *innermost, uintptr_t address) {

@@ -1,5 +1,6 @@
 #include "fibers.h"
 
+#include "../../common/arrays.h"
 #include "functions.h"
 #include "headroom.h"
 #include "place.h"
@@ -153,17 +154,6 @@ static size_t turns_up_to(const thread *state, const vm_context *context) {
     return 0;
 }
 
-static bool make_room(thread *state, size_t count) {
-    if (count <= state->turn_capacity)
-        return true;
-    turn *turns = realloc(state->turns, 2 * count * sizeof *turns);
-    if (turns) {
-        state->turns = turns;
-        state->turn_capacity = 2 * count;
-    }
-    return turns;
-}
-
 static const vm_context *outermost_fiber(const thread *state) {
     for (size_t count = state->turn_count; count; count--)
         if (state->turns[count - 1].is_scheduled)
@@ -180,7 +170,7 @@ void fibers_follow(thread *state, vm_context *context) {
          at && !vm_fiber_is_root(at) && !(kept = turns_up_to(state, at)); at = vm_fiber_resumer(at))
         added++;
     end_turns(state, kept, context);
-    if (!make_room(state, kept + added))
+    if (!GROW(state->turns, state->turn_capacity, kept + added))
         added = 0;
     for (size_t at = kept + added; at > kept; context = vm_fiber_resumer(context))
         state->turns[--at].context = context;

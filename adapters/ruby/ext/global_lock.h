@@ -15,7 +15,8 @@ void global_lock_watch(thread *state, bool watched);
  * versions shows of the lock. `to` may be NULL. */
 void global_lock_handed_over(thread *from, thread *to);
 
-/* For walks. The second is false where the hooks have told the recorder already. */
+/* Walks call these two. global_lock_is_awaited_by is false where Ruby's hooks have told the
+ * recorder of the wait already. */
 bool global_lock_is_held_by(const thread *state);
 bool global_lock_is_awaited_by(const thread *state);
 

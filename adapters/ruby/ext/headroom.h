@@ -16,7 +16,8 @@ bool headroom_is_short(void);
  * collector could not scan the spare stack. */
 void headroom_call(void (*body)(const void *argument), const void *argument);
 
-/* The same for a signal handler, whose own stack is small. */
+/* As headroom_call, but always on the spare stack. It is for a signal handler, whose own stack is
+ * small. */
 void headroom_call_on_spare(void (*body)(const void *argument), const void *argument);
 
 #endif

@@ -8,13 +8,13 @@
 
 void jit_define_methods(VALUE native);
 
-/* That of the JIT which is on, such as "YJIT", or "". */
+/* The name of the JIT that is on, such as "YJIT", or "". */
 const char *jit_name(void);
 
-/* Reports what has been counted since the last call of either. */
+/* Reports what the JIT has counted since the last jit_report or jit_skip. */
 void jit_report(void);
 
-/* Leaves that out, as before the start or in a fork's parent. */
+/* Drops what the JIT has counted so far, because it came before the start or in a fork's parent. */
 void jit_skip(void);
 
 #endif

@@ -2,7 +2,7 @@
 #ifndef VMSCOPE_RUBY_LIBRARIES_H
 #define VMSCOPE_RUBY_LIBRARIES_H
 
-/* Allocates no Ruby object. */
+/* Notes the folder of gems that holds this source file, if any. Allocates no Ruby object. */
 void libraries_note_file(const char *path);
 
 /* Tells the recording of the folders that it has not heard of. */

@@ -23,8 +23,8 @@ static void write_profile(void) {
     vms_flush(session.recording);
 }
 
-/* Forking servers and test runners end their children this way, often within one flush. With any
- * other argument than these it may raise, and the program goes on. */
+/* Stands in for exit!. Forking servers and test runners end their children this way, often within
+ * one flush. With any other argument than these it may raise, and the program goes on. */
 static VALUE exit_at_once(int count, const VALUE *arguments, VALUE self) {
     VALUE status = count == 1 ? arguments[0] : count ? Qnil : Qfalse;
     if (can_write() && (status == Qtrue || status == Qfalse || FIXNUM_P(status)))

@@ -7,7 +7,7 @@
 
 #include <stdio.h>
 
-/* Later locks are known by their class alone. */
+/* So many locks get a number. Later ones are known by their class alone. */
 enum { NUMBERED_LOCKS = 1000 };
 
 static ID label_slot;

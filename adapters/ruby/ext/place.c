@@ -1,5 +1,6 @@
 #include "place.h"
 
+#include "../../common/hashes.h"
 #include "functions.h"
 
 #include <stdlib.h>
@@ -36,7 +37,7 @@ void place_forget_lines(void) {
 
 static uint32_t line_of(const vm_frame *frame, bool allocating) {
     uintptr_t pc = (uintptr_t)frame->pc | allocating;
-    struct known_line *known = &known_lines[pc * UINT64_C(0x9e3779b97f4a7c15) >> (64 - LINE_BITS)];
+    struct known_line *known = &known_lines[hash_index(pc, LINE_BITS)];
     if (VMS_UNLIKELY(known->pc != pc || known->iseq != frame->iseq)) {
         uint32_t line = (allocating ? vm_allocating_line : vm_line)(frame->iseq, frame->pc);
         *known = (struct known_line){pc, frame->iseq, line};

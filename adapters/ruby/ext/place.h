@@ -20,10 +20,11 @@ void place_init(place_synchroniser *synchronise);
  * depends on how much of the stack has changed since the last call, and not on its depth. */
 void place_next_event(thread *state, vm_context *context);
 
-/* The same for the allocator's hook. Gives the line of the innermost script frame, or 0. */
+/* As place_next_event, for the allocator's hook. Gives the line of the innermost script frame, or
+ * 0. */
 uint32_t place_next_allocation(thread *state, vm_context *context);
 
-/* The same inside malloc. */
+/* As place_next_allocation, for a block, from inside malloc. */
 uint32_t place_next_block(thread *state, vm_context *context);
 
 /* The frames of `innermost` and of its resumers as far as `outermost`. They last until the next

@@ -16,8 +16,8 @@ typedef struct session_state {
     _Atomic(const vm_context *) own_work;
     bool ractors;              /* The program has started a Ractor. */
     bool collects_for_census;  /* The collection that is running is the adapter's own. */
-    _Atomic bool has_jit;      /* One was on at the start, or a sample has found its code. */
-    _Atomic bool zjit;         /* That one is ZJIT. */
+    _Atomic bool has_jit;      /* A JIT was on at the start, or a sample has found its code. */
+    _Atomic bool zjit;         /* The JIT that is on is ZJIT. */
     const vm_context *booting; /* The fiber that is in boot.rb, whose frames are not the user's. */
 } session_state;
 
@@ -35,7 +35,7 @@ bool session_in_main_ractor(void);
  * if it raises, and says so in the profile; and without running it near the limit of a stack. */
 VALUE session_run(VALUE (*body)(VALUE), VALUE argument);
 
-/* The same for a method of VMScope::Runtime. */
+/* As session_run, for a method of VMScope::Runtime. */
 VALUE session_ask(const char *method);
 
 #endif

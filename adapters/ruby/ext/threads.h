@@ -30,7 +30,8 @@ typedef struct thread {
     /* See fibers.h. */
     struct turn *turns; /* The running fiber last, after its resumers. Never the thread's own. */
     size_t turn_count, turn_capacity;
-    const vm_context *volatile outermost_fiber; /* Whose resumer is not its caller, or NULL. */
+    const vm_context *volatile outermost_fiber; /* The fiber that a scheduler runs, whose resumer is
+                                                   not its caller; or NULL. */
     bool has_tasks;
     request request; /* That of the thread's own fiber. */
 

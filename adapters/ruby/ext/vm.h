@@ -122,15 +122,16 @@ VALUE vm_method_in(VALUE entry);
 /* The line of the instruction before `pc`, or 0 if `pc` is not in `iseq`. */
 uint32_t vm_line(VALUE iseq, const VALUE *pc);
 
-/* The same for code that a walk found running, and that is not known to be an object yet. */
+/* As vm_line, for code that a walk found running, and that is not known to be an object yet. */
 uint32_t vm_line_if_sound(VALUE iseq, const VALUE *pc);
 
-/* The same for a thread without the global lock. It must not read `iseq` itself, whose page a
- * compaction may have made unreadable, so it is given the part that lies outside Ruby's heap. */
+/* These find a line for a thread without the global lock. It must not read `iseq` itself, whose
+ * page a compaction may have made unreadable, so it is given the body, which lies outside Ruby's
+ * heap. */
 uintptr_t vm_body_of(VALUE iseq);
 uint32_t vm_line_in_body(uintptr_t body, const VALUE *pc);
 
-/* The same for the innermost frame inside an allocation hook, where old versions shift `pc`. */
+/* As vm_line, for the innermost frame inside an allocation hook, where old versions shift `pc`. */
 uint32_t vm_allocating_line(VALUE iseq, const VALUE *pc);
 
 /* Where a thread keeps the context that it is running now. This is outside Ruby's heap, whose pages
@@ -166,7 +167,7 @@ vm_c_function vm_c_function_of(VALUE method, int arity);
  * no arguments whose function is `caller`. */
 bool vm_check(vm_c_function caller);
 
-/* The part of that check that runs no Ruby code, and that vm_untraced and vm_uninterrupted need. */
+/* The part of vm_check that runs no Ruby code, and that vm_untraced and vm_uninterrupted need. */
 bool vm_find_fields(void);
 
 typedef void (*vm_hook)(VALUE unused, const vm_event *event);

@@ -8,7 +8,7 @@ typedef struct fiber_head {
     int values_received;
 } fiber_head;
 
-/* These stand together, further on. */
+/* These fields stand together, further on in rb_fiber_t. */
 typedef struct fiber_links {
     VALUE block; /* 0 in a thread's first fiber. */
     char *resumer;

@@ -16,8 +16,8 @@ VALUE vm_fiber_object(const vm_context *context);
 /* True for the fiber that a thread begins with. */
 bool vm_fiber_is_root(const vm_context *context);
 
-/* The fiber that has resumed this one and waits for it to yield, or NULL. The second is for a fiber
- * that may be freed meanwhile. Both are safe in signal handlers. */
+/* The fiber that has resumed this one and waits for it to yield, or NULL. The second function makes
+ * safe reads, for a fiber that may be freed meanwhile. Both are safe in signal handlers. */
 vm_context *vm_fiber_resumer(const vm_context *context);
 vm_context *vm_fiber_read_resumer(const vm_context *context);
 

@@ -5,7 +5,7 @@
 
 #include "vm.h"
 
-/* Large tables are data. */
+/* The search ends here, since a program that has more tables than this keeps its data in them. */
 enum { MOST_TABLES = 2048 };
 
 typedef struct export {

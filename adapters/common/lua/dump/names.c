@@ -52,7 +52,8 @@ static const chunk *chunk_of(const script_function *function) {
     return added;
 }
 
-/* NULL if the source has changed, or has two that cannot be told apart. */
+/* The function's definition in its source. NULL if the source has changed, or has two that cannot
+ * be told apart. */
 static const vml_definition *definition_of(const vml_outline *outline,
                                            const script_function *function) {
     const vml_definition *found = NULL;

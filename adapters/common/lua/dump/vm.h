@@ -37,7 +37,8 @@ enum { VM_MOST_FIELDS = 4096 };
 
 uintptr_t vm_registry(uintptr_t state);
 
-/* Adds the vm_field of a table whose keys are strings and whose values are one of the two. */
+/* Adds a vm_field for each entry of the table whose key is a string, and whose value is a function
+ * or a table. */
 void vm_fields(uintptr_t table, vmd_list *fields);
 
 #endif
