@@ -9,7 +9,8 @@
  * runs it, signal handlers included. */
 void vml_borrow_hook(lua_State *L);
 
-/* The same for its next call or return, from another thread, while `L` waits in a C function. */
+/* As vml_borrow_hook, for the next call or return only. It is for another thread, while `L` waits
+ * in a C function. */
 void vml_borrow_hook_remotely(lua_State *L, const vm_thread *copy);
 
 /* Puts the program's hook back, if it is borrowed. */

@@ -6,8 +6,8 @@
 
 typedef struct vml_closing {
     vml_group *group;
-    /* Told of each free, so that later censuses lack the state's objects. The group is left after
-     * the last. NULL if it has been left already. */
+    /* The thread that is told of each free, so that later censuses lack the state's objects. The
+     * state leaves the group after its last free. NULL if it has left already. */
     vms_thread *thread;
     lua_State *main;
     lua_Alloc inner_allocate;

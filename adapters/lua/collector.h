@@ -17,20 +17,22 @@ void vml_collector_start(vml_state *state);
 /* Ends the cycle in progress, if it has freed anything. */
 void vml_collector_finish(vml_state *state);
 
-/* For the allocator, before the heap grows: the check is inline, and the work is not. */
+/* The allocator calls vml_collector_look before the heap grows, if this inline check says so. */
 static inline bool vml_collector_needs_look(const vml_state *state, ptrdiff_t bytes) {
     return VMS_UNLIKELY(vm_gc_due(state->global, bytes) ||
                         vm_gc_epoch(state->global) != state->collector.epoch);
 }
 void vml_collector_look(vml_state *state, ptrdiff_t bytes);
 
-/* The same pair before a block is freed. */
+/* The allocator calls vml_collector_begin_cycle before it frees a block, if this inline check says
+ * so. */
 static inline bool vml_collector_has_new_cycle(const vml_state *state) {
     return VMS_UNLIKELY(state->global->white != state->collector.white);
 }
 void vml_collector_begin_cycle(vml_state *state);
 
-/* Then counts that block, if cycles are reported. True if it is the collector that frees it. */
+/* Counts a block that is being freed, if cycles are reported. True if it is the collector that
+ * frees it. */
 static inline bool vml_collector_release(vml_state *state, size_t bytes) {
     vml_collector *c = &state->collector;
     const vm_global *g = state->global;
@@ -40,7 +42,7 @@ static inline bool vml_collector_release(vml_state *state, size_t bytes) {
     return true;
 }
 
-/* For the hook, which never runs during a step. */
+/* The hook calls this. It never runs during a step, so any step has ended. */
 void vml_collector_between_steps(vml_state *state);
 
 /* Whether a step is running now. For any thread, and for signal handlers. */

@@ -8,7 +8,8 @@
 static _Atomic(lua_CFunction) original_create, original_resume, original_wrap, original_wrapped;
 static atomic_bool is_any_followed;
 
-/* Until this holds, a generator costs what it does unprofiled. */
+/* While this is false, the wrappers only pass their calls on, and a generator costs what it does
+ * unprofiled. */
 static inline bool switches_may_matter(void) {
     return VML_LOAD(is_any_followed) || VML_LOAD(vml_regions_are_offered);
 }
@@ -242,7 +243,8 @@ static int raise_from(lua_State *L, lua_State *coroutine) {
     return lua_error(L);
 }
 
-/* Lua's own would jump over the code that notes the switch back, when the coroutine fails. */
+/* Stands in for the function that coroutine.wrap returns. When the coroutine fails, Lua's own would
+ * jump over the code that notes the switch back. */
 static int resume_wrapped(lua_State *L) {
     if (!switches_may_matter()) {
         int values = original_wrapped(L);

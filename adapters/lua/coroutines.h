@@ -22,7 +22,7 @@ void vml_coroutines_switch(vml_state *state, lua_State *L);
 void vml_coroutines_host_resumes(vml_state *state, lua_State *L);
 void vml_coroutines_host_returns(vml_state *state, lua_State *L, int values);
 
-/* The same pair for vms_lua_running. */
+/* For vms_lua_running, by which a host says that `L` runs now. */
 void vml_coroutines_announce(vml_state *state, lua_State *L);
 
 /* For the allocator: a block of a coroutine's size is about to be freed. */

@@ -211,7 +211,8 @@ size_t vml_frames_capture(vml_state *state, vml_frame frame, size_t limit, vml_c
 size_t vml_frames_capture_suspended(vml_state *state, lua_State *L, size_t limit) {
     vml_frame frame = vml_innermost(state, L);
     size_t depth = 0;
-    /* These two move a yielding frame's pointer to its function, and their API puts it back. */
+    /* Lua 5.2 and 5.3 move a yielding frame's pointer to its function, and their API puts it back.
+     */
     if ((LUA_VERSION_NUM == 502 || LUA_VERSION_NUM == 503) && frame.token &&
         vml_frames_make_room(state, 1)) {
         state->locations[0] = public_location(state, frame);

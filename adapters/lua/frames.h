@@ -32,7 +32,7 @@ vml_frame vml_caller(const vml_state *state, vml_frame frame);
 /* A frame's function, or 0 for one that profiles leave out. */
 vms_fn vml_frame_fn(vml_state *state, vml_frame frame, vml_context context);
 
-/* The same, with its line. */
+/* A frame's function, with its line. */
 vms_location vml_frame_location(vml_state *state, vml_frame frame, vml_context context);
 
 /* The line of the instruction before `pc`. */
@@ -47,7 +47,7 @@ bool vml_frame_is_script(const vml_state *state, vml_frame frame);
  * it, and gives its depth. After `limit` frames, (truncated) stands for the rest. */
 size_t vml_frames_capture(vml_state *state, vml_frame frame, size_t limit, vml_context context);
 
-/* The same for the frames of a suspended coroutine alone. It uses Lua's API. */
+/* As vml_frames_capture, for the frames of a suspended coroutine alone. It uses Lua's API. */
 size_t vml_frames_capture_suspended(vml_state *state, lua_State *L, size_t limit);
 
 /* The outermost function of a coroutine, which need not have started; or 0. */

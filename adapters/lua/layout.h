@@ -70,9 +70,9 @@ enum { VM_SPARE_SLOTS = 8 };
 
 static inline vm_thread *vm_of(lua_State *L) { return (vm_thread *)(void *)L; }
 
-/* These two follow no pointer, so they are safe while another thread runs `L`. The first gives an
- * address on the machine stack of the thread that has resumed `L` or is in a protected call of it,
- * or else NULL. */
+/* vm_error_jump and vm_has_frames follow no pointer, so they are safe while another thread runs
+ * `L`. vm_error_jump gives an address on the machine stack of the thread that has resumed `L` or is
+ * in a protected call of it, or else NULL. */
 static inline const void *vm_error_jump(lua_State *L) {
     return __atomic_load_n(&vm_of(L)->error_jump, __ATOMIC_RELAXED);
 }

@@ -57,7 +57,7 @@ vml_read(const vml_reader *reader, void *into, const void *from, size_t size) {
     return true;
 }
 
-/* The same where it may. */
+/* As vml_read, where `from` may point to memory that has been unmapped. */
 bool vml_read_doubtful(const vml_reader *reader, void *into, const void *from, size_t size);
 
 #define VML_READ(reader, into, from) vml_read(reader, &(into), from, sizeof(into))

@@ -21,7 +21,7 @@ vml_runner *vml_runner_of(const vms_thread *thread) {
     return offset < sizeof runners ? &runners[offset / sizeof *runners] : NULL;
 }
 
-/* Needs the lock, as do the next three. */
+/* This function and the three after it need `lock`. */
 static void end_runner(vml_runner *runner) {
     vms_thread_end(runner->thread);
     runner->thread = NULL;

@@ -15,8 +15,8 @@ void vml_sampler_submit(vml_state *state, lua_State *L, const lua_Debug *event);
 /* For each tick: true if the state is running, but not on the machine stack of its runner. */
 bool vml_sampler_has_lost(const vml_state *state);
 
-/* For the OS thread that runs the state: settles whether that is because the host switches stacks.
- */
+/* For the OS thread that runs a state of which vml_sampler_has_lost was true. Notes whether that is
+ * because the host switches stacks. */
 void vml_sampler_note_stack(vml_state *state);
 
 #endif

@@ -27,7 +27,8 @@ bool vml_walk(vml_state *state, vms_walk *walk, lua_State **running);
 /* The coroutine that runs now, for a caller on its OS thread that was not told. */
 lua_State *vml_walk_to_running(vml_state *state);
 
-/* The same for a state that is not being recorded, from any thread. NULL if none runs. */
+/* As vml_walk_to_running, for a state that is not being recorded, and from any thread. NULL if no
+ * coroutine runs. */
 lua_State *vml_walk_to_running_in(vm_global *global);
 
 #endif

@@ -9,8 +9,8 @@
 #include <lauxlib.h>
 #include <luajit.h>
 
-/* For the first three, these are what the assembly falls back on: they raise the errors, and grow
- * the coroutine's stack. */
+/* The C functions on which the assembly of resume, of a wrapped coroutine and of yield falls back.
+ * They raise the errors, and grow the coroutine's stack. */
 static _Atomic(lua_CFunction) resume_fallback, wrapped_fallback, yield_fallback;
 static _Atomic(lua_CFunction) original_create, original_wrap;
 

@@ -14,7 +14,7 @@ void vmj_doorbell_ring(vmj_global *global);
 /* For a signal handler that has interrupted the state in the interpreter or in compiled code. */
 void vmj_doorbell_interrupt(vmj_global *global);
 
-/* For the state's thread. Takes both back. */
+/* For the state's thread. Undoes vmj_doorbell_ring and vmj_doorbell_interrupt. */
 void vmj_doorbell_answer(lua_State *L);
 
 #endif

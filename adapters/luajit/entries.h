@@ -5,7 +5,7 @@
 /* Redirects the process's calls of lua_call, lua_pcall, lua_cpcall and lua_resume, once. */
 void vmj_entries_watch(void);
 
-/* The same for lua_close; see sightings.h. */
+/* Redirects the process's calls of lua_close, once. sightings.h says why. */
 void vmj_entries_watch_closes(void);
 
 #endif

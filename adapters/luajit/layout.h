@@ -185,7 +185,7 @@ typedef struct vmj_trace {
     uint8_t has_sunk, top_slot, ending;
 } vmj_trace;
 
-/* What differs between builds. It is constant once the probe has succeeded. */
+/* What differs between builds. It is constant once vmj_layout_check has succeeded. */
 extern struct vmj_layout {
     size_t main_in_page, global_after_main; /* With LuaJIT's own allocator. */
     size_t execution_offset;
@@ -204,7 +204,7 @@ bool vmj_layout_probe(lua_State *scratch);
 /* Copies the main coroutine. `global` may be any pointer: false unless it is that of a state. */
 bool vmj_read_main(const vmj_global *global, vmj_coroutine *copy);
 
-/* The same, but if the main one is at rest, copies the coroutine that C has resumed. */
+/* As vmj_read_main, but if the main coroutine is at rest, it copies the one that C has resumed. */
 bool vmj_read_outermost(vmj_global *global, vmj_coroutine *copy);
 
 static inline const vmj_coroutine *vmj_coroutine_of(lua_State *L) { return (const void *)L; }

@@ -27,12 +27,12 @@ typedef struct vmj_places {
 typedef enum vmj_ration {
     VMJ_WITH_PATH, /* Under the running call path. */
     VMJ_AT_ONCE,   /* Under its function alone. */
-    VMJ_HELD_BACK  /* The same, but added up with its like until vmj_places_settle. */
+    VMJ_HELD_BACK /* Under its function alone, and added up with its like until vmj_places_flush. */
 } vmj_ration;
 
 void vmj_places_start(vmj_state *state);
 
-/* The most that is left for one more event. It is spent. */
+/* The best way of reporting that the rations allow for one more event. The call spends it. */
 vmj_ration vmj_places_allow(vmj_state *state);
 
 /* Gives the call path of `running` to vms_locate, with no ration. */

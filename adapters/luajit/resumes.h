@@ -6,8 +6,8 @@
 
 #include <lua.h>
 
-/* These bracket a call of lua_resume. The first gives the second its `resumer`, which is NULL if
- * the state was not recorded then. */
+/* These bracket a call of lua_resume. vmj_resumes_begin gives the `resumer` for vmj_resumes_end,
+ * which is NULL if the state was not recorded then. */
 lua_State *vmj_resumes_begin(vmj_state *state, lua_State *L);
 void vmj_resumes_end(lua_State *L, lua_State *resumer);
 

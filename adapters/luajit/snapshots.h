@@ -27,7 +27,7 @@ typedef struct vmj_exit {
     const vmj_instruction *position; /* Where the interpreter goes on. */
 } vmj_exit;
 
-/* From outside, `trace` and `coroutine` are copies in all that follows. */
+/* With VMJ_FROM_OUTSIDE, every function below takes copies of `trace` and `coroutine`. */
 vmj_exit vmj_exit_of(vmj_access access, const vmj_trace *trace, unsigned number);
 
 /* The link of the inlined frame that `entry` stands for, or 0 if it stands for something else. */
@@ -40,9 +40,9 @@ const vmj_instruction *vmj_exit_origin(vmj_access access, const vmj_trace *trace
 /* Appends the inlined functions, and last the one whose frame the trace runs in. */
 void vmj_exit_push_frames(vmj_stack *stack, const vmj_trace *trace, const vmj_exit *exit);
 
-/* The same for the exit in force while `trace` runs on `coroutine` and the processor is at
- * `address`. That may be in a function that the trace called, or 0 for any such function. False if
- * the exit cannot be told. */
+/* As vmj_exit_push_frames, for the exit in force while `trace` runs on `coroutine` and the
+ * processor is at `address`. That may be in a function that the trace called, or 0 for any such
+ * function. False if the exit cannot be told. */
 bool vmj_trace_push_running(vmj_stack *stack, const vmj_trace *trace,
                             const vmj_coroutine *coroutine, uintptr_t address);
 

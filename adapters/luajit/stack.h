@@ -19,7 +19,8 @@ typedef struct vmj_frame {
     uint32_t source_id;
     int32_t first_line, line_count;
     uint32_t code_size;
-    uint32_t slot; /* Of its link, in its coroutine's stack. 0 if a snapshot gave the frame. */
+    uint32_t slot; /* The slot of its link in its coroutine's stack, or 0 if a snapshot gave the
+                      frame. */
     uint32_t line; /* 0 if unknown. */
     uint8_t parameters, builtin;
     uint8_t tier; /* A vms_tier, for a function written in Lua. */
@@ -94,7 +95,7 @@ void vmj_stack_walk_one(vmj_stack *stack, const vmj_coroutine *address, vmj_posi
 /* Appends the frames of a whole chain, whose last member stands at `position`. */
 void vmj_stack_walk_chain(vmj_stack *stack, const vmj_chain *chain, vmj_position position);
 
-/* The same for a VM that has called out from the interpreter. */
+/* As vmj_stack_walk_chain, for a VM that has called out from the interpreter. */
 void vmj_stack_walk(vmj_stack *stack, vmj_global *global, const vmj_turns *turns,
                     const vmj_coroutine *running);
 

@@ -18,7 +18,8 @@ typedef struct vmj_seat {
 
 extern _Thread_local vmj_seat vmj_own_seat __attribute__((visibility("hidden")));
 
-/* These bracket the life of the state's `thread`. The first gives what vmj_threads_move does. */
+/* These bracket the life of the state's `thread`. vmj_threads_start gives what vmj_threads_move
+ * does. */
 const vmj_global *vmj_threads_start(vmj_state *state);
 void vmj_threads_stop(vmj_state *state);
 

@@ -111,7 +111,7 @@ void vmj_turns_clear(vmj_state *state) {
     vml_tasks_clear(&state->tasks);
 }
 
-/* Its stack is gone already. */
+/* The coroutine's stack has been freed already, so none of its frames may be read. */
 void vmj_turns_forget(vmj_state *state, const vmj_coroutine *coroutine) {
     if (!state->follows_turns || coroutine->type != VMJ_COROUTINE)
         return;
@@ -138,7 +138,8 @@ void vmj_turns_follow(vmj_state *state) {
     state->follows_turns = true;
     vmj_allocator_wrap(state);
 
-    /* From now on it does not dangle. */
+    /* `running` may dangle until coroutines are followed. It is put right here, and
+     * vmj_turns_forget keeps it so. */
     vmj_chain now;
     vmj_execution *execution = vmj_execution_of(state->global);
     vmj_chain_find(&now, state->global, &state->turns, execution->running, VMJ_AT_REST);

@@ -35,8 +35,8 @@ void vmj_turns_make_task(vmj_state *state, lua_State *L);
 /* False if coroutines are nested too deeply to be followed. */
 bool vmj_turn_begin(vmj_state *state, lua_State *L, vmj_turn_kind kind);
 
-/* These end the last turn. The first goes by the coroutine's status, and takes a yield for a
- * generator's. The last is for a coroutine that will never go on. */
+/* These end the last turn. vmj_turn_end goes by the coroutine's status, and takes a yield for a
+ * generator's. vmj_turn_finish is for a coroutine that will never go on. */
 void vmj_turn_end(vmj_state *state);
 void vmj_turn_await(vmj_state *state);
 void vmj_turn_park(vmj_state *state);

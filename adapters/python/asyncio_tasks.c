@@ -15,7 +15,8 @@ static PyTypeObject *task_type;
 static initproc task_init;
 static destructor task_finalize;
 
-/* Fills the thread's `chain`. Its frames are outermost first, and its locations will not be. */
+/* Fills the thread's `chain` with the frames that await each other, outermost first. Its locations
+ * are filled later, in the opposite order. */
 static size_t list_frames(py_thread *thread, PyObject *coroutine) {
     size_t depth = 0;
     for (py_frame *frame = coroutines_frame(coroutine);
@@ -77,7 +78,7 @@ static void follow(py_thread *thread, PyObject *task, PyObject *coroutine) {
     }
 }
 
-/* An eager task has its first turn inside the original. */
+/* An eager task has its first turn inside the original __init__. */
 static int on_init(PyObject *task, PyObject *arguments, PyObject *keywords) {
     py_thread *thread = session_is_here() ? threads_current(current_state()) : NULL;
     if (thread) {
@@ -94,7 +95,7 @@ static int on_init(PyObject *task, PyObject *arguments, PyObject *keywords) {
     return status;
 }
 
-/* This comes before the collector takes a task's coroutine from it. */
+/* Python finalises a task before the collector takes its coroutine from it. */
 static void on_finalize(PyObject *task) {
     if (session_is_here())
         tasks_forget(tasks_find(task));

@@ -16,8 +16,8 @@ typedef struct {
         &lasting;                                                                                  \
     })
 
-/* These three give a borrowed reference or NULL, take NULL, and leave no exception set. They may
- * allocate, so they belong inside own_work. */
+/* name_object, attribute_of and item_of give a borrowed reference or NULL, take NULL, and leave no
+ * exception set. They may allocate, so they belong inside own_work. */
 PyObject *name_object(lasting_name *name);
 
 /* What the object itself stores under that name. A property or a method does not count. */

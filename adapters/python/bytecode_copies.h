@@ -13,7 +13,8 @@
 /* Safe in signal handlers. */
 ptrdiff_t bytecode_position(const PyCodeObject *code, int copy, ptrdiff_t offset);
 
-/* Mostly without a system call, for code of `length` units. Needs codes_lock. */
+/* As bytecode_position, but mostly without a system call. The code is `length` units long. Needs
+ * codes_lock. */
 ptrdiff_t bytecode_position_quickly(const PyCodeObject *code, int copy, ptrdiff_t offset,
                                     size_t length);
 

@@ -49,7 +49,7 @@ bool calibration_install(void) {
     return hooked_loops && unhooked_loops;
 }
 
-/* Python turns the hooks off while one runs. */
+/* Python turns the hooks off while one of them runs, and the loop is run from inside one. */
 static bool run(PyObject *loop, PyObject *turns) {
     PyThreadState *state = current_state();
     PyThreadState_LeaveTracing(state);
@@ -81,7 +81,8 @@ bool calibration_loop(void *context, vms_thread *probe, vms_cost cost, uint32_t 
     }
     thread->role = ROLE_HOOKED;
     bool ran = run(PyTuple_GET_ITEM(probe ? hooked_loops : unhooked_loops, cost), turns);
-    /* With none of the program's code run, these are the loop's own and not an interrupt. */
+    /* If none of the program's code has run, such an exception is the loop's own and not an
+     * interrupt. */
     if (!ran && thread->role == ROLE_HOOKED &&
         (PyErr_ExceptionMatches(PyExc_RecursionError) || PyErr_ExceptionMatches(PyExc_MemoryError)))
         PyErr_Clear();

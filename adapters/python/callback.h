@@ -8,10 +8,10 @@
 /* NULL with an exception set. */
 PyObject *callback_new(vectorcallfunc call);
 
-/* The same, with a reference to an object for the function to use. */
+/* As callback_new, with a reference to an object for the function to use. */
 PyObject *callback_with_data(vectorcallfunc call, PyObject *data);
 
-/* That object, borrowed, if `object` is a callback of `call`; or else NULL. */
+/* The `data` of `object`, borrowed, if it is a callback of `call`; or else NULL. */
 PyObject *callback_data(PyObject *object, vectorcallfunc call);
 
 #endif

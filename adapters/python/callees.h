@@ -25,24 +25,26 @@ typedef struct {
     callee_kind kind;
 } callee;
 
-/* What instances of `type` are. Safe in signal handlers, as is the next. */
+/* The kind of callee that an instance of `type` is. Safe in signal handlers. */
 callee_kind callee_kind_of(const PyTypeObject *type, memory_reader *read);
 
-/* False if a call of `callable` is no frame of its own. */
+/* Fills `into`. False if a call of `callable` is no frame of its own. Safe in signal handlers. */
 bool callee_identify(callee *into, const PyObject *callable, callee_kind kind, memory_reader *read);
 
 /* Ids by definition and the address of its name, which tells apart definitions made at run time. A
  * value has CALLEE_KNOWN set, so that an id of 0 can be remembered too. */
 typedef struct {
     shared_map ids;
-    brief_lock lock; /* For the rest. */
+    brief_lock lock; /* Guards the other fields. */
     size_t count;
-    char name[TEXT_SIZE], part[TEXT_SIZE]; /* The program's threads can have very small stacks. */
+    char name[TEXT_SIZE], part[TEXT_SIZE]; /* These buffers are here because the program's threads
+                                              can have very small stacks. */
 } callee_names;
 
 #define CALLEE_KNOWN (UINT64_C(1) << 32)
 
-/* 0 for a function of this module, and for one that can no longer be read. */
+/* The callee's id. It is 0 for a function of this module, and for one that can no longer be read.
+ */
 vms_fn callee_fn(callee_names *names, const callee *called, memory_reader *read);
 
 #endif

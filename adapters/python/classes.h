@@ -9,7 +9,7 @@
 typedef enum {
     CLASS_LABEL,
     CLASS_OBSERVATION,
-    CLASS_CALLEE_KIND, /* Of its instances. */
+    CLASS_CALLEE_KIND, /* The callee_kind of its instances. */
     CLASS_FACTS
 } class_fact;
 

@@ -165,7 +165,7 @@ static inline PyObject *frame_local(const py_frame *frame, int index) {
 #endif
 }
 
-/* The same, for a local that may be in a cell because closures share it. */
+/* A local variable, which may be in a cell because closures share it. */
 static inline PyObject *frame_variable(const py_frame *frame, int index) {
     const unsigned cell_or_free = 0x40 | 0x80;
     PyObject *value = frame_local(frame, index);

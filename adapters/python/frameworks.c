@@ -60,7 +60,8 @@ static void name_django(py_thread *thread, observed_call *call) {
         requests_name(thread, key, NULL);
         return;
     }
-    /* Such anchors are those of re_path. */
+    /* The route of Django's re_path is a regular expression, whose anchors are left out of the
+     * name. */
     size_t length = strlen(route);
     if (length && route[length - 1] == '$')
         route[length - 1] = '\0';

@@ -15,7 +15,7 @@ void global_lock_install(void);
 /* `os_thread` is a pthread_t. Any thread may ask. */
 bool global_lock_is_awaited_by(unsigned long os_thread);
 
-/* The same for a wait until the world resumes. */
+/* As global_lock_is_awaited_by, for a wait until the world resumes. */
 bool global_lock_has_stopped(unsigned long os_thread);
 
 /* The host's global_lock_holder. */

@@ -5,7 +5,7 @@
 
 #include "cpython.h"
 
-/* It runs in `target`, before that goes on. */
+/* The listener runs in the greenlet `target`, before that goes on. */
 typedef void switch_listener(PyObject *origin, PyObject *target);
 
 /* Takes the globals of greenlet. False if they are not as expected. */

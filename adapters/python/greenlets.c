@@ -165,7 +165,8 @@ static void follow_switch(py_thread *thread, PyObject *origin, PyObject *target)
     if (!tasks_find(origin))
         thread->greenlet = origin;
     leave(thread, origin, from, to->is_hub);
-    /* It is older than the recording, or its class did not call greenlet's constructor. */
+    /* The greenlet is older than the recording, or its class did not call greenlet's constructor.
+     */
     if (is_new && !to->is_hub && get(get_parent, target))
         to->lacks_frames = add_task(thread, target) != NULL;
     enter(thread, target, to);

@@ -5,7 +5,7 @@
 /* Does nothing unless holders are wanted. It runs none of the program's code. */
 void holders_find(void);
 
-/* For the writer: asks the main thread for a search when one is due. */
+/* The recorder's writer thread calls this. It asks the main thread for a search when one is due. */
 void holders_request_if_due(void);
 
 #endif

@@ -18,7 +18,8 @@
 #define LOCK_ARGUMENTS_IN(tuple) tuple, NULL
 #endif
 
-/* False also for arguments that Python might refuse, so that it gets to refuse them. */
+/* True if `acquire` would block for a lock that is held. False also for arguments that Python might
+ * refuse, so that it gets to refuse them. */
 bool lock_arguments_allow_wait(LOCK_PARAMETERS);
 
 #endif

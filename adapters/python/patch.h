@@ -33,7 +33,8 @@ typedef struct {
 /* Passes over a function that this version lacks, or that has another calling convention. */
 void patch_apply(const patch *patches, size_t count);
 
-/* The same in a table that is at hand, which imports nothing. */
+/* As patch_apply, for one function in a table of methods that the caller has. It imports nothing.
+ */
 void patch_apply_to(PyMethodDef *methods, const patch *wanted);
 
 /* Replaces a slot of a built-in class. Its special method and the subclasses that inherit it

@@ -3,8 +3,8 @@
 
 #include "cpython.h"
 
-/* vmscope.region. It is written in C because a region ends with the frame that began it, and a
- * Python __enter__ would be that frame. */
+/* The class vmscope.region. It is written in C because a region ends with the frame that began it,
+ * and a Python __enter__ would be that frame. */
 extern PyTypeObject region_type;
 
 #endif

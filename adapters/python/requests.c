@@ -18,7 +18,8 @@ typedef struct {
 
 static vms_map by_number, by_key;
 static uint64_t last_number;
-static brief_lock lock; /* For those, and every request: a job on another thread may name one. */
+static brief_lock
+    lock; /* Guards the variables above, and every request: a job on another thread may name one. */
 
 static request *numbered(uint64_t number) {
     return number ? (request *)vms_map_get(&by_number, number, 0) : NULL;

@@ -13,7 +13,8 @@ uint64_t requests_open(py_thread *thread, const PyObject *key, PyObject *method)
  * running task or thread works on. They do nothing to a request that has its name. */
 void requests_add_prefix(py_thread *thread, const PyObject *key, PyObject *prefix);
 
-/* Its name is the method, the prefixes and `route`. NULL means that no route matched. */
+/* Names the request after its method, its prefixes and `route`. A NULL route means that none
+ * matched. */
 void requests_name(py_thread *thread, const PyObject *key, const char *route);
 
 /* `thread` may be NULL. */

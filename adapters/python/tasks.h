@@ -9,13 +9,14 @@
 
 struct py_task {
     vms_task *own;
-    /* What it is found by, until it is forgotten. Neither holds a reference. */
+    /* The objects by which the task is found, until it is forgotten. Neither holds a reference. */
     const PyObject *object, *coroutine;
-    py_thread *thread; /* During a turn. A thread claims it (acquire), and gives it up (release). */
+    py_thread *thread; /* The thread that runs its turn, or NULL. A thread claims it (acquire), and
+                          gives it up (release). */
     py_task *resumer; /* The turn beneath this one, or the next of a greenlet's interrupted ones. */
     bool is_interrupted;  /* A switch of greenlets has cut into its turn. */
     uint32_t creator;     /* A vms_thread_id. */
-    uint32_t lent_stacks; /* Of its coroutines, which it holds while it awaits. */
+    uint32_t lent_stacks; /* How many saved stacks of its coroutines it holds while it awaits. */
     uint64_t request;     /* The number of the request that it works on, or 0. */
 };
 
@@ -31,7 +32,7 @@ static inline py_task *tasks_find(const PyObject *object) {
 py_task *tasks_add(py_thread *thread, const PyObject *object, const PyObject *coroutine,
                    vms_fn entry, uint32_t flags);
 
-/* Takes NULL. Passes over a task that is in the middle of a turn. */
+/* Frees the task. Does nothing for NULL, or for a task that is in the middle of a turn. */
 void tasks_forget(py_task *task);
 
 /* Comes after the threads have ended. */
@@ -45,7 +46,7 @@ void tasks_await(py_thread *thread, const vms_location *stack, size_t depth);
 void tasks_park(py_thread *thread);
 void tasks_finish(py_thread *thread);
 
-/* For a thread that ends in the middle of turns. */
+/* Gives up the turns that a thread is in the middle of, as the thread ends. */
 void tasks_abandon(py_thread *thread);
 
 /* Where the running task, or else the thread, keeps the number of its request. */

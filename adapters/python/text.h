@@ -4,7 +4,8 @@
 
 #include "cpython.h"
 
-/* vms_read is the one for memory that may have been freed. */
+/* Copies memory, and is false if it could not. For memory that may have been freed, pass vms_read.
+ */
 typedef bool memory_reader(void *into, const void *from, size_t size);
 
 /* The memory_reader for a thread that holds the global lock. */
@@ -16,7 +17,7 @@ enum { TEXT_SIZE = 4097 };
  * bytes again. False if `string` could not be read, or is not a string. */
 bool text_read(char buffer[TEXT_SIZE], const PyObject *string, memory_reader *read);
 
-/* The same for a C string, and a buffer of `size` bytes. Safe in signal handlers. */
+/* As text_read, for a C string and a buffer of `size` bytes. Safe in signal handlers. */
 bool text_read_c(char *buffer, size_t size, const char *string, memory_reader *read);
 
 #endif

@@ -8,7 +8,8 @@
 PyAPI_FUNC(void) _PyEval_StopTheWorld(PyInterpreterState *interpreter);
 PyAPI_FUNC(void) _PyEval_StartTheWorld(PyInterpreterState *interpreter);
 
-static unsigned holds; /* Of all threads. Stopping the world orders it (relaxed). */
+static unsigned holds; /* How many holds all threads have together. Stopping the world orders the
+                          accesses (relaxed). */
 static PyMutex change_lock;
 static __thread unsigned own_holds, own_stops, own_changes;
 

@@ -22,8 +22,9 @@ enum {
     COMPILED_PATIENCE_NS = 400 * 1000 * 1000
 };
 
-/* Both are keyed by key_of and a frame's entry, and guarded by cache_lock. A wanted frame's value
- * is its kind, with any id that was reserved for it in the upper half. A rejected one was torn. */
+/* The frames that await a name, and those that turned out to be torn. Both maps are keyed by key_of
+ * and a frame's entry, and guarded by cache_lock. A wanted frame's value is its kind, with any id
+ * that was reserved for it in the upper half. */
 static vms_map wanted, rejected;
 
 static _Atomic uint64_t last_request_ns, request_gap_ns = REQUEST_GAP_NS;
@@ -33,7 +34,7 @@ static _Atomic uint64_t wanted_since_ns; /* 0 while no frame is wanted. */
 static struct {
     vms_map_entry *frames;
     size_t count;
-    VALUE holder; /* A Ruby object that refers to whatever they do. */
+    VALUE holder; /* A Ruby object whose marking keeps these frames' code alive. */
 } batch;
 
 static uintptr_t key_of(const walked_frame *frame) {
