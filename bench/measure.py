@@ -1,5 +1,6 @@
 """Interleaved timing for the benchmarks. Each figure is a ratio within one round."""
 
+import math
 import os
 import random
 import statistics
@@ -14,6 +15,9 @@ BUILD = ROOT / "build"
 DEPS = Path(os.environ.get("VMSCOPE_DEPS", Path.home() / ".cache/vmscope"))
 VMSCOPE = str(BUILD / "vmscope")
 ROUNDS = int(os.environ.get("VMSCOPE_BENCH_ROUNDS", "21"))
+
+# The range of fewer rounds than this holds the true median less than 95% of the time.
+ROUNDS_FOR_AN_INTERVAL = 6
 
 Variant = Callable[[], float]
 
@@ -67,15 +71,20 @@ def query(profile: Path, sql: str) -> list[list[str]]:
 
 
 class Median(float):
-    """A median over rounds, with the range that holds the middle half of them."""
+    """A median over rounds, with a 95% confidence interval that assumes no distribution."""
 
-    middle_half: tuple[float, float]
+    interval: tuple[float, float]
+    rounds: int
 
     @staticmethod
     def of(values: Sequence[float]) -> "Median":
+        """Each round falls below the true median as a coin falls heads, which gives the number of
+        rounds to leave out at each end. With too few rounds, the interval is their whole range."""
         median = Median(statistics.median(values))
-        ordered, quarter = sorted(values), len(values) // 4
-        median.middle_half = ordered[quarter], ordered[-1 - quarter]
+        ordered, count, left_out = sorted(values), len(values), 0
+        while sum(math.comb(count, heads) for heads in range(left_out + 2)) / 2**count <= 0.025:
+            left_out += 1
+        median.interval, median.rounds = (ordered[left_out], ordered[-1 - left_out]), count
         return median
 
 
@@ -106,14 +115,24 @@ def interleave(variants: Mapping[str, Variant], rounds: int = ROUNDS) -> Rounds:
     )
 
 
+def verdict(figure: float, holds: Callable[[float], bool]) -> str:
+    """A median decides a goal only if its whole interval is on one side."""
+    if not isinstance(figure, Median):
+        return "met" if holds(figure) else "missed"
+    if figure.rounds < ROUNDS_FOR_AN_INTERVAL or len(set(map(holds, figure.interval))) > 1:
+        return "undecided"
+    return "met" if holds(figure) else "missed"
+
+
 def show(
     what: str, figure: float, at_most: float | None = None, at_least: float | None = None
 ) -> None:
     """Prints one figure as a row of a Markdown table, with its goal if it has one."""
-    goal = verdict = ""
+    goal = outcome = spread = ""
     if at_most is not None:
-        goal, verdict = f"at most {at_most:.3g}", "met" if figure <= at_most else "missed"
+        goal, outcome = f"at most {at_most:.3g}", verdict(figure, lambda x: x <= at_most)
     if at_least is not None:
-        goal, verdict = f"at least {at_least:.3g}", "met" if figure >= at_least else "missed"
-    spread = "{:.3g} to {:.3g}".format(*figure.middle_half) if isinstance(figure, Median) else ""
-    print(f"| {what} | {figure:.3g} | {spread} | {goal} | {verdict} |", flush=True)
+        goal, outcome = f"at least {at_least:.3g}", verdict(figure, lambda x: x >= at_least)
+    if isinstance(figure, Median):
+        spread = "{:.4g} to {:.4g}, in {} rounds".format(*figure.interval, figure.rounds)
+    print(f"| {what} | {figure:.4g} | {spread} | {goal} | {outcome} |", flush=True)

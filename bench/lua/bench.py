@@ -1,6 +1,6 @@
-"""What recording costs on Lua 5.4, and how true its shares are.
+"""What recording memory costs on Lua 5.4, and how true its shares are. bench/cost has the rest.
 
-Arguments choose among the parts: luacheck, dkjson, versions, server, start, truth, depth, live.
+Arguments choose among the parts: luacheck, dkjson, versions, server, truth, depth, live.
 """
 
 import http.client
@@ -12,7 +12,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from measure import (
-    BUILD,
     DEPS,
     ROOT,
     Median,
@@ -44,13 +43,9 @@ RECORDINGS = {
 
 def overhead(folder: Path, name: str, arguments: Sequence[str], status: int) -> None:
     program: list[str | Path] = [WORKLOADS / f"{name}.lua", *arguments]
-    modules = {"LUA_CPATH": f"{BUILD}/bench/lua/?.so;;", "LUA_PATH": f"{HERE}/?.lua;;"}
-    plain = timed([LUA, *program], status=status)
+    modules = {"LUA_PATH": f"{HERE}/?.lua;;"}
     rounds = interleave(
-        {
-            "plain": plain,
-            "empty hook": timed([LUA, "-lempty_hook", *program], modules, status=status),
-        }
+        {"plain": timed([LUA, *program], status=status)}
         | {
             key: timed(profiled(folder / f"{key}.vms", [LUA, *program], *options), status=status)
             for key, options in RECORDINGS.items()
@@ -59,14 +54,10 @@ def overhead(folder: Path, name: str, arguments: Sequence[str], status: int) -> 
     in_lua = timed([LUA, "-lhook_profiler", *program], modules, status=status)
     plain_seconds = rounds.median(lambda r: r["plain"])
 
-    show(f"{name}: empty C hook / unprofiled", rounds.ratio("empty hook", "plain"))
     show(f"{name}: profiler written in Lua / unprofiled", in_lua() / plain_seconds)
-    show(f"{name}: calls / unprofiled", rounds.ratio("calls", "plain"))
     show(f"{name}: samples and gc / unprofiled", rounds.ratio("gc", "plain"))
     show(f"{name}: samples and alloc / unprofiled", rounds.ratio("samples and alloc", "plain"))
     for what, top, bottom, goal in [
-        ("default (samples) / unprofiled", "default", "plain", 1.03),
-        ("calls / empty C hook", "calls", "empty hook", 1.25),
         ("calls and alloc / calls", "alloc", "calls", 1.15),
         ("calls, alloc and live / calls", "live", "calls", 1.4),
         ("samples, sampled alloc and live / unprofiled", "production", "plain", 1.10),
@@ -88,7 +79,7 @@ def other_versions(folder: Path) -> None:
         default = profiled(folder / "default.vms", plain)
         rounds = interleave({"plain": timed(plain, modules), "default": timed(default, modules)})
         ratio = rounds.ratio("default", "plain")
-        show(f"dkjson on Lua {version}: default (samples) / unprofiled", ratio, at_most=1.03)
+        show(f"dkjson on Lua {version}: default (samples) / unprofiled", ratio, at_most=1.02)
 
 
 def throughput(output: Path | None) -> float:
@@ -117,17 +108,6 @@ def suspended_tasks(folder: Path) -> None:
 
 def first_number(command: Sequence[str | Path]) -> float:
     return float(subprocess.check_output(command, text=True).split()[0])
-
-
-def start_up(folder: Path) -> None:
-    empty: list[str | Path] = [LUA, "-e", ""]
-    rounds = interleave(
-        {"plain": timed(empty), "default": timed(profiled(folder / "start.vms", empty))}
-    )
-    show(
-        "start and end of the default, ms",
-        rounds.median(lambda r: 1e3 * (r["default"] - r["plain"])),
-    )
 
 
 def shares_of(times: dict[str, float]) -> dict[str, float]:
@@ -194,7 +174,6 @@ def main() -> None:
             "dkjson": lambda: overhead(folder, "dkjson", ["10"], status=0),
             "versions": lambda: other_versions(folder),
             "server": lambda: suspended_tasks(folder),
-            "start": lambda: start_up(folder),
             "truth": lambda: truth(folder),
             "depth": lambda: depth(folder),
             "live": lambda: live(folder),

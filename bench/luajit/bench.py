@@ -1,6 +1,6 @@
-"""What profiling LuaJIT costs, beside LuaJIT's own profiler, and what a type site costs.
+"""What profiling LuaJIT costs in nginx and in deep stacks, and what a type site costs.
 
-Arguments choose among the parts: luacheck, dkjson, nginx, depth, example, sites.
+Arguments choose among the parts: nginx, depth, example, sites.
 """
 
 import shutil
@@ -27,29 +27,10 @@ from nginx_server import serve  # noqa: E402
 
 LUAJIT = "/usr/bin/luajit"
 LUACHECK = ROOT / "bench/workloads/luacheck.lua"
-DKJSON = ROOT / "bench/workloads/dkjson.lua"
 DEEP_ALLOCATIONS = ROOT / "bench/luajit/deep_allocations.lua"
 SITES = BUILD / "bench/luajit/bench_sites"
 
-# Function names. It asks for 1,000 samples a second, and gets the kernel's tick rate.
-OWN_PROFILER = "-jp=fi1,/dev/null"
 ROOMIER = ["-Omaxmcode=65536", "-Omaxtrace=20000"]
-
-
-def overhead(name: str, workload: list[str | Path], status: int, profile: Path) -> None:
-    plain = [LUAJIT, *workload]
-    rounds = interleave(
-        {
-            "plain": timed(plain, status=status),
-            "default": timed(profiled(profile, plain), status=status),
-            "samples": timed(profiled(profile, plain, "--record", "samples"), status=status),
-            "jp": timed([LUAJIT, OWN_PROFILER, *workload], status=status),
-        },
-        2 * ROUNDS,
-    )
-    show(f"{name}: default recording", rounds.ratio("default", "plain"), at_most=1.03)
-    show(f"{name}: samples alone", rounds.ratio("samples", "plain"))
-    show(f"{name}: luajit -jp", rounds.ratio("jp", "plain"))
 
 
 def throughput(handler: str, options: str | None) -> float:
@@ -107,8 +88,6 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         profile = Path(folder) / "profile.vms"
         parts = {
-            "luacheck": lambda: overhead("luacheck", [LUACHECK], 1, profile),
-            "dkjson": lambda: overhead("dkjson", [DKJSON, "40"], 0, profile),
             "nginx": nginx,
             "depth": lambda: allocation_depth(profile),
             "example": worked_example,

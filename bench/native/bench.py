@@ -1,4 +1,4 @@
-"""The cost of recording memory, beside memray."""
+"""The cost of sampling memory. bench/cost measures the exact recording, beside memray."""
 
 import os
 import tempfile
@@ -11,9 +11,7 @@ PYTHON = DEPS / "pandas/bin/python"
 DKJSON = ROOT / "bench/workloads/dkjson.lua"
 ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1"}
 
-# The exact recordings are slow, and differ from each other by far more than the noise.
 ROUNDS = int(os.environ.get("VMSCOPE_BENCH_ROUNDS", "7"))
-EXACT_ROUNDS = max(ROUNDS // 3, 1)
 
 Command = list[str | Path]
 
@@ -33,21 +31,6 @@ def measure_sampled(name: str, command: Command, folder: Path) -> None:
     show(f"{name}: `live` at 512K / `samples` alone", rounds.ratio("sampled", "samples"))
 
 
-def measure_exact(name: str, program: Command, folder: Path) -> None:
-    """vmscope follows Python's own allocators as well as malloc, so memray is asked to as well."""
-    memray: Command = [PYTHON, "-m", "memray", "run", "-qfo", folder / "memray.bin"]
-    variants = {
-        "bare": timed([PYTHON, *program], ONE_THREAD),
-        "exact": recording(folder, [PYTHON, *program], "samples,live"),
-        "memray": timed([*memray, "--trace-python-allocators", *program], ONE_THREAD),
-    }
-    rounds = interleave(variants, EXACT_ROUNDS)
-    show(f"{name}: exact `live` / unprofiled", rounds.ratio("exact", "bare"))
-    show(f"{name}: memray / unprofiled", rounds.ratio("memray", "bare"))
-    added = rounds.added_ratio("exact", "bare", "memray", "bare")
-    show(f"{name}: added by exact `live` / added by memray", added, at_most=0.25)
-
-
 PYTHON_PROGRAMS: dict[str, Command] = {
     "pandas": [HERE / "frames.py"],
     "SQLite": [HERE / "queries.py"],
@@ -62,6 +45,5 @@ OTHER_COMMANDS: dict[str, Command] = {
 with tempfile.TemporaryDirectory() as scratch:
     for title, arguments in PYTHON_PROGRAMS.items():
         measure_sampled(title, [PYTHON, *arguments], Path(scratch))
-        measure_exact(title, arguments, Path(scratch))
     for title, whole_command in OTHER_COMMANDS.items():
         measure_sampled(title, whole_command, Path(scratch))

@@ -1,4 +1,4 @@
-"""The Python adapter against the unprofiled run, cProfile, memray and an empty hook."""
+"""Python with idle threads, deep stacks, suspended tasks, and `calls` on each version."""
 
 import http.client
 import socket
@@ -14,7 +14,6 @@ from measure import (
     interleave,
     last_number,
     profiled,
-    query,
     show,
     timed,
 )
@@ -26,78 +25,28 @@ PYTHONS = {"3.11": Path("/usr/bin/python3")} | {
     version: DEPS / f"python-{version}/bin/python" for version in ("3.12", "3.13", "3.14", "3.15")
 }
 FEWER_ROUNDS = max(1, ROUNDS // 3)
-MEMRAY = """
-import memray, runpy, sys
-output = memray.FileDestination(sys.argv.pop(1), overwrite=True, compress_on_exit=False)
-with memray.Tracker(destination=output, trace_python_allocators=True):
-    runpy.run_path(sys.argv.pop(1), run_name="__main__")
-"""
 
 
-def variants(version: str, workload: str, scratch: Path) -> dict[str, Variant]:
+def calls(version: str, workload: str, scratch: Path) -> None:
     python = PYTHONS[version]
     program: list[str | Path] = [WORKLOADS, workload, "1"]
-
-    def recording(features: str) -> Variant:
-        return timed(profiled(scratch / "out.vms", [python, *program], "--record", features))
-
-    chosen = {
-        "plain": timed([python, *program]),
-        "calls": recording("calls"),
+    hook = {"PYTHONPATH": str(BUILD / "bench/python" / version)}
+    variants = {
+        "calls": timed(profiled(scratch / "out.vms", [python, *program], "--record", "calls")),
         "cProfile": timed([python, "-m", "cProfile", "-o", scratch / "out.prof", *program]),
-        "an empty C hook": timed(
-            [python, *program, "empty_hook"], {"PYTHONPATH": str(BUILD / "bench/python" / version)}
-        ),
+        "an empty C hook": timed([python, *program, "empty_hook"], hook),
     }
-    if version == "3.13":
-        chosen |= {
-            "calls,live": recording("calls,live"),
-            "memray": timed([python, "-c", MEMRAY, scratch / "out.bin", *program]),
-            "importing memray": timed([python, *program, "memray"]),
-        }
-    return chosen
+    rounds = interleave(variants | {"plain": timed([python, *program])}, FEWER_ROUNDS)
+    for name in variants:
+        show(f"Python {version}, {workload}: {name} / unprofiled", rounds.ratio(name, "plain"))
 
 
-def compare(version: str, workload: str, scratch: Path) -> None:
-    has_goals = version == "3.13"
-    runs = variants(version, workload, scratch)
-    rounds = interleave(runs, ROUNDS if has_goals else FEWER_ROUNDS)
-    title = f"Python {version}, {workload}"
-    for name in runs:
-        if name not in ("plain", "importing memray"):
-            show(f"{title}: {name} / unprofiled", rounds.ratio(name, "plain"))
-    show(
-        f"{title}: time added by calls / by cProfile",
-        rounds.added_ratio("calls", "plain", "cProfile", "plain"),
-        0.5 if has_goals else None,
-    )
-    if has_goals:
-        show(
-            f"{title}: time added by alloc and live / by memray",
-            rounds.added_ratio("calls,live", "calls", "memray", "importing memray"),
-            0.25,
-        )
-
-
-def default_cost(version: str, workload: str, scratch: Path) -> None:
-    """A longer run, since a cost this small would otherwise be all start-up."""
+def idle_threads(workload: str, scratch: Path) -> None:
     output = scratch / "out.vms"
-    title = f"Python {version}, {workload}"
-    for suffix, imports, goal in (("", [], 1.03), (", 200 idle threads", ["idle_threads"], 1.05)):
-        command: list[str | Path] = [PYTHONS[version], WORKLOADS, workload, "4", *imports]
-        rounds = interleave({"plain": timed(command), "default": timed(profiled(output, command))})
-        show(f"{title}{suffix}: default / unprofiled", rounds.ratio("default", "plain"), goal)
-        if not imports:
-            [[rate]] = query(output, "select sum(samples) * 1e9 / sum(self_cpu_ns) from functions")
-            show(f"{title}: samples a CPU second", float(rate))
-
-
-def start_up(scratch: Path) -> None:
-    command: list[str | Path] = [PYTHONS["3.13"], "-c", "pass"]
-    recorded = profiled(scratch / "out.vms", command)
-    rounds = interleave({"plain": timed(command), "default": timed(recorded)})
-    added = rounds.median(lambda r: 1000 * (r["default"] - r["plain"]))
-    show("Python 3.13: ms added to an empty program by the default", added)
+    command: list[str | Path] = [PYTHONS["3.13"], WORKLOADS, workload, "4", "idle_threads"]
+    rounds = interleave({"plain": timed(command), "default": timed(profiled(output, command))})
+    what = f"Python 3.13, {workload}, 200 idle threads: default / unprofiled"
+    show(what, rounds.ratio("default", "plain"), 1.05)
 
 
 def deep_allocations(version: str, scratch: Path) -> None:
@@ -149,15 +98,15 @@ def suspended_tasks(kind: str, scratch: Path) -> None:
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
-        start_up(scratch)
         for kind in ("fastapi", "streams"):
             suspended_tasks(kind, scratch)
         for version in ("3.11", "3.13"):
             deep_allocations(version, scratch)
         for workload in ("ast", "pydoc"):
-            default_cost("3.13", workload, scratch)
-            for version in ("3.13", "3.11", "3.12", "3.14", "3.15"):
-                compare(version, workload, scratch)
+            idle_threads(workload, scratch)
+            # bench/cost measures 3.13.
+            for version in ("3.11", "3.12", "3.14", "3.15"):
+                calls(version, workload, scratch)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
-"""What recording costs on Ruby, beside its peers, and how true its shares are.
+"""Ruby with idle threads, deep stacks and suspended tasks, and how true its shares are.
 
-Arguments choose among the parts: default, truth, depth, tasks, calls, peers.
+Arguments choose among the parts: idle, truth, depth, tasks, live.
 """
 
 import subprocess
@@ -9,7 +9,6 @@ import tempfile
 from pathlib import Path
 
 from measure import (
-    BUILD,
     DEPS,
     ROUNDS,
     Median,
@@ -39,35 +38,15 @@ def recorded(folder: Path, command: list[str], *options: str) -> Variant:
     return timed(profiled(folder / "profile.vms", command, *options))
 
 
-def calls(folder: Path) -> None:
+def live(folder: Path) -> None:
     rounds = interleave(
         {
             "plain": timed(OLD),
-            "empty hook": timed(OLD, env={"RUBYOPT": f"-r{BUILD}/bench/ruby/empty_hook"}),
-            "calls": recorded(folder, OLD, "--record=calls"),
-        }
-    )
-    show("3.1: empty C event hook / unprofiled", rounds.ratio("empty hook", "plain"))
-    show("3.1: calls / unprofiled", rounds.ratio("calls", "plain"))
-    show("3.1: calls / empty C event hook", rounds.ratio("calls", "empty hook"), at_most=1.25)
-
-
-def peers(folder: Path) -> None:
-    rounds = interleave(
-        {
-            "plain": timed(OLD),
-            "ruby-prof": timed([*OLD, "ruby-prof"]),
             "traced allocations": timed([*OLD, "trace_object_allocations"]),
             "calls": recorded(folder, OLD, "--record=calls"),
             "live": recorded(folder, OLD, "--record=calls,alloc,live"),
         },
         FEWER_ROUNDS,
-    )
-    show("3.1: ruby-prof / unprofiled", rounds.ratio("ruby-prof", "plain"))
-    show(
-        "3.1: time that calls adds / time that ruby-prof adds",
-        rounds.added_ratio("calls", "plain", "ruby-prof", "plain"),
-        at_most=0.25,
     )
     show(
         "3.1: time that alloc and live add to calls / time that trace_object_allocations adds",
@@ -76,24 +55,12 @@ def peers(folder: Path) -> None:
     )
 
 
-def default(folder: Path) -> None:
+def idle(folder: Path) -> None:
     for name, ruby in RUBIES.items():
-        program = [*ruby, str(HERE / "document.rb")]
-        idle = [*program, "idle_threads"]
-        variants = {
-            "plain": timed(program),
-            "default": recorded(folder, program),
-            "idle": timed(idle),
-            "default, idle": recorded(folder, idle),
-        }
-        if name == "3.1":
-            variants["stackprof"] = timed([*program, "stackprof"])
-        rounds = interleave(variants)
-        show(f"{name}: default / unprofiled", rounds.ratio("default", "plain"), at_most=1.03)
-        with_idle = rounds.ratio("default, idle", "idle")
-        show(f"{name}: default / unprofiled, with 200 idle threads", with_idle, at_most=1.05)
-        if name == "3.1":
-            show("3.1: stackprof at 1 kHz / unprofiled", rounds.ratio("stackprof", "plain"))
+        program = [*ruby, str(HERE / "document.rb"), "idle_threads"]
+        rounds = interleave({"plain": timed(program), "default": recorded(folder, program)})
+        what = f"{name}: default / unprofiled, with 200 idle threads"
+        show(what, rounds.ratio("default", "plain"), at_most=1.05)
 
 
 def shares_of(times: dict[str, float]) -> dict[str, float]:
@@ -142,7 +109,7 @@ def tasks(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (default, truth, depth, tasks, calls, peers)}
+    parts = {part.__name__: part for part in (idle, truth, depth, tasks, live)}
     with tempfile.TemporaryDirectory() as temporary:
         for chosen in sys.argv[1:] or parts:
             parts[chosen](Path(temporary))
