@@ -1,0 +1,1 @@
+say (^2000).map({ "order $_".chars }).sum;

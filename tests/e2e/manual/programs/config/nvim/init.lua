@@ -1,0 +1,2 @@
+-- luacheck: globals vim
+vim.api.nvim_create_autocmd("VimEnter", {command = "quit"})

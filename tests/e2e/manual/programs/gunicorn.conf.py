@@ -1,0 +1,2 @@
+bind = "unix:socket"
+timeout = 0

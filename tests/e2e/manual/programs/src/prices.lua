@@ -1,0 +1,3 @@
+return function(item)
+    return item.count * item.price
+end
