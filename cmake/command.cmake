@@ -32,10 +32,14 @@ include(${CMAKE_CURRENT_LIST_DIR}/sender.cmake)
 
 # Most of each file is GLib's header. The build for the tests leaves it in place, for the linters and
 # to show a missing #include.
-if(VMSCOPE_SANITIZE OR NOT VMSCOPE_TESTS)
+option(VMSCOPE_QUICK_BUILD "Leave the command and the tests unoptimised" OFF)
+if(VMSCOPE_SANITIZE OR VMSCOPE_QUICK_BUILD OR NOT VMSCOPE_TESTS)
   target_precompile_headers(vmscope_command PRIVATE <glib.h>)
 endif()
 # Most of a sanitized build is the command. It has one thread, so TSan has nothing to find in it.
 if(VMSCOPE_SANITIZE)
   target_compile_options(vmscope_command PRIVATE -O0 -fno-sanitize=thread)
+endif()
+if(VMSCOPE_QUICK_BUILD)
+  target_compile_options(vmscope_command PRIVATE -O0)
 endif()

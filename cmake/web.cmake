@@ -1,6 +1,12 @@
 # The report's page, bundled from web/ into one C file of the command. Each build folder has its
 # own packages, so builds neither share state nor write to the source tree.
 
+set(VMSCOPE_BUNDLED_PAGE "" CACHE FILEPATH "web/template.c of another build, to use as it is")
+if(VMSCOPE_BUNDLED_PAGE)
+  target_sources(vmscope_command PRIVATE ${VMSCOPE_BUNDLED_PAGE})
+  return()
+endif()
+
 find_program(NODE_EXECUTABLE node REQUIRED)
 find_program(NPM_EXECUTABLE npm REQUIRED)
 
