@@ -16,7 +16,14 @@ static uint64_t frees;
 static unsigned holders;
 
 uint64_t data_stack_frees(void) { return __atomic_load_n(&frees, __ATOMIC_RELAXED); }
-void data_stack_hold(void) { __atomic_fetch_add(&holders, 1, __ATOMIC_SEQ_CST); }
+
+/* The walk's reads are plain, and on aarch64 they could pass the count without the fence. Its
+ * partner is the count of frees in on_free. */
+void data_stack_hold(void) {
+    __atomic_fetch_add(&holders, 1, __ATOMIC_SEQ_CST);
+    __atomic_thread_fence(__ATOMIC_SEQ_CST);
+}
+
 void data_stack_release(void) { __atomic_fetch_sub(&holders, 1, __ATOMIC_RELEASE); }
 
 static void *on_alloc(void *context, size_t size) {

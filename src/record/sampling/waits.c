@@ -46,9 +46,18 @@ static void add_wait(vms_thread *thread, const vms__sighting *seen, uint64_t wal
     pthread_mutex_unlock(&thread->lock);
 }
 
+/* The thread's clock vouches for a walk only if it is read afterwards, and aarch64 may reorder
+ * reads. ThreadSanitizer does not know fences. */
+static void finish_reads(void) {
+#ifndef __SANITIZE_THREAD__
+    __atomic_thread_fence(__ATOMIC_ACQUIRE);
+#endif
+}
+
 static bool park(vms_thread *thread, const vms__sighting *seen) {
     vms__thread_sampler *sampler = &thread->sampler;
     vms__batched_walk *walk = vms__capture_from_outside(thread, seen->os_thread);
+    finish_reads();
     if (!walk || !has_stood_still(seen))
         return false;
     sampler->last_wait = vms__name_walk(thread, walk);
