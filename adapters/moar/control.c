@@ -98,6 +98,9 @@ static void describe_blind_spots(vms_recording *recording) {
         vms_note(recording, VMS_RECORD_LIVE,
                  "A census includes garbage that waits for a collection. An old object waits for a "
                  "full one.");
+    if (vms_setting_of(recording, VMS_SETTING_HOLDERS))
+        vms_note(recording, VMS_RECORD_LIVE,
+                 "What holds the live objects is not available on MoarVM.");
 }
 
 /* The loader calls this on the main thread, before the VM has run any bytecode. */

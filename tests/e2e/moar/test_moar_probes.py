@@ -9,7 +9,8 @@ EVERYTHING = "calls,alloc,live,gc,jit,locks"
 @pytest.fixture(scope="module")
 def planted(once):
     command, env = [RAKU, "planted.raku"], {"MVM_SPESH_BLOCKING": "1"}
-    return once("planted", lambda folder: record(folder, command, "--record", EVERYTHING, env=env))
+    options = ["--record", EVERYTHING, "--holders"]
+    return once("planted", lambda folder: record(folder, command, *options, env=env))
 
 
 def callers(profile, function):
@@ -77,6 +78,10 @@ def test_live_objects_are_followed_through_moves(planted):
                            where census = (select id from censuses where reason = 'exit')
                            and type in ('Kept', 'Dropped', 'Aged') group by 1""")
     assert dict(live) == {"Kept": 3000}
+
+
+def test_holders_are_said_to_be_unavailable(planted):
+    assert "not available on MoarVM" in planted.report("--view", "holders")
 
 
 def test_frees_have_the_ages_that_the_vm_knows(planted):
