@@ -235,8 +235,8 @@ def java(folder: Path) -> Iterator[Trial]:
     javac += ["-d", classes, "-proc:none", *unpack_java_libraries(new, folder / "sources")]
     flight = f"-XX:StartFlightRecording=settings=profile,filename={folder}/flight.jfr"
     for trial in (
-        Trial("javac on 17", 48, folder, javac),
-        Trial("orders on 25", 30, folder, [new / "bin/java", "-cp", classes, "Orders"]),
+        Trial("javac on 17", 55, folder, javac),
+        Trial("orders on 25", 23, folder, [new / "bin/java", "-cp", classes, "Orders"]),
     ):
         trial.record(names.DEFAULT)
         trial.add(names.JFR, [trial.command[0], flight, *trial.command[1:]], FEW)
