@@ -18,6 +18,7 @@ include(${CMAKE_CURRENT_LIST_DIR}/web.cmake)
 
 add_executable(vmscope src/cli/main.c)
 target_link_libraries(vmscope PRIVATE vmscope_command)
+include(${CMAKE_CURRENT_LIST_DIR}/static_plumbing.cmake)
 
 find_program(VMSCOPE_PROTOC_C protoc-c REQUIRED)
 set(pprof_folder ${CMAKE_CURRENT_BINARY_DIR}/pprof)
