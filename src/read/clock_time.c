@@ -46,6 +46,35 @@ static bool time_near(uint64_t anchor_ns, int days_on, char *const *fields, GTim
                    g_date_time_get_day_of_month(date), fields, zone, ns);
 }
 
+static bool clock_shows_same(GTimeZone *zone, uint64_t a_ns, uint64_t b_ns) {
+    g_autoptr(GDateTime) a = date_in(zone, a_ns);
+    g_autoptr(GDateTime) b = date_in(zone, b_ns);
+    return g_date_time_get_hour(a) == g_date_time_get_hour(b) &&
+           g_date_time_get_minute(a) == g_date_time_get_minute(b);
+}
+
+/* The nearest such time on the wanted side of the anchor. On the day that summer time ends, the
+ * clock shows some times twice, an hour or half an hour apart. */
+static bool nearest_time(uint64_t anchor_ns, bool wants_later, char *const *fields, GTimeZone *zone,
+                         uint64_t *ns) {
+    const uint64_t half_hour_ns = 1800 * NS_PER_SECOND;
+    uint64_t least_ns = UINT64_MAX, on_day_ns;
+    for (int days_on = -1; days_on <= 1; days_on++) {
+        if (!time_near(anchor_ns, days_on, fields, zone, &on_day_ns))
+            continue;
+        for (int halves = -2; halves <= 2; halves++) {
+            uint64_t time_ns = on_day_ns + (uint64_t)halves * half_hour_ns;
+            uint64_t away_ns = wants_later ? time_ns - anchor_ns : anchor_ns - time_ns;
+            if ((time_ns > anchor_ns) == wants_later && away_ns < least_ns &&
+                clock_shows_same(zone, time_ns, on_day_ns)) {
+                least_ns = away_ns;
+                *ns = time_ns;
+            }
+        }
+    }
+    return least_ns != UINT64_MAX;
+}
+
 static bool resolve(char *const *fields, uint64_t anchor_ns, clock_day which, uint64_t *ns) {
     const char *day = fields[FIELD_DAY];
     g_autoptr(GTimeZone) zone = zone_named(fields[FIELD_ZONE]);
@@ -56,11 +85,7 @@ static bool resolve(char *const *fields, uint64_t anchor_ns, clock_day which, ui
                        number_in(strrchr(day, '-') + 1), fields, zone, ns);
     if (*day)
         return time_near(clock_time_now(), g_str_equal(day, "today") ? 0 : -1, fields, zone, ns);
-    if (!time_near(anchor_ns, 0, fields, zone, ns))
-        return false;
-    bool wants_later = which == DAY_AFTER_ANCHOR;
-    return (*ns > anchor_ns) == wants_later ||
-           time_near(anchor_ns, wants_later ? 1 : -1, fields, zone, ns);
+    return nearest_time(anchor_ns, which == DAY_AFTER_ANCHOR, fields, zone, ns);
 }
 
 bool clock_time_parse(const char *text, uint64_t anchor_ns, clock_day day, uint64_t *ns) {
@@ -93,8 +118,13 @@ char *clock_time_text(uint64_t ns, bool exactly) {
 }
 
 char *clock_stretch_text(uint64_t from_ns, uint64_t to_ns) {
-    g_autofree char *from = clock_time_text(from_ns + NS_PER_SECOND / 2, false);
-    g_autofree char *to = local_text(to_ns + NS_PER_SECOND / 2, "%F %T %Z");
+    from_ns += NS_PER_SECOND / 2;
+    to_ns += NS_PER_SECOND / 2;
+    g_autofree char *first_zone = local_text(from_ns, "%Z");
+    g_autofree char *last_zone = local_text(to_ns, "%Z");
+    g_autofree char *from =
+        local_text(from_ns, g_str_equal(first_zone, last_zone) ? "%F %T" : "%F %T %Z");
+    g_autofree char *to = local_text(to_ns, "%F %T %Z");
     bool is_one_day = strncmp(from, to, DATE_LENGTH) == 0;
     return g_strdup_printf("%s to %s", from, is_one_day ? to + DATE_LENGTH + 1 : to);
 }

@@ -8,6 +8,7 @@ from harness import vmscope
 START = moment("2020-03-01 03:08")
 DAY = 24 * 60 * MINUTE
 MINUTES = [("parse", 100), ("parse", 900), ("backup", 300), ("render", 200)]
+PARIS = "CET-1CEST,M3.5.0,M10.5.0/3"
 TIMES = "select function, self_ns from functions where self_ns > 0 order by 1"
 
 
@@ -79,6 +80,25 @@ def test_a_stretch_may_cut_files_and_pass_midnight(folder):
         ("backup", 30 * SECOND),
         ("parse", 15 * SECOND),
     ]
+
+
+@pytest.mark.parametrize(
+    "first_minute, start, end, shown",
+    [
+        # In Paris, 02:00 to 03:00 came twice on this day. The folder ends before the second time.
+        ("2020-10-25 00:28", "02:29", "02:31", "02:29:00 to 02:31:00 CEST"),
+        ("2020-10-25 01:28", "02:29", "02:31", "02:29:00 to 02:31:00 CET"),
+        ("2020-10-25 00:58", "02:59", "02:01", "02:59:00 CEST to 02:01:00 CET"),
+        # And here it never came.
+        ("2020-03-29 00:58", "01:59", "03:01", "01:59:00 CET to 03:01:00 CEST"),
+    ],
+)
+def test_clock_times_follow_summer_time(tmp_path, first_minute, start, end, shown):
+    for n, each in enumerate(MINUTES):
+        write_minute(tmp_path, moment(first_minute) + n * MINUTE, n, *each)
+    stretch = "--from", start, "--to", end
+    assert rows(tmp_path, TIMES, *stretch, zone=PARIS) == [("backup", MINUTE), ("parse", MINUTE)]
+    assert shown in " ".join(run("report", tmp_path, *stretch, zone=PARIS).stdout.split())
 
 
 def test_a_child_that_turns_to_a_file_first_keeps_its_parent(folder):
