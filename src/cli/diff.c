@@ -10,6 +10,7 @@
 #include "cli/metric_option.h"
 #include "cli/output.h"
 #include "cli/progress.h"
+#include "cli/rotation/recovery.h"
 #include "cli/stretch_option.h"
 #include "cli/terminal.h"
 #include "html/html.h"
@@ -200,6 +201,7 @@ static bool compare(const diff_plan *plan, const model *old, const model *new) {
 static void load_stretches(const char *path, model **old, model **new) {
     input_options();
     stretch_check("--baseline", baseline);
+    recovery_complete_folder(path);
     g_autoptr(GError) error = NULL;
     g_autoptr(profile_folder) folder = folder_open(path, &error);
     if (!folder) {

@@ -7,6 +7,7 @@
 #include "cli/command.h"
 #include "cli/duration_option.h"
 #include "cli/progress.h"
+#include "cli/rotation/recovery.h"
 #include "cli/stretch_option.h"
 #include "read/streams.h"
 #include "symbols/symbols.h"
@@ -123,6 +124,7 @@ static bool read_stretch(input_source *source, profile_folder *folder, model_spa
 
 bool input_read(input_source *source, const char *path, GError **error) {
     *source = (input_source){.path = path, .options = input_options()};
+    recovery_complete_folder(path);
     progress_begin("reading");
     if (!has_clock_times() && !g_file_test(path, G_FILE_TEST_IS_DIR)) {
         source->bytes = profile_bytes(path, error);

@@ -24,13 +24,31 @@ mode_t vms__file_take_owner(int descriptor, const struct stat *replaced) {
     return replaced->st_mode & (keeps_group ? 0777 : vms__file_widest_mode(descriptor, replaced));
 }
 
+static struct flock lock_of_byte(short type, off_t byte) {
+    return (struct flock){.l_type = type, .l_start = byte, .l_len = 1};
+}
+
+bool vms__file_become_carrier(int descriptor, bool waits) {
+    struct flock lock = lock_of_byte(F_WRLCK, VMS__BYTE_OF_CARRIER);
+    return fcntl(descriptor, waits ? F_OFD_SETLKW : F_OFD_SETLK, &lock) == 0;
+}
+
+bool vms__file_is_full_spool(int descriptor) {
+    enum { BYTES_PER_BLOCK = 512 };
+    struct stat about;
+    struct flock lock = lock_of_byte(F_RDLCK, VMS__BYTE_OF_CARRIER);
+    return fstat(descriptor, &about) == 0 &&
+           about.st_blocks >= VMS__FULLEST_SPOOL / BYTES_PER_BLOCK &&
+           fcntl(descriptor, F_OFD_GETLK, &lock) == 0 && lock.l_type == F_UNLCK;
+}
+
 void vms__file_mark_in_use(int descriptor, bool in_use) {
-    struct flock lock = {.l_type = in_use ? F_RDLCK : F_UNLCK, .l_start = VMS__FIRST_BYTE_OF_USE};
+    struct flock lock = lock_of_byte(in_use ? F_RDLCK : F_UNLCK, VMS__FIRST_BYTE_OF_USE);
     fcntl(descriptor, F_SETLK, &lock);
 }
 
 void *vms__file_hold_in_use(int descriptor) {
-    struct flock lock = {.l_type = F_RDLCK, .l_start = VMS__FIRST_BYTE_OF_USE};
+    struct flock lock = lock_of_byte(F_RDLCK, VMS__FIRST_BYTE_OF_USE);
     fcntl(descriptor, F_OFD_SETLK, &lock);
     void *hold = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE, descriptor, 0);
     if (hold == MAP_FAILED)
@@ -45,6 +63,6 @@ void vms__file_end_hold(void *hold) {
 }
 
 bool vms__file_is_in_use(int descriptor) {
-    struct flock lock = {.l_type = F_WRLCK, .l_start = VMS__FIRST_BYTE_OF_USE};
+    struct flock lock = lock_of_byte(F_WRLCK, VMS__FIRST_BYTE_OF_USE);
     return fcntl(descriptor, F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
 }

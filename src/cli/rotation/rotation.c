@@ -10,6 +10,7 @@
 #include "cli/command.h"
 #include "cli/launch/recorder_options.h"
 #include "cli/launch/survivors.h"
+#include "cli/rotation/recovery.h"
 #include "cli/rotation/series.h"
 #include "cli/rotation/spool.h"
 #include "cli/terminal.h"
@@ -95,10 +96,13 @@ rotation *rotation_open(destination *profile, const char *folder, char *const *c
         cli_fail("cannot write in %s: %s", folder, g_strerror(errno));
         return NULL;
     }
+    recovery_complete_folder(folder);
+    /* In whole milliseconds, so that the processes read the same period from the text. */
+    uint64_t period_ms = (uint64_t)(g_ascii_strtod(rotation_options.seconds, NULL) * 1000 + 0.5);
     rotation *self = g_new(rotation, 1);
     *self =
         (rotation){g_strdup(folder), is_new, .joined = outcome_new(), .stop = g_async_queue_new()};
-    if (!spool_open(&self->source, profile, folder, command)) {
+    if (!spool_open(&self->source, profile, folder, command, period_ms)) {
         free_rotation(self);
         return NULL;
     }
@@ -109,8 +113,6 @@ rotation *rotation_open(destination *profile, const char *folder, char *const *c
                         .keep = files_to_keep,
                         .on_finished = on_finished,
                         .is_needed = push_is_waiting};
-    /* In whole milliseconds, so that the processes read the same period from the text. */
-    uint64_t period_ms = (uint64_t)(g_ascii_strtod(rotation_options.seconds, NULL) * 1000 + 0.5);
     plan.period_ns = period_ms * VMS__MILLISECOND;
     g_autofree char *period =
         g_strdup_printf("%" PRIu64 ".%03u", period_ms / 1000, (unsigned)(period_ms % 1000));
@@ -188,7 +190,8 @@ outcome rotation_end(rotation *self, bool is_quiet) {
     series_prune(self->files);
     spool_close(&self->source, is_whole);
     if (!is_whole)
-        cli_warn("the rest of the recording is in %s", self->source.file->name);
+        cli_warn("the rest of the recording is in %s, until 'vmscope report %s' has room for it",
+                 self->source.file->name, self->folder);
     outcome joined = self->joined;
     self->joined = (outcome){0};
     for (guint i = 0; i < joined.errors->len; i++)

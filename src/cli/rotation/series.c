@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <string.h>
 #include <unistd.h>
 #include <vmscope/vmscope.h>
 
@@ -12,7 +13,13 @@
 #include "os/file.h"
 #include "os/file_sharing.h"
 
-enum { LONGEST_COMMAND = 1 << 16, NUMBERS_BEFORE_MONOTONIC = 5 };
+enum { LONGEST_COMMAND = 1 << 16, NUMBERS_BEFORE_REALTIME = 4 };
+
+/* No stream is open in a file before the last so many: a stretch lasts a second or more. */
+enum { MOST_UNFINISHED_FILES = 16 };
+
+/* Two readings of the time of day at one boundary differ by less than this. */
+#define REALTIME_SLACK_NS (UINT64_C(20) * VMS__MILLISECOND)
 
 /* After its stretch, a file waits a moment for streams that began at the last instant, and longer
  * for one that has not ended: its process may be held up, or may have been killed. */
@@ -43,6 +50,8 @@ struct series {
     bool has_complained;
 };
 
+static void take_up_files(series *self);
+
 series *series_new(const series_plan *plan) {
     series *self = g_new(series, 1);
     *self = (series){.plan = *plan,
@@ -52,7 +61,13 @@ series *series_new(const series_plan *plan) {
     self->folder_mode = stat(plan->folder, &folder) == 0 ? (int)(folder.st_mode & 0777) : 0700;
     for (char *const *word = plan->command + 1; *word; word++)
         g_string_append(g_string_append_c(self->command, '\0'), *word);
+    if (plan->is_recovery)
+        take_up_files(self);
     return self;
+}
+
+static uint64_t present(const series *self) {
+    return self->plan.is_recovery ? vms__realtime_ns() : vms_now_ns();
 }
 
 static uint64_t start_of(const series *self, uint64_t number) {
@@ -115,7 +130,7 @@ static int create(series *self, uint64_t realtime_ns, char **path) {
 }
 
 static stretch_file *begin_file(series *self, uint64_t number) {
-    uint64_t realtime_ns = vms__realtime_ns() - (vms_now_ns() - start_of(self, number));
+    uint64_t realtime_ns = vms__realtime_ns() - (present(self) - start_of(self, number));
     g_autofree char *path = NULL;
     int descriptor = create(self, realtime_ns, &path);
     if (descriptor < 0)
@@ -153,19 +168,84 @@ static stretch_file *file_for(series *self, uint64_t number) {
     return found ? found : begin_file(self, last ? MAX(number, last->number + 1) : number);
 }
 
-static stream_route *begin_route(series *self, const vms__chunk *chunk) {
-    vms__span payload = chunk->payload, row = vms__take_span(&payload);
-    for (int i = 0; i < NUMBERS_BEFORE_MONOTONIC; i++)
-        vms__take_number(&row);
-    uint64_t began_ns = vms__take_number(&row), now = vms_now_ns();
-    stretch_file *file = file_for(self, stretch_at(self, MIN(began_ns, now)));
-    if (!file)
-        return NULL;
+static stream_route *add_route(series *self, uint64_t stream, stretch_file *file) {
     stream_route *route = g_new(stream_route, 1);
-    *route = (stream_route){chunk->header.stream, file, false};
-    g_hash_table_insert(self->routes, &route->stream, route);
+    *route = (stream_route){stream, file, false};
+    g_hash_table_replace(self->routes, &route->stream, route);
     file->open_streams++;
     return route;
+}
+
+static void take_up_file(series *self, const char *path) {
+    int descriptor = open(path, O_RDWR | O_APPEND | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+    if (descriptor < 0)
+        return;
+    g_autoptr(GMappedFile) mapped = g_mapped_file_new_from_fd(descriptor, FALSE, NULL);
+    vms__scanner scanner = vms__scan_begin(mapped ? g_mapped_file_get_contents(mapped) : NULL,
+                                           mapped ? g_mapped_file_get_length(mapped) : 0);
+    vms__chunk chunk;
+    if (!vms__scan_next(&scanner, &chunk) || chunk.header.stream != self->plan.run_id) {
+        close(descriptor);
+        return;
+    }
+    vms__span row = vms__take_span(&chunk.payload);
+    vms__take_number(&row);
+    uint64_t start_ns = vms__take_number(&row);
+    /* The first file knows the boundaries better, in case the clock has been set since. */
+    if (!self->files.length)
+        self->plan.from_ns = start_ns;
+    stretch_file *file = g_new(stretch_file, 1);
+    *file = (stretch_file){stretch_at(self, start_ns + REALTIME_SLACK_NS), g_strdup(path),
+                           .descriptor = descriptor};
+    fstat(descriptor, &file->about);
+    g_queue_push_tail(&self->files, file);
+    while (vms__scan_next(&scanner, &chunk))
+        if (chunk.header.type == VMS__CHUNK_STREAM)
+            add_route(self, chunk.header.stream, file);
+}
+
+static int by_path(gconstpointer a, gconstpointer b) {
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+static void take_up_files(series *self) {
+    g_autofree char *suffix = g_strdup_printf("-%016" PRIx64 ".vms", self->plan.run_id);
+    g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GDir) listing = g_dir_open(self->plan.folder, 0, NULL);
+    for (const char *name; listing && (name = g_dir_read_name(listing));)
+        if (g_str_has_suffix(name, suffix))
+            g_ptr_array_add(paths, g_build_filename(self->plan.folder, name, NULL));
+    g_ptr_array_sort(paths, by_path);
+    for (guint i = paths->len - MIN(paths->len, MOST_UNFINISHED_FILES); i < paths->len; i++)
+        take_up_file(self, paths->pdata[i]);
+}
+
+static void finish_file(const series *self, stretch_file *file) {
+    fstat(file->descriptor, &file->about);
+    close(file->descriptor);
+    file->descriptor = -1;
+    if (!self->plan.is_recovery)
+        self->plan.on_finished(file->path);
+}
+
+/* A backlog may span more files than a process can have open. */
+static void finish_oldest_files(const series *self) {
+    GList *link = self->files.tail;
+    for (int newer = 0; link && newer < 4 * MOST_UNFINISHED_FILES; newer++)
+        link = link->prev;
+    if (link && ((stretch_file *)link->data)->descriptor >= 0)
+        finish_file(self, link->data);
+}
+
+static stream_route *begin_route(series *self, const vms__chunk *chunk) {
+    vms__span payload = chunk->payload, row = vms__take_span(&payload);
+    for (int i = 0; i < NUMBERS_BEFORE_REALTIME; i++)
+        vms__take_number(&row);
+    uint64_t realtime_ns = vms__take_number(&row), monotonic_ns = vms__take_number(&row);
+    uint64_t began_ns = self->plan.is_recovery ? realtime_ns + REALTIME_SLACK_NS : monotonic_ns;
+    finish_oldest_files(self);
+    stretch_file *file = file_for(self, stretch_at(self, MIN(began_ns, present(self))));
+    return file ? add_route(self, chunk->header.stream, file) : NULL;
 }
 
 /* A process that was stopped for a while ends its stream in a file that is finished. */
@@ -250,17 +330,13 @@ void series_prune(series *self) {
 }
 
 void series_tend(series *self, bool is_over) {
-    uint64_t now = vms_now_ns();
+    uint64_t now = present(self);
     for (GList *link = self->files.head; link; link = link->next) {
         stretch_file *file = link->data;
         uint64_t due = start_of(self, file->number + 1) +
                        (file->open_streams ? LONGEST_WAIT_NS : SHORTEST_WAIT_NS);
-        if (file->descriptor < 0 || (now < due && !is_over))
-            continue;
-        fstat(file->descriptor, &file->about);
-        close(file->descriptor);
-        file->descriptor = -1;
-        self->plan.on_finished(file->path);
+        if (file->descriptor >= 0 && (now >= due || is_over))
+            finish_file(self, file);
     }
     series_prune(self);
 }

@@ -15,6 +15,9 @@ typedef struct series_plan {
     uint64_t keep; /* 0 keeps all. */
     void (*on_finished)(const char *path);
     bool (*is_needed)(const char *path); /* True puts off its deletion. */
+    /* The run's command was killed, and its newest files are taken up again. The machine may have
+     * restarted since, so `from_ns` is a time of day. The two functions are not called. */
+    bool is_recovery;
 } series_plan;
 
 typedef struct series series;

@@ -22,6 +22,7 @@ typedef struct vms__outlet_kind {
 struct vms__outlet {
     const vms__outlet_kind *kind;
     const char *path; /* Absolute. Ring files go beside it. */
+    bool is_spool;    /* The command is to empty it as it fills. */
 };
 
 #endif

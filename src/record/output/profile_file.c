@@ -28,6 +28,8 @@ typedef struct profile_file {
 static const char *cause_of_failure(int error) {
     if (error == ESTALE)
         return "another file has taken its place";
+    if (error == ENOBUFS)
+        return "vmscope is gone and this is full, until 'vmscope report' reads its folder";
     return error == EAGAIN ? "nothing reads from it" : strerror(error);
 }
 
@@ -145,6 +147,11 @@ static int add_to_profile(vms__file *open, bool is_reopened, void *context) {
         return 0;
     }
     keep_marked(addition->profile, open);
+    /* Nothing is held back for later, since the command may never return. */
+    if (addition->profile->outlet.is_spool && vms__file_is_full_spool(open->descriptor)) {
+        addition->written = addition->size;
+        return ENOBUFS;
+    }
     return vms__file_write(open, addition->bytes, addition->size, -1, &addition->written);
 }
 
@@ -214,7 +221,8 @@ static vms_status make_outlet(vms__file *file, uint64_t run_id, vms__outlet **ou
         vms__file_close(file);
         return status;
     }
-    *profile = (profile_file){.outlet = {&kind, file->path}, .file = *file, .run_id = run_id};
+    *profile =
+        (profile_file){.outlet = {&kind, .path = file->path}, .file = *file, .run_id = run_id};
     vms__file_spare_descriptor(&profile->file);
     *outlet = &profile->outlet;
     return VMS_OK;

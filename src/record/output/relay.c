@@ -59,7 +59,7 @@ vms_status vms__relay_open(const vms__file *pipe, const char *profile, vms__outl
     relay *made = malloc(sizeof *made + size);
     if (!made)
         return vms__fail(VMS_NO_MEMORY, "out of memory");
-    *made = (relay){{&kind, made->profile}, *pipe};
+    *made = (relay){{&kind, .path = made->profile}, *pipe};
     memcpy(made->profile, profile, size);
     *outlet = &made->outlet;
     return VMS_OK;
