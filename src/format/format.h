@@ -59,7 +59,8 @@ typedef enum vms__chunk_type {
     VMS__CHUNK_HOLDERS,
     VMS__CHUNK_ADDRESSES = 32,
     VMS__CHUNK_SYMBOLS,
-    VMS__CHUNK_MISSED
+    VMS__CHUNK_MISSED,
+    VMS__CHUNK_PACKED
 } vms__chunk_type;
 
 typedef enum vms__detail_kind {

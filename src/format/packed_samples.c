@@ -4,50 +4,10 @@
 #include <string.h>
 #include <vmscope/map.h>
 
+#include "format/bits.h"
+
 /* How many low bits each kind of number always has. */
 enum { FLAG_BITS = 0, SITE_BITS = 4, ID_BITS = 7, WEIGHT_BITS = 1, TIME_BITS = 18, COUNT_BITS = 1 };
-
-/* One function describes a row for both directions, so the two cannot drift apart. */
-typedef struct bit_coder {
-    vms__encoder *out; /* NULL when reading. */
-    vms__span in;
-    uint8_t byte;
-    unsigned bits; /* Of `byte`: those written, or those left to read. */
-    bool is_broken;
-} bit_coder;
-
-static bool code_bit(bit_coder *coder, bool bit) {
-    if (coder->out) {
-        coder->byte |= (uint8_t)(bit << (7 - coder->bits));
-        if (++coder->bits == 8) {
-            vms__chunk_raw(coder->out, &coder->byte, 1);
-            coder->byte = 0;
-            coder->bits = 0;
-        }
-        return bit;
-    }
-    if (!coder->bits) {
-        coder->is_broken |= coder->in.at == coder->in.end;
-        coder->byte = coder->is_broken ? 0 : *coder->in.at++;
-        coder->bits = 8;
-    }
-    return coder->byte >> --coder->bits & 1;
-}
-
-/* A 1 for each bit that the number has above its `low` ones, a 0, and then all but that top bit. */
-static uint64_t code_number(bit_coder *coder, uint64_t value, unsigned low) {
-    unsigned wanted = value >> low ? 64 - (unsigned)__builtin_clzll(value) : low, width = low;
-    while (width < 64 && code_bit(coder, width < wanted))
-        width++;
-    uint64_t result = width > low;
-    for (unsigned at = width - (width > low); at--;)
-        result = result << 1 | code_bit(coder, value >> at & 1);
-    return result;
-}
-
-static uint64_t code_step(bit_coder *coder, uint64_t value, uint64_t from, unsigned low) {
-    return from + vms__unzigzag(code_number(coder, vms__zigzag(value - from), low));
-}
 
 /* The distinct sites, or weights, of a chunk so far. Each is known by the first row that had it. */
 typedef struct row_dictionary {
@@ -76,9 +36,9 @@ static uint64_t number_in(row_dictionary *known, const vms__sample_row *rows,
 }
 
 /* True if an earlier row has this part of row `index`, which `row` then has too. */
-static bool code_repeat(bit_coder *coder, row_dictionary *known, const vms__sample_row *rows,
+static bool code_repeat(vms__bit_coder *coder, row_dictionary *known, const vms__sample_row *rows,
                         uint32_t index, vms__sample_row *row, unsigned low) {
-    uint64_t number = code_number(coder, coder->out ? number_in(known, rows, row) : 0, low);
+    uint64_t number = vms__code_number(coder, coder->out ? number_in(known, rows, row) : 0, low);
     coder->is_broken |= number > known->count;
     if (!number || coder->is_broken) {
         known->first_rows[known->count++] = index;
@@ -89,43 +49,43 @@ static bool code_repeat(bit_coder *coder, row_dictionary *known, const vms__samp
     return true;
 }
 
-static void code_site(bit_coder *coder, struct vms__sample_site *site,
+static void code_site(vms__bit_coder *coder, struct vms__sample_site *site,
                       const struct vms__sample_site *before) {
-    site->node = code_step(coder, site->node, before->node, ID_BITS);
-    site->place = code_step(coder, site->place, before->place, ID_BITS);
-    site->state = code_step(coder, site->state, before->state, FLAG_BITS);
-    site->tier = code_step(coder, site->tier, before->tier, FLAG_BITS);
-    site->phase = code_number(coder, site->phase, FLAG_BITS);
-    site->holder = code_number(coder, site->holder, FLAG_BITS);
-    site->library = code_number(coder, site->library, FLAG_BITS);
+    site->node = vms__code_step(coder, site->node, before->node, ID_BITS);
+    site->place = vms__code_step(coder, site->place, before->place, ID_BITS);
+    site->state = vms__code_step(coder, site->state, before->state, FLAG_BITS);
+    site->tier = vms__code_step(coder, site->tier, before->tier, FLAG_BITS);
+    site->phase = vms__code_number(coder, site->phase, FLAG_BITS);
+    site->holder = vms__code_number(coder, site->holder, FLAG_BITS);
+    site->library = vms__code_number(coder, site->library, FLAG_BITS);
 }
 
-static void code_times(bit_coder *coder, vms__sample_row *row, const vms__sample_row *before) {
+static void code_times(vms__bit_coder *coder, vms__sample_row *row, const vms__sample_row *before) {
     uint64_t steps = row->off_cpu_ns / VMS__OFF_CPU_STEP_NS;
     uint64_t rest = row->off_cpu_ns % VMS__OFF_CPU_STEP_NS;
-    steps = code_number(coder, steps, FLAG_BITS);
-    row->off_cpu_ns = steps * VMS__OFF_CPU_STEP_NS + code_number(coder, rest, FLAG_BITS);
+    steps = vms__code_number(coder, steps, FLAG_BITS);
+    row->off_cpu_ns = steps * VMS__OFF_CPU_STEP_NS + vms__code_number(coder, rest, FLAG_BITS);
     uint64_t wall_ms =
         (row->weight.cpu_ns + row->off_cpu_ns + VMS__SAMPLE_MOMENT_NS / 2) / VMS__SAMPLE_MOMENT_NS;
-    row->end_ms = code_step(coder, row->end_ms, before->end_ms + wall_ms, FLAG_BITS);
+    row->end_ms = vms__code_step(coder, row->end_ms, before->end_ms + wall_ms, FLAG_BITS);
 }
 
 /* A thread goes in and out of regions, whose serial numbers rise. */
-static void code_instances(bit_coder *coder, vms__sample_row *row, uint64_t *latest) {
+static void code_instances(vms__bit_coder *coder, vms__sample_row *row, uint64_t *latest) {
     bool goes_on = true;
     for (size_t i = 0; i < VMS__SAMPLE_INSTANCES; i++) {
         uint64_t later = 0;
         for (size_t j = i; j < VMS__SAMPLE_INSTANCES; j++)
             later |= row->instances[j];
-        goes_on = goes_on && code_bit(coder, later);
+        goes_on = goes_on && vms__code_bit(coder, later);
         if (goes_on)
             latest[i] = row->instances[i] =
-                code_step(coder, row->instances[i], latest[i], COUNT_BITS);
+                vms__code_step(coder, row->instances[i], latest[i], COUNT_BITS);
     }
 }
 
 /* `read` is `rows` when reading, and else NULL. Gives the number of sound rows. */
-static uint32_t code_rows(bit_coder *coder, const vms__sample_row *rows, vms__sample_row *read,
+static uint32_t code_rows(vms__bit_coder *coder, const vms__sample_row *rows, vms__sample_row *read,
                           uint32_t count) {
     uint32_t *first_rows = malloc(2 * sizeof *first_rows * count), index = 0;
     if (!first_rows)
@@ -140,8 +100,8 @@ static uint32_t code_rows(bit_coder *coder, const vms__sample_row *rows, vms__sa
         if (!code_repeat(coder, &sites, rows, index, &row, SITE_BITS))
             code_site(coder, &row.site, &before.site);
         if (!code_repeat(coder, &weights, rows, index, &row, WEIGHT_BITS)) {
-            row.weight.cpu_ns = code_number(coder, row.weight.cpu_ns, TIME_BITS);
-            row.weight.count = code_number(coder, row.weight.count, COUNT_BITS);
+            row.weight.cpu_ns = vms__code_number(coder, row.weight.cpu_ns, TIME_BITS);
+            row.weight.count = vms__code_number(coder, row.weight.count, COUNT_BITS);
         }
         code_times(coder, &row, &before);
         code_instances(coder, &row, latest);
@@ -161,11 +121,10 @@ void vms__samples_pack(vms__encoder *encoder, uint64_t thread, const vms__sample
                        size_t count) {
     vms__chunk_begin(encoder, VMS__CHUNK_SAMPLES);
     VMS__ROW(encoder, thread, count);
-    bit_coder coder = {.out = encoder};
+    vms__bit_coder coder = {.out = encoder};
     if (code_rows(&coder, rows, NULL, (uint32_t)count) != count)
         encoder->failed = true;
-    while (coder.bits)
-        code_bit(&coder, false);
+    vms__code_end(&coder);
     vms__chunk_end(encoder, true);
 }
 
@@ -193,7 +152,7 @@ vms__span vms__samples_plain(vms__span payload, void **storage) {
     /* A row takes more than a byte, which bounds the work that a false count can cause. */
     bool is_sane = count <= VMS__MOST_PACKED_ROWS && count <= (size_t)(payload.end - payload.at);
     vms__sample_row *rows = is_sane ? malloc(count * sizeof *rows) : NULL;
-    count = rows ? code_rows(&(bit_coder){.in = payload}, rows, rows, (uint32_t)count) : 0;
+    count = rows ? code_rows(&(vms__bit_coder){.in = payload}, rows, rows, (uint32_t)count) : 0;
     vms__encoder plain = {0};
     for (size_t i = 0; i < count; i++) {
         vms__row_begin(&plain);

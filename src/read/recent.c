@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "format/packed_rows.h"
 #include "read/streams.h"
 
 /* More than the largest chunk. */
@@ -85,7 +86,8 @@ static GByteArray *place_for(recent_profile *recent, const vms__chunk *chunk, in
         return recent->run;
     followed_stream *stream = stream_of(recent, chunk->header.stream);
     stream->last_us = now_us;
-    switch (chunk->header.type) {
+    bool is_packed = chunk->header.type == VMS__CHUNK_PACKED;
+    switch (is_packed ? vms__packed_type(chunk->payload) : chunk->header.type) {
     case VMS__CHUNK_TRACE:
     case VMS__CHUNK_SITES:
         return NULL;

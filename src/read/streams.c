@@ -2,10 +2,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "format/packed_rows.h"
 #include "read/limits.h"
 #include "read/model.h"
 
@@ -57,13 +59,30 @@ typedef struct chunk_key {
     uint32_t sequence;
 } chunk_key;
 
+/* Replaces a packed chunk with the one that it stands for. One that makes no sense is left out, and
+ * so counts as missing. */
+static bool unpack_chunk(stream_index *index, vms__chunk *chunk) {
+    vms__encoder plain = {.stream = chunk->header.stream, .sequence = chunk->header.sequence};
+    if (!vms__unpack(chunk->payload, &plain)) {
+        free(plain.bytes);
+        return false;
+    }
+    uint8_t *bytes = g_memdup2(plain.bytes, plain.size);
+    free(plain.bytes);
+    g_ptr_array_add(index->unpacked, bytes);
+    index->spent += plain.size;
+    chunk->payload = (vms__span){bytes + VMS__CHUNK_HEADER_SIZE, bytes + plain.size};
+    return vms__chunk_header_get(bytes, &chunk->header);
+}
+
 static void collect_chunks(stream_index *index) {
     g_auto(row_set) seen = KEYED_ROWS(chunk_key, sequence, &index->spent);
     uint64_t run = 0;
     for (vms__chunk chunk; limits_fit(index) && vms__scan_next(&index->scan, &chunk);) {
         uint32_t before = seen.count;
         rows_put(&seen, &(chunk_key){chunk.header.stream, chunk.header.sequence});
-        if (seen.count == before)
+        if (seen.count == before ||
+            (chunk.header.type == VMS__CHUNK_PACKED && !unpack_chunk(index, &chunk)))
             continue;
         if (chunk.header.type == VMS__CHUNK_RUN)
             run = chunk.header.stream;
@@ -85,6 +104,7 @@ bool streams_open(stream_index *index, const void *bytes, size_t size, const cha
                   uint64_t memory_cap, GError **error) {
     *index = (stream_index){.streams = KEYED_ROWS(file_stream, id, &index->spent),
                             .scan = vms__scan_begin(bytes, size),
+                            .unpacked = g_ptr_array_new_with_free_func(g_free),
                             .memory_cap = memory_cap ? memory_cap : limits_system_memory()};
     if (!size) {
         g_set_error(error, MODEL_ERROR, MODEL_ERROR_FILE, "%s is empty", name);
@@ -115,6 +135,7 @@ void streams_clear(stream_index *index) {
     ROWS_EACH(file_stream, stream, &index->streams)
     rows_clear(&stream->chunks);
     rows_clear(&index->streams);
+    g_clear_pointer(&index->unpacked, g_ptr_array_unref);
 }
 
 const vms__chunk *stream_chunk(const file_stream *stream, vms__chunk_type type) {

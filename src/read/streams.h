@@ -13,8 +13,9 @@ typedef struct file_stream {
 } file_stream;
 
 typedef struct stream_index {
-    row_set streams;   /* file_stream, in order of appearance. */
-    vms__scanner scan; /* At its end, so it tells of damage. */
+    row_set streams;     /* file_stream, in order of appearance. */
+    vms__scanner scan;   /* At its end, so it tells of damage. */
+    GPtrArray *unpacked; /* Holds the chunks that packed ones stand for. */
     uint64_t missing_chunks;
     uint64_t memory_cap;
     uint64_t spent; /* Bytes of records so far, which limits.h holds against the cap. */

@@ -3,10 +3,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "format/packed_rows.h"
 #include "record/names/registry.h"
 #include "record/tree/frames.h"
 
-enum { COLLECTIONS_PER_WRITE = 4096 };
+enum { COLLECTIONS_PER_WRITE = 4096, COLLECTIONS_PER_CHUNK = 1024 };
 
 struct vms__collection {
     uint32_t thread;
@@ -99,8 +100,11 @@ void vms__collections_write(vms_recording *recording, vms__encoder *encoder) {
                  gc->old_roots + 1, gc->stolen_roots + 1, gc->cleared_objects + 1,
                  gc->retained_objects + 1, gc->promoted_objects + 1, gc->heap_bytes + 1,
                  gc->pauses + 1, gc->cycle_ns + 1);
-        vms__chunk_split_if_large(encoder);
+        if (i % COLLECTIONS_PER_CHUNK == COLLECTIONS_PER_CHUNK - 1) {
+            vms__chunk_end_packed(encoder, VMS__NO_TEXTS);
+            vms__chunk_begin(encoder, VMS__CHUNK_COLLECTIONS);
+        }
     }
-    vms__chunk_end(encoder, false);
+    vms__chunk_end_packed(encoder, VMS__NO_TEXTS);
     free(rows);
 }

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "format/packed_rows.h"
 #include "format/varint.h"
 #include "record/names/names.h"
 
@@ -18,6 +19,7 @@ static void write_waits(vms__task_news *news, vms__encoder *encoder) {
         uint32_t thread = news->waits[i].thread, previous = 0;
         vms__chunk_begin(encoder, VMS__CHUNK_DETAILS);
         VMS__ROW(encoder, thread);
+        vms__chunk_mark_head(encoder);
         do {
             const vms__await_sum *wait = &news->waits[i++];
             VMS__ROW(encoder, VMS__DETAIL_AWAIT, vms__zigzag((uint64_t)wait->node - previous),
@@ -25,7 +27,7 @@ static void write_waits(vms__task_news *news, vms__encoder *encoder) {
             previous = wait->node;
         } while (i < news->wait_count && news->waits[i].thread == thread &&
                  !vms__chunk_is_large(encoder));
-        vms__chunk_end(encoder, true);
+        vms__chunk_end_packed(encoder, VMS__NO_TEXTS);
     }
 }
 
