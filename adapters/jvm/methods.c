@@ -58,15 +58,18 @@ static void replace_slashes(char *text) {
         *text = '.';
 }
 
-vms_fn method_intern(const char *class_name, const char *name, const char *source,
-                     uint32_t first_line, bool is_native) {
+static void renew_names(void *unused);
+
+static vms_fn name_id(const char *class_name, const char *name, const char *source,
+                      uint32_t first_line, bool is_native) {
     char full_name[2 * LONGEST_NAME], file[ORIGIN_LONGEST_PATH];
     (void)snprintf(full_name, sizeof full_name, "%.*s.%s", (int)stable_length(class_name),
                    class_name, name);
     replace_slashes(full_name);
     origins_source_path(class_name, source, file);
-    return vms_fn_intern(is_native ? VMS_KIND_NATIVE : VMS_KIND_SCRIPT, full_name, file,
-                         first_line);
+    static const vms_lessee lessee = {.renew_all = renew_names};
+    return is_native ? vms_fn_intern(VMS_KIND_NATIVE, full_name, file, first_line)
+                     : vms_fn_lease(&lessee, full_name, file, first_line);
 }
 
 static const char *primitive_name(char code) {
@@ -159,8 +162,8 @@ static void name_method(peeker *reader, uintptr_t body, method_place *entry) {
     if (reader->has_failed || !*name || !*class_name)
         return;
     entry->is_hidden = is_glue(class_name);
-    entry->fn = method_intern(class_name, name, source_index ? source : NULL, entry->line,
-                              entry->is_native);
+    entry->fn =
+        name_id(class_name, name, source_index ? source : NULL, entry->line, entry->is_native);
 }
 
 static known_method *read_method(uintptr_t pointer, bool is_live) {
@@ -200,15 +203,32 @@ static void forget_methods(void) {
     vms_map_clear(&known.methods);
 }
 
+static void forget_expired_methods(void) {
+    uint64_t epoch = methods_epoch();
+    if (known.epoch != epoch)
+        forget_methods();
+    known.epoch = epoch;
+}
+
+static bool renew_method(void *context, vms_map_entry *entry) {
+    (void)context;
+    vms_fn_renew(((const known_method *)(uintptr_t)entry->value)->entry.fn);
+    return true;
+}
+
+static void renew_names(void *unused) {
+    pthread_mutex_lock(&known.lock);
+    forget_expired_methods();
+    vms_map_visit(&known.methods, renew_method, unused);
+    pthread_mutex_unlock(&known.lock);
+}
+
 static method_place place_in(uintptr_t pointer, uintptr_t position, bool is_address, bool is_live) {
     method_place place = {.fn = VMS_FN_UNKNOWN};
     if (!pointer || !layout.is_usable)
         return place;
     pthread_mutex_lock(&known.lock);
-    uint64_t epoch = methods_epoch();
-    if (known.epoch != epoch)
-        forget_methods();
-    known.epoch = epoch;
+    forget_expired_methods();
     const known_method *method = (void *)(uintptr_t)vms_map_get(&known.methods, pointer, 0);
     if (method || (method = read_method(pointer, is_live))) {
         uintptr_t index = is_address ? position - method->code : position;

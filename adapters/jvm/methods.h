@@ -26,11 +26,6 @@ method_place method_at_address(uintptr_t method, uintptr_t bytecode);
 /* The Method pointer, or 0. */
 uintptr_t method_of_id(jmethodID id);
 
-/* The function that method_at gives for a method of this class, such as "java/lang/String". The
- * name of the source file may be NULL. */
-vms_fn method_intern(const char *class_name, const char *name, const char *source,
-                     uint32_t first_line, bool is_native);
-
 /* A type as Java writes it, from the VM's name or signature for it: "java/lang/String", "[I". */
 vms_label type_label(const char *name);
 

@@ -1,6 +1,7 @@
 #include "namer.h"
 
 #include "regions.h"
+#include "roster.h"
 #include "runtime.h"
 #include "walk.h"
 
@@ -84,8 +85,29 @@ void vml_namer_number_chunk(vml_namer *namer, const vm_proto *chunk) {
     }
 }
 
+static bool renew_known(void *context, vms_map_entry *entry) {
+    (void)context;
+    if (entry->subkey == ID)
+        vms_fn_renew((vms_fn)entry->value);
+    return true;
+}
+
+/* Every id that a state's own thread has cached for a prototype is in `known` too. */
+static void renew_all(void *context) {
+    size_t slot = 0;
+    vml_roster_begin_visit();
+    for (vml_state *state; (state = vml_roster_next(&slot));) {
+        pthread_mutex_lock(&state->namer.lock);
+        vms_map_visit(&state->namer.known, renew_known, context);
+        pthread_mutex_unlock(&state->namer.lock);
+    }
+    vml_roster_end_visit();
+}
+
 vml_script vml_namer_script(vml_namer *namer, const vm_proto *proto) {
+    static const vms_lessee lessee = {.renew_all = renew_all};
     vml_script script = {.source = "=?",
+                         .lessee = &lessee,
                          .source_length = 2,
                          .line = proto->line,
                          .last_line = proto->last_line,

@@ -18,6 +18,7 @@ enum { MAX_CACHED = 1 << 14, SEARCHED_OBJECTS = 256, MAX_SOURCE_BYTES = 64 << 20
 
 /* Set in every cached value, since an id may be 0. */
 #define CACHED (UINT64_C(1) << 32)
+#define OF_PROTOTYPE (UINT64_C(1) << 33)
 
 /* Ids of C functions by address, for all namers. lua_close unloads libraries before the recording
  * stops, so an address cannot be looked up a second time. */
@@ -104,7 +105,8 @@ static vms_fn name_script(vmj_namer *namer, const vmj_frame *frame) {
                          .line = frame->first_line,
                          .last_line = frame->first_line + frame->line_count,
                          .parameters = frame->parameters,
-                         .twin = frame->first_line > 0 ? count_twins(frame) : 0};
+                         .twin = frame->first_line > 0 ? count_twins(frame) : 0,
+                         .lessee = namer->lessee};
     vms_fn fn;
     if (strcmp(text, VML_OWN_SOURCE) == 0) {
         fn = 0;
@@ -140,19 +142,19 @@ static vms_fn name_native(const vmj_frame *frame) {
     return fn;
 }
 
-static vms_fn remember(vmj_namer *namer, uintptr_t key, uintptr_t subkey, vms_fn fn) {
+static vms_fn remember(vmj_namer *namer, uintptr_t key, uintptr_t subkey, uint64_t fn) {
     /* Nothing says when code is freed, so code that keeps being loaded would pile up entries. */
     if (namer->ids.count >= MAX_CACHED)
         vms_map_clear(&namer->ids);
     vms_map_put(&namer->ids, key, subkey, fn | CACHED);
-    return fn;
+    return (vms_fn)fn;
 }
 
 static __attribute__((noinline)) vms_fn name_anew(vmj_namer *namer, const vmj_frame *frame,
                                                   uintptr_t key, uintptr_t subkey) {
     int saved_errno = errno;
     vms_fn fn = frame->source ? name_script(namer, frame) : name_native(frame);
-    remember(namer, key, subkey, fn);
+    remember(namer, key, subkey, frame->source && !frame->builtin ? fn | OF_PROTOTYPE : fn);
     errno = saved_errno;
     return fn;
 }
@@ -165,6 +167,26 @@ vms_fn vmj_name(vmj_namer *namer, const vmj_frame *frame) {
     uint64_t cached = vms_map_get(&namer->ids, key, subkey);
     return cached ? (vms_fn)cached : name_anew(namer, frame, key, subkey);
 }
+
+/* Takes apart the key that vmj_name made. Freed memory may pass for a while, which is harmless. */
+static bool seems_alive(const vms_map_entry *entry) {
+    const void *code = (const void *)(entry->key & (((uintptr_t)1 << VMJ_POINTER_BITS) - 1));
+    vmj_prototype prototype;
+    vmj_string source;
+    return vms_read(&prototype, code, sizeof prototype) && prototype.type == VMJ_PROTOTYPE &&
+           (uint32_t)prototype.first_line == (uint32_t)entry->subkey &&
+           vms_read(&source, prototype.source, sizeof source) && source.id == entry->subkey >> 32;
+}
+
+static bool renew_if_alive(void *context, vms_map_entry *entry) {
+    (void)context;
+    if ((entry->value & OF_PROTOTYPE) && !seems_alive(entry))
+        return false;
+    vms_fn_renew((vms_fn)entry->value);
+    return true;
+}
+
+void vmj_namer_renew(vmj_namer *namer) { vms_map_visit(&namer->ids, renew_if_alive, NULL); }
 
 vms_fn vmj_name_callee(vmj_namer *namer, const vmj_frame *frame, lua_State *L, lua_Debug *call) {
     namer->state = L;

@@ -11,12 +11,16 @@
 typedef struct vmj_namer {
     vms_map ids;
     vml_scripts scripts;
-    lua_State *state; /* Set during vmj_name_callee. */
+    const vms_lessee *lessee; /* Must call vmj_namer_renew. With NULL, ids last for good. */
+    lua_State *state;         /* Set during vmj_name_callee. */
     lua_Debug *call;
 } vmj_namer;
 
 void vmj_namer_open(vmj_namer *namer);
 void vmj_namer_close(vmj_namer *namer);
+
+/* Forgets the code that has been freed, and renews the ids of the rest. */
+void vmj_namer_renew(vmj_namer *namer);
 
 /* For the end of a recording, after which libraries may come and go. */
 void vmj_namer_forget_symbols(void);

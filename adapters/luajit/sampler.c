@@ -166,8 +166,12 @@ bool vmj_sampler_name(void *context, vms_thread *thread, vms_naming *naming) {
     return true;
 }
 
+static void renew_names(void *context) { vmj_namer_renew(context); }
+
 void vmj_sampler_open(void) {
+    static const vms_lessee lessee = {renew_names, &namer};
     vmj_namer_open(&namer);
+    namer.lessee = &lessee;
     exit_phase = vms_fn_intern(VMS_KIND_PHASE, "(trace exit)", NULL, 0);
 }
 

@@ -1,8 +1,10 @@
 #include "codes.h"
 
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <vmscope/leases.h>
 
 #include "hooks.h"
 #include "specialisations.h"
@@ -12,6 +14,22 @@
 tag_table codes;
 _Atomic uint64_t codes_freed;
 _Atomic uint8_t codes_built_in[MOST_FUNCTIONS / 8];
+
+/* While this is held, no record leaves `codes`. */
+static pthread_mutex_t removal_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void renew_names(void *unused) {
+    (void)unused;
+    pthread_mutex_lock(&removal_lock);
+    for (uint32_t tag = codes.last; tag; tag--) {
+        const code *routine = tags_find(&codes, tag);
+        if (routine)
+            vms_fn_renew(routine->fn);
+    }
+    pthread_mutex_unlock(&removal_lock);
+}
+
+static const vms_lessee lessee = {.renew_all = renew_names};
 
 static bool is_of_rakudo_itself(const char *unit) {
     static const char *const files[] = {
@@ -63,9 +81,10 @@ static void describe(MVMThreadContext *tc, MVMStaticFrame *frame, code *routine)
     if (!*name)
         name_block(tc, frame, name);
     routine->awaits_work = text_ends_with(file, "/core.c/ThreadPoolScheduler.pm6");
-    routine->fn =
-        vms_fn_intern(VMS_KIND_SCRIPT, name, *file ? file : NULL, first ? first->line : 0);
-    if (strstr(file, "SETTING::") == file || strstr(file, "gen/moar/") == file)
+    bool is_built_in = strstr(file, "SETTING::") == file || strstr(file, "gen/moar/") == file;
+    routine->fn = vms_fn_lease(is_built_in ? NULL : &lessee, name, *file ? file : NULL,
+                               first ? first->line : 0);
+    if (is_built_in)
         codes_built_in[routine->fn / 8] |= 1 << routine->fn % 8;
 }
 
@@ -144,7 +163,9 @@ static void on_cache_destroy(MVMThreadContext *tc, MVMDispInlineCache *cache) {
     code *routine = code_of(frame);
     if (routine) {
         codes_freed++;
+        pthread_mutex_lock(&removal_lock);
         tags_remove(&codes, *tag_of_frame(frame));
+        pthread_mutex_unlock(&removal_lock);
         specialisations_free(routine->specialisations);
         free(routine);
     }

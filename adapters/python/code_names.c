@@ -53,7 +53,8 @@ static const char *name_with_place(const code_description *description, source_p
 
 /* Nothing leads from a code object to its neighbours, so a function gets its column only once a
  * second one has turned up on its line. */
-static vms_fn tell_apart(const code_description *description, vms_fn shared) {
+static vms_fn tell_apart(const code_description *description, vms_fn shared,
+                         const vms_lessee *lessee) {
     source_position body = description->body;
     uint64_t place = (uint64_t)(body.line & INT32_MAX) << 32 | body.column;
     uint64_t first = vms_map_get(&first_on_line, shared, 0);
@@ -67,8 +68,8 @@ static vms_fn tell_apart(const code_description *description, vms_fn shared) {
         vms_fn_describe(shared, name_with_place(description, other), description->file,
                         description->first_line);
     }
-    return vms_fn_intern(VMS_KIND_SCRIPT, name_with_place(description, body), description->file,
-                         description->first_line);
+    return vms_fn_lease(lessee, name_with_place(description, body), description->file,
+                        description->first_line);
 }
 
 /* Such as a lambda or a generator expression. */
@@ -77,11 +78,17 @@ static bool is_nameless(const char *name) {
     return length && name[length - 1] == '>' && strcmp(name, "<module>") != 0;
 }
 
-vms_fn code_names_intern(code_description *description) {
+vms_fn code_names_lease(code_description *description, const vms_lessee *lessee) {
     locate_frozen(description->file);
     name_generated(description);
-    vms_fn fn = vms_fn_intern(VMS_KIND_SCRIPT, description->name, description->file,
-                              description->first_line);
+    vms_fn fn = vms_fn_lease(lessee, description->name, description->file, description->first_line);
     bool may_share_line = is_nameless(description->name) && description->body.column;
-    return may_share_line && fn != VMS_FN_UNKNOWN ? tell_apart(description, fn) : fn;
+    return may_share_line && fn != VMS_FN_UNKNOWN ? tell_apart(description, fn, lessee) : fn;
 }
+
+static bool has_not_lapsed(void *unused, vms_map_entry *entry) {
+    (void)unused;
+    return vms_fn_get((vms_fn)entry->key).name;
+}
+
+void code_names_drop_lapsed(void) { vms_map_visit(&first_on_line, has_not_lapsed, NULL); }

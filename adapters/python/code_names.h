@@ -17,6 +17,9 @@ typedef struct {
 /* `library` is the folder of the standard library, or empty. */
 void code_names_install(PyObject *library);
 
-vms_fn code_names_intern(code_description *description);
+vms_fn code_names_lease(code_description *description, const vms_lessee *lessee);
+
+/* For the lessee's renewal. */
+void code_names_drop_lapsed(void);
 
 #endif

@@ -27,6 +27,21 @@ enum { MAX_CODE_SIZE = 1 << 28 };
 void codes_lock(void) { pthread_mutex_lock(&records_lock); }
 void codes_unlock(void) { pthread_mutex_unlock(&records_lock); }
 
+static bool renew_record(void *unused, vms_map_entry *entry) {
+    (void)unused;
+    vms_fn_renew(((const code_record *)entry->value)->fn);
+    return true;
+}
+
+static void renew_names(void *unused) {
+    codes_lock();
+    vms_map_visit(&records, renew_record, unused);
+    code_names_drop_lapsed();
+    codes_unlock();
+}
+
+static const vms_lessee lessee = {.renew_all = renew_names};
+
 static code_role role_of(const char *file) {
     return !strcmp(file, package_file)    ? ROLE_OWN
            : !strcmp(file, HOOKED_FILE)   ? ROLE_HOOKED
@@ -76,7 +91,7 @@ static code_record *add_record(const PyCodeObject *code, const PyCodeObject *hea
     description.function = function;
     description.read = read;
     description.first_line = header->co_firstlineno;
-    record->fn = code_names_intern(&description);
+    record->fn = code_names_lease(&description, &lessee);
     return record;
 }
 

@@ -56,6 +56,8 @@ static vms_label name_new_lock(const PyThreadState *state, bool reentrant) {
     vms_label name = shared_map_get(&names_by_place, key, subkey);
     if (!name) {
         name = describe_place(reentrant ? "RLock" : "Lock", maker, user, line);
+        vms_fn_keep(user); /* The key must go on meaning these two. */
+        vms_fn_keep(maker);
         shared_map_put(&names_by_place, key, subkey, name);
     }
     return name;

@@ -9,6 +9,7 @@
 #include "counters.h"
 #include "holders.h"
 #include "jit.h"
+#include "leases.h"
 #include "map.h"
 #include "memory.h"
 #include "names.h"

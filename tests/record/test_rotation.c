@@ -1,7 +1,9 @@
 /* Streams that rotation begins. They all go to one file here, where each must stand alone. */
 #include <string.h>
 
+#include "format/packed_rows.h"
 #include "format/packed_samples.h"
+#include "record/output/silence.h"
 #include "record/output/writer.h"
 #include "session.h"
 #include "stream/scan.h"
@@ -53,6 +55,84 @@ TEST_CASE(each_stream_has_the_whole_allowance_of_call_paths) {
                     STRETCHES * 25 * MS, used_ns + 5 * MS);
 }
 
+static vms_fn held_fn;
+
+static void renew_held(G_GNUC_UNUSED void *context) { vms_fn_renew(held_fn); }
+
+static const vms_lessee lessee = {.renew_all = renew_held};
+
+static vms_fn lease(const char *kind, int number) {
+    g_autofree char *name = g_strdup_printf("%s %d", kind, number);
+    g_autofree char *file = g_strdup_printf("%s-%d.lua", kind, number);
+    return vms_fn_lease(&lessee, name, file, 1);
+}
+
+static void report_compilation(vms_fn fn) {
+    vms_jit_report(recording, &(vms_jit_event){sizeof(vms_jit_event), VMS_JIT_COMPILED, .fn = fn});
+}
+
+TEST_CASE(the_ids_of_unloaded_code_are_used_again_and_each_stream_has_the_right_names) {
+    enum { LOADS = 40 };
+    start("record=samples,jit rotate=86400");
+    held_fn = lease("held", 0);
+    vms_fn interned = lease("interned", 0), kept = lease("kept", 0), first = lease("unloaded", 0);
+    assert_int_equal(vms_fn_intern(VMS_KIND_SCRIPT, "interned 0", "interned-0.lua", 1), interned);
+    vms_fn_keep(kept);
+    for (int load = 1; load <= LOADS; load++) {
+        vms_fn fn = lease("unloaded", load);
+        assert_in_range(fn, first, first + 8);
+        report_compilation(fn);
+        vms__writer_rotate(recording);
+    }
+    assert_string_equal(vms_fn_get(held_fn).name, "held 0");
+    assert_string_equal(vms_fn_get(interned).file, "interned-0.lua");
+    assert_string_equal(vms_fn_get(kept).name, "kept 0");
+    finish();
+    assert_int_equal(number("select count(distinct function) from functions where function like "
+                            "'unloaded %' and file = replace(function, ' ', '-') || '.lua'"),
+                     LOADS);
+    assert_rows("select count(*) from functions where function in ('(lost)', '')", "0");
+}
+
+TEST_CASE(a_live_object_keeps_the_name_of_unloaded_code) {
+    start("record=samples,live rotate=86400");
+    vms_locate(thread, &(vms_location){lease("maker", 0), VMS_TIER_INTERP, 3}, 1);
+    vms_alloc(thread, 0x1000, 64, VMS_LABEL_BYTES, 3, 0);
+    for (int load = 0; load < STRETCHES; load++) {
+        lease("other", load);
+        vms__writer_rotate(recording);
+    }
+    finish();
+    assert_rows("select distinct function from live", "maker 0");
+}
+
+TEST_CASE(no_id_lapses_under_a_later_recording) {
+    start("record=samples rotate=86400");
+    vms_fn earlier = lease("earlier", 0);
+    finish();
+    start("record=samples rotate=86400");
+    for (int load = 0; load < STRETCHES; load++) {
+        lease("later", load);
+        vms__writer_rotate(recording);
+    }
+    assert_string_equal(vms_fn_get(earlier).name, "earlier 0");
+    finish();
+}
+
+TEST_CASE(an_idle_process_does_not_put_off_an_event) {
+    start("record=locks rotate=86400");
+    vms__masking_lock(&recording->writer.lock);
+    assert_false(vms__has_unwritten_details(&thread->events));
+    vms_lock_wait(thread, vms_label_intern("lock"), MS);
+    assert_true(vms__has_unwritten_details(&thread->events));
+    vms__masking_unlock(&recording->writer.lock);
+    vms_flush(recording);
+    vms__masking_lock(&recording->writer.lock);
+    assert_false(vms__has_unwritten_details(&thread->events));
+    vms__masking_unlock(&recording->writer.lock);
+    finish();
+}
+
 static uint64_t any_width(GRand *random) {
     return ((uint64_t)g_rand_int(random) << 32 | g_rand_int(random)) >>
            g_rand_int_range(random, 0, 64);
@@ -87,9 +167,58 @@ TEST_CASE(packed_rows_come_back_as_they_were_and_a_cut_loses_only_the_last) {
     g_free(packed.bytes);
 }
 
+static void encode_varied_rows(vms__encoder *encoder) {
+    g_autoptr(GRand) random = g_rand_new_with_seed(2);
+    vms__chunk_begin(encoder, VMS__CHUNK_DETAILS);
+    VMS__ROW(encoder, 7, 300);
+    vms__chunk_mark_head(encoder);
+    for (uint64_t i = 0, moment = UINT64_MAX - 5000; i < 200; i++) {
+        uint64_t noise = any_width(random);
+        g_autofree char *text =
+            g_strdup_printf("/srv/d\u00e9p/%d", g_rand_int_range(random, 0, 20));
+        vms__row_begin(encoder);
+        VMS__NUMBERS(encoder, i, moment += noise % 99, noise, noise + 1, 5);
+        vms__row_text(encoder, i % 7 ? text : "");
+        VMS__NUMBERS(encoder, i % 3 ? 0 : any_width(random));
+        vms__row_end(encoder);
+    }
+}
+
+TEST_CASE(a_packed_chunk_comes_back_bit_for_bit_and_a_cut_one_is_refused) {
+    vms__encoder plain = {0}, packed = {0}, back = {0};
+    encode_varied_rows(&plain);
+    vms__chunk_end(&plain, false);
+    encode_varied_rows(&packed);
+    vms__chunk_end_packed(&packed, 1 << 5);
+    assert_in_range(packed.size, 1, plain.size * 2 / 3);
+    vms__span payload = {packed.bytes + VMS__CHUNK_HEADER_SIZE, packed.bytes + packed.size};
+    assert_int_equal(vms__packed_type(payload), VMS__CHUNK_DETAILS);
+    for (size_t cut = 1; cut < 100; cut++)
+        assert_false(vms__unpack((vms__span){payload.at, payload.end - cut}, &back));
+    assert_true(vms__unpack(payload, &back));
+    assert_int_equal(back.size, plain.size);
+    assert_memory_equal(back.bytes, plain.bytes, plain.size);
+    /* Whatever a changed byte makes of it, reading stays within bounds. */
+    for (size_t at = VMS__CHUNK_HEADER_SIZE; at < 300; at++) {
+        packed.bytes[at] ^= 0x5a;
+        back.size = 0;
+        vms__unpack(payload, &back);
+        assert_in_range(back.size, 0, 4 << 20);
+        packed.bytes[at] ^= 0x5a;
+    }
+    g_free(plain.bytes);
+    g_free(packed.bytes);
+    g_free(back.bytes);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(each_stream_has_the_whole_allowance_of_call_paths),
+        TEST(the_ids_of_unloaded_code_are_used_again_and_each_stream_has_the_right_names),
+        TEST(a_live_object_keeps_the_name_of_unloaded_code),
+        TEST(no_id_lapses_under_a_later_recording),
+        TEST(an_idle_process_does_not_put_off_an_event),
+        TEST(a_packed_chunk_comes_back_bit_for_bit_and_a_cut_one_is_refused),
         TEST(packed_rows_come_back_as_they_were_and_a_cut_loses_only_the_last)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

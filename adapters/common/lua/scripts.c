@@ -15,7 +15,8 @@
 enum {
     MAX_SOURCE_BYTES = 64 << 20,
     MAX_OUTLINES = 4096,
-    MAX_SEARCHES = 4096, /* Each walks every module, and generated code can be endless. */
+    MAX_OUTLINED_TEXTS = 128, /* A text can be outlined again, whereas a file may have changed. */
+    MAX_SEARCHES = 4096,      /* Each walks every module, and generated code can be endless. */
     HASHED_BYTES = 1024,
     SHOWN_SOURCE = 40
 };
@@ -71,15 +72,27 @@ static bool drop_outline(void *context, vms_map_entry *entry) {
     return false;
 }
 
+/* The subkey of its outline. */
+static bool is_text(const vml_script *script) { return script->source[0] != '@'; }
+
+static bool drop_outline_of_text(void *context, vms_map_entry *entry) {
+    return !entry->subkey || drop_outline(context, entry);
+}
+
 static const vml_outline *outline_of(vml_scripts *scripts, const vml_script *script) {
     uintptr_t key = vml_source_key(script->source, script->source_length);
-    vml_outline *outline = (vml_outline *)(uintptr_t)vms_map_get(&scripts->outlines, key, 0);
+    vml_outline *outline =
+        (vml_outline *)(uintptr_t)vms_map_get(&scripts->outlines, key, is_text(script));
     if (outline)
         return outline;
+    if (is_text(script) && ++scripts->outlined_texts > MAX_OUTLINED_TEXTS) {
+        vms_map_visit(&scripts->outlines, drop_outline_of_text, NULL);
+        scripts->outlined_texts = 1;
+    }
     if (scripts->outlines.count >= MAX_OUTLINES)
         vms_map_visit(&scripts->outlines, drop_outline, NULL);
     outline = malloc(sizeof *outline);
-    if (!outline || !vms_map_put(&scripts->outlines, key, 0, (uintptr_t)outline)) {
+    if (!outline || !vms_map_put(&scripts->outlines, key, is_text(script), (uintptr_t)outline)) {
         free(outline);
         return NULL;
     }
@@ -214,7 +227,7 @@ bool vml_script_has_source(vml_scripts *scripts, const vml_script *script) {
 
 void vml_scripts_forget(vml_scripts *scripts, const vml_script *script) {
     uintptr_t key = vml_source_key(script->source, script->source_length);
-    free_outline(vms_map_remove(&scripts->outlines, key, 0));
+    free_outline(vms_map_remove(&scripts->outlines, key, is_text(script)));
 }
 
 vms_fn vml_script_fn(vml_scripts *scripts, const vml_script *script, lua_State *L,
@@ -229,8 +242,8 @@ vms_fn vml_script_fn(vml_scripts *scripts, const vml_script *script, lua_State *
         name_function(scripts, script, L, frame, name);
     }
     errno = saved_errno;
-    return vms_fn_intern(VMS_KIND_SCRIPT, name[0] ? name : "(anonymous)", file_of(script, shown),
-                         (uint32_t)script->line);
+    return vms_fn_lease(script->lessee, name[0] ? name : "(anonymous)", file_of(script, shown),
+                        (uint32_t)script->line);
 }
 
 void vml_scripts_open(vml_scripts *scripts) {

@@ -4,14 +4,15 @@
 
 #include "compat.h"
 
+#include <vmscope/leases.h>
 #include <vmscope/map.h>
-#include <vmscope/names.h>
 
 /* Outlines of the sources seen. All zero is empty. One thread at a time. */
 typedef struct vml_scripts {
     vms_map outlines;
     char *directory;
     unsigned searches;
+    unsigned outlined_texts; /* Sources that are not files, since those were last dropped. */
 } vml_scripts;
 
 /* A Lua function as the VM knows it. */
@@ -24,6 +25,7 @@ typedef struct vml_script {
     unsigned ordinal; /* n for the nth function in its source, or 0 if unknown. */
     /* n for the nth to end among those with the same first and last lines, or 0 if unknown. */
     unsigned twin;
+    const vms_lessee *lessee; /* Renews its id. With NULL, the id lasts for good. */
 } vml_script;
 
 /* Remembers the working directory, so that sources are found after the program leaves it. */

@@ -7,6 +7,7 @@
 #include <fnmatch.h>
 #include <stdio.h>
 #include <string.h>
+#include <vmscope/leases.h>
 #include <vmscope/walks.h>
 
 #define HIDDEN ((function)ROLE_HIDDEN << FUNCTION_ROLE_SHIFT)
@@ -20,6 +21,31 @@ static const struct {
     {"VMScope::Native.inside_region", ROLE_REGION},
     {"VMScope::Native.inside_request", ROLE_REGION},
 };
+
+/* By the id that a block's name and line give: the column of the first such block. Under
+ * cache_lock. */
+static vms_map first_columns;
+
+static bool renew_cached(void *unused, vms_map_entry *entry) {
+    (void)unused;
+    /* Labels and bodies are cached too. To take one for an id only prolongs a lease. */
+    vms_fn_renew(function_id((function)entry->value));
+    return true;
+}
+
+static bool has_not_lapsed(void *unused, vms_map_entry *entry) {
+    (void)unused;
+    return vms_fn_get((vms_fn)entry->key).name;
+}
+
+static void renew_functions(void *unused) {
+    cache_lock();
+    vms_map_visit(&cache_entries, renew_cached, unused);
+    vms_map_visit(&first_columns, has_not_lapsed, unused);
+    cache_unlock();
+}
+
+static const vms_lessee lessee = {.renew_all = renew_functions};
 
 static bool is_hidden(const char *name) {
     const char *own = strstr(name, "VMScope");
@@ -51,22 +77,22 @@ static const char *with_column(const char *name, int column) {
  * block is met. `fn` is the function of that name and line. */
 static vms_fn tell_block_apart(vms_fn fn, const char *name, VALUE iseq) {
     enum { RENAMED = 1 << 30 };
-    static vms_map first_columns;
     int line, column, last_line, last_column;
     rb_iseq_code_location(iseq, &line, &column, &last_line, &last_column);
     if (fn == VMS_FN_UNKNOWN || column++ < 0)
         return fn;
+    cache_lock();
     int first = (int)vms_map_get(&first_columns, fn, 0);
-    if (!first)
-        vms_map_put(&first_columns, fn, 0, column);
-    if (!first || (first & ~RENAMED) == column)
+    bool is_first = !first || (first & ~RENAMED) == column;
+    if (!first || !is_first)
+        vms_map_put(&first_columns, fn, 0, first ? first | RENAMED : column);
+    cache_unlock();
+    if (is_first)
         return fn;
     vms_fn_info info = vms_fn_get(fn);
-    if (!(first & RENAMED)) {
+    if (!(first & RENAMED))
         vms_fn_describe(fn, with_column(name, first), info.file, info.line);
-        vms_map_put(&first_columns, fn, 0, first | RENAMED);
-    }
-    return vms_fn_intern(VMS_KIND_SCRIPT, with_column(name, column), info.file, info.line);
+    return vms_fn_lease(&lessee, with_column(name, column), info.file, info.line);
 }
 
 /* Core methods move between C and Ruby from version to version. Those in Ruby count as native too,
@@ -81,7 +107,7 @@ static function ruby_function(const char *name, vm_frame_kind kind, VALUE iseq) 
         return HIDDEN;
     long line = FIX2LONG(rb_profile_frame_first_lineno(iseq));
     libraries_note_file(file);
-    vms_fn fn = vms_fn_intern(VMS_KIND_SCRIPT, name, file, line > 0 ? line : 0);
+    vms_fn fn = vms_fn_lease(&lessee, name, file, line > 0 ? line : 0);
     return kind == VM_FRAME_BLOCK ? tell_block_apart(fn, name, iseq) : fn;
 }
 

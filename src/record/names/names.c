@@ -3,11 +3,13 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
+#include <vmscope/leases.h>
 #include <vmscope/map.h>
 #include <vmscope/walks.h>
 
 #include "base/shared.h"
 #include "base/support.h"
+#include "format/packed_rows.h"
 #include "format/tiers.h"
 #include "os/errno_guard.h"
 #include "os/loaded_objects.h"
@@ -17,10 +19,17 @@
 
 enum { SHARED_REVISIONS = 4096, MOST_REGIONS = 10000 };
 
+/* A leased id goes from held to lapsed, at the next rotation to free, and then back to held. */
+typedef enum name_state { NAME_HELD, NAME_LAPSED, NAME_FREE } name_state;
+
 typedef struct name_entry {
     vms_fn_info info; /* A label uses the name alone. */
+    /* The texts by which a function is found, which it keeps when it is renamed; or NULL. */
+    const char *first_name, *first_file;
     bool written;
-    bool is_put_off; /* It counts as written, until vms__names_use. */
+    bool is_put_off;    /* It counts as written, until vms__names_use. */
+    uint8_t terms_left; /* Of a lease. 0 for an id that lasts. */
+    uint8_t state;
 } name_entry;
 
 /* Ids below `builtin_count` are constants, so that they exist even when no memory does. */
@@ -33,6 +42,8 @@ typedef struct name_table {
     size_t capacity;
     size_t first_unwritten;
     size_t limit; /* Of `count`, or 0 before the first recording. */
+    size_t free_count;
+    size_t first_free; /* No entry before this one is free. */
 } name_table;
 
 static const char *const builtin_functions[] = {
@@ -56,6 +67,9 @@ static uint32_t regions_left = MOST_REGIONS;
 static uint64_t renames_left = VMS__MAX_NAMES;     /* That may add a text, which is never freed. */
 static uint32_t revisions_by_fn[SHARED_REVISIONS]; /* Also read without the lock. */
 
+static bool leases_may_lapse;
+static const vms_lessee *first_lessee; /* Of this recording, if its leases may lapse. */
+
 static uint32_t find_builtin(const name_table *table, const char *name) {
     for (uint32_t id = 1; id < table->builtin_count; id++)
         if (strcmp(table->builtins[id], name) == 0)
@@ -65,12 +79,13 @@ static uint32_t find_builtin(const name_table *table, const char *name) {
 
 static name_entry *find_entry(const name_table *table, uint32_t id) {
     size_t index = (size_t)id - table->builtin_count;
-    return index < table->count ? &table->entries[index] : NULL;
+    bool exists = index < table->count && table->entries[index].state == NAME_HELD;
+    return exists ? &table->entries[index] : NULL;
 }
 
 static bool has_room_for_name(const name_table *table) {
-    return table->builtin_count + table->count < VMS__MAX_NAMES &&
-           (!table->limit || table->count < table->limit);
+    return table->free_count || (table->builtin_count + table->count < VMS__MAX_NAMES &&
+                                 (!table->limit || table->count < table->limit));
 }
 
 void vms__names_limit(uint64_t max_nodes) {
@@ -82,7 +97,18 @@ void vms__names_limit(uint64_t max_nodes) {
     vms__registry_unlock();
 }
 
+static uint32_t reuse_entry(name_table *table, vms_fn_info info) {
+    while (table->entries[table->first_free].state != NAME_FREE)
+        table->first_free++;
+    table->entries[table->first_free] = (name_entry){.info = info};
+    table->first_unwritten = vms__min(table->first_unwritten, table->first_free);
+    table->free_count--;
+    return (uint32_t)(table->builtin_count + table->first_free);
+}
+
 static uint32_t add_entry(name_table *table, vms_fn_info info) {
+    if (table->free_count)
+        return reuse_entry(table, info);
     size_t id = table->builtin_count + table->count;
     if (!has_room_for_name(table) ||
         !VMS__RESERVE(table->entries, table->capacity, table->count + 1))
@@ -91,21 +117,27 @@ static uint32_t add_entry(name_table *table, vms_fn_info info) {
     return (uint32_t)id;
 }
 
+static const vms__text *get_text(const char *given, bool may_add, bool is_leased) {
+    return (is_leased ? vms__text_lease : vms__text_get)(given ? given : "", may_add);
+}
+
 static void describe_entry(name_table *table, uint32_t id, const char *name, const char *file,
                            uint32_t line) {
     vms__registry_lock();
     name_entry *entry = find_entry(table, id);
-    bool is_first = entry && !entry->info.name;
-    const vms__text *name_text = vms__text_get(name ? name : "", is_first);
-    const vms__text *file_text = vms__text_get(file ? file : "", is_first);
-    if (entry && !is_first && !(name_text && file_text) && renames_left) {
+    bool is_leased = entry && entry->terms_left;
+    bool may_add = is_leased || (entry && !entry->info.name);
+    const vms__text *name_text = get_text(name, may_add, is_leased);
+    const vms__text *file_text = get_text(file, may_add, is_leased);
+    if (entry && !may_add && !(name_text && file_text) && renames_left) {
         renames_left--;
-        name_text = vms__text_get(name ? name : "", true);
-        file_text = vms__text_get(file ? file : "", true);
+        name_text = get_text(name, true, false);
+        file_text = get_text(file, true, false);
     }
     if (entry && name_text && file_text) {
-        *entry = (name_entry){
-            .info = {name_text->bytes, file ? file_text->bytes : NULL, line, entry->info.kind}};
+        entry->info =
+            (vms_fn_info){name_text->bytes, file ? file_text->bytes : NULL, line, entry->info.kind};
+        entry->written = entry->is_put_off = false;
         table->first_unwritten = vms__min(table->first_unwritten, entry - table->entries);
         VMS__BUMP(revisions_by_fn[id % SHARED_REVISIONS], table == &function_names);
     } else if (entry) {
@@ -120,32 +152,50 @@ static uint32_t unlock_with(uint32_t id, uint32_t fallback) {
     return id ? id : fallback;
 }
 
+static void renew_entry(name_entry *entry) {
+    if (entry && entry->terms_left)
+        entry->terms_left = VMS__LEASE_TERMS;
+}
+
+/* Its texts are renewed for as long as it is held, so they last too. */
+static void keep_entry(name_entry *entry) {
+    if (entry)
+        entry->terms_left = 0;
+}
+
 /* 0 for one that is new and may not be added. */
-static vms_fn find_function(vms_fn_info wanted, bool may_add) {
+static vms_fn find_function(vms_fn_info wanted, bool may_add, bool is_leased) {
     may_add = may_add && has_room_for_name(&function_names);
-    const vms__text *name = vms__text_get(wanted.name, may_add);
-    const vms__text *file = vms__text_get(wanted.file ? wanted.file : "", may_add);
+    const vms__text *name = get_text(wanted.name, may_add, is_leased);
+    const vms__text *file = get_text(wanted.file, may_add, is_leased);
     if (!name || !file)
         return 0;
     uintptr_t key = (uintptr_t)name->number << 2 | (wanted.kind & 3);
     uintptr_t subkey = (uintptr_t)file->number << 32 | wanted.line;
     vms_fn fn = (vms_fn)vms_map_get(&functions_by_description, key, subkey);
     vms_fn_info info = {name->bytes, wanted.file ? file->bytes : NULL, wanted.line, wanted.kind};
-    /* Without the map entry the id still works, and the reader joins it with its twin. */
-    if (!fn && may_add && (fn = add_entry(&function_names, info)))
+    if (!fn && may_add && (fn = add_entry(&function_names, info))) {
+        name_entry *added = find_entry(&function_names, fn);
+        added->first_name = name->bytes;
+        added->first_file = file->bytes;
+        added->terms_left = VMS__LEASE_TERMS;
+        /* Without the map entry the id still works, and the reader joins it with its twin. */
         vms_map_put(&functions_by_description, key, subkey, fn);
+    }
+    (is_leased ? renew_entry : keep_entry)(find_entry(&function_names, fn));
     return fn;
 }
 
 /* A program that names its regions by raw path or by id would make new ones for ever. */
 static vms_fn find_region(vms_fn_info wanted) {
-    size_t count_before = function_names.count;
-    vms_fn fn = find_function(wanted, regions_left > 0);
-    regions_left -= function_names.count != count_before;
+    size_t count_before = function_names.count - function_names.free_count;
+    vms_fn fn = find_function(wanted, regions_left > 0, false);
+    regions_left -= function_names.count - function_names.free_count != count_before;
     if (fn || regions_left)
         return fn;
     pooled_regions++;
-    return find_function((vms_fn_info){.name = "(other regions)", .kind = VMS_KIND_REGION}, true);
+    wanted = (vms_fn_info){.name = "(other regions)", .kind = VMS_KIND_REGION};
+    return find_function(wanted, true, false);
 }
 
 vms_fn vms_fn_intern(vms_kind kind, const char *name, const char *file, uint32_t line) {
@@ -155,8 +205,75 @@ vms_fn vms_fn_intern(vms_kind kind, const char *name, const char *file, uint32_t
     if (fn)
         return fn;
     vms__registry_lock();
-    fn = kind == VMS_KIND_REGION ? find_region(wanted) : find_function(wanted, true);
+    fn = kind == VMS_KIND_REGION ? find_region(wanted) : find_function(wanted, true, false);
     return unlock_with(fn, VMS_FN_UNKNOWN);
+}
+
+vms_fn vms_fn_lease(const vms_lessee *lessee, const char *name, const char *file, uint32_t line) {
+    vms__registry_lock();
+    if (leases_may_lapse && !first_lessee)
+        first_lessee = lessee;
+    vms_fn_info wanted = {name, file, line, VMS_KIND_SCRIPT};
+    return unlock_with(find_function(wanted, true, lessee && lessee == first_lessee),
+                       VMS_FN_UNKNOWN);
+}
+
+void vms_fn_renew(vms_fn fn) {
+    vms__registry_lock();
+    renew_entry(find_entry(&function_names, fn));
+    vms__registry_unlock();
+}
+
+void vms_fn_keep(vms_fn fn) {
+    vms__registry_lock();
+    keep_entry(find_entry(&function_names, fn));
+    vms__registry_unlock();
+}
+
+void vms__leases_begin(bool may_lapse) {
+    vms__registry_lock();
+    for (size_t i = 0; first_lessee && i < function_names.count; i++)
+        keep_entry(&function_names.entries[i]);
+    first_lessee = NULL;
+    leases_may_lapse = may_lapse;
+    vms__registry_unlock();
+}
+
+bool vms__leases_ask_for_renewal(void) {
+    vms__registry_lock();
+    const vms_lessee *lessee = first_lessee;
+    vms__registry_unlock();
+    if (lessee)
+        lessee->renew_all(lessee->context);
+    return lessee;
+}
+
+static bool is_still_held(void *unused, vms_map_entry *described) {
+    (void)unused;
+    return find_entry(&function_names, (vms_fn)described->value);
+}
+
+void vms__leases_end_term(void (*on_lapse)(void *context, vms_fn fn), void *context) {
+    vms__registry_lock();
+    for (size_t i = 0; i < function_names.count; i++) {
+        name_entry *entry = &function_names.entries[i];
+        if (entry->state == NAME_LAPSED) {
+            entry->state = NAME_FREE;
+            function_names.free_count++;
+        } else if (entry->terms_left && !--entry->terms_left) {
+            *entry = (name_entry){.state = NAME_LAPSED};
+            on_lapse(context, (vms_fn)(function_names.builtin_count + i));
+        }
+        const char *texts[] = {entry->info.name, entry->info.file, entry->first_name,
+                               entry->first_file};
+        for (size_t j = 0; j < sizeof texts / sizeof *texts; j++)
+            vms__text_renew(texts[j]);
+    }
+    function_names.first_free = 0;
+    vms_map_visit(&functions_by_description, is_still_held, NULL);
+    vms__sources_drop_lapsing();
+    vms__texts_end_term();
+    vms__registry_unlock();
 }
 
 bool vms_symbol_find(const void *address, vms_symbol *symbol) {
@@ -271,6 +388,7 @@ void vms__names_begin_sparingly(void) {
 void vms__names_use(vms_fn fn) {
     vms__registry_lock();
     name_entry *entry = find_entry(&function_names, fn);
+    renew_entry(entry);
     if (entry && entry->is_put_off) {
         entry->written = entry->is_put_off = false;
         function_names.first_unwritten =
@@ -292,7 +410,9 @@ static void write_name(vms__encoder *encoder, size_t id, const vms_fn_info *info
     vms__chunk_split_if_large(encoder);
 }
 
-static void write_name_table(vms__encoder *encoder, vms__chunk_type type, name_table *table) {
+static void write_name_table(vms__encoder *encoder, vms__chunk_type type, name_table *table,
+                             bool may_pack) {
+    enum { TEXTS_OF_FUNCTION = 3 << 3, TEXTS_OF_LABEL = 1 << 1 };
     size_t first = table->first_unwritten;
     uint32_t dropped_chunks = encoder->dropped_chunks;
     vms__chunk_begin(encoder, type);
@@ -301,11 +421,14 @@ static void write_name_table(vms__encoder *encoder, vms__chunk_type type, name_t
     table->builtins_written = true;
     for (; table->first_unwritten < table->count; table->first_unwritten++) {
         name_entry *entry = &table->entries[table->first_unwritten];
-        if (!entry->written)
+        if (!entry->written && entry->state == NAME_HELD)
             write_name(encoder, table->builtin_count + table->first_unwritten, &entry->info);
         entry->written = true;
     }
-    vms__chunk_end(encoder, false);
+    if (may_pack)
+        vms__chunk_end_packed(encoder, table == &label_names ? TEXTS_OF_LABEL : TEXTS_OF_FUNCTION);
+    else
+        vms__chunk_end(encoder, false);
     if (encoder->dropped_chunks != dropped_chunks)
         mark_unwritten(table, first);
 }
@@ -318,10 +441,10 @@ static void write_tier(vms__encoder *encoder, vms_tier tier) {
     vms__row_end(encoder);
 }
 
-void vms__names_write(vms__encoder *encoder) {
+void vms__names_write(vms__encoder *encoder, bool may_pack) {
     vms__registry_lock();
-    write_name_table(encoder, VMS__CHUNK_FUNCTIONS, &function_names);
-    write_name_table(encoder, VMS__CHUNK_LABELS, &label_names);
+    write_name_table(encoder, VMS__CHUNK_FUNCTIONS, &function_names, may_pack);
+    write_name_table(encoder, VMS__CHUNK_LABELS, &label_names, may_pack);
     vms__chunk_begin(encoder, VMS__CHUNK_TIERS);
     for (; tiers_written < VMS__MAX_TIERS && tier_names[tiers_written]; tiers_written++)
         write_tier(encoder, tiers_written);

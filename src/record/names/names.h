@@ -21,8 +21,18 @@ void vms__names_begin(void);
 void vms__names_begin_sparingly(void);
 void vms__names_use(vms_fn fn);
 
-/* Writes the functions, labels and tiers that are new or have changed. */
-void vms__names_write(vms__encoder *encoder);
+/* For a recording that begins. The ids that were leased before it now last for good, since their
+ * lessee may be gone. So will new ones, unless `may_lapse` is set. */
+void vms__leases_begin(bool may_lapse);
+
+/* The two steps of a rotation. The first calls the lessee, and is false if there is none. The
+ * second needs the writer's lock, and calls `on_lapse` with the registry's held. */
+bool vms__leases_ask_for_renewal(void);
+void vms__leases_end_term(void (*on_lapse)(void *context, vms_fn fn), void *context);
+
+/* Writes the functions, labels and tiers that are new or have changed. The reader of traces
+ * cannot read packed ones. */
+void vms__names_write(vms__encoder *encoder, bool may_pack);
 
 /* VMS_TRAIT_ flags. Takes no lock. */
 uint32_t vms__tier_traits(vms_tier tier);

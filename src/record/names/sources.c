@@ -12,8 +12,10 @@
 
 #include "base/sha256.h"
 #include "base/support.h"
+#include "format/packed_rows.h"
 #include "os/clock.h"
 #include "os/private_descriptors.h"
+#include "record/names/texts.h"
 
 typedef enum source_state { SOURCE_UNREAD, SOURCE_DIGESTED, SOURCE_CHANGED } source_state;
 
@@ -67,6 +69,24 @@ void vms__sources_note(const char *file) {
     if (!number && VMS__RESERVE(sources.files, sources.capacity, sources.count + 1) &&
         vms_map_put(&sources.noted, (uintptr_t)file, 0, sources.count + 1))
         sources.files[sources.count++] = (source_file){.name = file, .is_due = true};
+}
+
+void vms__sources_drop_lapsing(void) {
+    size_t kept = 0, first_unread = 0, first_unwritten = 0;
+    for (size_t i = 0; i < sources.count; i++) {
+        const char *name = sources.files[i].name;
+        if (vms__text_is_lapsing(name)) {
+            vms_map_remove(&sources.noted, (uintptr_t)name, 0);
+            continue;
+        }
+        first_unread += i < sources.first_unread;
+        first_unwritten += i < sources.first_unwritten;
+        sources.files[kept++] = sources.files[i];
+        vms_map_put(&sources.noted, (uintptr_t)name, 0, kept); /* It has the key already. */
+    }
+    sources.count = kept;
+    sources.first_unread = first_unread;
+    sources.first_unwritten = first_unwritten;
 }
 
 static uint64_t nanoseconds_of(struct timespec time) {
@@ -140,7 +160,8 @@ static void read_new_files(void *unused) {
     sources.first_unread = sources.count;
 }
 
-void vms__sources_write(vms__encoder *encoder) {
+void vms__sources_write(vms__encoder *encoder, bool may_pack) {
+    enum { TEXTS_OF_SOURCE = 3 };
     if (sources.first_unread < sources.count)
         vms__with_private_descriptors(read_new_files, NULL);
     if (sources.first_unwritten == sources.first_unread)
@@ -158,7 +179,10 @@ void vms__sources_write(vms__encoder *encoder) {
         vms__row_end(encoder);
         vms__chunk_split_if_large(encoder);
     }
-    vms__chunk_end(encoder, false);
+    if (may_pack)
+        vms__chunk_end_packed(encoder, TEXTS_OF_SOURCE);
+    else
+        vms__chunk_end(encoder, false);
     while (encoder->dropped_chunks == dropped_chunks &&
            sources.first_unwritten < sources.first_unread)
         sources.files[sources.first_unwritten++].is_due = false;

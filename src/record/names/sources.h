@@ -17,7 +17,10 @@ void vms__sources_put_off(void);
 /* `file` is an interned text. Touches no file, so the registry's lock may be held. */
 void vms__sources_note(const char *file);
 
+/* Forgets the files whose texts are about to be freed. Needs the registry's lock too. */
+void vms__sources_drop_lapsing(void);
+
 /* Reads the files that were noted since the last call, and writes the digests that are due. */
-void vms__sources_write(vms__encoder *encoder);
+void vms__sources_write(vms__encoder *encoder, bool may_pack);
 
 #endif

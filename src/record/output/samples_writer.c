@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "format/packed_rows.h"
 #include "format/packed_samples.h"
 #include "record/native/callers.h"
 #include "record/sampling/annex.h"
@@ -11,6 +12,16 @@ enum { PLACES_PER_CHUNK = 4096 };
 
 enum { FEWEST_PACKED_ROWS = 4, ROWS_PER_PACKED_CHUNK = VMS__MOST_PACKED_ROWS / 4 };
 
+/* Rotation repeats the paths in each stream. Those of a thread that has ended stay plain, because
+ * they are read again in this process. */
+void vms__paths_chunk_end(const vms_thread *thread, vms__encoder *encoder) {
+    const vms_recording *recording = thread->recording;
+    if (recording->options->rotate_ns && encoder == &recording->writer.sink.encoder)
+        vms__chunk_end_packed(encoder, VMS__NO_TEXTS);
+    else
+        vms__chunk_end(encoder, true);
+}
+
 void vms__places_write(vms_thread *thread, vms__encoder *encoder, size_t count) {
     while (thread->written_places < count) {
         uint32_t index = thread->written_places;
@@ -18,6 +29,7 @@ void vms__places_write(vms_thread *thread, vms__encoder *encoder, size_t count) 
         size_t end = vms__min(count, (size_t)index + PLACES_PER_CHUNK);
         vms__chunk_begin(encoder, VMS__CHUNK_PLACES);
         VMS__ROW(encoder, thread->id, vms__id_in_file(thread, index + 1));
+        vms__chunk_mark_head(encoder);
         pthread_mutex_lock(&thread->lock);
         for (; index < end; index++) {
             vms__place place = thread->places.all[index];
@@ -28,7 +40,7 @@ void vms__places_write(vms_thread *thread, vms__encoder *encoder, size_t count) 
             previous_node = node;
         }
         pthread_mutex_unlock(&thread->lock);
-        vms__chunk_end(encoder, true);
+        vms__paths_chunk_end(thread, encoder);
         if (encoder->failed)
             return;
         thread->written_places = index;

@@ -4,6 +4,9 @@
 
 #include "record/thread.h"
 
+/* Ends a chunk of nodes or of places. */
+void vms__paths_chunk_end(const vms_thread *thread, vms__encoder *encoder);
+
 /* Writes the new ones among the thread's first `count`. */
 void vms__places_write(vms_thread *thread, vms__encoder *encoder, size_t count);
 

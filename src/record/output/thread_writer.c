@@ -1,5 +1,6 @@
 #include "record/output/thread_writer.h"
 
+#include "format/packed_rows.h"
 #include "format/varint.h"
 #include "record/names/names.h"
 #include "record/output/samples_writer.h"
@@ -63,6 +64,7 @@ static void write_new_nodes(vms_thread *thread, vms__encoder *encoder, uint32_t 
         uint64_t previous_ns = 0;
         vms__chunk_begin(encoder, VMS__CHUNK_NODES);
         VMS__ROW(encoder, thread->id, vms__id_in_file(thread, id));
+        vms__chunk_mark_head(encoder);
         for (; id < count && !vms__chunk_is_large(encoder); id++) {
             while (id - block->first_id >= VMS__BLOCK_NODES)
                 block = block->next;
@@ -76,7 +78,7 @@ static void write_new_nodes(vms_thread *thread, vms__encoder *encoder, uint32_t 
                      VMS__KEY_FN(key), VMS__KEY_TIER(key), vms__zigzag(first_ns - previous_ns));
             previous_ns = first_ns;
         }
-        vms__chunk_end(encoder, true);
+        vms__paths_chunk_end(thread, encoder);
         if (encoder->failed)
             return;
         thread->written_nodes = id;
@@ -196,7 +198,11 @@ static void write_details(vms_thread *thread, vms__encoder *encoder, vms__detail
              !vms__chunk_is_large(encoder) && (detail = vms__details_next(&walk));)
             if (write_detail(thread, encoder, detail, previous))
                 previous = vms__node_id(detail->node);
-        vms__chunk_end(encoder, false);
+        /* Calls and allocations make so many that packing would take too long. */
+        if (thread->recording->features & (VMS_RECORD_CALLS | VMS_RECORD_ALLOC))
+            vms__chunk_end(encoder, false);
+        else
+            vms__chunk_end_packed(encoder, VMS__NO_TEXTS);
     }
 }
 

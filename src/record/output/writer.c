@@ -19,6 +19,7 @@
 #include "record/names/sources.h"
 #include "record/output/departed.h"
 #include "record/output/disk_work.h"
+#include "record/output/lapse.h"
 #include "record/output/tasks_writer.h"
 #include "record/output/thread_writer.h"
 #include "record/sampling/annex.h"
@@ -31,9 +32,6 @@
 #include "record/tasks/task.h"
 #include "record/trace/trace_writer.h"
 #include "record/tree/calibrate.h"
-
-#define MOST_IDLE_CPU_NS (UINT64_C(20) * VMS__MILLISECOND)
-#define LONGEST_IDLE_SILENCE_NS (UINT64_C(9) * VMS__SECOND)
 
 static void write_stream_chunk(vms_recording *recording) {
     vms__writer *writer = &recording->writer;
@@ -76,10 +74,13 @@ void vms__writer_begin(vms_recording *recording, uint64_t parent_stream) {
         .bytes = encoder->bytes, .capacity = encoder->capacity, .stream = vms__random_id()};
     write_stream_chunk(recording);
     vms__tasks_begin(recording, encoder->stream);
+    if (writer->sink.outlet)
+        writer->sink.outlet->is_spool = recording->options->rotate_ns && recording->under_command;
     vms__sink_begin(&writer->sink);
     vms__resident_bytes_open(&writer->memory_source);
     writer->earlier_record_bytes = vms__record_resident_bytes();
     vms__sources_begin();
+    vms__leases_begin(vms__may_lapse_names(recording));
     vms__names_begin();
     vms__addresses_begin();
     vms__counters_begin();
@@ -177,6 +178,11 @@ static void write_threads(vms_recording *recording, vms_thread *threads) {
         vms__trace_write(recording, threads, true);
 }
 
+/* Only rotation repeats the names so often that packing them is worth its time. */
+static bool packs_names(const vms_recording *recording) {
+    return recording->options->rotate_ns && !(recording->features & VMS_RECORD_TRACE);
+}
+
 /* A backlog that was dropped took definitions with it, and later figures need those. */
 static void write_names(vms_recording *recording) {
     vms__writer *writer = &recording->writer;
@@ -187,7 +193,7 @@ static void write_names(vms_recording *recording) {
         vms__observations_repeat();
         vms__sites_repeat();
     }
-    vms__names_write(&writer->sink.encoder);
+    vms__names_write(&writer->sink.encoder, packs_names(recording));
 }
 
 /* Needs the roster. Time that still waits for a sample stays in the stream that is ending, and the
@@ -243,7 +249,7 @@ static void encode_update(vms_recording *recording, bool is_last) {
     write_names(recording);
     vms__addresses_write(encoder);
     vms__disk_work_begin();
-    vms__sources_write(encoder);
+    vms__sources_write(encoder, packs_names(recording));
     vms__disk_work_end();
     vms__notes_write(&recording->notes, encoder);
 }
@@ -256,20 +262,6 @@ vms_status vms__writer_update(vms_recording *recording) {
     vms_status status = vms__sink_write(&writer->sink);
     vms__masking_unlock(&writer->lock);
     return status;
-}
-
-bool vms__writer_has_little_to_say(vms_recording *recording) {
-    vms__writer *writer = &recording->writer;
-    vms__masking_lock(&writer->lock);
-    pthread_mutex_lock(&recording->roster);
-    vms__cpu_split_settle(recording);
-    uint64_t own_cpu_ns = writer->process_cpu_ns + recording->cpu_split.profiler_ns;
-    bool is_idle = vms__since(own_cpu_ns, recording->cpu_split.process_reading) < MOST_IDLE_CPU_NS;
-    pthread_mutex_unlock(&recording->roster);
-    is_idle &= !writer->sink.encoder.size &&
-               vms_now_ns() - writer->interval_start_ns < LONGEST_IDLE_SILENCE_NS;
-    vms__masking_unlock(&writer->lock);
-    return is_idle;
 }
 
 void vms__writer_drain_trace(vms_recording *recording) {
@@ -303,8 +295,7 @@ static void begin_next_stream(vms_recording *recording) {
     writer->last_census = 0;
     writer->earlier_record_bytes = vms__record_resident_bytes();
     writer->sink.drops++;
-    /* These name functions in more places than the tree. */
-    if (!(recording->features & (VMS_RECORD_CALLS | VMS_RECORD_TYPES | VMS_RECORD_NATIVE))) {
+    if (vms__knows_names_in_use(recording)) {
         writer->drops_made_good = writer->sink.drops;
         vms__names_begin_sparingly();
     }
@@ -312,6 +303,7 @@ static void begin_next_stream(vms_recording *recording) {
     for (vms_thread *thread = recording->threads; thread; thread = thread->next)
         if (vms__thread_is_in_stream(thread))
             vms__annex_renew(thread);
+    vms__lapse_names(recording);
     pthread_mutex_unlock(&recording->roster);
     write_stream_chunk(recording);
     vms__peak_restart(&recording->live);

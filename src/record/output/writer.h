@@ -10,9 +10,6 @@ void vms__writer_begin(vms_recording *recording, uint64_t parent_stream);
 /* Writes all that has changed, and frees the threads that had ended. */
 vms_status vms__writer_update(vms_recording *recording);
 
-/* True if the last update is recent, and the program has done little but wait since. */
-bool vms__writer_has_little_to_say(vms_recording *recording);
-
 /* Ends the stream with an update, and begins one that needs nothing from it. Gives the moment at
  * which the two meet. */
 uint64_t vms__writer_rotate(vms_recording *recording);

@@ -18,7 +18,8 @@ static size_t copy_totals(vms__writer *writer, bool reset, vms_result *results) 
     size_t count = 0;
     for (vms_fn fn = 1; fn < writer->total_capacity; fn++) {
         vms__totals *totals = &writer->totals[fn];
-        if (totals->calls || totals->samples || totals->self_ns || totals->allocations)
+        if (totals->calls || totals->samples || totals->self_ns || totals->allocations) {
+            vms_fn_keep(fn); /* The caller may hold on to the id and its texts. */
             results[count++] = (vms_result){fn,
                                             vms_fn_get(fn),
                                             totals->calls,
@@ -26,6 +27,7 @@ static size_t copy_totals(vms__writer *writer, bool reset, vms_result *results) 
                                             totals->self_ns,
                                             totals->allocations,
                                             totals->allocated_bytes};
+        }
         if (reset)
             *totals = (vms__totals){0};
     }

@@ -7,6 +7,7 @@
 #include "os/private_descriptors.h"
 #include "record/heap/census.h"
 #include "record/native/adoption.h"
+#include "record/output/silence.h"
 #include "record/output/writer.h"
 #include "record/sampling/interrupts.h"
 #include "record/sampling/ticks.h"
@@ -131,13 +132,6 @@ static bool has_file(vms_recording *recording) {
     return found;
 }
 
-/* A service that rotates is left on for months, and may be idle for most of them. */
-static bool may_skip_update(vms_recording *recording, uint64_t now) {
-    return recording->options->rotate_ns && recording->options->flush_ns == VMS__SECOND &&
-           now - recording->start_ns > UINT64_C(2) * VMS__SECOND &&
-           vms__writer_has_little_to_say(recording);
-}
-
 static void do_what_is_due(vms_recording *recording, service_schedule *next) {
     vms__service *service = &recording->service;
     uint64_t now = vms_now_ns();
@@ -158,7 +152,7 @@ static void do_what_is_due(vms_recording *recording, service_schedule *next) {
         }
         next->update = next_update_after(recording, now);
         /* Without a file, each update would only make the profile in memory larger. */
-        update |= has_file(recording) && !may_skip_update(recording, now);
+        update |= has_file(recording) && !vms__may_stay_silent(recording);
     }
     if (rotates)
         next->rotation = next_rotation_after(recording->options, vms__writer_rotate(recording));

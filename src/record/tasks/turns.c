@@ -30,8 +30,12 @@ static void count_task(vms_thread *thread, vms_task *task) {
     vms__detail key = {.node = task->origin.node,
                        .place = task->origin.place,
                        .fn_and_kind = VMS__KEY(task->entry, VMS__DETAIL_TASK)};
+    const vms__detail *detail = NULL;
     if (key.node && task->creator == thread->id && task->stream == thread->recording->tasks.stream)
-        vms__thread_add_detail(thread, &thread->events, &key, 1, 0);
+        detail = vms__thread_add_detail(thread, &thread->events, &key, 1, 0);
+    /* Nothing lists the tasks, so a rotation could not renew the ids that they hold. */
+    if (!detail || detail->count == 1)
+        vms_fn_keep(task->entry);
     task->origin.node = NULL;
 }
 
@@ -56,8 +60,10 @@ vms_task *vms_task_new(vms_thread *creator, vms_fn entry, uint32_t flags) {
                        .turn_end_ns = vms_now_ns(),
                        .references = 1};
     VMS__ADD(task->recording->references, 1);
-    if (flags & VMS_TASK_ADOPTED)
+    if (flags & VMS_TASK_ADOPTED) {
+        vms_fn_keep(entry);
         return task;
+    }
     inherit_regions(creator, &task->stack);
     if (!(flags & VMS_TASK_NAMED_LATER))
         count_task(creator, task);

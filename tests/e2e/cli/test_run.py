@@ -81,6 +81,14 @@ def test_an_inner_run_has_its_own_options_and_the_users_start_up_code(tmp_path):
         ("--clock moon", "moon"),
         ("--signal NOPE", "NOPE"),
         ("--colour", "--colour"),
+        ("--keep 2", "needs --rotate"),
+        ("--rotate 0.5", "from 1 to 86400"),
+        ("--rotate 1 --keep 0", "above 0"),
+        ("--rotate 1 --append", "--append"),
+        ("--rotate 1 --record trace", "trace"),
+        ("--rotate 1 --html page.html", "--html"),
+        ("--label 1st=x", "KEY=VALUE"),
+        ("--label key", "KEY=VALUE"),
     ],
 )
 def test_a_wrong_option_stops_before_the_command_starts(tmp_path, options, words):

@@ -10,19 +10,25 @@ from pathlib import Path
 import pytest
 from attaching import running, wait_until
 from harness import LUAJITS, LUAS, PYTHONS, RAKU, RUBIES, VMSCOPE, Profile, record, vmscope
+from java_programs import java_command
 
-SHIFTS = Path(__file__).parent / "programs/shifts.py"
+PROGRAMS = Path(__file__).parent / "programs"
+SHIFTS = PROGRAMS / "shifts.py"
 PYTHON = PYTHONS["3.11"]
 NAME = re.compile(r"vmscope-\d{8}T\d{6}Z-[0-9a-f]{16}\.vms")
 STRANGER = "vmscope-19990101T000000Z-0123456789abcdef.vms"
 
-LUA_WAITS = "print('ready') io.stdout:flush() io.read()"
-WAITERS = {
-    "lua": [LUAS["5.4"], "-e", LUA_WAITS],
-    "luajit": [LUAJITS["debian"], "-e", LUA_WAITS],
-    "ruby": [RUBIES["3.1"], "-e", "def nap = STDIN.gets; puts 'ready'; STDOUT.flush; nap"],
-    "raku": [RAKU, "-e", "sub nap { $*IN.get }; say 'ready'; $*OUT.flush; nap"],
+# Each has the name by which the profile knows the function `old`.
+LOADERS = {
+    "python": ([PYTHON, PROGRAMS / "loads.py"], "old"),
+    "lua": ([LUAS["5.4"], PROGRAMS / "loads.lua"], "old"),
+    "luajit": ([LUAJITS["debian"], PROGRAMS / "loads.lua"], "old"),
+    "ruby": ([RUBIES["3.1"], PROGRAMS / "loads.rb"], "Object#old"),
+    "raku": ([RAKU, PROGRAMS / "loads.raku"], "old"),
+    "java": (None, "Loads.old"),
 }
+# An id that nothing renews is given to another function after this many files.
+FILES_UNTIL_REUSE = 5
 
 
 def files_in(folder):
@@ -52,14 +58,18 @@ def outlived(folder):
     return rotate(folder, "--", "sh", "-c", f"{PYTHON} {SHIFTS} {folder} 2 & exit 7", status=7)
 
 
-def await_more_files(folder):
+def await_more_files(folder, more=3):
     count = len(files_in(folder))
-    wait_until(lambda: len(files_in(folder)) >= count + 3, "there are more files")
+    wait_until(lambda: len(files_in(folder)) >= count + more, "there are more files")
 
 
-def waiting(folder):
-    words = [VMSCOPE, "run", "-q", "--rotate", "1", "-o", folder, "--", *WAITERS[folder.name]]
-    with running(*words) as program:
+def loading(folder):
+    command = LOADERS[folder.name][0] or java_command("17", "Loads")
+    with running(VMSCOPE, "run", "-q", "--rotate", "1", "-o", folder, "--", *command) as program:
+        for number in range(FILES_UNTIL_REUSE + 2):
+            await_more_files(folder, 1)
+            program.ask(f"new_{number}")
+        program.ask("old")
         await_more_files(folder)
         program.ask("")
         return program.process.wait()
@@ -81,10 +91,14 @@ def attached(folder):
 def runs(tmp_path_factory):
     root = tmp_path_factory.mktemp("rotation")
     makers = {each.__name__: each for each in (counted, sampled, pruned, outlived, attached)}
-    makers |= dict.fromkeys(WAITERS, waiting)
+    makers |= dict.fromkeys(LOADERS, loading)
     with ThreadPoolExecutor(len(makers)) as pool:
         made = {name: pool.submit(make, root / name) for name, make in makers.items()}
     return lambda name: (root / name, made[name].result())
+
+
+def waiter_in(name):
+    return LOADERS[name][1] if name in LOADERS else "nap"
 
 
 def assert_opens_alone(file):
@@ -151,39 +165,29 @@ def test_processes_that_outlive_the_command_are_still_rotated(runs):
     assert len(files_in(folder)) >= 2
 
 
-@pytest.mark.parametrize("name", [*WAITERS, "attached"])
+@pytest.mark.parametrize("name", [*LOADERS, "attached"])
 def test_a_later_file_names_a_function_that_was_entered_before_it(runs, name):
     folder, status = runs(name)
     assert status == 0
     file = files_in(folder)[-2]
     assert_opens_alone(file)
-    waits_in = {"lua": "io.read", "luajit": "io.read", "ruby": "Object#nap"}.get(name, "nap")
-    assert file.of(waits_in, "total_ns") > 0
+    assert file.of(waiter_in(name), "total_ns") > 0
+
+
+@pytest.mark.parametrize("name", [*LOADERS, "attached"])
+def test_the_folder_of_each_runtime_is_one_process_and_the_sum_of_its_files(runs, name):
+    folder, _ = runs(name)
+    whole, waiter = Profile(folder), waiter_in(name)
+    assert_opens_alone(whole)
+    assert whole.value("select count(*) from processes") == 1
+    parts = [file.of(waiter, "total_ns") or 0 for file in files_in(folder)]
+    assert whole.of(waiter, "total_ns") == pytest.approx(sum(parts), rel=1e-6)
 
 
 def test_labels_need_no_rotation(tmp_path):
     profile = record(tmp_path, [LUAS["5.4"], "-e", ""], "--label", "a.b=1", "--label", "c=two")
     labels = profile.rows("select key, value from meta where key like 'label.%' order by key")
     assert labels == [("label.a.b", 1), ("label.c", "two")]
-
-
-@pytest.mark.parametrize(
-    ("options", "complaint"),
-    [
-        ("--keep 2", "needs --rotate"),
-        ("--rotate 0.5", "from 1 to 86400"),
-        ("--rotate 1 --keep 0", "above 0"),
-        ("--rotate 1 --append", "--append"),
-        ("--rotate 1 --record trace", "trace"),
-        ("--rotate 1 --html page.html", "--html"),
-        ("--label 1st=x", "KEY=VALUE"),
-        ("--label key", "KEY=VALUE"),
-    ],
-)
-def test_wrong_options_are_refused_before_anything_is_made(tmp_path, options, complaint):
-    run = vmscope("run", *options.split(), "--", "touch", "ran", cwd=tmp_path, status=2)
-    assert complaint in run.stderr
-    assert os.listdir(tmp_path) == []
 
 
 def test_a_run_that_records_nothing_leaves_nothing(tmp_path):
