@@ -1,17 +1,13 @@
-"""Loads code and runs it, a few times in each stretch, and waits in between. Each time it is new to
-the VM, and its functions call each other in a new order. With "fresh", their names are new too."""
+"""Loads code, and waits in it for a line, until there is none. Each time the code is new to the VM,
+and its functions call each other in a new order. With "fresh", their names are new too."""
 
 import random
 import sys
-import time
 
-seconds, stretch, fresh_names = float(sys.argv[1]), float(sys.argv[2]), sys.argv[3] == "fresh"
-LOADS_IN_A_STRETCH, FUNCTIONS = 10, 12
+FUNCTIONS = 12
+fresh_names = sys.argv[1] == "fresh"
 
-end = time.monotonic() + seconds
 for load in range(sys.maxsize):
-    if time.monotonic() > end:
-        break
     names = [f"step_{load if fresh_names else 0}_{i}" for i in range(FUNCTIONS)]
     source = "\n".join(f"def {name}(rest):\n    return rest[0](rest[1:])" for name in names)
     module: dict[str, object] = {}
@@ -20,4 +16,5 @@ for load in range(sys.maxsize):
     chain = [module.pop(name) for name in random.sample(names, FUNCTIONS)]
     first = chain[0]
     assert callable(first)
-    first([*chain[1:], lambda _: time.sleep(stretch / LOADS_IN_A_STRETCH)])
+    if not first([*chain[1:], lambda _: sys.stdin.readline()]):
+        break
