@@ -1,8 +1,8 @@
 /* The two ways into a JVM: as an agent when it starts, and by `vmscope attach`. */
 #include <dlfcn.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "../common/naps.h"
 #include "control.h"
 #include "jit/vm_structs.h"
 #include "layout.h"
@@ -38,7 +38,7 @@ static JavaVM *await_vm(void) {
         jsize count = 0;
         if (list_vms(&vm, 1, &count) == JNI_OK && count == 1 && has_started(vm))
             return vm;
-        nanosleep(&(struct timespec){0, NAP_NS}, NULL);
+        nap_ns(NAP_NS);
     }
     return NULL;
 }

@@ -4,8 +4,8 @@
 
 #include <math.h>
 
-#include "methods.h"
 #include "namer.h"
+#include "names.h"
 #include "session.h"
 
 /* The recorder expects addresses to be aligned. */

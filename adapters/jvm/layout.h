@@ -54,7 +54,7 @@ bool layout_read(JavaVM *vm);
 /* The value of a boolean -XX flag; false if this VM has none of that name. */
 bool layout_flag(const char *name);
 
-/* For memory that is known to be mapped. Anything else is for peek.h. */
+/* For memory that is known to be mapped. Anything else is for safe_reader.h. */
 // NOLINTNEXTLINE(bugprone-macro-parentheses): `type` is a type.
 #define FIELD(type, base, offset) (*(const volatile type *)((uintptr_t)(base) + (offset)))
 

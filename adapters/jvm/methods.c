@@ -5,13 +5,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "../common/maps.h"
 #include "layout.h"
+#include "names.h"
 #include "origins.h"
-#include "peek.h"
 #include "perf_counters.h"
-#include "session.h"
+#include "safe_reader.h"
 
-enum { LONGEST_NAME = 512, ACCESS_NATIVE = 0x100, BODY_HAS_LINES = 1, MOST_LINES = 65535 };
+enum { ACCESS_NATIVE = 0x100, BODY_HAS_LINES = 1, MOST_LINES = 65535 };
 
 typedef struct line_start {
     uint16_t index, line;
@@ -42,93 +43,32 @@ uint64_t methods_epoch(void) {
     return counter ? *counter + (vms_now_ns() >> ABOUT_A_MINUTE) : vms_now_ns() >> ABOUT_A_SECOND;
 }
 
-/* A hidden class has its address in its name, and in some versions a lambda has a serial number.
- * Either would make one function a different one in each run. */
-static size_t stable_length(const char *class_name) {
-    const char *lambda = strstr(class_name, "$$Lambda");
-    if (lambda)
-        return (size_t)(lambda - class_name) + strlen("$$Lambda");
-    const char *address = strstr(class_name, "+0x");
-    address = address ? address : strstr(class_name, ".0x");
-    return address ? (size_t)(address - class_name) : strcspn(class_name, ";");
-}
-
-static void replace_slashes(char *text) {
-    while ((text = strchr(text, '/')))
-        *text = '.';
-}
-
 static void renew_names(void *unused);
 
 static vms_fn name_id(const char *class_name, const char *name, const char *source,
                       uint32_t first_line, bool is_native) {
     char full_name[2 * LONGEST_NAME], file[ORIGIN_LONGEST_PATH];
-    (void)snprintf(full_name, sizeof full_name, "%.*s.%s", (int)stable_length(class_name),
-                   class_name, name);
-    replace_slashes(full_name);
+    names_spell_method(class_name, name, full_name);
     origins_source_path(class_name, source, file);
     static const vms_lessee lessee = {.renew_all = renew_names};
     return is_native ? vms_fn_intern(VMS_KIND_NATIVE, full_name, file, first_line)
                      : vms_fn_lease(&lessee, full_name, file, first_line);
 }
 
-static const char *primitive_name(char code) {
-    static const char codes[] = "ZBCSIJFD";
-    static const char *const names[] = {"boolean", "byte", "char",  "short",
-                                        "int",     "long", "float", "double"};
-    const char *found = code ? strchr(codes, code) : NULL;
-    return found ? names[found - codes] : NULL;
-}
-
-vms_label type_label(const char *name) {
-    char text[2 * LONGEST_NAME];
-    size_t dimensions = strspn(name, "[");
-    const char *element = name + dimensions;
-    if (*element == 'L' && strchr(element, ';'))
-        element++;
-    else if (dimensions && primitive_name(*element))
-        element = primitive_name(*element);
-    size_t length = strnlen(element, LONGEST_NAME), stable = stable_length(element);
-    length = stable < length ? stable : length;
-    memcpy(text, element, length);
-    for (; dimensions && length + sizeof "[]" <= sizeof text; dimensions--) {
-        text[length++] = '[';
-        text[length++] = ']';
-    }
-    text[length] = '\0';
-    replace_slashes(text);
-    return vms_label_intern(text);
-}
-
-static void read_symbol(peeker *reader, uintptr_t symbol, char text[static LONGEST_NAME]) {
-    size_t length = peek_number(reader, symbol + layout.symbol.length, 2);
-    length = length < LONGEST_NAME ? length : LONGEST_NAME - 1;
-    peek_bytes(reader, text, symbol + layout.symbol.text, length);
-    text[length] = '\0';
-}
-
-vms_label type_label_of_class(uintptr_t klass) {
-    char name[LONGEST_NAME];
-    peeker reader;
-    peeker_reset(&reader);
-    read_symbol(&reader, peek_word(&reader, klass + layout.symbol.of_class), name);
-    return reader.has_failed || !*name ? VMS_LABEL_UNKNOWN : type_label(name);
-}
-
-static int32_t peek_signed(peeker *reader, uintptr_t *address) {
-    uint32_t folded = peek_packed(reader, address);
+static int32_t safe_read_signed(safe_reader *reader, uintptr_t *address) {
+    uint32_t folded = safe_read_packed(reader, address);
     return (int32_t)((folded >> 1) ^ -(folded & 1));
 }
 
 /* A byte holds the steps of both index and line, unless it announces two numbers. */
-static uint32_t read_lines(peeker *reader, uintptr_t at, line_start *lines) {
+static uint32_t read_lines(safe_reader *reader, uintptr_t at, line_start *lines) {
     enum { TWO_NUMBERS = 0xff, LINE_BITS = 3 };
     line_start now = {0, 0};
     uint32_t count = 0;
-    for (unsigned steps; count < MOST_LINES && (steps = peek_number(reader, at++, 1));) {
+    for (unsigned steps; count < MOST_LINES && (steps = safe_read_number(reader, at++, 1));) {
         bool is_long = steps == TWO_NUMBERS;
-        now.index += is_long ? (unsigned)peek_signed(reader, &at) : steps >> LINE_BITS;
-        now.line += is_long ? (unsigned)peek_signed(reader, &at) : steps % (1 << LINE_BITS);
+        now.index += is_long ? (unsigned)safe_read_signed(reader, &at) : steps >> LINE_BITS;
+        now.line += is_long ? (unsigned)safe_read_signed(reader, &at) : steps % (1 << LINE_BITS);
         lines[count++] = now;
     }
     return count;
@@ -149,16 +89,18 @@ static bool is_glue(const char *class_name) {
            (strstr(class_name, "java/lang/invoke/") == class_name && strstr(class_name, "$Holder"));
 }
 
-static void name_method(peeker *reader, uintptr_t body, method_place *entry) {
+static void name_method(safe_reader *reader, uintptr_t body, method_place *entry) {
     char class_name[LONGEST_NAME], name[LONGEST_NAME], source[LONGEST_NAME];
-    size_t name_index = peek_number(reader, body + layout.body.name_index, 2);
-    uintptr_t pool = peek_word(reader, body + layout.body.pool), slots = pool + layout.pool.size;
-    uintptr_t holder = peek_word(reader, pool + layout.pool.holder);
-    size_t source_index = peek_number(reader, pool + layout.pool.source_index, 2);
-    read_symbol(reader, peek_word(reader, slots + name_index * sizeof slots), name);
+    size_t name_index = safe_read_number(reader, body + layout.body.name_index, 2);
+    uintptr_t pool = safe_read_word(reader, body + layout.body.pool),
+              slots = pool + layout.pool.size;
+    uintptr_t holder = safe_read_word(reader, pool + layout.pool.holder);
+    size_t source_index = safe_read_number(reader, pool + layout.pool.source_index, 2);
+    names_read_symbol(reader, safe_read_word(reader, slots + name_index * sizeof slots), name);
     if (source_index)
-        read_symbol(reader, peek_word(reader, slots + source_index * sizeof slots), source);
-    read_symbol(reader, peek_word(reader, holder + layout.symbol.of_class), class_name);
+        names_read_symbol(reader, safe_read_word(reader, slots + source_index * sizeof slots),
+                          source);
+    names_read_symbol(reader, safe_read_word(reader, holder + layout.symbol.of_class), class_name);
     if (reader->has_failed || !*name || !*class_name)
         return;
     entry->is_hidden = is_glue(class_name);
@@ -167,14 +109,15 @@ static void name_method(peeker *reader, uintptr_t body, method_place *entry) {
 }
 
 static known_method *read_method(uintptr_t pointer, bool is_live) {
-    peeker reader;
-    peeker_reset(&reader);
+    safe_reader reader;
+    safe_reader_reset(&reader);
     reader.is_direct = is_live;
-    uintptr_t body = peek_word(&reader, pointer + layout.method.body);
-    bool is_native = peek_number(&reader, pointer + layout.method.access_flags, 2) & ACCESS_NATIVE;
-    uint32_t code_size = peek_number(&reader, body + layout.body.code_size, 2);
+    uintptr_t body = safe_read_word(&reader, pointer + layout.method.body);
+    bool is_native =
+        safe_read_number(&reader, pointer + layout.method.access_flags, 2) & ACCESS_NATIVE;
+    uint32_t code_size = safe_read_number(&reader, body + layout.body.code_size, 2);
     uintptr_t code = body + layout.body.size;
-    uint32_t line_count = peek_number(&reader, body + layout.body.flags, 1) & BODY_HAS_LINES
+    uint32_t line_count = safe_read_number(&reader, body + layout.body.flags, 1) & BODY_HAS_LINES
                               ? read_lines(&reader, code + code_size, known.lines)
                               : 0;
     known_method *method = malloc(sizeof *method + line_count * sizeof(line_start));
@@ -192,21 +135,10 @@ static known_method *read_method(uintptr_t pointer, bool is_live) {
     return NULL;
 }
 
-static bool free_method(void *context, vms_map_entry *entry) {
-    (void)context;
-    free((void *)(uintptr_t)entry->value);
-    return true;
-}
-
-static void forget_methods(void) {
-    vms_map_visit(&known.methods, free_method, NULL);
-    vms_map_clear(&known.methods);
-}
-
 static void forget_expired_methods(void) {
     uint64_t epoch = methods_epoch();
     if (known.epoch != epoch)
-        forget_methods();
+        map_free_all(&known.methods);
     known.epoch = epoch;
 }
 
@@ -253,11 +185,6 @@ method_place method_at_address(uintptr_t method, uintptr_t bytecode) {
     return place_in(method, bytecode, true, false);
 }
 
-uintptr_t method_of_id(jmethodID id) {
-    uintptr_t method = 0;
-    return id && vms_read(&method, id, sizeof method) ? method : 0;
-}
-
 vms_tier tier_of_level(int level, bool is_inlined) {
     enum { C2_LEVEL = 4 };
     static const char *const names[2][2] = {{"c1", "c1-inlined"}, {"c2", "c2-inlined"}};
@@ -275,15 +202,6 @@ void methods_start(void) {
 void methods_stop(void) {
     pthread_mutex_lock(&known.lock);
     __atomic_store_n(&unloaded_classes, NULL, __ATOMIC_RELEASE);
-    forget_methods();
+    map_free_all(&known.methods);
     pthread_mutex_unlock(&known.lock);
-}
-
-vms_label type_label_of_reference(jclass klass) {
-    char *signature = NULL;
-    if ((*session.jvmti)->GetClassSignature(session.jvmti, klass, &signature, NULL))
-        return VMS_LABEL_UNKNOWN;
-    vms_label type = type_label(signature);
-    session_free(signature);
-    return type;
 }

@@ -2,8 +2,8 @@
  * which goes with it. */
 #include "monitors.h"
 
-#include "methods.h"
 #include "namer.h"
+#include "names.h"
 #include "session.h"
 
 static void locate_wait(JNIEnv *jni, jvm_thread *own, jobject object, uint64_t start_ns) {

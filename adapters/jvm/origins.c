@@ -8,8 +8,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
+#include "../common/affixes.h"
+#include "../common/hashes.h"
+#include "../common/maps.h"
 #include "jit/vm_structs.h"
 #include "session.h"
 
@@ -22,7 +24,6 @@ static struct {
     pthread_mutex_t lock;
     vms_map packages; /* From a hash of the name to code_origin. */
     vms_map libraries;
-    vms_map sources;      /* From a hash of a file to its place in `source_places`, plus one. */
     char main_class[256]; /* Empty while it is awaited from `main_jar`. */
     char main_jar[PATH_MAX];
     jfieldID domain, code_source, location;
@@ -30,10 +31,7 @@ static struct {
 } origins = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static uintptr_t hash_of(const char *text, size_t length) {
-    uintptr_t hash = UINT64_C(0xcbf29ce484222325);
-    for (size_t i = 0; i < length; i++)
-        hash = (hash ^ (uint8_t)text[i]) * UINT64_C(0x100000001b3);
-    return hash | 1;
+    return hash_add_bytes(length, text, length) | 1;
 }
 
 /* The length of the package in a class's name, with its last slash. */
@@ -47,15 +45,6 @@ static const code_origin *origin_of(const char *class_name) {
     return (void *)(uintptr_t)vms_map_get(&origins.packages, hash_of(class_name, length), length);
 }
 
-static bool starts_with(const char *text, const char *start) {
-    return strncmp(text, start, strlen(start)) == 0;
-}
-
-static bool ends_with(const char *text, const char *end) {
-    size_t length = strlen(text);
-    return length >= strlen(end) && strcmp(text + length - strlen(end), end) == 0;
-}
-
 /* The length of the part of a class's name that says who wrote it: a domain, such as com/acme/, or
  * one word. Under a domain that many projects share, the next word counts too. */
 static size_t owner_length(const char *class_name) {
@@ -65,17 +54,17 @@ static size_t owner_length(const char *class_name) {
     enum { LONGEST_TOP_DOMAIN = 3 };
     size_t parts = strcspn(class_name, "/") <= LONGEST_TOP_DOMAIN ? 2 : 1, length = 0;
     for (size_t i = 0; i < sizeof shared / sizeof *shared; i++)
-        parts += starts_with(class_name, shared[i]);
+        parts += text_starts_with(class_name, shared[i]);
     for (const char *slash; parts && (slash = strchr(class_name + length, '/')); parts--)
         length = (size_t)(slash + 1 - class_name);
     return length;
 }
 
 static bool is_library(const char *class_name, const char *path) {
-    if (!ends_with(path, ".jar") || !package_length(class_name))
+    if (!text_ends_with(path, ".jar") || !package_length(class_name))
         return false;
     /* Spring Boot's main class only launches the application. */
-    if (starts_with(class_name, "org/springframework/boot/"))
+    if (text_starts_with(class_name, "org/springframework/boot/"))
         return true;
     size_t length = owner_length(origins.main_class);
     return length ? strncmp(class_name, origins.main_class, length) != 0
@@ -109,7 +98,7 @@ static bool find_path(JNIEnv *jni, jclass klass, char path[static PATH_MAX]) {
     jobject source = domain ? (*jni)->GetObjectField(jni, domain, origins.code_source) : NULL;
     jstring location = source ? (*jni)->GetObjectField(jni, source, origins.location) : NULL;
     const char *url = location ? (*jni)->GetStringUTFChars(jni, location, NULL) : NULL;
-    bool is_found = url && !starts_with(url, "jrt:");
+    bool is_found = url && !text_starts_with(url, "jrt:");
     if (is_found)
         path_of_url(url, path);
     if (url)
@@ -248,61 +237,13 @@ void origins_start(JNIEnv *jni) {
     session_free(classes);
 }
 
-static bool free_origin(void *context, vms_map_entry *entry) {
-    (void)context;
-    free((void *)(uintptr_t)entry->value);
-    return true;
-}
-
 void origins_stop(void) {
     pthread_mutex_lock(&origins.lock);
-    vms_map_visit(&origins.packages, free_origin, NULL);
-    vms_map_clear(&origins.packages);
+    map_free_all(&origins.packages);
     vms_map_clear(&origins.libraries);
-    vms_map_clear(&origins.sources);
+    source_files_forget();
     origins.main_class[0] = origins.main_jar[0] = '\0';
     pthread_mutex_unlock(&origins.lock);
-}
-
-/* The layouts of javac, Maven and Gradle are tried, from the classes' folder upwards. */
-static const struct source_place {
-    int levels_up;
-    const char *folder;
-} source_places[] = {{0, ""},
-                     {1, ""},
-                     {1, "src/"},
-                     {2, "src/"},
-                     {1, "src/main/java/"},
-                     {2, "src/main/java/"},
-                     {3, "src/main/java/"},
-                     {4, "src/main/java/"},
-                     {2, "src/test/java/"},
-                     {4, "src/test/java/"},
-                     {2, "src/main/kotlin/"},
-                     {3, "src/main/kotlin/"},
-                     {4, "src/main/kotlin/"}};
-
-enum { SOURCE_PLACES = sizeof source_places / sizeof *source_places };
-
-static bool path_at(size_t place, const char *start, const char *file,
-                    char path[static ORIGIN_LONGEST_PATH]) {
-    const char *end = start + strlen(start);
-    for (int level = 0; level < source_places[place].levels_up && end; level++)
-        end = memrchr(start, '/', (size_t)(end - start));
-    return end && snprintf(path, ORIGIN_LONGEST_PATH, "%.*s/%s%s", (int)(end - start), start,
-                           source_places[place].folder, file) < ORIGIN_LONGEST_PATH;
-}
-
-/* Needs the lock. Every method asks, so the disk is searched once for each file. */
-static bool find_source(const char *start, const char *file,
-                        char path[static ORIGIN_LONGEST_PATH]) {
-    uintptr_t key = hash_of(file, strlen(file));
-    size_t known = vms_map_get(&origins.sources, key, 0), place = known ? known - 1 : 0;
-    while (!known && place < SOURCE_PLACES &&
-           !(path_at(place, start, file, path) && access(path, R_OK) == 0))
-        place++;
-    vms_map_put(&origins.sources, key, 0, place + 1);
-    return place < SOURCE_PLACES && path_at(place, start, file, path);
 }
 
 void origins_source_path(const char *class_name, const char *source,
@@ -317,7 +258,7 @@ void origins_source_path(const char *class_name, const char *source,
     const code_origin *origin = origin_of(class_name);
     if (origin && origin->is_library)
         (void)snprintf(path, ORIGIN_LONGEST_PATH, "%s/%s", origin->path, file);
-    else if (!origin || !source || !find_source(origin->path, file, path))
+    else if (!origin || !source || !source_files_find(origin->path, file, path))
         (void)snprintf(path, ORIGIN_LONGEST_PATH, "%s", file);
     pthread_mutex_unlock(&origins.lock);
 }

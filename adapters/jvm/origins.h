@@ -5,7 +5,7 @@
 
 #include <jvmti.h>
 
-enum { ORIGIN_LONGEST_PATH = 2048 };
+#include "source_files.h"
 
 /* Looks at the classes that are loaded already. The VM must be live. */
 void origins_start(JNIEnv *jni);

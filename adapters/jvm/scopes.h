@@ -15,7 +15,7 @@ typedef struct debug_info {
     uintptr_t places, places_end, scopes, metadata;
 } debug_info;
 
-/* Only the nmethod itself is sure to be mapped, so read these with peek.h. */
+/* Only the nmethod itself is sure to be mapped, so read these with safe_reader.h. */
 debug_info debug_info_of(uintptr_t blob);
 
 typedef struct code_scope {

@@ -1,6 +1,6 @@
 #include "session.h"
 
-#include <time.h>
+#include "../common/naps.h"
 
 jvm_session session;
 
@@ -27,7 +27,7 @@ bool session_close(void) {
     for (int naps = 0; __atomic_load_n(&callbacks_inside, __ATOMIC_SEQ_CST); naps++) {
         if (naps == MOST_NAPS)
             return false;
-        nanosleep(&(struct timespec){0, NAP_NS}, NULL);
+        nap_ns(NAP_NS);
     }
     return true;
 }

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "layout.h"
-#include "peek.h"
+#include "safe_reader.h"
 #include "session.h"
 
 /* The kernel keeps 15 characters of a name. A phase of 0 is "(jvm)". */
@@ -139,17 +139,18 @@ jvm_thread *threads_current(void) {
 static void take_java_thread(uintptr_t java_thread, int os_thread, const char *name,
                              bool may_begin) {
     jvm_thread found = {0};
-    peeker reader;
-    peeker_reset(&reader);
+    safe_reader reader;
+    safe_reader_reset(&reader);
     if (layout.is_usable) {
         found.java_thread = java_thread;
-        found.stack_high = peek_word(&reader, java_thread + layout.thread.stack_base);
+        found.stack_high = safe_read_word(&reader, java_thread + layout.thread.stack_base);
         found.stack_low =
-            found.stack_high - peek_word(&reader, java_thread + layout.thread.stack_size);
+            found.stack_high - safe_read_word(&reader, java_thread + layout.thread.stack_size);
     }
     if (!os_thread && layout.is_usable) {
-        uintptr_t described = peek_word(&reader, java_thread + layout.thread.os_thread);
-        os_thread = (int)peek_number(&reader, described + layout.thread.os_thread_id, sizeof(int));
+        uintptr_t described = safe_read_word(&reader, java_thread + layout.thread.os_thread);
+        os_thread =
+            (int)safe_read_number(&reader, described + layout.thread.os_thread_id, sizeof(int));
     }
     if (reader.has_failed || os_thread <= 0)
         return;

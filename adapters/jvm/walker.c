@@ -10,7 +10,7 @@
 #include "../../src/processor/hotspot.h"
 #include "code_heap.h"
 #include "collections.h"
-#include "peek.h"
+#include "safe_reader.h"
 
 enum { WORD = sizeof(uintptr_t), LONGEST_METHOD = 65536, MOST_NATIVE_FRAMES = 32, MOST_TRIES = 48 };
 
@@ -21,7 +21,7 @@ typedef struct frame_registers {
 typedef struct stack_walk {
     vms_walk *result;
     uintptr_t low, high; /* The part of the stack that is in use. */
-    peeker *reader;      /* For another thread's stack, which may be unmapped meanwhile. */
+    safe_reader *reader; /* For another thread's stack, which may be unmapped meanwhile. */
 } stack_walk;
 
 typedef enum walk_end {
@@ -37,7 +37,7 @@ __attribute__((no_sanitize("address"))) static uintptr_t slot(const stack_walk *
     uintptr_t address = base + (uintptr_t)index * WORD;
     if (address < walk->low || address >= walk->high || address % WORD)
         return 0;
-    return walk->reader ? peek_word(walk->reader, address) : FIELD(uintptr_t, address, 0);
+    return walk->reader ? safe_read_word(walk->reader, address) : FIELD(uintptr_t, address, 0);
 }
 
 static walk_end add_frame(stack_walk *walk, raw_frame frame) {
@@ -219,7 +219,7 @@ static bool walk_from_registers(stack_walk *walk, const ucontext_t *registers) {
 }
 
 static uintptr_t thread_word(const stack_walk *walk, uintptr_t java_thread, size_t field) {
-    return walk->reader ? peek_word(walk->reader, java_thread + field)
+    return walk->reader ? safe_read_word(walk->reader, java_thread + field)
                         : FIELD(uintptr_t, java_thread, field);
 }
 
@@ -254,10 +254,10 @@ void walker_step_back(vms_walk *result) {
 }
 
 static bool walk_waiting(const jvm_thread *thread, uintptr_t java_thread, vms_walk *result) {
-    peeker reader;
-    peeker_reset(&reader);
+    safe_reader reader;
+    safe_reader_reset(&reader);
     stack_walk walk = {result, thread->stack_low, thread->stack_high, &reader};
-    int state = (int)peek_number(&reader, java_thread + layout.thread.state, sizeof state);
+    int state = (int)safe_read_number(&reader, java_thread + layout.thread.state, sizeof state);
     if (thread_word(&walk, java_thread, layout.thread.pending_monitor))
         result->state = VMS_STATE_LOCK;
     frame_registers last = last_java_frame(&walk, java_thread);

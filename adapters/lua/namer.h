@@ -46,7 +46,8 @@ void vml_namer_close(vml_namer *namer);
 void vml_namer_block_made(vml_namer *namer, const void *block);
 void vml_namer_forget(vml_namer *namer, const void *block);
 
-/* The same for a chunk that was loaded before the recording. */
+/* Numbers the prototypes of a chunk that was loaded before the recording, in the order in which Lua
+ * made them. */
 void vml_namer_number_chunk(vml_namer *namer, const vm_proto *chunk);
 
 vml_script vml_namer_script(vml_namer *namer, const vm_proto *proto);

@@ -28,7 +28,7 @@ void vmj_namer_forget_symbols(void);
 /* The frame's objects need not be alive. 0 for the profiler's own functions. */
 vms_fn vmj_name(vmj_namer *namer, const vmj_frame *frame);
 
-/* The same from a call hook, where the call can name a function that has no source. */
+/* As vmj_name, from a call hook, where the call can name a function that has no source. */
 vms_fn vmj_name_callee(vmj_namer *namer, const vmj_frame *frame, lua_State *L, lua_Debug *call);
 
 /* The location's function is 0 for a frame that the profile leaves out. */

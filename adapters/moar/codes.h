@@ -35,7 +35,8 @@ extern _Atomic uint8_t codes_built_in[MOST_FUNCTIONS / 8];
 
 static inline bool code_is_built_in(vms_fn fn) { return codes_built_in[fn / 8] >> fn % 8 & 1; }
 
-/* The same as its record's `fn`, without two more misses of the cache at every call. */
+/* The `fn` of the frame's record. It is read from the frame's padding, which spares every call two
+ * misses of the cache. */
 static inline vms_fn code_fn_of(const MVMStaticFrame *frame) {
     return *tag_of_frame(frame) ? tag_of_frame(frame)[-1] >> 8 : VMS_FN_UNKNOWN;
 }

@@ -17,10 +17,10 @@ typedef enum {
 typedef struct {
     vms_fn fn;
     code_role role;
-    uint32_t length;            /* In code units. */
-    uint32_t first_resume;      /* Until this instruction, a frame is still being set up. */
-    uint32_t ticks;             /* Times seen innermost. Under codes_lock. */
-    int sampled_copy;           /* Of the bytecode, at the last of those times. */
+    uint32_t length;       /* In code units. */
+    uint32_t first_resume; /* Until this instruction, a frame is still being set up. */
+    uint32_t ticks;   /* How many samples have had it as their innermost frame. Under codes_lock. */
+    int sampled_copy; /* Of the bytecode, at the last of those times. */
     uint32_t argument_count;    /* Of `arguments`. */
     uint16_t calls_until_check; /* For a new class, once it has been observed enough. */
     bool observed_enough;
@@ -44,7 +44,7 @@ static inline code_record *codes_of(const py_frame *frame) {
     return VMS_LIKELY(record) ? record : codes_add(frame);
 }
 
-/* The same for the code of a Python function. */
+/* As codes_of, for the code of a Python function. */
 code_record *codes_of_function(PyObject *function);
 
 /* While this lock is held, no code object can finish dying. */
@@ -54,7 +54,8 @@ void codes_unlock(void);
 /* The record of what may be a code object, or NULL. Needs codes_lock, and not the global lock. */
 code_record *codes_of_sampled(const PyCodeObject *code, const PyObject *function);
 
-/* Copies the start of what may be a live code object. Safe in signal handlers, as is the next. */
+/* Copies the start of what may be a live code object. This and codes_deaths are safe in signal
+ * handlers. */
 bool codes_read_header(PyCodeObject *header, const PyCodeObject *code);
 
 /* How many code objects have died. While it stays the same, an address means the same code. */

@@ -130,7 +130,7 @@ static PyObject *on_acquire_rlock(PyObject *lock, LOCK_PARAMETERS) {
 }
 
 #if PYTHON_FROM(15)
-/* These were aliases of `acquire` before. */
+/* In earlier versions of Python these are aliases of `acquire`, and are patched with it. */
 static builtin acquire_by_old_name, enter_lock, enter_rlock;
 
 static PyObject *on_acquire_by_old_name(PyObject *lock, LOCK_PARAMETERS) {

@@ -1,5 +1,6 @@
 #include "scripts.h"
 
+#include "../hashes.h"
 #include "outline.h"
 #include "search.h"
 
@@ -23,9 +24,7 @@ enum {
 
 uintptr_t vml_source_key(const char *source, size_t length) {
     uint64_t hash = length > HASHED_BYTES ? (uintptr_t)source + length : length;
-    for (size_t i = 0; i < length && i < HASHED_BYTES; i++)
-        hash = (hash ^ (unsigned char)source[i]) * UINT64_C(0x100000001b3);
-    return (uintptr_t)hash | 1;
+    return hash_add_bytes(hash, source, length < HASHED_BYTES ? length : HASHED_BYTES) | 1;
 }
 
 /* Reading a pipe or a terminal would take the program's input. */

@@ -23,7 +23,8 @@ typedef struct vml_script {
     int last_line;    /* 0 if unknown. */
     int parameters;   /* -1 if unknown. */
     unsigned ordinal; /* n for the nth function in its source, or 0 if unknown. */
-    /* n for the nth to end among those with the same first and last lines, or 0 if unknown. */
+    /* Among the functions with the same first and last lines, its place, from 1, in the order in
+     * which they end; or 0 if unknown. */
     unsigned twin;
     const vms_lessee *lessee; /* Renews its id. With NULL, the id lasts for good. */
 } vml_script;

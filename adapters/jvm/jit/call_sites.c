@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "../methods.h"
+#include "../names.h"
 #include "../session.h"
 #include "method_data.h"
 

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 
 #include "../methods.h"
-#include "../peek.h"
 #include "../perf_counters.h"
+#include "../safe_reader.h"
 #include "../session.h"
 #include "vm_fields.h"
 
@@ -81,20 +81,20 @@ void compilations_on_failure(int id, const char *reason) {
 
 /* No line names the method that failed, so it comes from the task that the thread is working on. */
 static void report_failure(uintptr_t line) {
-    peeker reader;
-    peeker_reset(&reader);
-    uintptr_t thread = peek_word(&reader, line - THREAD_BEFORE_LINE);
+    safe_reader reader;
+    safe_reader_reset(&reader);
+    uintptr_t thread = safe_read_word(&reader, line - THREAD_BEFORE_LINE);
     int id = current.failed_id;
     current.failed_id = 0;
     /* Version 25 also logs each step of giving up. The compiler has let go by the last one. */
-    if (peek_word(&reader, thread + vm_fields.compiler_thread.environment))
+    if (safe_read_word(&reader, thread + vm_fields.compiler_thread.environment))
         return;
-    uintptr_t task = peek_word(&reader, thread + vm_fields.compiler_thread.task);
-    compilation failed = {.id = (int)peek_number(&reader, task + vm_fields.task.id, 4),
-                          .level = (int)peek_number(&reader, task + vm_fields.task.level, 4),
+    uintptr_t task = safe_read_word(&reader, thread + vm_fields.compiler_thread.task);
+    compilation failed = {.id = (int)safe_read_number(&reader, task + vm_fields.task.id, 4),
+                          .level = (int)safe_read_number(&reader, task + vm_fields.task.level, 4),
                           .entry_bci =
-                              (int)peek_number(&reader, task + vm_fields.task.entry_bci, 4),
-                          .method = peek_word(&reader, task + vm_fields.task.method)};
+                              (int)safe_read_number(&reader, task + vm_fields.task.entry_bci, 4),
+                          .method = safe_read_word(&reader, task + vm_fields.task.method)};
     if (failed.id == id)
         report(VMS_JIT_ABORT, failed, current.failure);
     else

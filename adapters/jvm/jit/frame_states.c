@@ -1,11 +1,11 @@
 #include "frame_states.h"
 
 #include "../code_heap.h"
-#include "../peek.h"
+#include "../safe_reader.h"
 
 typedef struct number_stream {
     uintptr_t at;
-    peeker reader;
+    safe_reader reader;
 } number_stream;
 
 enum value_code {
@@ -38,7 +38,7 @@ static const code_place *place_at(const debug_info *info, intptr_t offset) {
 }
 
 static uint32_t next_number(number_stream *stream) {
-    return peek_packed(&stream->reader, &stream->at);
+    return safe_read_packed(&stream->reader, &stream->at);
 }
 
 static void skip_numbers(number_stream *stream, int count) {
@@ -67,7 +67,8 @@ static uint32_t read_value(number_stream *stream, frame_state *counts) {
     case BOX:
         skip_numbers(stream, 1);
         /* From 25 on, a flag tells real objects from the candidates of the next case. */
-        counts->objects += layout.version == 17 || peek_number(&stream->reader, stream->at++, 1);
+        counts->objects +=
+            layout.version == 17 || safe_read_number(&stream->reader, stream->at++, 1);
         skip_numbers(stream, 2); /* Its class, as a constant. */
         return next_number(stream);
     case ONE_OF_SEVERAL_OBJECTS:
@@ -131,7 +132,7 @@ bool frame_state_read(uintptr_t pc, frame_state *state) {
     if (!place || !place->scope)
         return false;
     number_stream stream;
-    peeker_reset(&stream.reader);
+    safe_reader_reset(&stream.reader);
     frame_state pool = {0};
     count_values(&stream, &info, (uint32_t)place->objects, &pool);
     *state = (frame_state){.level = FIELD(uint8_t, nmethod, layout.nmethod.level),

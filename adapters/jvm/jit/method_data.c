@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "../peek.h"
+#include "../safe_reader.h"
 #include "vm_fields.h"
 #include "vm_structs.h"
 
@@ -42,7 +42,7 @@ typedef struct profile_walk {
     uint32_t links;
     /* Each kind of memory has a reader of its own, so that each keeps the block that it last
      * fetched. */
-    peeker classes, arrays, methods, records;
+    safe_reader classes, arrays, methods, records;
 } profile_walk;
 
 size_t method_data_width(void) {
@@ -51,7 +51,7 @@ size_t method_data_width(void) {
 }
 
 static uint64_t cell_of(profile_walk *walk, uintptr_t record, size_t index) {
-    return peek_word(&walk->records, record + CELL * (1 + index));
+    return safe_read_word(&walk->records, record + CELL * (1 + index));
 }
 
 /* The number of cells after a record's header, or UINT64_MAX for an unknown tag. */
@@ -84,23 +84,23 @@ static uint64_t cells_in(profile_walk *walk, uintptr_t record, unsigned tag) {
 
 static void visit_call(profile_walk *walk, uintptr_t method, uintptr_t record) {
     call_profile call = {.method = method,
-                         .bci = (int)peek_number(&walk->records, record + BCI_IN_HEADER, 2),
+                         .bci = (int)safe_read_number(&walk->records, record + BCI_IN_HEADER, 2),
                          .width = walk->width,
                          .rest = cell_of(walk, record, 0)};
-    peek_bytes(&walk->records, call.rows, record + CELL * (1 + walk->cells_before_rows),
-               walk->width * sizeof *call.rows);
+    safe_read_bytes(&walk->records, call.rows, record + CELL * (1 + walk->cells_before_rows),
+                    walk->width * sizeof *call.rows);
     if (!walk->records.has_failed)
         walk->visit(walk->context, &call);
 }
 
 static bool visit_profile(profile_walk *walk, uintptr_t method, uintptr_t profile) {
-    peeker_reset(&walk->records);
-    if (peek_word(&walk->records, profile + vm_fields.profile.method) != method)
+    safe_reader_reset(&walk->records);
+    if (safe_read_word(&walk->records, profile + vm_fields.profile.method) != method)
         return false;
     uintptr_t record = profile + vm_fields.profile.records;
-    uintptr_t end = record + peek_number(&walk->records, profile + vm_fields.profile.size, 4);
+    uintptr_t end = record + safe_read_number(&walk->records, profile + vm_fields.profile.size, 4);
     while (record < end) {
-        unsigned tag = (unsigned)peek_number(&walk->records, record, 1);
+        unsigned tag = (unsigned)safe_read_number(&walk->records, record, 1);
         uint64_t cells = cells_in(walk, record, tag);
         if (cells > MOST_CELLS)
             return false;
@@ -113,23 +113,24 @@ static bool visit_profile(profile_walk *walk, uintptr_t method, uintptr_t profil
 
 static void visit_class(profile_walk *walk, uintptr_t klass) {
     bool is_array =
-        (int32_t)peek_number(&walk->classes, klass + vm_fields.klass.layout_helper, 4) <= 0;
-    uintptr_t methods = is_array ? 0 : peek_word(&walk->classes, klass + vm_fields.klass.methods);
-    size_t count = methods ? peek_number(&walk->arrays, methods, 4) : 0;
+        (int32_t)safe_read_number(&walk->classes, klass + vm_fields.klass.layout_helper, 4) <= 0;
+    uintptr_t methods =
+        is_array ? 0 : safe_read_word(&walk->classes, klass + vm_fields.klass.methods);
+    size_t count = methods ? safe_read_number(&walk->arrays, methods, 4) : 0;
     for (size_t i = 0; i < count && count < MOST_METHODS; i++) {
-        uintptr_t method = peek_word(&walk->arrays, methods + ARRAY_HEADER + CELL * i);
-        uintptr_t profile = peek_word(&walk->methods, method + vm_fields.profile.in_method);
+        uintptr_t method = safe_read_word(&walk->arrays, methods + ARRAY_HEADER + CELL * i);
+        uintptr_t profile = safe_read_word(&walk->methods, method + vm_fields.profile.in_method);
         walk->unread += profile && !visit_profile(walk, method, profile);
     }
 }
 
 static void visit_loader(profile_walk *walk, uintptr_t loader) {
-    for (uintptr_t klass = peek_word(&walk->classes, loader + vm_fields.loader.classes);
+    for (uintptr_t klass = safe_read_word(&walk->classes, loader + vm_fields.loader.classes);
          klass && ++walk->links < MOST_LINKS;
-         klass = peek_word(&walk->classes, klass + vm_fields.klass.next)) {
+         klass = safe_read_word(&walk->classes, klass + vm_fields.klass.next)) {
         /* A block that was read before this class was loaded would be out of date. */
-        peeker_reset(&walk->arrays);
-        peeker_reset(&walk->methods);
+        safe_reader_reset(&walk->arrays);
+        safe_reader_reset(&walk->methods);
         visit_class(walk, klass);
         walk->unread += walk->arrays.has_failed || walk->methods.has_failed;
     }
@@ -139,42 +140,42 @@ uint64_t method_data_visit(void (*visit)(void *context, const call_profile *call
     profile_walk walk = {.visit = visit, .context = context, .width = method_data_width()};
     /* Version 17 has a second counter there if it was built with the interface for Graal. */
     walk.cells_before_rows = layout.version == 17 && vm_flag_address("EnableJVMCI") ? 2 : 1;
-    peeker_reset(&walk.classes);
-    for (uintptr_t loader = peek_word(&walk.classes, vm_fields.loader.first);
+    safe_reader_reset(&walk.classes);
+    for (uintptr_t loader = safe_read_word(&walk.classes, vm_fields.loader.first);
          loader && ++walk.links < MOST_LINKS;
-         loader = peek_word(&walk.classes, loader + vm_fields.loader.next))
+         loader = safe_read_word(&walk.classes, loader + vm_fields.loader.next))
         visit_loader(&walk, loader);
     return walk.unread + (walk.classes.has_failed || walk.links >= MOST_LINKS);
 }
 
-static uintptr_t pool_slot(peeker *reader, uintptr_t pool, uint16_t index) {
-    return peek_word(reader, pool + layout.pool.size + (size_t)CELL * index);
+static uintptr_t pool_slot(safe_reader *reader, uintptr_t pool, uint16_t index) {
+    return safe_read_word(reader, pool + layout.pool.size + (size_t)CELL * index);
 }
 
-static void read_pool_text(peeker *reader, uintptr_t pool, uint16_t index, char *text) {
+static void read_pool_text(safe_reader *reader, uintptr_t pool, uint16_t index, char *text) {
     uintptr_t symbol = pool_slot(reader, pool, index);
-    size_t length = peek_number(reader, symbol + layout.symbol.length, 2);
+    size_t length = safe_read_number(reader, symbol + layout.symbol.length, 2);
     memset(text, 0, LONGEST_NAME);
-    peek_bytes(reader, text, symbol + layout.symbol.text,
-               length < LONGEST_NAME ? length : LONGEST_NAME - 1);
+    safe_read_bytes(reader, text, symbol + layout.symbol.text,
+                    length < LONGEST_NAME ? length : LONGEST_NAME - 1);
 }
 
 /* Each slot of the constant pool that is followed here holds two indices of 16 bits. A method's
  * slot has its class and then its name and type. A class's has its name second, and that of a name
  * and type has its name first. */
 vms_label method_data_operand(const call_profile *call) {
-    peeker reader;
-    peeker_reset(&reader);
-    uintptr_t body = peek_word(&reader, call->method + layout.method.body);
-    uintptr_t pool = peek_word(&reader, body + layout.body.pool);
-    size_t operand = peek_number(&reader, body + layout.body.size + (size_t)call->bci + 1, 2);
-    uintptr_t cache = peek_word(&reader, pool + vm_fields.calls.cache);
+    safe_reader reader;
+    safe_reader_reset(&reader);
+    uintptr_t body = safe_read_word(&reader, call->method + layout.method.body);
+    uintptr_t pool = safe_read_word(&reader, body + layout.body.pool);
+    size_t operand = safe_read_number(&reader, body + layout.body.size + (size_t)call->bci + 1, 2);
+    uintptr_t cache = safe_read_word(&reader, pool + vm_fields.calls.cache);
     uintptr_t entries = layout.version == 17
                             ? cache + vm_fields.calls.cache_size
-                            : peek_word(&reader, cache + vm_fields.calls.array) + ARRAY_HEADER;
+                            : safe_read_word(&reader, cache + vm_fields.calls.array) + ARRAY_HEADER;
     uintptr_t entry = entries + operand * vm_fields.calls.entry_size;
     uintptr_t callee = pool_slot(
-        &reader, pool, (uint16_t)peek_number(&reader, entry + vm_fields.calls.pool_index, 2));
+        &reader, pool, (uint16_t)safe_read_number(&reader, entry + vm_fields.calls.pool_index, 2));
     uint16_t class_index = (uint16_t)(pool_slot(&reader, pool, (uint16_t)callee) >> 16);
     uint16_t name_index = (uint16_t)pool_slot(&reader, pool, (uint16_t)(callee >> 16));
     char class_name[LONGEST_NAME], name[LONGEST_NAME], text[3 * LONGEST_NAME];

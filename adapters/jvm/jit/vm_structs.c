@@ -14,7 +14,7 @@ typedef struct table {
 
 static void *library;
 static table fields, types, int_constants, long_constants;
-static struct { size_t name, type, is_static, address; } field_column;
+static struct { size_t name, is_static, address; } field_column;
 
 static const char *text_at(const char *entry, size_t offset) {
     return *(const char *const *)(const void *)(entry + offset);
@@ -62,7 +62,6 @@ bool vm_structs_open(JavaVM *vm) {
            open_table(&int_constants, "IntConstant", "EntryNameOffset", "EntryValueOffset") &&
            open_table(&long_constants, "LongConstant", "EntryNameOffset", "EntryValueOffset") &&
            read_column("Struct", "EntryFieldNameOffset", &field_column.name) &&
-           read_column("Struct", "EntryTypeStringOffset", &field_column.type) &&
            read_column("Struct", "EntryIsStaticOffset", &field_column.is_static) &&
            read_column("Struct", "EntryAddressOffset", &field_column.address) &&
            open_table(&fields, "Struct", "EntryTypeNameOffset", "EntryOffsetOffset");
@@ -91,11 +90,6 @@ ptrdiff_t vm_field_offset(const char *type, const char *field) {
     if (!entry || int_at(entry, field_column.is_static))
         return -1;
     return (ptrdiff_t)word_at(entry, fields.value);
-}
-
-const char *vm_field_type(const char *type, const char *field) {
-    const char *entry = find_field(type, field);
-    return entry ? text_at(entry, field_column.type) : NULL;
 }
 
 void *vm_static_address(const char *type, const char *field) {

@@ -18,9 +18,6 @@ void *vm_export(const char *name);
 /* The offset of a field that `type` itself declares, or -1. */
 ptrdiff_t vm_field_offset(const char *type, const char *field);
 
-/* The C++ type of a field as the VM spells it, such as "unsigned char"; or NULL. */
-const char *vm_field_type(const char *type, const char *field);
-
 /* The address of a static field, or NULL. */
 void *vm_static_address(const char *type, const char *field);
 
