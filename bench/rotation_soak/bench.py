@@ -22,6 +22,7 @@ NEW_NAMES = {
     "Python": [*PYTHON, "fresh"],
     "Ruby": ["/usr/bin/ruby", str(HERE / "load_code.rb")],
     "Lua": ["/usr/bin/lua5.4", str(HERE / "load_code.lua")],
+    "LuaJIT with no JIT": ["/usr/bin/luajit", "-joff", str(HERE / "load_code.lua")],
     "LuaJIT": ["/usr/bin/luajit", str(HERE / "load_code.lua")],
 }
 

@@ -1,4 +1,4 @@
-/* The packed form of a samples chunk, which docs/format.md describes. Most fields of a row repeat
+/* The packed forms of a samples chunk, which docs/format.md describes. Most fields of a row repeat
  * those of an earlier one, and then take a few bits. */
 #ifndef VMSCOPE_FORMAT_PACKED_SAMPLES_H
 #define VMSCOPE_FORMAT_PACKED_SAMPLES_H
