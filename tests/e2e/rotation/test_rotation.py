@@ -137,10 +137,12 @@ def test_sampled_time_adds_up_across_files_in_each_process(runs):
     folder, run = runs("sampled")
     files = files_in(folder)
     for pid in (line.split()[0] for line in run.stdout.splitlines()):
-        own = f"(select id from processes where pid = {pid})"
-        main = f"(select min(id) from threads where process in {own})"
+        # On a busy machine, a thread begins well after its process's recording.
+        own = f"from threads t join processes p on p.id = t.process where pid = {pid}"
+        own += " and t.name = 'MainThread'"
+        main = f"(select t.id {own})"
         spans = [
-            file.rows(f"select duration_ns from processes where pid = {pid}") for file in files
+            file.rows(f"select p.start_ns + p.duration_ns - t.start_ns {own}") for file in files
         ]
         times = [
             file.value(f"select total(self_ns) from nodes where thread in {main}") for file in files

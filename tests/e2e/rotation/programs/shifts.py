@@ -1,5 +1,5 @@
 """Works, forks a worker, and leaves objects from a thread that ends, until the folder that it is
-given has seen so many profiles."""
+given has changed so many times."""
 
 import os
 import sys
@@ -19,13 +19,15 @@ def step():
 
 
 def work():
-    seen, steps = set(), 0
-    while len(seen) < wanted:
+    seen, changes, steps = set(), 0, 0
+    while changes < wanted:
         for _ in range(20):
             step()
         steps += 20
         time.sleep(0.02)
-        seen.update(name for name in os.listdir(folder) if name.startswith("vmscope-2"))
+        listed = {name for name in os.listdir(folder) if name.startswith("vmscope-2")}
+        changes += not listed <= seen
+        seen |= listed
     return steps
 
 
