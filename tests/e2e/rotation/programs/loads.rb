@@ -1,3 +1,5 @@
+# frozen_string_literal: true
+
 # As loads.py.
 $stdout.sync = true
 
@@ -11,6 +13,7 @@ def old = answer
 name = "old"
 until name.empty?
   host = Object.new
-  host.instance_eval("def #{name} = answer", "plugin.rb", 1) unless name == "old"
+  source = "def #{name} = answer"
+  host.instance_eval(source, "plugin.rb", 1) unless name == "old"
   name = host.send(name)
 end
