@@ -17,6 +17,7 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
 endif()
 
 include(cmake/compiler.cmake)
+include(cmake/old_glibc.cmake)
 include(cmake/library.cmake)
 
 # Adds every folder directly under `parent` that has a CMakeLists.txt.

@@ -3,7 +3,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_library(loader SHARED ${sources})
 target_include_directories(loader PRIVATE ${PROJECT_SOURCE_DIR}/include)
-target_link_libraries(loader PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(loader PRIVATE ${CMAKE_DL_LIBS})
 set_target_properties(loader PROPERTIES PREFIX "" OUTPUT_NAME vmscope-loader
   LIBRARY_OUTPUT_DIRECTORY ${VMSCOPE_ADAPTER_ROOT})
 # A sanitizer's library cannot follow it into every program.

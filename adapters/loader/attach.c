@@ -5,12 +5,12 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <link.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <time.h>
 #include <unistd.h>
 #include <vmscope/attach.h>
@@ -117,7 +117,8 @@ static vms_attach_entry *await_adapter(int note, const vms_channel *channel, cha
 LOADER_EXPORT void attach_from_stub(int note) __asm__(ATTACH_LOADER_ENTRY);
 
 void attach_from_stub(int note) {
-    pthread_setname_np(pthread_self(), "vmscope");
+    /* Before glibc 2.34, pthread_setname_np would bring libpthread into every process. */
+    prctl(PR_SET_NAME, "vmscope");
     note = move_high(note);
     vms_channel channel = {sizeof channel, make_pipe_end(1), make_pipe_end(0), NULL};
     char *options = NULL;

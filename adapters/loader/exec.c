@@ -17,9 +17,23 @@ typedef char *const word_list[];
 static _Atomic(void *) next_fork, next_execve, next_execvpe, next_posix_spawn, next_posix_spawnp,
     next_system, next_popen;
 
+/* Before glibc 2.36, RTLD_NEXT finds a function's oldest version. That of posix_spawn hands a file
+ * that is no program to the shell, where the current one fails. */
+static void *current_version(void *found, const char *name) {
+#if __GLIBC__ == 2 && __GLIBC_MINOR__ < 36
+    if (loader_after("posix_spawn", name)) {
+        if (found == dlvsym(RTLD_NEXT, name, "GLIBC_2.2.5"))
+            found = dlvsym(RTLD_NEXT, name, "GLIBC_2.15");
+        dlerror();
+    }
+#endif
+    (void)name;
+    return found;
+}
+
 static void *find_next(_Atomic(void *) *known, const char *name) {
     if (!*known)
-        *known = dlsym(RTLD_NEXT, name);
+        *known = current_version(dlsym(RTLD_NEXT, name), name);
     return *known;
 }
 

@@ -14,7 +14,8 @@ enum { BLOCK_SIZE = 1024, LONGEST_LINKER = 256, LONGEST_NAMES = 2048, MOST_SEGME
 #ifdef __GLIBC__
 #include <gnu/lib-names.h>
 
-/* glibc's dynamic linker has had its version in it since 2.33. Without one, it is older. */
+/* glibc's dynamic linker has had its version in it since 2.33. Without one, it may be
+ * of any age. */
 static bool is_recent_enough(const char *linker) {
     static const char label[] = "release version 2.";
     enum { OVERLAP = sizeof label + 4 };
@@ -29,7 +30,7 @@ static bool is_recent_enough(const char *linker) {
         found = memmem(block, size - 4, label, strlen(label));
     }
     close(file);
-    return (found ? strtol(found + strlen(label), NULL, 10) : 32) >= __GLIBC_MINOR__;
+    return found && strtol(found + strlen(label), NULL, 10) >= __GLIBC_MINOR__;
 }
 
 static program_kind kind_with_linker(const char *linker) {

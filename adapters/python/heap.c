@@ -1,5 +1,6 @@
 #include "heap.h"
 
+#include <dlfcn.h>
 #include <malloc.h>
 
 #include "session.h"
@@ -58,11 +59,29 @@ static int64_t arenas_in_use(void) {
     return count;
 }
 
+/* mallinfo2 came with glibc 2.33, and a build for an older one may still run there. The counts of
+ * mallinfo wrap round at 4 GB. */
+static int64_t malloc_bytes_in_use(void) {
+#if __GLIBC__ == 2 && __GLIBC_MINOR__ < 33
+    struct mallinfo2 {
+        size_t arena, ordblks, smblks, hblks, hblkhd, usmblks, fsmblks, uordblks, fordblks,
+            keepcost;
+    } (*mallinfo2)(void) = dlsym(RTLD_DEFAULT, "mallinfo2");
+    if (!mallinfo2) {
+        dlerror();
+        struct mallinfo narrow = mallinfo();
+        return (int64_t)(unsigned)narrow.uordblks + (unsigned)narrow.hblkhd;
+    }
+#endif
+    struct mallinfo2 counts = mallinfo2();
+    return (int64_t)(counts.uordblks + counts.hblkhd);
+}
+
 /* Python has no count of the large blocks that it holds already, so all of malloc's stand in. The
  * context stays the same, because other threads may be allocating. */
 static void hook(void) {
-    struct mallinfo2 before = mallinfo2();
-    size = arenas_in_use() * HEAP_ARENA_SIZE + (int64_t)(before.uordblks + before.hblkhd);
+    int64_t from_malloc = malloc_bytes_in_use();
+    size = arenas_in_use() * HEAP_ARENA_SIZE + from_malloc;
     PyMem_GetAllocator(PYMEM_DOMAIN_RAW, &underneath);
     PyMem_SetAllocator(PYMEM_DOMAIN_RAW, &(PyMemAllocatorEx){underneath.ctx, on_malloc, on_calloc,
                                                              on_realloc, on_free});

@@ -181,10 +181,14 @@ bool injection_run(target *process, stub_block *block, GError **error) {
     if (obstacle)
         return fail(error, obstacle);
     target_module *libc = NULL;
-    if (!target_symbol(process, "gnu_get_libc_version", &libc) ||
-        !find_functions(process, libc, block))
+    if (!target_symbol(process, "gnu_get_libc_version", &libc))
         return fail(error, "it is linked statically, or has another C library than glibc, or one "
                            "that has been upgraded since it started, which only root can read");
+    /* The thread that is stopped may hold any lock of the program's, so it cannot load them. */
+    if (!find_functions(process, libc, block))
+        return fail(error, "it has not loaded both libpthread and libdl, which are separate "
+                           "before glibc 2.34. Start it with 'vmscope run', or with "
+                           "LD_PRELOAD=libpthread.so.0:libdl.so.2");
     /* glibc needs its own two signals, 32 and 33, to reach every thread. */
     block->signals_to_block = ~(UINT64_C(3) << 31);
     g_autoptr(GPtrArray) locking = safe_point_locking_modules(process);
