@@ -7,6 +7,7 @@
 #include <vmscope/base.h>
 
 #include "push/credentials.h"
+#include "push/sender/authorities.h"
 
 enum { CONNECT_SECONDS = 10, REQUEST_SECONDS = 30, LONGEST_BODY = 64 * 1024, LONGEST_REASON = 500 };
 
@@ -43,8 +44,10 @@ static void configure(http_client *client) {
     curl_easy_setopt(transfer, CURLOPT_ERRORBUFFER, client->failure);
     curl_easy_setopt(transfer, CURLOPT_WRITEFUNCTION, keep_response);
     curl_easy_setopt(transfer, CURLOPT_WRITEDATA, client->response);
-    if (*client->settings[PUSH_AUTHORITIES]) {
-        curl_easy_setopt(transfer, CURLOPT_CAINFO, client->settings[PUSH_AUTHORITIES]);
+    const char *chosen = client->settings[PUSH_AUTHORITIES];
+    const char *authorities = *chosen ? chosen : authorities_of_system();
+    if (authorities) {
+        curl_easy_setopt(transfer, CURLOPT_CAINFO, authorities);
         curl_easy_setopt(transfer, CURLOPT_CAPATH, NULL);
     }
     /* Credentials may go to this machine in the clear, so they must not pass through a proxy. */
