@@ -5,7 +5,7 @@
             load()
 
 Under `vmscope run` a recording is active from the start, and everything but `start` and `profile`
-applies to it.
+applies to it. It is imported before pytest then, which warns of that but for PYTEST_DONT_REWRITE.
 """
 
 # This file runs before every profiled program, so it imports only what Python has already loaded.
@@ -18,7 +18,10 @@ _VERSION = f"{sys.version_info.major}.{sys.version_info.minor}{sys.abiflags}"
 def _find_adapter() -> str:
     here = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
     roots = filter(None, os.environ.get("VMSCOPE_ADAPTERS", "").split(":"))
-    for folder in [os.path.join(root, "python") for root in roots] + [here]:
+    # A wheel puts this module in PREFIX/lib/python3.N/site-packages, and the rest in lib/vmscope.
+    prefix = os.path.dirname(os.path.dirname(os.path.dirname(here)))
+    own = [here, os.path.join(prefix, "lib/vmscope/python")]
+    for folder in [os.path.join(root, "python") for root in roots] + own:
         adapter = os.path.join(folder, _VERSION)
         if sys.implementation.name == "cpython" and os.path.exists(f"{adapter}/_vmscope.so"):
             return adapter
@@ -28,6 +31,11 @@ def _find_adapter() -> str:
         raise ImportError(f"Python {_VERSION} is too new: this vmscope supports up to 3.15")
     if _VERSION == "3.13t":
         raise ImportError("Python 3.13t is too old: free-threaded builds are supported from 3.14")
+    if not any(os.path.exists(f"{folder}/boot/start.py") for folder in own):
+        raise ImportError(
+            f"vmscope's adapters are not in {own[1]}. 'pip install --target' leaves them out: "
+            "use a virtual environment, --user or --prefix"
+        )
     import shlex
 
     raise ImportError(

@@ -1,4 +1,4 @@
-"""Makes each test a region. Load it with `pytest -p vmscope.pytest_plugin`."""
+"""Makes each test a region. Without the wheel, load it with `pytest -p vmscope.pytest_plugin`."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -42,6 +42,9 @@ def pytest_configure(config: pytest.Config) -> None:
 
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_call(item: pytest.Item) -> Iterator[None]:
+    if not vmscope.is_recording():
+        yield
+        return
     run_test = item.runtest
 
     # A region around the yield below would be suspended with this generator when calls are counted.

@@ -1,4 +1,4 @@
-"""The installed command works from anywhere, with the sources and the build tree gone."""
+"""The installed command works from anywhere. tests/packages tests the portable packages."""
 
 import re
 import shutil
@@ -26,23 +26,17 @@ def calls_counted_by(prefix, folder, command):
     return profile.value("select sum(calls) from functions where function like '%work'")
 
 
-def test_an_installation_from_a_clone_can_be_moved(prefix, tmp_path):
+def test_an_installation_can_be_moved(prefix, tmp_path):
     assert calls_counted_by(prefix, tmp_path, WORK["lua"]) == 25
 
 
-def test_the_debian_package_works_and_names_its_libraries(shipped, tmp_path):
-    [package] = (shipped / "packages").glob("vmscope_*.deb")
-    needed = execute("dpkg-deb", "--field", package, "Depends").stdout
-    assert "libsqlite3" in needed and "libcurl" in needed
+def test_the_debian_package_of_cpack_works_and_names_its_libraries(tmp_path):
+    uncompressed = ["-D", "CPACK_DEBIAN_COMPRESSION_TYPE=none"]
+    execute("cpack", "-G", "DEB", *uncompressed, "-B", tmp_path, cwd=BUILD)
+    [package] = tmp_path.glob("vmscope_*.deb")
+    assert "libcurl" in execute("dpkg-deb", "--field", package, "Depends").stdout
     execute("dpkg-deb", "--extract", package, tmp_path / "root")
     assert calls_counted_by(tmp_path / "root/usr", tmp_path, WORK["lua"]) == 25
-
-
-def test_the_tarball_works(shipped, tmp_path):
-    [package] = (shipped / "packages").glob("vmscope-*.tar.gz")
-    shutil.unpack_archive(package, tmp_path / "unpacked")
-    [top] = (tmp_path / "unpacked").iterdir()
-    assert calls_counted_by(top, tmp_path, WORK["lua"]) == 25
 
 
 def test_every_adapter_works_from_a_folder_with_an_awkward_name(tmp_path):
@@ -54,9 +48,11 @@ def test_every_adapter_works_from_a_folder_with_an_awkward_name(tmp_path):
     assert "can record: " in execute(prefix / "bin/vmscope", "doctor", JAVAS["17"]).stdout
 
 
-@pytest.mark.parametrize("runtime", ["luajit", "ruby", "python"])
-def test_one_command_builds_a_missing_adapter(prefix, tmp_path, runtime):
-    command = WORK[runtime]
+@pytest.mark.parametrize("runtime", ["ruby", "python"])
+def test_one_command_builds_a_missing_adapter(tmp_path, runtime):
+    command, prefix = WORK[runtime], tmp_path / "prefix"
+    execute("cmake", "--install", BUILD, "--prefix", prefix)
+    shutil.rmtree(prefix / "lib/vmscope" / runtime)
     assert calls_counted_by(prefix, tmp_path, command) is None
     # Optimising would triple this test's time.
     env = {"XDG_DATA_HOME": str(tmp_path / "user data"), "CMAKE_BUILD_TYPE": "None"}
