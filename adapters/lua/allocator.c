@@ -99,6 +99,11 @@ static __attribute__((noinline)) void *free_and_record(vml_state *state, void *b
     return call_inner(state, block, bytes, 0);
 }
 
+/* After a resume, allocations count even before the state's hook has run. */
+static inline bool is_paused(const vml_state *state) {
+    return VMS_UNLIKELY(VML_LOAD(state->is_resting)) && vms_is_paused(state->recording);
+}
+
 /* A resized block counts as a free and an allocation. Lua's stack is read first, because the block
  * may be that stack. */
 static __attribute__((noinline)) void *allocate_and_record(vml_state *state, void *block,
@@ -112,7 +117,8 @@ static __attribute__((noinline)) void *allocate_and_record(vml_state *state, voi
     if (VMS_UNLIKELY(state->is_called_by_host || VML_LOAD(state->is_summoned)))
         vml_hooks_look(state);
     before_growth(state, block, old_bytes, bytes);
-    bool wanted = vms_alloc_wanted(state->thread, bytes) && !state->muted;
+    bool wanted = !is_paused(state) && vms_alloc_wanted(state->thread, bytes) && !state->muted;
+    state->has_recorded |= wanted;
     int tag = wanted && !block ? tag_of_new_block(old_bytes, c_stack) : 0;
     uint32_t line = wanted && state->global ? vml_places_locate(state, tag, c_stack) : 0;
     if (wanted)
@@ -193,8 +199,10 @@ void vml_allocator_start(vml_state *state, const vms_recording *recording) {
 }
 
 void vml_allocator_relax(vml_state *state) {
+    bool records =
+        VML_LOAD(state->is_resting) ? state->frees && state->has_recorded : state->allocations;
     state->follows_blocks =
-        state->allocations || !state->global || VML_LOAD(state->parked) || state->is_called_by_host;
+        records || !state->global || VML_LOAD(state->parked) || state->is_called_by_host;
     if (state->is_summoned)
         state->follows_blocks = true;
 }

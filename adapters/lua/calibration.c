@@ -25,7 +25,7 @@ static int prepare(lua_State *L) {
     vml_state *state = model->calibration = vml_state_new(L, L);
     if (state) {
         state->hook = model->hook;
-        state->calls = state->follows_switches = model->calls;
+        state->calls = state->follows_switches = model->tasks.calls;
         state->traces = model->traces;
         vml_allocator_start(state, model->recording);
     }

@@ -33,6 +33,34 @@ static void rebuild(vml_state *state, vml_frame innermost) {
     free(tokens);
 }
 
+/* With a NULL `into`, it gives an upper bound of the count. */
+static size_t list_running(vml_state *state, vml_frame frame, vms_running_frame *into) {
+    size_t count = 0;
+    for (size_t link = state->chain_length; link--;) {
+        for (; frame.token; frame = vml_caller(state, frame)) {
+            vms_fn fn = into ? vml_frame_fn(state, frame, VML_IN_HOOK) : 0;
+            if (fn)
+                into[count] = (vms_running_frame){fn, VMS_TIER_INTERP, frame.token};
+            count += fn || !into;
+        }
+        if (!link)
+            break;
+        if (into)
+            into[count] = (vms_running_frame){.token = VMS_FRAME_BASE};
+        count++;
+        frame = vml_innermost(state, state->chain[link - 1]);
+    }
+    return count;
+}
+
+void vml_calls_rebuild(vml_state *state, vml_frame innermost) {
+    vms_running_frame *frames = malloc((list_running(state, innermost, NULL) + 1) * sizeof *frames);
+    if (!frames)
+        vms_loss(state->recording, "stacks that could not be rebuilt", 1);
+    vms_stack_rebuild(state->thread, frames, frames ? list_running(state, innermost, frames) : 0);
+    free(frames);
+}
+
 /* 5.1's public API does not announce a tail call. The callee is entered one level up, and has
  * quietly taken its caller's place by the next event. */
 static void notice_replaced_frame(vml_state *state, vml_frame frame) {

@@ -15,4 +15,7 @@ void vml_calls_event(vml_state *state, lua_State *L, lua_Debug *event);
  * those which were entered unseen. */
 void vml_calls_align(vml_state *state, vml_frame frame);
 
+/* Gives the recorder the frames of every running coroutine afresh. `innermost` is of the last. */
+void vml_calls_rebuild(vml_state *state, vml_frame innermost);
+
 #endif

@@ -91,6 +91,15 @@ void vml_hooks_summon(vml_state *state) {
         arm_remotely(state);
 }
 
+/* A host that sets hooks between its calls has states that never rest, so an idle one is armed. */
+void vml_hooks_announce_pause(vml_state *state) {
+    if (!state->can_rest || state->is_resting == vms_hooks_may_rest(state->recording))
+        return;
+    vml_hooks_summon(state);
+    if (state->is_resting && vms_records(state->recording, VMS_RECORD_CALLS | VMS_RECORD_TYPES))
+        arm_remotely(state);
+}
+
 static void report_conflict(const vml_state *state) {
     vms_note(state->recording, 0,
              "C code replaced the profiler's hook with lua_sethook. While that hook was set, calls "
@@ -248,6 +257,40 @@ void vml_hooks_take_all(vml_state *state, lua_State *L) {
     each_coroutine(state, L, needs_hook(state), vml_hooks_take);
 }
 
+void vml_hooks_choose(vml_state *state) {
+    bool is_awake = !VML_LOAD(state->is_resting);
+    state->calls = is_awake && vms_records(state->recording, VMS_RECORD_CALLS);
+    state->types = is_awake && vms_records(state->recording, VMS_RECORD_TYPES);
+    int mask = state->calls ? CALL_AND_RETURN : state->types ? LUA_MASKCALL : 0;
+    VML_STORE(state->hook_mask, mask | (is_awake && vml_jumps_wanted(state) ? LUA_MASKLINE : 0));
+}
+
+/* Other coroutines drop the hook at their next event. */
+void vml_hooks_rest(vml_state *state, vml_frame innermost, bool rests) {
+    if (!state->can_rest || rests == VML_LOAD(state->is_resting))
+        return;
+    vml_coroutines_switch(state, innermost.L);
+    state->is_resting = rests;
+    vml_hooks_choose(state);
+    VML_STORE(state->fast, NULL);
+    VML_STORE(state->hook_lost, false);
+    state->last_traced = NULL;
+    state->marks.count = 0;
+    vml_allocator_relax(state);
+    if (rests) {
+        vml_tasks_drop_innermost_frames(&state->tasks);
+        if (is_exclusive(lua_gethook(innermost.L)))
+            set_hook(state, innermost.L, 0);
+    } else if (state->hook_mask) {
+        if (state->calls)
+            vml_calls_rebuild(state, innermost);
+        vml_hooks_take_all(state, innermost.L);
+    }
+    /* Another thread may have resumed just now, and have found the hooks still on. */
+    if (rests)
+        vml_hooks_announce_pause(state);
+}
+
 static bool release_guest(void *state, vms_map_entry *entry) {
     release(state, (lua_State *)entry->key);
     return true;
@@ -282,10 +325,15 @@ static void recover(vml_state *state) {
     vms_unwind_to(state->thread, VMS_FRAME_BASE);
 }
 
-static void answer_summons(vml_state *state) {
+static void answer_summons(vml_state *state, lua_State *L, const lua_Debug *event) {
     state->is_summoned = state->has_heard_summons = false;
     vml_allocator_relax(state);
     vml_sampler_note_stack(state);
+    if (!state->can_rest)
+        return;
+    vml_frame frame = vml_innermost(state, L);
+    vml_hooks_rest(state, event->event == LUA_HOOKCALL ? vml_caller(state, frame) : frame,
+                   vms_hooks_may_rest(state->recording));
 }
 
 /* False if the state has left the recording, and is gone. */
@@ -294,7 +342,7 @@ static bool handle(vml_state *state, lua_State *L, lua_Debug *event) {
     VML_STORE(state->fast, plain ? L : NULL);
     atomic_signal_fence(memory_order_seq_cst);
     if (VML_LOAD(state->is_summoned))
-        answer_summons(state);
+        answer_summons(state, L, event);
     if (state->group && state->group->is_dismissed) {
         vml_attach_leave(L, event);
         return false;

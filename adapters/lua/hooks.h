@@ -5,7 +5,7 @@
 #ifndef VML_HOOKS_H
 #define VML_HOOKS_H
 
-#include "state.h"
+#include "frames.h"
 
 #define SWAP_IF_SAME(field, old, new)                                                              \
     __atomic_compare_exchange_n(&(field), &(old), new, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST)
@@ -37,6 +37,15 @@ void vml_hooks_borrowed(lua_State *L, lua_Debug *event);
 
 /* For any thread: has the hook called soon, on whichever OS thread runs the state. */
 void vml_hooks_summon(vml_state *state);
+
+/* Sets `calls`, `types` and the hook's mask, by what is recorded and by whether the hooks rest. */
+void vml_hooks_choose(vml_state *state);
+
+/* Takes the hooks off for a pause, or puts them back. `innermost` is the running frame. */
+void vml_hooks_rest(vml_state *state, vml_frame innermost, bool rests);
+
+/* For any thread: summons the state if its hooks are to go off, or to come back. */
+void vml_hooks_announce_pause(vml_state *state);
 
 /* For the allocator, if the state is summoned or is called by its host. */
 void vml_hooks_look(vml_state *state);

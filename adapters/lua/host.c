@@ -40,10 +40,25 @@ static void on_tick(void *context, vms_thread *thread, vms_duration elapsed) {
         vml_collector_tick(state);
         vml_hooks_check(state, elapsed);
         report_heap(state);
-        if (vml_sampler_has_lost(state))
+        if (vml_sampler_has_lost(state) || VML_LOAD(state->is_resting))
             vml_hooks_summon(state);
     }
     vml_roster_end_visit();
+}
+
+static void on_flush(void *context) {
+    (void)context;
+    size_t slot = 0;
+    vml_roster_begin_visit();
+    for (vml_state *state; (state = vml_roster_next(&slot));)
+        if (state->ticks)
+            vml_hooks_announce_pause(state);
+    vml_roster_end_visit();
+}
+
+static void on_pause(void *context, bool paused) {
+    (void)paused;
+    on_flush(context);
 }
 
 static bool walk_stack(void *context, vms_thread *thread, vms_walk *walk) {
@@ -175,6 +190,8 @@ static vms_status start_recording(const vml_start *start, vms_recording **record
                  (collections ? VMS_HOST_GC_ESTIMATED : VMS_HOST_NO_AGES) |
                  (vml_allocator_knows_types() ? VMS_HOST_MUTABILITY : 0),
         .on_tick = on_tick,
+        .on_pause = on_pause,
+        .on_flush = on_flush,
         .calibration_loop = calibration_loop,
         .walk_stack = walk_stack,
         .name_stack = name_stack,

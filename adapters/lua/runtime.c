@@ -9,7 +9,6 @@
 #include "coroutines.h"
 #include "hooks.h"
 #include "host.h"
-#include "jumps.h"
 #include "modules.h"
 #include "resumes.h"
 #include "session.h"
@@ -50,14 +49,11 @@ static lua_State *main_thread(lua_State *L) {
 static void configure(vml_state *state, lua_State *L, vml_group *group) {
     vms_recording *recording = state->recording = group->recording;
     state->group = group;
-    state->calls = state->tasks.calls = vms_records(recording, VMS_RECORD_CALLS);
-    state->types = vms_records(recording, VMS_RECORD_TYPES);
+    state->tasks.calls = vms_records(recording, VMS_RECORD_CALLS);
     state->traces = vms_records(recording, VMS_RECORD_TRACE);
     state->exact_clock = vms_setting_of(recording, VMS_SETTING_EXACT_CLOCK);
     state->hook = state->global ? vml_direct_hook : vml_general_hook;
-    state->hook_mask = state->calls ? LUA_MASKCALL | LUA_MASKRET : state->types ? LUA_MASKCALL : 0;
-    if (vml_jumps_wanted(state))
-        state->hook_mask |= LUA_MASKLINE;
+    vml_hooks_choose(state);
     state->tasks.has_loop = vml_modules_have_loop(L);
     if (!state->global || state->tasks.has_loop || state->hook_mask || state->exact_clock ||
         vms_records(recording, VMS_RECORD_ALLOC | VMS_RECORD_GC))
@@ -134,7 +130,11 @@ vms_status vml_runtime_start(lua_State *L, const vml_start *start, vms_recording
         VML_STORE(state->announced[state->chain_length - 1], L);
     vml_hooks_take_all(state, L);
     vml_allocator_start(state, *recording);
+    /* A program that embeds the adapter can resume from C, where no hook could be put back. */
+    state->can_rest = (start->injected || start->guest) && state->global &&
+                      !state->is_called_by_host && (state->hook_mask || state->allocations);
     vml_host_tick(state, true);
+    vml_hooks_rest(state, vml_innermost(state, L), vms_hooks_may_rest(*recording));
     if (group->is_dismissed)
         vml_hooks_summon(state);
     if (start->injected || start->guest)
@@ -161,6 +161,7 @@ vms_status vml_runtime_stop(lua_State *L) {
     vml_host_tick(state, false);
     vml_hooks_release_all(state, L);
     vml_group *group = state->group;
+    bool has_types = vms_records(state->recording, VMS_RECORD_TYPES);
     bool is_closing = vml_session_is_closing(L);
     vml_closing closing = {
         .group = group, .thread = state->frees ? state->thread : NULL, .main = state->main};
@@ -169,7 +170,7 @@ vms_status vml_runtime_stop(lua_State *L) {
     vml_host_remove(state);
     state->follows_blocks = state->frees = state->collector.watched = state->collector.cycles =
         false;
-    if (state->types)
+    if (has_types)
         vml_arguments_close(&state->arguments, L);
     vms_status status = closing.thread ? VMS_OK : vml_host_leave(group, is_closing);
     vml_calibration_close(state);
@@ -177,6 +178,13 @@ vms_status vml_runtime_stop(lua_State *L) {
     if (is_closing)
         vml_closing_follow(L, closing);
     return status;
+}
+
+void vml_runtime_follow_pause(lua_State *L, bool resumes) {
+    vml_state *state = vml_state_of(L);
+    if (state)
+        vml_hooks_rest(state, vml_innermost(state, L),
+                       !resumes && vms_hooks_may_rest(state->recording));
 }
 
 vms_thread *vml_runtime_thread(lua_State *L) {
@@ -194,6 +202,9 @@ vml_tasks *vml_runtime_tasks(lua_State **L) {
         return NULL;
     vml_coroutines_follow(state);
     catch_up(state, *L);
+    /* The region may still be open at the next resume, and must then be under its callers. */
+    if (state->tasks.calls && VML_LOAD(state->is_resting))
+        vml_calls_rebuild(state, vml_innermost(state, *L));
     *L = *L == state->main ? NULL : *L;
     return &state->tasks;
 }

@@ -61,7 +61,7 @@ static bool walk_state(vml_state *state, vms_walk *walk, lua_State *running) {
         VML_STORE(state->sampler.wants_names, true);
     bool renames = is_in_redis || (VML_LOAD(state->namer.wants_owner) &&
                                    vms_now_ns() >= VML_LOAD(state->next_scan_ns));
-    if (renames && !vml_is_in_sethook(walk->address))
+    if ((renames || VML_LOAD(state->is_resting)) && !vml_is_in_sethook(walk->address))
         vml_hooks_insist(state, running);
     else if ((collects && !frames[0].fn) || running == VML_LOAD(state->parked))
         vml_hooks_arm(state, running);

@@ -78,7 +78,8 @@ typedef struct vml_state {
     vm_global *global;          /* NULL unless the structs are read. */
     atomic_bool follows_blocks; /* Every block takes the allocator's slow path. */
     bool muted;                 /* Lua is allocating on the adapter's behalf. */
-    bool attached, calls, types, traces, exact_clock, allocations, frees;
+    bool calls, types;          /* Both are false while the hooks rest. */
+    bool attached, traces, exact_clock, allocations, frees;
     bool has_stock_allocator; /* Known only when allocations are recorded. */
     bool follows_switches;    /* `chain` is kept up to date. Samples do not need it. */
     vml_collector collector;
@@ -97,10 +98,13 @@ typedef struct vml_state {
     pthread_mutex_t coroutine_lock;
 
     lua_Hook hook;
-    int hook_mask;
+    atomic_int hook_mask;
     atomic_bool forked, hook_lent, hook_lost;
     atomic_bool is_summoned; /* See vml_hooks_summon. */
     bool has_heard_summons;
+    atomic_bool is_resting;      /* The recording is paused, and the hooks are off. */
+    bool can_rest;               /* Constant once `ticks` is set. */
+    bool has_recorded;           /* So there may be objects whose frees count. */
     bool is_called_by_host;      /* So the host may set a hook between any two calls. */
     _Atomic(lua_State *) parked; /* See stack_limit.h. */
     unsigned foreign_ticks;      /* Service thread only. */

@@ -5,6 +5,7 @@
 #include "entries.h"
 #include "modules.h"
 #include "objects.h"
+#include "pauses.h"
 #include "recording.h"
 #include "regions.h"
 #include "resumes.h"
@@ -109,7 +110,8 @@ static void put_in(vmj_state *state, lua_State *L, const vml_start *start) {
         vmj_calls_start(state, L, start->injected);
     if (state->features & VMS_RECORD_JIT)
         vmj_events_start(state, L);
-    if (state->features & (VMS_RECORD_ALLOC | VMS_RECORD_GC))
+    vmj_pauses_follow(state, L, vms_hooks_may_rest(state->recording));
+    if (!state->is_resting)
         vmj_heap_start(state);
     if (state->features & VMS_RECORD_CALLS)
         vmj_turns_follow(state);
@@ -192,6 +194,12 @@ vms_status vml_runtime_stop(lua_State *L) {
     return status;
 }
 
+void vml_runtime_follow_pause(lua_State *L, bool resumes) {
+    vmj_state *state = vmj_state_of(L);
+    if (state)
+        vmj_pauses_follow(state, L, !resumes && vms_hooks_may_rest(state->recording));
+}
+
 vms_thread *vml_runtime_thread(lua_State *L) {
     vmj_state *state = vmj_state_of(L);
     if (!state)
@@ -215,6 +223,9 @@ vml_tasks *vml_runtime_tasks(lua_State **L) {
         vms_loss(state->recording, "regions in coroutines that are nested over 250 deep", 1);
         return NULL;
     }
+    /* The region may still be open at the next resume, and must then be under its callers. */
+    if (state->is_resting && state->tasks.calls && vmj_turns_last(state) == *L)
+        vmj_tracker_rebuild(&state->calls.tracker);
     *L = is_main ? NULL : *L;
     return &state->tasks;
 }

@@ -3,6 +3,7 @@
 #include "builtins.h"
 #include "doorbell.h"
 #include "entries.h"
+#include "pauses.h"
 #include "recording.h"
 #include "session.h"
 #include "sightings.h"
@@ -43,6 +44,8 @@ static int leave_and_join(lua_State *L) {
         if (watched_builtins)
             vmj_builtins_restore(L);
     }
+    if ((state = vmj_state_of(L)))
+        vmj_pauses_follow(state, L, vms_hooks_may_rest(state->recording));
     if (!await_opening()) {
         vmj_doorbell_ring(vmj_coroutine_of(L)->global);
     } else if (vmj_attach_is_on && !vmj_state_of(L)) {

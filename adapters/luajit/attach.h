@@ -13,7 +13,8 @@ extern atomic_bool vmj_attach_is_on __attribute__((visibility("hidden")));
 /* For C code that `L` has called, or that is about to call it: whether this is a safe point. */
 bool vmj_attach_can_arrive(lua_State *L);
 
-/* At a safe point or in a hook: leaves a recording that has ended, and joins the one that is on. */
+/* At a safe point or in a hook: leaves a recording that has ended, follows a pause or a resume, and
+ * joins the recording that is on. */
 void vmj_attach_arrive(lua_State *L);
 
 bool vmj_is_attach_function(lua_CFunction function);

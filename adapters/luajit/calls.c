@@ -34,8 +34,11 @@ static void on_hook(lua_State *L, lua_Debug *event) {
         return;
     /* A built-in that is about to run must not be changed. */
     if (VMS_UNLIKELY(state->is_due) && is_in_script(L)) {
+        const vms_recording *recording = state->recording;
         vmj_attach_arrive(L);
-        return;
+        state = vmj_state_of(L);
+        if (!state || state->recording != recording || !state->calls.active)
+            return;
     }
     vmj_threads_follow(state);
     if (state->features & VMS_RECORD_CALLS) {
@@ -51,7 +54,8 @@ static void on_hook(lua_State *L, lua_Debug *event) {
 }
 
 void vmj_calls_stand_in(vmj_state *state, const vmj_coroutine *resumer) {
-    vmj_tracker_stand_in(&state->calls.tracker, resumer);
+    if (state->calls.active)
+        vmj_tracker_stand_in(&state->calls.tracker, resumer);
 }
 
 static void catch_up(vmj_state *state, lua_State *L) {
@@ -138,11 +142,56 @@ void vmj_calls_flush_traces(vmj_state *state, lua_State *L) {
     set_compiler(state, L, LUAJIT_MODE_FLUSH);
 }
 
-void vmj_calls_start(vmj_state *state, lua_State *L, bool injected) {
-    bool calls = state->features & VMS_RECORD_CALLS;
+static void stop_compiler(vmj_state *state, lua_State *L) {
     state->calls.jit_was_on = state->global->dispatch_flags & VMJ_DISPATCH_JIT_ON;
     set_compiler(state, L, LUAJIT_MODE_OFF);
     set_compiler(state, L, LUAJIT_MODE_FLUSH);
+}
+
+static void give_hook_and_compiler_back(vmj_state *state, lua_State *L) {
+    state->calls.active = false;
+    expect_own_hook(state, false);
+    if (lua_gethook(L) == on_hook)
+        lua_sethook(L, NULL, 0, 0);
+    if (state->calls.jit_was_on)
+        set_compiler(state, L, LUAJIT_MODE_ON);
+    state->calls.jit_was_on = false;
+}
+
+/* A borrowed hook would later be given back as it was, and so undo any change. */
+static void reach_safepoint(vmj_state *state, lua_State *L) {
+    if (!vmj_is_safepoint_hook(lua_gethook(L)))
+        return;
+    vmj_safepoint_cancel(state);
+    state->lent.callback(state);
+}
+
+void vmj_calls_rest(vmj_state *state, lua_State *L) {
+    reach_safepoint(state, L);
+    give_hook_and_compiler_back(state, L);
+    vml_tasks_drop_innermost_frames(&state->tasks);
+}
+
+void vmj_calls_wake(vmj_state *state, lua_State *L) {
+    stop_compiler(state, L);
+    reach_safepoint(state, L);
+    if (state->features & VMS_RECORD_CALLS)
+        vmj_turns_catch_up(state, L);
+    state->calls.active = true;
+    if (lua_gethook(L)) {
+        claim_hook(state, L);
+        return;
+    }
+    install_hook(state, L);
+    if (state->features & VMS_RECORD_CALLS) {
+        vmj_tracker_rebuild(&state->calls.tracker);
+        vmj_tracker_step(&state->calls.tracker, L);
+    }
+}
+
+void vmj_calls_start(vmj_state *state, lua_State *L, bool injected) {
+    bool calls = state->features & VMS_RECORD_CALLS;
+    stop_compiler(state, L);
     vms_note(state->recording, calls ? VMS_RECORD_CALLS : VMS_RECORD_TYPES,
              "The JIT was turned off, because compiled code reports no calls. Times are those of "
              "the interpreter. Finalisers run without hooks, so their calls are not seen.");
@@ -161,14 +210,9 @@ void vmj_calls_start(vmj_state *state, lua_State *L, bool injected) {
 }
 
 void vmj_calls_stop(vmj_state *state, lua_State *L) {
-    state->calls.active = false;
-    expect_own_hook(state, false);
-    if (lua_gethook(L) == on_hook)
-        lua_sethook(L, NULL, 0, 0);
+    give_hook_and_compiler_back(state, L);
     if (state->features & VMS_RECORD_CALLS)
         vmj_tracker_clear(&state->calls.tracker);
     if (state->features & VMS_RECORD_TYPES)
         vml_arguments_close(&state->calls.arguments, L);
-    if (state->calls.jit_was_on)
-        set_compiler(state, L, LUAJIT_MODE_ON);
 }

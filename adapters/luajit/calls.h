@@ -19,6 +19,10 @@ typedef struct vmj_calls {
 void vmj_calls_start(vmj_state *state, lua_State *L, bool injected);
 void vmj_calls_stop(vmj_state *state, lua_State *L);
 
+/* For a pause: the first takes the hook off and lets the JIT run, and the second undoes that. */
+void vmj_calls_rest(vmj_state *state, lua_State *L);
+void vmj_calls_wake(vmj_state *state, lua_State *L);
+
 /* See vmj_tracker_stand_in. */
 void vmj_calls_stand_in(vmj_state *state, const vmj_coroutine *resumer);
 

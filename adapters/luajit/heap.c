@@ -23,7 +23,7 @@ void *vmj_heap_allocate(void *context, void *old, size_t old_size, size_t size, 
     vmj_threads_follow(state);
     vmj_heap_settle(state);
     bool collected = vmj_cycles_watch(state, size ? 0 : old_size);
-    bool wanted = size && vms_alloc_wanted(state->thread, size);
+    bool wanted = size && !state->is_resting && vms_alloc_wanted(state->thread, size);
     if (wanted) /* First, since the block that moves may be the stack. */
         state->heap.newest.line = vmj_trail_read(state);
     if (wanted && (state->features & VMS_RECORD_NATIVE)) { /* The C frames will not wait. */
@@ -53,7 +53,19 @@ void *vmj_heap_allocate(void *context, void *old, size_t old_size, size_t size, 
     return block;
 }
 
+void vmj_heap_rest(vmj_state *state) {
+    vmj_heap_settle(state);
+    vmj_trail_forget(state);
+    if (!state->heap.is_watched || (state->features & VMS_RECORD_LIVE))
+        return;
+    vmj_cycles_stop(state);
+    state->heap.is_watched = false;
+    vmj_allocator_wrap(state);
+}
+
 void vmj_heap_start(vmj_state *state) {
+    if (state->heap.is_watched || !(state->features & (VMS_RECORD_ALLOC | VMS_RECORD_GC)))
+        return;
     vmj_objects_start();
     vmj_cycles_start(state);
     vmj_trail_forget(state);

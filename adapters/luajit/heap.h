@@ -15,7 +15,11 @@ typedef struct vmj_heap {
     } newest;
 } vmj_heap;
 
+/* Does nothing if the heap is watched already, or if nothing that is recorded needs that. */
 void vmj_heap_start(vmj_state *state);
+
+/* For a pause: stops watching, unless there are live objects whose frees must be seen. */
+void vmj_heap_rest(vmj_state *state);
 
 /* The state's allocator from then on. */
 void *vmj_heap_allocate(void *context, void *old, size_t old_size, size_t size, vmj_state *state);

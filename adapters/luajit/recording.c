@@ -1,5 +1,7 @@
 #include "recording.h"
 
+#include "doorbell.h"
+#include "pauses.h"
 #include "registers.h"
 #include "sampler.h"
 #include "threads.h"
@@ -19,6 +21,7 @@ static unsigned members;
 static bool is_held, is_ending; /* By `vmscope attach`. */
 static vms_map libraries;       /* The labels of the folders that have been declared. */
 static _Atomic uint64_t heap_bytes;
+static atomic_bool has_paused; /* By the last call of on_pause. */
 
 static void free_lock(void) { lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER; }
 static void watch_forks(void) { pthread_atfork(NULL, NULL, free_lock); }
@@ -54,6 +57,24 @@ bool vmj_runtime_inspect(const char *module_path) {
     return is_known;
 }
 
+static void announce_pause(vmj_state *state, void *unused) {
+    (void)unused;
+    if (!vmj_pauses_are_due(state))
+        return;
+    state->is_due = true;
+    vmj_doorbell_ring(state->global);
+}
+
+static void on_pause(void *context, bool paused) {
+    has_paused = paused;
+    vmj_states_each(announce_pause, context);
+}
+
+static void on_flush(void *context) {
+    if (has_paused)
+        vmj_states_each(announce_pause, context);
+}
+
 static void on_tick(void *context, vms_thread *thread, vms_duration elapsed) {
     (void)context;
     vmj_state *state = vmj_state_of_thread(thread);
@@ -65,6 +86,8 @@ static void on_tick(void *context, vms_thread *thread, vms_duration elapsed) {
     vms_heap_size(state->recording, heap_bytes);
     state->reported_heap_bytes = bytes;
     vmj_threads_tick(state);
+    if (state->is_resting && !state->is_due)
+        announce_pause(state, NULL);
     if (state->features & VMJ_HOOKED)
         vmj_calls_check_hook(state);
 }
@@ -96,6 +119,8 @@ static vms_status start_recording(const vml_start *start, vms_recording **record
                               VMS_HOST_CALLS_DISTORT | (start->injected ? VMS_HOST_INJECTED : 0) |
                               (start->guest ? VMS_HOST_GUEST : 0),
                      .on_tick = on_tick,
+                     .on_pause = on_pause,
+                     .on_flush = on_flush,
                      .calibration_loop = vmj_calibration_loop,
                      .walk_stack = vmj_sampler_walk,
                      .name_stack = vmj_sampler_name,

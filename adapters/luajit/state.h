@@ -61,7 +61,8 @@ struct vmj_state {
     bool watches_builtins, follows_turns, wraps_allocator;
     bool is_guest, is_adopted; /* See vml_start. */
     atomic_bool is_attached;   /* By `vmscope attach`. */
-    atomic_bool is_due;        /* That recording has ended. Any thread sets it. */
+    atomic_bool is_due;        /* It is to call vmj_attach_arrive. Any thread sets it. */
+    atomic_bool is_resting;    /* See pauses.h. */
     size_t full_stacks;        /* See headroom.h. */
 
     vmj_namer namer;

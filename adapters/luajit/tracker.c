@@ -3,6 +3,7 @@
 #include "state.h"
 
 #include <luajit.h>
+#include <stdlib.h>
 
 static vms_tier tier_of(const vmj_frame *frame) {
     return vmj_is_script(frame) ? VMS_TIER_INTERP : VMS_TIER_NATIVE;
@@ -75,13 +76,44 @@ static void return_to(vmj_tracker *tracker, const vmj_coroutine *coroutine, cons
     }
 }
 
+/* For a coroutine that is in a call of C. NULL if it has no tracked frame. */
+static const vmj_value *innermost_link(vmj_tracker *tracker, const vmj_coroutine *coroutine) {
+    const vmj_value *link = coroutine->base - 1;
+    if (vmj_is_bottom(coroutine, link))
+        return NULL;
+    return is_hidden(tracker, link) ? caller_of(tracker, coroutine, link) : vmj_own_link(link);
+}
+
 void vmj_tracker_stand_in(vmj_tracker *tracker, const vmj_coroutine *resumer) {
-    const vmj_value *link = resumer->base - 1;
-    if (vmj_is_bottom(resumer, link))
-        link = NULL;
-    else
-        link = is_hidden(tracker, link) ? caller_of(tracker, resumer, link) : vmj_own_link(link);
-    return_to(tracker, resumer, link);
+    return_to(tracker, resumer, innermost_link(tracker, resumer));
+}
+
+void vmj_tracker_rebuild(vmj_tracker *tracker) {
+    vmj_state *state = tracker->state;
+    vms_running_frame *frames = NULL;
+    size_t count = 0;
+    for (size_t turn = state->turns.chain.length; turn--;) {
+        const vmj_coroutine *coroutine = state->turns.chain.members[turn];
+        const vmj_value *link = innermost_link(tracker, coroutine);
+        vmj_stack stack = vmj_scratch_stack(state, VMJ_MAX_FRAMES);
+        if (link)
+            vmj_stack_walk_one(&stack, coroutine, (vmj_position){.base = link + 1}, 0);
+        vms_running_frame *grown = realloc(frames, (count + stack.depth + 1) * sizeof *frames);
+        if (!grown) {
+            vms_loss(state->recording, "stacks that could not be rebuilt", 1);
+            break;
+        }
+        frames = grown;
+        for (const vmj_frame *frame = stack.frames; frame < stack.frames + stack.depth; frame++) {
+            frames[count] =
+                (vms_running_frame){vmj_name(&state->namer, frame), tier_of(frame), frame->slot};
+            count += frames[count].fn != 0;
+        }
+        if (turn)
+            frames[count++] = (vms_running_frame){.token = VMS_FRAME_BASE};
+    }
+    vms_stack_rebuild(tracker->thread, frames, count);
+    free(frames);
 }
 
 /* A signal handler, such as that of Ctrl-C, may set its own hook at any instruction, and
@@ -162,6 +194,8 @@ void vmj_tracker_catch_up(vmj_tracker *tracker, lua_State *L) {
     if (!vmj_is_bottom(coroutine, coroutine->base - 1))
         return_to(tracker, coroutine, caller_of(tracker, coroutine, coroutine->base - 1));
 }
+
+void vmj_tracker_step(vmj_tracker *tracker, lua_State *L) { set_stepping(tracker, L, true); }
 
 void vmj_tracker_clear(vmj_tracker *tracker) {
     vms_unwind_to(tracker->thread, VMS_FRAME_BASE);

@@ -27,6 +27,12 @@ void vmj_tracker_catch_up(vmj_tracker *tracker, lua_State *L);
 /* Catches up with a coroutine that is in a call of C, before another's turn begins on top of it. */
 void vmj_tracker_stand_in(vmj_tracker *tracker, const vmj_coroutine *resumer);
 
+/* Gives the recorder the frames of every turn afresh. The last is in a call of C. */
+void vmj_tracker_rebuild(vmj_tracker *tracker);
+
+/* Has the hook called at the next instruction, for a C function whose call it did not see. */
+void vmj_tracker_step(vmj_tracker *tracker, lua_State *L);
+
 /* Drops the frames of the last turn. */
 void vmj_tracker_clear(vmj_tracker *tracker);
 

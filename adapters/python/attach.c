@@ -1,8 +1,7 @@
-#include "attach.h"
-
+/* `vmscope attach` starts and stops the recording from a thread of its own. */
 #include "session.h"
+#include "visits.h"
 
-static uint64_t own_state_id; /* Written without the global lock (relaxed). */
 static char refusal[256];
 
 /* The vmscope package may be out of the process's reach, and must not appear in its sys.modules.
@@ -15,24 +14,11 @@ static const char starter[] =
     "jit = hasattr(sys, '_jit') and sys._jit.is_enabled()\n"
     "start('<vmscope>', standard, [standard, *packages], jit)\n";
 
-bool attach_is_own_state(const PyThreadState *state) {
-    return state->id == __atomic_load_n(&own_state_id, __ATOMIC_RELAXED);
-}
-
-/* Py_IsInitialized turns false as soon as Python begins to shut down. */
 static PyThreadState *enter_python(void) {
-    PyThreadState *state = Py_IsInitialized() ? PyThreadState_New(PyInterpreterState_Main()) : NULL;
-    if (!state)
-        return NULL;
-    __atomic_store_n(&own_state_id, state->id, __ATOMIC_RELAXED);
-    PyEval_RestoreThread(state);
+    PyThreadState *state = visits_prepare(VISITOR_FOR_ATTACH);
+    if (state)
+        PyEval_RestoreThread(state);
     return state;
-}
-
-static void leave_python(PyThreadState *state) {
-    PyErr_Clear();
-    PyThreadState_Clear(state);
-    PyThreadState_DeleteCurrent();
 }
 
 static PyObject *start_session(PyObject *self, PyObject *arguments) {
@@ -71,7 +57,7 @@ static const char *start(void) {
     const char *reason = result ? NULL : describe_exception();
     Py_XDECREF(result);
     Py_XDECREF(globals);
-    leave_python(state);
+    visits_leave(state);
     return reason;
 }
 
@@ -82,7 +68,7 @@ static void stop(void) {
         return;
     if (session.features && vms_setting_of(session.recording, VMS_SETTING_UNDER_COMMAND))
         session_stop();
-    leave_python(state);
+    visits_leave(state);
 }
 
 VMS_EXPORT vms_attach_entry vmscope_attach;

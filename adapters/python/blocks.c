@@ -22,6 +22,9 @@ static vms_block_verdict on_block(void *context, vms_thread *probe, vms_block *b
     (void)context;
     py_thread *thread = vms_thread_data(probe);
     const PyThreadState *state = __atomic_load_n(&thread->state, __ATOMIC_RELAXED);
+    /* Just after a resume, Python's own blocks would pass for those of native code. */
+    if (session.is_resting)
+        return VMS_BLOCK_IGNORE;
     numpy_describe(block);
     /* Locating would report the newest object before its class is known. */
     if (!state || state != current_state() || (memory_awaits_class() && !memory_is_allocating())) {

@@ -50,9 +50,10 @@ bool calls_enter_slowly(py_thread *thread, py_frame *frame, code_record *record,
 static void make_innermost(py_thread *thread, py_frame *frame) {
     if (vms_unwind_to(thread->probe, (uintptr_t)frame) || thread->calibrating)
         return;
-    vms_note(session.recording, VMS_RECORD_CALLS,
-             "The program switched stacks without telling Python's hooks. The "
-             "stack was rebuilt each time, and the losses count how often.");
+    if (!session.wakes) /* Frames have also come and gone unseen during a pause. */
+        vms_note(session.recording, VMS_RECORD_CALLS,
+                 "The program switched stacks without telling Python's hooks. The "
+                 "stack was rebuilt each time, and the losses count how often.");
     stack_rebuild(thread);
 }
 

@@ -15,6 +15,7 @@ typedef struct {
     bool is_hub;
     bool has_run;
     bool lacks_frames; /* With calls, the recorder has no stack for it. */
+    uint32_t wakes;    /* The session's, when it last ran. A later one outdates that stack. */
 } green;
 
 static shared_map greens; /* By greenlet. One that is not the thread itself also has a py_task. */
@@ -92,6 +93,14 @@ static py_task *add_task(py_thread *thread, PyObject *greenlet) {
     return tasks_add(thread, greenlet, NULL, 0, VMS_TASK_APART | VMS_TASK_NAMED_LATER);
 }
 
+/* At a switch the running frame is the greenlet's own, and not the one that its turn is above. */
+static bool enter_above(py_thread *thread, py_task *task, const py_frame *base) {
+    bool has_entered = tasks_enter(thread, task);
+    if (has_entered)
+        task->base = base;
+    return has_entered;
+}
+
 /* The task takes the thread's regions and its request with it. */
 static py_task *make_task_of_thread(py_thread *thread, PyObject *greenlet, green *record) {
     vms_stack *left_behind = vms_stack_new();
@@ -102,7 +111,7 @@ static py_task *make_task_of_thread(py_thread *thread, PyObject *greenlet, green
         record->has_run = record->lacks_frames = true;
     }
     vms_stack_free(left_behind);
-    return task && tasks_enter(thread, task) ? task : NULL;
+    return task && enter_above(thread, task, NULL) ? task : NULL;
 }
 
 /* An asyncio task may be what switches, as under SQLAlchemy. */
@@ -141,19 +150,21 @@ static void enter(py_thread *thread, PyObject *greenlet, green *record) {
     if (task && !record->has_run)
         vms_task_name(thread->own, task->own, entry_of(greenlet, record));
     record->has_run = true;
+    record->lacks_frames |= record->wakes != session.wakes;
+    record->wakes = session.wakes;
     if (task) {
-        tasks_enter(thread, task);
+        enter_above(thread, task, NULL);
     } else if (thread->greenlet != greenlet) {
         thread->greenlet = greenlet;
         record->lacks_frames = true;
     }
-    if (record->lacks_frames && !record->interrupted && recording(VMS_RECORD_CALLS))
+    if (record->lacks_frames && !record->interrupted && hooked(VMS_RECORD_CALLS))
         stack_rebuild(thread);
     record->lacks_frames = false;
     while ((task = record->interrupted)) {
         record->interrupted = task->resumer;
         task->is_interrupted = false;
-        tasks_enter(thread, task);
+        enter_above(thread, task, task->base);
     }
 }
 

@@ -8,6 +8,9 @@
 bool hooks_install(void);
 void hooks_uninstall(void);
 
+/* Takes the hooks off if the session is resting, and otherwise puts them back. */
+void hooks_follow_rest(void);
+
 /* Called for every thread in each scan. */
 void hooks_attach(py_thread *thread, bool is_new);
 

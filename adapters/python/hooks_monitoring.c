@@ -17,6 +17,7 @@ enum { TOOL_IDS = 6, NO_TOOL = -1 };
 
 static PyObject *monitoring, *disable;
 static int tool = NO_TOOL;
+static long wanted;
 static _Atomic bool disabled_program_code;
 
 /* Every event's arguments start with the code and the instruction's offset. None is immortal,
@@ -186,7 +187,7 @@ bool hooks_install(void) {
     if (!disable || !claim_tool())
         return false;
 
-    long wanted = 0;
+    wanted = 0;
     for (size_t i = 0; i < Py_ARRAY_LENGTH(events) && wanted >= 0; i++)
         if (recording(events[i].needed_by) && (events[i].call != on_jump || can_trace_jumps()))
             wanted |= register_callback(events[i].name, events[i].call);
@@ -197,20 +198,29 @@ bool hooks_install(void) {
     return succeeded(PyObject_CallMethod(monitoring, "set_events", "il", tool, wanted));
 }
 
+static void report_freed_tool(void) {
+    PyErr_Clear();
+    vms_note(session.recording, VMS_RECORD_CALLS,
+             "The program freed vmscope's sys.monitoring id, so calls may be missing.");
+}
+
+void hooks_follow_rest(void) {
+    if (tool != NO_TOOL && !succeeded(PyObject_CallMethod(monitoring, "set_events", "il", tool,
+                                                          session.is_resting ? 0 : wanted)))
+        report_freed_tool();
+}
+
 void hooks_uninstall(void) {
     if (tool == NO_TOOL)
         return;
     if (!succeeded(PyObject_CallMethod(monitoring, "set_events", "ii", tool, 0)) ||
-        !succeeded(PyObject_CallMethod(monitoring, "free_tool_id", "i", tool))) {
-        PyErr_Clear();
-        vms_note(session.recording, VMS_RECORD_CALLS,
-                 "The program freed vmscope's sys.monitoring id, so calls may be missing.");
-    }
+        !succeeded(PyObject_CallMethod(monitoring, "free_tool_id", "i", tool)))
+        report_freed_tool();
     tool = NO_TOOL;
 }
 
 void hooks_attach(py_thread *thread, bool is_new) {
-    if (is_new && recording(VMS_RECORD_CALLS))
+    if (is_new && hooked(VMS_RECORD_CALLS))
         stack_rebuild(thread);
 }
 

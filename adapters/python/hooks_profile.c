@@ -11,7 +11,7 @@
 #include "setprofile.h"
 #include "stack.h"
 
-static bool needed(void) { return recording(VMS_RECORD_CALLS | VMS_RECORD_TYPES); }
+static bool needed(void) { return hooked(VMS_RECORD_CALLS | VMS_RECORD_TYPES); }
 
 /* The exception is hidden from the hook, so a failure has no name. */
 static void note_failure(py_thread *thread) {
@@ -63,6 +63,14 @@ static void report_conflict(void) {
              "one for each thread. Calls made meanwhile are missing.");
 }
 
+/* PyEval_SetProfile would run the program's audit hooks, in the middle of a scan. Leaving the
+ * tracing state makes the thread's interpreter loop notice the change. */
+static void set_profile_function(PyThreadState *state, Py_tracefunc function) {
+    state->c_profilefunc = function;
+    PyThreadState_EnterTracing(state);
+    PyThreadState_LeaveTracing(state);
+}
+
 void hooks_attach(py_thread *thread, bool is_new) {
     (void)is_new;
     PyThreadState *state = thread->state;
@@ -72,11 +80,7 @@ void hooks_attach(py_thread *thread, bool is_new) {
         report_conflict();
         return;
     }
-    /* PyEval_SetProfile would run the program's audit hooks, in the middle of a scan. Leaving the
-     * tracing state makes the thread's interpreter loop notice the change. */
-    state->c_profilefunc = on_event;
-    PyThreadState_EnterTracing(state);
-    PyThreadState_LeaveTracing(state);
+    set_profile_function(state, on_event);
     if (recording(VMS_RECORD_CALLS))
         stack_rebuild(thread);
 }
@@ -92,16 +96,23 @@ bool hooks_install(void) {
     return true;
 }
 
+void hooks_follow_rest(void) {
+    for (PyThreadState *state = PyInterpreterState_ThreadHead(session.interpreter); state;
+         state = PyThreadState_Next(state)) {
+        if (!needed() && state->c_profilefunc == on_event)
+            set_profile_function(state, NULL);
+        else if (needed() && !state->c_profilefunc && threads_find(state))
+            set_profile_function(state, on_event);
+    }
+}
+
 void hooks_uninstall(void) {
     for (PyThreadState *state = PyInterpreterState_ThreadHead(session.interpreter);
          state && needed(); state = PyThreadState_Next(state)) {
-        if (state->c_profilefunc == on_event) {
-            state->c_profilefunc = NULL;
-            PyThreadState_EnterTracing(state);
-            PyThreadState_LeaveTracing(state);
-        } else if (threads_find(state)) {
+        if (state->c_profilefunc == on_event)
+            set_profile_function(state, NULL);
+        else if (threads_find(state))
             report_conflict();
-        }
     }
 }
 

@@ -1,6 +1,5 @@
 #include "memory.h"
 
-#include "attach.h"
 #include "free_lists.h"
 #include "native_frames.h"
 #include "object_tracer.h"
@@ -8,6 +7,7 @@
 #include "session.h"
 #include "stack.h"
 #include "stray_frees.h"
+#include "visits.h"
 
 #if FREE_THREADED
 __thread newest_block memory_spare_newest;
@@ -16,8 +16,9 @@ newest_block memory_newest;
 #endif
 
 static PyMemAllocatorEx object_allocator, buffer_allocator; /* Those underneath the hooks. */
-static bool hooked;  /* The hooks are somewhere in the chain of allocators. */
-static bool enabled; /* They report. */
+static bool is_in_chain; /* The hooks are somewhere in the chain of allocators. */
+static bool enabled;     /* They report. */
+bool memory_ignores_births;
 static PER_THREAD bool is_allocating;
 static vms_label buffer_label, integer_label;
 static _Atomic uint64_t unattributed;
@@ -105,7 +106,7 @@ static inline void consider(void *block, size_t bytes, vms_label type, bool is_c
     memory_newest.initialised = false;
     if (VMS_UNLIKELY(!thread)) {
         /* In these two cases the thread allocates for the adapter. */
-        unattributed += !world_is_held_by_caller() && !attach_is_own_state(state);
+        unattributed += !world_is_held_by_caller() && !visits_own(state);
         return;
     }
     if (thread->muted || !(is_chosen || vms_alloc_wanted(thread->probe, bytes)) ||
@@ -246,11 +247,11 @@ void memory_install(void) {
     object_tracer_start();
     world_stop();
     enabled = true;
-    if (!hooked || !hooks_are_reached()) {
+    if (!is_in_chain || !hooks_are_reached()) {
         hook(PYMEM_DOMAIN_OBJ, &object_allocator);
         hook(PYMEM_DOMAIN_MEM, &buffer_allocator);
     }
-    hooked = true;
+    is_in_chain = true;
     world_resume();
     if (!PYTHON_FROM(13)) {
         own_work work = own_work_begin();
@@ -267,6 +268,7 @@ void memory_uninstall(void) {
         return;
     skim_stop();
     world_stop();
+    memory_ignores_births = false;
     if (!hooks_are_reached())
         vms_note(session.recording, VMS_RECORD_ALLOC,
                  "Another tool, such as tracemalloc, removed the allocator hooks when it stopped. "
@@ -281,8 +283,29 @@ void memory_uninstall(void) {
     if (is_outermost(PYMEM_DOMAIN_OBJ) && is_outermost(PYMEM_DOMAIN_MEM)) {
         PyMem_SetAllocator(PYMEM_DOMAIN_OBJ, &object_allocator);
         PyMem_SetAllocator(PYMEM_DOMAIN_MEM, &buffer_allocator);
-        hooked = false;
+        is_in_chain = false;
     }
     world_resume();
     object_tracer_stop();
+}
+
+static void ignore_births(bool ignores) {
+    memory_settle();
+    world_stop();
+    memory_ignores_births = ignores;
+    world_resume();
+}
+
+void memory_rest(void) {
+    if (enabled && recording(VMS_RECORD_LIVE))
+        ignore_births(true);
+    else
+        memory_uninstall();
+}
+
+void memory_wake(void) {
+    if (enabled)
+        ignore_births(false);
+    else
+        memory_install();
 }

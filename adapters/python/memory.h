@@ -27,6 +27,13 @@ MODULE_WIDE newest_block memory_newest;
 void memory_install(void);
 void memory_uninstall(void);
 
+/* For a pause: takes the hooks out, or keeps them for frees alone if objects may be tracked. */
+void memory_rest(void);
+void memory_wake(void);
+
+/* True while the hooks are in for frees alone. */
+MODULE_WIDE bool memory_ignores_births;
+
 void memory_consider_block(void *block, size_t bytes, vms_label type);
 void memory_consider_free(void *block);
 
@@ -35,7 +42,7 @@ void memory_consider_recycled(void *block, size_t bytes);
 
 /* `type` is 0 for an object. */
 static inline void memory_allocated(void *block, size_t bytes, vms_label type) {
-    if (!skim_passes_over(block, bytes))
+    if (!memory_ignores_births && !skim_passes_over(block, bytes))
         memory_consider_block(block, bytes, type);
 }
 

@@ -2,6 +2,7 @@
 #include "holders.h"
 #include "memory.h"
 #include "own_work.h"
+#include "pauses.h"
 #include "region.h"
 #include "results.h"
 #include "session.h"
@@ -72,13 +73,9 @@ static PyObject *start(PyObject *module, PyObject *arguments) {
 
 WITHOUT_ARGUMENTS(stop) { return has_recording() ? checked(session_stop()) : NULL; }
 
-WITHOUT_ARGUMENTS(pause_recording) {
-    return has_recording() ? checked(vms_pause(session.recording)) : NULL;
-}
+WITHOUT_ARGUMENTS(pause_recording) { return has_recording() ? checked(pauses_pause()) : NULL; }
 
-WITHOUT_ARGUMENTS(resume) {
-    return has_recording() ? checked(vms_resume(session.recording)) : NULL;
-}
+WITHOUT_ARGUMENTS(resume) { return has_recording() ? checked(pauses_resume()) : NULL; }
 
 WITHOUT_ARGUMENTS(census) {
     holders_find();

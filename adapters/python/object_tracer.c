@@ -63,7 +63,7 @@ static __attribute__((noinline)) int destroyed(PyObject *object) {
 /* With sampling, most events end here without a look at the object. */
 static inline int notice(PyObject *object, PyRefTracerEvent event) {
     if (event == PyRefTracer_CREATE)
-        return skim_passes_over_object() ? 0 : created(object);
+        return memory_ignores_births || skim_passes_over_object() ? 0 : created(object);
     return skim_knows_unrecorded(object) || event != PyRefTracer_DESTROY ? 0 : destroyed(object);
 }
 

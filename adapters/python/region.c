@@ -3,6 +3,7 @@
 #include "generators.h"
 #include "memory.h"
 #include "session.h"
+#include "stack.h"
 #include "text.h"
 
 typedef struct {
@@ -21,14 +22,25 @@ static PyObject *region_new(PyTypeObject *type, PyObject *arguments, PyObject *k
     return (PyObject *)self;
 }
 
+/* While the hooks rest: the region may still be open at the next resume, and must then be under its
+ * callers. No hook would take a generator's frame off again, so a region in one has no callers. */
+static void report_callers(py_thread *thread) {
+    for (const py_frame *frame = current_frame(thread->state); frame; frame = frame->previous)
+        if (frame->owner == FRAME_OWNED_BY_GENERATOR)
+            return;
+    stack_catch_up(thread);
+}
+
 static PyObject *region_enter(PyObject *self, PyObject *unused) {
     (void)unused;
     py_thread *thread = threads_current(current_state());
     if (thread) {
         memory_settle();
         session_enters_region();
-        if (recording(VMS_RECORD_CALLS))
+        if (hooked(VMS_RECORD_CALLS))
             generators_keep_regions(thread);
+        else if (recording(VMS_RECORD_CALLS))
+            report_callers(thread);
         vms_span_begin(thread->own, ((region *)self)->fn);
     }
     Py_RETURN_NONE;

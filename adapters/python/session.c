@@ -17,6 +17,7 @@
 #include "locks.h"
 #include "memory.h"
 #include "patch.h"
+#include "pauses.h"
 #include "process.h"
 #include "requests.h"
 #include "specialisation.h"
@@ -47,6 +48,14 @@ static bool can_read_safely(void) {
 static void on_flush(void *context) {
     heap_publish(context);
     holders_request_if_due();
+    pauses_announce();
+}
+
+/* A thread of Python's follows its own pause or resume at once. */
+static void on_pause(void *context, bool paused) {
+    (void)context, (void)paused;
+    if (!PyGILState_GetThisThreadState())
+        pauses_announce();
 }
 
 static vms_status start_recorder(const session_request *request, vms_recording **started) {
@@ -74,6 +83,7 @@ static vms_status start_recorder(const session_request *request, vms_recording *
 #if PYTHON_FROM(12)
         .calibration_loop = calibration_loop,
 #endif
+        .on_pause = on_pause,
         .on_flush = on_flush,
         .walk_stack = sampled ? walker_walk : NULL,
         .name_stack = sampled ? walker_name : NULL,
@@ -140,9 +150,15 @@ static bool install(void) {
         return false;
     threads_install();
     asyncio_tasks_adopt();
-    memory_install();
+    /* A recording that starts paused has no objects whose frees must be seen. */
+    bool rests = vms_hooks_may_rest(session.recording);
+    if (!rests)
+        memory_install();
     blocks_install();
-    return calibration_begin();
+    if (!calibration_begin())
+        return false;
+    pauses_start(rests);
+    return true;
 }
 
 static vms_status start(const session_request *request) {
@@ -203,6 +219,7 @@ static vms_status stop(void) {
     vms_status status = vms_stop(session.recording);
     world_stop();
     session.features = 0;
+    pauses_end();
     threads_uninstall();
     generators_forget_all();
     throws_forget_all();

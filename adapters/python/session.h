@@ -10,6 +10,8 @@ typedef struct {
     vms_features features;    /* 0 unless it is active. */
     PyInterpreterState *interpreter;
     bool jit_enabled;
+    _Atomic bool is_resting;  /* See pauses.h. */
+    _Atomic uint32_t wakes;   /* How often the hooks have come back after a rest. */
     _Atomic bool has_regions; /* The program has entered one. */
 } session_state;
 
@@ -28,6 +30,11 @@ vms_status session_start(const session_request *request);
 vms_status session_stop(void);
 
 static inline bool recording(vms_features features) { return (session.features & features) != 0; }
+
+/* The same, but false while a pause keeps the hooks off. */
+static inline bool hooked(vms_features features) {
+    return recording(features) && !session.is_resting;
+}
 
 /* Every hook reads the session, so parallel threads must not keep writing to it. */
 static inline void session_enters_region(void) {

@@ -4,6 +4,7 @@
 #include "grow.h"
 #include "memory.h"
 #include "session.h"
+#include "tasks.h"
 
 bool stack_make_room(frame_list *list, size_t depth) {
     return GROW(list->frames, list->frame_capacity, depth) &&
@@ -41,25 +42,51 @@ static size_t count_intact(const located_stack *last) {
     return intact;
 }
 
-/* Fills `walked` with the frames above the `*intact` outermost, which becomes 0 on another stack.
- */
-static size_t walk_changed(py_thread *thread, size_t *intact) {
-    const py_frame *anchor = *intact ? thread->located.frames[*intact - 1].frame : NULL;
-    py_frame *frame = current_frame(thread->state);
-    frame_list *into = &thread->walked;
-    size_t count = 0;
-    for (; frame && frame != anchor && GROW(into->frames, into->frame_capacity, count + 1);
-         frame = frame->previous)
-        if (!frame_is_shim(frame))
-            into->frames[count++] = frame;
-    if (frame != anchor)
-        *intact = 0;
-    return count;
+static uint32_t *hint_for(located_stack *last, const py_frame *frame) {
+    const size_t smallest_frame = 64;
+    return &last->hints[(uintptr_t)frame / smallest_frame % LOCATED_HINTS];
 }
 
-static bool is_unchanged(const located_frame *last, const py_frame *frame) {
-    return last->frame == frame && last->code == frame_code(frame) &&
-           last->position == frame_position(frame);
+/* Goes outwards from the located frame at `index`, which is running, down to the one at `floor`.
+ * Gives the index of the first that has moved or has another caller, or SIZE_MAX.
+ *
+ * Each address comes from the list and not from the frame before it, so the loads do not wait for
+ * each other. While no code has died, an instruction's address also tells which code it is in. */
+static size_t find_change(const located_stack *last, size_t index, size_t floor) {
+    const located_frame *entry = last->frames + index, *end = last->frames + floor;
+    for (;; entry--) {
+        const py_frame *frame = *(const py_frame *const volatile *)&entry->frame;
+        if (frame_instruction(frame) != entry->instruction ||
+            (FREE_THREADED && !frame_is_shim(frame) && frame_code(frame) != entry->code))
+            break;
+        if (entry == end) {
+            if (frame->previous == (floor ? entry[-1].frame : NULL))
+                return SIZE_MAX;
+            break;
+        }
+        if (frame->previous != entry[-1].frame)
+            break;
+    }
+    return (size_t)(entry - last->frames);
+}
+
+/* Fills `walked` with the `*count` frames that have changed, and gives how many have not. */
+static size_t walk_changed(py_thread *thread, bool has_same_code, size_t *count) {
+    located_stack *last = &thread->located;
+    size_t intact = count_intact(last), unchecked = has_same_code ? last->depth : 0;
+    const py_frame *anchor = intact ? last->frames[intact - 1].frame : NULL;
+    frame_list *into = &thread->walked;
+    py_frame *frame = current_frame(thread->state);
+    for (*count = 0; frame && frame != anchor; frame = frame->previous) {
+        size_t index = *hint_for(last, frame);
+        if (index < unchecked && index >= intact && last->frames[index].frame == frame &&
+            (unchecked = find_change(last, index, intact)) == SIZE_MAX)
+            return index + 1;
+        if (!GROW(into->frames, into->frame_capacity, *count + 1))
+            return 0;
+        into->frames[(*count)++] = frame;
+    }
+    return frame ? intact : 0;
 }
 
 /* The chunk of a frame of the data stack, searched from the newest. */
@@ -77,18 +104,20 @@ static size_t push_frames(py_thread *thread, size_t count) {
     size_t shown = 0;
     for (size_t i = 0; i < count; i++) {
         const py_frame *frame = thread->walked.frames[i];
-        const code_record *record = codes_of(frame);
+        const code_record *record = frame_is_shim(frame) ? NULL : codes_of(frame);
         bool is_shown =
-            record->role == ROLE_PROGRAM && code_has_begun(record, frame_position(frame));
+            record && record->role == ROLE_PROGRAM && code_has_begun(record, frame_position(frame));
         if (is_shown)
             thread->walked.locations[shown++] = stack_location(frame, record);
-        /* A generator's frame lies elsewhere, and counts with the frames that it has called. */
+        /* A shim or a generator's frame lies elsewhere, and counts with the frames that it has
+         * called. */
         if (frame->owner == FRAME_OWNED_BY_THREAD)
             chunk = chunk_of(chunk, frame);
         added[count - 1 - i] =
-            (located_frame){frame, frame_code(frame), chunk, frame_position(frame), is_shown, 0};
+            (located_frame){frame, frame_instruction(frame), frame_code(frame), chunk, is_shown, 0};
     }
     for (; count--; added++, last->depth++) {
+        *hint_for(last, added->frame) = (uint32_t)last->depth;
         if (last->depth) {
             added->shown += added[-1].shown;
             added->before_chunk =
@@ -101,18 +130,13 @@ static size_t push_frames(py_thread *thread, size_t count) {
 /* Takes a time that does not grow with the depth of the stack. False if it must be done again. */
 static bool locate_changes(py_thread *thread) {
     located_stack *last = &thread->located;
-    size_t kept = count_intact(last), count = walk_changed(thread, &kept);
-    py_frame *const *frames = thread->walked.frames;
     uint64_t deaths = codes_deaths();
-    if (last->deaths == deaths)
-        for (; count && kept < last->depth && is_unchanged(&last->frames[kept], frames[count - 1]);
-             count--)
-            kept++;
+    size_t count, kept = walk_changed(thread, last->deaths == deaths, &count);
     last->depth = kept;
     last->frees = data_stack_frees();
     last->deaths = deaths;
     if (!GROW(last->frames, last->capacity, kept + count) ||
-        !stack_make_room(&thread->walked, count))
+        !GROW(thread->walked.locations, thread->walked.location_capacity, count))
         return true;
     const vms_location *locations = thread->walked.locations;
     size_t shown_before = kept ? last->frames[kept - 1].shown : 0;
@@ -147,4 +171,27 @@ void stack_rebuild(py_thread *thread) {
     for (size_t i = walk(list, current_frame(thread->state), SIZE_MAX); i--;)
         vms_reenter(thread->own, list->locations[i].fn, VMS_TIER_INTERP,
                     (uintptr_t)list->frames[i]);
+}
+
+void stack_catch_up(py_thread *thread) {
+    size_t most = 1, count = 0;
+    for (const py_frame *frame = current_frame(thread->state); frame; frame = frame->previous)
+        most++;
+    for (const py_task *task = thread->task; task; task = task->resumer)
+        most++;
+    vms_running_frame *frames = malloc(most * sizeof *frames);
+    if (!frames)
+        vms_loss(thread->recording, "stacks that could not be rebuilt", 1);
+    const py_task *task = thread->task;
+    for (const py_frame *frame = current_frame(thread->state); frames; frame = frame->previous) {
+        for (; task && (task->base == frame || !frame); task = task->resumer)
+            frames[count++] = (vms_running_frame){.token = VMS_FRAME_BASE};
+        if (!frame)
+            break;
+        const code_record *record = frame_is_shim(frame) ? NULL : codes_of(frame);
+        if (record && record->role == ROLE_PROGRAM && code_has_begun(record, frame_position(frame)))
+            frames[count++] = (vms_running_frame){record->fn, VMS_TIER_INTERP, (uintptr_t)frame};
+    }
+    vms_stack_rebuild(thread->own, frames, count);
+    free(frames);
 }

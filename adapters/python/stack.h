@@ -32,4 +32,7 @@ void stack_locate(py_thread *thread);
 /* Makes the recorder's stack that of the thread, without counting calls. */
 void stack_rebuild(py_thread *thread);
 
+/* The same after the hooks have been off, for all the turns that are under way. Regions go on. */
+void stack_catch_up(py_thread *thread);
+
 #endif

@@ -85,6 +85,7 @@ bool tasks_enter(py_thread *thread, py_task *task) {
         return false;
     }
     task->resumer = thread->task;
+    task->base = current_frame(thread->state);
     thread->task = task;
     return true;
 }

@@ -14,6 +14,7 @@ struct py_task {
     py_thread *thread; /* The thread that runs its turn, or NULL. A thread claims it (acquire), and
                           gives it up (release). */
     py_task *resumer; /* The turn beneath this one, or the next of a greenlet's interrupted ones. */
+    const py_frame *base; /* During a turn: the frame that it runs on top of, or NULL. */
     bool is_interrupted;  /* A switch of greenlets has cut into its turn. */
     uint32_t creator;     /* A vms_thread_id. */
     uint32_t lent_stacks; /* How many saved stacks of its coroutines it holds while it awaits. */

@@ -2,13 +2,13 @@
 
 #include <pthread.h>
 
-#include "attach.h"
 #include "hooks.h"
 #include "memory.h"
 #include "own_work.h"
 #include "session.h"
 #include "tasks.h"
 #include "thread_starts.h"
+#include "visits.h"
 
 PER_THREAD running_thread threads_running;
 uint64_t threads_epoch = 1;
@@ -195,7 +195,7 @@ static py_thread *attach(PyThreadState *state) {
     if (state->_status.finalizing)
         return NULL;
 #endif
-    if (attach_is_own_state(state) || !watch_for_end(state))
+    if (visits_own(state) || !watch_for_end(state))
         return NULL;
     py_thread *thread = state == current_state() ? unpark() : NULL;
     if (!thread && !(thread = new_thread(state)))

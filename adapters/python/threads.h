@@ -6,18 +6,22 @@
 
 typedef struct {
     const py_frame *frame;
+    const uint8_t *instruction;
     const PyCodeObject *code;
     const _PyStackChunk *chunk;
-    ptrdiff_t position;
     size_t shown;        /* How many of the frames up to this one the recorder was given. */
     size_t before_chunk; /* How many frames lie in earlier chunks of the data stack. */
 } located_frame;
 
-/* The stack of the thread's last event, outermost frame first, when calls are not recorded. */
+enum { LOCATED_HINTS = 256 };
+
+/* The stack of the thread's last event, with its shims, outermost frame first, when calls are not
+ * recorded. */
 typedef struct {
     located_frame *frames;
     size_t depth, capacity;
-    uint64_t frees, deaths; /* Of chunks and of code objects, at that time. */
+    uint64_t frees, deaths;        /* Of chunks and of code objects, at that time. */
+    uint32_t hints[LOCATED_HINTS]; /* By a frame's address: the index that it may have here. */
 } located_stack;
 
 /* Room for a walk. */

@@ -34,7 +34,7 @@ bool throws_claim(const py_frame *frame) {
 throw_path throws_begin(PyObject *generator) {
     throw_path path = {0};
     size_t capacity = 0;
-    py_frame *frame = recording(VMS_RECORD_CALLS) ? coroutines_frame(generator) : NULL;
+    py_frame *frame = hooked(VMS_RECORD_CALLS) ? coroutines_frame(generator) : NULL;
     py_thread *thread = frame && coroutines_awaited(frame) ? threads_known(current_state()) : NULL;
     if (!thread || thread->calibrating)
         return path;

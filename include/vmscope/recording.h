@@ -142,13 +142,18 @@ VMS_API vms_recording *vms_active(void) VMS_OR(NULL);
 VMS_API void vms_release(vms_recording *recording) VMS_OR_NOTHING;
 
 /* While paused, nothing is counted and no time is charged, on any thread. The VM should keep
- * reporting calls, which keeps stacks right, or else rebuild them after the resume. Tracked objects
- * are still followed, and counters, histograms and type-feedback sites go on. */
+ * reporting calls, which keeps stacks right, or else call vms_stack_rebuild as it resumes. Tracked
+ * objects are still followed, and counters, histograms and type-feedback sites go on. */
 VMS_API vms_status vms_pause(vms_recording *recording) VMS_OR(VMS_OFF);
 VMS_API vms_status vms_resume(vms_recording *recording) VMS_OR(VMS_OFF);
 
 /* True between vms_pause and vms_resume. Safe in signal handlers. */
 VMS_API bool vms_is_paused(const vms_recording *recording) VMS_OR(false);
+
+/* True while paused, if it is worth taking the VM's hooks off. Putting them back is slow, so for a
+ * program that pauses often this turns true only once a pause has lasted. Ask in on_pause and in
+ * on_flush. Any thread. */
+VMS_API bool vms_hooks_may_rest(const vms_recording *recording) VMS_OR(false);
 
 /* Brings the file up to date now, as before exec or _exit. */
 VMS_API vms_status vms_flush(vms_recording *recording) VMS_OR(VMS_OFF);

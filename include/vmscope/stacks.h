@@ -34,6 +34,21 @@ VMS_API void vms_stack_capture(vms_thread *thread, vms_stack *into) VMS_OR_NOTHI
 VMS_API void vms_stack_switch(vms_thread *thread, vms_stack *from,
                               const vms_stack *to) VMS_OR_NOTHING;
 
+/* A call that is under way. A token of VMS_FRAME_BASE is no frame: it stands between a coroutine's
+ * outermost frame and the innermost of its resumer. */
+typedef struct vms_running_frame {
+    vms_fn fn;
+    vms_tier tier;
+    uintptr_t token;
+} vms_running_frame;
+
+/* Makes `frames`, innermost first, the thread's stack, for a VM whose call hooks have been off. It
+ * counts no call. Running coroutines and tasks go on, and each open span stays above those of its
+ * callers that are still running. Every stack that was saved before this, on any thread, keeps its
+ * spans and loses its frames, so the VM must reenter those when it next runs that coroutine. */
+VMS_API void vms_stack_rebuild(vms_thread *thread, const vms_running_frame *frames,
+                               size_t count) VMS_OR_NOTHING;
+
 VMS_END_API
 
 #endif

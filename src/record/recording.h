@@ -142,6 +142,8 @@ struct vms_recording {
     uint64_t ticks;
     uint64_t paused_ns; /* In this interval, up to `paused_since`. */
     uint64_t paused_since;
+    uint64_t pauses;
+    uint64_t rest_from_ns; /* See vms_hooks_may_rest, which reads it without the lock. */
     vms__cpu_split cpu_split;
 
     /* Any thread, without a lock. */

@@ -20,6 +20,7 @@ struct vms_stack {
     vms__saved_frame *frames; /* Outermost first. */
     size_t count;
     size_t capacity;
+    uint64_t rebuilds;         /* Of any thread's stack, when this was saved. */
     vms__open_regions regions; /* Each has the index of its frame here. */
 };
 
@@ -82,6 +83,10 @@ struct vms_thread {
     uint64_t last_object_stamp;
     vms__provisional provisional;
     vms_stack scratch;
+    struct vms__recent_stamp {
+        uintptr_t stamp, subkey;
+        vms__detail *detail;
+    } recent_stamp; /* The entry of `stamps` that was used last. */
     /* The owner's alone when calls are recorded, and otherwise under `lock`. */
     vms__tree tree;
 

@@ -103,6 +103,11 @@ static int set_c_hook(lua_State *L) {
     return 0;
 }
 
+static int hears_calls(lua_State *L) {
+    lua_pushboolean(L, lua_gethookmask(L) & LUA_MASKCALL);
+    return 1;
+}
+
 /* Calls each argument in turn and swallows its errors, with no return event in between. */
 static int call_each(lua_State *L) {
     for (int i = 1, count = lua_gettop(L); i <= count; i++) {
@@ -148,6 +153,7 @@ __attribute__((visibility("default"))) int luaopen_testlib(lua_State *L) {
         {"close_descriptors", close_descriptors},
         {"interrupt_after", interrupt_after},
         {"set_c_hook", set_c_hook},
+        {"hears_calls", hears_calls},
         {"call_each", call_each},
         {"resume_each", resume_each},
         {"suspend", suspend},

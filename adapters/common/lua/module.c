@@ -109,17 +109,25 @@ static int start(lua_State *L) {
 
 static int stop(lua_State *L) { return push_status(L, vml_session_stop(L)); }
 
-static int pause_recording(lua_State *L) { return push_status(L, vms_pause(settled_recording(L))); }
+static int pause_recording(lua_State *L) {
+    vms_status paused = vms_pause(settled_recording(L));
+    if (paused == VMS_OK)
+        vml_runtime_follow_pause(L, false);
+    return push_status(L, paused);
+}
 
 static int resume_recording(lua_State *L) {
+    vml_runtime_follow_pause(L, true);
     return push_status(L, vms_resume(vml_session_of(L)->recording));
 }
 
 static int status(lua_State *L) {
     vml_session *session = vml_session_of(L);
-    lua_pushstring(L, !session->attached                  ? "off"
-                      : vms_is_paused(session->recording) ? "paused"
-                                                          : "recording");
+    bool is_paused = vms_is_paused(session->recording);
+    /* A program that hears of a resume by the signal may count on the hooks from here on. */
+    if (!is_paused)
+        vml_runtime_follow_pause(L, true);
+    lua_pushstring(L, !session->attached ? "off" : is_paused ? "paused" : "recording");
     return 1;
 }
 

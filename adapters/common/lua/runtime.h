@@ -33,6 +33,10 @@ void vml_runtime_settle(lua_State *L, bool exiting);
  * that succeeded, perhaps in a finaliser that lua_close called. */
 vms_status vml_runtime_stop(lua_State *L);
 
+/* Takes this state's hooks off if it is paused, or puts them back if it is about to resume. Other
+ * states follow by themselves, once they run. */
+void vml_runtime_follow_pause(lua_State *L, bool resumes);
+
 /* The thread for a mark, or NULL. The module's own frame must not be on its stack. */
 vms_thread *vml_runtime_thread(lua_State *L);
 

@@ -46,6 +46,13 @@ void vml_tasks_clear(vml_tasks *tasks) {
     vms_map_clear(&tasks->followed);
 }
 
+void vml_tasks_drop_innermost_frames(vml_tasks *tasks) {
+    /* A recorder that has stopped drops no frame. */
+    for (uintptr_t top, dropped = VMS_FRAME_BASE;
+         (top = vms_top_frame(tasks->thread)) <= INTPTR_MAX && top != dropped; dropped = top)
+        vms_exit(tasks->thread, top);
+}
+
 bool vml_task_is_missing(vml_tasks *tasks, lua_State *L) {
     if (!vml_is_unstarted(L))
         return false;

@@ -55,6 +55,10 @@ void vml_task_forget(vml_tasks *tasks, const void *L);
 void vml_task_begin_region(vml_tasks *tasks, lua_State *L, vms_fn region);
 bool vml_task_end_region(vml_tasks *tasks, lua_State *L, vms_fn region);
 
+/* For when the call hook goes off: drops the frames above the innermost region or turn. They may
+ * return unseen, and must not be charged for the time between a resume and the hook's return. */
+void vml_tasks_drop_innermost_frames(vml_tasks *tasks);
+
 /* Forgets every coroutine. */
 void vml_tasks_clear(vml_tasks *tasks);
 

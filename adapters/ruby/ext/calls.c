@@ -4,6 +4,7 @@
 #include "functions.h"
 #include "global_lock.h"
 #include "headroom.h"
+#include "vm_fiber.h"
 
 #define ENTRIES (RUBY_EVENT_CALL | RUBY_EVENT_B_CALL | RUBY_EVENT_C_CALL | RUBY_EVENT_CLASS)
 #define EXITS (RUBY_EVENT_RETURN | RUBY_EVENT_B_RETURN | RUBY_EVENT_C_RETURN | RUBY_EVENT_END)
@@ -171,14 +172,32 @@ void calls_enable(bool enabled) {
     else
         vm_hook_remove(on_event);
     hooked = enabled;
-    if (enabled)
-        fibers_forget();
-    /* A blocked thread has no events for now, and its time must still go to the call it is in. */
-    for (thread *state = threads_all; enabled && state; state = state->next) {
+}
+
+/* The regions of the thread's first fiber go on, under the frames of `context` unless it is NULL.
+ */
+static void rebuild(vms_thread *recorded, const vm_context *context) {
+    size_t most = context ? (size_t)(vm_bottom(context) - context->frame) : 0, count = 0;
+    vms_running_frame *frames = most ? malloc(most * sizeof *frames) : NULL;
+    for (size_t at = 0; frames && at < most; at++) {
+        function found = function_of_frame(context->frame + at);
+        frames[count] = (vms_running_frame){function_id(found), function_tier(found),
+                                            (uintptr_t)(context->frame + at)};
+        count += frames[count].fn != 0;
+    }
+    vms_stack_rebuild(recorded, frames, count);
+    free(frames);
+}
+
+/* A blocked thread has no events for now, and its time must still go to the call it is in. */
+void calls_catch_up(void) {
+    fibers_forget();
+    for (thread *state = threads_all; state; state = state->next) {
         vm_context *context = thread_context(state);
+        bool has_frames = state->recorded && context->frame && context != session.booting;
         state->jumping = 0;
-        vms_stack_switch(state->recorded, NULL, NULL);
-        if (state->recorded && context->frame && context != session.booting) {
+        rebuild(state->recorded, has_frames && vm_fiber_is_root(context) ? context : NULL);
+        if (has_frames) {
             fibers_follow(state, context);
             synchronise(state->recorded, context, context->frame);
         }

@@ -9,6 +9,9 @@
 void calls_enable(bool enabled);
 bool calls_enabled(void);
 
+/* Gives the recorder the stack of every thread. It must follow when the hook has been enabled. */
+void calls_catch_up(void);
+
 /* Brings the recorder's stack in line with the running fiber's. Top-level code, which has no
  * events, may be missing from it. */
 void calls_synchronise(thread *state, vm_context *context);

@@ -26,18 +26,51 @@
 #include <pthread.h>
 #include <ruby/vm.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 
-/* A short pause keeps the hooks, since adding one makes Ruby walk its whole heap. */
-static void update_hooks(bool wanted) {
-    bool calls = wanted && session_records(VMS_RECORD_CALLS);
-    vms_thread *working = calls && !calls_enabled() ? threads_recorded() : NULL;
+#define HOOKED_FEATURES (VMS_RECORD_CALLS | VMS_RECORD_TYPES | VMS_RECORD_ALLOC | VMS_RECORD_GC)
+
+static atomic_bool is_resting; /* The recording is paused, and the hooks are off. */
+
+/* Once there are live objects, their frees and the collections that age them must be seen. Samples
+ * see the collector for themselves, and its hooks slow every allocation down. */
+static void update_heap_hooks(bool wanted) {
+    if (!wanted) {
+        objects_rest();
+        if (!session_records(VMS_RECORD_LIVE))
+            collections_stop();
+        return;
+    }
+    if (session_records(VMS_RECORD_GC | VMS_RECORD_LIVE | VMS_RECORD_CALLS) &&
+        !collections_watched())
+        collections_start();
+    if (session_records(VMS_RECORD_ALLOC))
+        objects_start();
+}
+
+static void update_call_hooks(bool wanted) {
+    bool calls = wanted && session_records(VMS_RECORD_CALLS), is_new = calls && !calls_enabled();
+    vms_thread *working = is_new ? threads_recorded() : NULL;
     vms_span_begin(working, VMS_FN_PROFILER);
     types_enable(wanted && session_records(VMS_RECORD_TYPES));
     calls_enable(calls);
     vms_span_end(working, VMS_FN_PROFILER);
+    if (is_new)
+        calls_catch_up();
     trace_enable(wanted && session_records(VMS_RECORD_TRACE));
+}
+
+static void follow_pause(void) {
+    bool rests = vms_is_paused(session.recording);
+    if (rests != is_resting) {
+        vms_span_begin(threads_recorded(), VMS_FN_PROFILER);
+        update_heap_hooks(!rests);
+        vms_span_end(threads_recorded(), VMS_FN_PROFILER);
+    }
+    is_resting = rests;
+    update_call_hooks(!rests);
 }
 
 static void perform(unsigned chores) {
@@ -50,7 +83,7 @@ static void perform(unsigned chores) {
         vms_service_start(session.recording);
     }
     if (chores & CHORE_HOOKS)
-        update_hooks(!vms_is_paused(session.recording));
+        follow_pause();
     if (chores & CHORE_NAMES)
         naming_catch_up();
     libraries_report();
@@ -75,12 +108,14 @@ void control_catch_up(void) { perform(CHORE_NAMES | CHORE_THREADS | CHORE_JIT | 
 void control_resumed(void) { perform(CHORE_HOOKS); }
 
 static unsigned chores_for_pausing(void) {
-    return session_records(VMS_RECORD_CALLS | VMS_RECORD_TYPES) ? CHORE_HOOKS : 0;
+    return session_records(HOOKED_FEATURES) ? CHORE_HOOKS : 0;
 }
 
+/* A program's own pause keeps the hooks until the next update of the file. It is often short, and
+ * adding a hook makes Ruby walk its whole heap. */
 static void on_pause(void *unused, bool paused) {
-    (void)unused;
-    if (!paused && !ruby_native_thread_p())
+    (void)unused, (void)paused;
+    if (!ruby_native_thread_p())
         chores_request_from_outside(chores_for_pausing());
 }
 
@@ -89,7 +124,8 @@ static void on_flush(void *unused) {
     (void)unused;
     if (session_records(VMS_RECORD_JIT) && session.has_jit)
         chores_request_unhurried(CHORE_JIT);
-    chores_request_from_outside((vms_is_paused(session.recording) ? chores_for_pausing() : 0) |
+    bool is_behind = vms_is_paused(session.recording) != is_resting;
+    chores_request_from_outside((is_behind ? chores_for_pausing() : 0) |
                                 (vms_holders_due(session.recording) ? CHORE_HOLDERS : 0));
 }
 
@@ -225,11 +261,8 @@ vms_status control_start(const vms_options *options) {
     libraries_start();
     threads_start();
     vms_span_begin(threads_recorded(), VMS_FN_PROFILER);
-    /* Samples see the collector for themselves, and its hooks slow every allocation down. */
-    if (session_records(VMS_RECORD_GC | VMS_RECORD_LIVE | VMS_RECORD_CALLS))
-        collections_start();
-    if (session_records(VMS_RECORD_ALLOC))
-        objects_start();
+    is_resting = vms_is_paused(recording);
+    update_heap_hooks(!is_resting);
     lifecycle_watch((lifecycle_actions){.catch_up = control_catch_up, .stop = control_stop});
     fibers_start();
     frameworks_watch();
@@ -247,7 +280,7 @@ vms_status control_stop(void) {
         return vms_stop(session.recording);
     if (chores_pending(CHORE_FORKED))
         perform(CHORE_FORKED);
-    update_hooks(false);
+    update_call_hooks(false);
     control_catch_up();
     session_ask("stopping");
     /* The last census needs a collection, which is not the program's and is not counted. */

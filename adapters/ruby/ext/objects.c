@@ -12,7 +12,7 @@
 
 enum { RUN_TIME_PER_MEASURE_TIME = 50 };
 
-static bool watching, tracking;
+static bool watching, hears_births, tracking;
 static uint64_t freed_bytes, next_measure_ns;
 static atomic_ulong missed_in_ractors;
 
@@ -70,15 +70,27 @@ static int adopt_page(void *start, void *end, size_t stride, void *unused) {
     return 0;
 }
 
+void objects_rest(void) {
+    if (!hears_births)
+        return;
+    buffers_confirm_any();
+    vm_hook_remove(on_allocation);
+    hears_births = false;
+}
+
 void objects_start(void) {
     slots_start();
+    if (!hears_births)
+        vm_hook_add(on_allocation, RUBY_INTERNAL_EVENT_NEWOBJ);
+    hears_births = true;
+    if (watching)
+        return;
     watching = true;
     tracking = session_records(VMS_RECORD_LIVE);
     if (!RUBY_SINCE(3, 3))
         vms_note(session.recording, VMS_RECORD_ALLOC,
                  "Before Ruby 3.3, a buffer of up to 2 kB of an Array, a Hash or an object is seen "
                  "only if it survives a collection, as a block that is allocated then.");
-    vm_hook_add(on_allocation, RUBY_INTERNAL_EVENT_NEWOBJ);
     if (tracking)
         vm_hook_add(on_free, RUBY_INTERNAL_EVENT_FREEOBJ);
     /* Sampled allocations stand for many objects each, and are not mixed with exact ones. */
@@ -92,7 +104,7 @@ void objects_stop(void) {
         return;
     blocks_stop();
     watching = tracking = false;
-    vm_hook_remove(on_allocation);
+    objects_rest();
     vm_hook_remove(on_free);
     uint64_t missed = atomic_exchange(&missed_in_ractors, 0);
     if (missed)

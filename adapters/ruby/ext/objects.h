@@ -4,7 +4,10 @@
 
 #include "threads.h"
 
+/* Resting takes out the hook for allocations, and leaves that for frees. Starting again undoes it.
+ */
 void objects_start(void);
+void objects_rest(void);
 void objects_stop(void);
 
 /* The bytes of the slots freed so far, or VMS_UNKNOWN if frees are not watched. */

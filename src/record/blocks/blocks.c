@@ -18,6 +18,9 @@ vms__block_filter vms__blocks;
 static vms_block_host block_host;
 static vms_label malloc_label, mmap_label;
 
+/* A recording that starts paused has no block whose free it could miss, until it first resumes. */
+static uint8_t followed_once_resumed;
+
 /* A forked child may be about to call exec, so malloc does not begin its stream. */
 static bool takes_blocks(uint32_t mode) {
     return !(mode & (VMS__MODE_STOPPED | VMS__MODE_FORKED | VMS__MODE_PAUSED));
@@ -121,6 +124,12 @@ void vms__block_forget(const void *address) {
     vms__gate_leave();
 }
 
+void vms__blocks_follow_pause(bool is_paused) {
+    if (!is_paused)
+        VMS__POKE(vms__blocks.followed, VMS__PEEK(followed_once_resumed));
+    VMS__POKE(vms__blocks.is_paused, is_paused);
+}
+
 vms_status vms_blocks_start(vms_recording *recording, const vms_block_host *host) {
     VMS__KEEP_ERRNO;
     vms_status status = vms__recording_check(recording);
@@ -137,6 +146,8 @@ vms_status vms_blocks_start(vms_recording *recording, const vms_block_host *host
     mmap_label = vms_label_intern("(mmap)");
     vms__spin_lock(&recording->live.lock);
     recording->live.unclaimed = malloc_label;
+    vms__live_drain(&recording->live);
+    bool tracks_any = recording->live.objects.count;
     vms__spin_unlock(&recording->live.lock);
 
     uint64_t rate = recording->options->alloc_rate;
@@ -144,7 +155,12 @@ vms_status vms_blocks_start(vms_recording *recording, const vms_block_host *host
     vms__gate_open(recording, block_host.stack_margin);
     VMS__POKE(vms__blocks.smallest_exact, vms__smallest_exact_allocation(rate));
     if (vms_records(recording, VMS_RECORD_LIVE))
-        VMS__POKE(vms__blocks.followed, rate ? VMS__FOLLOWS_SAMPLED : VMS__FOLLOWS_ALL);
+        VMS__POKE(followed_once_resumed, rate ? VMS__FOLLOWS_SAMPLED : VMS__FOLLOWS_ALL);
+    pthread_mutex_lock(&recording->roster);
+    if (tracks_any)
+        VMS__POKE(vms__blocks.followed, VMS__PEEK(followed_once_resumed));
+    vms__blocks_follow_pause(vms_is_paused(recording));
+    pthread_mutex_unlock(&recording->roster);
     VMS__POKE(vms__blocks.is_on, true);
     return VMS_OK;
 }
@@ -153,6 +169,7 @@ void vms_blocks_stop(vms_recording *recording) {
     VMS__KEEP_ERRNO;
     if (!vms__gate_close(recording))
         return;
+    VMS__POKE(followed_once_resumed, VMS__FOLLOWS_NONE);
     VMS__POKE(vms__blocks.followed, VMS__FOLLOWS_NONE);
     VMS__POKE(vms__blocks.is_on, false);
     vms__outsiders_stop(recording);

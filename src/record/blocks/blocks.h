@@ -16,6 +16,7 @@ typedef enum vms__followed {
 /* What every call of the allocator reads (relaxed). */
 typedef struct vms__block_filter {
     bool is_on;
+    bool is_paused;
     uint8_t followed;
     uint64_t smallest_exact;
 } vms__block_filter;
@@ -24,7 +25,7 @@ extern vms__block_filter vms__blocks __attribute__((visibility("hidden")));
 
 /* Ask once for each block. It uses no thread-local variable, and is true for most. */
 static inline bool vms__block_is_passed_over(size_t bytes) {
-    return !VMS__PEEK(vms__blocks.is_on) ||
+    return !VMS__PEEK(vms__blocks.is_on) || VMS__PEEK(vms__blocks.is_paused) ||
            (bytes < VMS__PEEK(vms__blocks.smallest_exact) && vms__countdown_passes_over(bytes));
 }
 
@@ -56,5 +57,8 @@ static inline bool vms__block_may_be_tracked(const void *address) {
 }
 
 void vms__block_forget(const void *address);
+
+/* For each pause and resume. Needs the roster. */
+void vms__blocks_follow_pause(bool is_paused);
 
 #endif

@@ -43,14 +43,26 @@ static bool walk_to_spot(vms_thread *thread, vms__spot *spot) {
     return walk;
 }
 
+/* Only a thread's owner gives a stamp. A library that allocates at all does so many times in a row.
+ */
+static vms__detail *stamped_detail(vms_thread *thread, uintptr_t stamp, uintptr_t subkey) {
+    struct vms__recent_stamp *recent = &thread->recent_stamp;
+    if (recent->stamp == stamp && recent->subkey == subkey)
+        return recent->detail;
+    pthread_mutex_lock(&thread->lock);
+    vms__detail *detail = (vms__detail *)vms_map_get(&thread->stamps, stamp, subkey);
+    pthread_mutex_unlock(&thread->lock);
+    if (detail)
+        *recent = (struct vms__recent_stamp){stamp, subkey, detail};
+    return detail;
+}
+
 vms__detail *vms__site_by_walk(vms_thread *thread, const vms_block *block) {
     vms__spot spot = {.node = vms__thread_base(thread)};
     uintptr_t stamp = block->stamp && !vms__weaves(thread->recording) ? block->stamp | 1 : 0;
     uintptr_t subkey = (uintptr_t)vms__node_id(spot.node) << 32 |
                        vms__label_and_variant(block->type, block->flags);
-    pthread_mutex_lock(&thread->lock);
-    vms__detail *detail = stamp ? (vms__detail *)vms_map_get(&thread->stamps, stamp, subkey) : NULL;
-    pthread_mutex_unlock(&thread->lock);
+    vms__detail *detail = stamp ? stamped_detail(thread, stamp, subkey) : NULL;
     if (detail)
         return detail;
     if (thread->recording->host.walk_stack && !walk_to_spot(thread, &spot)) {

@@ -1,11 +1,15 @@
 /* What a program can ask of a recording that is under way. */
 #include "base/error.h"
 #include "os/errno_guard.h"
+#include "record/blocks/blocks.h"
 #include "record/heap/census.h"
 #include "record/output/writer.h"
 #include "record/sampling/ticks.h"
 #include "record/session/service.h"
 #include "record/tasks/task.h"
+
+/* The hooks go at once in this many pauses, and in later ones after a while. */
+enum { PROMPT_PAUSES = 8, LASTING_PAUSE_NS = 100 * VMS__MILLISECOND };
 
 vms_status vms__recording_check(vms_recording *recording) {
     if (!recording)
@@ -29,6 +33,9 @@ static void change_pause(vms_recording *recording, bool paused) {
     vms__waits_settle(recording);
     if (paused && (recording->mode & VMS__MODE_TRACING))
         VMS__POKE(recording->trace_stop_moment, vms__moment(recording));
+    if (paused && ++recording->pauses > PROMPT_PAUSES)
+        VMS__POKE(recording->rest_from_ns, now + LASTING_PAUSE_NS);
+    vms__blocks_follow_pause(paused);
     vms__recording_set_mode(recording, VMS__MODE_PAUSED, paused);
 }
 
@@ -58,6 +65,10 @@ vms_status vms_resume(vms_recording *recording) { return set_paused(recording, f
 
 bool vms_is_paused(const vms_recording *recording) {
     return recording && (VMS__PEEK(recording->mode) & VMS__MODE_PAUSED);
+}
+
+bool vms_hooks_may_rest(const vms_recording *recording) {
+    return vms_is_paused(recording) && vms_now_ns() >= VMS__PEEK(recording->rest_from_ns);
 }
 
 static vms_status check_feature(vms_recording *recording, vms_features feature, const char *name) {

@@ -98,6 +98,7 @@ static void free_recorded_data(vms_thread *thread) {
 static void forget_recorded_data(vms_thread *thread) {
     thread->events = thread->samples = (vms__details){0};
     thread->stamps = (vms_map){0};
+    thread->recent_stamp.stamp = 0;
     thread->native_events = NULL;
     thread->annex = NULL;
     thread->sampler = (vms__thread_sampler){0};

@@ -8,9 +8,9 @@ enum { MOST_DETAILS = 1 << 23 };
 
 static void place_detail(vms__details *table, vms__detail *detail) {
     uint32_t hash = vms__detail_hash(detail), step = 0;
-    while (*vms__detail_slot(table, detail->node, hash, step))
+    while (*vms__detail_slot(table, detail, hash, step))
         step++;
-    *vms__detail_slot(table, detail->node, hash, step) = (uintptr_t)detail | vms__detail_tag(hash);
+    *vms__detail_slot(table, detail, hash, step) = (uintptr_t)detail | vms__detail_tag(hash);
 }
 
 static size_t detail_slots_size(const vms__details *table) {

@@ -80,13 +80,15 @@ static inline bool vms__same_detail(const vms__detail *a, const vms__detail *b) 
 
 static inline uintptr_t vms__detail_tag(uint32_t hash) { return hash >> 26; }
 
-/* The slot to try at each step of a search. A large table misses the cache, and nodes that were
- * made together mostly run together, so the first steps go by the node's place in memory. An entry
- * that finds no room there is scattered, with a stride, because those places fill in dense runs. */
-static inline uintptr_t *vms__detail_slot(const vms__details *table, const vms__node *node,
+/* The slot to try at each step of a search. A large table misses the cache, and places and nodes
+ * that were made together mostly run together, so the first steps go by the number of the place,
+ * or else by the node's address. An entry that finds no room there is scattered, with a stride,
+ * because those slots fill in dense runs. */
+static inline uintptr_t *vms__detail_slot(const vms__details *table, const vms__detail *key,
                                           uint32_t hash, uint32_t step) {
-    enum { SLOTS_PER_NODE = 2, NEAR_STEPS = 4 };
-    uint32_t near = (uint32_t)((uintptr_t)node / sizeof *node) * SLOTS_PER_NODE + hash % NEAR_STEPS;
+    enum { SLOTS_PER_HOME = 3, FIRST_SLOTS = 4, NEAR_STEPS = 8 };
+    uint32_t home = key->place ? key->place : (uint32_t)((uintptr_t)key->node / sizeof *key->node);
+    uint32_t near = home * SLOTS_PER_HOME + hash % FIRST_SLOTS;
     uint32_t at = step < NEAR_STEPS ? near + step : hash + step * (hash >> 16 | 1);
     return &table->slots[at & table->mask];
 }
@@ -94,7 +96,7 @@ static inline uintptr_t *vms__detail_slot(const vms__details *table, const vms__
 static inline vms__detail *vms__details_get(vms__details *table, const vms__detail *key) {
     uint32_t hash = vms__detail_hash(key);
     for (uint32_t step = 0; VMS_LIKELY(table->slots); step++) {
-        uintptr_t slot = *vms__detail_slot(table, key->node, hash, step);
+        uintptr_t slot = *vms__detail_slot(table, key, hash, step);
         if (!slot)
             break;
         /* The tag saves a cache miss on most entries that are only in the way. */

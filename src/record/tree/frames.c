@@ -5,6 +5,10 @@
 
 enum { MOST_FRAMES = 1 << 23 };
 
+static uint64_t rebuilds;
+
+void vms__outdate_saved_stacks(void) { VMS__ADD(rebuilds, 1); }
+
 bool vms__stack_edit_begin(vms_thread *thread) {
     if (!vms__probe_begin(thread))
         return false;
@@ -184,13 +188,15 @@ void vms__frames_save(vms_thread *thread, const vms__frame *keep, vms_stack *int
         into->frames[i] = (vms__saved_frame){frame->token, frame->node->key, accepted};
     }
     into->count = count;
+    into->rebuilds = VMS__PEEK(rebuilds);
     if (VMS_UNLIKELY(thread->tasks.regions.count | into->regions.count))
         vms__regions_save(thread, keep, &into->regions);
 }
 
 void vms__frames_restore(vms_thread *thread, const vms_stack *stack) {
     /* A stack may come from a recording of calls, and nothing would ever pop those here. */
-    uintptr_t lowest = thread->mode & VMS__MODE_NO_CALLS ? VMS__TOKEN_PHASE : 0;
+    bool is_outdated = stack && stack != &thread->scratch && stack->rebuilds != VMS__PEEK(rebuilds);
+    uintptr_t lowest = (thread->mode & VMS__MODE_NO_CALLS) || is_outdated ? VMS__TOKEN_PHASE : 0;
     for (size_t i = 0, next = 0; stack && i < stack->count; i++) {
         const vms__open_region *region =
             next < stack->regions.count && stack->regions.all[next].frame == i

@@ -104,6 +104,9 @@ static inline void vms__count_unmatched(vms_thread *thread) {
 void vms__frames_save(vms_thread *thread, const vms__frame *keep, vms_stack *into);
 void vms__frames_restore(vms_thread *thread, const vms_stack *stack);
 
+/* The stacks that have been saved so far are put back with their spans and floors alone. */
+void vms__outdate_saved_stacks(void);
+
 /* Puts back the frames that a probe has kept in the thread's `scratch`. */
 void vms__frames_restore_scratch(vms_thread *thread);
 

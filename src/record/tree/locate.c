@@ -84,12 +84,25 @@ static void locate_calls(vms_thread *thread, const vms_location *stack, size_t d
     thread->located_place = path->steps[total - 1].place;
 }
 
-static void locate_stack(vms_thread *thread, size_t kept, const vms_location *stack, size_t depth) {
+/* A stack that is the start of the last one needs nothing of the tree, and so not its lock. */
+static vms__position follow_stack(vms_thread *thread, size_t kept, const vms_location *stack,
+                                  size_t depth) {
     vms__path *path = &thread->located_path;
+    vms__position base = {thread->sample_base, 0};
+    size_t total = kept + depth;
+    if (total && vms__path_known_steps(path, base, kept, stack, depth) == total) {
+        path->depth = total;
+        return (vms__position){path->steps[total - 1].node, path->steps[total - 1].place};
+    }
     pthread_mutex_lock(&thread->lock);
-    vms__position end =
-        vms__path_follow(thread, path, (vms__position){thread->sample_base, 0}, kept, stack, depth);
+    vms__position end = vms__path_follow(thread, path, base, kept, stack, depth);
     pthread_mutex_unlock(&thread->lock);
+    return end;
+}
+
+static void locate_stack(vms_thread *thread, size_t kept, const vms_location *stack, size_t depth) {
+    const vms__path *path = &thread->located_path;
+    vms__position end = follow_stack(thread, kept, stack, depth);
     vms_location innermost = vms__innermost_line(stack, depth);
     for (size_t i = vms__min(kept, path->depth); !innermost.line && i--;)
         if (path->steps[i].location.line || !innermost.fn)

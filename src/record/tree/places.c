@@ -7,26 +7,38 @@
 /* How many frames in a row one of two stacks may lack. */
 enum { LONGEST_MISMATCH = 8 };
 
+/* Most places have few children, which were made just after them and so lie close by. A list of
+ * those seldom misses the cache, as a search of the large map nearly always does. */
+enum { MOST_LISTED_CHILDREN = 8 };
+
 uint32_t vms__place_under(vms_thread *thread, uint32_t parent, const vms__node *node,
                           uint32_t line) {
     if (!line || vms__is_outside(node))
         return parent;
     vms_recording *recording = thread->recording;
     vms__places *places = &thread->places;
-    uint32_t id = vms__node_id(node);
+    uint32_t id = vms__node_id(node), listed = 0;
+    bool has_parent = parent && parent <= places->count;
+    uint32_t first = has_parent ? places->all[parent - 1].first_child : 0;
+    for (uint32_t child = first; child; child = places->all[child - 1].next_sibling, listed++)
+        if (places->all[child - 1].line == line && places->all[child - 1].node == id)
+            return child;
+    bool is_listed = has_parent && listed < MOST_LISTED_CHILDREN;
     uintptr_t frame = (uintptr_t)id << 32 | line;
-    uint32_t place = (uint32_t)vms_map_get(&places->ids, frame, parent);
+    uint32_t place = is_listed ? 0 : (uint32_t)vms_map_get(&places->ids, frame, parent);
     if (place)
         return place;
     if (VMS__PEEK(recording->place_count) >= recording->options->max_nodes ||
         !VMS__RESERVE(places->all, places->capacity, places->count + 1) ||
-        !vms_map_put(&places->ids, frame, parent, places->count + 1)) {
+        !(is_listed || vms_map_put(&places->ids, frame, parent, places->count + 1))) {
         vms__thread_lose(thread, VMS__LOSS_LINES, 1);
         return parent;
     }
     if (thread->id)
         VMS__ADD(recording->place_count, 1);
-    places->all[places->count++] = (vms__place){parent, id, line};
+    places->all[places->count++] = (vms__place){parent, id, line, 0, is_listed ? first : 0};
+    if (is_listed)
+        places->all[parent - 1].first_child = (uint32_t)places->count;
     return (uint32_t)places->count;
 }
 
@@ -38,19 +50,9 @@ static vms__position step_down(vms_thread *thread, vms__position from, vms_locat
     return (vms__position){node, vms__place_under(thread, from.place, node, to.line)};
 }
 
-/* The entry filter may change its mind about a frame that it turned down. */
-static bool step_holds(const vms__step *step, vms_location location) {
-    return step->location.fn == location.fn && step->location.line == location.line &&
-           step->location.tier == location.tier && !vms__is_outside(step->node);
-}
-
 vms__position vms__path_follow(vms_thread *thread, vms__path *path, vms__position base, size_t kept,
                                const vms_location *stack, size_t depth) {
-    size_t total = kept + depth, known = 0;
-    if (path->base.node == base.node && path->base.place == base.place)
-        for (known = kept; known < vms__min(total, path->depth) &&
-                           step_holds(&path->steps[known], stack[total - 1 - known]);)
-            known++;
+    size_t total = kept + depth, known = vms__path_known_steps(path, base, kept, stack, depth);
     bool fits = VMS__RESERVE(path->steps, path->capacity, total);
     vms__position end = base;
     if (known)

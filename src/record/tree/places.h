@@ -6,10 +6,13 @@
 #include <vmscope/map.h>
 #include <vmscope/samples.h>
 
+#include "record/tree/tree.h"
+
 typedef struct vms__place {
     uint32_t parent;
     uint32_t node;
     uint32_t line;
+    uint32_t first_child, next_sibling; /* Of the few children that are listed. 0 is none. */
 } vms__place;
 
 /* All zero is empty. Place n is at index n - 1. */
@@ -17,7 +20,7 @@ typedef struct vms__places {
     vms__place *all;
     size_t count;
     size_t capacity;
-    vms_map ids;
+    vms_map ids; /* Of the places that no parent lists. */
 } vms__places;
 
 /* Where a stack ends. */
@@ -44,6 +47,22 @@ typedef struct vms__path {
         uint32_t line, parent, place;
     } recent; /* With calls: the last place that was looked up. */
 } vms__path;
+
+/* How many steps `path` has already of what vms__path_follow would make it. The entry filter may
+ * change its mind about a frame that it turned down, so such a step is never known. */
+static inline size_t vms__path_known_steps(const vms__path *path, vms__position base, size_t kept,
+                                           const vms_location *stack, size_t depth) {
+    if (path->base.node != base.node || path->base.place != base.place)
+        return 0;
+    for (; depth && kept < path->depth; kept++) {
+        const vms__step *step = &path->steps[kept];
+        vms_location location = stack[--depth];
+        if (step->location.fn != location.fn || step->location.line != location.line ||
+            step->location.tier != location.tier || vms__is_outside(step->node))
+            break;
+    }
+    return kept;
+}
 
 /* These need the thread's lock. */
 

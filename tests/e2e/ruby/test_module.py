@@ -186,3 +186,32 @@ def test_the_trace_holds_calls_failures_fibers_allocations_and_marks(ruby):
     text = vmscope("report", profile.path, "--view=events", "--limit=100000").stdout
     for word in ("begun", "ArgumentError", "Point", "restore", "death"):
         assert word in text
+
+
+def test_a_region_and_live_objects_last_through_a_pause_without_hooks(ruby):
+    profile = ruby.with_module("""
+        Thing = Struct.new(:number)
+        def work = nil
+        def make(count) = Array.new(count) { Thing.new(_1) }
+        def pausing = (VMScope.pause; sleep 0.15; $dropped.clear; GC.start; $late = make(1000))
+        def resuming = (VMScope.resume; work)
+        def outer = VMScope.region("open") { work; pausing; resuming }
+        VMScope.start(record: "calls,live", flush: 0.02, paused: true)
+        work
+        VMScope.resume
+        $kept = make(10)
+        $dropped = make(500)
+        outer
+        VMScope.stop
+        VMScope.save("profile.vms")
+        """)
+    assert profile.callers("Object#work") == {"block in Object#outer": 1, "Object#resuming": 1}
+    assert profile.rows(
+        "select count(*) from nodes join functions on functions.id = function_id"
+        " where function = 'block in Object#outer'"
+    ) == [(1,)]
+    things = profile.value(
+        "select sum(count) from live where type = 'Thing'"
+        " and census = (select id from censuses where reason = 'exit')"
+    )
+    assert 10 <= things <= 15  # The machine stack may still point to a few.
