@@ -1,8 +1,8 @@
 # Links the command with the archives of its libraries, where the system has all of them. Loading ten
 # shared libraries takes longer than a whole run of an empty Lua program.
 #
-# GLib and elfutils are under the LGPL, and the command then holds their code. Turn this off for a
-# package that goes to others, and wherever the libraries should follow the system's updates.
+# CPack's packages get a command with the shared libraries all the same. Those follow the system's
+# updates, and GLib and elfutils are under the LGPL.
 
 option(VMSCOPE_STATIC_PLUMBING "Link the command's libraries statically, where that is possible" ON)
 
@@ -44,9 +44,20 @@ function(vmscope_find_archives result)
   endif()
 endfunction()
 
-if(VMSCOPE_STATIC_PLUMBING AND NOT VMSCOPE_SANITIZE AND NOT CMAKE_CROSSCOMPILING)
-  vmscope_find_archives(archives)
-  # The shared libraries follow, and are left out since nothing needs them by then.
-  target_link_libraries(vmscope PRIVATE ${archives})
-  target_link_options(vmscope PRIVATE -Wl,--as-needed)
+if(NOT VMSCOPE_STATIC_PLUMBING OR VMSCOPE_SANITIZE OR CMAKE_CROSSCOMPILING)
+  return()
 endif()
+vmscope_find_archives(archives)
+if(NOT archives)
+  return()
+endif()
+
+# The shared libraries follow, and are left out since nothing needs them by then.
+target_link_libraries(vmscope PRIVATE ${archives})
+target_link_options(vmscope PRIVATE -Wl,--as-needed)
+
+add_executable(vmscope_for_packages src/cli/main.c)
+target_link_libraries(vmscope_for_packages PRIVATE vmscope_command)
+set_target_properties(vmscope_for_packages PROPERTIES SKIP_BUILD_RPATH ON)
+set(CPACK_VMSCOPE_COMMAND ${CMAKE_CURRENT_BINARY_DIR}/vmscope_for_packages)
+set(CPACK_PRE_BUILD_SCRIPTS ${PROJECT_SOURCE_DIR}/packaging/replace_command.cmake)

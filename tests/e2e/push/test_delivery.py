@@ -212,4 +212,4 @@ def test_wrong_options_are_refused_before_the_program_starts(server, tmp_path, o
 
 def test_the_command_itself_does_not_load_libcurl():
     needed = execute("readelf", "--dynamic", VMSCOPE).stdout
-    assert "libglib" in needed and "curl" not in needed
+    assert "libc.so" in needed and "curl" not in needed
