@@ -5,6 +5,7 @@
 #include "doorbell.h"
 #include "exports.h"
 #include "registers.h"
+#include "running_trace.h"
 #include "snapshots.h"
 #include "state.h"
 #include "trace_code.h"
@@ -40,19 +41,21 @@ static bool push_collecting_trace(vmj_stack *stack, subject of, const vmj_corout
 
 /* True if it found the frames that the trace has inlined, and the one that it runs in. */
 static bool push_interrupted_trace(vmj_stack *stack, subject of, const vmj_coroutine *coroutine,
-                                   uintptr_t address) {
+                                   const vms_walk *walk) {
     const vmj_global *global = of.global;
     if (global->activity == VMJ_COLLECTING)
         return push_collecting_trace(stack, of, coroutine);
-    const vmj_trace *trace = vmj_trace_numbered(global, global->activity);
+    uintptr_t address = walk->address;
+    const vmj_trace *trace = vmj_running_trace(global, coroutine, walk->registers, &address);
     if (!trace)
         return false;
     if (of.state)
         of.state->recent_traces[trace->number % VMJ_RECENT_TRACES] = trace->number;
     if (of.state && (of.state->features & VMS_RECORD_NATIVE))
         vmj_trace_code_notice(trace);
-    if (address - trace->code >= trace->code_size)
-        vmj_stack_push(stack, (vmj_frame){.kind = VMJ_FRAME_FOREIGN, .code = (void *)address});
+    if (walk->address - trace->code >= trace->code_size)
+        vmj_stack_push(stack,
+                       (vmj_frame){.kind = VMJ_FRAME_FOREIGN, .code = (void *)walk->address});
     return vmj_trace_push_running(stack, trace, coroutine, address);
 }
 
@@ -81,10 +84,10 @@ static void walk_interrupted(vmj_stack *stack, subject of, const vms_walk *walk)
     const vmj_coroutine *coroutine = chain.members[chain.length - 1];
     bool is_wanted = of.state ? of.state->is_due : vmj_attach_is_on;
     if (is_wanted && !phase &&
-        (global->activity > 0 || vmj_registers_interpret(walk->registers, coroutine)))
+        (global->activity >= 0 || vmj_registers_interpret(walk->registers, coroutine)))
         vmj_doorbell_interrupt(global);
     if (execution->trace_base) {
-        bool placed = push_interrupted_trace(stack, of, coroutine, walk->address);
+        bool placed = push_interrupted_trace(stack, of, coroutine, walk);
         vmj_stack_walk_compiled(stack, &chain, execution->trace_base, placed);
     } else if (vmj_registers_run(walk->registers, coroutine)) {
         vmj_stack_walk_chain(stack, &chain, vmj_registers_position(walk->registers, coroutine));
