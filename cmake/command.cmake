@@ -31,16 +31,15 @@ target_include_directories(vmscope_command SYSTEM PRIVATE ${pprof_folder})
 
 include(${CMAKE_CURRENT_LIST_DIR}/sender.cmake)
 
+set(VMSCOPE_QUICK_FLAGS "" CACHE STRING "Flags such as -O0, for the command and the tests alone")
+
 # Most of each file is GLib's header. The build for the tests leaves it in place, for the linters and
 # to show a missing #include.
-option(VMSCOPE_QUICK_BUILD "Leave the command and the tests unoptimised" OFF)
-if(VMSCOPE_SANITIZE OR VMSCOPE_QUICK_BUILD OR NOT VMSCOPE_TESTS)
+if(VMSCOPE_SANITIZE OR VMSCOPE_QUICK_FLAGS OR NOT VMSCOPE_TESTS)
   target_precompile_headers(vmscope_command PRIVATE <glib.h>)
 endif()
 # Most of a sanitized build is the command. It has one thread, so TSan has nothing to find in it.
 if(VMSCOPE_SANITIZE)
   target_compile_options(vmscope_command PRIVATE -O0 -fno-sanitize=thread)
 endif()
-if(VMSCOPE_QUICK_BUILD)
-  target_compile_options(vmscope_command PRIVATE -O0)
-endif()
+target_compile_options(vmscope_command PRIVATE ${VMSCOPE_QUICK_FLAGS})

@@ -1,7 +1,5 @@
 pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
-if(VMSCOPE_QUICK_BUILD)
-  add_compile_options(-O0)
-endif()
+add_compile_options(${VMSCOPE_QUICK_FLAGS})
 
 # Makes a cmocka program of each test_*.c in the current folder, linked with the given libraries.
 function(vmscope_add_unit_tests)

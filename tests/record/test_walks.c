@@ -413,6 +413,8 @@ int main(void) {
     };
     has_counters = kernel_gives_counters();
     int failed = run_statistical_tests("as the kernel allows", tests);
+    if (!has_counters) /* They have all run by ticks already. */
+        return failed;
     has_counters = false;
     return failed + !refuse_perf() + run_statistical_tests("by ticks", tests);
 }
