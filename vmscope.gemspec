@@ -9,6 +9,7 @@ Gem::Specification.new do |gem|
   gem.authors = ["The vmscope project"]
   gem.license = "MIT"
   gem.required_ruby_version = ">= 3.1"
+  gem.metadata["rubygems_mfa_required"] = "true"
 
   sources = "{CMakeLists.txt,LICENSE,{adapters,cmake,include,packaging,src,web}/**/{*,.npmrc}}"
   gem.files = Dir.glob(sources, base: __dir__).grep_v(/node_modules|__pycache__/)
