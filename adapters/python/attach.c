@@ -1,4 +1,6 @@
 /* `vmscope attach` starts and stops the recording from a thread of its own. */
+#include "../common/naps.h"
+#include "control.h"
 #include "session.h"
 #include "visits.h"
 
@@ -23,11 +25,11 @@ static PyThreadState *enter_python(void) {
 
 static PyObject *start_session(PyObject *self, PyObject *arguments) {
     (void)self;
-    session_request request = {0};
+    start_request request = {0};
     if (!PyArg_ParseTuple(arguments, "UUO!p", &request.own_file, &request.standard_library,
                           &PyList_Type, &request.libraries, &request.jit_enabled))
         return NULL;
-    if (session_start(&request) == VMS_OK)
+    if (control_start(&request) == VMS_OK)
         Py_RETURN_NONE;
     return PyErr_Occurred() ? NULL : PyErr_Format(PyExc_RuntimeError, "%s", vms_error());
 }
@@ -48,7 +50,7 @@ static const char *describe_exception(void) {
 static const char *start(void) {
     static PyMethodDef definition = {"start", start_session, METH_VARARGS, NULL};
     while (!Py_IsInitialized() && vms_attach_is_wanted())
-        nanosleep(&(struct timespec){0, 5000000}, NULL);
+        nap_ns(5L * NAP_MILLISECOND);
     PyThreadState *state = enter_python();
     if (!state)
         return "its Python is not running";
@@ -67,7 +69,7 @@ static void stop(void) {
     if (!state)
         return;
     if (session.features && vms_setting_of(session.recording, VMS_SETTING_UNDER_COMMAND))
-        session_stop();
+        control_stop();
     visits_leave(state);
 }
 

@@ -2,7 +2,6 @@
 
 #include "session.h"
 #include "symbols.h"
-#include "threads.h"
 
 struct birth {
     void *(*routine)(void *argument);

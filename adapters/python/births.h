@@ -2,7 +2,7 @@
 #ifndef VMSCOPE_PYTHON_BIRTHS_H
 #define VMSCOPE_PYTHON_BIRTHS_H
 
-#include "thread_starts.h"
+#include "threads.h"
 
 typedef struct birth birth;
 

@@ -1,5 +1,6 @@
 #include "blocks.h"
 
+#include "../common/hashes.h"
 #include "memory.h"
 #include "numpy.h"
 #include "session.h"
@@ -12,26 +13,26 @@ static uint64_t stamp_of(const PyThreadState *state) {
          frame = frame->previous) {
         if (frame_is_shim(frame))
             continue;
-        stamp ^= (uintptr_t)frame_code(frame) + ((uint64_t)frame_offset(frame) << 44);
-        stamp = (stamp ^ stamp >> 29) * UINT64_C(0x9e3779b97f4a7c15);
+        uint64_t place = (uintptr_t)frame_code(frame) + ((uint64_t)frame_offset(frame) << 44);
+        stamp = hash_add_word(stamp, place);
     }
     return stamp;
 }
 
-static vms_block_verdict on_block(void *context, vms_thread *probe, vms_block *block) {
+static vms_block_verdict on_block(void *context, vms_thread *handle, vms_block *block) {
     (void)context;
-    py_thread *thread = vms_thread_data(probe);
+    py_thread *thread = vms_thread_data(handle);
     const PyThreadState *state = __atomic_load_n(&thread->state, __ATOMIC_RELAXED);
     /* Just after a resume, Python's own blocks would pass for those of native code. */
     if (session.is_resting)
         return VMS_BLOCK_IGNORE;
     numpy_describe(block);
     /* Locating would report the newest object before its class is known. */
-    if (!state || state != current_state() || (memory_awaits_class() && !memory_is_allocating())) {
+    if (!state || state != current_state() || (newest_awaits_class() && !memory_is_allocating())) {
         block->stamp = stamp_of(state);
         return VMS_BLOCK_WALK;
     }
-    if (memory_is_allocating() || thread->probe != probe || !memory_locate(thread, &block->line))
+    if (memory_is_allocating() || thread->target != handle || !memory_locate(thread, &block->line))
         return VMS_BLOCK_IGNORE;
     return VMS_BLOCK_LOCATED;
 }

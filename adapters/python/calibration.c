@@ -1,7 +1,7 @@
 #include "calibration.h"
 
 #include "hooks.h"
-#include "memory.h"
+#include "newest.h"
 #include "own_work.h"
 #include "session.h"
 
@@ -61,7 +61,7 @@ static bool run(PyObject *loop, PyObject *turns) {
     return result != NULL;
 }
 
-bool calibration_loop(void *context, vms_thread *probe, vms_cost cost, uint32_t count) {
+bool calibration_loop(void *context, vms_thread *trial, vms_cost cost, uint32_t count) {
     (void)context;
     py_thread *thread = calibrating;
     if (!thread || thread->end_requested || PyErr_Occurred() || cost > VMS_COST_ALLOCATION)
@@ -75,21 +75,21 @@ bool calibration_loop(void *context, vms_thread *probe, vms_cost cost, uint32_t 
     }
     memset(PyBytes_AS_STRING(turns), 0, count);
 
-    if (probe) {
-        thread->probe = probe;
+    if (trial) {
+        thread->target = trial;
         thread->muted = false;
     }
     thread->role = ROLE_HOOKED;
-    bool ran = run(PyTuple_GET_ITEM(probe ? hooked_loops : unhooked_loops, cost), turns);
+    bool ran = run(PyTuple_GET_ITEM(trial ? hooked_loops : unhooked_loops, cost), turns);
     /* If none of the program's code has run, such an exception is the loop's own and not an
      * interrupt. */
     if (!ran && thread->role == ROLE_HOOKED &&
         (PyErr_ExceptionMatches(PyExc_RecursionError) || PyErr_ExceptionMatches(PyExc_MemoryError)))
         PyErr_Clear();
     bool undisturbed = ran && thread->role == ROLE_HOOKED;
-    memory_settle();
+    newest_report();
     if (!undisturbed)
-        vms_unwind_to(probe, VMS_FRAME_BASE);
+        vms_unwind_to(trial, VMS_FRAME_BASE);
     threads_leave_calibration(thread);
     Py_DECREF(turns);
     return undisturbed;
@@ -107,7 +107,7 @@ static bool loops_can_run(const PyThreadState *state) {
 bool calibrate(py_thread *thread) {
     if (thread->calibrating)
         return true;
-    memory_settle();
+    newest_report();
     calibrating = loops_can_run(thread->state) ? thread : NULL;
     thread->calibrating = true;
     vms_calibrate(thread->own);

@@ -16,14 +16,14 @@ bool calibration_install(void);
 bool calibration_begin(void);
 
 /* The host's calibration_loop. */
-bool calibration_loop(void *context, vms_thread *probe, vms_cost cost, uint32_t count);
+bool calibration_loop(void *context, vms_thread *trial, vms_cost cost, uint32_t count);
 
 /* Other threads and signal handlers can run meanwhile. So `thread` may be gone afterwards, and the
  * result is false if the hook has to pass on an exception, such as KeyboardInterrupt. */
 bool calibrate(py_thread *thread);
 
 static inline bool calibrate_if_due(py_thread *thread) {
-    return !vms_calibration_due(thread->probe) || calibrate(thread);
+    return !vms_calibration_due(thread->target) || calibrate(thread);
 }
 
 #endif

@@ -1,23 +1,11 @@
 #include "calls.h"
 
 #include "arguments.h"
+#include "early_frames.h"
 #include "generators.h"
 #include "opcodes.h"
 #include "session.h"
 #include "stack.h"
-#include "throws.h"
-
-bool calls_detour;
-
-void calls_update_detour(void) {
-    static brief_lock lock;
-    brief_lock_take(&lock);
-    bool is_needed = recording(VMS_RECORD_TYPES | VMS_RECORD_TRACE) || generators_any_saved() ||
-                     throws_any_entered();
-    if (is_needed != calls_detour)
-        __atomic_store_n(&calls_detour, is_needed, __ATOMIC_RELAXED);
-    brief_lock_drop(&lock);
-}
 
 static bool is_generator(const py_frame *frame) { return frame->owner == FRAME_OWNED_BY_GENERATOR; }
 
@@ -38,17 +26,17 @@ bool calls_enter_slowly(py_thread *thread, py_frame *frame, code_record *record,
         if (is_generator(frame))
             generators_start(thread, frame);
         if (recording(VMS_RECORD_TRACE))
-            vms_trace_arguments(thread->probe, arguments_count(frame));
-        vms_enter(thread->probe, record->fn, VMS_TIER_INTERP, (uintptr_t)frame);
-    } else if (!throws_claim(frame) && !generators_resume(thread, frame)) {
-        vms_reenter(thread->probe, record->fn, VMS_TIER_INTERP, (uintptr_t)frame);
+            vms_trace_arguments(thread->target, arguments_count(frame));
+        vms_enter(thread->target, record->fn, VMS_TIER_INTERP, (uintptr_t)frame);
+    } else if (!early_frames_claim(frame) && !generators_resume(thread, frame)) {
+        vms_reenter(thread->target, record->fn, VMS_TIER_INTERP, (uintptr_t)frame);
     }
     return true;
 }
 
 /* A library may exchange a thread's frames without telling any hook. */
 static void make_innermost(py_thread *thread, py_frame *frame) {
-    if (vms_unwind_to(thread->probe, (uintptr_t)frame) || thread->calibrating)
+    if (vms_unwind_to(thread->target, (uintptr_t)frame) || thread->calibrating)
         return;
     if (!session.wakes) /* Frames have also come and gone unseen during a pause. */
         vms_note(session.recording, VMS_RECORD_CALLS,
@@ -59,7 +47,7 @@ static void make_innermost(py_thread *thread, py_frame *frame) {
 
 /* An interrupt or an overflow can end a frame on its way in, before Python has announced it. */
 static bool was_never_entered(const py_thread *thread, const py_frame *frame, frame_event event) {
-    return event == FRAME_RAISES && vms_top_frame(thread->probe) != (uintptr_t)frame &&
+    return event == FRAME_RAISES && vms_top_frame(thread->target) != (uintptr_t)frame &&
            (!code_has_begun(codes_of(frame), frame_position(frame)) ||
             opcodes[frame_opcode(frame)].base == RESUME);
 }
@@ -72,13 +60,13 @@ bool calls_leave_slowly(py_thread *thread, py_frame *frame, frame_event event) {
         return true;
     make_innermost(thread, frame);
     if (!is_generator(frame) || !generators_leave(thread, frame, event))
-        calls_end(thread, (uintptr_t)frame, event);
+        frame_end(thread, (uintptr_t)frame, event);
     return true;
 }
 
 void calls_leave_suspended(py_thread *thread, py_frame *frame) {
     if (!generators_leave(thread, frame, FRAME_YIELDS))
-        calls_end(thread, (uintptr_t)frame, FRAME_YIELDS);
+        frame_end(thread, (uintptr_t)frame, FRAME_YIELDS);
 }
 
 bool calls_native_slowly(py_thread *thread, py_frame *frame, vms_fn fn) {
@@ -87,6 +75,6 @@ bool calls_native_slowly(py_thread *thread, py_frame *frame, vms_fn fn) {
         return role != ROLE_UNHOOKED;
     make_innermost(thread, frame);
     if (fn)
-        vms_enter(thread->probe, fn, VMS_TIER_NATIVE, (uintptr_t)frame + 1);
+        vms_enter(thread->target, fn, VMS_TIER_NATIVE, (uintptr_t)frame + 1);
     return true;
 }

@@ -5,15 +5,9 @@
 #ifndef VMSCOPE_PYTHON_CALLS_H
 #define VMSCOPE_PYTHON_CALLS_H
 
+#include "detour.h"
+#include "frame_events.h"
 #include "natives.h"
-#include "threads.h"
-
-/* True when more is to be done than counting: for types, the trace, or some generators. */
-MODULE_WIDE bool calls_detour;
-
-void calls_update_detour(void);
-
-typedef enum { FRAME_STARTS, FRAME_RESUMES, FRAME_YIELDS, FRAME_RETURNS, FRAME_RAISES } frame_event;
 
 bool calls_enter_slowly(py_thread *thread, py_frame *frame, code_record *record, frame_event event);
 bool calls_leave_slowly(py_thread *thread, py_frame *frame, frame_event event);
@@ -22,29 +16,21 @@ bool calls_native_slowly(py_thread *thread, py_frame *frame, vms_fn fn);
 /* Takes a generator's frame, which is the innermost, off the stack without reading it. */
 void calls_leave_suspended(py_thread *thread, py_frame *frame);
 
-/* Ends the innermost frame, whose token is `token`. */
-static inline void calls_end(py_thread *thread, uintptr_t token, frame_event event) {
-    if (event == FRAME_RAISES)
-        vms_unwind(thread->probe, token);
-    else
-        vms_exit(thread->probe, token);
-}
-
 static inline bool calls_enter(py_thread *thread, py_frame *frame, frame_event event) {
     code_record *record = codes_of(frame);
-    if (VMS_UNLIKELY(record->role != thread->role || calls_detour))
+    if (VMS_UNLIKELY(record->role != thread->role || detour_is_needed))
         return calls_enter_slowly(thread, frame, record, event);
     if (event == FRAME_STARTS)
-        vms_enter(thread->probe, record->fn, VMS_TIER_INTERP, (uintptr_t)frame);
+        vms_enter(thread->target, record->fn, VMS_TIER_INTERP, (uintptr_t)frame);
     else
-        vms_reenter(thread->probe, record->fn, VMS_TIER_INTERP, (uintptr_t)frame);
+        vms_reenter(thread->target, record->fn, VMS_TIER_INTERP, (uintptr_t)frame);
     return true;
 }
 
 static inline bool calls_leave(py_thread *thread, py_frame *frame, frame_event event) {
-    if (VMS_UNLIKELY(vms_top_frame(thread->probe) != (uintptr_t)frame || calls_detour))
+    if (VMS_UNLIKELY(vms_top_frame(thread->target) != (uintptr_t)frame || detour_is_needed))
         return calls_leave_slowly(thread, frame, event);
-    calls_end(thread, (uintptr_t)frame, event);
+    frame_end(thread, (uintptr_t)frame, event);
     return true;
 }
 
@@ -53,18 +39,18 @@ static inline bool calls_leave(py_thread *thread, py_frame *frame, frame_event e
 static inline bool calls_native(py_thread *thread, py_frame *frame, PyObject *callable,
                                 PyObject *first_argument) {
     vms_fn fn = PyFunction_Check(callable) ? 0 : natives_of(callable, first_argument);
-    if (VMS_UNLIKELY(vms_top_frame(thread->probe) != (uintptr_t)frame))
+    if (VMS_UNLIKELY(vms_top_frame(thread->target) != (uintptr_t)frame))
         return calls_native_slowly(thread, frame, fn);
     if (fn)
-        vms_enter(thread->probe, fn, VMS_TIER_NATIVE, (uintptr_t)frame + 1);
+        vms_enter(thread->target, fn, VMS_TIER_NATIVE, (uintptr_t)frame + 1);
     return true;
 }
 
 /* Python also announces the end of calls that got no frame, or began before the recording. */
 static inline void calls_native_end(py_thread *thread, py_frame *frame, frame_event event) {
-    uintptr_t top = vms_top_frame(thread->probe);
+    uintptr_t top = vms_top_frame(thread->target);
     if (top == (uintptr_t)frame + 1)
-        calls_end(thread, top, event);
+        frame_end(thread, top, event);
     else if (VMS_UNLIKELY(top != (uintptr_t)frame))
         calls_native_slowly(thread, frame, 0);
 }

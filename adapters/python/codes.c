@@ -2,11 +2,9 @@
 
 #include <pthread.h>
 
-#include "arguments.h"
+#include "../common/arrays.h"
 #include "code_names.h"
-#include "grow.h"
 #include "session.h"
-#include "specialisation.h"
 
 shared_map codes_cache;
 
@@ -15,6 +13,7 @@ static pthread_mutex_t records_lock = PTHREAD_MUTEX_INITIALIZER;
 static code_record without_memory = {.fn = VMS_FN_UNKNOWN};
 static char package_file[TEXT_SIZE];
 static destructor original_dealloc;
+static code_visitor *before_forgetting;
 
 /* Written under the global lock, and read without it (relaxed). Where there is no such lock, the
  * references to code are counted lazily, so only the one running collection frees any. */
@@ -153,8 +152,7 @@ static void forget(PyCodeObject *code) {
     codes_unlock();
     if (!record)
         return;
-    specialisation_report(code, record);
-    arguments_release(record);
+    before_forgetting(code, record);
     free(record);
 }
 
@@ -164,11 +162,12 @@ static void code_dealloc(PyObject *code) {
     original_dealloc(code);
 }
 
-void codes_install(PyObject *own_file, PyObject *library) {
+void codes_install(PyObject *own_file, PyObject *library, code_visitor *on_death) {
     if (original_dealloc)
         return;
     text_read(package_file, own_file, read_directly);
     code_names_install(library);
+    before_forgetting = on_death;
     original_dealloc = PyCode_Type.tp_dealloc;
     PyCode_Type.tp_dealloc = code_dealloc;
 }
@@ -186,7 +185,7 @@ static bool list_entry(void *context, vms_map_entry *entry) {
 }
 
 /* The recorder may name samples inside `visit`, which takes the lock. */
-void codes_visit(void (*visit)(PyCodeObject *code, code_record *record)) {
+void codes_visit(code_visitor *visit) {
     entry_list list = {0};
     codes_lock();
     vms_map_visit(&records, list_entry, &list);

@@ -28,12 +28,15 @@ typedef struct {
     uint32_t lines[];
 } code_record;
 
-/* Records by code object, for threads that hold the global lock. */
-MODULE_WIDE shared_map codes_cache;
+typedef void code_visitor(PyCodeObject *code, code_record *record);
 
 /* Must come before any look-up. `own_file` is the source file of the vmscope package, and
- * `library` the folder of the standard library, or empty. */
-void codes_install(PyObject *own_file, PyObject *library);
+ * `library` the folder of the standard library, or empty. `on_death` is given each recorded code
+ * object just before Python frees it. */
+void codes_install(PyObject *own_file, PyObject *library, code_visitor *on_death);
+
+/* Records by code object, for threads that hold the global lock. */
+MODULE_WIDE shared_map codes_cache;
 
 code_record *codes_add(const py_frame *frame);
 
@@ -62,7 +65,7 @@ bool codes_read_header(PyCodeObject *header, const PyCodeObject *code);
 uint64_t codes_deaths(void);
 
 /* Needs the world stopped. `visit` must not free code. */
-void codes_visit(void (*visit)(PyCodeObject *code, code_record *record));
+void codes_visit(code_visitor *visit);
 
 static inline uint32_t code_line(const code_record *record, ptrdiff_t position) {
     return (size_t)position < record->length ? record->lines[position] : 0;

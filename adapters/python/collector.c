@@ -1,7 +1,7 @@
 #include "collector.h"
 
 #include "callback.h"
-#include "memory.h"
+#include "newest.h"
 #include "own_work.h"
 #include "patch.h"
 #include "session.h"
@@ -38,7 +38,7 @@ static void begin(py_thread *thread, PyObject *details) {
 }
 
 static void end(py_thread *thread, PyObject *details) {
-    memory_settle();
+    newest_report();
     thread->collection.cleared_objects = figure(details, "collected");
     vms_gc_end(thread->own, &thread->collection);
     thread->collecting = false;

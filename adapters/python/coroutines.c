@@ -1,11 +1,9 @@
 #include "coroutines.h"
 
-#include "asyncio_tasks.h"
 #include "attributes.h"
 #include "parallel.h"
 #include "patch.h"
 #include "session.h"
-#include "throws.h"
 
 /* The three kinds of generator have one layout. */
 #define FRAME_OFFSET offsetof(PyGenObject, gi_iframe)
@@ -24,6 +22,9 @@ typedef struct {
 
 static originals of_generators, of_coroutines;
 static getter get_awaited;
+static coroutine_listener listener;
+
+void coroutines_init(const coroutine_listener *given) { listener = *given; }
 
 static bool is_wrapper(const PyTypeObject *type) {
     static const char *const names[] = {"async_generator_asend", "async_generator_athrow",
@@ -59,24 +60,24 @@ static const originals *originals_for(PyObject *generator) {
 static __attribute__((noinline)) PySendResult take_turn(PyObject *generator, PyObject *value,
                                                         PyObject **result) {
     PySendResult status = originals_for(generator)->send(generator, value, result);
-    asyncio_tasks_end_turn(generator, *result);
+    listener.end_turn(generator, *result);
     return status;
 }
 
 /* Python 3.11 comes here for each await in a chain, so that case takes no more of the stack. */
 static PySendResult on_send(PyObject *generator, PyObject *value, PyObject **result) {
-    if (session_is_here() && asyncio_tasks_begin_turn(generator))
+    if (session_is_here() && listener.begin_turn(generator))
         return take_turn(generator, value, result);
     return originals_for(generator)->send(generator, value, result);
 }
 
 static PyObject *on_throw(PyObject *generator, PyObject *const *arguments, Py_ssize_t count) {
-    bool is_here = session_is_here(), is_turn = is_here && asyncio_tasks_begin_turn(generator);
-    throw_path path = is_here ? throws_begin(generator) : (throw_path){0};
+    bool is_here = session_is_here(), is_turn = is_here && listener.begin_turn(generator);
+    throw_path path = is_here ? listener.before_throw(generator) : (throw_path){0};
     PyObject *result = originals_for(generator)->throw.fast(generator, arguments, count);
-    throws_end(path);
+    listener.after_throw(path);
     if (is_turn)
-        asyncio_tasks_end_turn(generator, result);
+        listener.end_turn(generator, result);
     return result;
 }
 

@@ -1,14 +1,14 @@
 #include "generators.h"
 
+#include "detour.h"
 #include "session.h"
 
 /* By frame. Python can drop a suspended generator without an event. Its entry then stays until a
  * new generator starts at the same address, so the heap's size bounds this map. */
 static shared_map stacks;
-static _Atomic size_t stack_count;
 static shared_map with_regions; /* Those of the frames that have begun one. */
 
-bool generators_any_saved(void) { return stack_count > 0; }
+bool generators_any_saved(void) { return detour_frames.with_saved_stack > 0; }
 
 static vms_stack *stack_of(const py_frame *frame) {
     return (vms_stack *)shared_map_get(&stacks, (uintptr_t)frame, 0);
@@ -20,8 +20,8 @@ static void forget(const py_frame *frame) {
         return;
     vms_stack_free(stack);
     shared_map_remove(&with_regions, (uintptr_t)frame, 0);
-    stack_count--;
-    calls_update_detour();
+    detour_frames.with_saved_stack--;
+    detour_update();
 }
 
 static vms_stack *add(const py_frame *frame) {
@@ -30,8 +30,8 @@ static vms_stack *add(const py_frame *frame) {
         vms_stack_free(stack);
         return NULL;
     }
-    stack_count++;
-    calls_update_detour();
+    detour_frames.with_saved_stack++;
+    detour_update();
     return stack;
 }
 
@@ -39,7 +39,7 @@ void generators_start(py_thread *thread, const py_frame *frame) {
     forget(frame);
     vms_stack *stack = recording(VMS_RECORD_TRACE) ? add(frame) : NULL;
     if (stack)
-        vms_stack_resume(thread->probe, stack);
+        vms_stack_resume(thread->target, stack);
 }
 
 void generators_keep_regions(py_thread *thread) {
@@ -75,7 +75,7 @@ bool generators_resume(py_thread *thread, const py_frame *frame) {
         forget(frame);
     const vms_stack *stack = stack_of(frame);
     if (stack)
-        vms_stack_resume(thread->probe, stack);
+        vms_stack_resume(thread->target, stack);
     return stack != NULL;
 }
 
@@ -84,10 +84,10 @@ bool generators_leave(py_thread *thread, const py_frame *frame, frame_event even
     if (!stack)
         return false;
     if (event == FRAME_YIELDS) {
-        vms_stack_suspend(thread->probe, stack);
+        vms_stack_suspend(thread->target, stack);
     } else {
-        calls_end(thread, (uintptr_t)frame, event);
-        vms_stack_suspend(thread->probe, NULL);
+        frame_end(thread, (uintptr_t)frame, event);
+        vms_stack_suspend(thread->target, NULL);
         forget(frame);
     }
     return true;
@@ -102,5 +102,5 @@ static bool free_entry(void *unused, vms_map_entry *entry) {
 void generators_forget_all(void) {
     shared_map_visit(&stacks, free_entry, NULL);
     shared_map_clear(&with_regions);
-    stack_count = 0;
+    detour_frames.with_saved_stack = 0;
 }

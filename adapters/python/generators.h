@@ -5,7 +5,7 @@
 #ifndef VMSCOPE_PYTHON_GENERATORS_H
 #define VMSCOPE_PYTHON_GENERATORS_H
 
-#include "calls.h"
+#include "frame_events.h"
 
 bool generators_any_saved(void);
 

@@ -16,7 +16,7 @@ typedef struct _gil_runtime_state gil_state;
 /* Only its address is used, since its layout changes between patch releases. */
 extern struct pyruntimestate _PyRuntime;
 
-enum { WAITER_BITS = 13, PROBES = 32 };
+enum { WAITER_BITS = 13, MOST_STEPS = 32 };
 
 /* Added to the pthread_t, which is aligned, of a thread that waits for the world to resume. */
 enum { STOPPED = 1 };
@@ -30,14 +30,14 @@ static unsigned long waiters[1 << WAITER_BITS];
 static address_range runtime_state;
 static const gil_state *main_lock;
 
-static unsigned long *slot_for(unsigned long os_thread, size_t probe) {
+static unsigned long *slot_for(unsigned long os_thread, size_t step) {
     size_t hash = os_thread * UINT64_C(0x9e3779b97f4a7c15) >> (64 - WAITER_BITS);
-    return &waiters[(hash + probe) % Py_ARRAY_LENGTH(waiters)];
+    return &waiters[(hash + step) % Py_ARRAY_LENGTH(waiters)];
 }
 
 bool global_lock_is_awaited_by(unsigned long os_thread) {
-    for (size_t probe = 0; os_thread && probe < PROBES; probe++)
-        if (__atomic_load_n(slot_for(os_thread, probe), __ATOMIC_RELAXED) == os_thread)
+    for (size_t step = 0; os_thread && step < MOST_STEPS; step++)
+        if (__atomic_load_n(slot_for(os_thread, step), __ATOMIC_RELAXED) == os_thread)
             return true;
     return false;
 }
@@ -47,8 +47,8 @@ bool global_lock_has_stopped(unsigned long os_thread) {
 }
 
 static unsigned long *enlist(unsigned long waiter) {
-    for (size_t probe = 0; probe < PROBES; probe++) {
-        unsigned long *slot = slot_for(waiter, probe), none = 0;
+    for (size_t step = 0; step < MOST_STEPS; step++) {
+        unsigned long *slot = slot_for(waiter, step), none = 0;
         if (__atomic_compare_exchange_n(slot, &none, waiter, false, __ATOMIC_RELAXED,
                                         __ATOMIC_RELAXED))
             return slot;

@@ -2,7 +2,7 @@
 
 #include "attributes.h"
 #include "callback.h"
-#include "memory.h"
+#include "newest.h"
 #include "patch.h"
 #include "session.h"
 
@@ -14,7 +14,7 @@ static PyObject *trace(PyObject *self, PyObject *const *arguments, size_t count,
                        PyObject *keywords) {
     if (session_is_here() && PyVectorcall_NARGS(count) == 2 && PyTuple_Check(arguments[1]) &&
         PyTuple_GET_SIZE(arguments[1]) == 2) {
-        memory_settle_except(arguments[1]);
+        newest_report_except(arguments[1]);
         on_switch(PyTuple_GET_ITEM(arguments[1], 0), PyTuple_GET_ITEM(arguments[1], 1));
     }
     PyObject *programs = callback_data(self, trace);

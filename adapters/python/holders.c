@@ -1,6 +1,6 @@
 #include "holders.h"
 
-#include "memory.h"
+#include "newest.h"
 #include "numpy.h"
 #include "own_work.h"
 #include "session.h"
@@ -168,7 +168,7 @@ void holders_find(void) {
     world_stop();
     py_thread *thread = threads_current(current_state());
     if (thread) {
-        memory_settle();
+        newest_report();
         own_work work = own_work_begin();
         vms_holders_find(thread->own, &graph);
         own_work_end(work);

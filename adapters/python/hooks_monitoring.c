@@ -1,5 +1,6 @@
 /* Call hooks for Python 3.12 and later. */
 #include "hooks.h"
+#include "newest.h"
 
 #if PYTHON_FROM(12)
 
@@ -7,7 +8,6 @@
 #include "callback.h"
 #include "calls.h"
 #include "classes.h"
-#include "memory.h"
 #include "patch.h"
 #include "session.h"
 #include "setprofile.h"
@@ -28,7 +28,7 @@ static _Atomic bool disabled_program_code;
                           PyObject *keywords __attribute__((unused)))
 
 static inline py_thread *thread_of_event(PyThreadState *state, PyObject *const *arguments) {
-    memory_settle_except(arguments[1]);
+    newest_report_except(arguments[1]);
     return threads_current(state);
 }
 
@@ -103,7 +103,7 @@ CALLBACK(on_raise) {
         return Py_None;
     PyObject *traceback = ((PyBaseExceptionObject *)exception)->traceback;
     if (!traceback || !PyTraceBack_Check(traceback) || !((PyTracebackObject *)traceback)->tb_next)
-        vms_trace_failure(thread->probe, classes_label(Py_TYPE(exception)));
+        vms_trace_failure(thread->target, classes_label(Py_TYPE(exception)));
     return Py_None;
 }
 
@@ -114,7 +114,7 @@ CALLBACK(on_jump) {
         return stop_reporting();
     long from = PyLong_AsLong(arguments[1]), to = PyLong_AsLong(arguments[2]);
     if (thread)
-        vms_trace_jump(thread->probe, code_line(record, to / 2), to <= from);
+        vms_trace_jump(thread->target, code_line(record, to / 2), to <= from);
     return Py_None;
 }
 
@@ -178,7 +178,7 @@ static bool can_trace_jumps(void) {
 }
 
 bool hooks_install(void) {
-    calls_update_detour();
+    detour_update();
     if (!recording(VMS_RECORD_CALLS | VMS_RECORD_TYPES))
         return true;
     setprofile_install(NULL);

@@ -1,12 +1,12 @@
 /* Call hooks for Python 3.11. Each thread has one profile function, which the program can take. */
 #include "hooks.h"
+#include "newest.h"
 
 #if !PYTHON_FROM(12)
 
 #include "calls.h"
 #include "classes.h"
 #include "indirect_calls.h"
-#include "memory.h"
 #include "session.h"
 #include "setprofile.h"
 #include "stack.h"
@@ -16,13 +16,13 @@ static bool needed(void) { return hooked(VMS_RECORD_CALLS | VMS_RECORD_TYPES); }
 /* The exception is hidden from the hook, so a failure has no name. */
 static void note_failure(py_thread *thread) {
     if (recording(VMS_RECORD_TRACE))
-        vms_trace_failure(thread->probe, 0);
+        vms_trace_failure(thread->target, 0);
 }
 
 static int on_event(PyObject *unused, PyFrameObject *object, int what, PyObject *argument) {
     (void)unused;
     /* Python makes a bound method just to show it to this hook. */
-    memory_settle_except(what == PyTrace_C_CALL && Py_REFCNT(argument) == 1 ? argument : NULL);
+    newest_report_except(what == PyTrace_C_CALL && Py_REFCNT(argument) == 1 ? argument : NULL);
     py_thread *thread = threads_known(current_state());
     if (VMS_UNLIKELY(!thread))
         return 0;
@@ -88,7 +88,7 @@ void hooks_attach(py_thread *thread, bool is_new) {
 bool hooks_are_missing(const PyThreadState *state) { return needed() && !state->c_profilefunc; }
 
 bool hooks_install(void) {
-    calls_update_detour();
+    detour_update();
     if (needed())
         setprofile_install(on_event);
     if (recording(VMS_RECORD_CALLS))

@@ -1,7 +1,7 @@
 #include "indirect_calls.h"
 
 #include "calls.h"
-#include "memory.h"
+#include "newest.h"
 #include "session.h"
 #include "setprofile.h"
 
@@ -16,9 +16,9 @@ static py_frame *begin(PyObject *callable) {
     py_thread *thread = recording(VMS_RECORD_CALLS) ? threads_known(state) : NULL;
     py_frame *frame = thread ? current_frame(state) : NULL;
     if (!frame || state->tracing || !setprofile_is_own(state) ||
-        vms_top_frame(thread->probe) == (uintptr_t)frame + 1)
+        vms_top_frame(thread->target) == (uintptr_t)frame + 1)
         return NULL;
-    memory_settle();
+    newest_report();
     calls_native(thread, frame, callable, NULL);
     return frame;
 }
@@ -26,7 +26,7 @@ static py_frame *begin(PyObject *callable) {
 static PyObject *end(py_frame *frame, PyObject *result) {
     py_thread *thread = frame ? threads_known(current_state()) : NULL;
     if (thread) {
-        memory_settle();
+        newest_report();
         calls_native_end(thread, frame, result ? FRAME_RETURNS : FRAME_RAISES);
     }
     return result;

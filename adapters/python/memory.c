@@ -2,57 +2,22 @@
 
 #include "free_lists.h"
 #include "native_frames.h"
-#include "object_tracer.h"
 #include "own_work.h"
 #include "session.h"
 #include "stack.h"
 #include "stray_frees.h"
 #include "visits.h"
 
-#if FREE_THREADED
-__thread newest_block memory_spare_newest;
-#else
-newest_block memory_newest;
-#endif
-
 static PyMemAllocatorEx object_allocator, buffer_allocator; /* Those underneath the hooks. */
 static bool is_in_chain; /* The hooks are somewhere in the chain of allocators. */
 static bool enabled;     /* They report. */
 bool memory_ignores_births;
 static PER_THREAD bool is_allocating;
-static vms_label buffer_label, integer_label;
+static vms_label buffer_label;
 static _Atomic uint64_t unattributed;
+static const memory_tracer *tracer;
 
-/* A block that the recorder is known not to hold, or 0. Parallel threads cannot know that. */
-static PER_THREAD uintptr_t untracked;
-
-void memory_report_newest(const PyObject *unless) {
-    py_thread *thread = memory_newest.thread;
-    memory_newest.thread = NULL;
-    if (memory_is_newest(unless)) {
-        untracked = memory_newest.address;
-        return;
-    }
-    vms_alloc(thread->probe, memory_newest.address, memory_newest.bytes, memory_newest.type,
-              memory_newest.line, memory_newest.flags);
-    if (PYTHON_FROM(13) && !FREE_THREADED && VMS_UNLIKELY(!memory_newest.type))
-        object_tracer_keep();
-}
-
-/* A call hook is given the offset of an instruction that was instrumented, or that raises. */
-bool memory_newest_may_be_for_hook(void) {
-#if FREE_THREADED
-    const py_thread *thread = memory_newest.thread;
-    if (!thread || memory_newest.type != integer_label ||
-        !recording(VMS_RECORD_CALLS | VMS_RECORD_TYPES))
-        return false;
-    const py_frame *frame = current_frame(thread->state);
-    int opcode = frame && !frame_is_shim(frame) ? frame_opcode(frame) : CACHE;
-    return opcode >= MIN_INSTRUMENTED_OPCODE || opcode == RAISE_VARARGS || opcode == RERAISE;
-#else
-    return true;
-#endif
-}
+void memory_init(const memory_tracer *given) { tracer = given; }
 
 /* On a frame's first instruction Python instruments its code, or makes it a frame object for the
  * hook. On an instrumented jump it makes two integers. */
@@ -100,26 +65,26 @@ static inline void consider(void *block, size_t bytes, vms_label type, bool is_c
     py_thread *thread;
     if (!enter_hook(&state, &thread))
         return;
-    memory_settle();
-    untracked = memory_newest.address = (uintptr_t)block;
-    memory_newest.bytes = bytes;
-    memory_newest.initialised = false;
+    newest_report();
+    untracked_block = newest_allocation.address = (uintptr_t)block;
+    newest_allocation.bytes = bytes;
+    newest_allocation.initialised = false;
     if (VMS_UNLIKELY(!thread)) {
         /* In these two cases the thread allocates for the adapter. */
         unattributed += !world_is_held_by_caller() && !visits_own(state);
         return;
     }
-    if (thread->muted || !(is_chosen || vms_alloc_wanted(thread->probe, bytes)) ||
-        !locate(thread, state, &memory_newest.line))
+    if (thread->muted || !(is_chosen || vms_alloc_wanted(thread->target, bytes)) ||
+        !locate(thread, state, &newest_allocation.line))
         return;
     if (skim.largest)
         skim_remember(block);
-    untracked = 0;
-    memory_newest.thread = thread;
-    memory_newest.type = type;
-    memory_newest.flags = 0;
+    untracked_block = 0;
+    newest_allocation.thread = thread;
+    newest_allocation.type = type;
+    newest_allocation.flags = 0;
     if (type || !PYTHON_FROM(13))
-        memory_settle_if_large();
+        newest_report_if_large();
 }
 
 void memory_consider_block(void *block, size_t bytes, vms_label type) {
@@ -138,19 +103,20 @@ void memory_consider_recycled(void *block, size_t bytes) {
 void memory_consider_free(void *block) {
     PyThreadState *state;
     py_thread *thread;
-    if ((!FREE_THREADED && (uintptr_t)block == untracked) || !block || !enter_hook(&state, &thread))
+    if ((!FREE_THREADED && (uintptr_t)block == untracked_block) || !block ||
+        !enter_hook(&state, &thread))
         return;
-    if ((uintptr_t)block == memory_newest.address)
-        memory_settle();
+    if ((uintptr_t)block == newest_allocation.address)
+        newest_report();
     if (skim.largest)
         skim_forget(block);
     if (VMS_UNLIKELY(!thread) && !(thread = threads_any())) {
         stray_frees_report(block);
         return;
     }
-    vms_free(thread->probe, (uintptr_t)block, 0,
+    vms_free(thread->target, (uintptr_t)block, 0,
              thread->collecting ? VMS_FREED_BY_COLLECTOR : VMS_FREED_DIRECTLY);
-    untracked = (uintptr_t)block;
+    untracked_block = (uintptr_t)block;
 }
 
 static inline vms_label label_for(const PyMemAllocatorEx *allocator) {
@@ -221,11 +187,11 @@ static bool is_outermost(PyMemAllocatorDomain domain) {
 
 /* A tool that hooked the allocators first puts the originals back when it stops. */
 static bool hooks_are_reached(void) {
-    memory_settle();
+    newest_report();
     own_work work = own_work_begin();
-    memory_newest.address = 0;
+    newest_allocation.address = 0;
     void *block = PyMem_Malloc(1);
-    bool reached = memory_newest.address != 0;
+    bool reached = newest_allocation.address != 0;
     PyMem_Free(block);
     own_work_end(work);
     return reached;
@@ -239,12 +205,12 @@ void memory_install(void) {
                  "Before Python 3.13 the types of objects are unavailable, and a float that reuses "
                  "the memory of a dead one is not counted.");
     buffer_label = PYTHON_FROM(13) ? vms_label_intern("(buffer)") : 0;
-    integer_label = FREE_THREADED ? vms_label_intern("int") : 0;
     if (FREE_THREADED && PYTHON_FROM(15))
         vms_note(session.recording, VMS_RECORD_ALLOC,
                  "This Python may take the blocks of PyMem_RawMalloc from its own heap, where they "
                  "are not counted.");
-    object_tracer_start();
+    newest_start(tracer->keep);
+    tracer->start();
     world_stop();
     enabled = true;
     if (!is_in_chain || !hooks_are_reached()) {
@@ -255,7 +221,7 @@ void memory_install(void) {
     world_resume();
     if (!PYTHON_FROM(13)) {
         own_work work = own_work_begin();
-        free_lists_disable(memory_is_newest);
+        free_lists_disable(newest_holds);
         own_work_end(work);
     }
     /* Its tables are for one thread at a time. The recorder samples by thread. */
@@ -286,11 +252,11 @@ void memory_uninstall(void) {
         is_in_chain = false;
     }
     world_resume();
-    object_tracer_stop();
+    tracer->stop();
 }
 
 static void ignore_births(bool ignores) {
-    memory_settle();
+    newest_report();
     world_stop();
     memory_ignores_births = ignores;
     world_resume();

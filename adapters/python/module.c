@@ -1,6 +1,7 @@
 /* vmscope._vmscope: the functions that the vmscope package offers to programs. */
+#include "control.h"
 #include "holders.h"
-#include "memory.h"
+#include "newest.h"
 #include "own_work.h"
 #include "pauses.h"
 #include "region.h"
@@ -23,7 +24,7 @@ static PyObject *checked(vms_status status) {
 
 static bool has_recording(void) {
     if (session.recording && in_main_interpreter(current_state())) {
-        memory_settle();
+        newest_report();
         return true;
     }
     PyErr_SetString(error_type, "no recording has been started");
@@ -48,21 +49,21 @@ static bool set_options(vms_options *options, PyObject *pairs) {
 
 static PyObject *start(PyObject *module, PyObject *arguments) {
     (void)module;
-    session_request request = {0};
+    start_request request = {0};
     PyObject *pairs;
     if (!PyArg_ParseTuple(arguments, "OUUO!p", &pairs, &request.own_file, &request.standard_library,
                           &PyList_Type, &request.libraries, &request.jit_enabled))
         return NULL;
     if (pairs == Py_None) {
         /* The recorder has told the command of any refusal. */
-        session_start(&request);
+        control_start(&request);
         return PyErr_Occurred() ? NULL : Py_NewRef(Py_None);
     }
     vms_options *options = vms_options_new();
     if (!options)
         return PyErr_NoMemory();
     request.options = options;
-    PyObject *result = set_options(options, pairs) ? checked(session_start(&request)) : NULL;
+    PyObject *result = set_options(options, pairs) ? checked(control_start(&request)) : NULL;
     vms_options_free(options);
     return result;
 }
@@ -71,7 +72,7 @@ static PyObject *start(PyObject *module, PyObject *arguments) {
     static PyObject *name(PyObject *module __attribute__((unused)),                                \
                           PyObject *unused __attribute__((unused)))
 
-WITHOUT_ARGUMENTS(stop) { return has_recording() ? checked(session_stop()) : NULL; }
+WITHOUT_ARGUMENTS(stop) { return has_recording() ? checked(control_stop()) : NULL; }
 
 WITHOUT_ARGUMENTS(pause_recording) { return has_recording() ? checked(pauses_pause()) : NULL; }
 
@@ -116,7 +117,7 @@ static PyObject *mark(PyObject *module, PyObject *argument) {
                             Py_TYPE(argument)->tp_name);
     py_thread *thread = recording(VMS_RECORD_TRACE) ? threads_current(current_state()) : NULL;
     if (thread && text_read(text, argument, read_directly)) {
-        memory_settle();
+        newest_report();
         vms_trace_mark(thread->own, text);
     }
     Py_RETURN_NONE;

@@ -39,5 +39,5 @@ static void find_entries(void *context, const vms_location *stack, uintptr_t *en
 }
 
 void native_frames_locate(py_thread *thread) {
-    vms_locate_native(thread->probe, find_entries, thread->state);
+    vms_locate_native(thread->target, find_entries, thread->state);
 }

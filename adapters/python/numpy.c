@@ -1,6 +1,6 @@
 #include "numpy.h"
 
-#include "memory.h"
+#include "newest.h"
 #include "own_work.h"
 #include "patch.h"
 #include "session.h"
@@ -40,8 +40,8 @@ static void begin_request(size_t new_bytes) {
         in_main_interpreter(current_state()) &&
         vms_setting_of(session.recording, VMS_SETTING_ALLOC_RATE)) {
         counts = true;
-        if (memory_newest.thread && memory_newest.type == array_label)
-            memory_newest.flags = VMS_OBJECT_PART;
+        if (newest_allocation.thread && newest_allocation.type == array_label)
+            newest_allocation.flags = VMS_OBJECT_PART;
     }
     request.is_for_array = true;
     request.flags = counts ? 0 : VMS_OBJECT_PART;

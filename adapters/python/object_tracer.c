@@ -31,7 +31,7 @@ static inline size_t recycled_size(PyObject *object) {
 /* 0 for an object that must have come from the allocator. */
 static inline size_t bytes_if_recycled(PyObject *object) {
     PyTypeObject *type = Py_TYPE(object);
-    if (!may_be_recycled(type) || (memory_is_newest(object) && !memory_newest.initialised))
+    if (!may_be_recycled(type) || (newest_holds(object) && !newest_allocation.initialised))
         return 0;
     return header_size(type) + recycled_size(object);
 }
@@ -44,12 +44,12 @@ static __attribute__((noinline)) int created(PyObject *object) {
     PyTypeObject *type = Py_TYPE(object);
     if (is_chosen)
         memory_consider_recycled((char *)object - header_size(type), bytes);
-    if (!memory_is_newest(object) || (skim.largest && memory_newest.initialised))
+    if (!newest_holds(object) || (skim.largest && newest_allocation.initialised))
         return 0;
-    memory_newest.initialised = true;
-    if (memory_newest.thread) {
-        memory_newest.type = classes_label(type);
-        memory_settle_if_large();
+    newest_allocation.initialised = true;
+    if (newest_allocation.thread) {
+        newest_allocation.type = classes_label(type);
+        newest_report_if_large();
     }
     return 0;
 }

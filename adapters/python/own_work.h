@@ -6,7 +6,7 @@
 #ifndef VMSCOPE_PYTHON_OWN_WORK_H
 #define VMSCOPE_PYTHON_OWN_WORK_H
 
-#include "threads.h"
+#include "thread_table.h"
 #include "world.h"
 
 typedef struct {

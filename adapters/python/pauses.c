@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include "detour.h"
 #include "generators.h"
 #include "hooks.h"
 #include "memory.h"
@@ -20,7 +21,7 @@ static _Atomic bool is_making_state;
 static bool should_rest(void) {
     return recording(VMS_RECORD_CALLS | VMS_RECORD_TYPES | VMS_RECORD_ALLOC) &&
            vms_hooks_may_rest(session.recording) && !generators_any_saved() &&
-           !throws_any_entered();
+           !detour_frames.entered_early;
 }
 
 static void catch_up_threads(void) {
@@ -37,7 +38,7 @@ static void catch_up_threads(void) {
 static void set_resting(bool rests) {
     if (!session.features || rests == session.is_resting)
         return;
-    memory_settle();
+    newest_report();
     if (rests)
         memory_rest();
     own_work work = own_work_begin();
@@ -64,7 +65,7 @@ void pauses_start(bool rests) {
 }
 
 vms_status pauses_pause(void) {
-    memory_settle();
+    newest_report();
     vms_status status = vms_pause(session.recording);
     follow_recording();
     return status;
@@ -74,7 +75,7 @@ vms_status pauses_pause(void) {
 vms_status pauses_resume(void) {
     world_begin_change();
     set_resting(false);
-    memory_settle();
+    newest_report();
     vms_status status = vms_resume(session.recording);
     world_end_change();
     return status;

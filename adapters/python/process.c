@@ -2,11 +2,12 @@
 
 #include <pthread.h>
 
-#include "memory.h"
+#include "newest.h"
 #include "patch.h"
 #include "session.h"
 
 static builtin os_fork, os_forkpty, os_unshare, os_setns, os_exit;
+static vms_status (*stop_recording)(void);
 
 /* Threads inside a call that needs the service thread gone. Fork handlers can let another in. */
 static int calls_without_service;
@@ -19,7 +20,7 @@ static _Atomic bool is_unfollowed_child;
 static pid_t stop_service(void) {
     if (!session_is_here())
         return 0;
-    memory_settle();
+    newest_report();
     brief_lock_take(&service_lock);
     calls_without_service++;
     vms_service_stop(session.recording);
@@ -86,14 +87,14 @@ static void after_fork_in_child(void) {
 static PyObject *on_exit_now(PyObject *module, PyObject *const *arguments, Py_ssize_t count,
                              PyObject *names) {
     if (session_is_here() && count == 1 && PyLong_Check(arguments[0]))
-        session_stop();
+        stop_recording();
     return os_exit.fast_keywords(module, arguments, count, names);
 }
 
 #define WITH_KEYWORDS(name, replacement, original)                                                 \
     { "posix", NULL, name, METH_FAST_KEYWORDS, {.fast_keywords = (replacement)}, &(original) }
 
-void process_install(void) {
+void process_install(vms_status (*stop)(void)) {
     static const patch patches[] = {
         {"posix", NULL, "fork", METH_NOARGS, {on_fork}, &os_fork},
         {"posix", NULL, "forkpty", METH_NOARGS, {on_forkpty}, &os_forkpty},
@@ -102,6 +103,7 @@ void process_install(void) {
         WITH_KEYWORDS("_exit", on_exit_now, os_exit),
     };
     static bool is_installed;
+    stop_recording = stop;
     if (!is_installed)
         is_installed = !pthread_atfork(NULL, NULL, after_fork_in_child);
     patch_apply(patches, Py_ARRAY_LENGTH(patches));

@@ -2,8 +2,10 @@
 #ifndef VMSCOPE_PYTHON_PROCESS_H
 #define VMSCOPE_PYTHON_PROCESS_H
 
-/* Needs the global lock. */
-void process_install(void);
+#include <vmscope/vmscope.h>
+
+/* `stop` ends the recording before os._exit. Needs the global lock. */
+void process_install(vms_status (*stop)(void));
 
 /* Starts recording in a child that C code forked, if that is still to do. Needs the global lock. */
 void process_follow_fork(void);

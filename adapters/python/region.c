@@ -1,7 +1,7 @@
 #include "region.h"
 
 #include "generators.h"
-#include "memory.h"
+#include "newest.h"
 #include "session.h"
 #include "stack.h"
 #include "text.h"
@@ -35,7 +35,7 @@ static PyObject *region_enter(PyObject *self, PyObject *unused) {
     (void)unused;
     py_thread *thread = threads_current(current_state());
     if (thread) {
-        memory_settle();
+        newest_report();
         session_enters_region();
         if (hooked(VMS_RECORD_CALLS))
             generators_keep_regions(thread);
@@ -50,7 +50,7 @@ static PyObject *region_exit(PyObject *self, PyObject *const *exception, Py_ssiz
     (void)exception, (void)count;
     py_thread *thread = threads_current(current_state());
     if (thread) {
-        memory_settle();
+        newest_report();
         vms_span_end(thread->own, ((region *)self)->fn);
     }
     Py_RETURN_NONE;

@@ -1,7 +1,7 @@
 #include "requests.h"
 
 #include "../common/maps.h"
-#include "memory.h"
+#include "newest.h"
 #include "session.h"
 #include "tasks.h"
 #include "text.h"
@@ -18,8 +18,8 @@ typedef struct {
 
 static vms_map by_number, by_key;
 static uint64_t last_number;
-static brief_lock
-    lock; /* Guards the variables above, and every request: a job on another thread may name one. */
+/* Guards the variables above, and every request: a job on another thread may name one. */
+static brief_lock lock;
 
 static request *numbered(uint64_t number) {
     return number ? (request *)vms_map_get(&by_number, number, 0) : NULL;
@@ -94,7 +94,7 @@ static void begin_region(py_thread *thread, request *named, const char *route) {
     const py_task *owner = named->task ? tasks_find(named->task) : NULL;
     named->region = vms_fn_intern(VMS_KIND_REGION, name, NULL, 0);
     session_enters_region();
-    memory_settle();
+    newest_report();
     vms_request_begin(thread->own, owner ? owner->own : NULL, named->region, named->start_ns);
 }
 
@@ -115,7 +115,7 @@ static void close_request(py_thread *thread, uint64_t number) {
     if (thread && *tasks_request(thread) == number) {
         if (!closed->region)
             begin_region(thread, closed, NULL);
-        memory_settle();
+        newest_report();
         vms_span_end(thread->own, closed->region);
         *tasks_request(thread) = closed->outer;
     }

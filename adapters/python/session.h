@@ -1,4 +1,4 @@
-/* The recording, and putting in and taking out the hooks that it needs. */
+/* What every part of the adapter shares: the recording, and the interpreter that it is of. */
 #ifndef VMSCOPE_PYTHON_SESSION_H
 #define VMSCOPE_PYTHON_SESSION_H
 
@@ -16,18 +16,6 @@ typedef struct {
 } session_state;
 
 MODULE_WIDE session_state session;
-
-typedef struct {
-    const vms_options *options; /* NULL for those of `vmscope run`. */
-    PyObject *own_file;
-    PyObject *standard_library;
-    PyObject *libraries; /* A list of folders, that one included. */
-    int jit_enabled;
-} session_request;
-
-/* On failure a Python exception is set, or else vms_error has the reason. */
-vms_status session_start(const session_request *request);
-vms_status session_stop(void);
 
 static inline bool recording(vms_features features) { return (session.features & features) != 0; }
 

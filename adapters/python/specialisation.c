@@ -1,6 +1,6 @@
 #include "specialisation.h"
 
-#include "memory.h"
+#include "newest.h"
 #include "opcodes.h"
 #include "own_work.h"
 #include "session.h"
@@ -85,7 +85,7 @@ void specialisation_report(PyCodeObject *code, code_record *record) {
         record->role != ROLE_PROGRAM || !has_warmed_up(code))
         return;
     py_thread *thread = threads_any();
-    memory_settle();
+    newest_report();
     own_work work = own_work_begin();
     PyObject *compiled = thread ? PyCode_GetCode(code) : NULL;
     const uint8_t *bytecode = code_bytecode(code, record->sampled_copy);

@@ -1,8 +1,8 @@
 #include "stack.h"
 
+#include "../common/arrays.h"
 #include "data_stack.h"
-#include "grow.h"
-#include "memory.h"
+#include "newest.h"
 #include "session.h"
 #include "tasks.h"
 
@@ -148,9 +148,9 @@ static bool locate_changes(py_thread *thread) {
 }
 
 void stack_locate(py_thread *thread) {
-    memory_settle();
+    newest_report();
     if (recording(VMS_RECORD_CALLS)) {
-        if (thread->probe == thread->own) {
+        if (thread->target == thread->own) {
             size_t depth =
                 walk(&thread->walked, current_frame(thread->state), vms_locate_depth(thread->own));
             vms_locate(thread->own, thread->walked.locations, depth);

@@ -1,6 +1,6 @@
 #include "tasks.h"
 
-#include "memory.h"
+#include "newest.h"
 
 shared_map tasks_by_object;
 
@@ -78,7 +78,7 @@ static void give_up(py_task *task) { __atomic_store_n(&task->thread, NULL, __ATO
 bool tasks_enter(py_thread *thread, py_task *task) {
     if (task->is_interrupted || !claim(thread, task))
         return false;
-    memory_settle();
+    newest_report();
     vms_task_enter(thread->own, task->own);
     if (vms_task_running(thread->own) != task->own) {
         give_up(task);
@@ -93,7 +93,7 @@ bool tasks_enter(py_thread *thread, py_task *task) {
 static py_task *end_turn(py_thread *thread) {
     py_task *task = thread->task;
     thread->task = task->resumer;
-    memory_settle();
+    newest_report();
     return task;
 }
 

@@ -2,13 +2,7 @@
 #ifndef VMSCOPE_PYTHON_THREAD_STARTS_H
 #define VMSCOPE_PYTHON_THREAD_STARTS_H
 
-#include "text.h"
-
-typedef struct {
-    const char *name; /* NULL if it has none. */
-    uint32_t parent;
-    bool from_python;
-} thread_origin;
+#include "threads.h"
 
 void thread_starts_install(void);
 

@@ -2,23 +2,13 @@
 
 #include <pthread.h>
 
-#include "hooks.h"
-#include "memory.h"
 #include "own_work.h"
 #include "session.h"
-#include "tasks.h"
-#include "thread_starts.h"
 #include "visits.h"
 
-PER_THREAD running_thread threads_running;
-uint64_t threads_epoch = 1;
-
-static vms_map threads;        /* By state and its id. */
+static const thread_listener *listener;
 static uint64_t scanned_up_to; /* A state's id. */
 static bool scan_requested;    /* Set by the service thread, cleared by the scan (relaxed). */
-
-/* Held to change `threads`, and to read it without the global lock. */
-static pthread_mutex_t threads_lock = PTHREAD_MUTEX_INITIALIZER;
 
 /* A thread that C code started gets a new state each time that it calls into Python. In between,
  * its py_thread is parked here, so that all the visits make one thread. Without the global lock
@@ -30,51 +20,17 @@ static __thread uint64_t ended_state_id;
 
 static const char sentinel_key[] = "vmscope.thread";
 
-py_thread *threads_find(const PyThreadState *state) {
-    if (threads_is_running(state))
-        return threads_running.thread;
-    brief_lock_take(&threads_lock);
-    py_thread *thread = (py_thread *)vms_map_get(&threads, (uintptr_t)state, state->id);
-    brief_lock_drop(&threads_lock);
-    return thread;
-}
-
-uint32_t threads_id_of(const PyThreadState *state) {
-    uint64_t state_id;
-    if (!state || !vms_read(&state_id, &state->id, sizeof state_id) ||
-        pthread_mutex_trylock(&threads_lock))
-        return 0;
-    const py_thread *thread = (const py_thread *)vms_map_get(&threads, (uintptr_t)state, state_id);
-    uint32_t id = thread ? vms_thread_id(thread->own) : 0;
-    pthread_mutex_unlock(&threads_lock);
-    return id;
-}
-
-static bool keep_oldest(void *context, vms_map_entry *entry) {
-    vms_map_entry *oldest = context;
-    if (!oldest->value || entry->subkey < oldest->subkey)
-        *oldest = *entry;
-    return true;
-}
-
 py_thread *threads_any(void) {
     py_thread *thread = FREE_THREADED ? threads_known(current_state()) : threads_running.thread;
     if (!thread && !world_is_stopped_by_caller()) {
         thread = scanned_up_to ? pthread_getspecific(parked) : NULL;
         return thread && thread->recording == session.recording ? thread : NULL;
     }
-    if (!thread) {
-        vms_map_entry oldest = {0};
-        pthread_mutex_lock(&threads_lock);
-        vms_map_visit(&threads, keep_oldest, &oldest);
-        thread = (py_thread *)oldest.value;
-        pthread_mutex_unlock(&threads_lock);
-    }
-    return thread;
+    return thread ? thread : thread_table_oldest();
 }
 
 void threads_end(py_thread *thread) {
-    tasks_abandon(thread);
+    listener->after_last_frame(thread);
     if (thread->calibrating) {
         thread->end_requested = true;
         return;
@@ -97,16 +53,14 @@ static void on_state_cleared(PyObject *sentinel) {
     bool is_own = state == current_state() && state->id == id;
     if (is_own)
         ended_state_id = id;
-    memory_settle();
-    pthread_mutex_lock(&threads_lock);
-    py_thread *thread = (py_thread *)vms_map_remove(&threads, (uintptr_t)state, id);
-    pthread_mutex_unlock(&threads_lock);
+    listener->before_switch();
+    py_thread *thread = thread_table_remove(state, id);
     if (!thread)
         return;
     __atomic_fetch_add(&threads_epoch, 1, __ATOMIC_RELAXED);
     if (thread == threads_running.thread)
         threads_running = (running_thread){0};
-    tasks_abandon(thread);
+    listener->after_last_frame(thread);
     thread->located.depth = 0;
     __atomic_store_n(&thread->state, NULL, __ATOMIC_RELAXED);
     if (!is_own || (thread->from_python && !FREE_THREADED) || pthread_getspecific(parked) ||
@@ -173,8 +127,8 @@ static py_thread *new_thread(PyThreadState *state) {
     if (is_own)
         find_machine_stack(thread);
     SCRATCH char name[TEXT_SIZE];
-    thread_origin origin = thread_starts_origin(state, name);
-    thread->own = thread->probe =
+    thread_origin origin = listener->origin_of(state, name);
+    thread->own = thread->target =
         vms_thread_begin(session.recording, origin.name, origin.parent, thread);
     if (!thread->own) {
         free(thread);
@@ -200,10 +154,7 @@ static py_thread *attach(PyThreadState *state) {
     py_thread *thread = state == current_state() ? unpark() : NULL;
     if (!thread && !(thread = new_thread(state)))
         return NULL;
-    pthread_mutex_lock(&threads_lock);
-    bool is_listed = vms_map_put(&threads, (uintptr_t)state, state->id, (uintptr_t)thread);
-    pthread_mutex_unlock(&threads_lock);
-    if (!is_listed) {
+    if (!thread_table_add(state, thread)) {
         threads_end(thread);
         return NULL;
     }
@@ -229,7 +180,7 @@ py_thread *threads_switch(PyThreadState *state, bool may_attach) {
         vms_thread_bind(thread->own, VMS_OS_THREAD_SELF);
     }
     if (!FREE_THREADED)
-        memory_settle();
+        listener->before_switch();
     if (!FREE_THREADED && recording(VMS_RECORD_TRACE) && threads_running.thread) {
         vms_trace_running(threads_running.thread->own, false);
         vms_trace_running(thread->own, true);
@@ -242,7 +193,7 @@ void threads_welcome(PyThreadState *state) {
     bool is_new = !threads_find(state);
     py_thread *thread = threads_current(state);
     if (thread && is_new)
-        hooks_attach(thread, true);
+        listener->on_scan(thread, true);
 }
 
 void threads_scan(void) {
@@ -259,7 +210,7 @@ void threads_scan(void) {
         if (is_new)
             thread = attach(state);
         if (thread)
-            hooks_attach(thread, is_new);
+            listener->on_scan(thread, is_new);
         newest = Py_MAX(newest, state->id);
     }
     scanned_up_to = newest;
@@ -281,24 +232,15 @@ void threads_request_scan(void) {
 
 static void create_key(void) { pthread_key_create(&parked, end_parked); }
 
-void threads_install(void) {
+void threads_init(const thread_listener *given) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, create_key);
-    thread_starts_install();
-    threads_scan();
-}
-
-static bool end_entry(void *unused, vms_map_entry *entry) {
-    (void)unused;
-    threads_end((py_thread *)entry->value);
-    return false;
+    listener = given;
 }
 
 void threads_uninstall(void) {
     threads_running = (running_thread){0};
     __atomic_fetch_add(&threads_epoch, 1, __ATOMIC_RELAXED);
     scanned_up_to = 0;
-    pthread_mutex_lock(&threads_lock);
-    vms_map_visit(&threads, end_entry, NULL);
-    pthread_mutex_unlock(&threads_lock);
+    thread_table_clear(threads_end);
 }

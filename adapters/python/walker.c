@@ -240,9 +240,9 @@ static bool walk_state(const py_thread *thread, const PyThreadState *state, vms_
     return true;
 }
 
-bool walker_walk(void *context, vms_thread *probe, vms_walk *walk) {
+bool walker_walk(void *context, vms_thread *handle, vms_walk *walk) {
     (void)context;
-    const py_thread *thread = vms_thread_data(probe);
+    const py_thread *thread = vms_thread_data(handle);
     const PyThreadState *state = __atomic_load_n(&thread->state, __ATOMIC_RELAXED);
     walk->depth = 0;
     walk->is_cut = state && walk->capacity < WALK_HEADER_FRAMES;

@@ -38,7 +38,7 @@ enum { WALK_HEADER_FRAMES = (sizeof(walk_header) - 1) / sizeof(walked_frame) + 1
 void walker_install(void);
 
 /* The host's walk_stack and name_stack. */
-bool walker_walk(void *context, vms_thread *probe, vms_walk *walk);
-bool walker_name(void *context, vms_thread *probe, vms_naming *naming);
+bool walker_walk(void *context, vms_thread *handle, vms_walk *walk);
+bool walker_name(void *context, vms_thread *handle, vms_naming *naming);
 
 #endif

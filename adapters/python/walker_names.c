@@ -38,8 +38,8 @@ static void name_frames(vms_naming *naming, vms_tier tier) {
     }
 }
 
-bool walker_name(void *context, vms_thread *probe, vms_naming *naming) {
-    (void)context, (void)probe;
+bool walker_name(void *context, vms_thread *handle, vms_naming *naming) {
+    (void)context, (void)handle;
     const walk_header *header = naming->frames;
     naming->stack_depth = 0;
     if (naming->depth < WALK_HEADER_FRAMES)
