@@ -91,7 +91,8 @@ static void *open_adapter(const attach_request *request, int image) {
     return adapter;
 }
 
-/* NULL if there is none, and the note then has the reason. `*options` is for free. */
+/* Waits for the command to send the adapter, and gives its entry. NULL if there is none, and the
+ * note then has the reason. The caller frees `*options`. */
 static vms_attach_entry *await_adapter(int note, const vms_channel *channel, char **options) {
     int image = move_high(memfd_create("vmscope-adapter", MFD_CLOEXEC));
     vms_attach_entry *entry = NULL;

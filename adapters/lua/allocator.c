@@ -2,11 +2,11 @@
 
 #include "collector.h"
 #include "coroutines.h"
+#include "facts.h"
 #include "frames.h"
 #include "hooks.h"
 #include "places.h"
 #include "runners.h"
-#include "trial.h"
 
 enum { IMMUTABLE_TAGS = 1 << LUA_TSTRING | 1 << LUA_TFUNCTION | 1 << VM_TAG_PROTO };
 
@@ -195,16 +195,7 @@ void vml_allocator_start(vml_state *state, const vms_recording *recording) {
     state->has_stock_allocator = allocations && is_stock(state->inner_allocate);
     state->frees = vms_records(recording, VMS_RECORD_LIVE) ||
                    (allocations && vms_records(recording, VMS_RECORD_TRACE));
-    vml_allocator_relax(state);
-}
-
-void vml_allocator_relax(vml_state *state) {
-    bool records =
-        VML_LOAD(state->is_resting) ? state->frees && state->has_recorded : state->allocations;
-    state->follows_blocks =
-        records || !state->global || VML_LOAD(state->parked) || state->is_called_by_host;
-    if (state->is_summoned)
-        state->follows_blocks = true;
+    vml_state_relax_allocator(state);
 }
 
 bool vml_allocator_knows_types(void) {

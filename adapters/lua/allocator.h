@@ -12,7 +12,4 @@ void vml_allocator_start(vml_state *state, const vms_recording *recording);
 
 bool vml_allocator_knows_types(void);
 
-/* Lets blocks take the fast path again, unless something still needs to see each. */
-void vml_allocator_relax(vml_state *state);
-
 #endif

@@ -4,7 +4,7 @@
 #include "borrowing.h"
 
 #include "frames.h"
-#include "hooks.h"
+#include "own_hooks.h"
 #include "stack_limit.h"
 
 /* Lua ignores the upper bits. They say which of the lower ones were not the program's. */
@@ -20,7 +20,7 @@ static void stand_in(lua_State *L, lua_Debug *event) {
     vml_give_hook_back(L);
     lua_Hook lender = lua_gethook(L);
     bool is_wanted = lender && (lua_gethookmask(L) & vml_mask_of(event));
-    vml_hooks_borrowed(L, event);
+    vml_own_hooks.borrowed(L, event);
     if (is_wanted)
         lender(L, event);
 }
@@ -62,7 +62,7 @@ static bool borrow(lua_State *L, const vm_thread *seen, int events) {
     __typeof__(vm_of(L)->hook_mask) old_mask = seen->hook_mask, mask = old_mask;
     /* Only a stand-in has added bits, except while the hook is halfway between two owners. */
     bool is_borrowed = number_of(lender) >= 0;
-    if (!seen->allows_hooks || vml_hooks_is_own(lender) ||
+    if (!seen->allows_hooks || vml_hook_is_own(lender) ||
         is_borrowed != !!(mask & (ADDED_CALL | ADDED_RETURN | ADDED_COUNT)))
         return false;
     for (size_t i = 0; i < sizeof added_bits / sizeof *added_bits; i++)

@@ -5,8 +5,8 @@
 
 #include "layout.h"
 
-/* Has vml_hooks_borrowed called at the next call, return or count of `L`. For the OS thread that
- * runs it, signal handlers included. */
+/* Has vml_own_hooks.borrowed called at the next call, return or count of `L`. For the OS thread
+ * that runs it, signal handlers included. */
 void vml_borrow_hook(lua_State *L);
 
 /* As vml_borrow_hook, for the next call or return only. It is for another thread, while `L` waits

@@ -1,6 +1,7 @@
 #include "calibration.h"
 
 #include "allocator.h"
+#include "binding.h"
 
 /* The private state's stack holds these results, in this order. The Lua function passes a value
  * through, as real ones do: hooks measure dearer on one that takes and gives nothing. */
@@ -22,7 +23,7 @@ static int prepare(lua_State *L) {
         return lua_error(L);
     lua_call(L, 0, ALLOCATION_LOOP);
     lua_pushcfunction(L, empty_native);
-    vml_state *state = model->calibration = vml_state_new(L, L);
+    vml_state *state = model->calibration = vml_state_new(L, L, vml_allocate);
     if (state) {
         state->hook = model->hook;
         state->calls = state->follows_switches = model->tasks.calls;
@@ -43,16 +44,16 @@ static vml_state *private_state(vml_state *model) {
     return model->calibration;
 }
 
-bool vml_calibration_loop(vml_state *model, vms_thread *probe, vms_cost cost, uint32_t count) {
+bool vml_calibration_loop(vml_state *model, vms_thread *trial, vms_cost cost, uint32_t count) {
     bool allocating = cost == VMS_COST_ALLOCATION;
     vml_state *state = allocating || model->calls ? private_state(model) : NULL;
     if (!state)
         return false;
     lua_State *L = state->main;
-    state->thread = probe;
+    state->thread = trial;
     VML_STORE(state->runs_on, vml_this_thread());
-    state->hook_mask = probe && !allocating ? LUA_MASKCALL | LUA_MASKRET : 0;
-    state->follows_blocks = probe && allocating;
+    state->hook_mask = trial && !allocating ? LUA_MASKCALL | LUA_MASKRET : 0;
+    state->follows_blocks = trial && allocating;
     VML_STORE(state->fast, NULL);
     lua_sethook(L, state->hook, state->hook_mask, 0);
 

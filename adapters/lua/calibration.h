@@ -5,7 +5,7 @@
 #include "state.h"
 
 /* See vms_host.calibration_loop. The private state is set up like `model`, which then owns it. */
-bool vml_calibration_loop(vml_state *model, vms_thread *probe, vms_cost cost, uint32_t count);
+bool vml_calibration_loop(vml_state *model, vms_thread *trial, vms_cost cost, uint32_t count);
 
 void vml_calibration_close(vml_state *model);
 

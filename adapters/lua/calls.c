@@ -1,16 +1,6 @@
 #include "calls.h"
 
-#include "allocator.h"
-#include "hooks.h"
-#include "stack_limit.h"
-
 #include <stdlib.h>
-
-#if LUA_VERSION_NUM == 501
-#define LUA_HOOKTAILCALL (-1)
-#endif
-
-static bool is_frame_token(uintptr_t token) { return token < VMS_FRAME_BASE - 15; }
 
 static void rebuild(vml_state *state, vml_frame innermost) {
     size_t count = 0;
@@ -77,7 +67,7 @@ void vml_calls_align(vml_state *state, vml_frame frame) {
         return;
     while (frame.token && !vml_frame_fn(state, frame, VML_IN_HOOK))
         frame = vml_caller(state, frame);
-    bool unwinds = top != frame.token && is_frame_token(top);
+    bool unwinds = top != frame.token && vml_is_frame_token(top);
     bool sees_tail_calls = LUA_VERSION_NUM > 501 || state->global;
     if (unwinds && state->traces && sees_tail_calls)
         vms_trace_failure(state->thread, 0);
@@ -89,24 +79,12 @@ void vml_calls_align(vml_state *state, vml_frame frame) {
         notice_replaced_frame(state, frame);
 }
 
-/* The instruction at which the Lua function in `caller` is making a call, or 0. */
-static inline vm_instruction calling_instruction(lua_State *L, uintptr_t caller) {
-    const vm_call *call = vm_call_at(L, caller);
-    return caller && vm_is_script(call->function) ? call->pc[-1] : 0;
-}
-
-static inline bool is_tail_call_51(lua_State *L, uintptr_t token) {
-    return LUA_VERSION_NUM == 501 &&
-           vm_opcode(calling_instruction(L, vm_caller(token))) == VM_OP_TAILCALL &&
-           vm_is_script(vm_of(L)->call->function);
-}
-
 /* Lua has already padded or cut a Lua function's arguments, so only its caller's code can tell. */
 static void trace_arguments(vml_state *state, vml_frame frame, bool replaced_caller) {
     if (!vml_frame_is_script(state, frame)) {
         vms_trace_arguments(state->thread, (uint32_t)lua_gettop(frame.L));
     } else if (state->global && !replaced_caller) {
-        vm_instruction call = calling_instruction(frame.L, vm_caller(frame.token));
+        vm_instruction call = vml_calling_instruction(frame.L, vm_caller(frame.token));
         if ((vm_opcode(call) == VM_OP_CALL || vm_opcode(call) == VM_OP_TAILCALL) &&
             vm_operand_b(call))
             vms_trace_arguments(state->thread, (uint32_t)vm_operand_b(call) - 1);
@@ -140,77 +118,9 @@ static void leave(vml_state *state, vml_frame frame) {
 void vml_calls_event(vml_state *state, lua_State *L, lua_Debug *event) {
     vml_frame frame = {L, (uintptr_t)event->i_ci, 0};
     if (event->event == LUA_HOOKCALL)
-        enter(state, frame, state->global && is_tail_call_51(L, frame.token));
+        enter(state, frame, state->global && vml_is_tail_call_51(L, frame.token));
     else if (event->event == LUA_HOOKTAILCALL)
         enter(state, frame, true);
     else if (event->event == LUA_HOOKRET)
         leave(state, frame);
-}
-
-/* The caller's token, or for an outermost frame some value that is no frame's. */
-static inline uintptr_t token_below(uintptr_t token) {
-#if LUA_VERSION_NUM == 501
-    return token - 1;
-#else
-    return (uintptr_t)((const vm_call *)token)->previous;
-#endif
-}
-
-static inline bool is_on_top(vms_thread *thread, uintptr_t token) {
-    if (!is_frame_token(token))
-        __builtin_unreachable();
-    return vms_top_frame(thread) == token;
-}
-
-static inline vms_fn known_running_fn(const vml_state *state, lua_State *L) {
-    return (vms_fn)vms_map_get(&state->functions, (uintptr_t)vm_code(vm_of(L)->call->function), 0);
-}
-
-/* Calls have a function of their own, so that returns need save no registers. */
-static __attribute__((noinline)) void on_call(lua_State *L, lua_Debug *event,
-                                              const vml_state *state) {
-    vms_fn fn = known_running_fn(state, L);
-    vms_thread *thread = state->thread;
-    if (!thread)
-        __builtin_unreachable();
-    uintptr_t token = (uintptr_t)event->i_ci;
-    if (VMS_UNLIKELY(!fn || !is_on_top(thread, token_below(token)) || vms_calibration_due(thread) ||
-                     vml_is_near_stack_limit(L)))
-        vml_general_hook(L, event);
-    else if (VMS_UNLIKELY(is_tail_call_51(L, token)))
-        vms_tail_call(thread, fn, VMS_TIER_INTERP, token_below(token));
-    else
-        vms_enter(thread, fn, VMS_TIER_INTERP, token);
-}
-
-static __attribute__((noinline)) void on_tail_call(lua_State *L, lua_Debug *event,
-                                                   const vml_state *state) {
-    vms_fn fn = known_running_fn(state, L);
-    uintptr_t token = (uintptr_t)event->i_ci;
-    uintptr_t replaced = LUA_VERSION_NUM >= 504 ? token : token_below(token);
-    if (fn && is_on_top(state->thread, replaced) && !vms_calibration_due(state->thread))
-        vms_tail_call(state->thread, fn, VMS_TIER_INTERP, replaced);
-    else
-        vml_general_hook(L, event);
-}
-
-void vml_direct_hook(lua_State *L, lua_Debug *event) {
-    const vm_global *global = vm_of(L)->global;
-    const vml_state *state = global->allocator_data;
-    if (VMS_UNLIKELY(global->allocate != vml_allocate || VML_LOAD(state->fast) != L ||
-                     VML_LOAD(state->runs_on) != vml_this_thread())) {
-        vml_general_hook(L, event);
-        return;
-    }
-    vms_thread *thread = state->thread;
-    if (!thread)
-        __builtin_unreachable();
-    if (event->event == LUA_HOOKCALL)
-        on_call(L, event, state);
-    else if (VMS_LIKELY(event->event == LUA_HOOKRET && is_on_top(thread, (uintptr_t)event->i_ci)))
-        vms_exit(thread, (uintptr_t)event->i_ci);
-    else if (event->event == LUA_HOOKTAILCALL)
-        on_tail_call(L, event, state);
-    else if (event->event <= LUA_HOOKCOUNT) /* The rest is 5.1's extra return of a tail call. */
-        vml_general_hook(L, event);
 }

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "binding.h"
+
 static void leave(const vml_closing *closing) {
     if (closing->thread)
         vml_host_leave(closing->group, true);

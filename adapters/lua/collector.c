@@ -1,5 +1,6 @@
 #include "collector.h"
 
+#include "binding.h"
 #include "hooks.h"
 
 #include <string.h>

@@ -1,5 +1,6 @@
 #include "coroutines.h"
 
+#include "binding.h"
 #include "frames.h"
 #include "hooks.h"
 #include "places.h"

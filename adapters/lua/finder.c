@@ -1,9 +1,9 @@
 #include "finder.h"
 
 #include "../../src/processor/machine.h"
+#include "facts.h"
 #include "heap.h"
 #include "state.h"
-#include "trial.h"
 
 #include <stdio.h>
 #include <stdlib.h>

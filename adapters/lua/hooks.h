@@ -5,18 +5,8 @@
 #ifndef VML_HOOKS_H
 #define VML_HOOKS_H
 
-#include "frames.h"
-
-#define SWAP_IF_SAME(field, old, new)                                                              \
-    __atomic_compare_exchange_n(&(field), &(old), new, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST)
-
-bool vml_hooks_is_own(lua_Hook hook);
-
-/* Handles any event, and whatever is waiting for the hook. */
-void vml_general_hook(lua_State *L, lua_Debug *event);
-
-/* Wraps debug.sethook and debug.gethook, so that the program's hooks run beside the adapter's. */
-void vml_hooks_open(lua_State *L);
+#include "own_hooks.h"
+#include "state.h"
 
 /* Gives a coroutine the adapter's hook, and keeps any other that it has as a guest. */
 void vml_hooks_take(vml_state *state, lua_State *L);
@@ -29,20 +19,11 @@ void vml_hooks_release_all(vml_state *state, lua_State *L);
  * its own OS thread, signal handlers included. */
 void vml_hooks_arm(vml_state *state, lua_State *L);
 
-/* The same, but it borrows the program's hook if there is one. */
+/* As vml_hooks_arm, but it borrows the program's hook if there is one. */
 void vml_hooks_insist(vml_state *state, lua_State *L);
-
-/* What a borrowed hook does before it passes the event on. `L` need not be of a recorded state. */
-void vml_hooks_borrowed(lua_State *L, lua_Debug *event);
 
 /* For any thread: has the hook called soon, on whichever OS thread runs the state. */
 void vml_hooks_summon(vml_state *state);
-
-/* Sets `calls`, `types` and the hook's mask, by what is recorded and by whether the hooks rest. */
-void vml_hooks_choose(vml_state *state);
-
-/* Takes the hooks off for a pause, or puts them back. `innermost` is the running frame. */
-void vml_hooks_rest(vml_state *state, vml_frame innermost, bool rests);
 
 /* For any thread: summons the state if its hooks are to go off, or to come back. */
 void vml_hooks_announce_pause(vml_state *state);
@@ -67,5 +48,25 @@ void vml_hooks_check(vml_state *state, vms_duration elapsed);
 
 /* For the allocator: a coroutine is about to be freed. */
 void vml_hooks_forget(vml_state *state, lua_State *L);
+
+/* Samples from the structs need no hook, and then the program's hooks are left alone. */
+static inline bool vml_hooks_are_needed(const vml_state *state) {
+    return state->hook_mask || !state->global || state->collector.timed;
+}
+
+/* Sets the mask of the adapter's own hook, unless the program has a hook there. 0 removes it. */
+void vml_hooks_set(const vml_state *state, lua_State *L, int mask);
+
+/* The program's hook on a coroutine that shares it with the adapter, or else all zero. */
+vml_guest vml_hooks_guest_of(const vml_state *state, lua_State *L);
+
+/* Gives one coroutine its own hook back. */
+void vml_hooks_release(vml_state *state, lua_State *L);
+
+/* Takes the hook off a coroutine that is near its stack's limit; see stack_limit.h. */
+void vml_hooks_park(vml_state *state, lua_State *L);
+
+/* Counts one period in which the program had removed the adapter's hook. */
+void vml_hooks_report_loss(const vml_state *state);
 
 #endif

@@ -98,9 +98,9 @@ static vms_block_verdict on_block(void *context, vms_thread *thread, vms_block *
     return verdict;
 }
 
-static bool calibration_loop(void *context, vms_thread *probe, vms_cost cost, uint32_t count) {
+static bool calibration_loop(void *context, vms_thread *trial, vms_cost cost, uint32_t count) {
     (void)context;
-    return calibrating && vml_calibration_loop(calibrating, probe, cost, count);
+    return calibrating && vml_calibration_loop(calibrating, trial, cost, count);
 }
 
 void vml_host_calibrate(vml_state *state) {

@@ -1,9 +1,7 @@
 #include "namer.h"
 
 #include "regions.h"
-#include "roster.h"
 #include "runtime.h"
-#include "walk.h"
 
 #include <string.h>
 
@@ -28,7 +26,8 @@ static uint64_t put(vml_namer *namer, const void *code, uintptr_t what, uint64_t
     return old;
 }
 
-void vml_namer_open(vml_namer *namer) {
+void vml_namer_open(vml_namer *namer, const vms_lessee *lessee) {
+    namer->lessee = lessee;
     pthread_mutex_init(&namer->lock, NULL);
     vml_scripts_open(&namer->scripts);
 }
@@ -92,22 +91,15 @@ static bool renew_known(void *context, vms_map_entry *entry) {
     return true;
 }
 
-/* Every id that a state's own thread has cached for a prototype is in `known` too. */
-static void renew_all(void *context) {
-    size_t slot = 0;
-    vml_roster_begin_visit();
-    for (vml_state *state; (state = vml_roster_next(&slot));) {
-        pthread_mutex_lock(&state->namer.lock);
-        vms_map_visit(&state->namer.known, renew_known, context);
-        pthread_mutex_unlock(&state->namer.lock);
-    }
-    vml_roster_end_visit();
+void vml_namer_renew(vml_namer *namer) {
+    pthread_mutex_lock(&namer->lock);
+    vms_map_visit(&namer->known, renew_known, NULL);
+    pthread_mutex_unlock(&namer->lock);
 }
 
 vml_script vml_namer_script(vml_namer *namer, const vm_proto *proto) {
-    static const vms_lessee lessee = {.renew_all = renew_all};
     vml_script script = {.source = "=?",
-                         .lessee = &lessee,
+                         .lessee = namer->lessee,
                          .source_length = 2,
                          .line = proto->line,
                          .last_line = proto->last_line,

@@ -9,6 +9,7 @@
 #include "layout.h"
 #include "natives.h"
 #include "scripts.h"
+#include "walked.h"
 
 #include <pthread.h>
 #include <vmscope/vmscope.h>
@@ -21,6 +22,7 @@
 #define VML_PROVISIONAL (UINT64_C(1) << 33)
 
 typedef struct vml_namer {
+    const vms_lessee *lessee;
     /* Guards `known`. Its holder calls nothing of Lua, so no error or finaliser can leave it held.
      */
     pthread_mutex_t lock;
@@ -37,8 +39,12 @@ typedef struct vml_namer {
     vms_map read_for;
 } vml_namer;
 
-void vml_namer_open(vml_namer *namer);
+/* The lessee must call vml_namer_renew for every namer that is open. */
+void vml_namer_open(vml_namer *namer, const vms_lessee *lessee);
 void vml_namer_close(vml_namer *namer);
+
+/* Renews the lease of every id that the state's own thread has cached for a prototype. */
+void vml_namer_renew(vml_namer *namer);
 
 /* For the allocator: a block of a prototype's size has been made, or is about to be freed. Lua
  * makes a chunk's prototypes in the order of its `function` keywords, and that tells apart
@@ -65,10 +71,7 @@ bool vml_namer_is_provisional(vml_namer *namer, const void *code);
 /* The id that has been given, with its marks, or 0. */
 uint64_t vml_namer_known(vml_namer *namer, const void *code);
 
-struct vml_walked;
-
 /* For vms_host.name_stack. `natives` may be asked from any thread. */
-vms_location vml_namer_locate(vml_namer *namer, vml_natives *natives,
-                              const struct vml_walked *frame);
+vms_location vml_namer_locate(vml_namer *namer, vml_natives *natives, const vml_walked *frame);
 
 #endif

@@ -6,9 +6,9 @@
 #include "places.h"
 
 #include "../common/arrays.h"
+#include "facts.h"
 #include "frames.h"
 #include "runners.h"
-#include "trial.h"
 
 #include <stdlib.h>
 

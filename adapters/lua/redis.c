@@ -1,7 +1,5 @@
 #include "redis.h"
 
-#include "frames.h"
-
 #include <stdio.h>
 
 /* No address has this bit. The rest of a root's `code` is a hash of its name. */
@@ -140,16 +138,11 @@ bool vml_redis_add_root(const vml_state *state, vms_walk *walk) {
     return name;
 }
 
-void vml_redis_name_frames(vml_state *state, lua_State *L) {
-    VML_STORE(state->sampler.wants_names, false);
+bool vml_redis_name_root(vml_state *state) {
     const char *name = running_name(state);
-    if (!name)
-        return;
-    if (!vml_namer_known(&state->namer, root_code(name)))
+    if (name && !vml_namer_known(&state->namer, root_code(name)))
         vml_namer_share(&state->namer, root_code(name), root_fn(name));
-    vml_frames_name_all(state, L);
-    if (L != state->main)
-        vml_frames_name_all(state, state->main);
+    return name;
 }
 
 #else
@@ -167,6 +160,9 @@ bool vml_redis_add_root(const vml_state *state, vms_walk *walk) {
     return false;
 }
 
-void vml_redis_name_frames(vml_state *state, lua_State *L) { (void)state, (void)L; }
+bool vml_redis_name_root(vml_state *state) {
+    (void)state;
+    return false;
+}
 
 #endif

@@ -13,9 +13,11 @@ uint64_t vml_redis_fn(vml_state *state, const vm_proto *proto, const vml_script 
                       lua_State *L, lua_Debug *frame);
 
 /* For a signal handler: adds a frame for the script or function that is running, because a tail
- * call may have taken its own. False if none is. The hook must then call vml_redis_name_frames. */
+ * call may have taken its own. False if none is. The hook must then call vml_redis_name_root. */
 bool vml_redis_add_root(const vml_state *state, vms_walk *walk);
 bool vml_redis_is_root(const vml_walked *frame);
-void vml_redis_name_frames(vml_state *state, lua_State *L);
+
+/* For the hook: gives samples the id of that frame. False if nothing is running. */
+bool vml_redis_name_root(vml_state *state);
 
 #endif

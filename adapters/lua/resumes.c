@@ -1,12 +1,13 @@
 #include "resumes.h"
 
 #include "allocator.h"
-#include "attach.h"
+#include "binding.h"
 #include "borrowing.h"
 #include "coroutines.h"
 #include "hooks.h"
 #include "host.h"
 #include "hosts.h"
+#include "joining.h"
 
 static __typeof__(lua_resume) *original;
 static __typeof__(lua_gethookmask) *original_mask;
@@ -17,7 +18,7 @@ static bool begin_turn(lua_State *L) {
     if (!vml_is_resumable(L))
         return false;
     vml_state *state = state_of(L);
-    if (!state && vml_attach_is_on())
+    if (!state && vml_joining_is_on())
         vml_borrow_hook(L);
     if (!state)
         return true;

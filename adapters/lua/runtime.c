@@ -2,17 +2,22 @@
 #include "runtime.h"
 
 #include "allocator.h"
+#include "binding.h"
 #include "calibration.h"
 #include "calls.h"
 #include "closing.h"
 #include "collector.h"
 #include "coroutines.h"
+#include "debug_library.h"
+#include "direct_hook.h"
+#include "events.h"
+#include "facts.h"
 #include "hooks.h"
 #include "host.h"
 #include "modules.h"
+#include "pauses.h"
 #include "resumes.h"
 #include "session.h"
-#include "trial.h"
 
 #include <errno.h>
 #include <link.h>
@@ -29,7 +34,7 @@ void vml_runtime_open(lua_State *L) {
     vml_registry_set(L, &main_key);
 #endif
     vml_coroutines_open(L);
-    vml_hooks_open(L);
+    vml_debug_library_open(L);
     vml_collector_open(L);
 }
 
@@ -53,7 +58,7 @@ static void configure(vml_state *state, lua_State *L, vml_group *group) {
     state->traces = vms_records(recording, VMS_RECORD_TRACE);
     state->exact_clock = vms_setting_of(recording, VMS_SETTING_EXACT_CLOCK);
     state->hook = state->global ? vml_direct_hook : vml_general_hook;
-    vml_hooks_choose(state);
+    vml_pauses_choose_hooks(state);
     state->tasks.has_loop = vml_modules_have_loop(L);
     if (!state->global || state->tasks.has_loop || state->hook_mask || state->exact_clock ||
         vms_records(recording, VMS_RECORD_ALLOC | VMS_RECORD_GC))
@@ -96,6 +101,7 @@ static bool hide_nameless_entry(vml_state *state) {
 }
 
 vms_status vml_runtime_start(lua_State *L, const vml_start *start, vms_recording **recording) {
+    vml_own_hooks_init();
     vml_start request = *start;
     request.may_join = start->may_join && !vml_state_of(L);
     vml_group *group;
@@ -105,7 +111,8 @@ vms_status vml_runtime_start(lua_State *L, const vml_start *start, vms_recording
     /* Until the state has a thread, the adapter's own blocks would pass for native code's. */
     vms_blocks_mute();
     *recording = vms_active();
-    vml_state *state = *recording == group->recording ? vml_state_new(L, main_thread(L)) : NULL;
+    vml_state *state =
+        *recording == group->recording ? vml_state_new(L, main_thread(L), vml_allocate) : NULL;
     if (!state) {
         status = *recording == group->recording ? VMS_NO_MEMORY : VMS_STOPPED;
         vml_host_leave(group, false);
@@ -134,7 +141,7 @@ vms_status vml_runtime_start(lua_State *L, const vml_start *start, vms_recording
     state->can_rest = (start->injected || start->guest) && state->global &&
                       !state->is_called_by_host && (state->hook_mask || state->allocations);
     vml_host_tick(state, true);
-    vml_hooks_rest(state, vml_innermost(state, L), vms_hooks_may_rest(*recording));
+    vml_pauses_follow(state, vml_innermost(state, L), vms_hooks_may_rest(*recording));
     if (group->is_dismissed)
         vml_hooks_summon(state);
     if (start->injected || start->guest)
@@ -142,7 +149,7 @@ vms_status vml_runtime_start(lua_State *L, const vml_start *start, vms_recording
     return VMS_OK;
 }
 
-void vml_runtime_settle(lua_State *L, bool exiting) {
+void vml_runtime_report_held(lua_State *L, bool exiting) {
     vml_state *state = vml_state_of(L);
     if (!state)
         return;
@@ -157,7 +164,7 @@ vms_status vml_runtime_stop(lua_State *L) {
     vml_state *state = vml_state_of(L);
     if (!state)
         return VMS_STOPPED;
-    vml_runtime_settle(L, true);
+    vml_runtime_report_held(L, true);
     vml_host_tick(state, false);
     vml_hooks_release_all(state, L);
     vml_group *group = state->group;
@@ -183,8 +190,8 @@ vms_status vml_runtime_stop(lua_State *L) {
 void vml_runtime_follow_pause(lua_State *L, bool resumes) {
     vml_state *state = vml_state_of(L);
     if (state)
-        vml_hooks_rest(state, vml_innermost(state, L),
-                       !resumes && vms_hooks_may_rest(state->recording));
+        vml_pauses_follow(state, vml_innermost(state, L),
+                          !resumes && vms_hooks_may_rest(state->recording));
 }
 
 vms_thread *vml_runtime_thread(lua_State *L) {

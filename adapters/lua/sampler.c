@@ -1,11 +1,11 @@
 #include "sampler.h"
 
-#include "attach.h"
 #include "borrowing.h"
 #include "collector.h"
 #include "finder.h"
 #include "frames.h"
 #include "hooks.h"
+#include "joining.h"
 #include "redis.h"
 #include "roster.h"
 #include "walk.h"
@@ -101,7 +101,8 @@ void vml_sampler_note_stack(vml_state *state) {
     VML_STORE(state->sampler.is_off_stack, is_off_stack(state));
 }
 
-/* Lower is further in, as the machine stack grows. */
+/* A number that is lower for a state that was entered later, since the machine stack grows
+ * downwards. */
 static uintptr_t nesting_of(const vml_state *state) {
     return state->global ? (uintptr_t)vm_error_jump(state->main) : 0;
 }
@@ -121,7 +122,7 @@ static bool search_and_walk(vml_runner *runner, vms_walk *walk) {
         runner->misses = 0;
         return !state->is_sampled || state->has_private_runner || walk_state(state, walk, L);
     }
-    if (!vml_attach_is_on() || vml_is_in_sethook(walk->address))
+    if (!vml_joining_is_on() || vml_is_in_sethook(walk->address))
         return true;
     if (state) /* It has not run a hook since the last attach. */
         vml_hooks_insist(state, L);
@@ -173,7 +174,8 @@ bool vml_sampler_name(vms_naming *naming) {
     naming->stack_depth = 0;
     for (size_t i = 0; i < naming->depth; i++) {
         vms_fn callee = location.fn;
-        /* The deepest stacks are recursions. */
+        /* The deepest stacks are recursions, so a frame that equals the one before is not named
+         * again. */
         if ((!i || memcmp(&frames[i], &frames[i - 1], sizeof *frames) != 0) &&
             !locate(&frames[i], naming->is_last_chance, &location))
             return false;

@@ -58,7 +58,8 @@ typedef struct vml_sampler {
 typedef struct vml_marks {
     const vm_call **calls; /* Outermost first. */
     size_t count, capacity;
-    size_t steady_links; /* So many of vml_state.chain have been there ever since. */
+    size_t steady_links; /* How many members of vml_state.chain have stayed in it since that
+                            allocation. */
 } vml_marks;
 
 typedef struct vml_known_line {
@@ -71,8 +72,8 @@ typedef struct vml_state {
      * attention. */
     _Atomic(lua_State *) fast;
     _Atomic(const void *) runs_on; /* The vml_this_thread of the last to run it, or NULL. */
-    vms_thread *thread;            /* That one's. See vml_runners_follow. */
-    vms_map functions;             /* See frames.h. */
+    vms_thread *thread; /* The recorder's thread for that OS thread. See vml_runners_follow. */
+    vms_map functions;  /* See frames.h. */
     lua_Alloc inner_allocate;
     void *inner_data;
     vm_global *global;          /* NULL unless the structs are read. */
@@ -89,7 +90,8 @@ typedef struct vml_state {
     size_t chain_length;
     lua_State *main;
     uintptr_t resumed_from; /* The main thread's frame that resumed the second of `chain`. */
-    /* For each of `chain`: the same if a walk may not find it by itself, or else NULL. */
+    /* For each coroutine of `chain`: that coroutine if a walk may not find it by itself, or else
+     * NULL. */
     _Atomic(lua_State *) announced[VML_MAX_RESUMERS];
     atomic_size_t announced_count;
     lua_State *awaiter; /* It has just yielded in order to wait, and is still in `chain`. */
@@ -147,17 +149,7 @@ typedef struct vml_state {
 /* Tells apart the OS threads that are alive, in one instruction. */
 static inline const void *vml_this_thread(void) { return __builtin_thread_pointer(); }
 
-/* Puts a new state's allocator in place, with nothing switched on. NULL without memory. */
-vml_state *vml_state_new(lua_State *L, lua_State *main);
-
-/* Takes the allocator out again. `L` is any coroutine of the state. */
-void vml_state_free(vml_state *state, lua_State *L);
-
-/* Frees what vml_state_free had to keep for a Lua state that is gone now. */
-void vml_state_free_retired(const lua_State *main);
-
-/* The attached state that `L` belongs to, or NULL. For the OS thread that runs it now. It may use
- * one slot of the stack. */
-vml_state *vml_state_of(lua_State *L);
+/* Lets blocks take the fast path again, unless something still needs to see each. */
+void vml_state_relax_allocator(vml_state *state);
 
 #endif

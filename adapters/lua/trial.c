@@ -5,13 +5,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-vml_build_facts vml_facts;
-
 enum { MAX_BLOCKS = 512, HOOK_MASK = LUA_MASKCALL | LUA_MASKCOUNT, HOOK_PERIOD = 123456 };
 
 /* The checks know these lines. Tables and closures alternate with no call between them, so that the
  * VM has no reason to save its position. */
-static const char program[] = "local probe = ...\n"
+static const char program[] = "local inspect = ...\n"
                               "local function subject(a, b, c)\n"
                               "  local t1 = {}\n"
                               "  local f1 = function() return a end\n"
@@ -19,12 +17,12 @@ static const char program[] = "local probe = ...\n"
                               "  local f2 = function() return b end\n"
                               "  local t3 = {}\n"
                               "  local f3 = function() return c end\n"
-                              "  probe(t1, f1, t2, f2, t3, f3)\n"
-                              "  return probe()\n"
+                              "  inspect(t1, f1, t2, f2, t3, f3)\n"
+                              "  return inspect()\n"
                               "end\n"
                               "subject(1, 2, 3)\n"
                               "return subject\n";
-enum { SUBJECT_LINE = 2, FIRST_OBJECT_LINE = 3, PROBE_LINE = 9, SUBJECT_LAST_LINE = 11 };
+enum { SUBJECT_LINE = 2, FIRST_OBJECT_LINE = 3, INSPECTING_LINE = 9, SUBJECT_LAST_LINE = 11 };
 
 typedef struct trial {
     vml_state state; /* First, so that the allocator's data is also the trial. */
@@ -133,14 +131,14 @@ static bool has_opcode(const vm_proto *proto, int opcode) {
     return false;
 }
 
-static int probe(lua_State *L);
+static int inspect(lua_State *L);
 
 static bool frames_match(trial *t, lua_State *L) {
     lua_Debug own, caller;
     if (!thread_matches(t, L))
         return false;
     vm_call *native = matching_call(t, L, 0, &own), *script = matching_call(t, L, 1, &caller);
-    if (!native || !script || vm_of(L)->call != native || vm_code(native->function) != probe ||
+    if (!native || !script || vm_of(L)->call != native || vm_code(native->function) != inspect ||
         vm_of(L)->top != native->function + 1 + lua_gettop(L))
         return false;
 #if LUA_VERSION_NUM > 501
@@ -149,12 +147,12 @@ static bool frames_match(trial *t, lua_State *L) {
 #endif
     const vm_proto *proto = t->subject = vm_code(script->function);
     const vm_instruction *pc = *vm_saved_pc(L, script) - 1;
-    return proto_matches(t, proto, &caller) && vm_line(proto, pc) == PROBE_LINE &&
+    return proto_matches(t, proto, &caller) && vm_line(proto, pc) == INSPECTING_LINE &&
            vm_opcode(*pc) == VM_OP_CALL && vm_operand_b(*pc) == lua_gettop(L) + 1 &&
            has_opcode(proto, VM_OP_TAILCALL);
 }
 
-static int probe(lua_State *L) {
+static int inspect(lua_State *L) {
     trial *t = trial_of(L);
     if (!lua_gettop(L))
         return 0;
@@ -194,7 +192,7 @@ static bool collector_matches(lua_State *L) {
 static void learn_types(trial *t, lua_State *L) {
     static const char dumped[] = "local a return function() return a end";
     lua_newuserdata(L, 1);
-    lua_pushcclosure(L, probe, 1);
+    lua_pushcclosure(L, inspect, 1);
     luaL_loadstring(L, dumped);
     lua_call(L, 0, 1);
     for (const vm_object *object = vm_of(L)->global->objects; object; object = object->next) {
@@ -224,7 +222,7 @@ static int examine(lua_State *L) {
     const char *public_only = getenv("VMSCOPE_LUA_PUBLIC_API");
     if ((public_only && strcmp(public_only, "1") == 0) || luaL_loadstring(L, program) != 0)
         return 0;
-    lua_pushcfunction(L, probe);
+    lua_pushcfunction(L, inspect);
     lua_sethook(L, check_hook, HOOK_MASK, HOOK_PERIOD);
     lua_call(L, 1, 1);
     lua_sethook(L, NULL, 0, 0);

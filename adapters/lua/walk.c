@@ -5,8 +5,8 @@
 #include "walk.h"
 
 #include "../../src/processor/machine.h"
+#include "facts.h"
 #include "reads.h"
-#include "trial.h"
 
 #include <stdlib.h>
 

@@ -4,21 +4,6 @@
 
 #include "state.h"
 
-/* A frame of a sample. */
-typedef struct vml_walked {
-    const void *code; /* A prototype or a C function; or NULL, and then `fn` and `line` are set. */
-    const vm_instruction *pc; /* After the current instruction. NULL for a C function. */
-    union {
-        struct {
-            vms_fn fn;
-            uint32_t line;
-        };
-        struct {
-            uint32_t slot, serial; /* Of the state that has `code`. */
-        };
-    };
-} vml_walked;
-
 /* Adds to the frames of `walk`. Sets `*running` to the coroutine of the innermost one, if there is
  * one. False if the stack was being moved. `*running` starts as NULL, or as a coroutine that is
  * known to run. */

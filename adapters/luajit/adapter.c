@@ -1,17 +1,29 @@
 /* Puts the adapter into a state and takes it out, for the `vmscope` module that Lua and LuaJIT
  * share. */
 #include "allocator.h"
+#include "attach.h"
 #include "builtins.h"
+#include "calibration.h"
+#include "calls.h"
+#include "cycles.h"
 #include "entries.h"
+#include "events.h"
+#include "exits.h"
+#include "headroom.h"
+#include "heap.h"
 #include "modules.h"
+#include "newest.h"
+#include "nginx.h"
 #include "objects.h"
 #include "pauses.h"
 #include "recording.h"
 #include "regions.h"
 #include "resumes.h"
+#include "safepoint.h"
 #include "session.h"
 #include "sightings.h"
 #include "threads.h"
+#include "trail.h"
 #include "turns.h"
 
 #include <stdio.h>
@@ -84,7 +96,16 @@ static const vmj_string *find_own_source(lua_State *L) {
     return source;
 }
 
+static void start_jit_events(vmj_state *state, lua_State *L) {
+    vmj_events_start(state, L);
+    if (!state->events.is_listening || !vmj_layout.events_share_stack)
+        return;
+    vmj_headroom_start(state);
+    vmj_allocator_wrap(state);
+}
+
 static void put_in(vmj_state *state, lua_State *L, const vml_start *start) {
+    vmj_attach_init();
     state->features = (vms_features)vms_setting_of(state->recording, VMS_SETTING_FEATURES);
     state->is_guest = start->injected || start->guest;
     state->is_adopted = start->adopted;
@@ -109,12 +130,12 @@ static void put_in(vmj_state *state, lua_State *L, const vml_start *start) {
     if (state->features & VMJ_HOOKED)
         vmj_calls_start(state, L, start->injected);
     if (state->features & VMS_RECORD_JIT)
-        vmj_events_start(state, L);
+        start_jit_events(state, L);
     vmj_pauses_follow(state, L, vms_hooks_may_rest(state->recording));
     if (!state->is_resting)
         vmj_heap_start(state);
     if (state->features & VMS_RECORD_CALLS)
-        vmj_turns_follow(state);
+        vmj_allocator_follow_turns(state);
     if (has_loop)
         notice_loop(state, L);
     if (start
@@ -147,7 +168,7 @@ vms_status vml_runtime_start(lua_State *L, const vml_start *start, vms_recording
     return VMS_OK;
 }
 
-void vml_runtime_settle(lua_State *L, bool exiting) {
+void vml_runtime_report_held(lua_State *L, bool exiting) {
     vmj_state *state = vmj_state_of(L);
     if (!state)
         return;
@@ -155,9 +176,9 @@ void vml_runtime_settle(lua_State *L, bool exiting) {
     /* A function is renamed by its export only once it has an id. */
     vms_samples_name(state->recording);
     learn_modules(state, L);
-    vmj_heap_settle(state);
+    vmj_newest_report(state);
     if (state->features & VMS_RECORD_JIT)
-        vmj_exits_settle(state);
+        vmj_exits_report_held(state);
     if (exiting)
         vmj_cycles_stop(state);
 }
@@ -168,11 +189,11 @@ vms_status vml_runtime_stop(lua_State *L) {
         return VMS_STOPPED;
     const vmj_global *outer = vmj_threads_move(state);
     vmj_safepoint_cancel(state);
-    vml_runtime_settle(L, true);
+    vml_runtime_report_held(L, true);
     vmj_nginx_stop(state, L);
     vmj_turns_stop(state);
     bool is_unwrapped = vmj_allocator_unwrap(state);
-    vmj_heap_settle(state);
+    vmj_newest_report(state);
     vmj_events_stop(state, L);
     if (state->features & VMJ_HOOKED)
         vmj_calls_stop(state, L);
@@ -205,7 +226,7 @@ vms_thread *vml_runtime_thread(lua_State *L) {
     if (!state)
         return NULL;
     vmj_threads_follow(state);
-    vmj_heap_settle(state);
+    vmj_newest_report(state);
     return state->thread;
 }
 

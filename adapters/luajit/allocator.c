@@ -3,6 +3,7 @@
 #include "allocator.h"
 
 #include "headroom.h"
+#include "nginx.h"
 #include "turns.h"
 
 /* A coroutine's own block. Forks of LuaJIT add a few fields. */
@@ -52,8 +53,8 @@ static lua_Alloc entry_of(const vmj_state *state) {
 static __attribute__((noinline)) void *allocate_slowly(void *context, void *old, size_t old_size,
                                                        size_t size, wrapping *own) {
     vmj_state *state = own->state;
-    if (!size && old_size - SMALLEST_COROUTINE < COROUTINE_SIZES)
-        vmj_turns_forget(state, old);
+    if (!size && old_size - SMALLEST_COROUTINE < COROUTINE_SIZES && vmj_turns_forget(state, old))
+        vmj_nginx_forget(state, old);
     if (size < own->watched_from)
         return own->original(context, old, old_size, size);
     bool was_full = old && state->full_stacks && vmj_is_full_stack(old, old_size);
@@ -82,7 +83,7 @@ static void *allocate_for_turns(void *context, void *old, size_t old_size, size_
 
 static void *allocate_for_heap(void *context, void *old, size_t old_size, size_t size,
                                wrapping *own) {
-    return vmj_heap_allocate(context, old, old_size, size, own->state);
+    return own->state->heap.allocate(context, old, old_size, size, own->state);
 }
 
 static void *pass_on(void *context, void *old, size_t old_size, size_t size, wrapping *own) {
@@ -121,4 +122,11 @@ bool vmj_allocator_unwrap(vmj_state *state) {
         return false;
     lua_setallocf(main, own->original, context);
     return true;
+}
+
+void vmj_allocator_follow_turns(vmj_state *state) {
+    if (state->follows_turns)
+        return;
+    vmj_turns_follow(state);
+    vmj_allocator_wrap(state);
 }

@@ -1,6 +1,8 @@
 #include "attach.h"
 
+#include "arrival.h"
 #include "builtins.h"
+#include "calibration.h"
 #include "doorbell.h"
 #include "entries.h"
 #include "pauses.h"
@@ -15,8 +17,6 @@
 
 /* A state that leaves in time hands over what it holds back. An idle one leaves when it wakes. */
 enum { MOST_MILLISECONDS_FOR_LEAVING = 100, MOST_MILLISECONDS_FOR_OPENING = 1000 };
-
-atomic_bool vmj_attach_is_on;
 
 static const vml_start request = {
     .thread_name = "main", .adopted = true, .guest = true, .may_join = true};
@@ -63,17 +63,7 @@ static int leave_and_join(lua_State *L) {
     return 0;
 }
 
-bool vmj_is_attach_function(lua_CFunction function) { return function == leave_and_join; }
-
-bool vmj_attach_can_arrive(lua_State *L) {
-    vmj_global *global = vmj_coroutine_of(L)->global;
-    const vmj_state *state = vmj_state_at(global);
-    return !(global->hook_flags & (VMJ_HOOK_RUNNING | VMJ_HOOK_FINALISING)) &&
-           !(global->dispatch_flags & VMJ_DISPATCH_RECORDING) &&
-           !vmj_execution_of(global)->trace_base && !(state && state->busy) && lua_status(L) == 0;
-}
-
-void vmj_attach_arrive(lua_State *L) {
+static void arrive(lua_State *L) {
     vmj_doorbell_answer(L);
     if (vmj_is_calibrating())
         return;
@@ -86,7 +76,13 @@ void vmj_attach_arrive(lua_State *L) {
     errno = saved_errno;
 }
 
+void vmj_attach_init(void) {
+    vmj_namer_hide(leave_and_join);
+    vmj_arrival_listen(arrive);
+}
+
 static const char *start(void) {
+    vmj_attach_init();
     if (!vmj_runtime_inspect(NULL))
         return "its LuaJIT is not a build for x86-64 with 64-bit references, or may not call "
                "process_vm_readv";

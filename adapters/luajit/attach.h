@@ -3,20 +3,7 @@
 #ifndef VMJ_ATTACH_H
 #define VMJ_ATTACH_H
 
-#include "layout.h"
-
-#include <stdatomic.h>
-
-/* Whether states that are not recorded should join. */
-extern atomic_bool vmj_attach_is_on __attribute__((visibility("hidden")));
-
-/* For C code that `L` has called, or that is about to call it: whether this is a safe point. */
-bool vmj_attach_can_arrive(lua_State *L);
-
-/* At a safe point or in a hook: leaves a recording that has ended, follows a pause or a resume, and
- * joins the recording that is on. */
-void vmj_attach_arrive(lua_State *L);
-
-bool vmj_is_attach_function(lua_CFunction function);
+/* Makes vmj_arrive work. Call it before any state is recorded. It may be called again. */
+void vmj_attach_init(void);
 
 #endif

@@ -1,7 +1,5 @@
 #include "backstop.h"
 
-#include "state.h"
-
 enum { FUNCTION = 3, POSITION, SEARCHED_SLOTS = 32 };
 
 /* The tail calls, counted back from the `for` loop among the operations. */

@@ -6,17 +6,7 @@
 #ifndef VMJ_BACKSTOP_H
 #define VMJ_BACKSTOP_H
 
-#include "stack.h"
-#include "states.h"
-
-#include <lua.h>
-#include <stdbool.h>
-
-typedef struct vmj_backstop {
-    vmj_coroutine *placed_in;
-    vmj_frame last; /* The function that was last searched for a tail call. */
-    bool last_answer;
-} vmj_backstop;
+#include "state.h"
 
 /* All three are for handlers of LuaJIT's events, which run on `L`. */
 

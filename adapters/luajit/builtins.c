@@ -1,5 +1,6 @@
 #include "builtins.h"
 
+#include "allocator.h"
 #include "calls.h"
 #include "snapshots.h"
 #include "state.h"
@@ -179,7 +180,7 @@ void vmj_builtins_watch(vmj_state *state, lua_State *L) {
     if (state->watches_builtins)
         return;
     state->watches_builtins = true;
-    vmj_turns_follow(state);
+    vmj_allocator_follow_turns(state);
     bool with_yield = vmj_coroutine_of(L) != state->global->main, has_stale_trace = false;
     for (const vmj_object *object = state->global->objects; object; object = object->next) {
         if (object->type == VMJ_FUNCTION)

@@ -1,6 +1,5 @@
 #include "calibration.h"
 
-#include "state.h"
 #include "tracker.h"
 
 #include <lauxlib.h>
@@ -35,7 +34,7 @@ static lua_State *open_scratch(void) {
     return L;
 }
 
-bool vmj_calibration_loop(void *context, vms_thread *probe, vms_cost cost, uint32_t count) {
+bool vmj_calibration_loop(void *context, vms_thread *trial, vms_cost cost, uint32_t count) {
     (void)context;
     if (cost == VMS_COST_ALLOCATION || !calibrating)
         return false;
@@ -43,11 +42,11 @@ bool vmj_calibration_loop(void *context, vms_thread *probe, vms_cost cost, uint3
     lua_State *L = own->scratch = own->scratch ? own->scratch : open_scratch();
     if (!L)
         return false;
-    own->tracker = (vmj_tracker){.thread = probe,
+    own->tracker = (vmj_tracker){.thread = trial,
                                  .state = calibrating,
                                  .hook = on_hook,
                                  .tracing = calibrating->features & VMS_RECORD_TRACE};
-    lua_sethook(L, on_hook, probe ? VMJ_TRACKED_EVENTS : 0, 0);
+    lua_sethook(L, on_hook, trial ? VMJ_TRACKED_EVENTS : 0, 0);
     lua_pushvalue(L, LOOP);
     lua_pushvalue(L, cost == VMS_COST_SCRIPT_CALL ? SCRIPT_CALLEE : NATIVE_CALLEE);
     lua_pushinteger(L, count);

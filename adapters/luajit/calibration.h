@@ -4,15 +4,10 @@
 
 #include "tracker.h"
 
-typedef struct vmj_calibration {
-    lua_State *scratch; /* Runs the loop. */
-    vmj_tracker tracker;
-} vmj_calibration;
-
 /* vms_calibrate, which calls the loop. */
 void vmj_calibrate(vmj_state *state);
 bool vmj_is_calibrating(void);
-bool vmj_calibration_loop(void *context, vms_thread *probe, vms_cost cost, uint32_t count);
+bool vmj_calibration_loop(void *context, vms_thread *trial, vms_cost cost, uint32_t count);
 void vmj_calibration_close(vmj_state *state);
 
 #endif

@@ -1,10 +1,10 @@
 #include "calls.h"
 
 #include "arguments.h"
-#include "attach.h"
-#include "heap.h"
+#include "arrival.h"
+#include "calibration.h"
+#include "newest.h"
 #include "safepoint.h"
-#include "state.h"
 #include "threads.h"
 #include "tracker.h"
 #include "turns.h"
@@ -35,14 +35,14 @@ static void on_hook(lua_State *L, lua_Debug *event) {
     /* A built-in that is about to run must not be changed. */
     if (VMS_UNLIKELY(state->is_due) && is_in_script(L)) {
         const vms_recording *recording = state->recording;
-        vmj_attach_arrive(L);
+        vmj_arrive(L);
         state = vmj_state_of(L);
         if (!state || state->recording != recording || !state->calls.active)
             return;
     }
     vmj_threads_follow(state);
     if (state->features & VMS_RECORD_CALLS) {
-        vmj_heap_settle(state);
+        vmj_newest_report(state);
         if (VMS_UNLIKELY(vmj_turns_last(state) != L))
             vmj_turns_catch_up(state, L);
         vmj_track(&state->calls.tracker, L, event);
@@ -51,11 +51,6 @@ static void on_hook(lua_State *L, lua_Debug *event) {
     }
     if ((state->features & VMS_RECORD_TYPES) && event->event == LUA_HOOKCALL)
         observe_arguments(state, L, event);
-}
-
-void vmj_calls_stand_in(vmj_state *state, const vmj_coroutine *resumer) {
-    if (state->calls.active)
-        vmj_tracker_stand_in(&state->calls.tracker, resumer);
 }
 
 static void catch_up(vmj_state *state, lua_State *L) {

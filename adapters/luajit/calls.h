@@ -2,18 +2,8 @@
 #ifndef VMJ_CALLS_H
 #define VMJ_CALLS_H
 
-#include "arguments.h"
-#include "states.h"
+#include "state.h"
 #include "tracker.h"
-
-#include "layout.h"
-
-typedef struct vmj_calls {
-    vmj_tracker tracker;
-    vml_arguments arguments;
-    bool active, jit_was_on;
-    atomic_uint hook_epoch; /* Odd while the hook should be the adapter's. */
-} vmj_calls;
 
 /* With `injected`, no frame on the stack is the program's. */
 void vmj_calls_start(vmj_state *state, lua_State *L, bool injected);
@@ -22,9 +12,6 @@ void vmj_calls_stop(vmj_state *state, lua_State *L);
 /* For a pause: the first takes the hook off and lets the JIT run, and the second undoes that. */
 void vmj_calls_rest(vmj_state *state, lua_State *L);
 void vmj_calls_wake(vmj_state *state, lua_State *L);
-
-/* See vmj_tracker_stand_in. */
-void vmj_calls_stand_in(vmj_state *state, const vmj_coroutine *resumer);
 
 /* Drops all compiled code, unless a finaliser is running. */
 void vmj_calls_flush_traces(vmj_state *state, lua_State *L);

@@ -3,7 +3,6 @@
 #include "exits.h"
 #include "places.h"
 #include "snapshots.h"
-#include "state.h"
 #include "words.h"
 
 #include <stdio.h>
@@ -36,7 +35,7 @@ void vmj_compiler_stop(vmj_state *state) {
 }
 
 static void report(vmj_state *state, vms_jit_event *event) {
-    vmj_exits_settle_if_due(state);
+    vmj_exits_report_held_if_due(state);
     vmj_places_report(state, event, vmj_places_allow(state));
 }
 

@@ -2,26 +2,7 @@
 #ifndef VMJ_COMPILER_H
 #define VMJ_COMPILER_H
 
-#include "states.h"
-
-#include <lua.h>
-#include <stdbool.h>
-#include <vmscope/map.h>
-#include <vmscope/names.h>
-
-typedef struct vmj_compiler {
-    /* The trace that is being recorded. */
-    struct {
-        vms_fn fn; /* 0 if there is none. */
-        uint32_t line;
-        uint64_t start_ns;
-        const vmj_instruction *root; /* Its first instruction, unless it continues another trace. */
-        unsigned root_op;
-    } attempt;
-    vms_label last_abort_reason;
-    vms_map abort_reasons;  /* From an error and its detail to a label. */
-    vms_map stitch_reasons; /* From a C function to a label. */
-} vmj_compiler;
+#include "state.h"
 
 void vmj_compiler_start(vmj_state *state);
 void vmj_compiler_stop(vmj_state *state);

@@ -1,6 +1,5 @@
 #include "cycles.h"
 
-#include "state.h"
 #include "trail.h"
 
 #include <stdatomic.h>

@@ -3,21 +3,7 @@
 #ifndef VMJ_CYCLES_H
 #define VMJ_CYCLES_H
 
-#include "states.h"
-
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
-#include <vmscope/memory.h>
-
-typedef struct vmj_cycles {
-    bool open;
-    bool marked;   /* The open cycle has swapped the whites, which happens once in each. */
-    uint8_t white; /* As last seen. */
-    vms_gc record;
-    _Atomic uint64_t collecting_ns;
-    uint64_t sampled_at_ns; /* On the CPU clock of the state's thread. */
-} vmj_cycles;
+#include "state.h"
 
 void vmj_cycles_start(vmj_state *state);
 

@@ -1,17 +1,17 @@
 #include "doorbell.h"
 
-#include "attach.h"
-
 #include <sys/uio.h>
 #include <unistd.h>
 #include <vmscope/walks.h>
 
+#include "arrival.h"
+
 /* Arriving may change the very function that is being called; see builtins.h. One that has turned
  * back into assembly has no C function but the adapter's. */
 static int on_c_call(lua_State *L, lua_CFunction function) {
-    if (!vmj_attach_can_arrive(L))
+    if (!vmj_can_arrive(L))
         return function(L);
-    vmj_attach_arrive(L);
+    vmj_arrive(L);
     const vmj_function *called = vmj_pointer(vmj_coroutine_of(L)->base[-2]);
     bool is_in_c = called->builtin == VMJ_C_FUNCTION ||
                    called->code == &vmj_execution_of(vmj_coroutine_of(L)->global)->c_function_code;
@@ -20,7 +20,7 @@ static int on_c_call(lua_State *L, lua_CFunction function) {
 
 static void on_hook(lua_State *L, lua_Debug *event) {
     (void)event;
-    vmj_attach_arrive(L);
+    vmj_arrive(L);
 }
 
 static uint8_t op_of_wrapped_c(void) { return vmj_layout.op_c_function + 1; }

@@ -1,4 +1,4 @@
-/* Gets a state's own thread to call vmj_attach_arrive, once.
+/* Gets a state's own thread to call vmj_arrive, once.
  *
  * Setting a hook from another thread would race with the compiler for the table of instructions. So
  * another thread changes only the one instruction that all C functions start with, to the form that

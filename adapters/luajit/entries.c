@@ -1,7 +1,8 @@
 #include "entries.h"
 
-#include "attach.h"
+#include "arrival.h"
 #include "hosts.h"
+#include "requests.h"
 #include "resumes.h"
 #include "sightings.h"
 #include "threads.h"
@@ -17,9 +18,9 @@ static __typeof__(lua_close) *original_close;
 /* `L` is a coroutine that the host may use now. */
 static vmj_state *state_to_enter(lua_State *L) {
     vmj_state *state = vmj_state_of(L);
-    if (VMS_LIKELY(state ? !state->is_due : !vmj_attach_is_on) || !vmj_attach_can_arrive(L))
+    if (VMS_LIKELY(state ? !state->is_due : !vmj_attach_is_on) || !vmj_can_arrive(L))
         return state;
-    vmj_attach_arrive(L);
+    vmj_arrive(L);
     return vmj_state_of(L);
 }
 

@@ -5,8 +5,6 @@
 #include "compiler.h"
 #include "exits.h"
 #include "guards.h"
-#include "headroom.h"
-#include "state.h"
 #include "threads.h"
 
 /* The program's own handler is in the registry, under this struct's address. */
@@ -82,10 +80,6 @@ static int on_record(lua_State *L) {
     if (state && !state->events.is_muted)
         vmj_backstop_place(state, L);
     return 0;
-}
-
-bool vmj_is_event_handler(lua_CFunction function) {
-    return function == on_trace || function == on_exit_from_trace || function == on_record;
 }
 
 /* An event that the program listens to would be sent without the profiler too. */
@@ -175,6 +169,7 @@ void vmj_events_start(vmj_state *state, lua_State *L) {
         return;
     }
     for (subscription *event = subscriptions; event < subscriptions + SUBSCRIPTIONS; event++) {
+        vmj_namer_hide(event->handler);
         if (!event->key)
             find_key(L, event);
         /* Made once, since making it inside an event could set off the collector. */
@@ -186,8 +181,6 @@ void vmj_events_start(vmj_state *state, lua_State *L) {
     state->events = (vmj_events){.is_listening = true,
                                  .wanted = subscriptions[TRACE].bit | subscriptions[EXIT].bit};
     take_over(state, L);
-    if (vmj_layout.events_share_stack)
-        vmj_headroom_start(state);
 }
 
 void vmj_events_stop(vmj_state *state, lua_State *L) {

@@ -2,7 +2,6 @@
 
 #include "guards.h"
 #include "places.h"
-#include "state.h"
 
 enum { LONGEST_WAIT_NS = 100000000 };
 
@@ -32,22 +31,22 @@ static void add_to_counters(vmj_state *state) {
 void vmj_exits_start(vmj_state *state) {
     memset(state->exits.batches, 0, sizeof state->exits.batches);
     memset(state->exits.restored_totals, 0, sizeof state->exits.restored_totals);
-    state->exits.settle_at_ns = 0;
+    state->exits.report_at_ns = 0;
     vmj_places_start(state);
 }
 
-void vmj_exits_settle(vmj_state *state) {
+void vmj_exits_report_held(vmj_state *state) {
     for (vmj_exit_batch *exits = state->exits.batches;
          exits < state->exits.batches + (1 << VMJ_BATCH_BITS); exits++)
         report(state, exits, VMJ_HELD_BACK);
     add_to_counters(state);
-    vmj_places_settle(state);
-    state->exits.settle_at_ns = state->elapsed_ns + LONGEST_WAIT_NS;
+    vmj_places_report_held(state);
+    state->exits.report_at_ns = state->elapsed_ns + LONGEST_WAIT_NS;
 }
 
-void vmj_exits_settle_if_due(vmj_state *state) {
-    if (state->elapsed_ns >= state->exits.settle_at_ns)
-        vmj_exits_settle(state);
+void vmj_exits_report_held_if_due(vmj_state *state) {
+    if (state->elapsed_ns >= state->exits.report_at_ns)
+        vmj_exits_report_held(state);
 }
 
 void vmj_exits_forget(vmj_state *state) {
@@ -62,7 +61,7 @@ void vmj_exit_taken(vmj_state *state, ptrdiff_t trace_number, ptrdiff_t exit_num
     const vmj_trace *trace = vmj_trace_numbered(state->global, trace_number);
     if (!trace || exit_number >= trace->snapshot_count || vms_is_paused(state->recording))
         return;
-    vmj_exits_settle_if_due(state);
+    vmj_exits_report_held_if_due(state);
     uintptr_t key = trace->code << 16 | (uintptr_t)exit_number;
     vmj_exit_batch *exits =
         &state->exits.batches[key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - VMJ_BATCH_BITS)];

@@ -1,6 +1,5 @@
 #include "guards.h"
 
-#include "state.h"
 #include "words.h"
 
 #include <pthread.h>

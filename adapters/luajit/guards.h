@@ -2,15 +2,9 @@
 #ifndef VMJ_GUARDS_H
 #define VMJ_GUARDS_H
 
-#include "states.h"
+#include "state.h"
 
 #include "snapshots.h"
-
-#include <vmscope/jit.h>
-
-typedef struct vmj_restored {
-    uint8_t counts[VMS_DEOPT_OBJECTS + 1]; /* By vms_deopt_counter. */
-} vmj_restored;
 
 void vmj_guards_start(void);
 

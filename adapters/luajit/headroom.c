@@ -1,6 +1,6 @@
 #include "headroom.h"
 
-#include "allocator.h"
+#include "events.h"
 #include "state.h"
 
 /* A stack is doubled until it has 65,500 slots, and halved by a collection that finds it mostly
@@ -31,5 +31,4 @@ void vmj_headroom_start(vmj_state *state) {
     const vmj_coroutine *main = state->global->main;
     vmj_headroom_count(state,
                        (size_t)(main->stack_end - main->stack) * sizeof(vmj_value) >= FULL_BYTES);
-    vmj_allocator_wrap(state);
 }

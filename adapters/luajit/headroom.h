@@ -7,6 +7,7 @@
 
 #include "states.h"
 
+/* vmj_allocator_wrap must follow. */
 void vmj_headroom_start(vmj_state *state);
 
 /* The rest is for the allocator. `block` may be NULL if `size` is 0. */

@@ -1,27 +1,16 @@
 #include "heap.h"
 
 #include "allocator.h"
+#include "cycles.h"
+#include "newest.h"
 #include "objects.h"
-#include "state.h"
 #include "threads.h"
 #include "trail.h"
 
-void vmj_heap_settle(vmj_state *state) {
-    if (!state->heap.newest.block)
-        return;
-    vmj_block_type type = vmj_block_classify(state->heap.newest.block, state->heap.newest.size,
-                                             state->heap.newest.resized);
-    if (!(state->features & VMS_RECORD_NATIVE))
-        vmj_trail_locate(state);
-    vms_alloc(state->thread, (uintptr_t)state->heap.newest.block, state->heap.newest.size,
-              type.label, state->heap.newest.line, type.flags);
-    state->heap.newest.block = NULL;
-}
-
-void *vmj_heap_allocate(void *context, void *old, size_t old_size, size_t size, vmj_state *state) {
+static void *allocate(void *context, void *old, size_t old_size, size_t size, vmj_state *state) {
     state->busy++;
     vmj_threads_follow(state);
-    vmj_heap_settle(state);
+    vmj_newest_report(state);
     bool collected = vmj_cycles_watch(state, size ? 0 : old_size);
     bool wanted = size && !state->is_resting && vms_alloc_wanted(state->thread, size);
     if (wanted) /* First, since the block that moves may be the stack. */
@@ -54,7 +43,7 @@ void *vmj_heap_allocate(void *context, void *old, size_t old_size, size_t size, 
 }
 
 void vmj_heap_rest(vmj_state *state) {
-    vmj_heap_settle(state);
+    vmj_newest_report(state);
     vmj_trail_forget(state);
     if (!state->heap.is_watched || (state->features & VMS_RECORD_LIVE))
         return;
@@ -75,6 +64,7 @@ void vmj_heap_start(vmj_state *state) {
         vms_note(state->recording, VMS_RECORD_ALLOC,
                  "Allocations that the compiler removed are not seen. In compiled code, a line is "
                  "that of the nearest trace exit, which may come a few lines early.");
+    state->heap.allocate = allocate;
     state->heap.is_watched = true;
     vmj_allocator_wrap(state);
 }

@@ -162,7 +162,7 @@ static int note_stack_of_event(lua_State *L) {
     return 0;
 }
 
-bool vmj_layout_probe(lua_State *scratch) {
+bool vmj_layout_check(lua_State *scratch) {
     static const char program[] =
         "local inspect, note = ...\n"
         "if pcall(jit.attach, note, 'bc') then loadstring('') jit.attach(note) end\n"

@@ -1,6 +1,6 @@
 /* The parts of LuaJIT 2.1's private structures that the adapter reads, in builds with 64-bit
  * references. LuaJIT's own profiler needs none of this, but it changes the code that is compiled,
- * hides trace exits, and uses a timer that cuts sleeps short. vmj_layout_probe checks all of it
+ * hides trace exits, and uses a timer that cuts sleeps short. vmj_layout_check checks all of it
  * against the public API before anything is recorded. */
 #ifndef VMJ_LAYOUT_H
 #define VMJ_LAYOUT_H
@@ -199,7 +199,7 @@ extern struct vmj_layout {
 } vmj_layout;
 
 /* Measures the layout in `scratch`, a fresh state. False if this build is laid out otherwise. */
-bool vmj_layout_probe(lua_State *scratch);
+bool vmj_layout_check(lua_State *scratch);
 
 /* Copies the main coroutine. `global` may be any pointer: false unless it is that of a state. */
 bool vmj_read_main(const vmj_global *global, vmj_coroutine *copy);

@@ -1,7 +1,5 @@
 #include "namer.h"
 
-#include "attach.h"
-#include "events.h"
 #include "regions.h"
 #include "runtime.h"
 #include "search.h"
@@ -9,6 +7,7 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -126,11 +125,28 @@ static vms_fn name_script(vmj_namer *namer, const vmj_frame *frame) {
     return fn;
 }
 
+enum { MOST_HIDDEN = 8 };
+static _Atomic(lua_CFunction) hidden[MOST_HIDDEN];
+
+void vmj_namer_hide(lua_CFunction function) {
+    for (size_t i = 0; i < MOST_HIDDEN; i++) {
+        lua_CFunction seen = NULL;
+        if (atomic_compare_exchange_strong(&hidden[i], &seen, function) || seen == function)
+            return;
+    }
+}
+
+static bool is_hidden(lua_CFunction function) {
+    for (size_t i = 0; i < MOST_HIDDEN && hidden[i]; i++)
+        if (hidden[i] == function)
+            return true;
+    return false;
+}
+
 static vms_fn name_native(const vmj_frame *frame) {
     if (frame->builtin == VMJ_C_FUNCTION) {
         lua_CFunction function = (lua_CFunction)frame->code;
-        bool own = vml_is_module_function(function) || vmj_is_event_handler(function) ||
-                   vmj_is_attach_function(function);
+        bool own = vml_is_module_function(function) || is_hidden(function);
         return own ? 0 : name_symbol(frame->code);
     }
     char numbered[VML_NAME_SIZE];

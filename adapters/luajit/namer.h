@@ -22,6 +22,9 @@ void vmj_namer_close(vmj_namer *namer);
 /* Forgets the code that has been freed, and renews the ids of the rest. */
 void vmj_namer_renew(vmj_namer *namer);
 
+/* Leaves one of the adapter's own C functions out of every profile. There is room for eight. */
+void vmj_namer_hide(lua_CFunction function);
+
 /* For the end of a recording, after which libraries may come and go. */
 void vmj_namer_forget_symbols(void);
 

@@ -2,7 +2,6 @@
 
 #include "hosts.h"
 #include "requests.h"
-#include "state.h"
 #include "turns.h"
 
 #include <lauxlib.h>

@@ -3,25 +3,7 @@
 #ifndef VMJ_NGINX_H
 #define VMJ_NGINX_H
 
-#include "states.h"
-
-#include <lua.h>
-#include <stdbool.h>
-#include <vmscope/map.h>
-
-enum { VMJ_MOST_AWAITED = 256 };
-
-typedef struct vmj_nginx {
-    bool is_active;
-    bool expects_resumed; /* The last turn's coroutine has yielded in order to resume the next. */
-    bool is_named;        /* What coroutine.wrap returns has been given its name. */
-    lua_CFunction resume, yield, spawn, wait; /* The http and stream modules each have their own. */
-    /* Both ways between a suspended coroutine and the one that is inside coroutine.resume for it.
-     */
-    vms_map links;
-    const void *awaited[VMJ_MOST_AWAITED]; /* The arguments of the last ngx.thread.wait. */
-    int awaited_count;
-} vmj_nginx;
+#include "state.h"
 
 /* Whether the state is one of nginx's. */
 bool vmj_nginx_owns(lua_State *L);

@@ -1,5 +1,7 @@
 #include "pauses.h"
 
+#include "calls.h"
+#include "heap.h"
 #include "state.h"
 #include "threads.h"
 

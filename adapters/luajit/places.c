@@ -1,7 +1,6 @@
 #include "places.h"
 
-#include "heap.h"
-#include "state.h"
+#include "newest.h"
 #include "trail.h"
 
 #include <string.h>
@@ -28,7 +27,7 @@ vmj_ration vmj_places_allow(vmj_state *state) {
 }
 
 void vmj_places_locate(vmj_state *state, const vmj_coroutine *running) {
-    vmj_heap_settle(state);
+    vmj_newest_report(state);
     vmj_trail_forget(state);
     vms_location *locations = state->scratch_locations;
     vmj_stack stack = vmj_scratch_stack(state, VMJ_PATH_FRAMES);
@@ -40,7 +39,7 @@ void vmj_places_locate(vmj_state *state, const vmj_coroutine *running) {
 }
 
 static void report_now(vmj_state *state, vms_jit_event *event, bool with_path) {
-    vmj_heap_settle(state);
+    vmj_newest_report(state);
     vmj_trail_forget(state);
     if (state->features & VMS_RECORD_CALLS) {
         /* The recorder knows the path. */
@@ -95,7 +94,7 @@ void vmj_places_report(vmj_state *state, vms_jit_event *event, vmj_ration ration
         hold_back(state, event);
 }
 
-void vmj_places_settle(vmj_state *state) {
+void vmj_places_report_held(vmj_state *state) {
     for (vmj_tally *held = state->places.tallies;
          held < state->places.tallies + (1 << VMJ_TALLY_BITS); held++)
         report_tally(state, held);

@@ -1,5 +1,7 @@
 #include "recording.h"
 
+#include "calibration.h"
+#include "calls.h"
 #include "doorbell.h"
 #include "pauses.h"
 #include "registers.h"
@@ -46,7 +48,7 @@ bool vmj_runtime_inspect(const char *module_path) {
         lua_setfield(scratch, LUA_REGISTRYINDEX, "LUA_NOENV");
         luaL_openlibs(scratch);
         if (!layout_known) {
-            layout_known = vmj_registers_are_known() && vmj_layout_probe(scratch);
+            layout_known = vmj_registers_are_known() && vmj_layout_check(scratch);
             read_version(scratch);
         }
         words_known = layout_known && vmj_words_load(scratch, module_path);

@@ -1,8 +1,7 @@
 #include "requests.h"
 
-#include "heap.h"
+#include "newest.h"
 #include "search.h"
-#include "state.h"
 #include "threads.h"
 #include "turns.h"
 
@@ -121,7 +120,7 @@ static void on_pool_freed(void *data) {
     if (!known)
         return;
     state->busy++;
-    vmj_heap_settle(state);
+    vmj_newest_report(state);
     end_region(state, known);
     state->tasks.open_regions--;
     state->requests.upcoming = NULL;
@@ -169,7 +168,7 @@ static request *enter(vmj_state *state, const nginx_request *handled) {
     if (!known && (!location->name_length || !(known = new_request(state, pool))))
         return NULL;
     vms_fn name = location->name_length ? region_of(state, location) : known->name;
-    vmj_heap_settle(state);
+    vmj_newest_report(state);
     if (known->name && known->name != name)
         end_region(state, known);
     vms_stack_resume(state->thread, known->name == name ? known->region : NULL);
@@ -219,7 +218,7 @@ bool vmj_requests_begin_call(vmj_state *state, lua_State *L) {
 void vmj_requests_end_call(vmj_state *state) {
     if (!state->requests.called)
         return;
-    vmj_heap_settle(state);
+    vmj_newest_report(state);
     vms_unwind_to(state->thread, VMS_FRAME_BASE);
     vms_stack_suspend(state->thread, state->requests.called->region);
     state->requests.called = NULL;

@@ -4,22 +4,7 @@
 #ifndef VMJ_REQUESTS_H
 #define VMJ_REQUESTS_H
 
-#include "states.h"
-
-#include <lua.h>
-#include <vmscope/map.h>
-
-enum { VMJ_SPARE_REQUESTS = 64 };
-
-typedef struct vmj_requests {
-    bool is_active;
-    vms_map by_pool;
-    vms_map regions;              /* By their locations. */
-    struct vmj_request *upcoming; /* The one whose handler the next lua_pcall runs. */
-    struct vmj_request *called;   /* The one whose handler a lua_pcall is running. */
-    struct vmj_request *spares[VMJ_SPARE_REQUESTS]; /* Making one takes four allocations. */
-    size_t spare_count;
-} vmj_requests;
+#include "state.h"
 
 void vmj_requests_start(vmj_state *state);
 void vmj_requests_stop(vmj_state *state);

@@ -1,5 +1,6 @@
 #include "resumes.h"
 
+#include "allocator.h"
 #include "builtins.h"
 #include "exits.h"
 #include "nginx.h"
@@ -8,7 +9,7 @@
 
 /* LuaJIT leaves the last coroutine that C has resumed as the running one. */
 static lua_State *find_resumer(vmj_state *state) {
-    vmj_turns_follow(state);
+    vmj_allocator_follow_turns(state);
     const vmj_coroutine *running = vmj_execution_of(state->global)->running;
     return (lua_State *)(running->c_frame ? running : state->global->main);
 }
@@ -18,7 +19,8 @@ static __attribute__((noinline)) lua_State *begin_turn(vmj_state *state, lua_Sta
     vmj_builtins_watch(state, resumer);
     state->busy++;
     if (state->features & VMS_RECORD_JIT)
-        vmj_exits_settle_if_due(state); /* A server may have no later event, and end by a signal. */
+        vmj_exits_report_held_if_due(
+            state); /* A server may have no later event, and end by a signal. */
     if (!vmj_nginx_begin_turn(state, L)) {
         vmj_turns_catch_up(state, resumer);
         vmj_turns_make_task(state, L);

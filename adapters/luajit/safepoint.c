@@ -1,7 +1,5 @@
 #include "safepoint.h"
 
-#include "state.h"
-
 static void on_hook(lua_State *L, lua_Debug *event);
 
 static lua_State *main_state(vmj_state *state) { return (lua_State *)state->global->main; }

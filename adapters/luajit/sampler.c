@@ -1,6 +1,6 @@
 #include "sampler.h"
 
-#include "attach.h"
+#include "arrival.h"
 #include "cycles.h"
 #include "doorbell.h"
 #include "exports.h"

@@ -2,22 +2,10 @@
 #ifndef VMJ_STATE_H
 #define VMJ_STATE_H
 
-#include "backstop.h"
-#include "calibration.h"
-#include "calls.h"
-#include "compiler.h"
-#include "cycles.h"
-#include "events.h"
-#include "exits.h"
 #include "exports.h"
-#include "heap.h"
 #include "namer.h"
-#include "nginx.h"
-#include "places.h"
-#include "requests.h"
-#include "safepoint.h"
+#include "parts.h"
 #include "tasks.h"
-#include "trail.h"
 
 #include <signal.h>
 #include <vmscope/vmscope.h>
@@ -28,7 +16,7 @@ enum { VMJ_PATH_FRAMES = VML_AWAIT_FRAMES, VMJ_RECENT_TRACES = 16 };
 /* Where the state runs; see threads.h. It changes under the lock of threads.c. */
 typedef struct vmj_binding {
     /* Equal to `seat` while nothing is left to do. A tick clears it, to have a guest look again. */
-    _Atomic(struct vmj_seat *) settled_in;
+    _Atomic(struct vmj_seat *) at_home_in;
     struct vmj_seat *seat;       /* That of the OS thread that ran it last. */
     _Atomic(vmj_state *) host;   /* The state whose samples show this one, or NULL. */
     _Atomic(vmj_global *) guest; /* The one that this state's samples show, or NULL. */
@@ -61,7 +49,7 @@ struct vmj_state {
     bool watches_builtins, follows_turns, wraps_allocator;
     bool is_guest, is_adopted; /* See vml_start. */
     atomic_bool is_attached;   /* By `vmscope attach`. */
-    atomic_bool is_due;        /* It is to call vmj_attach_arrive. Any thread sets it. */
+    atomic_bool is_due;        /* It is to call vmj_arrive. Any thread sets it. */
     atomic_bool is_resting;    /* See pauses.h. */
     size_t full_stacks;        /* See headroom.h. */
 
@@ -98,5 +86,16 @@ static inline vmj_stack vmj_scratch_stack(vmj_state *state, uint32_t capacity) {
     return (vmj_stack){state->scratch_frames, capacity, VMJ_AT_REST,
                        .own_source = state->own_source};
 }
+
+/* All zero but for its `global` and `slot`, and not yet found by lookups. NULL without room. */
+vmj_state *vmj_state_new(vmj_global *global);
+void vmj_state_publish(vmj_state *state);
+
+/* No state is freed meanwhile, so none is closed. */
+void vmj_states_each(void (*visit)(vmj_state *state, void *context), void *context);
+
+/* A program can stop the recording from under the adapter's own frames, as in a finaliser. So the
+ * memory stays mapped, and is used for later states. With `keeps_slot`, the slot is not. */
+void vmj_state_free(vmj_state *state, bool keeps_slot);
 
 #endif

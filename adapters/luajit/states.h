@@ -13,7 +13,7 @@ enum { VMJ_MAX_STATES = 1 << VMJ_STATE_BITS };
 /* See state.h. */
 typedef struct vmj_state vmj_state;
 
-/* A table with open addressing. The fields after the first two belong to states.c. */
+/* A table with open addressing. The fields after the first two belong to state.c. */
 extern struct vmj_slot {
     _Atomic(const void *) global; /* Published after `state`. NULL in a free slot. */
     vmj_state *state;
@@ -37,16 +37,5 @@ static inline vmj_state *vmj_state_at(const void *global) {
 static inline vmj_state *vmj_state_of(lua_State *L) {
     return vmj_state_at(vmj_coroutine_of(L)->global);
 }
-
-/* All zero but for its `global` and `slot`, and not yet found by lookups. NULL without room. */
-vmj_state *vmj_state_new(vmj_global *global);
-void vmj_state_publish(vmj_state *state);
-
-/* No state is freed meanwhile, so none is closed. */
-void vmj_states_each(void (*visit)(vmj_state *state, void *context), void *context);
-
-/* A program can stop the recording from under the adapter's own frames, as in a finaliser. So the
- * memory stays mapped, and is used for later states. With `keeps_slot`, the slot is not. */
-void vmj_state_free(vmj_state *state, bool keeps_slot);
 
 #endif

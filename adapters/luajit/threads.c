@@ -2,6 +2,10 @@
 
 #include <pthread.h>
 
+#include "cycles.h"
+#include "exits.h"
+#include "safepoint.h"
+
 enum { NS_PER_BINDING = 20000000, FREE_BINDINGS = 32 };
 
 _Thread_local vmj_seat vmj_own_seat;
@@ -93,7 +97,7 @@ const vmj_global *vmj_threads_move(vmj_state *state) {
     const vmj_global *outer = is_nested ? last->global : NULL;
     take_seat(state);
     vmj_own_seat.last = state;
-    state->binding.settled_in = state->binding.seat = &vmj_own_seat;
+    state->binding.at_home_in = state->binding.seat = &vmj_own_seat;
     pthread_mutex_unlock(&lock);
     return outer;
 }
@@ -106,7 +110,7 @@ void vmj_threads_return_to(const vmj_global *outer) {
 
 void vmj_threads_tick(vmj_state *state) {
     if (state->binding.host)
-        state->binding.settled_in = NULL;
+        state->binding.at_home_in = NULL;
 }
 
 /* A child that only calls exec should leave no trace, so it waits for its first instruction. The
@@ -118,7 +122,7 @@ static void restart_in_child(void) {
         if (!state || state->binding.is_forked)
             continue;
         state->binding.is_forked = true;
-        state->binding.settled_in = NULL;
+        state->binding.at_home_in = NULL;
         if (if_still_here(state))
             vmj_safepoint_request(state, vmj_threads_follow);
         else
@@ -138,6 +142,6 @@ void vmj_threads_stop(vmj_state *state) {
     vmj_safepoint_cancel(state);
     pthread_mutex_lock(&lock);
     leave_host(state);
-    state->binding.settled_in = state->binding.seat = NULL;
+    state->binding.at_home_in = state->binding.seat = NULL;
     pthread_mutex_unlock(&lock);
 }

@@ -27,7 +27,7 @@ void vmj_threads_stop(vmj_state *state);
 const vmj_global *vmj_threads_move(vmj_state *state);
 
 static inline bool vmj_threads_is_here(const vmj_state *state) {
-    return vmj_own_seat.last == state && state->binding.settled_in == &vmj_own_seat;
+    return vmj_own_seat.last == state && state->binding.at_home_in == &vmj_own_seat;
 }
 
 /* Call it wherever the VM has called the adapter. */

@@ -1,7 +1,5 @@
 #include "tracker.h"
 
-#include "state.h"
-
 #include <luajit.h>
 #include <stdlib.h>
 

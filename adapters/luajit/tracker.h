@@ -4,17 +4,7 @@
 #ifndef VMJ_TRACKER_H
 #define VMJ_TRACKER_H
 
-#include "states.h"
-
-#include <vmscope/vmscope.h>
-
-typedef struct vmj_tracker {
-    vms_thread *thread;
-    vmj_state *state;
-    lua_Hook hook;
-    bool tracing;
-    bool stepping; /* The hook is waiting for an instruction. */
-} vmj_tracker;
+#include "state.h"
 
 enum { VMJ_TRACKED_EVENTS = LUA_MASKCALL | LUA_MASKRET };
 

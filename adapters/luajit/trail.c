@@ -5,7 +5,6 @@
 
 #include "running_trace.h"
 #include "snapshots.h"
-#include "state.h"
 
 enum { CHECKED_FRAMES = 128, CHECKED_MIDDLE = 16, FRAMES_FOR_A_LINE = 4 };
 

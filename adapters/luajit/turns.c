@@ -1,11 +1,9 @@
 #include "turns.h"
 
-#include "allocator.h"
-#include "calls.h"
-#include "heap.h"
-#include "nginx.h"
+#include "newest.h"
 #include "places.h"
 #include "state.h"
+#include "tracker.h"
 
 static size_t place_of(vmj_state *state, const void *coroutine) {
     size_t place = state->turns.chain.length;
@@ -36,9 +34,10 @@ void vmj_turns_make_task(vmj_state *state, lua_State *L) {
 bool vmj_turn_begin(vmj_state *state, lua_State *L, vmj_turn_kind kind) {
     if (state->turns.chain.length == VMJ_MAX_NESTING - 1)
         return false;
-    vmj_heap_settle(state);
-    if (state->tasks.calls)
-        vmj_calls_stand_in(state, state->turns.chain.members[state->turns.chain.length - 1]);
+    vmj_newest_report(state);
+    if (state->tasks.calls && state->calls.active)
+        vmj_tracker_stand_in(&state->calls.tracker,
+                             state->turns.chain.members[state->turns.chain.length - 1]);
     state->turns.chain.members[state->turns.chain.length] = vmj_coroutine_of(L);
     state->turns.kinds[state->turns.chain.length] = kind;
     atomic_signal_fence(memory_order_release);
@@ -48,7 +47,7 @@ bool vmj_turn_begin(vmj_state *state, lua_State *L, vmj_turn_kind kind) {
 }
 
 static lua_State *pop(vmj_state *state) {
-    vmj_heap_settle(state);
+    vmj_newest_report(state);
     return (lua_State *)state->turns.chain.members[--state->turns.chain.length];
 }
 
@@ -112,9 +111,9 @@ void vmj_turns_clear(vmj_state *state) {
 }
 
 /* The coroutine's stack has been freed already, so none of its frames may be read. */
-void vmj_turns_forget(vmj_state *state, const vmj_coroutine *coroutine) {
+bool vmj_turns_forget(vmj_state *state, const vmj_coroutine *coroutine) {
     if (!state->follows_turns || coroutine->type != VMJ_COROUTINE)
-        return;
+        return false;
     vmj_execution *execution = vmj_execution_of(state->global);
     if (execution->running == coroutine)
         execution->running = state->global->main;
@@ -122,7 +121,7 @@ void vmj_turns_forget(vmj_state *state, const vmj_coroutine *coroutine) {
     while (place > 1 && state->turns.chain.length >= place)
         vmj_turn_finish(state);
     vml_task_forget(&state->tasks, coroutine);
-    vmj_nginx_forget(state, coroutine);
+    return true;
 }
 
 void vmj_turns_start(vmj_state *state) {
@@ -133,10 +132,7 @@ void vmj_turns_start(vmj_state *state) {
 }
 
 void vmj_turns_follow(vmj_state *state) {
-    if (state->follows_turns)
-        return;
     state->follows_turns = true;
-    vmj_allocator_wrap(state);
 
     /* `running` may dangle until coroutines are followed. It is put right here, and
      * vmj_turns_forget keeps it so. */

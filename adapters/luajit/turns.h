@@ -8,7 +8,8 @@
 void vmj_turns_start(vmj_state *state);
 void vmj_turns_stop(vmj_state *state);
 
-/* Follows coroutines from now on, for the call hook. Their deaths are noticed too. */
+/* Follows coroutines from now on. Only vmj_allocator_follow_turns calls this, since their deaths
+ * must be noticed too. */
 void vmj_turns_follow(vmj_state *state);
 
 /* The state of `L` if its coroutines are followed, or NULL. */
@@ -17,8 +18,9 @@ static inline vmj_state *vmj_turns_cover(lua_State *L) {
     return state && state->follows_turns ? state : NULL;
 }
 
-/* For a block of a coroutine's size that is being freed. */
-void vmj_turns_forget(vmj_state *state, const vmj_coroutine *coroutine);
+/* For a block of a coroutine's size that is being freed. True if it held a coroutine that may have
+ * been followed. */
+bool vmj_turns_forget(vmj_state *state, const vmj_coroutine *coroutine);
 
 static inline lua_State *vmj_turns_last(vmj_state *state) {
     return (lua_State *)state->turns.chain.members[state->turns.chain.length - 1];

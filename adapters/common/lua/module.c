@@ -1,5 +1,6 @@
 /* `require "vmscope"`. Wrong arguments and a failed start raise errors. The other controls return
  * nil and a message, so that a program which uses them also runs without the profiler. */
+#include "../arrays.h"
 #include "adoption.h"
 #include "holders.h"
 #include "identity.h"
@@ -22,10 +23,10 @@ static int push_status(lua_State *L, vms_status status) {
     return 2;
 }
 
-static vms_recording *settled_recording(lua_State *L) {
+static vms_recording *up_to_date_recording(lua_State *L) {
     vml_session *session = vml_session_of(L);
     if (session->attached)
-        vml_runtime_settle(L, false);
+        vml_runtime_report_held(L, false);
     return session->recording;
 }
 
@@ -110,7 +111,7 @@ static int start(lua_State *L) {
 static int stop(lua_State *L) { return push_status(L, vml_session_stop(L)); }
 
 static int pause_recording(lua_State *L) {
-    vms_status paused = vms_pause(settled_recording(L));
+    vms_status paused = vms_pause(up_to_date_recording(L));
     if (paused == VMS_OK)
         vml_runtime_follow_pause(L, false);
     return push_status(L, paused);
@@ -132,7 +133,7 @@ static int status(lua_State *L) {
 }
 
 static int census(lua_State *L) {
-    vms_recording *recording = settled_recording(L);
+    vms_recording *recording = up_to_date_recording(L);
     vms_status taken = vms_census(recording);
     if (taken == VMS_OK)
         vml_holders_find(L, recording);
@@ -141,7 +142,7 @@ static int census(lua_State *L) {
 
 static int save(lua_State *L) {
     const char *path = luaL_checkstring(L, 1);
-    return push_status(L, vms_save(settled_recording(L), path));
+    return push_status(L, vms_save(up_to_date_recording(L), path));
 }
 
 static int trace(lua_State *L) {
@@ -165,17 +166,10 @@ typedef struct result_list {
 /* Lua may raise an error at any allocation, and must not jump out of vms_results. */
 static void keep_result(void *context, const vms_result *result) {
     result_list *list = context;
-    if (list->count == list->capacity) {
-        size_t capacity = list->capacity * 2 + 64;
-        vms_result *items = realloc(list->items, capacity * sizeof *items);
-        if (!items) {
-            list->incomplete = true;
-            return;
-        }
-        list->items = items;
-        list->capacity = capacity;
-    }
-    list->items[list->count++] = *result;
+    if (GROW(list->items, list->capacity, list->count + 1))
+        list->items[list->count++] = *result;
+    else
+        list->incomplete = true;
 }
 
 static void set_count(lua_State *L, const char *key, uint64_t count, bool measured) {
@@ -215,7 +209,7 @@ static int results(lua_State *L) {
         luaL_checktype(L, 1, LUA_TTABLE);
     vml_raw_field(L, 1, "reset");
     bool reset = lua_toboolean(L, -1);
-    vms_recording *recording = settled_recording(L);
+    vms_recording *recording = up_to_date_recording(L);
     result_list list = {.recording = recording};
     lua_pushcfunction(L, push_results);
     lua_pushlightuserdata(L, &list);

@@ -10,9 +10,10 @@
 typedef struct vml_start {
     const vms_options *options; /* NULL for those of `vmscope run`. */
     const char *thread_name;
-    bool injected; /* By the command. Unless `adopted`, no frame on the stack is the program's. */
+    bool injected; /* The command has started the recording. Unless `adopted`, no frame on the stack
+                      is the program's. */
     bool adopted;  /* The host may make more states, so the recording outlasts the last one. */
-    bool guest;    /* By the module, and not by the program that embeds Lua. */
+    bool guest;    /* The module has started the recording, and not the program that embeds Lua. */
     bool may_join; /* A recording that another state started will do. */
 } vml_start;
 
@@ -27,10 +28,10 @@ vms_status vml_runtime_start(lua_State *L, const vml_start *start, vms_recording
 
 /* Gives the recorder whatever the adapter still holds back. Runs before results, pauses and saves,
  * and with `exiting` before os.exit, after which the recorder stops itself. */
-void vml_runtime_settle(lua_State *L, bool exiting);
+void vml_runtime_report_held(lua_State *L, bool exiting);
 
-/* Settles, takes the adapter out of this state and stops the recording. Runs once for each start
- * that succeeded, perhaps in a finaliser that lua_close called. */
+/* Reports what is held back, takes the adapter out of this state and stops the recording. Runs once
+ * for each start that succeeded, perhaps in a finaliser that lua_close called. */
 vms_status vml_runtime_stop(lua_State *L);
 
 /* Takes this state's hooks off if it is paused, or puts them back if it is about to resume. Other
@@ -40,8 +41,8 @@ void vml_runtime_follow_pause(lua_State *L, bool resumes);
 /* The thread for a mark, or NULL. The module's own frame must not be on its stack. */
 vms_thread *vml_runtime_thread(lua_State *L);
 
-/* The same for a region. Switches are followed from now on, and the turn of `*L` is the last that
- * began. It becomes NULL if it is the main thread. */
+/* The state's tasks, for a region, or NULL. Switches are followed from now on, and the turn of `*L`
+ * is the last that began. `*L` becomes NULL if it is the main thread. */
 vml_tasks *vml_runtime_tasks(lua_State **L);
 
 /* Runs after each `require`. With `has_loop`, that was of a module that runs an event loop. */

@@ -33,7 +33,7 @@ static int settle_and_exit(lua_State *L) {
     const vml_session *session = find_session(L);
     if (session && session->attached) {
         vml_holders_find(L, session->recording);
-        vml_runtime_settle(L, true);
+        vml_runtime_report_held(L, true);
     }
     return original_exit(L);
 }

@@ -117,7 +117,8 @@ void vml_task_step_aside(vml_tasks *tasks, lua_State *L) {
     vml_task_park(tasks, L);
 }
 
-/* For one that began before the loop did, or as a generator. It keeps the regions that it is in. */
+/* Makes a task of a running coroutine that began before the event loop did, or as a generator. It
+ * keeps the regions that it is in. */
 static followed *make_task_in_turn(vml_tasks *tasks, lua_State *L, followed *known, vms_fn entry) {
     bool has_floor = known || tasks->calls;
     vms_task *task = vms_task_new(tasks->thread, entry, VMS_TASK_WAKES_APART);

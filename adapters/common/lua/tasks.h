@@ -30,7 +30,8 @@ static inline bool vml_tasks_are_wanted(const vml_tasks *tasks) {
 /* Whether `L` has yet to start, and has no task. */
 bool vml_task_is_missing(vml_tasks *tasks, lua_State *L);
 
-/* Makes such a coroutine a task of what runs now, at the place given to vms_locate. */
+/* Makes a coroutine for which vml_task_is_missing is true a task of what runs now, at the place
+ * given to vms_locate. */
 void vml_task_new(vml_tasks *tasks, lua_State *L, vms_fn entry);
 
 void vml_task_enter(vml_tasks *tasks, lua_State *L);
@@ -46,8 +47,9 @@ void vml_task_step_aside(vml_tasks *tasks, lua_State *L);
 /* See vms_task_join. */
 void vml_task_join(vml_tasks *tasks, lua_State *waiter, const void *awaited);
 
-/* For a coroutine that is in no turn. The first is for one that will not be resumed, and ends its
- * regions now. The second is for one that is being freed, whose regions have no known end. */
+/* These two are for a coroutine that is in no turn. vml_task_abandon is for one that will not be
+ * resumed, and ends its regions now. vml_task_forget is for one that is being freed, whose regions
+ * have no known end. */
 void vml_task_abandon(vml_tasks *tasks, lua_State *L);
 void vml_task_forget(vml_tasks *tasks, const void *L);
 

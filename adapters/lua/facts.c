@@ -1,0 +1,3 @@
+#include "facts.h"
+
+vml_build_facts vml_facts;

@@ -1,0 +1,3 @@
+#include "own_hooks.h"
+
+vml_hook_set vml_own_hooks;
