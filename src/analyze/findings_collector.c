@@ -68,7 +68,7 @@ static tally_key main_trigger(const inquiry *in, uint64_t busy_ns) {
 }
 
 static const char *advise_on_allocating(inquiry *in, const model_process *process) {
-    return say(in, "%s%s", advise_fewer_collections(process),
+    return say(in, "%s%s", advice_for(process, ADVICE_FEWER_COLLECTIONS),
                say_if_unrecorded(in, process, VMS_RECORD_ALLOC,
                                  "--record alloc shows which lines allocate."));
 }
@@ -121,7 +121,7 @@ void find_collector_share(inquiry *in) {
                            say_share(in, share), say_busy_time(in), say_time(in, time.busy_ns));
     bool is_forced = time.forced_ns > time.busy_ns / 2;
     /* Under reference counting, what dies young never reaches the collector. */
-    bool follows_bytes = !is_forced && time.process->family != RUNTIME_PYTHON;
+    bool follows_bytes = !is_forced && !model_runtime(time.process)->counts_references;
     tally_key place = main_trigger(in, time.busy_ns);
     tally_entry top = findings_top_allocator(in->profile);
     if (follows_bytes &&
@@ -131,7 +131,8 @@ void find_collector_share(inquiry *in) {
     } else if (place.function != MODEL_NONE) {
         what = say(in, "%s It runs mostly under %s.", what, say_place(in, place));
     }
-    const char *advice = is_forced ? FORCED_ADVICE : advise_fewer_collections(time.process);
+    const char *advice =
+        is_forced ? FORCED_ADVICE : advice_for(time.process, ADVICE_FEWER_COLLECTIONS);
     if (follows_bytes)
         advice = advise_on_allocating(in, time.process);
     finding *found = findings_add(in, place, share, what, advice);
@@ -184,7 +185,7 @@ void find_long_pause(inquiry *in) {
             say_time(in, longest->max_pause_ns), say_time(in, longest->start_ns), others),
         time.forced_ns > time.busy_ns / 2 || is_forced_collection(longest)
             ? FORCED_ADVICE
-            : advise_shorter_pauses(&profile->processes[longest->process]));
+            : advice_for(&profile->processes[longest->process], ADVICE_SHORTER_PAUSES));
     findings_measure(found, longest->max_pause_ns, UNIT_NANOSECONDS);
     found->process = longest->process;
     found->weight /= 2;

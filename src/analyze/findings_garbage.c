@@ -49,7 +49,7 @@ static holding holding_of(const model *profile, uint32_t id, tally_key place) {
         held.harvest_bytes =
             MAX(held.harvest_bytes, g_array_index(harvests, tally_entry, i).weight);
     }
-    if (profile->processes[census->process].family == RUNTIME_RUBY)
+    if (model_runtime(&profile->processes[census->process])->frees_omit_buffers)
         held.harvest_bytes = MODEL_UNKNOWN;
     return held;
 }
@@ -74,8 +74,7 @@ static bool was_collected(const inquiry *in, const model_census *census, uint64_
 /* Samples may miss a quick collection. But Lua collects whenever its heap has doubled, so most of
  * the heap cannot have been made since the last. */
 static bool has_outgrown_a_cycle(const model *profile, const model_census *census, uint64_t bytes) {
-    runtime_family family = profile->processes[census->process].family;
-    if ((family != RUNTIME_LUA && family != RUNTIME_LUAJIT) ||
+    if (!model_runtime(&profile->processes[census->process])->collects_when_doubled ||
         fraction_of(bytes, census->bytes) < SURVIVING_PART)
         return false;
     for (const model_free *row = profile->frees; row < profile->frees + profile->free_count; row++)

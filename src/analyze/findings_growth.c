@@ -173,12 +173,11 @@ static void clear_sizes(void *element) {
     g_array_unref(sizes->collected);
 }
 
-/* These two let garbage pile up in the old generation over many minor collections. */
+/* Whether the heap's size after this collection is free of garbage from the old generation. */
 static bool shows_what_is_kept(const model *profile, const model_gc *gc) {
-    runtime_family family = profile->processes[gc->process].family;
-    return gc->heap_bytes != MODEL_UNKNOWN &&
-           ((family != RUNTIME_HOTSPOT && family != RUNTIME_MOAR) || (gc->flags & VMS_GC_FULL) ||
-            (gc->generation && gc->generation != MODEL_UNKNOWN));
+    bool keeps_old_garbage = model_runtime(&profile->processes[gc->process])->keeps_old_garbage;
+    return gc->heap_bytes != MODEL_UNKNOWN && (!keeps_old_garbage || (gc->flags & VMS_GC_FULL) ||
+                                               (gc->generation && gc->generation != MODEL_UNKNOWN));
 }
 
 /* Empty where a filter keeps only a part of each process's objects. */
@@ -234,11 +233,6 @@ static uint64_t explained_bytes(const process_sizes *sizes) {
     return sizes->heap->len ? 2 * largest_of(sizes->heap) : MODEL_UNKNOWN;
 }
 
-/* A JVM takes up the heap that it is allowed, whatever the program keeps. */
-static bool resident_tells(const model_process *process) {
-    return process->family != RUNTIME_HOTSPOT;
-}
-
 static leak growing_process(const inquiry *in, uint32_t process, const process_sizes *sizes) {
     const model_process *run = &in->profile->processes[process];
     leak found = {.process = process, .place = NO_PLACE};
@@ -247,7 +241,7 @@ static leak growing_process(const inquiry *in, uint32_t process, const process_s
         sizes->last_collection_ns >= run->start_ns + run->duration_ns / 3) {
         grown = sizes->collected;
         found.subject = "The heap that is left after collection";
-    } else if (resident_tells(run) && resident_rise(sizes) &&
+    } else if (!model_runtime(run)->fills_its_heap && resident_rise(sizes) &&
                explained_bytes(sizes) >= resident_rise(sizes)) {
         grown = sizes->resident;
         found.subject = "Resident memory";
@@ -344,7 +338,7 @@ void find_heap_growth(inquiry *in) {
 /* Only a census finds the heap's peak. Without one, the heap may have been larger between two
  * updates, so only a steady rise counts. */
 static uint64_t unexplained_bytes(const model_process *process, const process_sizes *sizes) {
-    if (!resident_tells(process))
+    if (model_runtime(process)->fills_its_heap)
         return 0;
     uint64_t explained = explained_bytes(sizes);
     if (!sizes->peak)
@@ -366,11 +360,7 @@ static const char *say_moment(inquiry *in, uint64_t ms) {
 static const char *advise_outside(inquiry *in, const model_process *process,
                                   const process_sizes *sizes) {
     if (!sizes->peak)
-        return say(in, "%s %s",
-                   process->family == RUNTIME_RUBY
-                       ? "Long strings, arrays and hashes, and native code, take memory outside "
-                         "Ruby's heap."
-                       : "The rest belongs to native code, or is free memory that malloc keeps.",
+        return say(in, "%s %s", advice_for(process, ADVICE_OUTSIDE_HEAP),
                    advise_censuses(in, process));
     const char *advice =
         "The rest is in mapped files or stacks, or is free memory that an allocator keeps.";

@@ -46,13 +46,6 @@ static uint64_t sampled_compile_time(const inquiry *in) {
     return 0;
 }
 
-static const char *advise_on_warming_up(const model_process *process) {
-    return process->family == RUNTIME_HOTSPOT
-               ? "A short run may be faster with -XX:TieredStopAtLevel=1."
-           : process->family == RUNTIME_MOAR ? "A short run may be faster with MVM_SPESH_DISABLE=1."
-                                             : "A short run may be faster with the JIT off.";
-}
-
 /* It holds the program up only where cores are short, so it must be large to be worth a word. */
 static void find_background_compiling(inquiry *in, uint64_t running_ns) {
     uint64_t time = reported_compile_time(in->profile, true);
@@ -70,7 +63,7 @@ static void find_background_compiling(inquiry *in, uint64_t running_ns) {
             "ran for %s.",
             say_time(in, time), say_time(in, running_ns)),
         say(in, "%s A long one pays this only while it warms up.",
-            advise_on_warming_up(in->profile->processes)));
+            advice_for(in->profile->processes, ADVICE_WARMING_UP)));
     findings_measure(found, time, UNIT_NANOSECONDS);
     found->weight /= 5;
 }
@@ -95,9 +88,9 @@ void find_compiler_share(inquiry *in) {
             sampled ? "" : ", which the functions' times include");
     tally_entry flush = top_event(profile, VMS_JIT_DEOPT_ALL, MODEL_NONE);
     tally_entry abort = top_event(profile, VMS_JIT_ABORT, MODEL_NONE);
-    /* Ruby counts small blocks of code, and drops some in any program that still loads. */
     bool starts_over =
-        flush.count >= (profile->processes->family == RUNTIME_RUBY ? MANY_INVALIDATIONS : 2);
+        flush.count >=
+        (model_runtime(profile->processes)->invalidates_blocks ? MANY_INVALIDATIONS : 2);
     if (starts_over && flush.key.label)
         what = say(in, "%s Compiled code was thrown away %s times: %s.", what,
                    say_count(in, flush.count), flush.key.label);
@@ -111,9 +104,9 @@ void find_compiler_share(inquiry *in) {
         : starts_over || abort.count > 1
             ? "In a long one, remove what makes it start over: --view jit has the reasons"
             : "A long one pays this only while it warms up";
-    finding *found =
-        findings_add(in, abort.count > 1 ? abort.key : NO_PLACE, share, what,
-                     say(in, "%s %s.", advise_on_warming_up(profile->processes), long_run));
+    finding *found = findings_add(
+        in, abort.count > 1 ? abort.key : NO_PLACE, share, what,
+        say(in, "%s %s.", advice_for(profile->processes, ADVICE_WARMING_UP), long_run));
     findings_measure(found, time, UNIT_NANOSECONDS);
     found->weight *= fraction_of(in->work.running_ns, in->work.ns);
 }
@@ -129,23 +122,15 @@ static bool *find_compilers(const model *profile) {
     for (uint32_t i = 0; profile->process_count == 1 && i < profile->tier_count; i++)
         compiles[0] |= profile->tiers[i].execution == EXECUTION_COMPILED;
     for (uint32_t i = 0; i < profile->process_count; i++)
-        compiles[i] &= profile->processes[i].family == RUNTIME_OTHER ||
-                       profile->processes[i].family == RUNTIME_HOTSPOT ||
-                       profile->processes[i].family == RUNTIME_MOAR ||
+        compiles[i] &= !model_runtime(&profile->processes[i])->hooks_stop_compiler ||
                        !(profile->processes[i].features & (VMS_RECORD_CALLS | VMS_RECORD_TYPES));
     return compiles;
 }
 
 static const char *advise_on_interpreting(inquiry *in, const model_process *process) {
-    if (process->family == RUNTIME_RUBY)
-        return "Ruby compiles a method once it has been called often, and not in the middle of a "
-               "loop. Move the body of a long loop into a method of its own.";
-    if (process->family == RUNTIME_HOTSPOT)
-        return "HotSpot never compiles a method of over 8,000 bytes of bytecode, so split a very "
-               "long one. Otherwise check for -Xint and -XX:CompileCommand.";
-    if (process->family == RUNTIME_MOAR)
-        return "MoarVM specialises a routine once it is hot, and passes over very long ones. Move "
-               "the hot part into a small routine of its own.";
+    const char *advice = advice_for(process, ADVICE_INTERPRETED);
+    if (advice)
+        return advice;
     return say(in, "Check that the compiler is on for this function.%s",
                say_if_unrecorded(in, process, VMS_RECORD_JIT,
                                  "--record samples,jit records what stops it."));
@@ -258,9 +243,8 @@ void find_keeps_deoptimising(inquiry *in) {
 void find_repeated_deoptimisation(inquiry *in) {
     double seconds = instability_seconds(in->profile);
     tally_entry exits = top_event(in->profile, VMS_JIT_DEOPT_ONE, MODEL_NONE);
-    /* A count with no place is the sum over all the guards of one kind. */
-    /* HotSpot rebuilds interpreter frames for each, which costs far more than a side exit. */
-    bool is_costly = exits.count && in->profile->processes->family == RUNTIME_HOTSPOT;
+    bool is_costly = exits.count && model_runtime(in->profile->processes)->rebuilds_frames;
+    /* A count with no place is the sum over all the guards of one kind, and is passed over. */
     if ((double)exits.count >= MANY_EXITS * seconds / (is_costly ? 10 : 1) &&
         is_placed(in, exits.key) && !findings_have(in, "keeps-deoptimising", exits.key))
         add_deoptimisation(in, exits, "A guard in compiled code failed", STABILITY_ADVICE);
@@ -269,16 +253,6 @@ void find_repeated_deoptimisation(inquiry *in) {
         add_deoptimisation(in, flushes, "Compiled code was thrown away",
                            "Stop changing what compiled code relies on, such as methods and "
                            "constants, once the program has warmed up.");
-}
-
-static const char *advise_on_types(const model_process *process) {
-    if (process->family == RUNTIME_HOTSPOT)
-        return "The call is megamorphic, and HotSpot inlines one only while it sees two classes at "
-               "most, or one nearly always. Group the objects by class, or give the commonest "
-               "class a call of its own.";
-    return "Inline caches and compiled code work best with one type. Convert the values before "
-           "they "
-           "get here, or split the function by type.";
 }
 
 void find_megamorphic_site(inquiry *in) {
@@ -294,9 +268,9 @@ void find_megamorphic_site(inquiry *in) {
             findings_working_ns(in, in->busy->function_self[site->function]),
             say(in, "%s takes %s, and its operand '%s' has %s.", say_function(in, site->function),
                 say_stated(in, ns), site->operand, types),
-            advise_on_types(in->profile->processes));
-        /* There it stops inlining, and so is likely to be why the function is hot. */
-        if (in->profile->processes->family == RUNTIME_HOTSPOT)
+            advice_for(in->profile->processes, ADVICE_MANY_TYPES));
+        /* A site that stops inlining is likely to be why its function is hot. */
+        if (model_runtime(in->profile->processes)->inlines_by_type)
             found->weight += CAUSE_BONUS;
     }
 }

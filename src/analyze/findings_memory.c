@@ -101,8 +101,8 @@ void find_heap_holder(inquiry *in) {
     if (largest == MODEL_NONE || findings_have(in, "outside-heap", NO_PLACE))
         return;
     const model_census *census = &profile->censuses[largest];
-    /* Only the last census of a JVM is free of garbage. */
-    if (profile->processes[census->process].family == RUNTIME_HOTSPOT &&
+    /* Where a runtime fills its heap, only the last census is free of garbage. */
+    if (model_runtime(&profile->processes[census->process])->fills_its_heap &&
         census->reason != VMS__CENSUS_EXIT)
         return;
     g_auto(subtotals) holders = holders_in(profile, largest);

@@ -91,8 +91,20 @@ tally_key findings_hottest_line(const model *profile, uint32_t function);
 /* `sentence` after a space, if the process could record that feature and did not; else "". */
 const char *say_if_unrecorded(inquiry *in, const model_process *process, vms_features feature,
                               const char *sentence);
-const char *advise_fewer_collections(const model_process *process);
-const char *advise_shorter_pauses(const model_process *process);
+
+typedef enum advice_topic {
+    ADVICE_FEWER_COLLECTIONS,
+    ADVICE_SHORTER_PAUSES,
+    ADVICE_OUTSIDE_HEAP,
+    ADVICE_WARMING_UP,
+    ADVICE_INTERPRETED,
+    ADVICE_MANY_TYPES,
+    ADVICE_TOPICS
+} advice_topic;
+
+/* Advice that suits the process's runtime, in whole sentences. For ADVICE_INTERPRETED alone there
+ * may be none, and the result is then NULL. */
+const char *advice_for(const model_process *process, advice_topic topic);
 
 /* The rules, and what they lend each other. */
 

@@ -198,10 +198,9 @@ static bool is_inside(const model_wait *wait, const library_code *list) {
 }
 
 static bool is_start_of_program(const model_wait *wait, const model_function *function) {
+    const char *main_function = model_runtime(wait->process)->main_function;
     return model_is_top_level(function) ||
-           (wait->process->family == RUNTIME_HOTSPOT &&
-            g_str_has_suffix(function->name, ".main")) ||
-           (wait->process->family == RUNTIME_MOAR && g_str_equal(function->name, "MAIN"));
+           (main_function && vms__text_matches(main_function, function->name));
 }
 
 /* A script's main thread, waiting for those that do its work. Code that a library or a host called
@@ -236,8 +235,7 @@ static bool is_idle(const model_wait *wait) {
         waiter++;
     const model_function *code = waiter < wait->depth ? &wait->stack[waiter] : NULL;
     wait_kind kind = kind_of(wait, waiter);
-    /* Their adapters have marked the waits of pools and servers already. */
-    if (wait->process->family == RUNTIME_HOTSPOT || wait->process->family == RUNTIME_MOAR)
+    if (model_runtime(wait->process)->marks_idle_waits)
         return is_waiting_master(wait) ||
                (wait->state == VMS_STATE_BLOCKED && kind == WAIT_PARKED && is_housekeeping(wait));
     bool is_own_wait = code && is_own(code);

@@ -17,8 +17,7 @@ double instability_seconds(const model *profile) {
 
 bool instability_has_side_exits(const model *profile) {
     for (uint32_t i = 0; i < profile->process_count; i++)
-        if (profile->processes[i].family == RUNTIME_HOTSPOT ||
-            profile->processes[i].family == RUNTIME_MOAR)
+        if (model_runtime(&profile->processes[i])->deoptimises)
             return false;
     return true;
 }
@@ -123,11 +122,10 @@ static double heat_of_line(const subtotals *lines, const model_site *site) {
     return row ? row->sums[0] : 0;
 }
 
-/* Lua's interpreter has no cache that a type could miss. */
 static bool gains_from_one_type(const model *profile, uint32_t function) {
     for (uint32_t n = 0; n < profile->node_count; n++)
         if (profile->nodes[n].function == function)
-            return model_process_of(profile, n)->family != RUNTIME_LUA;
+            return !model_runtime(model_process_of(profile, n))->lacks_inline_caches;
     return false;
 }
 

@@ -54,12 +54,13 @@ uint32_t states_lock_waiters(const model *profile) {
 }
 
 const char *states_lock_name(const model *profile) {
-    bool python = false, ruby = false;
+    const char *name = NULL;
     for (uint32_t i = 0; i < profile->process_count; i++) {
-        python |= profile->processes[i].family == RUNTIME_PYTHON;
-        ruby |= profile->processes[i].family == RUNTIME_RUBY;
+        const char *own = model_runtime(&profile->processes[i])->global_lock;
+        if (own && name && !g_str_equal(own, name))
+            return "the global lock";
+        name = own ? own : name;
     }
-    return python == ruby ? "the global lock"
-           : python       ? "the global lock (GIL)"
-                          : "the global lock (GVL)";
+    g_autofree char *phrase = name ? g_strdup_printf("the global lock (%s)", name) : NULL;
+    return phrase ? g_intern_string(phrase) : "the global lock";
 }

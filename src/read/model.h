@@ -298,10 +298,13 @@ static inline const model_process *model_process_of(const model *profile, uint32
     return &profile->processes[profile->threads[profile->nodes[node].thread].process];
 }
 
+static inline const runtime_traits *model_runtime(const model_process *process) {
+    return runtime_traits_of(process->family);
+}
+
 static inline bool model_is_main_thread(const model_thread *thread, const model_process *process) {
-    /* The launcher starts a thread for the program, and only waits for it. */
-    if (process->family == RUNTIME_HOTSPOT)
-        return g_str_equal(thread->name, "main");
+    if (model_runtime(process)->main_thread)
+        return g_str_equal(thread->name, model_runtime(process)->main_thread);
     return thread->os_thread ? thread->os_thread == process->pid : thread->local_id == 1;
 }
 

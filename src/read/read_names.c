@@ -134,7 +134,7 @@ static uint32_t decode_function(process_reader *reader, uint64_t id, vms__span r
         draft_function *added = draft_function_at(reader->draft, number);
         added->path = *file ? absolute_path(reader, file) : NULL;
         added->library = added->kind == VMS_KIND_NATIVE || is_in_library(reader, added->path) ||
-                         runtime_has_built_in(reader->process->family, file);
+                         runtime_is_library_path(reader->process->family, file);
         added->is_machine =
             added->kind == VMS_KIND_PHASE &&
             (!strcmp(added->name, VMS__UNWIND_FAILED) || !strcmp(added->name, VMS__GENERATED_CODE));

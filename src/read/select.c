@@ -42,9 +42,9 @@ static bool select_threads(draft_profile *draft, const char *pattern, selection 
     return !pattern || profile->thread_count;
 }
 
-/* HotSpot's peak is mostly garbage that has not been collected, and its last census has none. */
+/* Where a runtime fills its heap, the peak is mostly garbage, and the last census has none. */
 static vms__census_reason most_telling_census(const model_process *process) {
-    return process->family == RUNTIME_HOTSPOT ? VMS__CENSUS_EXIT : VMS__CENSUS_PEAK;
+    return model_runtime(process)->fills_its_heap ? VMS__CENSUS_EXIT : VMS__CENSUS_PEAK;
 }
 
 /* Each process gives the live metrics one census: the last that matches, or else its most telling.
