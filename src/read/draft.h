@@ -19,6 +19,7 @@ typedef struct draft_function {
     vms_kind kind;
     const char *path;
     bool library;
+    bool is_from_string; /* It has no source file. See claim_string_code in read_tree.c. */
     bool estimated;
     bool loads_code;
     bool is_machine;

@@ -86,6 +86,7 @@ typedef struct process_reader {
     uint64_t record_rss_bytes; /* The most that the process has had so far. */
     uint64_t holders_ns;       /* The moment of the last search that the filter keeps, plus one. */
     bool has_sample_details;
+    bool runs_a_string; /* The program itself was given as a string. */
     uint32_t jit_kinds; /* Those that it has reported. */
 
     row_set definitions; /* Of functions, labels, tiers and observations. */

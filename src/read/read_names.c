@@ -133,7 +133,9 @@ static uint32_t decode_function(process_reader *reader, uint64_t id, vms__span r
     if (number == known) {
         draft_function *added = draft_function_at(reader->draft, number);
         added->path = *file ? absolute_path(reader, file) : NULL;
-        added->library = added->kind == VMS_KIND_NATIVE || is_in_library(reader, added->path) ||
+        added->is_from_string = !g_strcmp0(file, model_runtime(reader->process)->string_file);
+        added->library = added->kind == VMS_KIND_NATIVE || added->is_from_string ||
+                         is_in_library(reader, added->path) ||
                          runtime_is_library_path(reader->process->family, file);
         added->is_machine =
             added->kind == VMS_KIND_PHASE &&

@@ -65,10 +65,28 @@ local_node node_of(process_reader *reader, const local_thread *thread, uint64_t 
         .node = child_of(reader, thread->root, draft_phase_id(reader->draft, LOST_NAME))};
 }
 
+/* Code that was compiled from a string, such as the methods of a dataclass, has no line that the
+ * user could change. So it starts as library code, and its cost goes to the line that called it.
+ * But where the program itself is a string, as under `python -c`, all such code is the user's. The
+ * program's top level is the first of it in the tree, and has no function above it. */
+static void claim_string_code(process_reader *reader, uint32_t node) {
+    draft_profile *draft = reader->draft;
+    const draft_node *own = tree_at(&draft->tree, node);
+    draft_function *function = draft_function_at(draft, own->function);
+    if (!function->is_from_string || function->kind != VMS_KIND_SCRIPT)
+        return;
+    vms_kind caller = draft_function_at(draft, tree_at(&draft->tree, own->parent)->function)->kind;
+    model_function described = draft_describe_function(draft, own->function);
+    reader->runs_a_string |=
+        model_is_top_level(&described) && (caller == VMS_KIND_PHASE || caller == VMS_KIND_REGION);
+    function->library &= !reader->runs_a_string;
+}
+
 void read_nodes(process_reader *reader, vms__span payload) {
     vms__span row = vms__take_span(&payload);
     local_thread *thread = thread_of(reader, vms__take_number(&row));
     uint64_t first_ns = reader->leg->start_ns;
+    bool has_string_code = model_runtime(reader->process)->string_file;
     for (uint64_t id = vms__take_number(&row); next_row(reader, &payload, &row); id++) {
         uint32_t parent = node_of(reader, thread, id - vms__take_number(&row)).node;
         uint64_t fn = vms__take_number(&row);
@@ -76,6 +94,8 @@ void read_nodes(process_reader *reader, vms__span payload) {
         for (uint32_t level = 0; code && level + 1 < code->count; level++)
             parent = child_of(reader, parent, machine_line_of(reader, code, level)->function);
         uint32_t child = child_of(reader, parent, function_of(reader, fn));
+        if (has_string_code)
+            claim_string_code(reader, child);
         id_list_define(&thread->nodes, id,
                        &(local_node){child, take_small(&row),
                                      code ? rows_index(&reader->machine_codes, code) + 1 : 0});

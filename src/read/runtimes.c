@@ -20,6 +20,9 @@ static const runtime_traits runtimes[RUNTIME_FAMILIES] = {
                         .collects_when_doubled = true,
                         .hooks_stop_compiler = true},
     [RUNTIME_PYTHON] = {.name_prefix = "Python ",
+                        /* Templates of Sphinx and its themes, where Debian puts them. */
+                        .library_prefixes = {"/usr/share/sphinx"},
+                        .string_file = "<string>",
                         .global_lock = "GIL",
                         .counts_references = true,
                         .hooks_stop_compiler = true},

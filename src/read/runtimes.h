@@ -24,6 +24,7 @@ typedef struct runtime_traits {
     /* How the paths of library code begin that is in none of the profile's library folders. */
     const char *library_prefixes[6];
     bool (*is_library_path)(const char *file); /* For paths that no prefix describes. */
+    const char *string_file; /* The file that it gives code which was compiled from a string. */
 
     const char *main_thread;   /* The name of the program's thread, if that is not the first. */
     const char *main_function; /* A glob for a function that starts the program. */
