@@ -1,4 +1,5 @@
 #include "analyze/breakdown.h"
+#include "analyze/capped.h"
 
 #include <string.h>
 
@@ -43,7 +44,7 @@ static void add_time(mix sums, uint64_t time, const mix weights, breakdown_part 
         whole += (double)weights[part];
     uint64_t left = time;
     for (breakdown_part part = 0; whole > 0 && part < PART_COUNT; part++) {
-        uint64_t piece = (uint64_t)MIN((double)time * (double)weights[part] / whole, 0x1p63);
+        uint64_t piece = capped_integer((double)time * (double)weights[part] / whole);
         piece = MIN(piece, left);
         sums[part] += piece;
         left -= piece;

@@ -1,4 +1,5 @@
 /* Rules about code that an optimiser does badly on. */
+#include "analyze/capped.h"
 #include "analyze/findings_rule.h"
 #include "analyze/instability.h"
 #include "analyze/states.h"
@@ -139,7 +140,7 @@ static const char *advise_on_interpreting(inquiry *in, const model_process *proc
 static void add_interpreted(inquiry *in, const model_process *process, tally_entry top) {
     uint32_t function = top.key.function;
     double part = fraction_of(top.weight, in->busy->function_self[function]);
-    uint64_t ns = (uint64_t)MIN(part * (double)in->stated->function_self[function], 0x1p63);
+    uint64_t ns = capped_integer(part * (double)in->stated->function_self[function]);
     uint64_t working_ns = findings_working_ns(in, top.weight);
     const char *what = say(in, "%s stays in the interpreter, where it takes %s.",
                            say_function(in, function), say_stated(in, ns));
@@ -182,7 +183,7 @@ void find_stays_interpreted(inquiry *in) {
         if (tier->execution == EXECUTION_INTERPRETED && part > 0.5 &&
             profile->functions[tier->function].kind == VMS_KIND_SCRIPT)
             tally_add(&interpreted, (tally_key){.function = tier->function}, 1,
-                      (uint64_t)MIN(busy_ns, 0x1p63));
+                      capped_integer(busy_ns));
     }
     g_autofree bool *compiles = find_compilers(profile);
     g_autoptr(GArray) ranked = tally_ranked(&interpreted);

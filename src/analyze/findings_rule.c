@@ -1,5 +1,6 @@
 /* Lets a rule add a finding, and weighs it against those of the other rules. */
 #include "analyze/findings_rule.h"
+#include "analyze/capped.h"
 
 #include <math.h>
 
@@ -37,7 +38,7 @@ static double weight_of(const inquiry *in, uint64_t busy_ns) {
 }
 
 uint64_t findings_working_ns(const inquiry *in, uint64_t busy_ns) {
-    return (uint64_t)MIN(weight_of(in, busy_ns) * (double)in->work.ns, 0x1p63);
+    return capped_integer(weight_of(in, busy_ns) * (double)in->work.ns);
 }
 
 finding *findings_add_time(inquiry *in, tally_key place, uint64_t stated_ns, uint64_t working_ns,

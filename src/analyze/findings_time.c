@@ -1,6 +1,7 @@
 /* Rules about the code that uses the CPU. */
 #include <math.h>
 
+#include "analyze/capped.h"
 #include "analyze/findings_rule.h"
 
 static const double DOMINANT_SHARE = 0.25;
@@ -46,7 +47,7 @@ void find_too_little_data(inquiry *in) {
     finding *found = findings_add(
         in, NO_PLACE, NAN, say(in, "%s%s", what, has_counts ? " Counts are not affected." : ""),
         profile->filtered ? say(in, "The filters may keep too little. %s", advice) : advice);
-    findings_measure(found, (uint64_t)MIN(observations, 0x1p63), UNIT_COUNT);
+    findings_measure(found, capped_integer(observations), UNIT_COUNT);
 }
 
 static bool is_explained(const inquiry *in, tally_key place) {

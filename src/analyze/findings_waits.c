@@ -1,4 +1,5 @@
 /* Rules about what threads waited for. */
+#include "analyze/capped.h"
 #include "analyze/coverage.h"
 #include "analyze/findings_rule.h"
 #include "analyze/open_waits.h"
@@ -42,7 +43,7 @@ static tally_key holding_line(const inquiry *in) {
                                           sample->start_ns, sample->end_ns)
                           : coverage_part(by_process, process_of_frame(profile, sample->frame),
                                           sample->start_ns, sample->end_ns);
-        uint64_t ns = (uint64_t)MIN(part * (double)sample->wall_ns, 0x1p63);
+        uint64_t ns = capped_integer(part * (double)sample->wall_ns);
         tally_add(&lines, place_behind(in, sample->frame), 1, ns);
         all += ns;
     }

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "analyze/capped.h"
 #include "analyze/coverage.h"
 
 /* Imports alternate with the code that sets them up. */
@@ -130,7 +131,7 @@ static void add_samples(const model *profile, const known_code *code, working_ti
         if (sample->state == VMS_STATE_BLOCKED)
             part = part_that_holds_up(profile, code->frames[sample->frame], work->in_request[node],
                                       &around, sample);
-        uint64_t ns = (uint64_t)MIN(part * (double)sample->wall_ns, 0x1p63);
+        uint64_t ns = capped_integer(part * (double)sample->wall_ns);
         observe(profile, work, node, ns, is_running);
         work->of_sample[i] = is_running ? sample->cpu_ns : ns;
         work->ns += work->of_sample[i];

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "analyze/capped.h"
 #include "read/rows.h"
 
 /* Warming up alone costs a function a few of each. */
@@ -47,7 +48,7 @@ static unstable_function *count_events(const model *profile) {
     EACH_SUBTOTAL(row, &by_tier) {
         unstable_function *each = &all[row->key.function];
         if (row->sums[0] > (double)each->compilations) {
-            each->compilations = (uint64_t)MIN(row->sums[0], 0x1p63);
+            each->compilations = capped_integer(row->sums[0]);
             each->tier = row->key.text;
         }
     }

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "analyze/capped.h"
 #include "read/rows.h"
 
 enum { RUNS, TIME };
@@ -73,8 +74,8 @@ static void add_durations(const model *profile, GArray *summaries, const uint32_
     g_autofree uint64_t *passed = g_new0(uint64_t, summaries->len + 1);
     EACH_SUBTOTAL(bucket, &buckets) {
         region_summary *summary = summary_at(summaries, bucket->key.kind);
-        uint64_t runs = passed[bucket->key.kind] += (uint64_t)MIN(bucket->sums[RUNS], 0x1p63);
-        summary->max_ns = (uint64_t)MIN(bucket->sums[TIME] / bucket->sums[RUNS], 0x1p63);
+        uint64_t runs = passed[bucket->key.kind] += capped_integer(bucket->sums[RUNS]);
+        summary->max_ns = capped_integer(bucket->sums[TIME] / bucket->sums[RUNS]);
         note_percentile(&summary->p50_ns, 50, summary, runs, summary->max_ns);
         note_percentile(&summary->p99_ns, 99, summary, runs, summary->max_ns);
     }

@@ -1,5 +1,6 @@
 #include "analyze/states.h"
 
+#include "analyze/capped.h"
 #include "analyze/subtotals.h"
 
 static const double MOST_OF_THE_WAIT = 0.85;
@@ -24,7 +25,7 @@ GArray *states_lock_holders(const model *profile) {
     subtotals_sort(&waits, 0);
     GArray *holders = g_array_new(FALSE, FALSE, sizeof(lock_holder));
     EACH_SUBTOTAL(row, &waits) {
-        lock_holder holder = {row->key.text, row->key.kind, (uint64_t)MIN(row->sums[0], 0x1p63)};
+        lock_holder holder = {row->key.text, row->key.kind, capped_integer(row->sums[0])};
         g_array_append_val(holders, holder);
     }
     return holders;

@@ -1,4 +1,5 @@
 #include "analyze/tally.h"
+#include "analyze/capped.h"
 
 enum { COUNT, WEIGHT };
 
@@ -12,8 +13,8 @@ void tally_add(subtotals *sums, tally_key key, uint64_t count, uint64_t weight) 
 /* A damaged file may give sums that no integer holds. */
 static tally_entry entry_of(const subtotal *row) {
     return (tally_entry){{row->key.function, row->key.line, row->key.text},
-                         (uint64_t)MIN(row->sums[COUNT], 0x1p63),
-                         (uint64_t)MIN(row->sums[WEIGHT], 0x1p63)};
+                         capped_integer(row->sums[COUNT]),
+                         capped_integer(row->sums[WEIGHT])};
 }
 
 GArray *tally_ranked(subtotals *sums) {

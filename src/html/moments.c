@@ -1,6 +1,7 @@
 /* When, and in which state, each frame of the page's tree got its figures. */
 #include <string.h>
 
+#include "analyze/capped.h"
 #include "html/page.h"
 #include "html/pieces.h"
 
@@ -62,7 +63,7 @@ static void put_untimed(const page *out, row_set *pieces, untimed *nodes) {
             for (int clock = 0; clock < CLOCKS; clock++) {
                 double part = own[clock % 2] / MAX(node->weights[clock % 2], 1);
                 made.values[clock] =
-                    MIN(node->left[clock], (uint64_t)MIN((double)node->left[clock] * part, 0x1p63));
+                    MIN(node->left[clock], capped_integer((double)node->left[clock] * part));
                 node->left[clock] -= made.values[clock];
             }
             node->weights[WALL] -= own[WALL];

@@ -1,4 +1,5 @@
 /* The tables that are worked out, or read from the file, only when they are asked for. */
+#include "analyze/capped.h"
 #include "analyze/findings.h"
 #include "analyze/libraries.h"
 #include "analyze/trace_walk.h"
@@ -29,7 +30,7 @@ static void fill_libraries(row_writer *out, const model *profile) {
         put_function(out, row->key.function);
         put_line(out, row->key.line);
         put_text(out, row->key.text);
-        put_number(out, (uint64_t)MIN(row->sums[0], 0x1p63));
+        put_number(out, capped_integer(row->sums[0]));
         put_id(out, row->key.function);
     }
 }
