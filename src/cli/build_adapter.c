@@ -4,7 +4,7 @@
 #include "cli/adapter_obstacle.h"
 #include "cli/command.h"
 #include "cli/installation.h"
-#include "cli/launch/probe.h"
+#include "cli/launch/trial.h"
 #include "cli/progress.h"
 #include "cli/terminal.h"
 
@@ -52,7 +52,7 @@ static int run(char **arguments) {
                                  .epilogue = "RUNTIME is an executable, such as ~/ruby/bin/ruby.\n"
                                              "This needs CMake, make, a C compiler and the "
                                              "runtime's headers."});
-    g_autofree char *executable = probe_resolve(names[0]);
+    g_autofree char *executable = trial_find_runtime(names[0]);
     if (!executable)
         return EXIT_BAD_INPUT;
     g_autofree char *obstacle = adapter_obstacle(executable);
@@ -69,7 +69,7 @@ static int run(char **arguments) {
     bool built = build(executable, folder, root, log);
     nftw(folder, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
     bool runs;
-    g_auto(outcome) result = probe_runtime(executable, &runs);
+    g_auto(outcome) result = trial_run(executable, &runs);
     progress_end();
     if (!built || !result.recorded) {
         fputs(log->str, stderr);

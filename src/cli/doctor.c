@@ -3,7 +3,7 @@
 
 #include "cli/adapter_obstacle.h"
 #include "cli/command.h"
-#include "cli/launch/probe.h"
+#include "cli/launch/trial.h"
 #include "cli/progress.h"
 #include "cli/terminal.h"
 #include "read/text.h"
@@ -43,7 +43,7 @@ static void search_path(GPtrArray *found) {
 static bool examine(const char *path) {
     progress_begin("trying the runtimes");
     bool runs;
-    g_auto(outcome) result = probe_runtime(path, &runs);
+    g_auto(outcome) result = trial_run(path, &runs);
     g_autofree char *obstacle = runs && !result.recorded ? adapter_obstacle(path) : NULL;
     terminal_paragraph(stdout, STYLE_BOLD, "", "%s: %s", path,
                        result.recorded ? result.runtime
@@ -84,7 +84,7 @@ static int run(char **arguments) {
                                              "profiled."});
     g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
     for (char **name = names; *name; name++) {
-        char *path = probe_resolve(*name);
+        char *path = trial_find_runtime(*name);
         if (!path)
             return EXIT_BAD_INPUT;
         g_ptr_array_add(paths, path);

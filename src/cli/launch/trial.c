@@ -1,4 +1,4 @@
-#include "cli/launch/probe.h"
+#include "cli/launch/trial.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -7,7 +7,7 @@
 #include "cli/launch/environment.h"
 #include "cli/launch/missed.h"
 
-char *probe_resolve(const char *name) {
+char *trial_find_runtime(const char *name) {
     g_autofree char *path = g_find_program_in_path(name);
     if (!path)
         cli_fail("cannot run '%s': command not found", name);
@@ -47,7 +47,7 @@ static outcome run_empty_program(const char *executable, const char *profile_pat
     return result;
 }
 
-outcome probe_runtime(const char *executable, bool *runs) {
+outcome trial_run(const char *executable, bool *runs) {
     *runs = false;
     g_autofree char *path = NULL;
     g_autoptr(GError) error = NULL;
