@@ -88,3 +88,12 @@ const char *advice_for(const model_process *process, advice_topic topic) {
     const char *sentence = sentences[process->family][topic];
     return sentence ? sentence : sentences[RUNTIME_OTHER][topic];
 }
+
+const char *advise_censuses(inquiry *in, const model_process *process) {
+    enum { CENSUSES = 10 };
+    double seconds = MAX(0.1, (double)process->duration_ns / 1e9 / CENSUSES);
+    if (!(process->supported & VMS_RECORD_LIVE))
+        return "Look for a cache or a list that only grows.";
+    return say(in, "To see which line's objects pile up, run with --record live --census %.*f.",
+               seconds < 1, seconds);
+}

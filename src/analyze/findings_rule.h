@@ -92,6 +92,9 @@ tally_key findings_hottest_line(const model *profile, uint32_t function);
 const char *say_if_unrecorded(inquiry *in, const model_process *process, vms_features feature,
                               const char *sentence);
 
+/* How to record the censuses that would show what grows. */
+const char *advise_censuses(inquiry *in, const model_process *process);
+
 typedef enum advice_topic {
     ADVICE_FEWER_COLLECTIONS,
     ADVICE_SHORTER_PAUSES,

@@ -9,7 +9,7 @@
 #include "cli/metric_option.h"
 #include "cli/output.h"
 #include "cli/progress.h"
-#include "cli/views/states.h"
+#include "cli/views/state_phrases.h"
 
 static char *format_name;
 static char *output_name;

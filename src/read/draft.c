@@ -97,21 +97,35 @@ void draft_init(draft_profile *draft, model *profile, stream_index *index) {
 }
 
 void draft_clear(draft_profile *draft) {
-    row_set *sets[] = {&draft->functions, &draft->details,   &draft->seen,
-                       &draft->threads,   &draft->intervals, &draft->activities,
-                       &draft->gcs,       &draft->frees,     &draft->censuses,
-                       &draft->counters,  &draft->buckets,   &draft->sites,
-                       &draft->meta,      &draft->notes,     &draft->losses,
-                       &draft->places,    &draft->samples,   &draft->outside,
-                       &draft->lines,     &draft->left_out,  &draft->foreign_processes};
+    row_set *sets[] = {&draft->functions,
+                       &draft->details,
+                       &draft->seen,
+                       &draft->threads,
+                       &draft->intervals,
+                       &draft->activities,
+                       &draft->gcs,
+                       &draft->frees,
+                       &draft->censuses,
+                       &draft->counters,
+                       &draft->buckets,
+                       &draft->sites,
+                       &draft->meta,
+                       &draft->notes,
+                       &draft->losses,
+                       &draft->places,
+                       &draft->samples,
+                       &draft->outside,
+                       &draft->lines,
+                       &draft->left_out,
+                       &draft->foreign_processes,
+                       &draft->model_functions,
+                       &draft->increments,
+                       &draft->instances,
+                       &draft->instance_waits,
+                       &draft->stalls,
+                       &draft->tiers};
     for (size_t i = 0; i < G_N_ELEMENTS(sets); i++)
         rows_clear(sets[i]);
-    rows_clear(&draft->model_functions);
-    rows_clear(&draft->increments);
-    rows_clear(&draft->instances);
-    rows_clear(&draft->instance_waits);
-    rows_clear(&draft->stalls);
-    rows_clear(&draft->tiers);
     g_clear_pointer(&draft->thread_names, g_ptr_array_unref);
     machine_names_clear(&draft->machine_names);
     tree_clear(&draft->tree);

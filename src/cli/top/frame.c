@@ -5,7 +5,7 @@
 #include "cli/top/screen.h"
 #include "cli/views/cells.h"
 #include "cli/views/gc.h"
-#include "cli/views/states.h"
+#include "cli/views/state_phrases.h"
 
 enum { HEADER_ROWS = 4, FOOTER_ROWS = 1, PANE_TRIM = 3 /* A gap, a title and the headings. */ };
 

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "cli/views/states.h"
+#include "cli/views/state_phrases.h"
 
 /* Each row names a `const view NAME_view`. */
 // clang-format off

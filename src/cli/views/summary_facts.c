@@ -5,7 +5,7 @@
 #include "cli/views/gc.h"
 #include "cli/views/jit_events.h"
 #include "cli/views/origins.h"
-#include "cli/views/states.h"
+#include "cli/views/state_phrases.h"
 #include "cli/views/summary.h"
 
 void summary_whole(const report *request) {

@@ -1,8 +1,14 @@
 /* Phrases about states, for g_free. Each is NULL if there is nothing to say. */
-#ifndef VMSCOPE_CLI_VIEWS_STATES_H
-#define VMSCOPE_CLI_VIEWS_STATES_H
+#ifndef VMSCOPE_CLI_VIEWS_STATE_PHRASES_H
+#define VMSCOPE_CLI_VIEWS_STATE_PHRASES_H
 
-#include "read/model.h"
+#include "analyze/states.h"
+
+/* The name of a state, or "unknown". This one is a constant, and is not for g_free. */
+const char *state_title(uint32_t state);
+
+/* "thread worker-1", or "another thread". */
+char *phrase_holder(const model *profile, const lock_holder *holder);
 
 /* "running 20%, blocked 80%" */
 char *phrase_states(const model *profile);
