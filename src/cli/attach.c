@@ -72,7 +72,7 @@ static int conclude_rotation(pid_t pid, rotation *files) {
 }
 
 static int conclude(pid_t pid, const destination *profile) {
-    g_auto(outcome) joined = outcome_read(profile);
+    g_auto(outcome) joined = destination_outcome(profile);
     if (!conclusion_begin(profile, &joined))
         return EXIT_BAD_INPUT;
     if (!joined.recorded)

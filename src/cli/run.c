@@ -59,7 +59,7 @@ static void conclude(char *const *command, destination *profile) {
     /* Asked first, because a process that ends meanwhile has written all that it had. */
     bool still_running = survivors_exist(profile->run_id) ||
                          (destination_is_in_place(profile) && destination_is_shared(profile));
-    g_auto(outcome) joined = outcome_read(profile);
+    g_auto(outcome) joined = destination_outcome(profile);
     if (!conclusion_begin(profile, &joined))
         return;
     explain_trouble(command, &joined, still_running);

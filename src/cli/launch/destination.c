@@ -9,7 +9,6 @@
 #include <unistd.h>
 
 #include "cli/command.h"
-#include "cli/launch/outcome.h"
 #include "cli/output.h"
 #include "format/encode.h"
 #include "os/file.h"
@@ -66,7 +65,7 @@ static void remove_with_rings(const destination *profile, const char *path) {
  * recorded anything. */
 static bool set_aside(const destination *profile) {
     if (destination_has_previous(profile)) {
-        g_auto(outcome) last = outcome_read(profile);
+        g_auto(outcome) last = destination_outcome(profile);
         if (!last.recorded && !last.file_is_gone)
             return unlink(profile->file) == 0;
         destination_drop_previous(profile);
@@ -262,4 +261,16 @@ void destination_clear(destination *profile) {
     g_free(profile->file);
     g_free(profile->previous);
     *profile = (destination){0};
+}
+
+outcome destination_outcome(const destination *profile) {
+    g_autoptr(GMappedFile) file = g_mapped_file_new(profile->path, FALSE, NULL);
+    if (!file || !destination_is_in_place(profile) ||
+        g_mapped_file_get_length(file) < profile->start) {
+        outcome gone = outcome_new();
+        gone.file_is_gone = true;
+        return gone;
+    }
+    return outcome_of_bytes((const uint8_t *)g_mapped_file_get_contents(file) + profile->start,
+                            g_mapped_file_get_length(file) - profile->start, profile->path);
 }

@@ -10,6 +10,8 @@
 #include <stdint.h>
 #include <sys/stat.h>
 
+#include "cli/launch/outcome.h"
+
 typedef struct destination {
     char *name;     /* As the user gave it, or the free name that was taken instead. */
     char *path;     /* Absolute. */
@@ -30,6 +32,9 @@ bool destination_open(destination *profile, const char *name, char *const *comma
 
 /* False if the file has been removed, or another has taken its place. */
 bool destination_is_in_place(const destination *profile);
+
+/* Reads who has joined the run so far. */
+outcome destination_outcome(const destination *profile);
 
 /* True if another process has the file open for recording. */
 bool destination_is_shared(destination *profile);

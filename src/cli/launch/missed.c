@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "cli/command.h"
+#include "cli/launch/destination.h"
 #include "cli/launch/obstacles.h"
 #include "cli/launch/outcome.h"
 #include "cli/text.h"
@@ -127,7 +128,7 @@ static char *sentence_of(missed_group *group) {
 /* It is one write, because processes of the run may still be appending. After a chunk that was cut
  * short, it would hide that. */
 static bool store(const destination *profile, const vms__encoder *chunk) {
-    g_auto(outcome) so_far = outcome_read(profile);
+    g_auto(outcome) so_far = destination_outcome(profile);
     if (so_far.file_is_gone || so_far.is_cut_short)
         return false;
     int file = open(profile->path, O_WRONLY | O_APPEND | O_CLOEXEC);

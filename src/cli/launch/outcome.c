@@ -52,17 +52,11 @@ void outcome_add(outcome *result, vms__chunk chunk) {
         read_note(result, row);
 }
 
-outcome outcome_read(const destination *profile) {
+outcome outcome_of_bytes(const uint8_t *bytes, size_t size, const char *path) {
     outcome result = outcome_new();
-    g_autoptr(GMappedFile) file = g_mapped_file_new(profile->path, FALSE, NULL);
-    result.file_is_gone = !file || !destination_is_in_place(profile) ||
-                          g_mapped_file_get_length(file) < profile->start;
-    if (result.file_is_gone)
-        return result;
-    const uint8_t *whole_to = (const uint8_t *)g_mapped_file_get_contents(file) + profile->start;
-    size_t size = g_mapped_file_get_length(file) - profile->start;
-    const uint8_t *end = whole_to + size;
-    vms__scanner scanner = vms__scan_begin(whole_to, size);
+    const uint8_t *whole_to = bytes;
+    const uint8_t *end = bytes + size;
+    vms__scanner scanner = vms__scan_begin(bytes, size);
     bool ended = false;
     for (vms__chunk chunk; vms__scan_next(&scanner, &chunk);) {
         whole_to = chunk.payload.end;
@@ -70,7 +64,7 @@ outcome outcome_read(const destination *profile) {
             ended = chunk.header.type == VMS__CHUNK_END;
         outcome_add(&result, chunk);
     }
-    result.is_cut_short = whole_to != end || (!ended && disk_is_full(profile->path));
+    result.is_cut_short = whole_to != end || (!ended && disk_is_full(path));
     return result;
 }
 

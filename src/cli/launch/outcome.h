@@ -2,9 +2,9 @@
 #ifndef VMSCOPE_CLI_LAUNCH_OUTCOME_H
 #define VMSCOPE_CLI_LAUNCH_OUTCOME_H
 
+#include <glib.h>
 #include <vmscope/options.h>
 
-#include "cli/launch/destination.h"
 #include "stream/scan.h"
 
 typedef struct outcome {
@@ -16,7 +16,8 @@ typedef struct outcome {
     GPtrArray *errors; /* Distinct sentences on processes that were not recorded as asked. */
 } outcome;
 
-outcome outcome_read(const destination *profile);
+/* `bytes` are the chunks that a run has added to the file at `path`. */
+outcome outcome_of_bytes(const uint8_t *bytes, size_t size, const char *path);
 
 /* For chunks that are seen one at a time. */
 outcome outcome_new(void);

@@ -41,7 +41,7 @@ static outcome run_empty_program(const char *executable, const char *profile_pat
     if (!started)
         return failure(error->message);
     *runs = status == 0;
-    outcome result = outcome_read(&profile);
+    outcome result = destination_outcome(&profile);
     if (!result.recorded && *g_strstrip(complaint))
         g_ptr_array_add(result.errors, g_strndup(complaint, strcspn(complaint, "\n")));
     return result;

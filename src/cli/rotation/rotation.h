@@ -3,6 +3,7 @@
 #ifndef VMSCOPE_CLI_ROTATION_ROTATION_H
 #define VMSCOPE_CLI_ROTATION_ROTATION_H
 
+#include "cli/launch/destination.h"
 #include "cli/launch/outcome.h"
 
 /* As the user gave them, or NULL. */
