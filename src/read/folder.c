@@ -6,6 +6,7 @@
 #include "read/clock_time.h"
 #include "read/file_survey.h"
 #include "read/limits.h"
+#include "read/streams.h"
 
 /* A name is rounded to a second, and each process turns to a new file in its own time. */
 static const uint64_t SLACK_NS = 5 * NS_PER_SECOND;

@@ -2,7 +2,7 @@
 #ifndef VMSCOPE_READ_LIMITS_H
 #define VMSCOPE_READ_LIMITS_H
 
-#include "read/streams.h"
+#include "read/stream_index.h"
 
 enum {
     LIMIT_PROCESSES = 1000000,
