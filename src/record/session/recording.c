@@ -142,7 +142,7 @@ static vms_status choose_features(vms_recording *recording) {
     vms_features missing;
     recording->features = vms__options_features(recording->options, &recording->host, &missing);
     if (!missing)
-        return refuse_lasting_features(recording);
+        return VMS_OK;
     char lacks[80], has[80];
     vms__fail(VMS_UNSUPPORTED, "%s cannot record %s; it can record %s", recording->host.runtime,
               vms_features_text(missing, lacks, sizeof lacks),
@@ -182,7 +182,8 @@ static vms_status prepare_sampler(vms_recording *recording) {
 static vms_status prepare_recording(vms_recording *recording) {
     vms_options *options = recording->options;
     vms_status status = recording->under_command ? join_command(recording) : VMS_OK;
-    if (status != VMS_OK || (status = choose_features(recording)) != VMS_OK)
+    if (status != VMS_OK || (status = choose_features(recording)) != VMS_OK ||
+        (status = refuse_lasting_features(recording)) != VMS_OK)
         return status;
     vms_features features = recording->features;
     if (options->alloc_rate == VMS_UNKNOWN)
