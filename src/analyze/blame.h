@@ -1,4 +1,4 @@
-/* The line of the user's own code that answers for a stack. */
+/* Blame gives the cost of a stack to the innermost line of the user's own code on it. */
 #ifndef VMSCOPE_ANALYZE_BLAME_H
 #define VMSCOPE_ANALYZE_BLAME_H
 
@@ -18,7 +18,8 @@ typedef struct blame {
 /* BLAME_NOTHING for MODEL_NONE. */
 blame blame_of_frame(const model *profile, uint32_t frame);
 
-/* These leave a key's `kind` and `cause_line` free. */
+/* Convert between a blame and a key for subtotals. The caller may use the key's `kind` and
+ * `cause_line` for its own ends. */
 static inline subtotal_key blame_key(blame at) {
     return (subtotal_key){.function = at.function, .line = at.line, .cause_function = at.callee};
 }

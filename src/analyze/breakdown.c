@@ -52,7 +52,7 @@ static void add_time(mix sums, uint64_t time, const mix weights, breakdown_part 
     sums[main_part] += left;
 }
 
-/* For each function, its time in any state but running. Queueing for a core is none of it. */
+/* For each function, its time in any state but running. Waiting for a core counts as running. */
 static uint64_t *time_in_waits(const model *profile) {
     uint64_t *waits = g_new0(uint64_t, profile->function_count);
     for (const model_state *row = profile->states; row < profile->states + profile->state_count;

@@ -19,7 +19,7 @@ typedef enum breakdown_part {
 
 typedef struct breakdown {
     uint64_t wall_ns[PART_COUNT]; /* They add up to the wall metric's sum. */
-    breakdown_part *main_part;    /* For each function. */
+    breakdown_part *main_part;    /* For each function, the part that has most of its time. */
     breakdown_part *kind_part; /* For each function, by its kind alone. Tiers divide PART_SCRIPT. */
 } breakdown;
 

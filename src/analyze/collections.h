@@ -11,7 +11,7 @@ typedef struct collection_totals {
     double time_ns;
     double longest_pause_ns;
     double cleared_bytes;
-    /* Of the processes that collected, added up: what `time_ns` is a share of. */
+    /* The elapsed time of the processes that collected, added up. `time_ns` is a part of this. */
     double elapsed_ns;
     bool estimated;
 } collection_totals;

@@ -48,7 +48,8 @@ GArray *contention_of(const model *profile) {
     return ranked;
 }
 
-/* Such a wait has a lock of its own, which is named after the method that made it. */
+/* Whether a wait is for an event or a condition. Each such wait has a lock of its own, which is
+ * named after the method that made it. */
 static bool is_for_a_signal(const char *lock) {
     static const char *const makers[] = {"*.wait", "*.wait_for", "*Queue.get", "*Queue.put",
                                          "*.join", "Thread",     "Thread.*",   "Timer.run"};

@@ -10,7 +10,9 @@ enum { CONTENTION_THREADS_NAMED = 2 };
 typedef struct contention {
     const char *lock;
     uint32_t process;
-    uint32_t function; /* The user's own if there is one on the stack, and not a lock's wrapper. */
+    /* The function that waited: the user's own if there is one on the stack, and never a lock's
+     * wrapper. */
+    uint32_t function;
     uint32_t line;
     uint32_t thread_count;
     uint32_t threads[CONTENTION_THREADS_NAMED]; /* Those that waited longest. */
@@ -26,8 +28,8 @@ typedef struct lock_totals {
     uint64_t wait_ns;
 } lock_totals;
 
-/* Of the waits for a lock that another thread held. Python builds events, conditions and queues on
- * locks too, and a wait for one of those is no contention. */
+/* The sums of the waits for a lock that another thread held. Python builds events, conditions and
+ * queues on locks too, and a wait for one of those is left out. */
 lock_totals contention_totals(const model *profile);
 
 #endif

@@ -4,7 +4,7 @@ typedef struct stretch {
     uint32_t key;
     uint64_t start_ns;
     uint64_t end_ns;
-    uint64_t before_ns; /* The length of the earlier ones with this key. */
+    uint64_t before_ns; /* The total length of the earlier stretches with this key. */
 } stretch;
 
 coverage *coverage_new(void) { return g_array_new(FALSE, FALSE, sizeof(stretch)); }

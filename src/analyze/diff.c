@@ -23,7 +23,8 @@ static diff_side side_of(const model *profile, model_metric_id metric, bool per_
                        per_run ? MAX(1, profile->run_count) : 1, of_totals};
 }
 
-/* Returns the variance of the self value. */
+/* Reads a function's figures in one of the two profiles, and returns the variance of its self
+ * value. */
 static double read_side(const diff_side *side, uint32_t function, double *self, double *total) {
     if (function == MODEL_NONE)
         return 0;
@@ -38,7 +39,8 @@ static bool is_unmeasured(const diff_side *side, uint32_t function, model_metric
             !model_measures(side->profile->functions[function].measured, metric));
 }
 
-/* Of the others, the total is a library's business or says no more than the self value does. */
+/* Whether a function's total is worth comparing. That of a library is not the user's concern, and
+ * that of a function with no callees repeats its self value. */
 static bool has_own_total(const diff_side *side, uint32_t function) {
     return function != MODEL_NONE && model_is_own(&side->profile->functions[function]) &&
            side->values->function_total[function] > side->values->function_self[function];
@@ -46,7 +48,8 @@ static bool has_own_total(const diff_side *side, uint32_t function) {
 
 static int compare_doubles(double a, double b) { return (a > b) - (a < b); }
 
-/* Unless the drift is beyond doubt, only the change that remains with or without it counts. */
+/* Decides whether a row's change is significant. Unless the drift is certain, only the part of the
+ * change counts that remains both with and without the drift. */
 static void judge(diff_row *row, diff_drift drift) {
     double plain = row->new_self - row->old_self;
     double adjusted = row->new_self / (1 + drift.change) - row->old_self;
@@ -88,7 +91,8 @@ static GArray *paired_rows(const diff_side *old, const diff_side *new, const GAr
     return rows;
 }
 
-/* A relay changes only as much as the function that it hands on to, which is the better answer. */
+/* Marks the functions that only pass their work on to another. Such a relay changes as much as that
+ * function does, which is the more useful one to name. */
 static bool *find_relays(const model *profile, model_metric_id metric) {
     bool *relays = g_new0(bool, profile->function_count);
     g_autoptr(GArray) costs =
@@ -100,7 +104,8 @@ static bool *find_relays(const model *profile, model_metric_id metric) {
 }
 
 static GArray *paired_totals(const diff_result *result, const GArray *pairs, bool per_run) {
-    /* A function's total of calls would count those of its callees, which nobody means by it. */
+    /* Totals are not compared for calls, since a function's total would count the calls of its
+     * callees. */
     if (result->metric == METRIC_CALLS)
         return g_array_new(FALSE, FALSE, sizeof(diff_row));
     diff_side old = side_of(result->old_profile, result->metric, per_run, true);
@@ -120,7 +125,8 @@ static GArray *paired_totals(const diff_result *result, const GArray *pairs, boo
     return rows;
 }
 
-/* Every caller's total has a change too, so the size of that would put the outermost first. */
+/* Puts first the functions in which a change arose. The totals of all their callers change too, so
+ * sorting by size would put the outermost caller first. */
 static int by_origin(const void *left, const void *right) {
     const diff_row *a = left, *b = right;
     int order =
@@ -128,7 +134,7 @@ static int by_origin(const void *left, const void *right) {
     return a->significant == b->significant && order ? order : by_importance(a, b);
 }
 
-/* Takes `rows`. */
+/* Judges and sorts the rows of totals. The result takes `rows` over. */
 static void judge_totals(diff_result *result, GArray *rows, diff_drift drift) {
     g_autofree bool *relays = rows->len ? find_relays(result->new_profile, result->metric) : NULL;
     for (guint i = 0; relays && i < rows->len; i++) {
@@ -195,8 +201,9 @@ bool diff_exceeds(const diff_result *result, const diff_row *row, double limit) 
     double whole = result->whole.old_self;
     if (row == &result->whole)
         return growth > limit * whole;
-    /* Any growth from nothing is infinite, so a new function is held to the whole. It may be a gone
-     * one under another name, so only what the new ones add counts. */
+    /* Any growth from nothing is infinite, so a new function is measured against the whole program.
+     * It may be an old function under another name, so only what the new ones add beyond the
+     * vanished ones counts. */
     if (row->pair.old_function == MODEL_NONE)
         return MIN(growth, result->unpaired_change) > limit * whole + row->noise;
     return growth > limit * row->old_self && growth >= MIN(limit, DIFF_SMALLEST_SHARE) * whole;

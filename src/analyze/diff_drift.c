@@ -2,7 +2,8 @@
 
 #include <math.h>
 
-/* Fewer cannot outvote a function that really changed. */
+/* Each function's change is a vote on the drift. With fewer votes than this, one function that
+ * really changed would decide. */
 enum { FEWEST_VOTES = 3 };
 
 /* How much noisier a median is than a mean. */
@@ -22,7 +23,8 @@ static int by_change(const void *left, const void *right) {
     return (a > b) - (a < b);
 }
 
-/* More calls mean more work, and not a slower machine. */
+/* Whether a function was called about as often in both runs. Otherwise its change says nothing of
+ * the machine's speed. */
 static bool did_same_work(const diff_result *result, diff_pair pair) {
     const model_metric *old_calls = &result->old_profile->metrics[METRIC_CALLS];
     const model_metric *new_calls = &result->new_profile->metrics[METRIC_CALLS];
@@ -41,7 +43,8 @@ static void add_vote(GArray *votes, const diff_result *result, const diff_row *r
     g_array_append_vals(votes, &(drift_vote){change, row->noise / row->old_self}, 1);
 }
 
-/* One more query slows a hundred functions of a framework alike, which would outvote all else. */
+/* Lets the totals of the user's functions vote. One more query slows a hundred functions of a
+ * framework alike, and their votes alone would make that look like drift. */
 static void add_own_votes(GArray *votes, const diff_result *result, const GArray *totals) {
     for (guint i = 0; i < totals->len; i++) {
         diff_row row = g_array_index(totals, diff_row, i);
@@ -86,7 +89,7 @@ diff_drift diff_find_drift(const diff_result *result, const GArray *totals, doub
         agreeing += fabs(votes[i].change - change) <= votes[i].noise;
     }
     double noise = MEDIAN_PENALTY * sqrt(count) / precision;
-    /* Noise is three standard deviations, and a drift within one is no sign of any. */
+    /* `noise` is three standard deviations. A median within one of them is taken as no drift. */
     if (fabs(median) <= noise / 3)
         return (diff_drift){0};
     return (diff_drift){change, noise, agreeing >= FEWEST_VOTES && 3 * agreeing >= 2 * count};

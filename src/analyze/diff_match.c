@@ -20,7 +20,8 @@ typedef struct matcher {
     GArray *pairs;
 } matcher;
 
-/* Each pass pairs what the ones before left over, and asks less of the file's path. */
+/* Each pass pairs the functions that the passes before left over, and compares less of their
+ * paths. */
 typedef enum strictness { SAME_PATH, SAME_FOLDER_NAME, SAME_BASE_NAME, ANY_FILE } strictness;
 
 static const char *place_of(const char *file, strictness level) {
@@ -102,8 +103,8 @@ static void add_pair(matcher *state, uint32_t old_function, uint32_t new_functio
     }
 }
 
-/* Namesakes, such as anonymous functions, keep their order. The side that has more of them passes
- * over those whose successor lies nearer to the other side's next. */
+/* Pairs functions of one name, such as anonymous ones, in their order. The side that has more of
+ * them skips one whenever its successor lies nearer to the other side's next. */
 static void pair_in_order(matcher *state, const candidate *olds, guint old_count,
                           const candidate *news, guint new_count) {
     while (old_count && new_count) {
@@ -157,7 +158,8 @@ static bool is_alone_on_its_line(const GArray *list, guint at) {
            (at + 1 == list->len || by_place_and_line(&all[at], &all[at + 1]));
 }
 
-/* A new name just where a gone function is expected is that function. */
+/* A new function at the very line where a vanished one is expected is taken to be that one,
+ * renamed. */
 static void match_renamed(matcher *state, strictness level) {
     g_autoptr(GArray) olds = old_candidates_moved(state, level);
     g_autoptr(GArray) news = candidates(state, NEW, level, false);

@@ -77,7 +77,8 @@ static double waiting_variance(const noise_request *of, uint32_t function) {
     return CLAMP(wall - cpu, 0, MOST_WAITING_PER_CPU_TIME * cpu) * SCHEDULER_SLICE_NS;
 }
 
-/* Ticks that miss one function land in another, so the sum is known better than its parts. */
+/* Ticks that miss one function land in another, so the variance of the sum is less than that of its
+ * parts added up. */
 static void adjust_for_time(const noise_request *of, double *variances) {
     const model *profile = of->profile;
     const model_metric *raw = &profile->metrics[uncorrected(of->metric)];
@@ -123,7 +124,8 @@ static double *squares_by_run(const noise_request *of) {
     return squares;
 }
 
-/* The spread between runs includes their sampling noise, but few runs can agree by luck. */
+/* The spread between runs includes their sampling noise. But a few runs can agree by luck, so the
+ * spread alone would be too small. */
 static void average_over_runs(const noise_request *of, double *variances) {
     const model *profile = of->profile;
     g_autofree double *squares = squares_by_run(of);

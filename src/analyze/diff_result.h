@@ -20,7 +20,7 @@ typedef struct diff_row {
     double old_direct;
     double new_direct;
     double noise;      /* How far the self value can move by chance. 0 for an exact count. */
-    double net_change; /* Of the self value, without the drift. */
+    double net_change; /* The change of the self value, less the drift. */
     bool significant;  /* The net change is beyond noise. */
 } diff_row;
 
@@ -28,9 +28,11 @@ typedef struct diff_result {
     const model *old_profile;
     const model *new_profile;
     model_metric_id metric;
-    double old_runs; /* What values were divided by. */
+    double old_runs; /* The number of runs that the old values were divided by. */
     double new_runs;
-    double drift; /* 0.1 if every function took about a tenth longer; 0 for counts. */
+    /* The change in the machine's speed: 0.1 if every function took about a tenth longer. 0 for
+     * counts. */
+    double drift;
     diff_row whole;
     /* Functions with a value on either side, but (profiler). Significant ones come first, and
      * then the largest change of the self value. */
@@ -41,7 +43,8 @@ typedef struct diff_result {
      * rows the self values, the noise and the net change are those of the total. */
     diff_row *totals;
     uint32_t total_count;
-    double unpaired_change; /* The self values of the new functions, less those of the gone. */
+    /* The self values of the new functions, less those of the functions that have vanished. */
+    double unpaired_change;
 } diff_result;
 
 /* The function as the new profile has it, or else as the old one does. Not for `whole`. */

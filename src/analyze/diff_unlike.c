@@ -13,7 +13,8 @@ static void remark_on_features(GPtrArray *remarks, const model *having, const mo
                                      having->path, names->str));
 }
 
-/* A service does more in a longer stretch, which is no change in the service. */
+/* Remarks on stretches of different lengths. A service does more in a longer one, without having
+ * changed. */
 static void remark_on_lengths(GPtrArray *remarks, const model *old, const model *new) {
     double before = (double)overview_recorded_ns(old) / 1e9;
     double after = (double)overview_recorded_ns(new) / 1e9;

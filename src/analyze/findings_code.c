@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-/* Library code alone is matched, so a function of the user's may have any name. */
+/* Only library code is matched against these, so a function of the user's may have any name. */
 static const struct {
     const char *path; /* A part of its file's path, or NULL for any function. */
     const char *name; /* A glob, or NULL for any name. */
@@ -95,7 +95,8 @@ static const char *const query_names[] = {
     "Trilogy#query",
 };
 
-/* Such as /usr/bin/pytest, which is in no library folder. */
+/* Whether a function is in a script that only starts a program, such as /usr/bin/pytest. Such a
+ * script is in no library folder, but is not the user's. */
 static bool is_launcher(const model_function *function) {
     const char *folder = function->path ? g_strrstr(function->path, "/bin/") : NULL;
     return folder && !strchr(folder + strlen("/bin/"), '/') && function->line <= 1;

@@ -18,11 +18,11 @@ typedef enum code_trait {
 
 typedef struct frame_facts {
     uint32_t own;    /* As model_own_frame gives it, but MODEL_NONE for a launcher script. */
-    uint32_t traits; /* Of the frames inside that one, down to this. */
+    uint32_t traits; /* The CODE_ flags of the frames between `own` and this one. */
 } frame_facts;
 
 typedef struct known_code {
-    uint32_t *traits;    /* For each function. */
+    uint32_t *traits;    /* The CODE_ flags of each function. */
     frame_facts *frames; /* For each frame, and so for each node. */
 } known_code;
 

@@ -28,7 +28,7 @@ static bool forces_collection(const model *profile, uint32_t node) {
 
 typedef struct collector_time {
     uint32_t phase;
-    const model_process *process; /* That of the costliest call path. */
+    const model_process *process; /* The process of the call path with the most collection time. */
     uint64_t busy_ns;
     uint64_t wall_ns;
     uint64_t forced_ns;
@@ -77,7 +77,8 @@ static bool is_forced_collection(const model_gc *gc) {
     return gc->cause && g_str_equal(gc->cause, "System.gc()");
 }
 
-/* A collector with threads of its own is in no function's time, so its pauses have to tell. */
+/* For a collector with threads of its own. Its time is under none of the program's functions, so
+ * the rule goes by its pauses. */
 static void find_share_of_pauses(inquiry *in) {
     const model *profile = in->profile;
     if (filter_chooses_paths(&profile->filter) || profile->filter.states)
@@ -139,8 +140,9 @@ void find_collector_share(inquiry *in) {
     findings_weigh_busy_time(in, found, time.busy_ns);
 }
 
-/* On a busy machine a pause is long because the collector waits for a core. This is the part of the
- * pauses in which it had one. The VM's own threads also do other work, so there it is a bound. */
+/* The part of the pauses in which the collector was on a core. On a busy machine a pause is long
+ * because the collector waits for one. The VM's own threads do other work too, so for them this is
+ * an upper bound. */
 static double part_on_cpu(const model *profile, const model_gc *gc, collector_time time) {
     if (!profile->threads[gc->thread].is_service)
         return time.wall_ns ? fraction_of(time.busy_ns, time.wall_ns) : 1;

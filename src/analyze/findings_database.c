@@ -57,8 +57,9 @@ static uint64_t *count_queries(const inquiry *in) {
     return queries;
 }
 
-/* The nearest function of the user's whose calls each lead to many of a node's queries. A loop
- * that takes requests is none: a query for each request is no fault. */
+/* Finds the loop behind a node's queries: the nearest function of the user's for which each call
+ * leads to many of them. A loop that takes requests does not count, since one query for each
+ * request is no fault. */
 static uint32_t looping_node(const inquiry *in, uint32_t node, uint64_t queries) {
     enum { FURTHEST = 16 };
     const model *profile = in->profile;
@@ -79,7 +80,8 @@ void find_many_queries(inquiry *in) {
     if (!calls->available)
         return;
     g_autofree uint64_t *queries = count_queries(in);
-    /* By sender, with the looping function in place of a line, and its calls as the count. */
+    /* The key is the function that sends the queries, with the looping function in place of a line.
+     * The count is the calls of the looping function. */
     g_auto(subtotals) senders = subtotals_new();
     uint64_t all = 0;
     for (uint32_t n = 0; n < profile->node_count; n++) {
@@ -124,7 +126,8 @@ static uint64_t stated_database_ns(const inquiry *in, tally_key line) {
 
 void find_database_line(inquiry *in) {
     const model *profile = in->profile;
-    /* The count is all of a line's working time, and the weight its part in the database. */
+    /* For each line, the count is all of its working time, and the weight is the part of that in
+     * the database. */
     g_auto(subtotals) lines = subtotals_new();
     for (uint32_t i = 0; i < profile->sample_count; i++) {
         frame_facts facts = in->code.frames[profile->samples[i].frame];

@@ -9,13 +9,14 @@ typedef struct holding {
     uint64_t count;
     uint64_t bytes;
     uint64_t first_ns; /* When the line first ran. */
-    /* The most of their types that one collection freed. Bytes are MODEL_UNKNOWN where a free does
-     * not count all that a census does. */
+    /* The most objects of these types that any one collection freed. The bytes are MODEL_UNKNOWN
+     * where a free reports less than a census counts. */
     uint64_t harvest_count;
     uint64_t harvest_bytes;
 } holding;
 
-/* The first collections free what start-up left, which says nothing of a late census. */
+/* How many collections came too long before a census to say anything about it. The first ones free
+ * what start-up left. */
 static uint64_t collections_long_past(const model *profile, const model_census *census) {
     const model_process *process = &profile->processes[census->process];
     if (census->time_ns < process->start_ns + process->duration_ns / 2)

@@ -6,7 +6,7 @@
 static const double GROWTH_SHARE = 0.1;
 enum {
     CANDIDATES = 5,
-    MOST_PROCESSES = 8, /* To search for a growing line. */
+    MOST_PROCESSES = 8, /* How many are searched for a line that grows. */
     LARGE_GROWTH = 16000000,
     PRESSING_BYTES = 200000000
 };
@@ -26,7 +26,7 @@ typedef struct leak {
     uint64_t from, to;
     uint32_t censuses;
     const model_census *last;
-    const char *subject; /* Where there is no place. */
+    const char *subject; /* What grew, in words, if no line is known. */
 } leak;
 
 static bool is_periodic(const model_census *census) {
@@ -100,7 +100,8 @@ static leak growing_process(const inquiry *in, uint32_t process, const process_s
         grown = sizes->resident;
         found.subject = "Resident memory";
     }
-    /* A job keeps what one step made for the next. Only growth under the same work is suspect. */
+    /* A job that moves from step to step keeps what one step made for the next. Only growth while
+     * the same code runs suggests a leak. */
     if (!grown || (!in->work.has_requests &&
                    work_moves_on(in->profile, process, in->work.startup_ns[process])))
         return (leak){0};

@@ -5,7 +5,8 @@
 
 enum { LONG_READ_NS = 2000000000, MOST_PLACES = 3 };
 
-/* A semaphore waits on a condition, and may as well be a queue of work. */
+/* Whether a wait is for a lock. A semaphore does not count: it waits on a condition, and may be a
+ * queue of work. */
 static bool is_for_a_lock(const inquiry *in, const open_wait *wait) {
     frame_facts facts = in->code.frames[wait->frame];
     return wait->state == VMS_STATE_LOCK && !(facts.traits & CODE_LISTENS) &&
@@ -41,7 +42,7 @@ static void add_hang(inquiry *in, const open_wait *longest, const char *what, co
 
 typedef struct standstill {
     uint32_t waiters;
-    uint64_t start_ns; /* From when all of them waited. */
+    uint64_t start_ns; /* The moment from which all of the threads were waiting. */
     uint64_t end_ns;
     bool has_others; /* Some other thread did more than join or idle in that time. */
 } standstill;
@@ -119,7 +120,8 @@ static bool others_worked(const inquiry *in, const open_wait *wait) {
     return running_ns > wait->ns / 20;
 }
 
-/* A thread that sleeps, joins or reads beside the real work is meant to wait for ever. */
+/* Whether an endless wait may be a fault. A thread that sleeps, joins or reads beside the real work
+ * is meant to wait for ever. */
 static bool may_be_stuck(const inquiry *in, const open_wait *wait) {
     const model *profile = in->profile;
     uint32_t traits = in->code.frames[wait->frame].traits;

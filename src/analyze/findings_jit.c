@@ -26,8 +26,9 @@ static tally_entry top_event(const model *profile, vms_jit_kind kind, uint32_t f
     return tally_top(&events);
 }
 
-/* Some VMs give a total, and cannot say when they compiled. One of the VM's own threads holds the
- * compilations that no function's time includes. */
+/* The compile time that the VM reported in events. Some VMs give only a total, and cannot say when
+ * they compiled. Compilations that are in no function's time stand under one of the VM's own
+ * threads. */
 static uint64_t reported_compile_time(const model *profile, bool in_background) {
     uint64_t time = 0;
     for (uint32_t i = 0; i < profile->jit_event_count; i++) {
@@ -47,10 +48,12 @@ static uint64_t sampled_compile_time(const inquiry *in) {
     return 0;
 }
 
-/* It holds the program up only where cores are short, so it must be large to be worth a word. */
+/* Compiling on another thread holds the program up only where cores are short, so it is reported
+ * only if it is large. */
 static void find_background_compiling(inquiry *in, uint64_t running_ns) {
     uint64_t time = reported_compile_time(in->profile, true);
-    /* That is wall time, which a busy machine stretches past all the CPU time that there was. */
+    /* The reported time is wall time, which on a busy machine can exceed all the CPU time that was
+     * used. */
     uint64_t cpu_ns = 0;
     for (uint32_t i = 0; i < in->profile->process_count; i++)
         cpu_ns += in->profile->processes[i].cpu_ns;
@@ -112,8 +115,9 @@ void find_compiler_share(inquiry *in) {
     found->weight *= fraction_of(in->work.running_ns, in->work.ns);
 }
 
-/* For each process, whether it has a compiler that the profiler left alone. Interpreting is no
- * fault elsewhere. Tiers are known only by function, so alone they speak for a single process. */
+/* For each process, whether it has a compiler that the profiler did not hinder. Only there is
+ * interpreting a fault. Tiers are known by function and not by process, so they count as evidence
+ * only in a profile of one process. */
 static bool *find_compilers(const model *profile) {
     bool *compiles = g_new0(bool, profile->process_count + 1);
     for (const model_jit_event *event = profile->jit_events;

@@ -97,7 +97,8 @@ void find_heap_holder(inquiry *in) {
             (largest == MODEL_NONE ||
              profile->censuses[i].bytes > profile->censuses[largest].bytes))
             largest = i;
-    /* The heap's largest part is a decoy where most of the memory is outside the heap. */
+    /* Where most of the memory is outside the heap, naming the heap's largest part would
+     * mislead. */
     if (largest == MODEL_NONE || findings_have(in, "outside-heap", NO_PLACE))
         return;
     const model_census *census = &profile->censuses[largest];

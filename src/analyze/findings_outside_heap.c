@@ -18,8 +18,8 @@ static uint64_t unexplained_bytes(const model_process *process, const process_si
                   explained + sizes->profiler_bytes + inherited + RUNTIME_BYTES);
 }
 
-/* As --from takes it. A folder's moments depend on which files were read, and its clock does not.
- */
+/* A moment as --from takes it. For a folder that is a clock time, because moments there depend on
+ * which files were read. */
 static const char *say_moment(inquiry *in, uint64_t ms) {
     if (!in->profile->on_clock)
         return say(in, "%" G_GUINT64_FORMAT "ms", ms);

@@ -10,11 +10,11 @@
 typedef struct inquiry {
     const model *profile;
     const model_metric *wall;
-    /* The wall time that the summary's tables take shares of. A rule decides by what does not
-     * depend on the machine's load, but states this, so that a line has one figure on the screen.
-     */
+    /* The wall time that the summary's tables take shares of. A rule decides by figures that do not
+     * depend on the machine's load, but its sentence gives a share of this, so that one line does
+     * not have two different figures on the screen. */
     model_metric *stated;
-    bool states_steady; /* It leaves out start-up. */
+    bool states_steady; /* `stated` leaves out start-up. */
     model_metric *busy; /* CPU time after start-up, or wall time where that is all there is. */
     known_code code;
     working_time work;
@@ -44,13 +44,14 @@ static inline uint64_t findings_stated_ns(const inquiry *in, const model_sample 
 /* Weighs a finding by its part of the working time, so that unlike costs can be compared. */
 void findings_weigh_busy_time(const inquiry *in, finding *found, uint64_t busy_ns);
 
-/* A share of the CPU time matters little to a program that hardly uses the CPU. */
+/* Whether some CPU time has at least `share` of `busy`, and also matters to the working time. A
+ * program that hardly uses the CPU gains little from saving it. */
 bool findings_is_costly(const inquiry *in, uint64_t busy_ns, double share);
 
-/* An earlier finding of this rule stands at that place. */
+/* Whether `rule` has already made a finding at that place. */
 bool findings_have(const inquiry *in, const char *rule, tally_key place);
 
-/* Each result lasts as long as the inquiry. */
+/* These build phrases. Each result lasts as long as the inquiry. */
 const char *say(inquiry *in, const char *format, ...) G_GNUC_PRINTF(2, 3);
 const char *say_count(inquiry *in, uint64_t count);
 const char *say_bytes(inquiry *in, uint64_t bytes);
@@ -109,7 +110,7 @@ typedef enum advice_topic {
  * may be none, and the result is then NULL. */
 const char *advice_for(const model_process *process, advice_topic topic);
 
-/* The rules, and what they lend each other. */
+/* What one file of rules needs from another, and then the rules themselves. */
 
 /* The line that allocated the most bytes, or NO_PLACE with no figures. */
 tally_entry findings_top_allocator(const model *profile);

@@ -44,7 +44,8 @@ static void add_interval(const inquiry *in, process_sizes *sizes, const model_in
                    interval[1].process != interval->process;
     if (is_last && sizes->resident->len && interval->rss_bytes < last_of(sizes->resident))
         return;
-    /* It may also come just after the one before, and would then look like a plateau. */
+    /* The last update may also come just after the one before, and the two would look like a
+     * plateau. */
     if (is_last && sizes->resident->len &&
         interval->duration_ns < interval[-1].duration_ns / 10 * 9)
         g_array_set_size(sizes->resident, sizes->resident->len - 1);

@@ -21,7 +21,7 @@ typedef struct process_sizes {
     series *resident, *heap, *collected;
     uint64_t last_collection_ns;
     uint64_t peak_resident, first_resident;
-    const model_interval *steepest; /* In which the peak rose most. */
+    const model_interval *steepest; /* The interval in which the peak rose most. */
     uint64_t steepest_rise;
     const model_census *peak;
     uint64_t profiler_bytes; /* A bound on what the profiler itself kept. */

@@ -54,7 +54,7 @@ static bool runs_in_startup(const inquiry *in, tally_key line) {
 
 void find_blocked_loop(inquiry *in) {
     const model_filter *filter = &in->profile->filter;
-    /* These hide the samples that say what a stall was spent on. */
+    /* These filters hide the samples that say what a stall was spent on. */
     if (!in->profile->stall_count || filter->states || filter->focus || filter->region)
         return;
     g_autoptr(GArray) sites = tasks_stall_sites(in->profile);

@@ -131,7 +131,7 @@ static tally_key library_caller(const inquiry *in, uint32_t frame) {
 }
 
 void find_dominant_line(inquiry *in) {
-    /* The count is the stated time. */
+    /* For each line, the count is its part of `stated`. */
     g_auto(subtotals) lines = subtotals_new();
     for (uint32_t f = 0; f < in->profile->frame_count; f++) {
         tally_key line = library_caller(in, f);

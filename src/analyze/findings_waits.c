@@ -15,10 +15,9 @@ enum { SHORTEST_NS = 50000000, FEWEST_WAITS = 10 };
     for (const model_sample *(sample) = (profile)->samples;                                        \
          (sample) < (profile)->samples + (profile)->sample_count; (sample)++)
 
-/* What keeps the lock is the code that runs while others queue. Waiters may stand anywhere. Native
- * code may run without the lock, so a thread counts only while it is named as the holder, if any
- * is.
- */
+/* The line that keeps the global lock: the code that runs while other threads queue, wherever those
+ * stand. Native code may run without the lock, so if the profile names holders, a thread counts
+ * only while it is the holder. */
 static tally_key holding_line(const inquiry *in) {
     const model *profile = in->profile;
     g_autoptr(coverage) by_holder = coverage_new();
@@ -82,7 +81,8 @@ void find_global_lock_queue(inquiry *in) {
     found->weight *= fraction_of(in->work.running_ns, in->work.ns);
 }
 
-/* The waits that `locks` counted at a line, for the lock that they took longest for. */
+/* The waits that the `locks` feature counted at a line, for the lock with the longest wait
+ * there. */
 static tally_entry counted_waits(const inquiry *in, tally_key place) {
     g_auto(subtotals) locks = subtotals_new();
     for (const model_lock *lock = in->profile->locks;
@@ -96,7 +96,7 @@ static tally_entry counted_waits(const inquiry *in, tally_key place) {
     return tally_top(&locks);
 }
 
-/* A lock that is slow to get at a line. The count is of the threads that waited there. */
+/* The line that waited longest for a lock. The count is the number of threads that waited there. */
 static tally_entry most_contended_line(const inquiry *in) {
     const model *profile = in->profile;
     g_autofree uint64_t *stuck_from = g_new0(uint64_t, profile->thread_count + 1);
@@ -121,8 +121,8 @@ static tally_entry most_contended_line(const inquiry *in) {
     return tally_top(&lines);
 }
 
-/* Without states, only the counted waits tell. A few long ones are threads that signal each other,
- * and so are those on a condition. */
+/* The same for a profile without states, which has only the counted waits. A few long waits are
+ * threads that signal each other, and so are waits on a condition, so both are passed over. */
 static tally_entry most_counted_line(const inquiry *in) {
     g_auto(subtotals) lines = subtotals_new();
     for (const model_lock *lock = in->profile->locks;
@@ -196,12 +196,14 @@ void find_mostly_waiting(inquiry *in) {
     const model_filter *filter = &profile->filter;
     if (filter->states)
         return;
-    /* With these, a thread that only stands by cannot be told from one that holds work up. */
+    /* Under these filters, a thread that only stands by cannot be told from one that holds work
+     * up. */
     bool needs_request = filter->thread || filter->process || filter->focus || filter->hide_library;
     g_auto(subtotals) lines = subtotals_new();
     for (uint32_t i = 0; i < profile->sample_count; i++) {
         uint32_t frame = profile->samples[i].frame;
-        /* Standing still for a collector is no fault of the line that happened to be running. */
+        /* A thread that is stopped for a collection is not waiting because of the line that it was
+         * running. */
         if (profile->samples[i].state != VMS_STATE_BLOCKED || !in->work.of_sample[i] ||
             in->code.frames[frame].traits & CODE_COLLECTS ||
             (needs_request && !in->work.in_request[profile->frames[frame].node]))

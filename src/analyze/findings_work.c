@@ -5,10 +5,12 @@
 #include "analyze/capped.h"
 #include "analyze/coverage.h"
 
-/* Imports alternate with the code that sets them up. */
+/* Imports alternate with the code that sets them up, so start-up ends about this many times later
+ * than the imports alone would. */
 static const double STARTUP_STRETCH = 1.5;
 
-/* A thread that a waiting loop started, and that lived for a short while. */
+/* Whether a thread seems to serve one connection: a waiting loop started it, and it lived for a
+ * short while. */
 static bool serves_one_connection(const model *profile, uint32_t index) {
     const model_thread *thread = &profile->threads[index];
     return thread->parent != MODEL_NONE &&
@@ -37,9 +39,11 @@ static bool *find_requests(const model *profile, const known_code *code) {
 }
 
 typedef struct surroundings {
-    coverage *running;   /* Some thread of any process ran. */
-    coverage *expecting; /* By process: its main thread waited for another. */
-    coverage *engaged;   /* By process: its main thread did anything else, and was not idle. */
+    coverage *running; /* The stretches in which some thread of any process ran. */
+    /* By process: the stretches in which its main thread waited for another thread. */
+    coverage *expecting;
+    /* By process: the stretches in which its main thread did anything else, and was not idle. */
+    coverage *engaged;
     bool *has_master;
     bool has_requests;
 } surroundings;
@@ -82,8 +86,9 @@ static bool may_poll_for_work(const model *profile, frame_facts facts, uint32_t 
            model_is_own(&profile->functions[profile->nodes[node->first_child].function]);
 }
 
-/* A wait for another thread has its cause there. A request is held up by any other wait. Outside
- * requests, a wait matters only while nothing runs, and only if the main thread depends on it. */
+/* How much of a wait held work up, from 0 to 1. A wait for another thread does not count, since the
+ * cause is in that thread. Any other wait in a request counts. Outside requests, a wait counts only
+ * while nothing runs, and only if the main thread depends on it. */
 static double part_that_holds_up(const model *profile, frame_facts facts, bool in_request,
                                  const surroundings *around, const model_sample *sample) {
     if (facts.traits & (CODE_JOINS | CODE_LISTENS) && !(facts.traits & CODE_SPAWNS))

@@ -4,8 +4,9 @@
 
 #include "read/model.h"
 
-/* Censuses of one process. With MODEL_NONE as `before`, growth counts from the start of the
- * recording, and objects of unknown origin are left out, for they are older than that. */
+/* Two censuses of one process. With MODEL_NONE as `before`, growth counts from the start of the
+ * recording. Objects of unknown origin are then left out, because they are older than the
+ * recording. */
 typedef struct growth_span {
     uint32_t before;
     uint32_t after;

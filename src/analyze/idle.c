@@ -11,7 +11,7 @@
 enum { MOST_HOUSEKEEPING_FRAMES = 4 };
 
 typedef enum wait_kind {
-    WAIT_OTHER, /* Such as a read. */
+    WAIT_OTHER, /* Any other wait, such as a read. */
     WAIT_PARKED,
     WAIT_QUEUE,
     WAIT_ACCEPT,
@@ -129,7 +129,8 @@ static const struct {
     {"*select", WAIT_PARKED},    {"*poll", WAIT_PARKED},         {"*sleep", WAIT_PARKED},
     {"*wait", WAIT_PARKED},      {"*wait_readable", WAIT_PARKED}};
 
-/* A vendored package is in no library folder, so a path with its folder's name is proof enough. */
+/* Whether a function is in a list. A vendored package is in no library folder, so an entry that
+ * names a folder matches outside those too. */
 static bool is_listed(const library_code *list, const model_function *function) {
     for (; function->file && list->file; list++)
         if (g_str_has_suffix(function->file, list->file) &&
@@ -153,7 +154,8 @@ static bool is_own(const model_function *function) {
     return !function->library && !is_means(function);
 }
 
-/* The outermost name tells most: a queue waits on a condition, and that on a lock. */
+/* The kind of wait that the frames inside `waiter` make. The outermost of their names decides,
+ * because a queue waits on a condition, and that on a lock. */
 static wait_kind kind_of(const model_wait *wait, size_t waiter) {
     for (size_t i = waiter; i-- > 0;)
         for (size_t k = 0; k < G_N_ELEMENTS(kinds); k++)
@@ -162,9 +164,9 @@ static wait_kind kind_of(const model_wait *wait, size_t waiter) {
     return WAIT_OTHER;
 }
 
-/* A request is a region, or the user's code called from a loop. On the main thread other library
- * frames may only have launched the program, but on any other they are a loop that is not listed.
- */
+/* Whether a wait is part of a request: it is in a region, or in the user's code that a loop called.
+ * On the main thread, library frames that are not listed may only have launched the program. On any
+ * other thread they are taken for a loop. */
 static bool is_in_request(const model_wait *wait) {
     bool is_under_loop = false;
     for (size_t i = wait->depth; i-- > 0;) {
@@ -178,7 +180,7 @@ static bool is_in_request(const model_wait *wait) {
     return false;
 }
 
-/* Such as a reaper or a timeout thread, which a library started for itself. */
+/* Whether a library started the thread for itself, as it does a reaper or a timeout thread. */
 static bool is_housekeeping(const model_wait *wait) {
     size_t frames = 0;
     for (size_t i = 0; i < wait->depth; i++) {
@@ -203,8 +205,9 @@ static bool is_start_of_program(const model_wait *wait, const model_function *fu
            (main_function && vms__text_matches(main_function, function->name));
 }
 
-/* A script's main thread, waiting for those that do its work. Code that a library or a host called
- * may be a request, whose wait for its helpers is its own. */
+/* Whether this is a script's main thread, which waits for the threads that do its work. Code that a
+ * library or a host called does not count: it may be a request, and waiting for its helpers is then
+ * part of its time. */
 static bool is_waiting_master(const model_wait *wait) {
     const char *innermost = wait->stack[0].name;
     if (!wait->on_main_thread ||
@@ -239,8 +242,8 @@ static bool is_idle(const model_wait *wait) {
         return is_waiting_master(wait) ||
                (wait->state == VMS_STATE_BLOCKED && kind == WAIT_PARKED && is_housekeeping(wait));
     bool is_own_wait = code && is_own(code);
-    /* A loop or a reaper that has woken, and queues for the lock, still holds up none of the user's
-     * code. An event loop does, since it runs that code itself. */
+    /* A work loop or a reaper that has woken and queues for the global lock is still idle, since it
+     * holds up none of the user's code. An event loop is not, because it runs that code itself. */
     if (wait->state == VMS_STATE_GLOBAL_LOCK)
         return kind != WAIT_OTHER && !is_own_wait &&
                ((code && is_listed(work_loops, code)) ||
@@ -257,7 +260,8 @@ static bool is_idle(const model_wait *wait) {
         return true;
     if (!is_own_wait)
         return kind != WAIT_OTHER && kind != WAIT_CHILD && is_housekeeping(wait);
-    /* A main thread takes results from a queue, and any other its next job. */
+    /* On the main thread, a wait for forked children is idle. On any other thread a wait on a queue
+     * is, because that thread takes its next job there, while a main thread takes results. */
     return wait->on_main_thread ? kind == WAIT_CHILD && wait->process->has_forked
                                 : kind == WAIT_QUEUE;
 }

@@ -5,7 +5,8 @@
 #include "analyze/capped.h"
 #include "read/rows.h"
 
-/* Warming up alone costs a function a few of each. */
+/* Warming up alone gives a function a few deoptimisations and compilations, so the limits are above
+ * that. */
 enum { MANY_DEOPTIMISATIONS = 8, MANY_COMPILATIONS = 5 };
 enum { DEOPTIMISATIONS_PER_SECOND = 1000, MANY_OBSERVATIONS = 1000 };
 

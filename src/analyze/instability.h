@@ -1,15 +1,17 @@
-/* Code that an optimiser cannot settle on, for the `jit` view and the findings. Each list is ranked
- * by the metric `heat`, and ends where functions have less than `least_share` of it. */
+/* Code that an optimiser keeps compiling and leaving, for the `jit` view and the findings. Each
+ * list is ranked by the metric `heat`, and ends where functions have less than `least_share` of
+ * it. */
 #ifndef VMSCOPE_ANALYZE_INSTABILITY_H
 #define VMSCOPE_ANALYZE_INSTABILITY_H
 
 #include "analyze/tally.h"
 
-/* Any count is reached in the end, so limits are for each second of CPU time. This is 1 at least.
- */
+/* The profile's CPU time in seconds, and at least 1. Limits on counts are for each of these
+ * seconds, because a long run would reach any fixed count. */
 double instability_seconds(const model *profile);
 
-/* Leaving compiled code is an everyday, cheap "exit", and not a "deoptimisation". */
+/* True if leaving compiled code is a cheap, everyday "exit" in these runtimes, and not a
+ * "deoptimisation". */
 bool instability_has_side_exits(const model *profile);
 
 /* A function that leaves compiled code again and again. */
@@ -17,10 +19,10 @@ typedef struct unstable_function {
     uint32_t function;
     uint64_t deoptimisations; /* In it, or in what was inlined into it. */
     tally_entry guard;        /* The place and reason of most of them. */
-    uint32_t culprit;         /* The function that holds most of their guards. */
-    const char *tier;         /* The one that it was compiled for most often, or NULL. */
-    uint64_t compilations;    /* For that tier. */
-    uint64_t heat;            /* Its self value, and the culprit's. */
+    uint32_t culprit;         /* The function that holds most of the guards that failed. */
+    const char *tier;         /* The tier that it was compiled for most often, or NULL. */
+    uint64_t compilations;    /* How often it was compiled for `tier`. */
+    uint64_t heat;            /* Its self value plus that of `culprit`. */
     bool starts_over;         /* It is also compiled again and again. */
 } unstable_function;
 

@@ -68,7 +68,7 @@ static int longest_first(const void *a, const void *b) {
 
 GArray *open_waits_of(const model *profile) {
     GArray *waits = g_array_new(FALSE, FALSE, sizeof(open_wait));
-    /* These filters hide what a thread did next, or in between. */
+    /* These filters hide what a thread did after a wait, or between two parts of it. */
     const model_filter *filter = &profile->filter;
     if (filter->states || filter_chooses_paths(filter) ||
         (filter->to_ns && filter->to_ns < profile->whole_duration_ns))

@@ -11,8 +11,8 @@ typedef struct open_wait {
     vms_state state; /* VMS_STATE_LOCK or VMS_STATE_BLOCKED. */
     uint64_t start_ns;
     uint64_t ns; /* Its length so far. */
-    /* The thread never got past it. Otherwise the program wound down within moments of the last
-     * sighting, so either the wait ended or an interrupt broke it off. */
+    /* The thread never got past the wait. If this is false, the program began to shut down just
+     * after the wait was last seen, so either the wait ended or an interrupt broke it off. */
     bool is_unfinished;
 } open_wait;
 

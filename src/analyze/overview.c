@@ -68,8 +68,8 @@ uint64_t overview_elapsed_ns(const model *profile) {
         filter->thread || filter->process ? lifetimes_ns(profile) : overview_recorded_ns(profile);
     if (!filter_chooses_paths(filter) && !filter->states)
         return alive_ns;
-    /* A sample's moment is rounded, so those of one thread overlap a little. What each thread has
-     * in all is exact, and bounds the answer from both sides. */
+    /* A sample's moment is rounded, so the samples of one thread overlap a little. Each thread's
+     * total time is exact, and gives an upper and a lower bound for the result. */
     const model_metric *wall = &profile->metrics[METRIC_RAW_WALL];
     uint64_t longest_ns = 0, momentless_ns = wall->sum;
     for (uint32_t i = 0; i < profile->thread_count; i++)

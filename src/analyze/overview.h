@@ -7,13 +7,14 @@
 /* By the clock on the wall: how long anything that the filters keep was going on. */
 uint64_t overview_elapsed_ns(const model *profile);
 
-/* That of whole processes, unless a filter keeps only some of their work. */
+/* The CPU time of whole processes, unless a filter keeps only some of their work. */
 uint64_t overview_cpu_ns(const model *profile);
 
 /* Both are MODEL_UNKNOWN if no process measured it. */
 typedef struct resident_peak {
-    uint64_t largest_bytes;  /* Of any one process. */
-    uint64_t together_bytes; /* Of all at one moment. Pages that they share count in each. */
+    uint64_t largest_bytes; /* The peak of the largest process. */
+    /* The peak of all processes at one moment. Pages that they share count in each. */
+    uint64_t together_bytes;
 } resident_peak;
 
 resident_peak overview_resident_peak(const model *profile);
@@ -21,7 +22,7 @@ resident_peak overview_resident_peak(const model *profile);
 /* What `hide_idle` and `hide_service` left out. */
 typedef struct idle_summary {
     uint64_t idle_ns;
-    uint32_t idle_threads; /* Those that did next to nothing else after start-up. */
+    uint32_t idle_threads; /* The threads that did next to nothing but wait after start-up. */
     uint32_t idle_processes;
     uint32_t service_threads;
     uint64_t service_cpu_ns;

@@ -26,10 +26,11 @@ typedef struct frame_state {
     uint64_t total;
     uint32_t first_child; /* Only frames with a total are linked, and 0 is none. */
     uint32_t next_sibling;
-    uint32_t owner;     /* The function that a frame of the user's counts for. */
+    uint32_t owner;     /* For a frame of the user's: the function that it counts for. */
     uint32_t outer;     /* The owner's nearest activation further out, plus one. */
     uint32_t open_call; /* The row for the callee that the walk is in. */
-    bool under_library; /* A library's script code is between it and the user's code above. */
+    /* A library's script code lies between this frame and the user's nearest caller. */
+    bool under_library;
 } frame_state;
 
 typedef struct function_state {

@@ -13,13 +13,15 @@ typedef struct own_cost {
     uint64_t line_total;
     uint32_t callee; /* What takes most of that line's cost, or MODEL_NONE for the line itself. */
     uint64_t callee_total;
-    /* It only hands on to other code of the user's, as `main` or a launcher script does, so its row
-     * would repeat another. What a library calls, such as an action or a test, never does. */
+    /* The function only passes its work on to other code of the user's, as `main` or a launcher
+     * script does, so its row would repeat another. A function that a library calls, such as an
+     * action or a test, is never a relay. */
     bool is_relay;
 } own_cost;
 
-/* The function that one of the user's counts for. `caller` is that of the user's nearest frame
- * further out, or MODEL_NONE. */
+/* The function that `function` counts for: `caller` if it is a block or a lambda written inside
+ * that, and otherwise itself. `caller` is the nearest function of the user's further out, or
+ * MODEL_NONE. */
 uint32_t own_code_owner(const model *profile, uint32_t function, uint32_t caller);
 
 /* A new array of own_cost, costliest first, for one of the model's metrics or a part of one.

@@ -128,7 +128,7 @@ GArray *regions_of(const model *profile) {
 typedef struct cost_sums {
     const model *profile;
     const uint32_t *indices;
-    uint32_t *enclosing; /* For each node, that of the innermost region at or above it. */
+    uint32_t *enclosing; /* For each node, the summary of the innermost region at or above it. */
     subtotals lines;
 } cost_sums;
 

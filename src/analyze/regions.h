@@ -15,7 +15,7 @@ typedef struct region_summary {
     uint64_t p50_ns;
     uint64_t p99_ns;
     uint64_t max_ns;
-    uint64_t cpu_ns; /* This and the next include the runs that go on. */
+    uint64_t cpu_ns; /* This and the next field include the runs that have not ended. */
     uint64_t await_ns;
     bool estimated; /* The filter's stretch splits an update of the file. */
     uint32_t slowest_count;
@@ -28,7 +28,7 @@ GArray *regions_of(const model *profile);
 /* The time that one line took in one state, for each run on average. */
 typedef struct region_cost {
     uint32_t region; /* An index into the summaries. */
-    blame at;        /* Its function is MODEL_NONE for short awaits that were pooled. */
+    blame at; /* Its function is MODEL_NONE for short awaits that the recorder added together. */
     uint32_t state;
     double slowest_ns;
     double others_ns; /* NAN if the slowest runs are all that there are. */

@@ -3,7 +3,7 @@
 static const double LEAST_SHARE = 0.005;
 
 static const struct {
-    const char *file; /* The end of its path. NULL is for native code too. */
+    const char *file; /* The end of its path. NULL matches any function, native ones too. */
     const char *name; /* A glob. */
 } loaders[] = {{NULL, "require"},
                {NULL, "Kernel#require"},
@@ -123,7 +123,8 @@ static bool has_idled(const model *profile) {
     return false;
 }
 
-/* Where start-up is most of a program that never waits for work, it is what the user came for. */
+/* If start-up is most of a program that never waits for work, the user wants to see it, so it is
+ * not left out. */
 bool startup_ranks_steady_state(const model *profile, const model_metric *whole,
                                 const model_metric *steady) {
     return steady && steady->sum && (steady->sum >= whole->sum / 2 || has_idled(profile));

@@ -45,7 +45,7 @@ uint32_t states_lock_waiters(const model *profile) {
     subtotals_sort(&threads, 0);
     uint32_t count = 0;
     EACH_SUBTOTAL(row, &threads) {
-        /* Less than half of what the threads before it waited, on average. */
+        /* The count stops at a thread that waited less than half the average of those before it. */
         if (passed >= MOST_OF_THE_WAIT * all && 2 * row->sums[0] * count < passed)
             break;
         passed += row->sums[0];

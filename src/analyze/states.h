@@ -14,7 +14,7 @@ state_totals states_total(const model *profile);
 typedef struct lock_holder {
     const char *name;
     uint32_t thread;    /* MODEL_NONE if a filter dropped it. */
-    uint64_t waited_ns; /* By others, while it held the lock. */
+    uint64_t waited_ns; /* How long other threads waited while this one held the lock. */
 } lock_holder;
 
 /* A new array of lock_holder, with the one that was most waited for first. */

@@ -19,7 +19,7 @@ enum { SUBTOTAL_SUMS = 9 };
 
 typedef struct subtotal {
     subtotal_key key;
-    double sums[SUBTOTAL_SUMS]; /* Each user names its own. */
+    double sums[SUBTOTAL_SUMS]; /* The caller decides what each sum means. */
     bool estimated;
     struct subtotal *next;
 } subtotal;

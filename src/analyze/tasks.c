@@ -71,8 +71,8 @@ static guint first_stall_after(const GPtrArray *stalls, uint32_t thread, uint64_
 
 enum { OVERLAP, WAITING };
 
-/* A turn also grows long while it waits for a core or the global lock, which no line answers for.
- */
+/* A line is blamed for a stall only if it took this long. A turn also grows long while it waits for
+ * a core or the global lock, which is no line's fault. */
 enum { LEAST_CAUSE_NS = 5000000 };
 
 static bool is_waiting(const model_sample *sample) {
@@ -89,7 +89,8 @@ static subtotal_key entry_key(const model_stall *stall) {
     return (subtotal_key){.function = stall->entry, .cause_function = MODEL_NONE};
 }
 
-/* The code that runs the event loop stands under every turn, and answers for none of them. */
+/* The line to blame within a task. The code that runs the event loop is a caller of every turn, and
+ * is blamed for none. */
 static subtotal_key key_within_task(const model *profile, const model_stall *stall, uint32_t node,
                                     blame at) {
     for (; node != MODEL_NONE && profile->nodes[node].function != at.function;

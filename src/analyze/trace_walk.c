@@ -2,7 +2,8 @@
 
 #include <inttypes.h>
 
-/* An event is kept only inside both. */
+/* --region and --focus are each a gate, which a matching frame opens. An event is kept only while
+ * both are open. */
 enum { GATE_REGION, GATE_FOCUS, GATES };
 
 typedef struct known_function {
@@ -14,14 +15,14 @@ typedef struct known_function {
 
 typedef struct thread_state {
     GPtrArray *frames;
-    uint32_t process;          /* The reader's number for it. */
+    uint32_t process;          /* The id of its process in the vms_reader. */
     uint32_t opened_at[GATES]; /* The raw depth of the frame that opened the gate, or 0. */
 } thread_state;
 
 typedef struct walk_state {
     const vms_reader *reader;
     const char *patterns[GATES];
-    GHashTable *in_tree; /* With hide_library, the model's functions that it left. */
+    GHashTable *in_tree; /* With hide_library: the functions that are still in the model's tree. */
     vms_map thread_numbers;
     vms_map function_of_id;
     GPtrArray *functions;

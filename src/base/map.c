@@ -69,8 +69,8 @@ uint64_t vms_map_remove(vms_map *map, uintptr_t key, uintptr_t subkey) {
     return value;
 }
 
-/* Moves each entry as near to its home as it can go now. That may open a gap in front of an entry
- * that was already passed, so the caller repeats it until nothing moves. */
+/* Moves each entry as near to the slot of its hash as it can go now. That may open a gap in front
+ * of an entry that was already passed, so the caller repeats this until nothing moves. */
 static bool map_close_gaps(vms_map *map) {
     bool moved = false;
     for (vms_map_entry *entry = map->entries; entry <= map->entries + map->mask; entry++) {

@@ -4,7 +4,7 @@
 
 #include "cli/launch/runtimes.h"
 
-/* These agree with the CMake files of the adapters. */
+/* The versions that each adapter supports. They must agree with the adapters' CMake files. */
 static const struct {
     const char *implementation, *oldest, *newest; /* NULL for no limit. */
 } supported[] = {

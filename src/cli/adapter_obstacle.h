@@ -2,8 +2,8 @@
 #ifndef VMSCOPE_CLI_ADAPTER_OBSTACLE_H
 #define VMSCOPE_CLI_ADAPTER_OBSTACLE_H
 
-/* Why none can be, for g_free. NULL if nothing is known to stand in the way. `executable` must be
- * named like a runtime. */
+/* Why no adapter can be built, for g_free. NULL if nothing is known to stand in the way.
+ * `executable` must be named like a runtime. */
 char *adapter_obstacle(const char *executable);
 
 #endif

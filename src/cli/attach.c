@@ -22,7 +22,8 @@ static void on_end_signal(int number) { end_wanted = number; }
 
 static void on_pause_signal(G_GNUC_UNUSED int number) { switches_wanted = switches_wanted + 1; }
 
-/* A second signal ends the command at once, which the process takes no harm from. */
+/* The first signal ends the recording. A second one ends the command at once, which does the
+ * attached process no harm. */
 static void take_signals(void) {
     static const int endings[] = {SIGINT, SIGTERM, SIGHUP};
     for (size_t i = 0; i < G_N_ELEMENTS(endings); i++)

@@ -106,7 +106,8 @@ static const char *distorted_path(const model *old, const model *new, model_metr
                                             : NULL;
 }
 
-/* Hooks change a time far more than a gate's limit, so only like can be held against like. */
+/* Whether the two profiles can be compared against a limit. Call hooks change a time far more than
+ * any limit allows, so both must have been recorded in the same way. */
 static bool can_gate(const diff_plan *plan, const model *old, const model *new,
                      model_metric_id metric) {
     if (!plan->gated[metric] || old->metrics[metric].distorted == new->metrics[metric].distorted)
@@ -116,7 +117,8 @@ static bool can_gate(const diff_plan *plan, const model *old, const model *new,
     return false;
 }
 
-/* What the user named must be there: a gate on a metric that was not recorded would always pass. */
+/* A metric that the user named must be in both profiles, because a limit on one that was not
+ * recorded would always pass. */
 static bool complete_plan(diff_plan *plan, const model *old, const model *new) {
     for (size_t i = 0; i < plan->metric_count; i++)
         if (!metric_require(old, plan->metrics[i]) || !metric_require(new, plan->metrics[i]) ||

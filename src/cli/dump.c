@@ -11,7 +11,9 @@ typedef struct dump {
     json_t *processes; /* NULL to print text. */
     int shown;
     bool has_failed;
-    bool has_passed_over; /* A runtime that has no reader anywhere, which fails only if alone. */
+    /* Some runtime was skipped because no stack reader exists for it. That is an error only if
+     * nothing else was read. */
+    bool has_passed_over;
 } dump;
 
 static void explain(const target *process, const found_runtime *runtime, const char *reason) {

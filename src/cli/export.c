@@ -14,7 +14,7 @@
 static char *format_name;
 static char *output_name;
 static char *metric_name;
-static int max_depth = INT_MIN; /* Until it is given, or the format chooses. */
+static int max_depth = INT_MIN; /* INT_MIN until the user or the format gives a depth. */
 
 static const GOptionEntry options[] = {
     {"format", 'f', 0, G_OPTION_ARG_FILENAME, &format_name, "One of the formats below", "NAME"},

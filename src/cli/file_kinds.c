@@ -21,7 +21,8 @@ static bool is_profile(const file_head *head) {
            vms__chunk_header_get((const uint8_t *)head->bytes, &header);
 }
 
-/* A list of names and numbers has the same lines, so a sign of a stack is needed too. */
+/* Any list of names and numbers looks like folded stacks, so the file must also show some sign of a
+ * stack. */
 static bool is_folded(const file_head *head) {
     return strpbrk(head->bytes, ";(<") || g_str_has_suffix(head->path, ".folded") ||
            g_str_has_suffix(head->path, ".collapsed");
@@ -45,7 +46,7 @@ static const struct {
     {KIND_PROFILE, false, "", is_profile},
     {KIND_PAGE, false, "(?is)<!doctype html>.{0,2000}<title>[^<]*vmscope", NULL},
     {"pprof", true, "\\x32\\x00\\x32", NULL},
-    /* A process with vmscope as its scope, or else a dictionary alone. */
+    /* An OTLP file starts with a process whose scope is vmscope, or else with its dictionary. */
     {"otlp", false,
      "(?s)\\x0a[\\x80-\\xff]*.\\x0a.*?\\x0a\\x07vmscope\\x12|\\x12.\\x0a\\x00\\x12\\x00\\x1a\\x00",
      NULL},
@@ -64,7 +65,7 @@ static bool starts_with(const file_head *head, const char *pattern) {
 }
 
 bool file_is_of_kind(const char *path, const char *kind) {
-    /* This reads a file that is not compressed as it is. */
+    /* gzopen also reads a file that is not compressed. */
     gzFile file = gzopen(path, "rbe");
     if (!file)
         return false;

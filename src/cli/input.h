@@ -9,12 +9,13 @@
 extern const GOptionEntry input_filter_options[];
 extern model_filter input_filter;
 
-/* For a command that gives the data and ranks nothing. */
+/* Makes idle time count by default, for a command that gives the data and ranks nothing. */
 static inline void input_keep_idle(void) {
     input_filter.hide_idle = input_filter.hide_service = false;
 }
 
-/* As the user typed them. A view that gives them a meaning of its own takes them from here. */
+/* --from and --to as the user typed them. A view that gives them a meaning of its own takes them
+ * from here. */
 extern char *input_from, *input_to;
 
 /* What input_load reads with. A filter that makes no sense ends the program, as wrong usage. */

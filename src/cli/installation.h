@@ -5,7 +5,7 @@
 
 char *installation_adapters(void);
 char *installation_sources(void);
-char *installation_library(void); /* The static one. */
+char *installation_library(void); /* The path of libvmscope.a. */
 
 /* Where `vmscope build-adapter` puts its modules. */
 char *installation_user_adapters(void);

@@ -36,7 +36,8 @@ static bool is_among(const struct stat *file, char *const *paths) {
     return false;
 }
 
-/* A ring holds part of some profile, though no command line names it as an input. */
+/* A ring file holds part of some profile, so it must not be replaced, though no command line names
+ * it as an input. */
 static bool is_ring(const char *path) {
     char *resolved = realpath(path, NULL);
     bool matches =

@@ -87,7 +87,8 @@ static size_t choose_limit(const view *chosen) {
     return limit;
 }
 
-/* Otherwise the figures of one thing could be taken for those of another. */
+/* Warns of options that the view ignores. Otherwise the user could take its figures for the ones
+ * that were asked for. */
 static void warn_of_ignored_options(const view *chosen) {
     const struct {
         const char *name;

@@ -12,7 +12,7 @@
 #include "cli/launch/survivors.h"
 #include "symbols/read_ahead.h"
 
-/* As a shell has them. */
+/* The same statuses as a shell gives. */
 enum { EXIT_CANNOT_EXECUTE = 126, EXIT_NOT_FOUND = 127 };
 
 static void start_rotating(void *files) { rotation_start(files); }
@@ -56,7 +56,8 @@ static void explain_trouble(char *const *command, const outcome *joined, bool st
 }
 
 static void conclude(char *const *command, destination *profile) {
-    /* Asked first, because a process that ends meanwhile has written all that it had. */
+    /* This is asked before the profile is read, because a process that ends in between has then
+     * written all that it had. */
     bool still_running = survivors_exist(profile->run_id) ||
                          (destination_is_in_place(profile) && destination_is_shared(profile));
     g_auto(outcome) joined = destination_outcome(profile);
@@ -69,7 +70,8 @@ static void conclude(char *const *command, destination *profile) {
     conclusion_end(profile, &joined, still_running);
 }
 
-/* Nobody else could rotate for a daemon, or for workers that outlive their master. */
+/* Goes on rotating after the command has ended, since nobody else could do so for a daemon, or for
+ * workers that outlive their master. */
 static void conclude_rotation(char *const *command, destination *profile, rotation *files) {
     if (survivors_exist(profile->run_id) || destination_is_shared(profile)) {
         if (!conclusion_is_quiet())

@@ -25,7 +25,7 @@ typedef struct table_cell {
 
 typedef struct table_row {
     size_t first_cell;
-    size_t parts; /* Their cells follow its own. */
+    size_t parts; /* The number of rows that are parts of this one. Their cells follow its own. */
     GSList *remarks;
 } table_row;
 

@@ -48,7 +48,8 @@ static bool can_keep_profile(char *const *operands) {
     return writable;
 }
 
-/* Returns a wait status. That of a command which we told to stop is no failure. */
+/* Returns a wait status. If the command ended because we told it to stop, that counts as
+ * success. */
 static int watch(char *const *operands, bool attaches, uint64_t window_ns) {
     g_auto(top_recorder) recorder = {0};
     if (!top_recorder_start(&recorder, operands, attaches))

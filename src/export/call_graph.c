@@ -1,7 +1,7 @@
 #include "export/call_graph.h"
 
-/* A node as one part of an edge. Links are met in no order of nodes, and a large tree's figures are
- * not in the cache, so each carries those that every format needs. */
+/* What one node adds to an edge. Links are not visited in the order of their nodes, and a large
+ * tree's figures are not in the cache, so each link has a copy of those that every format needs. */
 typedef struct call_graph_link {
     uint32_t other_end : 31;
     uint32_t recursive : 1;
@@ -27,7 +27,7 @@ static void sort_links(call_graph *graph) {
     const model *profile = graph->profile;
     const model_metric *first = &profile->metrics[graph->metrics[0]];
     call_graph_order order = graph->order, other = order == BY_CALLER ? BY_CALLEE : BY_CALLER;
-    /* Once a function's links are placed, its entry here has become the next one's start. */
+    /* Placing a function's links moves its entry here on to the start of the next function's. */
     uint32_t *next = graph->starts + 1;
     for (uint32_t node = 0; node < profile->node_count; node++)
         next[end_of(profile, node, order) + 1] += is_link(profile, node);

@@ -11,8 +11,8 @@ typedef struct call_graph_edge {
     uint32_t caller;
     uint32_t callee;
     uint64_t calls;
-    uint64_t outermost_calls; /* Those that are not recursive. */
-    uint64_t self;            /* Of the first metric. */
+    uint64_t outermost_calls; /* The calls that are not recursive. */
+    uint64_t self;            /* The callee's self value in the first metric. */
     /* Over outermost calls, so that the edges into a function add up to its total. */
     uint64_t totals[METRIC_COUNT];
 } call_graph_edge;

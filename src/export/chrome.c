@@ -87,7 +87,8 @@ static void write_memory(chrome_writer *writer, const model_interval *interval, 
     fprintf(writer->job->out, ",\"name\":\"%s\",\"args\":{\"bytes\":%" PRIu64 "}}", name, bytes);
 }
 
-/* Among events of one moment Perfetto takes the ends first, even before their own beginnings. */
+/* Gives each event of a thread a moment of its own. Among events of one moment Perfetto takes the
+ * ends first, even before their own beginnings. */
 static uint64_t unshared_moment(chrome_writer *writer, const trace_event *event) {
     uint64_t time_ns = MAX(event->raw->time_ns, writer->free_ns[event->thread]);
     writer->free_ns[event->thread] = time_ns + 1;

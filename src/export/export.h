@@ -12,12 +12,14 @@ enum { EXPORT_DEFAULT_DEPTH = 1000, EXPORT_LEAST_DEPTH = 3 };
 
 typedef struct export_job {
     const model *profile;
-    const model_filter *filter; /* The one that the profile was loaded with. */
+    const model_filter *filter; /* The filter that the profile was loaded with. */
     model_metric_id metric;
-    bool metric_chosen; /* Otherwise a format that holds several metrics gets all there are. */
+    /* The user named a metric. Otherwise a format that can hold several gets them all. */
+    bool metric_chosen;
     uint32_t max_depth; /* Frames in a stack, for formats that cut it. */
     FILE *out;          /* The caller checks it for errors. */
-    const char *path;   /* Of the empty file behind `out`; NULL for a pipe or a device. */
+    /* The path of the empty file that `out` writes; NULL for a pipe or a device. */
+    const char *path;
     void (*progress)(double fraction);
     GPtrArray *notices; /* Gains sentences, for g_free, about what the format could not hold. */
 } export_job;

@@ -4,7 +4,8 @@
 
 #include "read/text.h"
 
-/* Each is tried for the functions that the one before did not tell apart. */
+/* How much a label says. Each level is tried for the functions that the one before did not tell
+ * apart. */
 typedef enum label_detail { BY_BASE_NAME, BY_PATH, BY_NUMBER } label_detail;
 
 static char *detailed_label(const model *profile, uint32_t id, label_detail detail) {

@@ -22,7 +22,8 @@ static int by_pair_then_cost(const void *left, const void *right, G_GNUC_UNUSED 
     return by_pair(a, b) ? by_pair(a, b) : order_of(b->values[0], a->values[0]);
 }
 
-/* The frames below the profile's node_count have no line, and nor have their callers. */
+/* Frames with an id below the profile's node_count are skipped: they have no line, and nor have
+ * their callers. */
 row_set line_costs_of(const model *profile, const model_metric_id *metrics, size_t metric_count) {
     row_set costs = KEYED_ROWS(line_cost, line, NULL);
     uint32_t first = profile->node_count, count = profile->frame_count - first;

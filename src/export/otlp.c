@@ -18,8 +18,8 @@ typedef struct otlp_writer {
     GString *dictionary;
     GHashTable *tables[DICTIONARY_END]; /* By field: from an encoded entry to its index. */
 
-    uint32_t process, thread;       /* Of the stack before, or MODEL_NONE. */
-    GString *thread_attributes;     /* Packed. */
+    uint32_t process, thread;       /* Those of the last stack, or MODEL_NONE. */
+    GString *thread_attributes;     /* As packed numbers. */
     GString *samples[METRIC_COUNT]; /* Of that process, in the order of `metrics`. */
 } otlp_writer;
 

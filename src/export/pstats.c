@@ -53,7 +53,7 @@ static void put_text(GString *out, const char *text) {
     g_string_append(out, text);
 }
 
-/* All in one block, since edges ask for them in no order. */
+/* The keys of all functions, in one block of memory, because edges ask for them in no order. */
 typedef struct function_keys {
     GString *bytes;
     gsize *starts; /* By function, and then the end of the last. */

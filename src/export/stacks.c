@@ -2,7 +2,8 @@
 
 #include <string.h>
 
-/* Keeping every function under a cut would make the output as large as not cutting. */
+/* Below the depth at which a stack is cut, only so many functions are kept. Keeping all would make
+ * the output as large as with no cut. */
 enum { FUNCTIONS_UNDER_CUT = 32 };
 
 typedef struct cut_function {
@@ -18,7 +19,8 @@ typedef struct stack_walk {
     void *context;
     uint32_t *frames;
     export_stack stack;
-    uint32_t *place_under_cut; /* By function: its index in the cut at hand, plus one. */
+    /* By function: its index among those under the present cut, plus one. */
+    uint32_t *place_under_cut;
     const export_locations *locations;
     uint32_t *chain; /* The model's frames that `frames` stand for, or MODEL_NONE. */
 } stack_walk;

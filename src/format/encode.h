@@ -27,10 +27,11 @@ typedef struct vms__encoder {
 
 void vms__chunk_begin(vms__encoder *encoder, vms__chunk_type type);
 
-/* Makes the rows so far the head. */
+/* Makes the rows so far the head, which is repeated if the chunk is split. */
 void vms__chunk_mark_head(vms__encoder *encoder);
 
-/* True when the chunk should be ended and begun again. Rows that hold differences need that. */
+/* True when the chunk should be ended and begun again. A writer whose rows hold differences from
+ * the row before must do that itself. */
 bool vms__chunk_is_large(const vms__encoder *encoder);
 
 /* If the chunk is large, ends it and begins another with the same head. */

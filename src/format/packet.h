@@ -8,8 +8,9 @@
 #include <stdint.h>
 
 enum {
-    VMS__PACKET_FIRST = 1 << 0,   /* Of a run of whole chunks. What came before it was cut short. */
-    VMS__PACKET_LAST = 1 << 1,    /* Of such a run. */
+    /* The first packet of a run of whole chunks. Any unfinished run before it was cut short. */
+    VMS__PACKET_FIRST = 1 << 0,
+    VMS__PACKET_LAST = 1 << 1,    /* The last packet of such a run. */
     VMS__PACKET_GOODBYE = 1 << 2, /* The sender has ended its stream. */
     VMS__PACKET_READY = 1 << 3,   /* Its adapter has finished starting. */
     VMS__PACKET_REFUSAL = 1 << 4  /* The bytes are a phrase that says why it cannot record. */

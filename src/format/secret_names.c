@@ -46,7 +46,7 @@ bool vms__names_a_secret(const char *name, size_t size, bool is_in_query) {
         "_session_key _signing_key _subscription_key";
     char words[2 * LONGEST_NAME_END];
     size_t length = spell_in_words(name, size, words);
-    /* A bare key is more often one to sort by, and PWD is the working directory. */
+    /* A bare "key" is more often one to sort by than a secret, and PWD is the working directory. */
     bool is_variable = is_in_capitals(name, size) && size > strlen("KEY");
     if (size == strlen("PWD") && memcmp(name, "PWD", size) == 0 && !is_in_query)
         return false;

@@ -12,7 +12,7 @@ typedef struct masker {
     const char *start, *end;
     const char *copied; /* All before this has been copied or left out. */
     bool is_cut;
-    bool is_argument; /* And not a script for a shell. */
+    bool is_argument; /* The text is one argument, and not a script for a shell. */
     char *out;
     size_t size, capacity;
 } masker;
@@ -158,7 +158,8 @@ static void mask_text(masker *m) {
     put_masked(m, m->copied, (size_t)(m->end - m->copied));
 }
 
-/* As curl takes them. The same options also take a user and a group. */
+/* Hides a password after a user's name, as curl's options take it. Other programs take a user and a
+ * group in the same form. */
 static void hide_after_user(masker *m) {
     const char *colon = skip_until(m->start, m->end, ":/ ");
     if (colon < m->end && *colon == ':' && !text_begins(colon, m->end, "://") &&

@@ -15,7 +15,9 @@ typedef struct choice {
     uint32_t states;
     bool is_steady;
     bool hides_libraries;
-    int rarity; /* The sum over the controls that are set. The lowest are worked out first. */
+    /* How unlikely the choice is, as a sum over the controls that are set. The lowest are worked
+     * out first. */
+    int rarity;
 } choice;
 
 static const choice NO_CHOICE = {.process = MODEL_NONE, .thread = MODEL_NONE};
@@ -74,7 +76,8 @@ static GArray *regions_of(const model *profile) {
     return values;
 }
 
-/* The bar keeps the process when one of its threads is chosen next. */
+/* The choices of process and thread. The filter bar keeps the process when the user goes on to
+ * choose one of its threads. */
 static GArray *owners_of(const model *profile) {
     GArray *values = no_values();
     for (uint32_t i = 0; profile->process_count > 1 && i < profile->process_count; i++)
@@ -159,7 +162,8 @@ void page_add_chosen_findings(page *out, const model *fullest, const html_option
     size_t readings = options->load ? MOST_BYTES_READ / MAX(options->profile_bytes, 1) : 0;
     for (guint i = 0; i < choices->len && json_array_size(list) < readings; i++) {
         const choice *chosen = &g_array_index(choices, choice, i);
-        /* The page's own contents have those of the switch alone. */
+        /* The page's main contents already have the findings for this switch with no other
+         * choice. */
         if (chosen->rarity == (chosen->hides_libraries ? SWITCH : 0))
             continue;
         g_autoptr(model) part = load_choice(out->profile, options, chosen);
@@ -167,8 +171,8 @@ void page_add_chosen_findings(page *out, const model *fullest, const html_option
     }
 }
 
-/* A site's counts and state come of joining all processes. Reading one skips the others' streams.
- */
+/* A type site's counts and state are joined over all processes, so the profile is loaded again for
+ * each process. That is cheap, because it skips the streams of the others. */
 bool page_add_sites_by_process(page *out, const model *fullest, const html_options *options,
                                GError **error) {
     const model *profile = out->profile;

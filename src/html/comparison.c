@@ -12,8 +12,8 @@ enum { MOST_CHANGES = 2000 };
 
 typedef struct side {
     const model *profile;
-    uint64_t runs;       /* What its figures are divided by. */
-    uint32_t *functions; /* Its own ids to those of the overlay. */
+    uint64_t runs;       /* The number of runs that its figures are divided by. */
+    uint32_t *functions; /* For each of its functions, the id in the joined tree. */
     uint32_t *nodes;
     model_metric metrics[METRIC_COUNT];
 } side;

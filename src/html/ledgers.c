@@ -1,6 +1,6 @@
-/* Allocations, waits, JIT events, live data and the durations of regions, added up by line and by
- * scope, so that the page can filter them. The places that do not fit keep their figures in rows
- * with no place. */
+/* A ledger is a table of allocations, waits, JIT events, live data or the durations of regions. Its
+ * rows are added up by line and by scope, so that the page can filter them. Places for which there
+ * is no room keep their figures in rows with no place. */
 #include "analyze/growth.h"
 #include "html/page.h"
 #include "html/pieces.h"
@@ -34,7 +34,7 @@ typedef struct place {
 typedef struct ledger {
     const char *name;
     const char *topic;
-    const char *places;  /* What they are, for the sentence about those left out. */
+    const char *places;  /* What its places are called, for the sentence about those left out. */
     uint32_t increments; /* Bit n is set if increments of kind n refer to its records. */
     bool (*read)(const page *out, uint32_t record, entry *found); /* False to skip the record. */
 } ledger;
@@ -139,8 +139,9 @@ static int heaviest_first(const void *left, const void *right) {
     return (a < b) - (a > b);
 }
 
-/* A place stays in every census or in none, or else it would seem to have grown from 0. JIT events
- * weigh by their share of their kind, so that a frequent kind does not crowd the others out. */
+/* Chooses the places that get rows. A place is kept in every census or in none, or else it would
+ * seem to have grown from 0. JIT events weigh by their share of their own kind, so that a frequent
+ * kind does not crowd the others out. */
 static row_set choose_places(page *out, const ledger *about, const row_set *entries) {
     double jit_counts[VMS_JIT_GENERIC + 2] = {0};
     ROWS_EACH(const entry, each, entries)

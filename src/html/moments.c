@@ -14,7 +14,8 @@ enum { CALLS, ALLOCS, ALLOC_BYTES, LOCK_WAITS, LOCK_TIME, DEOPTS, AWAIT };
 /* The time of a node that no sample holds, and how the updates of the file divide it. */
 typedef struct untimed {
     uint64_t left[CLOCKS];
-    double weights[2]; /* By WALL and CPU: those of the updates that have not had their part. */
+    /* By WALL and CPU: the weights of the updates that have yet to get their part of the time. */
+    double weights[2];
 } untimed;
 
 static void put(const page *out, row_set *pieces, uint32_t frame, piece made) {

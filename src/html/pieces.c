@@ -1,6 +1,7 @@
-/* Time is cut into cells, and like pieces that lie within one cell become one. A piece that crosses
- * the edge of a cell keeps its own stretch. So a choice of whole cells gives the same figures as
- * --from and --to, however large the cells are. */
+/* Keeps the number of pieces small. Time is cut into cells, and pieces with the same owner and
+ * state that lie within one cell are joined. A piece that crosses the edge of a cell keeps its own
+ * stretch. So a choice of whole cells gives the same figures as --from and --to, however large the
+ * cells are. */
 #include "html/pieces.h"
 
 #include "html/page.h"

@@ -1,5 +1,5 @@
-/* Figures with the stretch of time that they belong to, so that the page can choose a stretch.
- * web/src/filter/pieces.ts reads them. */
+/* A piece is some figures with the stretch of time that they belong to. With them the page can
+ * narrow everything to a stretch. web/src/filter/pieces.ts reads them. */
 #ifndef VMSCOPE_HTML_PIECES_H
 #define VMSCOPE_HTML_PIECES_H
 

@@ -22,8 +22,8 @@ static void extend(json_t *row, json_t *cells) {
     json_decref(cells);
 }
 
-/* A filter on the page can make any instance one of the slowest, but those of the whole run come
- * first. */
+/* Chooses the runs of regions that the page holds. A filter on the page can make any of them one of
+ * the slowest, but the slowest of the whole profile are chosen first. */
 static bool *choose_instances(page *out, const GArray *regions) {
     const model *profile = out->profile;
     g_autofree float *weights = g_new(float, profile->instance_count);

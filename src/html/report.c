@@ -19,7 +19,7 @@ static void add_run(page *out) {
     vms_features supported = 0;
     for (uint32_t i = 0; i < profile->process_count; i++)
         supported |= profile->processes[i].supported;
-    /* The page offers it to be pasted, so it is neither escaped nor cut. */
+    /* The page offers the command line for pasting, so it is neither escaped nor cut. */
     g_autofree char *command = text_utf8(profile->command);
     g_autofree char *filter = overview_filters(profile);
     json_t *run =
@@ -91,7 +91,7 @@ static void add_collection_totals(page *out) {
                                   totals.elapsed_ns, "estimated", totals.estimated));
 }
 
-/* All that changes with the switches. */
+/* Adds everything that changes with the page's switches. */
 static bool add_contents(page *out, GError **error) {
     page_add_metrics(out, "metrics", out->profile->metrics);
     page_add_findings(out, out->json);
@@ -135,7 +135,7 @@ static void add_sources(page *out, page *sources, const html_options *options) {
 
 bool html_write(const model *profile, const html_options *options, FILE *out, GError **error) {
     const model *with_idle = options->variants[HTML_SHOWS_IDLE];
-    /* Its profile has every function, and gives them their ids. */
+    /* The model of this page has every function, and gives them their ids. */
     g_auto(page) sources;
     page_begin(&sources, with_idle ? with_idle : profile);
     g_auto(page) report;

@@ -1,4 +1,5 @@
-/* The program's source files. A page is passed on, so it holds only those that may be. */
+/* The program's source files. A page gets passed to other people, so it holds only the files that
+ * are known to be the program's, or that the user named. */
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -23,7 +24,8 @@ typedef enum outcome {
 
 static const struct {
     const char *reason;
-    bool is_told; /* On the terminal too. Code that has no file is common, and no news. */
+    /* The terminal says so too. Code that has no file is common, and is not worth that. */
+    bool is_told;
 } outcomes[OUTCOMES] = {
     [UNREADABLE] = {"not readable as text", false},
     [NO_ROOM] = {"no room in the page", false},
@@ -61,7 +63,8 @@ static outcome embed(embedding *all, const char *path, size_t *room, json_t *sou
     bool is_named = is_in_named_folder(all, path);
     if (!is_named && file.verdict != SOURCE_PROVEN)
         return UNPROVEN;
-    /* A program can give its code the name of any file, which then gets a digest too. */
+    /* A program can claim any file as the source of its code, and that file then gets a digest too.
+     * So a file is left out if someone who can read the profile could not read it. */
     if (!is_named && (all->profile_readers & ~file.mode))
         return PRIVATE;
     if (strlen(file.text) > *room)

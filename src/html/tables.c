@@ -8,7 +8,8 @@ typedef struct table_query {
     const char *name;
     uint32_t limit;
     const char *topic;
-    const char *rows; /* What they are, for the sentence that says that some are left out. */
+    /* What its rows are called, for the sentence that says that some are left out. */
+    const char *rows;
     /* Columns whose names end in "fn" hold functions. */
     const char *sql;
 } table_query;
@@ -85,7 +86,7 @@ enum { SITE_TABLES = 3 };
 
 typedef struct filling {
     page *out;
-    size_t table; /* The one after the current. */
+    size_t table; /* The index of the table after the current one. */
     json_t *rows;
     uint64_t kept[G_N_ELEMENTS(tables)];
     uint64_t totals[G_N_ELEMENTS(tables)];

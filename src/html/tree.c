@@ -58,7 +58,7 @@ static bool *choose_frames(page *out) {
 /* Lays the kept frames out depth first, and sets `owners`. Returns the frames in that order. */
 static uint32_t *lay_out(page *out, const bool *kept, uint32_t *count) {
     const model *profile = out->profile;
-    /* A subtree's size gives way to the position of its root's next child. */
+    /* Each subtree's size is overwritten with the position of its root's next child. */
     g_autofree uint32_t *next = g_new0(uint32_t, profile->frame_count);
     for (uint32_t f = profile->frame_count; f-- > 0;) {
         uint32_t parent = profile->frames[f].parent;

@@ -4,10 +4,11 @@
 
 typedef struct step {
     snapshot_stack *stack;
-    guint next; /* Among those that it waits for. */
+    guint next; /* The index in `others` of the next stack to visit. */
 } step;
 
-/* A stack's place is its depth on the path, from 1, and then this. */
+/* `places` holds a stack's depth on the path, from 1. Once the search has left the stack, it holds
+ * this. */
 #define LEFT GUINT_TO_POINTER(G_MAXUINT)
 
 static void search_from(snapshot_stack *start, GHashTable *places, GPtrArray *cycles) {

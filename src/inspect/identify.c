@@ -132,7 +132,8 @@ GArray *identify_runtimes(target *process) {
     } finders[] = {{"python", find_python}, {"ruby", find_ruby}, {"jvm", find_jvm},
                    {"luajit", find_luajit}, {"lua", find_lua},   {"moar", find_moar}};
     GArray *all = g_array_new(FALSE, FALSE, sizeof(found_runtime));
-    /* To look past the exports means reading the whole program, so that is the last resort. */
+    /* The first round looks only at exported symbols. The second has to read the whole program, so
+     * it is the last resort. */
     for (int is_thorough = 0; is_thorough < 2 && process->modules->len && !all->len; is_thorough++)
         for (size_t i = 0; i < G_N_ELEMENTS(finders); i++) {
             found_runtime found = {.name = finders[i].name};

@@ -102,8 +102,9 @@ os_thread *os_threads_find(os_threads *threads, uint64_t pthread, int own_id) {
     return NULL;
 }
 
-/* A running thread does not show its stack pointer, but its pthread_t is at the top of its stack.
- * That starts with its own address, and has it again two words on. */
+/* The thread whose stack a mapping is. A running thread does not show its stack pointer, but glibc
+ * keeps its descriptor at the top of its stack. The descriptor starts with its own address, and has
+ * it again two words on. */
 static os_thread *owner_of(os_threads *threads, const target_mapping *stack) {
     uint64_t words[1024], start = stack->end - sizeof words;
     if (!strcmp(stack->path, "[stack]"))

@@ -21,8 +21,10 @@ typedef struct os_thread {
 
 typedef struct os_threads {
     target *process;
-    GArray *all;   /* Of os_thread, which do not move. */
-    int id_offset; /* Of a thread's id in its pthread_t. 0 if not yet sought, and -1 if unknown. */
+    GArray *all; /* Of os_thread, which do not move. */
+    /* The offset of a thread's id in the struct that a pthread_t points to. 0 until it has been
+     * looked for, and -1 if it is unknown. */
+    int id_offset;
 } os_threads;
 
 os_threads os_threads_list(target *process);
@@ -30,7 +32,7 @@ os_threads os_threads_list(target *process);
 /* True if no thread has run since they were listed. */
 bool os_threads_stood_still(const os_threads *threads);
 
-/* The functions of vmd_host. */
+/* These answer what a stack reader asks of vmd_host about threads. */
 os_thread *os_threads_find(os_threads *threads, uint64_t pthread, int own_id);
 os_thread *os_threads_with_stack(os_threads *threads, uint64_t address);
 bool os_thread_look_again(const target *process, os_thread *thread);

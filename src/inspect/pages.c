@@ -8,7 +8,8 @@ enum {
     PAGE = 4096,
     MOST_KEPT = 1 << 15,
     ALLOWANCE = 400 * 1000 * 1000,
-    COST_OF_COPY = 50, /* A read of a kept page costs 1. */
+    /* Costs against the allowance. Reading from a page that is in the cache costs 1. */
+    COST_OF_COPY = 50,
     SCANNED_TOGETHER = 32,
     LISTED_TOGETHER = 4096
 };

@@ -12,7 +12,8 @@ typedef struct page_cache {
     GHashTable *pages; /* By number. NULL for one that cannot be read. */
     uint64_t last_number;
     const char *last;
-    /* Garbage can lead a reader round and round. Every read fails once this is spent. */
+    /* How much more may be read. Garbage can lead a stack reader round in circles, so every read
+     * fails once this is spent. */
     int64_t allowance;
 } page_cache;
 

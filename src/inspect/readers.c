@@ -91,7 +91,8 @@ static bool look_again(vmd_host *host, const vmd_os_thread *thread) {
     return os_thread_look_again(service_of(host)->process, (os_thread *)thread);
 }
 
-/* Of a thread that does not run, the kernel tells only these two. */
+/* For a thread that is not running, the kernel tells only the stack pointer and the program
+ * counter. */
 static bool registers(vmd_host *host G_GNUC_UNUSED, const vmd_os_thread *seen,
                       vmd_registers *into) {
     const os_thread *thread = (const os_thread *)seen;

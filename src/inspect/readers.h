@@ -1,4 +1,4 @@
-/* Loads the reader of a runtime, and serves it while it reads a process. */
+/* Loads the stack reader of a runtime, and answers its calls while it reads a process. */
 #ifndef VMSCOPE_INSPECT_READERS_H
 #define VMSCOPE_INSPECT_READERS_H
 

@@ -7,13 +7,15 @@
 #include <stdbool.h>
 
 typedef struct snapshot_stack {
-    vmd_stack read; /* With the kernel's account where the reader gave none. It owns its arrays. */
+    /* What the stack reader found. Where it found no wait, this has the kernel's. It owns its
+     * arrays. */
+    vmd_stack read;
     guint index;
     int os_id;      /* 0 for all but a thread that the kernel knows. */
     bool is_native; /* No runtime has frames on it. */
     const struct snapshot_stack *thread;
     GPtrArray *others; /* The stacks that it waits for. */
-    int other_process; /* Or the process. */
+    int other_process; /* The process that it waits for, or 0. */
 } snapshot_stack;
 
 #endif

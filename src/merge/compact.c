@@ -143,7 +143,7 @@ static void drop_old_peaks(vms__encoder *out, const file_stream *stream, const c
 
 typedef struct slot_state {
     uint64_t slot;
-    vms__span row; /* Both ends are NULL once the site is final. */
+    vms__span row; /* Both ends are NULL once the site's last state has been counted. */
 } slot_state;
 
 static void drop_old_states(vms__encoder *out, const file_stream *stream, const compaction *how,

@@ -18,7 +18,7 @@ typedef struct merger {
     stream_index *index;
     row_set ids;
     bool damage_reported;
-    uint64_t stream; /* The one being written. */
+    uint64_t stream; /* The id of the stream that is being written. */
     uint32_t sequence;
 } merger;
 
@@ -104,7 +104,8 @@ static void copy_stream(merger *merge, const file_stream *stream) {
     merge->sequence = 0;
     vms__encoder compacted = {0};
     compact_stream(&compacted, stream, merge->index);
-    /* A short stream has little to sum, and is better left with its intervals apart. */
+    /* A short stream has little to sum. If compacting does not make it smaller, it is copied as it
+     * is, and keeps its intervals. */
     bool compacts = !compacted.dropped_chunks && compacted.size < size_of_compactable(stream);
 
     ROWS_EACH(const vms__chunk, chunk, &stream->chunks) {

@@ -15,7 +15,8 @@
 #include "push/labels.h"
 #include "push/settings.h"
 
-/* Together they stay under the ten seconds that a container is given to stop. */
+/* How long the command waits for the sender to end. It is under the ten seconds that a container is
+ * given to stop. */
 enum { PATIENCE_SECONDS = PUSH_FAREWELL_SECONDS + 3 };
 
 static const char *settings[PUSH_SETTING_COUNT];

@@ -1,5 +1,5 @@
-/* Sorts a process's samples into its intervals. They go by their own moments, since a row may be
- * written an update or two late. */
+/* Sorts a process's samples into its intervals. A sample goes by the moment at which it was taken,
+ * because the recorder may write it an update or two later. */
 #include "read/process.h"
 
 typedef struct function_activity {

@@ -4,12 +4,14 @@
 
 #include "read/draft.h"
 
-/* What became of a node of the draft. */
+/* Where a node of the draft went when the filters were applied. */
 typedef struct node_fate {
-    uint32_t node;   /* Where its figures go, or MODEL_NONE. */
+    uint32_t node;   /* The node that gets its figures, or MODEL_NONE. */
     uint32_t script; /* The function of its innermost script frame that is shown, or MODEL_NONE. */
-    bool hidden;     /* Its frame was dropped, so `node` is a caller's. */
-    bool script_hidden; /* A script frame further in was dropped, so lines mean nothing. */
+    bool hidden;     /* A filter dropped its frame, so `node` is that of a caller. */
+    /* A filter dropped a script frame inside `script`, so the lines of this node's records are not
+     * lines of `script`. */
+    bool script_hidden;
     bool in_startup;
 } node_fate;
 
@@ -49,7 +51,7 @@ void build_states(draft_profile *draft, const selection *chosen);
 /* Adds all that follows from the self values: totals, sums and phases. */
 void build_totals(model *profile);
 
-/* Needs the totals, and takes the details from the draft. */
+/* Gives the model its tiers. Call it after build_totals. It takes the details out of the draft. */
 void build_tiers(draft_profile *draft, const selection *chosen);
 
 #endif

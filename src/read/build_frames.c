@@ -1,5 +1,6 @@
-/* Splits the model's tree by line. The file has a place only for a frame that had a line, and a
- * filter drops some of those, so each chain of places is laid along its node's call path anew. */
+/* Splits the model's tree by line. A place is the line at which one frame stood. The file has
+ * places only for frames that had a line, and a filter drops some of them, so each chain of places
+ * is matched against its node's call path again. */
 #include <string.h>
 
 #include "read/build.h"
@@ -14,7 +15,7 @@ typedef struct known_frame {
 
 typedef struct frame_builder {
     draft_profile *draft;
-    row_set places;  /* draft_place, with the model's nodes. No two are alike. */
+    row_set places;  /* draft_place, with nodes of the model. No two are equal. */
     uint32_t *shown; /* For each place of the draft, the nearest that the filters left. */
     row_set frames;
     row_set known;

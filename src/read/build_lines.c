@@ -5,11 +5,11 @@ enum { AWAIT = CLOCKS, TIMES };
 
 typedef struct frame_sums {
     uint64_t total[TIMES];
-    bool has_figures; /* It or a callee. Only such frames are linked. */
+    bool has_figures; /* This frame or a callee has some. Only such frames are linked. */
     uint32_t first_child;
     uint32_t next_sibling;
-    uint32_t line;       /* Its row. */
-    uint32_t outer_line; /* That of the same function's nearest activation further out. */
+    uint32_t line;       /* The index of its row among the lines. */
+    uint32_t outer_line; /* The row of the nearest caller that is the same function. */
 } frame_sums;
 
 static const model_metric_id metric_of[TIMES] = {METRIC_WALL, METRIC_CPU, METRIC_AWAIT};

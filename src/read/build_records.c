@@ -18,7 +18,7 @@ typedef struct origin {
     uint32_t line;
 } origin;
 
-/* The innermost script frame that is shown. */
+/* The origin of a detail that belongs to the innermost script frame which the filters show. */
 static origin script_origin(record_sets *sets, const draft_detail *detail, const node_fate *fate,
                             uint32_t frame) {
     const model *profile = sets->draft->profile;
@@ -48,7 +48,7 @@ static void add_self(record_sets *sets, model_metric_id metric, origin at, uint6
         values->frame_self[at.frame] += value;
 }
 
-/* Such a sample has only its innermost line, and only wall time. */
+/* Adds a sample that is stored as a detail. It has only its innermost line, and only wall time. */
 static void add_sample(record_sets *sets, const draft_detail *detail, origin at) {
     add_self(sets, METRIC_SAMPLES, at, detail->count);
     if (sets->draft->profile->nodes[at.node].function == MODEL_FN_PROFILER)

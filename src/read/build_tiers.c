@@ -1,8 +1,8 @@
 /* Divides each function's entries and self time among its tiers. */
 #include "read/build.h"
 
-/* A frame's tier is what the VM said on entry, and a sample's what it saw later. A function's
- * samples decide where it has any, since a VM may switch tiers without telling. */
+/* The tier of a frame is what the VM said on entry, and that of a sample is what was running later.
+ * A VM may switch tiers without telling, so a function's samples decide if it has any. */
 enum { BY_FRAMES, BY_SAMPLES, SOURCES };
 
 typedef struct tier_weights {

@@ -1,9 +1,10 @@
-/* What follows from the nodes' self values. */
+/* Computes totals, sums and phases from the self values of the nodes. */
 #include <string.h>
 
 #include "read/build.h"
 
-/* All that a sum needs of a node. Each metric walks these, which are a fifth of the tree's size. */
+/* The fields of a node that adding up needs. Each metric walks an array of these, which is a fifth
+ * of the size of the nodes themselves. */
 typedef struct node_link {
     uint32_t parent;
     uint32_t function : 31;
@@ -117,7 +118,7 @@ void build_totals(model *profile) {
     build_phases(profile, links);
     label_functions(profile);
 
-    /* A phase that was only sampled or estimated ran an unknown number of times, and not never. */
+    /* A phase that was only sampled or estimated did run, so its count is unknown and not zero. */
     for (uint32_t i = 0; i < profile->function_count; i++)
         if (profile->functions[i].kind == VMS_KIND_PHASE &&
             !profile->metrics[METRIC_CALLS].function_self[i])

@@ -6,7 +6,7 @@ static bool has_figures(const draft_node *node) {
     return node->calls || node->raw[WALL] || node->raw[CPU] || node->time[WALL] || node->time[CPU];
 }
 
-/* 0 for a subtree that is empty. */
+/* The number of nodes in each subtree, which is 0 for one that has no figures. */
 static uint32_t *subtree_sizes(const draft_profile *draft, const selection *chosen) {
     uint32_t *sizes = g_new0(uint32_t, draft->tree.nodes.count + 1);
     g_autofree bool *has_record = g_new0(bool, draft->tree.nodes.count + 1);
@@ -81,7 +81,9 @@ static uint32_t place_node(draft_profile *draft, const draft_node *node, uint32_
 }
 
 typedef struct function_use {
-    uint32_t open_until; /* The end of the outermost of its nodes that was entered last. */
+    /* The `end` of the function's last node that was not recursive. A node before this is
+     * recursive. */
+    uint32_t open_until;
     uint32_t measured;
     bool distorted;
 } function_use;
@@ -111,7 +113,7 @@ static void link_nodes(draft_profile *draft) {
 
 void build_tree(draft_profile *draft, selection *chosen, uint32_t fate_count) {
     model *profile = draft->profile;
-    /* Each size gives way to the node's place, or to MODEL_NONE. */
+    /* Each subtree's size is overwritten with the node's id in the model, or with MODEL_NONE. */
     g_autofree uint32_t *places = subtree_sizes(draft, chosen);
     for (uint32_t i = 0; i < profile->thread_count; i++)
         profile->node_count += places[profile->threads[i].root];

@@ -1,15 +1,17 @@
 /* Takes the profiler's own cost out of one process's times.
  *
- * Cost is known exactly for each node, but time arrives in ticks, which miss most nodes and land
- * whole on a few. Subtracting by node would keep the few and forgive the rest. So each function has
- * an account, and a debt that one node cannot pay is paid by the others.
+ * The cost is known exactly for each node. But time is measured in ticks, which miss most nodes and
+ * land whole on a few. Subtracting node by node would leave the missed nodes' cost in place. So
+ * each function has an account. Cost that one of its nodes has no time to cover is a debt, which
+ * the function's other nodes pay.
  *
  * A large tree does not fit in the cache, so it is walked once to open the accounts and once to
- * hand back what is left, and in between only while some function is in debt. */
+ * hand back the time that is left, and in between only while some function is in debt. */
 #include "read/process.h"
 
 enum {
-    /* A node whose cost alone should draw this many ticks can pay for itself. */
+    /* A node whose cost alone amounts to this many ticks is corrected by itself. It "stands
+     * alone". */
     TICKS_TO_STAND_ALONE = 4,
     CARRY_ROUNDS = 3
 };
@@ -27,12 +29,13 @@ typedef struct account {
         double debt;
         double time;
         double time_before_carry;
-        double room;     /* How much debt its calls could move to functions that have time. */
-        double received; /* In this round. */
+        double room; /* How much of its debt could move to callers and callees that have time. */
+        double received; /* The debt that moved to it in this round. */
     } now;
 } account;
 
-/* The nodes of an account that do not stand alone. Nearly every node visits one, so it is small. */
+/* The sums of a function's nodes that do not stand alone. Nearly every node reads a pool, so the
+ * struct is kept small. */
 typedef struct pool {
     uint32_t function;
     double cost;
@@ -52,7 +55,7 @@ typedef struct ledger {
     row_set accounts;
     row_set pools;
     pool_result *results;
-    row_set lone_nodes; /* Those that stand alone, as uint32_t. */
+    row_set lone_nodes; /* The nodes that stand alone, as uint32_t. */
     double tick_ns;
 } ledger;
 
@@ -77,7 +80,8 @@ static uint32_t open_pool(ledger *books, const draft_profile *draft, uint32_t fu
     return *id;
 }
 
-/* Backwards, so that a node has its children's share of the cost before it is counted. */
+/* Goes from the last node to the first, so that a node has its children's share of the cost before
+ * it is counted. */
 static void fill_pools(ledger *books, const draft_profile *draft) {
     for (uint32_t n = books->end; n-- > books->first;) {
         draft_prefetch_function(draft, n - ROWS_AHEAD);
@@ -89,8 +93,8 @@ static void fill_pools(ledger *books, const draft_profile *draft) {
             node->cost = 0;
         uint32_t id = open_pool(books, draft, node->function);
         books->account_ids[n - books->first] = id;
-        /* (profiler) gains time while the pools' nodes get theirs, so it must have its own first.
-         */
+        /* (profiler) gains time while the pools' nodes are corrected, so its own time must be set
+         * before theirs. */
         if (stands_alone(books, node) || node->function == MODEL_FN_PROFILER) {
             rows_put(&books->lone_nodes, &n);
             continue;
@@ -177,7 +181,7 @@ static void pay_within_functions(ledger *books, int clock, double stretch) {
 
 /* A way for debt to leave a function: one node's calls, to or from a function that has time. */
 typedef struct debt_path {
-    uint32_t from; /* Accounts. */
+    uint32_t from; /* The ids of two accounts. */
     uint32_t to;
     double room;
 } debt_path;
@@ -228,8 +232,9 @@ static bool carry_across_calls(ledger *books, double stretch) {
     return moved;
 }
 
-/* Functions that no tick hit still owe, and those that one hit by luck have too much. Evening that
- * out moves a tick per function at most. Any debt beyond it was measured too high, and lapses. */
+/* Functions that no tick hit are still in debt, and those that a tick hit by luck have too much
+ * time. Evening that out moves at most one tick for each function. Any debt beyond that comes from
+ * a cost that was measured too high, and is dropped. */
 static void even_out_luck(ledger *books) {
     double debts = 0, stakes = 0;
     ROWS_EACH(const account, owner, &books->accounts)
@@ -247,7 +252,8 @@ static double part_left_by_carry(const account *owner) {
 }
 
 static void set_time(draft_node *node, int clock, double time) {
-    /* (profiler) gives nothing up, not even what a double rounds off a damaged figure. */
+    /* Nothing is taken from (profiler). Its time does not pass through a double, which would round
+     * a huge figure from a damaged file. */
     node->time[clock] = node->function == MODEL_FN_PROFILER
                             ? node->raw[clock]
                             : MIN(whole_number(time), node->raw[clock]);
@@ -264,7 +270,8 @@ static void close_accounts(ledger *books, int clock, double stretch) {
     }
 }
 
-/* A function that kept the program busy must not all but vanish from a report without a word. */
+/* Adds a note about each function that kept the program busy, and that the correction has left with
+ * almost no time. */
 static void note_swamped_functions(process_reader *reader, const ledger *books) {
     draft_profile *draft = reader->draft;
     double all_ns = 0;

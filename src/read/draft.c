@@ -4,7 +4,8 @@
 
 #include <string.h>
 
-/* A short list of siblings lies close together in memory, which a hash table never does. */
+/* So many children of a node are kept in a list, which lies close together in memory. Any more go
+ * into a hash table. */
 enum { LISTED_CHILDREN = 8 };
 
 typedef struct wide_child {
@@ -138,7 +139,7 @@ const char *draft_intern(draft_profile *draft, const char *text) {
 const char *draft_text(draft_profile *draft, vms__span bytes, size_t limit) {
     size_t size = MIN((size_t)(bytes.end - bytes.at), limit);
     g_autofree char *text = g_malloc(2 * size + 1);
-    /* Profiles from before version 2 hold their secrets. */
+    /* Recorders of format 1 did not mask secrets, so the reader does. */
     text[size ? vms__mask_name((const char *)bytes.at, size, text, MIN(2 * size, limit)) : 0] =
         '\0';
     return draft_intern(draft, text);

@@ -1,8 +1,8 @@
-/* A profile between the file and the model. The ids of all streams have become shared ones, but
- * nothing is filtered, pruned or in its final order. Private to the loader, which goes:
+/* The draft is a profile on its way from the file to the model. The ids of all streams have become
+ * shared ones, but nothing is filtered, pruned or in its final order. Only src/read uses it.
  *
- *   read_process, for each stream -> add_outside_cpu -> draft_select -> the steps of build.h
- */
+ * load.c calls read_process for each process, then add_outside_cpu, and then the steps of
+ * build.h. */
 #ifndef VMSCOPE_READ_DRAFT_H
 #define VMSCOPE_READ_DRAFT_H
 
@@ -23,9 +23,9 @@ typedef struct draft_function {
     bool estimated;
     bool loads_code;
     bool is_machine;
-    uint32_t in_model; /* Its id there, or MODEL_NONE while nothing needs it. */
-    uint32_t account;  /* Its place in the ledger of the last process that ran it. */
-    uint32_t activity; /* The one that `active_ns` is for. */
+    uint32_t in_model; /* Its id in the model, or MODEL_NONE while nothing needs it. */
+    uint32_t account;  /* For cost.c: its account in the last process that ran it. */
+    uint32_t activity; /* For activities.c: the activity that `active_ns` is for. */
     uint64_t active_ns;
 } draft_function;
 
@@ -43,7 +43,7 @@ typedef struct draft_node {
     uint64_t calls;
     uint64_t raw[CLOCKS];
     uint64_t time[CLOCKS];
-    double call_cost; /* Of entering it, which it shares with its parent. */
+    double call_cost; /* The cost of the calls of this node, which it shares with its parent. */
     double cost;      /* All of the profiler's work that fell in this node. */
 } draft_node;
 
@@ -55,13 +55,16 @@ typedef struct draft_tree {
 /* Two kinds of detail beside those of vms__detail_kind. */
 enum { DETAIL_TIER = 0, DETAIL_LIVE = 15 };
 
-/* Any record that belongs to a node. `count` and `amount` are as docs/format.md has them for its
- * kind; for a tier they are calls and raw wall time, and for live data objects and bytes. */
+/* A detail is any record that belongs to a node, such as allocations at one line. `count` and
+ * `amount` are as docs/format.md has them for its kind. For a tier they are calls and raw wall
+ * time, and for live data they are objects and bytes. */
 typedef struct draft_detail {
     const char *label;
     union {
         const char *tier;
-        const char *chain; /* Live data that has one is a holder's, and `census` is its process. */
+        /* The references that hold live data, or NULL. With a chain, `census` is the id of a
+         * process. */
+        const char *chain;
     };
     uint32_t kind;
     uint32_t node; /* MODEL_NONE for live data of unknown origin. */
@@ -89,8 +92,9 @@ typedef struct draft_sample {
     uint32_t node;
     uint32_t place;
     uint32_t state;
-    uint32_t holder;                           /* A thread, or MODEL_NONE. */
-    uint32_t instances[VMS__SAMPLE_INSTANCES]; /* The slow ones that it was in, plus one; or 0. */
+    uint32_t holder; /* A thread, or MODEL_NONE. */
+    /* The slow runs of regions that the sample was in, as indices plus one; or 0. */
+    uint32_t instances[VMS__SAMPLE_INSTANCES];
     bool in_startup;
     uint64_t start_ns;
     uint64_t end_ns;
@@ -99,11 +103,11 @@ typedef struct draft_sample {
     uint64_t time[CLOCKS];
 } draft_sample;
 
-typedef model_instance draft_instance; /* With the draft's ids. */
+typedef model_instance draft_instance; /* One slow run of a region, with the draft's ids. */
 
 typedef struct draft_instance_wait {
     uint32_t instance;
-    uint32_t node; /* MODEL_NONE for those that the recorder pooled. */
+    uint32_t node; /* MODEL_NONE for short waits that the recorder added together. */
     uint32_t place;
     uint32_t frame; /* In the model, or MODEL_NONE, once frames are built. */
     uint64_t time_ns;
@@ -134,7 +138,7 @@ typedef struct draft_seen {
     uint32_t target;
     uint32_t shape;
     uint32_t flags;
-    uint32_t namesake; /* Tells apart classes of one process that look the same. */
+    uint32_t namesake; /* Tells apart the classes of one process that have the same description. */
     uint64_t count;
 } draft_seen;
 
@@ -147,11 +151,13 @@ typedef struct draft_profile {
     bool (*loads_code)(const model_function *function);
     bool has_loaders; /* Some function loads code. */
     uint32_t next_thread_id;
-    row_set foreign_processes; /* The `id` of each that has foreign threads, kept or not. */
-    uint32_t estimated;        /* Bit n is set if the filter's stretch made metric n an estimate. */
+    /* The `id` of each process that has threads which its runtime does not own, whether or not the
+     * filter keeps it. */
+    row_set foreign_processes;
+    uint32_t estimated; /* Bit n is set if the filter's stretch made metric n an estimate. */
     row_set functions, details, places, samples, outside, seen, left_out, instances, instance_waits;
     row_set tiers;           /* By name. The first process to use one says what it is. */
-    GPtrArray *thread_names; /* They outlast the filter on threads. */
+    GPtrArray *thread_names; /* The names of all threads, also of those that the filter drops. */
     /* These hold the model's own types, with the draft's ids. */
     row_set threads, intervals, activities, gcs, frees, censuses, counters, buckets, sites, meta,
         notes, losses, lines, stalls;
@@ -180,10 +186,11 @@ static inline draft_function *draft_function_at(const draft_profile *draft, uint
     return (draft_function *)draft->functions.data + function;
 }
 
-/* With no figures. */
+/* The function as the model will have it, with no figures. */
 model_function draft_describe_function(const draft_profile *draft, uint32_t function);
 
-/* The model's id for a function of the draft, which this adds to the model. MODEL_NONE stays. */
+/* The model's id for a function of the draft, which this adds to the model if it is new. MODEL_NONE
+ * gives MODEL_NONE. */
 uint32_t draft_keep_function(draft_profile *draft, uint32_t function);
 
 void draft_add_loss(draft_profile *draft, const char *what, uint64_t count);
@@ -199,8 +206,9 @@ static inline draft_node *tree_at(const draft_tree *tree, uint32_t node) {
     return (draft_node *)tree->nodes.data + node;
 }
 
-/* A walk meets functions in no order, and those of a large profile are not in the cache. So it
- * asks for that of a node ROWS_AHEAD further on, which need not exist. */
+/* A walk of the tree meets functions in no order, and those of a large profile are not in the
+ * cache. So the walk prefetches the function of the node ROWS_AHEAD further on. That node need not
+ * exist. */
 __attribute__((always_inline)) static inline void
 draft_prefetch_function(const draft_profile *draft, uint32_t node) {
     if (node >= draft->tree.nodes.count)

@@ -3,7 +3,9 @@
 
 typedef struct open_edge {
     model_edge edge;
-    uint32_t open_until; /* The end of the outermost of its nodes that was entered last. */
+    /* The `end` of the edge's last node that was not recursive. A node before this repeats the
+     * edge. */
+    uint32_t open_until;
 } open_edge;
 
 static open_edge edge_into(const model *profile, uint32_t n) {

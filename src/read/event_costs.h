@@ -15,7 +15,7 @@ typedef struct event_costs {
 /* The first measurement of each kind, which also stands for the intervals before it. */
 event_costs costs_at_start(const file_stream *stream);
 
-/* Takes on the costs that a whole interval row gives. */
+/* Updates `costs` with those that a row of an interval chunk gives. */
 void costs_follow_interval(event_costs *costs, vms__span row);
 
 /* The cost for a row of metrics or details, which a compacted row may change. `running` starts

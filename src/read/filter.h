@@ -9,7 +9,7 @@
 
 #include "format/pattern.h"
 
-/* Start-up is what ran inside an import or an application's loader: see read/startup.c. */
+/* Start-up is what ran inside an import, or while an application was loaded: see read/startup.c. */
 typedef enum model_stage { STAGE_ANY, STAGE_STARTUP, STAGE_STEADY } model_stage;
 
 /* Zero keeps everything. The types are those that GOption fills in, and the caller owns the texts.

@@ -8,7 +8,8 @@
 #include "read/limits.h"
 #include "read/streams.h"
 
-/* A name is rounded to a second, and each process turns to a new file in its own time. */
+/* The time in a file's name is rounded to a second, and each process begins its new stream a little
+ * late. So a file may hold this much from outside its stretch. */
 static const uint64_t SLACK_NS = 5 * NS_PER_SECOND;
 static const uint64_t LEAST_GAP_NS = NS_PER_SECOND / 4;
 enum { MOST_WARNINGS_OF_A_KIND = 5, MEMORY_PER_FILE_BYTE = 16 };
@@ -19,7 +20,7 @@ enum { NAME_TIME_AT = sizeof "vmscope-" - 1, NAME_TIME_LENGTH = sizeof "########
 typedef struct folder_file {
     char *path;
     uint64_t run;
-    uint64_t start_ns; /* By its name; 0 for a file that was given alone. */
+    uint64_t start_ns; /* As its name says. 0 for a file that was given alone. */
     uint64_t next_ns;  /* When the next file of its run starts, or 0. */
 } folder_file;
 
@@ -138,8 +139,9 @@ uint64_t folder_end_ns(profile_folder *folder) {
     return 0;
 }
 
-/* The last file of a run has no successor to say where it ends, but nothing in it is later than its
- * last change. A copy may have a later date, which only costs a reading. */
+/* Whether a file may hold any of `wanted`, without opening it. The last file of a run has no
+ * successor to say where it ends, but nothing in it is later than its last change. A copy may have
+ * a later date, and is then only read in vain. */
 static bool may_hold(const folder_file *file, model_span wanted) {
     if (!file->start_ns)
         return true;
@@ -194,7 +196,7 @@ static void find_gaps(model_calendar *calendar, row_set *spans, model_span wante
             g_array_append_val(calendar->gaps, gap);
         reached = MAX(reached, span->end_ns);
     }
-    /* The last seconds may only be unwritten as yet. */
+    /* The last few seconds before now are no gap, since they may not have been written yet. */
     if (wanted.end_ns != UINT64_MAX && reached + SLACK_NS < clock_time_now())
         is_gap(calendar, &count, reached, MIN(wanted.end_ns, clock_time_now()));
     warn_of_more(calendar, count, "gaps");

@@ -15,8 +15,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(profile_folder, folder_free)
 uint64_t folder_start_ns(profile_folder *folder);
 uint64_t folder_end_ns(profile_folder *folder);
 
-/* Joins the files that hold any of a stretch. 0 leaves an end open. Fills in `calendar`, which the
- * loader needs beside the bytes, and which the caller clears also after a failure. */
+/* Joins the files that hold any of a stretch. 0 leaves an end open. Fills in `calendar`, which
+ * model_load_bytes needs beside the bytes, and which the caller clears also after a failure. */
 GBytes *folder_read(profile_folder *folder, uint64_t from_ns, uint64_t to_ns,
                     model_calendar *calendar, GError **error);
 void calendar_clear(model_calendar *calendar);

@@ -1,7 +1,7 @@
 /* Marks the waits that the caller's rule calls idle, and leaves them out if the filter says so. */
 #include "read/process.h"
 
-/* A loop that waits for work is near the bottom of its stack. */
+/* A deeper stack is never called idle, since a loop that waits for work has few callers. */
 enum { DEEPEST_IDLE_STACK = 256 };
 
 typedef struct wait_verdict {

@@ -1,10 +1,12 @@
-/* A process that rotation spread over several streams, its legs. Their figures add up, but a
- * process has one peak, one last search for holders, and one numbering of its collections. */
+/* Rotation spreads a process over several streams, which are called its legs. Their figures add up,
+ * but the process has only one peak, one last search for holders, and one numbering of
+ * collections. */
 #include "read/process.h"
 
 enum { CENSUS_FIELDS_BEFORE_BYTES = 6 };
 
-/* Of the last peak, which replaces those before it. 0 if the filter's stretch lacks that one. */
+/* The size of a leg's last peak, which replaces those before it. 0 if that peak is outside the
+ * filter's stretch. */
 static uint64_t peak_bytes(const process_reader *reader, const process_leg *leg) {
     uint64_t id = 0, time_ns = 0, bytes = 0;
     ROWS_EACH(const vms__chunk, chunk, &leg->stream->chunks) {

@@ -19,7 +19,8 @@ enum {
 /* The memory that this process could still use, within its resource limits. */
 uint64_t limits_system_memory(void);
 
-/* Whatever makes records from the file's rows asks this after each row, and stops when it fails. */
+/* False once the records have reached the cap on memory. Code that makes records from the file's
+ * rows must ask this after each row, and stop when it is false. */
 static inline bool limits_fit(stream_index *index) {
     index->exhausted |= index->spent > index->memory_cap / MEMORY_PER_RECORD_BYTE;
     return !index->exhausted;
@@ -27,7 +28,8 @@ static inline bool limits_fit(stream_index *index) {
 
 bool limits_check_memory(stream_index *index, const char *name, GError **error);
 
-/* Only counts rows, so it is quick and needs no memory. */
+/* Fails if the file has too many processes, nodes or names. It only counts rows, so it is quick and
+ * needs no memory. */
 bool limits_check_counts(const stream_index *index, const char *name, GError **error);
 
 #endif

@@ -9,7 +9,7 @@ typedef struct machine_names {
     row_set rows;
 } machine_names;
 
-/* They point into the index's bytes. */
+/* The names point into the bytes of the index, which must outlast them. */
 machine_names machine_names_read(stream_index *index);
 void machine_names_clear(machine_names *names);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(machine_names, machine_names_clear)

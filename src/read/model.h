@@ -25,7 +25,7 @@ typedef enum model_metric_id {
     METRIC_LIVE_BYTES,
     METRIC_LOCK_WAITS,
     METRIC_LOCK_TIME,
-    METRIC_DEOPTS, /* Of one frame, and of all. */
+    METRIC_DEOPTS, /* Deoptimisations of one frame, and of all frames at once. */
     METRIC_AWAIT,  /* The time of suspended tasks, which is no part of any thread's. */
     METRIC_COUNT
 } model_metric_id;
@@ -38,12 +38,15 @@ typedef struct model_metric {
     const char *title; /* For people: "wall time", "allocated bytes". */
     model_unit unit;
     bool available; /* Some process measured it. `measured` tells for a process or a function. */
-    bool estimated; /* Scaled up from sampled allocations, or down to a part of an update. */
-    bool distorted; /* A time from a process with `distorted` set. Mark it, and rank by calls. */
-    uint64_t sum;   /* Over all nodes but (profiler): the whole that shares are taken of. */
+    /* Its figures are scaled up from sampled allocations, or scaled down to a part of an update. */
+    bool estimated;
+    /* It is a time from a process with `distorted` set. Views mark it, and rank by calls. */
+    bool distorted;
+    uint64_t sum; /* The sum over all nodes but (profiler). Shares are parts of this. */
     uint64_t *node_self;
     uint64_t *node_total;
-    /* Those of a node's frames add up to its own. With no lines, it is `node_self` itself. */
+    /* Self values by frame. The frames of a node add up to the node. In a profile with no lines,
+     * this is the same array as `node_self`. */
     uint64_t *frame_self;
     uint64_t *function_self;
     uint64_t *function_total; /* Counts recursive activations once. */
@@ -57,18 +60,21 @@ enum {
 
 typedef struct model_function {
     const char *name;
-    /* For people. It is `name`, unless that makes a phase or an address look like a function. */
+    /* The name to show. It is `name`, unless that makes a phase or an address look like a
+     * function. */
     const char *label;
     const char *file; /* NULL when there is none. */
     const char *path; /* `file` resolved against its process's directory, or NULL. */
     uint32_t line;    /* 0 when unknown. */
     vms_kind kind;
     uint32_t measured; /* Bit n is set if metric n was measured where this function ran. */
-    bool library;      /* Native, or in a folder that the runtime calls a library's. */
-    bool estimated;    /* Its time is an estimate, as with a collector that the VM hides. */
-    bool distorted;    /* It ran in a process whose times are. */
-    bool is_machine;   /* A frame of machine code, and not one that the VM knows. */
-    bool in_tree;      /* Some node has it. Otherwise only a record, such as a site, names it. */
+    /* It is not the user's own code: it is native, generated, or in a library's folder. */
+    bool library;
+    bool estimated;  /* Its time is an estimate, as with a collector that the VM hides. */
+    bool distorted;  /* It ran in a process whose times are distorted. */
+    bool is_machine; /* A frame of machine code, and not one that the VM knows. */
+    /* Some node has this function. Otherwise only a record, such as a type site, names it. */
+    bool in_tree;
 } model_function;
 
 /* Nodes are in depth-first order, thread by thread: the subtree of node n is n to `end` - 1. No two
@@ -80,15 +86,17 @@ typedef struct model_node {
     uint32_t end;
     uint32_t function;
     uint32_t thread;
-    uint32_t depth;    /* 0 for a root. */
-    bool recursive;    /* An ancestor has the same function. */
-    bool in_startup;   /* All of it is. Where hidden frames gave it both stages, samples tell. */
+    uint32_t depth; /* 0 for a root. */
+    bool recursive; /* An ancestor has the same function. */
+    /* All of the node's time is start-up. Where hidden frames gave it both stages, only its samples
+     * tell them apart. */
+    bool in_startup;
     bool has_idled;    /* It or a callee waited for work, even if a filter dropped that time. */
-    uint64_t first_ns; /* Or MODEL_UNKNOWN. */
+    uint64_t first_ns; /* When the path first ran, or MODEL_UNKNOWN. */
 } model_node;
 
 typedef struct model_thread {
-    uint32_t id; /* What users see: its index with no filter. */
+    uint32_t id; /* The id that users see, which is its index when there is no filter. */
     uint32_t process;
     uint32_t parent; /* The thread that started it, or MODEL_NONE. */
     uint32_t root;
@@ -100,24 +108,29 @@ typedef struct model_thread {
     /* About how much time one tick or sample stands for, so that a time T rests on T / tick_ns
      * observations. 0 with the exact clock. */
     uint64_t tick_ns;
-    uint64_t left_out_ns; /* By `hide_idle` and `hide_service`, within the other filters. */
+    /* The time that `hide_idle` and `hide_service` dropped, of what the other filters keep. */
+    uint64_t left_out_ns;
     uint64_t left_out_cpu_ns;
-    bool is_service; /* The VM's own, and not the program's. */
-    bool is_master;  /* It was idle as one, which marks no node with `has_idled`. */
+    bool is_service; /* A thread of the VM's own, such as a compiler's, and not of the program. */
+    /* It waited for the threads or processes that do its work. That is idle time, but sets no
+     * node's `has_idled`. */
+    bool is_master;
     /* Stands for all of a process's threads that its runtime does not own, and has only CPU time.
      * These come after every real thread. */
     bool is_foreign;
 } model_thread;
 
 typedef enum model_ending {
-    ENDING_UNKNOWN, /* Still running, killed, cut short, or replaced by what does not record. */
+    /* It is still running, was killed or cut short, or called exec for a program that does not
+     * record. */
+    ENDING_UNKNOWN,
     ENDING_CLEAN,
     ENDING_EXEC,   /* A later program of its run has its pid, and was not forked. */
     ENDING_REFUSED /* It could not record what was asked, and never began. */
 } model_ending;
 
 typedef struct model_process {
-    uint32_t id;     /* What users see: its index with no filter. */
+    uint32_t id;     /* The id that users see, which is its index when there is no filter. */
     uint32_t parent; /* Or MODEL_NONE. */
     uint64_t pid;
     uint64_t stream;
@@ -125,31 +138,34 @@ typedef struct model_process {
     const char *command; /* The arguments, quoted as for a shell. */
     const char *runtime;
     const char *directory;
-    const char *version;   /* Of the recorder. */
+    const char *version;   /* The version of vmscope that recorded it. */
     const char *ring_file; /* The name of the trace's ring file, or NULL. */
     vms_features features; /* 0 if the process refused to start. */
     vms_features supported;
     runtime_family family;
-    uint32_t unseen_jit; /* VMS_JIT_BIT of each kind that it said it cannot see. */
+    uint32_t unseen_jit; /* VMS_JIT_BIT of each kind of event that the VM cannot see. */
     uint32_t host_flags; /* VMS_HOST_ flags. */
     uint32_t measured;   /* Bit n is set if metric n was measured. */
     bool exact_clock;
     bool ended_cleanly;
-    bool was_killed;    /* By a signal that left it time to finish its profile. */
-    bool began_earlier; /* Than the rotated files that were read. */
-    bool has_forked;    /* A recorded process is its fork. */
+    bool was_killed;    /* A signal ended it, but left it time to finish its profile. */
+    bool began_earlier; /* It began before the first of the rotated files that were read. */
+    bool has_forked;    /* Some recorded process was forked from it. */
     bool has_foreign_threads;
     bool has_states;
     bool has_tasks;
-    bool has_lines;        /* Its samples have the line of every frame. */
-    bool distorted;        /* Its call hooks changed its times in ways that cannot be taken out. */
-    bool splits_an_update; /* The filter's stretch does, so counts in it are estimates. */
-    uint64_t successor_ns; /* When such a later program started, or MODEL_UNKNOWN. */
+    bool has_lines; /* Its samples have the line of every frame. */
+    bool distorted; /* Its call hooks changed its times in ways that cannot be taken out. */
+    /* The filter's stretch ends inside an update, so counts in it are estimates. */
+    bool splits_an_update;
+    /* When the program that replaced it by exec started, or MODEL_UNKNOWN. */
+    uint64_t successor_ns;
     uint64_t rate;
     uint64_t alloc_rate; /* Above 0, allocations, frees and censuses are estimates. */
     uint64_t realtime_ns;
     uint64_t start_ns;
-    /* Up to the last update of the file. This and the rest count only the filter's stretch. */
+    /* Up to the last update of the file. This and the fields after it count only the filter's
+     * stretch. */
     uint64_t duration_ns;
     uint64_t paused_ns;
     uint64_t cpu_ns; /* Of the whole process, the profiler included. */
@@ -177,12 +193,12 @@ typedef struct model {
     vms_features features;      /* What any process recorded. */
     uint32_t host_flags;        /* The VMS_HOST_ flags of any process. */
     uint32_t unseen_jit;        /* The kinds that no process which recorded `jit` can see. */
-    bool has_states;            /* Some process has. */
-    bool has_lines;             /* Likewise. */
+    bool has_states;            /* Some process has `has_states`. */
+    bool has_lines;             /* Some process has `has_lines`. */
     bool lacks_symbols;         /* Some machine code has not been looked up in its binary. */
-    bool on_clock;              /* It has a calendar, so every moment counts from `realtime_ns`. */
+    bool on_clock; /* It was loaded with a calendar, so every moment counts from `realtime_ns`. */
     bool filtered;
-    model_filter filter; /* A copy of the one that it was loaded with. */
+    model_filter filter; /* A copy of the filter that it was loaded with. */
 
     model_metric metrics[METRIC_COUNT];
     MODEL_ARRAY(model_process, processes, process_count); /* By run, then by start. */
@@ -232,12 +248,12 @@ typedef struct model {
 #define MODEL_ERROR (g_quark_from_static_string("vmscope-model"))
 
 typedef enum model_error {
-    MODEL_ERROR_FILE,  /* Unreadable, empty, foreign or too new. */
+    MODEL_ERROR_FILE,  /* Unreadable, empty, no profile, or of a later format. */
     MODEL_ERROR_LIMIT, /* Past a limit on size. */
     MODEL_ERROR_FILTER /* The filter matches nothing. */
 } model_error;
 
-/* Where a thread was blocked, or waited for a lock. */
+/* A stack at which a thread was blocked, or waited for a lock. */
 typedef struct model_wait {
     const model_process *process;
     const model_thread *thread;
@@ -253,7 +269,8 @@ typedef enum model_idleness {
     IDLE_AS_MASTER /* A main thread waits for the threads or processes that do its work. */
 } model_idleness;
 
-/* Puts all runs on one clock, and tells what the bytes of a folder cannot. See read/folder.h. */
+/* For a folder of profiles: puts all its runs on one clock, and says which stretches have no file.
+ * See read/folder.h. */
 typedef struct model_calendar {
     uint64_t origin_ns; /* Since 1970. */
     GArray *gaps;       /* model_span, from the origin. */
@@ -322,7 +339,7 @@ static inline const model_frame *model_script_frame(const model *profile, uint32
     return &profile->frames[script == MODEL_NONE ? frame : script];
 }
 
-/* The user's own code. */
+/* Whether a function is the user's own code. */
 static inline bool model_is_own(const model_function *function) {
     return function->kind == VMS_KIND_SCRIPT && !function->library;
 }
@@ -334,7 +351,7 @@ static inline uint32_t model_own_frame(const model *profile, uint32_t frame) {
     return model_is_own(&profile->functions[function]) ? blamed : MODEL_NONE;
 }
 
-/* The code of a file that is outside any of its functions. */
+/* Whether a function is the code of a file that lies outside all of the file's functions. */
 bool model_is_top_level(const model_function *function);
 
 /* `value` as a part of the metric's sum, from 0 to 1. */

@@ -1,8 +1,8 @@
 /* CPU time that no recorded thread used. It has no wall time, so it moves no share of that. */
 #include "read/process.h"
 
-/* The clocks of a process and of its threads are read at different moments. What that leaves over
- * is the profiler's doing, and no sign of another thread. */
+/* The clocks of a process and of its threads are read at different moments. A small difference
+ * between them is therefore charged to the profiler, and is not taken for an unknown thread. */
 enum { LEAST_FOREIGN_NS = 5000000, LEAST_FOREIGN_PART = 100 };
 
 bool find_foreign_threads(draft_profile *draft, uint32_t id, uint64_t cpu_ns, uint64_t other_ns) {
@@ -42,8 +42,8 @@ static uint32_t add_foreign_thread(draft_profile *draft, uint32_t process, uint3
 }
 
 typedef struct process_rows {
-    uint32_t root;    /* Of its first thread, or MODEL_NONE. */
-    uint32_t foreign; /* Or MODEL_NONE. */
+    uint32_t root;    /* The root node of the process's first thread, or MODEL_NONE. */
+    uint32_t foreign; /* The entry for the threads that the runtime does not own, or MODEL_NONE. */
 } process_rows;
 
 void add_outside_cpu(draft_profile *draft) {
@@ -72,7 +72,8 @@ void add_outside_cpu(draft_profile *draft) {
         uint64_t profiler_ns = outside[i].profiler_ns + outside[i].other_ns - foreign_ns;
         if (foreign_ns)
             charge(draft, own->foreign, &intervals[i], foreign_ns);
-        /* The first thread only lends its root, so choosing it must not choose this time. */
+        /* The profiler's time hangs under the first thread's root, but is not that thread's. So a
+         * filter on threads leaves it out. */
         if (profiler_ns && own->root != MODEL_NONE && !profile->filter.thread)
             charge(draft, tree_child(&draft->tree, own->root, MODEL_FN_PROFILER), &intervals[i],
                    profiler_ns);

@@ -88,7 +88,8 @@ static sampled_function sampled_key(const process_reader *reader, uint32_t node)
     return (sampled_function){.function = tree_at(&reader->draft->tree, node)->function};
 }
 
-/* Details of samples only say how a function's time divides, so they become parts of that time. */
+/* A sample that is stored as a detail says only how a function's time divides. So this scales such
+ * samples to add up to that time. */
 static void fit_details_to_times(process_reader *reader) {
     draft_profile *draft = reader->draft;
     g_auto(row_set) functions = KEYED_ROWS(sampled_function, function, NULL);
@@ -113,7 +114,7 @@ static void fit_details_to_times(process_reader *reader) {
     }
 }
 
-/* With the stream's header lost, the figures themselves show what was recorded. */
+/* For a stream whose header is lost: the features that its figures show to have been recorded. */
 static vms_features features_seen(const process_reader *reader) {
     const draft_profile *draft = reader->draft;
     vms_features features = first_own_sample(reader) ? VMS_RECORD_SAMPLES : 0;
@@ -164,7 +165,7 @@ static uint64_t tick_length(const process_reader *reader) {
     return process->rate ? 1000000000 / process->rate : 0;
 }
 
-/* Returns that of the process as a whole. */
+/* Sets each thread's `tick_ns`, and returns the same figure for the whole process. */
 static uint64_t set_tick_lengths(process_reader *reader) {
     const model_process *process = reader->process;
     bool by_samples =
@@ -221,7 +222,7 @@ static void finish_process(process_reader *reader, bool has_header) {
     stretch_cut_process(reader);
 }
 
-/* Each stream has ids of its own, but for those of threads. */
+/* Reads one stream of the process. Each stream has ids of its own, except for threads. */
 static void read_leg(process_reader *reader,
                      void (*after_chunk)(void *context, const vms__chunk *chunk), void *context) {
     stream_index *index = reader->draft->index;

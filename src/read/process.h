@@ -1,4 +1,5 @@
-/* Reads one stream into the draft. Each read_ function takes the payload of one type of chunk. */
+/* Reads the streams of one process into the draft. Each read_ function takes the payload of one
+ * type of chunk. "Local" ids are those of the stream. */
 #ifndef VMSCOPE_READ_PROCESS_H
 #define VMSCOPE_READ_PROCESS_H
 
@@ -10,7 +11,7 @@
 typedef struct local_node {
     uint32_t node; /* In the draft. */
     uint32_t tier;
-    uint32_t machine_code; /* Its index in the reader's, plus one; or 0. */
+    uint32_t machine_code; /* Its index in the reader's `machine_codes`, plus one; or 0. */
 } local_node;
 
 typedef struct local_thread {
@@ -19,11 +20,11 @@ typedef struct local_thread {
     uint32_t thread; /* In the draft. */
     uint32_t root;
     id_list nodes;  /* local_node */
-    id_list places; /* The draft's, as uint32_t. */
+    id_list places; /* The draft's ids of its places, as uint32_t. */
     uint64_t unsampled[CLOCKS];
     uint64_t samples;
     uint64_t sampled_ns;
-    const struct process_leg *first_leg; /* The first that defined it, or NULL. */
+    const struct process_leg *first_leg; /* The first stream that defined it, or NULL. */
 } local_thread;
 
 /* How much of the time that `metrics` chunks gave a node lies in the filter's stretch. */
@@ -50,7 +51,7 @@ typedef struct known_instance {
     uint32_t index; /* In the draft. */
 } known_instance;
 
-/* One stream of a process. Rotation gives a process one in each file. */
+/* A leg is one stream of a process. Rotation gives a process one leg in each file. */
 typedef struct process_leg {
     const file_stream *stream;
     uint64_t start_ns; /* The stream's own moments count from here. */
@@ -72,36 +73,42 @@ typedef struct process_reader {
     /* Where this process's part of the draft begins. */
     uint32_t first_node, first_detail, first_interval, first_sample, first_activity;
 
-    const process_leg *leg;      /* The one that is being read. */
-    const process_leg *peak_leg; /* The one with the highest peak. */
+    const process_leg *leg;      /* The leg that is being read. */
+    const process_leg *peak_leg; /* The leg with the highest peak of live bytes. */
     bool is_later_leg;
-    row_set said;                 /* said_texts: the meta rows and notes so far. */
-    uint64_t last_gc, gcs_before; /* The highest number so far, and what this leg's lack. */
+    row_set said; /* said_texts: the meta rows and notes so far. */
+    /* The highest number of a collection so far, and what must be added to the numbers in this
+     * leg. */
+    uint64_t last_gc, gcs_before;
 
     const model_filter *filter;
-    double part;       /* How much of the update that is being read lies in the filter's stretch. */
-    bool is_compacted; /* Its figures are sums over all of its updates. */
-    row_set portions;  /* node_portion, only where a stretch is chosen. */
-    uint64_t whole_ticks, whole_paused_ns, whole_cpu_ns, whole_other_ns; /* Whatever the stretch. */
-    uint64_t record_rss_bytes; /* The most that the process has had so far. */
-    uint64_t holders_ns;       /* The moment of the last search that the filter keeps, plus one. */
+    double part; /* How much of the update that is being read lies in the filter's stretch. */
+    /* The stream was compacted by `merge`, so its figures are sums over all of its updates. */
+    bool is_compacted;
+    row_set portions; /* node_portion, only where a stretch is chosen. */
+    /* Sums over the whole process, whatever stretch the filter chooses. */
+    uint64_t whole_ticks, whole_paused_ns, whole_cpu_ns, whole_other_ns;
+    uint64_t record_rss_bytes; /* The most resident memory that the process has had so far. */
+    /* The moment of the last search for holders that the filter keeps, plus one. */
+    uint64_t holders_ns;
     bool has_sample_details;
     bool runs_a_string; /* The program itself was given as a string. */
-    uint32_t jit_kinds; /* Those that it has reported. */
+    uint32_t jit_kinds; /* The kinds of JIT event that the process has reported. */
 
     row_set definitions; /* Of functions, labels, tiers and observations. */
-    row_set namesakes;   /* How many observations look alike. */
+    row_set namesakes;   /* How many type observations have each description. */
     row_set threads;     /* local_thread */
     row_set censuses;    /* The heads of the census chunks. */
     row_set instances;   /* known_instance */
     row_set machine_codes, machine_lines;
     row_set slots;         /* The state of each site. */
-    row_set waits;         /* Which are idle. */
+    row_set waits;         /* The stacks that waited, and whether each is idle. */
     GHashTable *libraries; /* The folders that hold library code. */
     event_costs costs;
     uint64_t update_start_ns, update_end_ns; /* Of the update that is being read. */
 
-    /* By function id, its number plus one. Every node asks, and this stays in the cache. */
+    /* By the stream's id of a function: its id in the draft, plus one. Every node looks its
+     * function up, and this array stays in the cache. */
     uint32_t *known_functions;
     uint32_t known_function_limit;
 } process_reader;
@@ -113,10 +120,12 @@ GArray *list_processes(draft_profile *draft, const char *filter);
 void read_process(draft_profile *draft, uint32_t process, const process_legs *legs,
                   void (*after_chunk)(void *context, const vms__chunk *chunk), void *context);
 
-/* Uses up the ids that the threads of a process would have had. */
+/* For a process that the filter drops: uses up the ids that its threads would have had, so that
+ * later threads keep theirs. */
 void skip_process(draft_profile *draft, uint32_t id, const process_legs *legs);
 
-/* Ends early when memory is short, which makes the whole load fail. */
+/* Takes the next row of a payload. It is false early when memory is short, which makes the whole
+ * load fail. */
 static inline bool next_row(const process_reader *reader, vms__span *payload, vms__span *row) {
     return limits_fit(reader->draft->index) && vms__take_row(payload, row);
 }
@@ -156,8 +165,9 @@ const char *tier_of(process_reader *reader, uint64_t tier);   /* NULL if the VM 
 draft_seen observation_of(process_reader *reader, uint64_t observation);
 
 /* legs.c */
-void legs_compare(process_reader *reader, const process_legs *legs); /* Before any is read. */
-void leg_follow_on(process_reader *reader); /* Before each but the first. */
+/* Call it before any leg is read. */
+void legs_compare(process_reader *reader, const process_legs *legs);
+void leg_follow_on(process_reader *reader); /* Call it before each leg but the first. */
 /* Whether an earlier leg had these interned texts. */
 bool leg_repeats(process_reader *reader, const char *first, const char *second);
 
@@ -173,7 +183,8 @@ static inline const machine_line *machine_line_of(const process_reader *reader,
 /* read_tree.c */
 void read_threads(process_reader *reader, vms__span payload);
 void read_nodes(process_reader *reader, vms__span payload);
-local_thread *thread_of(process_reader *reader, uint64_t id); /* Until the next call. */
+/* The result is valid until the next call. */
+local_thread *thread_of(process_reader *reader, uint64_t id);
 local_node node_of(process_reader *reader, const local_thread *thread, uint64_t id);
 uint32_t child_of(process_reader *reader, uint32_t parent, uint32_t function);
 void threads_end(process_reader *reader);
@@ -219,7 +230,8 @@ void stretch_enter_update(process_reader *reader, uint64_t start_ns, uint64_t en
 void stretch_enter_compacted(process_reader *reader);
 uint64_t stretch_calls(process_reader *reader, uint64_t calls);
 void stretch_note_time(process_reader *reader, uint32_t node, const uint64_t *time);
-bool stretch_keeps_detail(process_reader *reader, draft_detail *detail); /* Scales it too. */
+/* Whether a detail is in the filter's stretch. If it is partly so, this scales its figures. */
+bool stretch_keeps_detail(process_reader *reader, draft_detail *detail);
 void stretch_cut_times(process_reader *reader);
 void stretch_cut_process(process_reader *reader);
 
@@ -230,7 +242,8 @@ bool find_foreign_threads(draft_profile *draft, uint32_t id, uint64_t cpu_ns, ui
 void add_outside_cpu(draft_profile *draft);
 
 /* increments.c */
-void note_increment(process_reader *reader, model_increment increment); /* Gives it its stretch. */
+/* Adds an increment, with the stretch of the update that is being read. */
+void note_increment(process_reader *reader, model_increment increment);
 void note_node_increments(process_reader *reader, uint32_t node, uint64_t calls,
                           const uint64_t *time);
 void note_detail_increment(process_reader *reader, const draft_detail *sums, uint64_t count,

@@ -14,8 +14,9 @@ typedef struct listed_process {
     model_process process;
     const file_stream *stream;
     process_legs legs;
-    uint64_t first_stream; /* Of the process, which may be in a file that is not read. */
-    uint32_t run;          /* In order of appearance. */
+    /* The first stream of its process, which may be in a file that is not read. */
+    uint64_t first_stream;
+    uint32_t run; /* In order of appearance. */
     uint64_t parent_pid;
     uint64_t parent_stream;
     uint64_t monotonic_ns; /* MODEL_UNKNOWN if the header was lost. */
@@ -36,7 +37,7 @@ static bool needs_quotes(const char *word) {
 }
 
 static const char *take_command(draft_profile *draft, vms__span *row) {
-    /* Profiles from before version 2 hold their secrets. */
+    /* Recorders of format 1 did not mask secrets, so the reader does. */
     vms__span stored = vms__take_span(row);
     size_t size = MIN((size_t)(stored.end - stored.at), LIMIT_TEXT_BYTES), capacity = 2 * size + 1;
     g_autofree uint8_t *masked = g_malloc(capacity);
@@ -80,7 +81,7 @@ static listed_process read_header(draft_profile *draft, const file_stream *strea
     process->exact_clock = flags & VMS__STREAM_EXACT_CLOCK;
     process->rate = vms__take_number(&row);
     process->alloc_rate = vms__take_number(&row);
-    vms__take_number(&row); /* The flush interval. */
+    vms__take_number(&row); /* Skips the flush interval. */
     process->runtime = draft_text(draft, vms__take_span(&row), LIMIT_NAME_BYTES);
     process->command = take_command(draft, &row);
     process->directory = draft_text(draft, vms__take_span(&row), LIMIT_NAME_BYTES);
@@ -155,7 +156,8 @@ static void remember(row_set *keys, uint64_t id, uint32_t run, uint32_t process)
     key->process = process;
 }
 
-/* exec keeps the pid. So does chance, in a long run, but then the new process is often a fork. */
+/* Finds the programs that replaced others by exec, which keeps the pid. In a long run a pid may
+ * also be used again by chance, but the new process is then mostly a fork, and is passed over. */
 static void find_successors(row_set *listed) {
     g_auto(row_set) latest = KEYED_ROWS(process_key, run, NULL);
     ROWS_EACH(listed_process, one, listed) {

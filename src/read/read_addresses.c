@@ -1,5 +1,6 @@
-/* A stream has one function for each instruction of machine code that it saw. With its symbols,
- * that becomes a line of a real function, and of each that was inlined into it. */
+/* A stream has one function for each instruction of machine code that it saw. With the profile's
+ * symbols, each becomes a line of a real function, and a line of each function that was inlined
+ * there. */
 #include "read/process.h"
 
 enum { MOST_INLINED = 128 };

@@ -24,7 +24,8 @@ stored_interval decode_interval(vms__span row) {
     return stored;
 }
 
-/* The kernel keeps only the record, so that tells of an interval only if it was set there. */
+/* The most resident memory in an interval. The kernel keeps only the highest figure of the
+ * process's life, which counts for an interval only if it rose there. */
 static uint64_t peak_rss(process_reader *reader, const stored_interval *stored) {
     if (stored->record_rss_bytes == MODEL_UNKNOWN ||
         stored->record_rss_bytes <= reader->record_rss_bytes)
@@ -109,7 +110,8 @@ static void add_activity(process_reader *reader, const draft_node *node, const u
         activity->function = node->function;
 }
 
-/* A VM that cannot measure its native calls apart still pays for them. */
+/* The cost of one call. Where a VM did not measure native calls apart, they cost as much as other
+ * calls. */
 static double take_call_cost_ns(vms__span *row, event_costs *costs, vms_kind kind) {
     uint64_t script_ps = take_cost(row, costs, VMS_COST_SCRIPT_CALL);
     uint64_t native_ps = take_cost(row, costs, VMS_COST_NATIVE_CALL);
@@ -191,7 +193,8 @@ static bool decode_detail(process_reader *reader, vms__span *row, uint32_t node_
         return detail->function != MODEL_NONE;
     default:
         detail->label = label_of(reader, label);
-        /* Nothing is compiled for tier 0, so there it means that the VM did not say. */
+        /* Nothing is compiled for tier 0, so in an event of the compiler 0 means that the VM did
+         * not say. */
         if (detail->kind - VMS__DETAIL_JIT <= VMS_JIT_DEOPT_ALL || variant)
             detail->tier = tier_of(reader, variant);
         return detail->kind - VMS__DETAIL_JIT <= VMS_JIT_GENERIC;

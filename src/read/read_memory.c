@@ -100,7 +100,8 @@ void read_holders(process_reader *reader, vms__span payload) {
     }
 }
 
-/* A leg that numbers its collections afresh goes on from the one before. */
+/* If a leg numbers its collections from the start again, this makes its numbers follow those of the
+ * leg before. */
 void number_collections(process_reader *reader, vms__span payload) {
     for (vms__span row; reader->is_later_leg && vms__take_row(&payload, &row);)
         if (vms__take_number(&row) == 1)

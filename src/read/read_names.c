@@ -9,7 +9,9 @@
 typedef struct definition {
     uint64_t id;
     uint32_t type;
-    uint32_t number; /* A function of the draft, or an observation's namesake; or MODEL_NONE. */
+    /* For a function, its id in the draft. For an observation, its `namesake`. MODEL_NONE until it
+     * is decoded. */
+    uint32_t number;
     const char *text;
     vms__span row;
 } definition;
@@ -50,7 +52,8 @@ static const char *absolute_path(const process_reader *reader, const char *file)
         return NULL;
     g_autofree char *path =
         g_canonicalize_filename(file, g_path_is_absolute(file) ? "/" : directory);
-    /* One long directory could be repeated in any number of paths. */
+    /* Paths count against the cap on memory, because a small file could repeat one long directory
+     * in any number of them. */
     reader->draft->index->spent += strlen(path) / MEMORY_PER_RECORD_BYTE;
     return draft_intern(reader->draft, path);
 }
@@ -108,7 +111,7 @@ void read_notes(process_reader *reader, vms__span payload) {
     }
 }
 
-/* The id keeps things that were never named apart. */
+/* A name for something that has none. It holds the id, so that two such things stay apart. */
 static const char *unnamed(const process_reader *reader, uint64_t id) {
     g_autofree char *name = g_strdup_printf("(unnamed %" G_GUINT64_FORMAT ")", id);
     return draft_intern(reader->draft, name);
@@ -127,7 +130,7 @@ static uint32_t decode_function(process_reader *reader, uint64_t id, vms__span r
 
     uint32_t known = reader->draft->functions.count;
     uint32_t number = draft_function_id(reader->draft, function);
-    /* (thread) is the root's alone. */
+    /* Only the root of a tree may be (thread). */
     if (number == MODEL_FN_THREAD)
         return draft_phase_id(reader->draft, "(unknown)");
     if (number == known) {

@@ -156,7 +156,8 @@ void fit_samples(process_reader *reader) {
             uint64_t whole = sums->whole[clock], weight = sample->raw[clock];
             uint64_t raw =
                 is_timed_exactly(reader->process) ? node->raw[clock] : MIN(node->raw[clock], whole);
-            /* What (profiler) gained from other nodes has no moment. */
+            /* Time that the correction moved to (profiler) from other nodes belongs to no
+             * sample. */
             uint64_t time =
                 node->function == MODEL_FN_PROFILER || !raw
                     ? raw

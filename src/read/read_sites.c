@@ -1,4 +1,5 @@
-/* Follows the state of each slot of a stream, and adds its last one to the draft's sites. */
+/* The recorder keeps each type site in a numbered slot. This follows the state of each slot through
+ * a stream, and adds the last state to the draft's sites. */
 #include "read/process.h"
 
 typedef struct site_state {
@@ -30,7 +31,8 @@ static uint64_t observations_in(const site_state *state) {
 }
 
 static void subtract_baseline(site_state *state, const site_state *baseline) {
-    /* A site with fewer observations than at the start has forgotten its baseline. */
+    /* The baseline is what a site had seen before the stream began. A site with fewer observations
+     * than that has been reset since, so nothing is subtracted. */
     if (observations_in(state) < observations_in(baseline))
         return;
     uint64_t total = observations_in(state) - observations_in(baseline);

@@ -44,7 +44,8 @@ void read_threads(process_reader *reader, vms__span payload) {
     }
 }
 
-/* The profiler's own frames gather in one leaf under the root, with whatever they ran. */
+/* Finds or adds a child. The profiler's own frames, and whatever they called, go to one leaf under
+ * the root. */
 uint32_t child_of(process_reader *reader, uint32_t parent, uint32_t function) {
     draft_tree *tree = &reader->draft->tree;
     const draft_node *above = tree_at(tree, parent);
@@ -108,7 +109,8 @@ void read_nodes(process_reader *reader, vms__span payload) {
 void threads_end(process_reader *reader) {
     draft_profile *draft = reader->draft;
     ROWS_EACH(local_thread, local, &reader->threads) {
-        /* A parent is the older of the two, which rules out cycles. */
+        /* A thread's parent must be older than the thread, so a damaged file cannot make a
+         * cycle. */
         const local_thread *parent =
             rows_find(&reader->threads, &(local_thread){.id = local->parent});
         if (parent && local->parent && parent->id < local->id)

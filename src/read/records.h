@@ -40,20 +40,23 @@ typedef struct model_frame {
     uint32_t node;
     uint32_t line;   /* Only script functions and machine code have one. */
     uint32_t script; /* This frame or the nearest caller of kind script, or MODEL_NONE. */
-    /* The frame that answers for this one: the innermost of the user's own code. A stack that has
-     * none gives its innermost script frame, or else this one. */
+    /* The frame that is blamed for this one's cost: the innermost of the user's own code. A stack
+     * that has none gives its innermost script frame, or else this one. */
     uint32_t blamed;
     uint32_t callee; /* The library function or phase that `blamed` called, or MODEL_NONE. */
 } model_frame;
 
-/* Beside those of vms_state: the process did not measure states, or no sample saw this time. */
+/* One more state beside those of vms_state: the process did not measure states, or no sample saw
+ * this time. */
 enum { MODEL_STATE_UNKNOWN = VMS_STATE_IDLE + 1, MODEL_STATES };
 
 /* What a stack did from `start_ns` to `end_ns`. Its figures are parts of its frame's self values.
- * Any rest of those has no moment, as with all times of format version 1. */
+ * The samples may add up to less than those, and the rest then has no moment. That holds for all
+ * times in format 1. */
 typedef struct model_sample {
-    const char *library; /* Whose machine code was running; NULL for the VM's own, or if unknown. */
-    const char *tier;    /* NULL where the VM does not report tiers. */
+    /* The library whose machine code was running; NULL for the VM's own, or if unknown. */
+    const char *library;
+    const char *tier; /* NULL where the VM does not report tiers. */
     uint32_t frame;
     uint32_t state; /* A vms_state, or MODEL_STATE_UNKNOWN. */
     uint64_t start_ns;
@@ -69,14 +72,15 @@ typedef struct model_sample {
 
 typedef enum model_increment_kind {
     INCREMENT_CALLS,
-    INCREMENT_TIME,    /* Outside samples. `count` is raw CPU time, and `amount` raw wall time. */
-    INCREMENT_SAMPLES, /* Of a process that lacks `has_lines`. */
+    /* Time that is in no sample. `count` is raw CPU time, and `amount` raw wall time. */
+    INCREMENT_TIME,
+    INCREMENT_SAMPLES,    /* Of a process that lacks `has_lines`. */
     INCREMENT_ALLOCATION, /* For this and the next, `record` is one of the model's allocations. */
     INCREMENT_REPLACED,
-    INCREMENT_LOCK,     /* One of its locks. */
-    INCREMENT_JIT,      /* One of its JIT events. */
-    INCREMENT_AWAIT,    /* One of its awaits. */
-    INCREMENT_DURATION, /* One of its durations. */
+    INCREMENT_LOCK,     /* `record` is one of the model's locks. */
+    INCREMENT_JIT,      /* `record` is one of the model's JIT events. */
+    INCREMENT_AWAIT,    /* `record` is one of the model's awaits. */
+    INCREMENT_DURATION, /* `record` is one of the model's durations. */
     INCREMENT_TIER,     /* Entries and raw wall time in the tier `label`. */
     /* From here on, `frame` is a process, since these have no thread or call path. */
     INCREMENT_COUNTER, /* `record` is one of the model's counters. */
@@ -99,8 +103,9 @@ typedef struct model_increment {
 
 /* A call path's self time in one state. (profiler) has none. */
 typedef struct model_state {
-    const char *holder_name; /* Known also where a filter dropped that thread; or NULL. */
-    uint32_t holder;         /* The thread that held the global lock, or MODEL_NONE. */
+    /* The name of `holder`, also where a filter dropped that thread; or NULL. */
+    const char *holder_name;
+    uint32_t holder; /* The thread that held the global lock, or MODEL_NONE. */
     uint32_t node;
     uint32_t function;
     uint32_t line;
@@ -111,7 +116,7 @@ typedef struct model_state {
 
 typedef struct model_line_time {
     uint64_t self_ns;   /* With the native functions and phases that the line ran directly. */
-    uint64_t native_ns; /* Their part of it. */
+    uint64_t native_ns; /* The part of `self_ns` that those took. */
     uint64_t total_ns;  /* Under recursion, only the function's innermost activation counts. */
 } model_line_time;
 
@@ -142,7 +147,7 @@ typedef struct model_interval {
 typedef struct model_activity {
     uint32_t interval;
     uint32_t thread;
-    uint32_t function; /* The one with the most self time. */
+    uint32_t function; /* The function with the most self time. */
     uint64_t wall_ns;
     uint64_t cpu_ns;
 } model_activity;
@@ -196,7 +201,9 @@ typedef struct model_free {
 typedef struct model_census {
     uint32_t process;
     vms__census_reason reason;
-    bool in_metrics; /* The chosen census, or else each process's peak, or else its last. */
+    /* The live metrics come from this census: the one that the user chose, or else each process's
+     * peak, or else its last. */
+    bool in_metrics;
     bool estimated;
     uint64_t time_ns;
     uint64_t count; /* The sums of its rows. */
@@ -216,7 +223,7 @@ typedef struct model_live {
     uint32_t function; /* MODEL_NONE likewise. */
     uint32_t line;
     model_mutability mutability;
-    uint32_t inherited;  /* 1 if it came through fork. */
+    uint32_t inherited;  /* 1 if a forked process inherited the objects. */
     uint32_t in_startup; /* 1 if start-up made it. Told apart only with `keeps_increments`. */
     uint64_t count;
     uint64_t bytes;

@@ -16,8 +16,9 @@ static uint64_t hash_key(const row_set *set, const void *row) {
 
 static uint32_t slot_mask(const row_set *set) { return 2 * set->capacity - 1; }
 
-/* The bits of a slot that no index needs hold more of the hash. Records lie far apart, so it pays
- * to pass over most of the wrong ones without reading them. */
+/* What a slot holds for a record: its index plus one, and in the bits that no index needs, more of
+ * its hash. Records lie far apart in memory, so it pays to pass over most wrong ones without
+ * reading them. */
 static uint32_t slot_value(const row_set *set, uint64_t hash, uint32_t index) {
     return ((uint32_t)(hash >> 32) & ~slot_mask(set)) | (index + 1);
 }

@@ -13,7 +13,8 @@ typedef struct row_set {
     uint32_t capacity;
     uint32_t size;
     uint32_t key_size;
-    uint32_t *slots; /* Twice `capacity` of them, each 0 or an index plus one, with a tag. */
+    /* Twice `capacity` slots. Each is 0, or an index plus one with some bits of the hash. */
+    uint32_t *slots;
     uint64_t *spent; /* A total of bytes that the records count towards, or NULL. */
 } row_set;
 
@@ -43,8 +44,8 @@ void rows_put(row_set *set, const void *row);
 /* The record with the key of `row`, or NULL. */
 void *rows_find(const row_set *set, const void *row);
 
-/* A large set is not in the cache, so a loop asks for the key that it will need this many turns on.
- */
+/* A large set is not in the cache, so a loop prefetches the key that it will need this many rounds
+ * later. */
 enum { ROWS_AHEAD = 16 };
 void rows_prefetch(const row_set *set, const void *row);
 

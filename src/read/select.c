@@ -47,8 +47,8 @@ static vms__census_reason most_telling_census(const model_process *process) {
     return model_runtime(process)->fills_its_heap ? VMS__CENSUS_EXIT : VMS__CENSUS_PEAK;
 }
 
-/* Each process gives the live metrics one census: the last that matches, or else its most telling.
- */
+/* Chooses the census of each process that the live metrics come from: the last that matches
+ * `pattern`, or else the one that most_telling_census names. */
 static bool select_censuses(draft_profile *draft, const char *pattern) {
     model *profile = draft->profile;
     profile->censuses = rows_steal(&draft->censuses, &profile->census_count);
@@ -69,7 +69,8 @@ static bool select_censuses(draft_profile *draft, const char *pattern) {
     return !pattern || last;
 }
 
-/* For each function, which of the two patterns it satisfies. One that was not given always is. */
+/* For each function, which of --focus and --region it matches. A pattern that was not given matches
+ * every function. */
 static uint8_t *match_functions(const draft_profile *draft, const model_filter *filter) {
     uint8_t *matches = g_new0(uint8_t, draft->functions.count);
     for (uint32_t i = 0; i < draft->functions.count; i++) {

@@ -8,7 +8,7 @@
 #include "read/model.h"
 
 typedef enum source_verdict {
-    SOURCE_PROVEN,    /* It has the digest that the run took. */
+    SOURCE_PROVEN,    /* The file has the digest that the run recorded. */
     SOURCE_UNPROVEN,  /* The run took no digest, and the file is older than the run. */
     SOURCE_NEWER,     /* The run took no digest, and the file was modified since it began. */
     SOURCE_CHANGED,   /* It has another digest, or changed while the program ran. */
@@ -17,7 +17,7 @@ typedef enum source_verdict {
 
 typedef struct source_file {
     source_verdict verdict;
-    char *text; /* With no byte-order mark. NULL for the last two verdicts. */
+    char *text; /* With no byte-order mark. NULL for SOURCE_CHANGED and SOURCE_UNREADABLE. */
     mode_t mode;
 } source_file;
 

@@ -1,7 +1,7 @@
 /* Marks the call paths that load code.
  *
  * Many programs run wholly inside an import, as under `require "rails/commands"`. Such an import is
- * told from one that loads by what it holds, and only what it loads on the way counts. */
+ * recognised by what runs under it. It is not start-up itself, though the imports inside it are. */
 #include "read/process.h"
 
 /* Exit handlers may run for this part of a thread's time after the program has ended. */
@@ -37,7 +37,8 @@ static subtree *sum_subtrees(const process_reader *reader) {
     return sums;
 }
 
-/* Most of its thread, and either the end of that or a loop that waits for work. */
+/* Whether the whole program runs under a node: it has most of its thread's time, and either lasts
+ * to the thread's end or holds a loop that waits for work. */
 static bool holds_the_program(const subtree *own, const subtree *thread) {
     return own->wall_ns > thread->wall_ns / 2 &&
            (own->idle_ns > own->wall_ns / 2 ||
@@ -59,7 +60,8 @@ void find_startup(process_reader *reader) {
         subtree *own = &sums[n - first];
         bool is_loaded = sums[node->parent - first].is_loader;
         own->is_loader = function->loads_code || (is_loaded && function->kind == VMS_KIND_NATIVE);
-        /* A phase is the runtime's own word that the program has not begun. */
+        /* A phase that loads code is always start-up, because the runtime itself says that the
+         * program has not begun. */
         node->in_startup =
             tree_at(&draft->tree, node->parent)->in_startup ||
             (function->loads_code && function->kind == VMS_KIND_PHASE) ||

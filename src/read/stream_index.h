@@ -14,11 +14,11 @@ typedef struct file_stream {
 
 typedef struct stream_index {
     row_set streams;     /* file_stream, in order of appearance. */
-    vms__scanner scan;   /* At its end, so it tells of damage. */
+    vms__scanner scan;   /* The scanner after the whole file, which says what was damaged. */
     GPtrArray *unpacked; /* Holds the chunks that packed ones stand for. */
     uint64_t missing_chunks;
     uint64_t memory_cap;
-    uint64_t spent; /* Bytes of records so far, which limits.h holds against the cap. */
+    uint64_t spent; /* The bytes of all records so far. limits.h compares them with `memory_cap`. */
     bool exhausted; /* The cap was reached at some point, so something was left out. */
 } stream_index;
 

@@ -68,14 +68,16 @@ bool stretch_keeps_detail(process_reader *reader, draft_detail *detail) {
                                                    : 0;
     uint64_t whole_count = detail->count;
     detail->count = scale(reader, detail->count, metrics);
-    /* Percentiles come from the mean of each bucket, which rounding must not move. */
+    /* Percentiles come from the mean duration in each bucket, so the amount is scaled by the
+     * rounded count, which keeps that mean. */
     detail->amount = kind == VMS__DETAIL_DURATION && is_partial(reader->part)
                          ? in_proportion(detail->amount, detail->count, whole_count)
                          : scale(reader, detail->amount, metrics);
     return reader->part >= 1 || detail->count || detail->amount;
 }
 
-/* For the time of a node that no sample holds. An estimated phase follows its caller. */
+/* The part of a node's time outside samples that is in the stretch. An estimated phase has the same
+ * part as its caller. */
 static double part_of_rest(const process_reader *reader, uint32_t node, int clock) {
     if (reader->filter->states)
         return 0;
@@ -110,7 +112,7 @@ static void cut_samples(process_reader *reader) {
     rows_truncate(samples, kept);
 }
 
-/* (profiler) keeps only the cost that was taken out of what is left. */
+/* Gives (profiler) only the cost that was taken out of the time that the filter keeps. */
 static void recount_cost(process_reader *reader) {
     draft_tree *tree = &reader->draft->tree;
     uint32_t end = tree->nodes.count;
@@ -155,7 +157,8 @@ void stretch_cut_times(process_reader *reader) {
         reader->draft->estimated |= TIME_METRICS;
 }
 
-/* CPU use within an update is uneven, and the samples know where it fell. */
+/* CPU use is uneven within an update, so the process's CPU time in the stretch is worked out again
+ * from its samples. */
 static void recount_cpu(process_reader *reader, uint32_t id) {
     draft_profile *draft = reader->draft;
     model_interval *interval = rows_at(&draft->intervals, id);

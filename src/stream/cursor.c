@@ -67,7 +67,8 @@ static bool extend_mark(vms__cursor *cursor, vms__span text) {
     return true;
 }
 
-/* This and decode_event are false when the bytes gave nothing to report. */
+/* Decodes an event in the long form, which gives its kind and its length. Like decode_event, it is
+ * false when the bytes gave nothing to report. */
 static bool decode_other(vms__cursor *cursor) {
     uint8_t kind = take_byte(&cursor->bytes);
     size_t length = take_byte(&cursor->bytes);

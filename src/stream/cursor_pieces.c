@@ -38,7 +38,8 @@ static void begin_buffer(vms__cursor *cursor, uint64_t buffer) {
     if (hints > VMS__TRACE_HINT_FRAMES)
         hints = VMS__TRACE_HINT_FRAMES;
 
-    /* Only the depth betrays that the last chunk of the buffer before is missing. */
+    /* If the last chunk of the buffer before is missing, the only sign is a stack of the wrong
+     * depth. */
     uint64_t own_depth = cursor->depth + (cursor->hidden_frames ? cursor->hidden_frames - 1 : 0);
     bool missed = cursor->missed_events || buffer != cursor->next_buffer;
     if (missed || depth != own_depth) {

@@ -33,7 +33,8 @@ typedef struct vms__cursor {
     uint32_t depth;
     uint64_t hidden_frames; /* Callers that frames[0] stands for, after a gap. */
 
-    vms_event_kind break_kind; /* What follows the leaves; VMS_EVENT_KINDS for nothing. */
+    /* The event to give once the open frames have been left. VMS_EVENT_KINDS is none. */
+    vms_event_kind break_kind;
     uint64_t hidden_hints;
     uint64_t hints;
 

@@ -11,8 +11,8 @@ static inline uint64_t vms__take_field(vms__span *bytes) {
     return vms__take_number(bytes);
 }
 
-/* Gives `event` the kind and fields of an event that leaves the stack alone. False for any other
- * `kind`, which is the file's. */
+/* Gives `event` the kind and fields of an event that leaves the stack alone. `kind` is the number
+ * in the file. False for any other kind of event. */
 bool vms__decode_fields(vms_event *event, uint8_t kind, vms__span fields, uint64_t *last_address);
 
 #endif

@@ -4,7 +4,8 @@
 #include "os/errno_guard.h"
 #include "stream/cursor.h"
 
-/* A cursor enters the heap unstarted, so that threads take memory only while they run. */
+/* A cursor enters the heap before it has read anything, so that a thread takes memory only while it
+ * has events. */
 typedef struct waiting_cursor {
     vms__cursor *cursor;
     bool started;

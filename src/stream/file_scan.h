@@ -12,7 +12,7 @@ typedef struct vms__file_scanner {
     uint64_t next;
     uint64_t sound_bytes;
     uint64_t budget; /* Bytes that may still be spent on checksums that fail. */
-    uint8_t *window; /* For free. */
+    uint8_t *window; /* A buffer from malloc, which the caller frees. */
     size_t window_capacity;
     size_t window_size;
     uint64_t window_start;
@@ -21,7 +21,8 @@ typedef struct vms__file_scanner {
 
 vms__file_scanner vms__file_scan_begin(int file, uint64_t size);
 
-/* Gives the next chunk whose checksums hold, which lasts until the next call. False at the end. */
+/* Gives the next chunk whose checksums are right. It is valid until the next call. False at the
+ * end. */
 bool vms__file_scan_next(vms__file_scanner *scanner, vms__chunk *chunk);
 
 #endif

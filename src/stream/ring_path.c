@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-/* A pipe would block whoever opens it. */
+/* Only a regular file will do, since opening a pipe would block. */
 static char *regular_file_beside(const char *neighbour, const char *name) {
     const char *slash = strrchr(neighbour, '/');
     char *path;
@@ -18,8 +18,9 @@ static char *regular_file_beside(const char *neighbour, const char *name) {
     return NULL;
 }
 
-/* The name comes from the file, so it may not lead to another folder. A profile may have been
- * recorded through a symbolic link, or have gained one since, so both ends of that are tried. */
+/* The name comes from the file, so it is not allowed to lead to another folder. A profile may have
+ * been recorded through a symbolic link, or have gained one since, so the ring is looked for beside
+ * the link and beside its target. */
 char *vms__ring_path(const char *profile, const char *name) {
     if (strchr(name, '/'))
         return NULL;

@@ -8,7 +8,8 @@ enum { MARKER_SIZE = sizeof VMS__CHUNK_MARKER - 1 };
 
 vms__scanner vms__scan_begin(const void *bytes, size_t size) {
     const uint8_t *start = bytes;
-    /* A file of nothing but sound headers with unsound payloads would take quadratic time. */
+    /* Checksums that fail have a budget, because a file of good headers with bad payloads would
+     * take quadratic time. */
     return (vms__scanner){.rest = {start, size ? start + size : start},
                           .budget = 4 * (uint64_t)size + VMS__CHUNK_MAX_PAYLOAD};
 }

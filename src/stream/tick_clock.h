@@ -1,10 +1,11 @@
-/* Turns the ticks of a trace into nanoseconds. */
+/* Turns the readings of the cycle counter in a trace into nanoseconds. */
 #ifndef VMSCOPE_STREAM_TICK_CLOCK_H
 #define VMSCOPE_STREAM_TICK_CLOCK_H
 
 #include <vmscope/reader.h>
 
-/* A straight stretch of a process's calibration. All zero is a stretch that holds nothing. */
+/* The straight line between two of a process's clock pairs. All zero is a line that covers no
+ * reading. */
 typedef struct vms__tick_line {
     uint64_t first_ticks;
     uint64_t tick_count;
@@ -17,7 +18,7 @@ size_t vms__clock_pairs_tidy(vms_clock_pair *pairs, size_t count);
 
 vms__tick_line vms__tick_line_from(const vms_process_info *process, uint64_t ticks);
 
-/* `line` remembers the stretch that was used last. */
+/* `line` remembers the line that was used last, which most calls need again. */
 static inline uint64_t vms__ticks_to_ns(vms__tick_line *line, const vms_process_info *process,
                                         uint64_t ticks) {
     if (VMS_UNLIKELY(ticks - line->first_ticks >= line->tick_count))

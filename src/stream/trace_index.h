@@ -9,7 +9,7 @@
 #include "format/encode.h"
 #include "stream/scan.h"
 
-/* One trace chunk. */
+/* A piece is one trace chunk, which holds a part of one of a thread's buffers. */
 typedef struct vms__piece {
     uint64_t position; /* Of its header in the file. */
     uint64_t buffer;
@@ -17,8 +17,10 @@ typedef struct vms__piece {
     uint64_t first_ticks; /* Meaningful at offset 0 only. */
     uint32_t process;
     uint32_t thread;
-    uint32_t length;   /* Of the payload. */
-    uint32_t checksum; /* A ring can be overwritten between indexing and reading. */
+    uint32_t length; /* Of the payload. */
+    /* It is checked again when the piece is read, because a ring can be overwritten after it was
+     * indexed. */
+    uint32_t checksum;
     int file;
 } vms__piece;
 

@@ -104,7 +104,8 @@ static vms__span late_text(const char *text) {
     return (vms__span){start, start + strnlen((const char *)start, LONGEST_LATE_NAME)};
 }
 
-/* A process that still writes would use the same sequence numbers as the names. */
+/* Names must not be added for a process that still writes, because its chunks would get the same
+ * sequence numbers. */
 static bool may_still_record(const vms_process_info *process) {
     return !process->ended_cleanly && process->pid && process->pid <= INT32_MAX &&
            kill((pid_t)process->pid, 0) == 0;
@@ -161,7 +162,8 @@ vms_status vms_reader_save_names(vms_reader *reader) {
         return VMS_OK;
     vms__encoder *names = &reader->unsaved_names;
     int file = open(reader->path, O_WRONLY | O_APPEND | O_CLOEXEC);
-    errno = file < 0 ? errno : ENOSPC; /* The likely cause of a short write, which sets none. */
+    /* A short write sets no errno, and a full disk is its likely cause. */
+    errno = file < 0 ? errno : ENOSPC;
     bool saved = file >= 0 && write(file, names->bytes, names->size) == (ssize_t)names->size;
     if (file >= 0 && close(file) != 0)
         saved = false;

@@ -19,8 +19,8 @@ struct binary {
     Dwfl *session;
     Dwfl_Module *module;
     Dwarf_Addr debug_bias;
-    /* elfutils searches its symbols one by one, and finds units only through a section that Clang
-     * and Rust leave out. Both are code_range, by their starts. */
+    /* Both are arrays of code_range, sorted by start. They are needed because elfutils searches
+     * symbols one by one, and finds units only through a section that Clang and Rust leave out. */
     GArray *symbols;
     GArray *units;
 };
@@ -29,7 +29,8 @@ static int by_start(const void *a, const void *b) {
     const code_range *left = a, *right = b;
     if (left->start != right->start || !left->symbol)
         return order_of(left->start, right->start);
-    /* Of several names for one function, the last wins, and the public one is the shortest. */
+    /* Of several names for one function the last in this order is used. The shortest goes last,
+     * because it is mostly the public one. */
     return order_of(strcspn(right->symbol, "@"), strcspn(left->symbol, "@"));
 }
 

@@ -11,7 +11,8 @@ typedef struct binary binary;
 /* NULL unless `path` is an ELF file with that build id. A file with none matches a size of 0. */
 binary *binary_open(const char *path, const uint8_t *build_id, size_t build_id_size);
 
-/* For a second thread, once the first has chosen the servers, which changes the environment. */
+/* Decides whether elfutils may download debug information, which changes the environment. Call it
+ * before a second thread opens a binary. */
 void binary_choose_servers(void);
 binary *binary_open_any_build(const char *path);
 bool binary_has_build_id(const binary *file, const uint8_t *build_id, size_t build_id_size);

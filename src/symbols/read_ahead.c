@@ -6,7 +6,8 @@
 
 #include "os/threads.h"
 
-/* A run that lasts longer would not notice the time, and need not keep the memory. */
+/* The library is dropped after KEPT_US. After a longer run nobody notices the time that reading it
+ * takes, so the memory is not worth keeping. */
 enum { LOOK_US = 50 * G_TIME_SPAN_MILLISECOND, KEPT_US = 30 * G_TIME_SPAN_SECOND };
 
 static struct {
@@ -22,7 +23,8 @@ static goffset profile_size(void) {
     return g_stat(ahead.profile_path, &about) == 0 ? about.st_size : 0;
 }
 
-/* A profile that has grown shows that the program was forked, so it can inherit no descriptor. */
+/* Waits for the profile to grow. By then the program has been forked, so it cannot inherit a
+ * descriptor that this thread opens. */
 static void *read_c_library(void *unused) {
     gint64 end_us = g_get_monotonic_time() + KEPT_US;
     while (profile_size() == ahead.first_size) {

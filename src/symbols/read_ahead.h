@@ -9,7 +9,7 @@
  * binary_open does. */
 void read_ahead_start(const char *profile_path);
 
-/* The caller's own, if it has been read and has this build id; or NULL. */
+/* The C library, if it has been read and has this build id; or NULL. The caller owns the result. */
 binary *read_ahead_take(const uint8_t *build_id, size_t build_id_size);
 
 #endif

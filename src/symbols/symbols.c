@@ -111,7 +111,7 @@ static GBytes *find_symbols(GBytes *profile, bool has_just_run) {
     return chunks;
 }
 
-/* They go first, so that a file which is cut short still ends that way. */
+/* The names go before the profile, so that a file which was cut short still ends in the cut. */
 GBytes *symbols_join(GBytes *profile) {
     g_autoptr(GBytes) chunks = find_symbols(profile, false);
     if (!chunks)

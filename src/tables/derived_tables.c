@@ -41,7 +41,8 @@ static bool put_event(void *context, const trace_event *event) {
     const vms_fn_info *function = &(event->function ? event->function : &none)->info;
     char detail[VMS_EVENT_DETAIL_SIZE];
     vms_event_detail(event->reader, event->raw, detail, sizeof detail);
-    /* The reader counts from the first process of the file, and the model from that of a run. */
+    /* A vms_reader counts time from the first process of the file, and the model from the first
+     * process of each run. */
     uint64_t elapsed_ns =
         event->raw->time_ns - vms_reader_process(event->reader, event->raw->process)->start_ns;
     uint32_t process = out->profile->threads[event->thread].process;

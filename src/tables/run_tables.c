@@ -24,7 +24,8 @@ static void put_pair(row_writer *out, const char *key, const char *value) {
     put_text(out, value);
 }
 
-/* Some tables have no column for these marks. */
+/* Lists the metrics that are estimated or distorted, because some tables have no column to say
+ * so. */
 static void put_marked_metrics(row_writer *out, const char *key, size_t mark_offset) {
     g_autoptr(GString) names = g_string_new(NULL);
     for (model_metric_id id = 0; id < METRIC_COUNT; id++) {

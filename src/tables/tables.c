@@ -53,7 +53,7 @@ static bool fill_table(sqlite3 *database, const table_definition *table, row_wri
     return false;
 }
 
-/* SQL cannot read a table without spelling its name. */
+/* Whether a statement may use a table. SQL cannot read a table without spelling out its name. */
 static bool mentions(const char *sql, const char *name) {
     g_autofree char *word = g_strdup_printf("\\b%s\\b", name);
     return g_regex_match_simple(word, sql, G_REGEX_CASELESS | G_REGEX_RAW, 0);

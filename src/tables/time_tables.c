@@ -46,7 +46,8 @@ static void fill_functions(row_writer *out, const model *profile) {
     }
 }
 
-/* Rows name functions in no order, and a large profile's own array of them is not in the cache. */
+/* A compact copy of each function's `measured`. Rows name functions in no order, and a large
+ * profile's array of functions is not in the cache. */
 static uint32_t *measured_by_function(const model *profile) {
     uint32_t *measured = g_new(uint32_t, profile->function_count);
     for (uint32_t i = 0; i < profile->function_count; i++)

@@ -11,7 +11,7 @@ typedef struct row_writer {
     sqlite3_stmt *insert;
     int column;
     bool valid_utf8; /* Other programs read the texts, so bytes that are not UTF-8 are escaped. */
-    char *failure;   /* Why the first row that failed did. Later ones are not tried. */
+    char *failure; /* The error of the first row that failed, or NULL. Later rows are not tried. */
 } row_writer;
 
 typedef struct table_definition {

@@ -22,7 +22,7 @@ enum {
     PATIENCE_AT_THE_END_US = 10 * G_USEC_PER_SEC
 };
 
-/* A process that was entered. The children that it forks from then on share its pipes. */
+/* A process that has been attached to. The children that it forks from then on share its pipes. */
 typedef struct member {
     int pid;
     entrance door;
@@ -37,7 +37,7 @@ struct attachment {
     GPtrArray *members;
     GHashTable *descendants;
     gint64 next_search;
-    unsigned switches; /* Pauses and resumes. */
+    unsigned switches; /* How many pauses and resumes it has been sent. */
     bool has_begun;
 };
 
@@ -46,7 +46,8 @@ static void add_option(GString *options, const char *name, const char *value) {
     g_string_append_len(options, value, (gssize)strlen(value) + 1);
 }
 
-/* The signal is for the command. The program's own handlers stay as they are. */
+/* The recorder's options, as vms_channel has them. --signal is left out: the command takes that
+ * signal, so the program's own handlers stay as they are. */
 static GString *gather_options(const destination *profile) {
     GString *options = g_string_new(NULL);
     g_autofree char *run = g_strdup_printf("%016" PRIx64, profile->run_id);
@@ -209,7 +210,8 @@ void attachment_pause_or_resume(attachment *session) {
         switch_member(session->members->pdata[i]);
 }
 
-/* A process that has sent nothing by now is stuck, and is not worth a long wait. */
+/* How long to wait for the last data. A process that has sent nothing by now is stuck, and gets
+ * less. */
 static gint64 patience_for(const GPtrArray *members) {
     for (guint i = 0; i < members->len; i++)
         if (((member *)members->pdata[i])->box.has_begun)

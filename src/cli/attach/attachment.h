@@ -12,7 +12,7 @@ attachment *attachment_begin(int pid, const destination *profile);
 /* Such as "Python 3.13.1, process 42 and 3 workers". For g_free. */
 char *attachment_describe(const attachment *session);
 
-/* False while every process is idle or stuck, and has yet to let its adapter start. */
+/* False until some adapter has started. A process that is idle or stuck may not let it. */
 bool attachment_has_begun(const attachment *session);
 
 /* Adds what the processes send to the profile, and takes in new workers. Returns after `timeout_ms`

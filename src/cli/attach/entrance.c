@@ -41,7 +41,8 @@ static char *find_own_file(const char *name) {
     return NULL;
 }
 
-/* A library that is loaded by its path can be shared, and debuggers find it. */
+/* Gives the process the path of a library, if it can see that file. A library that is loaded by its
+ * path shares its pages, and debuggers find it. */
 static void offer_path(const target *process, const char *path, char *into, size_t capacity) {
     g_autofree char *there = g_strdup_printf("/proc/%d/root%s", process->pid, path);
     struct stat own, seen;
@@ -50,7 +51,7 @@ static void offer_path(const target *process, const char *path, char *into, size
         g_strlcpy(into, path, capacity);
 }
 
-/* Closes `image`. */
+/* Copies the file at `path` into `image`, a file in the process's memory, and closes `image`. */
 static bool fill_image(int image, const char *path, bool seals) {
     g_autoptr(GMappedFile) file = g_mapped_file_new(path, FALSE, NULL);
     ssize_t size = file ? (ssize_t)g_mapped_file_get_length(file) : 0;
@@ -65,7 +66,8 @@ static bool may_wait(int pid, gint64 deadline) {
     return g_get_monotonic_time() < deadline && kill(pid, 0) == 0;
 }
 
-/* The whole lines on the note so far, for g_free. */
+/* The whole lines that the loader has written to its note so far, for g_free. The note is a file in
+ * the process's memory. */
 static char *read_note(const entrance *door) {
     char text[2048] = "";
     char *end = pread(door->note, text, sizeof text - 1, 0) > 0 ? strrchr(text, '\n') : NULL;

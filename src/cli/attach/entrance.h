@@ -4,12 +4,12 @@
 
 #include "inspect/identify.h"
 
-/* The command's ends. Each is -1 or open. */
+/* The command's ends of the channel to one process. Each is -1 or an open descriptor. */
 typedef struct entrance {
     int from_process;
     int to_process; /* Closing it ends the recording, and each byte pauses or resumes it. */
     int note;
-    int number_there; /* Of the other end of `from_process`. */
+    int number_there; /* The descriptor that the process has for the other end of `from_process`. */
 } entrance;
 
 /* `options` are as vms_channel has them. Errors are as injection_run's. */
@@ -22,7 +22,7 @@ char *entrance_complaint(const entrance *door);
 /* True if `pid` has inherited the pipes, and with them the recording. */
 bool entrance_is_inherited_by(const entrance *door, int pid);
 
-/* These may be called again. */
+/* These two may be called more than once. */
 void entrance_end_recording(entrance *door);
 void entrance_close(entrance *door);
 

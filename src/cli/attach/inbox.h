@@ -6,8 +6,8 @@
 #include <stdbool.h>
 
 typedef struct inbox {
-    GByteArray *unread;  /* Less than a packet, between calls. */
-    GHashTable *senders; /* Those with an open stream, each with its unfinished chunks. */
+    GByteArray *unread;  /* The start of a packet whose rest has not come yet. */
+    GHashTable *senders; /* The processes with an open stream, each with its unfinished chunks. */
     bool has_begun;      /* Some sender has written. */
     bool is_ready;       /* The adapter has all its hooks in place. */
     char *refusal;       /* Why the adapter cannot record, if it has said so. */

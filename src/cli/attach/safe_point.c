@@ -68,7 +68,8 @@ int safe_point_choose(int pid, unsigned round) {
         int thread = (int)strtol(name, NULL, 10);
         if (look_at_thread(pid, thread) <= allowed)
             g_array_append_val(candidates, thread);
-        /* The first will do, and an early look at it would go stale. */
+        /* The search ends as soon as it has the thread for this round, because what was seen of it
+         * goes out of date while others are looked at. */
         if (candidates->len > round)
             break;
     }
@@ -76,7 +77,8 @@ int safe_point_choose(int pid, unsigned round) {
 }
 
 GPtrArray *safe_point_locking_modules(target *process) {
-    /* Of an allocator, the dynamic linker, an old libpthread, and Go, whose stacks are tiny. */
+    /* Symbols that mark an allocator, the dynamic linker, an old libpthread, and Go, whose stacks
+     * are tiny. */
     static const char *const marks[] = {"calloc", "__tls_get_addr", "pthread_create", "crosscall2"};
     GPtrArray *modules = g_ptr_array_new();
     for (guint i = 0; i < process->modules->len; i++) {
@@ -101,7 +103,7 @@ static bool is_in_locking_code(const target *process, const GPtrArray *modules, 
     return !mapping || strcmp(mapping->path, "[vdso]") == 0;
 }
 
-/* The handler may have cut into malloc. */
+/* A thread in a signal handler is not safe, because the handler may have interrupted malloc. */
 static bool is_in_handler(const target *process, int thread, uint64_t sp) {
     uint64_t blocked = 0, stack[SEARCHED_STACK_WORDS];
     ptrace(PTRACE_GETSIGMASK, thread, sizeof blocked, &blocked);

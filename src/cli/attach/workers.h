@@ -5,7 +5,7 @@
 #include <glib.h>
 #include <stdbool.h>
 
-/* False to be shown the process again at the next search. */
+/* Returns false if it wants to be shown the process again at the next search. */
 typedef bool worker_visitor(void *context, int pid);
 
 /* `*known` is NULL at first, and is for g_hash_table_unref. The first search visits all. After that

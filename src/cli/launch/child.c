@@ -17,7 +17,8 @@ typedef struct signal_state {
     struct sigaction on_child;
 } signal_state;
 
-/* Job control keeps its default, so that the shell sees us stop together with the command. */
+/* The signals that are passed on to the command. Those of job control keep their default action, so
+ * that the shell sees vmscope stop together with the command. */
 static sigset_t relayed_signals(void) {
     static const int job_control[] = {SIGTSTP, SIGTTIN, SIGTTOU, SIGCONT};
     sigset_t signals;
@@ -32,8 +33,8 @@ static void become_command(char *const *command, char **environment, const signa
     /* SIGKILL is the one fatal signal that cannot be passed on. */
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     sigaction(SIGCHLD, &original->on_child, NULL);
-    /* Sent to the whole group, it would end a shell, or a runtime that has not finished starting.
-     */
+    /* The pause signal may be sent to the whole group. Unless it is ignored, it would end a shell,
+     * or a runtime that has not finished starting. */
     if (pause_signal)
         signal(pause_signal, SIG_IGN);
     sigprocmask(SIG_SETMASK, &original->mask, NULL);
@@ -42,8 +43,9 @@ static void become_command(char *const *command, char **environment, const signa
                     g_environ_setenv(environment, "VMSCOPE_RUN_PID", pid, TRUE));
 }
 
-/* The other end of a pipe must see it close when the command closes it. This also makes room for
- * the witness's socket under the tightest limit on descriptors. */
+/* Closes our standard input and output, so that the other end of a pipe sees it close when the
+ * command closes it. This also frees a descriptor for the witness's socket under the tightest
+ * limit. */
 static void release_streams(void) {
     close(STDIN_FILENO);
     close(STDOUT_FILENO);
@@ -74,7 +76,8 @@ static int relay_until_exit(pid_t command, const sigset_t *signals, child_switch
 
 child_result child_run(char *const *command, char **environment, child_switch *pause,
                        missed_processes *missed, void (*on_start)(void *context), void *context) {
-    /* A pipe would need two descriptors that the command itself can do without. */
+    /* The child reports a failed exec through shared memory. A pipe would take two descriptors,
+     * which a tight limit may not allow. */
     int *start_error =
         mmap(NULL, sizeof(int), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (start_error == MAP_FAILED)
@@ -102,7 +105,8 @@ child_result child_run(char *const *command, char **environment, child_switch *p
     result.start_error = *start_error;
     munmap(start_error, sizeof(int));
 
-    /* From here only a fresh request to end may replace the command's status with our own. */
+    /* Signals that are pending were meant for the command, and are dropped. From here on, only a
+     * new one may end vmscope with another status than the command's. */
     while (sigtimedwait(&signals, NULL, &(struct timespec){0}) > 0)
         continue;
     sigdelset(&signals, SIGINT);

@@ -10,7 +10,7 @@ const GOptionEntry *conclusion_options(void);
 
 bool conclusion_is_quiet(void);
 
-/* Those above and the recorder's. After false it has told the user what is wrong. */
+/* Checks the options above and the recorder's. After false it has told the user what is wrong. */
 bool conclusion_check_options(void);
 
 /* Opens the profile, and checks the other outputs. After false it has told the user why. With

@@ -53,7 +53,8 @@ static void remove_with_rings(const destination *profile, const char *path) {
     for (vms__chunk chunk; vms__scan_next(&scanner, &chunk);) {
         if (chunk.header.type != VMS__CHUNK_RING)
             continue;
-        /* The name is made here and not read, so that a profile cannot pick what is removed. */
+        /* The ring's name is worked out here, and not read from the profile, so that a profile
+         * cannot choose which file is removed. */
         g_autofree char *ring =
             g_strdup_printf("%s.%016" PRIx64 ".ring", profile->path, chunk.header.stream);
         unlink(ring);
@@ -61,8 +62,8 @@ static void remove_with_rings(const destination *profile, const char *path) {
     unlink(path);
 }
 
-/* A run that was killed has left a previous profile already. That one stays if the run had not
- * recorded anything. */
+/* Moves the profile at the path to the hidden name. A run that was killed may have left one there
+ * already. If that run recorded nothing, its file is removed and the hidden one stays. */
 static bool set_aside(const destination *profile) {
     if (destination_has_previous(profile)) {
         g_auto(outcome) last = destination_outcome(profile);
@@ -165,7 +166,8 @@ static claim_result claim(destination *profile, char *const *command, bool appen
     return result;
 }
 
-/* A service must start even if its last instance has not ended, so this is no reason to stop. */
+/* Takes a free name when another run is writing the one that was asked for. A service must start
+ * even if its last instance has not ended. */
 static bool claim_free_name(destination *profile, const char *name, char *const *command) {
     const char *suffix = g_str_has_suffix(name, ".vms") ? ".vms" : "";
     claim_result result = IN_USE;
@@ -216,7 +218,8 @@ bool destination_is_in_place(const destination *profile) {
            now.st_ino == profile->about.st_ino;
 }
 
-/* Our own lock would answer the question, so it is let go, and taken again before the turn ends. */
+/* Our own lock would make the file look shared. So it is released for the test, and taken again
+ * before another run gets its turn. */
 bool destination_is_shared(destination *profile) {
     int descriptor = open(profile->file, O_RDWR | O_CLOEXEC);
     if (descriptor < 0)

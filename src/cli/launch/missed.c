@@ -125,8 +125,8 @@ static char *sentence_of(missed_group *group) {
                            group->count, has_others ? "such as " : "", names, group->reason);
 }
 
-/* It is one write, because processes of the run may still be appending. After a chunk that was cut
- * short, it would hide that. */
+/* Appends the chunks in one write, because processes of the run may still be appending. It writes
+ * nothing after a chunk that was cut short, since that would hide the damage. */
 static bool store(const destination *profile, const vms__encoder *chunk) {
     g_auto(outcome) so_far = destination_outcome(profile);
     if (so_far.file_is_gone || so_far.is_cut_short)

@@ -11,7 +11,7 @@ typedef struct outcome {
     bool file_is_gone;
     bool is_cut_short;      /* The file had no room for all that was written to it. */
     char *runtime;          /* Of the first process, or NULL if none joined. */
-    vms_features supported; /* By any process. */
+    vms_features supported; /* The features that any process supports. */
     vms_features recorded;
     GPtrArray *errors; /* Distinct sentences on processes that were not recorded as asked. */
 } outcome;
@@ -19,7 +19,7 @@ typedef struct outcome {
 /* `bytes` are the chunks that a run has added to the file at `path`. */
 outcome outcome_of_bytes(const uint8_t *bytes, size_t size, const char *path);
 
-/* For chunks that are seen one at a time. */
+/* These two build an outcome from chunks that are seen one at a time. */
 outcome outcome_new(void);
 void outcome_add(outcome *result, vms__chunk chunk);
 

@@ -25,7 +25,8 @@
 
 static bool can_be_listed(const char *path) { return !strpbrk(path, SEPARATORS "$"); }
 
-/* Whoever could change the folder would choose the code that the command runs. */
+/* Makes a folder that only this user can change. Anyone else who could change it would choose the
+ * code that the command runs. */
 static bool make_own_folder(const char *path) {
     struct stat about;
     return can_be_listed(path) && g_mkdir_with_parents(path, 0755) == 0 &&
@@ -41,8 +42,8 @@ static char *link_in(const char *folder, const char *target) {
     return symlink(target, link) == 0 || errno == EEXIST ? g_steal_pointer(&link) : NULL;
 }
 
-/* A name for `folder` that a list can hold, for g_free; or NULL. A link stays after the run,
- * because the command's processes may too. */
+/* A name for `folder` that LD_PRELOAD can hold, for g_free; or NULL. It may be a link, which stays
+ * after the run because the command's processes may outlive the run. */
 static char *listable_name(const char *folder) {
     if (can_be_listed(folder))
         return g_strdup(folder);
@@ -68,7 +69,8 @@ static char **add_adapters(char **environment, const char *folder) {
     return name ? append(environment, "VMSCOPE_ADAPTERS", name) : environment;
 }
 
-/* An outer run may be of another installation. */
+/* Takes other copies of the loader out of LD_PRELOAD. An outer `vmscope run` may be of another
+ * installation. */
 static char **drop_other_loaders(char **environment) {
     const char *old = g_environ_getenv(environment, "LD_PRELOAD");
     if (!old || !strstr(old, LOADER))
@@ -81,7 +83,7 @@ static char **drop_other_loaders(char **environment) {
     return environment;
 }
 
-/* An installation without adapters has none until `build-adapter` makes one. */
+/* An installation without adapters has no loader until `build-adapter` makes one. */
 static char *find_loader(void) {
     g_autofree char *root = installation_adapters();
     g_autofree char *user_root = installation_user_adapters();

@@ -17,7 +17,7 @@ enum { MOST_LOOKS = 100, PAUSE_BETWEEN_LOOKS_US = 2000 };
  * all of them in a brief run, since their number grows with its cores. */
 enum { BRIEF_RUN_MS = 250, MOST_RECENT_IDS = 1000 };
 
-/* In rising order of weight. */
+/* Whether a process belongs to the run. Of two answers, the later in this list wins. */
 typedef enum finding { NOT_OURS, UNCLEAR, OURS } finding;
 
 typedef struct process_status {

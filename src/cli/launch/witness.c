@@ -9,7 +9,8 @@
 #include <unistd.h>
 
 static void answer_questions(int socket) {
-    /* Under our name, it would make a signal sent to each "vmscope" look like one for the group. */
+    /* If the witness were called vmscope too, a signal sent to every process of that name would
+     * look like one sent to the group. */
     prctl(PR_SET_NAME, "signal-witness");
     memset(program_invocation_name, ' ', strlen(program_invocation_name));
     dup2(socket, STDIN_FILENO);

@@ -53,7 +53,7 @@ static void draw_collector(const model *profile) {
                     100 * share, collections ? ", " : "", collections ? collections : "");
 }
 
-/* The row of states gives way to what makes the figures less than they seem. */
+/* Draws the row of states. If there is a warning about the figures, that takes the row. */
 static void draw_states(const model *profile) {
     g_autofree char *states = phrase_states(profile);
     if (profile->loss_count)

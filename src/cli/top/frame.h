@@ -8,7 +8,7 @@
 enum { SHOW_OVERVIEW = 'a', SHOW_OUTPUT = 'o', SHOW_HELP = '?' };
 
 typedef struct top_display {
-    const char *subject;  /* What is recorded, until the profile says. */
+    const char *subject; /* What is being recorded, for as long as there is no profile to say so. */
     const model *profile; /* NULL until there is one. */
     const char *trouble;  /* Why the profile could not be read, or NULL. */
     const top_recorder *recorder;

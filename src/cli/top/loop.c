@@ -71,7 +71,8 @@ static void obey(top_state *top, char key) {
     } else if (key == 'c') {
         display->by_cpu = !display->by_cpu;
     } else if (key == 'h') {
-        /* This takes a new model, which is of the present. */
+        /* This switch needs the profile to be loaded again, so the display moves on to the
+         * present. */
         display->hides_libraries = !display->hides_libraries;
         display->is_paused = false;
         load(top);
@@ -91,7 +92,8 @@ static gboolean on_keys(int descriptor, G_GNUC_UNUSED GIOCondition condition, vo
         top_recorder_stop(top->recorder);
         return G_SOURCE_REMOVE;
     }
-    /* What follows an escape names a key that has no use here. */
+    /* An escape begins the code of a key that has no use here, so the rest of the input is
+     * dropped. */
     for (ssize_t i = 0; i < count && keys[i] != '\033'; i++)
         obey(top, keys[i]);
     frame_draw(&top->display);
@@ -124,7 +126,8 @@ int top_loop(top_recorder *recorder, const char *subject, int64_t window_us) {
         g_unix_signal_add(endings[i], on_end_signal, &top);
     g_unix_signal_add(SIGWINCH, on_resize, &top);
     g_unix_fd_add(STDIN_FILENO, G_IO_IN | G_IO_HUP | G_IO_ERR, on_keys, &top);
-    /* Once it is reaped, its id is no longer ours to signal, so nothing may run after this. */
+    /* Once the recorder is reaped, its pid may be given to another process. So nothing that could
+     * signal it may run after this callback. */
     g_child_watch_add_full(G_PRIORITY_HIGH, recorder->pid, on_recorder_end, &top, NULL);
     g_timeout_add(POLL_MS, on_poll, &top);
 

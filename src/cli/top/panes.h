@@ -7,7 +7,7 @@
 enum { MOST_SORTS = 4, PANE_COUNT = 6 };
 
 typedef struct pane {
-    char key; /* Shows it alone. */
+    char key; /* The key that shows this pane alone. */
     const char *title;
     text_table *(*table)(const report *request);
     const char *sorts[MOST_SORTS]; /* The columns that the key for sorting goes through. */

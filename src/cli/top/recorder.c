@@ -35,7 +35,7 @@ static char **command_line(const top_recorder *recorder, char *const *operands, 
 static void leave_terminal(G_GNUC_UNUSED void *unused) {
     setsid();
     prctl(PR_SET_PDEATHSIG, SIGTERM);
-    /* A shell starts its background jobs with this ignored, and it is how they are stopped. */
+    /* A shell starts background jobs with SIGINT ignored, but `top` stops the recorder with it. */
     signal(SIGINT, SIG_DFL);
 }
 
@@ -71,7 +71,7 @@ void top_recorder_stop(top_recorder *recorder) {
     kill(-recorder->pid, signals[step]);
 }
 
-/* From the start of a line, if it is not all. */
+/* The end of the output. If that is not all of it, it begins at the start of a line. */
 static GString *end_of_output(const top_recorder *recorder, bool *is_all) {
     GString *text = g_string_set_size(g_string_new(NULL), MOST_OUTPUT_BYTES);
     int file = open(recorder->output_path, O_RDONLY | O_CLOEXEC);

@@ -11,7 +11,7 @@ enum { DEFAULT_HEIGHT = 24 };
 /* The alternate screen, no cursor, and no wrapping; and their opposites. */
 #define TAKE_OVER "\033[?1049h\033[?25l\033[?7l"
 #define HAND_BACK "\033[?7h\033[?25h\033[?1049l"
-/* Terminals that know these show a frame only once it is whole. */
+/* A terminal that knows these two escapes shows a frame only once it is whole. */
 #define HOLD "\033[?2026h"
 #define RELEASE "\033[?2026l"
 #define CLEAR "\033[H\033[J"

@@ -79,7 +79,8 @@ static void say_how_to_count_calls(const view *chosen, const report *request) {
         }
 }
 
-/* The summary has its own places for both. */
+/* Prints what was left out as idle, and the filters. The summary prints both in places of its
+ * own. */
 static void say_what_is_left_out(const view *chosen, const report *request) {
     if (chosen == views[0])
         return;

@@ -10,7 +10,7 @@ static const struct figure {
     size_t offset;
     column_format format;
     unsigned flags;
-    bool is_of_cycles; /* It says nothing where each collection is one pause. */
+    bool is_of_cycles; /* The figure is left out where each collection is a single pause. */
 } figures[] = {
     {"time", offsetof(model_gc, duration_ns), COLUMN_TIME, 0, false},
     {"pause", offsetof(model_gc, max_pause_ns), COLUMN_TIME, 0, false},

@@ -7,7 +7,8 @@
 
 enum { REMARKS_PER_FUNCTION = 3, MOST_REASONS = 8 };
 
-/* Those whose absence would be taken for good news. */
+/* Kinds of event that the view names if the runtime cannot see them, because their absence would be
+ * taken for good news. */
 enum {
     CENTRAL_KINDS = MODEL_JIT_DEOPTS | VMS_JIT_BIT(VMS_JIT_ABORT) | VMS_JIT_BIT(VMS_JIT_COMPILED)
 };
@@ -105,7 +106,8 @@ static void add_up(const model *profile, const subtotals *events, subtotals *fun
     }
 }
 
-/* Lower ranks explain better why code is not compiled. -1 explains nothing. */
+/* How well a kind of event explains why code is not compiled. Lower is better, and -1 explains
+ * nothing. */
 static int rank_of(const subtotal *event) {
     static const vms_jit_kind kinds[] = {VMS_JIT_ABORT,     VMS_JIT_BLACKLISTED, VMS_JIT_COMPILED,
                                          VMS_JIT_DEOPT_ALL, VMS_JIT_DEOPT_ONE,   VMS_JIT_TRAP,

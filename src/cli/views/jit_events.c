@@ -35,7 +35,8 @@ char *phrase_jit_events(const model *profile, vms_jit_kind kind, double count) {
     return phrase_count(count, noun_of(profile, kind));
 }
 
-/* To a JVM's users a trap is a deoptimisation, and an on-stack replacement a compilation. */
+/* What to call a kind of event that the runtime cannot see. The usual words would mislead a JVM's
+ * users, to whom a trap is a deoptimisation, and an on-stack replacement a compilation. */
 static const char *unseen_noun(const model *profile, vms_jit_kind kind) {
     return kind == VMS_JIT_OSR    ? "on-stack transfer"
            : kind == VMS_JIT_TRAP ? "slow path"

@@ -45,7 +45,8 @@ static int print(const report *request) {
     return report_table(request, table, NULL, NULL);
 }
 
-/* A wait is counted when it ends, so only samples know of these. */
+/* Prints the waits that never ended. `locks` counts a wait when it ends, so only samples know of
+ * these. */
 static void print_open_waits(const report *request) {
     const model *profile = request->profile;
     g_autoptr(text_table) table = table_new();

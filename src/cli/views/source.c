@@ -30,7 +30,7 @@ static void add(subtotals *lines, uint32_t line, int sum, uint64_t amount) {
         subtotals_at(lines, (subtotal_key){.line = line})->sums[sum] += (double)amount;
 }
 
-/* Lines have only corrected times. */
+/* The metric to show for lines, which have corrected times and no raw ones. */
 static model_metric_id clock_of(const report *request) {
     bool is_cpu = request->metric == METRIC_CPU || request->metric == METRIC_RAW_CPU;
     return is_cpu ? METRIC_CPU : METRIC_WALL;

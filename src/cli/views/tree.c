@@ -18,11 +18,11 @@ enum { HOT_FRAME_PART = 5 };
 typedef struct branch {
     struct branch *parent;
     GArray *nodes;       /* Ids. Those that direct recursion adds follow when it is opened. */
-    GPtrArray *children; /* Those that are shown. */
+    GPtrArray *children; /* The children that are shown. */
     uint32_t function;
     uint32_t depth;
     uint32_t recursion; /* How many levels were folded into it. */
-    uint32_t folded;    /* How many library frames were, down to `last_function`. */
+    uint32_t folded;    /* How many library frames were folded into it, down to `last_function`. */
     uint32_t last_function;
     uint64_t total;
     uint64_t self;
@@ -34,7 +34,7 @@ typedef struct pruning {
     const report *request;
     GPtrArray *all;
     GSequence *frontier; /* Branches whose parent is shown, best first. */
-    uint32_t deepest;    /* Of those that are shown. */
+    uint32_t deepest;    /* The greatest depth of a branch that is shown. */
     bool has_folded;
 } pruning;
 
@@ -119,7 +119,8 @@ static bool continues_run(const report *request, const branch *row, const branch
     return self <= callee->total / HOT_FRAME_PART;
 }
 
-/* What branches off along a run of folded frames hangs under the run's row. */
+/* Finds the children of a row. Calls that branch off from any of its folded frames become children
+ * of the row itself. */
 static void open_branch(pruning *state, branch *row) {
     const report *request = state->request;
     g_autoptr(GHashTable) children = g_hash_table_new(NULL, NULL);

@@ -17,8 +17,9 @@ typedef struct report {
     /* For the summary: the metric less its start-up, or NULL if start-up is too small to matter. */
     const model_metric *steady;
     model_metric_id metric;
-    bool metric_is_chosen; /* By the user. Otherwise calls take the place of distorted times. */
-    size_t limit;          /* Rows; 0 for all. */
+    /* The user chose the metric. Otherwise calls take the place of distorted times. */
+    bool metric_is_chosen;
+    size_t limit; /* Rows; 0 for all. */
     char *sort;
     char *function;
     char *from;
@@ -49,15 +50,18 @@ typedef struct view {
     const char *summary;
     int (*print)(const report *request); /* Returns the exit status. */
     size_t default_limit;
-    vms_features needs;  /* Any one of these will do; 0 for none. */
+    vms_features needs;  /* The profile must have one of these features; 0 for none. */
     vms_features topics; /* Notes on these, or on `needs`, are printed under it. */
     bool needs_metric;   /* It has nothing to show where the chosen metric was not measured. */
-    bool shows_times;    /* Of functions or threads, whatever the metric. */
+    bool shows_times;    /* It shows times of functions or threads, whatever the metric. */
     bool shows_service;  /* The VM's own threads are its subject, so they are never left out. */
     unsigned takes;
-    const char *unfiltered; /* With the next, for report_say_unfiltered; or NULL. */
+    /* What to call its figures if some filters cannot narrow them, or NULL. `follows` has the
+     * FOLLOWS_ flags of the filters that can. */
+    const char *unfiltered;
     unsigned follows;
-    void (*print_more)(const report *request); /* What it can show even without `needs`. */
+    /* Prints what the view can show even without `needs`. */
+    void (*print_more)(const report *request);
 } view;
 
 /* Sorts by --sort, if it was given. Returns the exit status. */
@@ -76,8 +80,8 @@ void report_name_filters(const report *request);
 
 enum { FOLLOWS_THREAD = 1, FOLLOWS_STRETCH = 2 };
 
-/* Names the active filters that some figures have no dimension for. All follow --process. The page
- * has the same sentence. */
+/* Says which of the active filters cannot narrow some figures, because those are not recorded that
+ * way. --process narrows all figures. The page has the same sentence. */
 void report_say_unfiltered(const report *request, const char *figures, unsigned follows);
 
 #define report_say(request, ...) terminal_paragraph((request)->out, STYLE_PLAIN, "", __VA_ARGS__)

@@ -25,7 +25,8 @@ bool delivery_open(delivery *self, const char *const settings[PUSH_SETTING_COUNT
     return true;
 }
 
-/* Reasons that differ only in their numbers, or in the labels that they quote, are of one kind. */
+/* Whether a failure has not been reported yet. Reasons that differ only in their numbers, or in the
+ * labels that they quote, count as the same. */
 static bool is_news(delivery *self, long status, const char *reason) {
     g_autoptr(GRegex) details = g_regex_new("'.*'|\\{.*\\}|\\S*\\d\\S*", G_REGEX_RAW, 0, NULL);
     g_autofree char *gist = g_regex_replace_literal(details, reason, -1, 0, "", 0, NULL);
@@ -98,7 +99,7 @@ static void tell_failure(delivery *self, const http_answer *answer) {
 
 static void note_failure(delivery *self, const http_answer *answer) {
     tell_failure(self, answer);
-    /* Chance keeps a fleet from coming back all at once. */
+    /* The random part keeps the machines of a fleet from all trying again at once. */
     double seconds = (1 << MIN(self->failures, MOST_DOUBLINGS)) * g_random_double_range(0.5, 1);
     seconds = MAX(seconds, (double)MIN(answer->retry_after_seconds, LONGEST_RETRY_AFTER_SECONDS));
     self->next_try_us = g_get_monotonic_time() + (gint64)(seconds * G_TIME_SPAN_SECOND);

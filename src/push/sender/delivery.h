@@ -10,7 +10,7 @@ typedef struct delivery {
     http_client *client;
     request_queue queue;
     gint64 next_try_us;
-    guint failures;   /* In a row. */
+    guint failures;   /* How many tries in a row have failed. */
     GHashTable *told; /* The kinds of trouble that were reported. */
     bool has_told_outage;
     guint refused; /* Requests that are lost, for each of three reasons. */

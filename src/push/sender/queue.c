@@ -68,7 +68,8 @@ bool queue_add(request_queue *queue, const char *name, GBytes *request) {
     return true;
 }
 
-/* Keeps the backlog as small as the folder through an outage of any length. */
+/* Takes a deleted request out of the backlog, so that the backlog does not grow through a long
+ * outage. */
 static void forget(request_queue *queue, const char *name) {
     GList *link = queue->backlog.head;
     while (link && !g_str_equal(link->data, name))

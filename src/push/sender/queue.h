@@ -8,7 +8,8 @@
 
 typedef struct request_queue {
     char *folder;
-    char *suffix; /* Of the files for our server and tenant. No others are sent. */
+    /* How the names of the files for our server and tenant end. No other files are sent. */
+    char *suffix;
     guint64 most_bytes;
     GQueue backlog; /* Names, in the order in which to send them. */
     int taken;      /* The first one's file, locked against other runs, or -1. */

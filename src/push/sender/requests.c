@@ -15,7 +15,8 @@
  * compression, and a request above the burst that it allows would never pass. */
 enum { MOST_SAMPLES = 16000, ENOUGH_BYTES = 1024 * 1024, MOST_COLUMNS = 2 };
 
-/* Parts differ in time by the unit of the server's queries, so that none passes for a copy. */
+/* The parts of one profile differ in time by the unit of the server's queries, so that the server
+ * takes none of them for a repeat. */
 enum { NS_BETWEEN_PARTS = 1000 * 1000 };
 
 /* Grafana knows a profile by all of these names together. */
@@ -103,7 +104,8 @@ static void define_location(conversion *work, uint32_t location) {
     work->has_function[at.function] = work->has_location[location] = true;
 }
 
-/* `--label region=eu` is common, and keeps its meaning. */
+/* The tag that names a sample's region. `--label region=eu` is common, and the tag must not replace
+ * it. */
 static pprof_tag region_tag(conversion *work, const char *region) {
     const char *key = g_hash_table_contains(work->labels, "region") ? "vmscope_region" : "region";
     g_autofree char *value = series_label_value(region);
