@@ -16,7 +16,7 @@ typedef struct vms__file {
     dev_t device;
     ino_t inode;
     bool regular;
-    bool stalled; /* The last write found it full. Any thread that writes sets this. */
+    bool stalled; /* The last write found the pipe full. Any thread that writes sets this. */
 } vms__file;
 
 int vms__file_open(vms__file *file, const char *path, int flags);
@@ -33,7 +33,7 @@ bool vms__file_is_ours(const vms__file *file);
 /* Closes the descriptor, and keeps the path. */
 void vms__file_let_go(vms__file *file);
 
-/* Lets go if the process may have only a few descriptors, and so needs them all itself. */
+/* Closes the descriptor if the process may have only a few, and so needs them all itself. */
 void vms__file_spare_descriptor(vms__file *file);
 
 /* Opens the path again if the descriptor is no longer ours. That takes the lowest free number for a

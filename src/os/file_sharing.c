@@ -8,7 +8,8 @@ mode_t vms__file_widest_mode(int descriptor, const struct stat *source) {
     struct stat own;
     bool same_group = fstat(descriptor, &own) == 0 && own.st_gid == source->st_gid;
     bool group_reads = source->st_mode & S_IRGRP, others_read = source->st_mode & S_IROTH;
-    /* With two groups, a member of either may be a stranger to the other. */
+    /* If the two files have different groups, a member of one group may be among the "others" of
+     * the second file. */
     if (!same_group)
         group_reads = others_read = group_reads && others_read;
     return S_IRWXU | (group_reads ? S_IRWXG : 0) | (others_read ? S_IRWXO : 0);

@@ -17,10 +17,12 @@ typedef struct vms__redirect {
     /* The address of a function pointer. It is set before the replacement can be called, and the
      * replacement must call through it: a call by name may come back to the replacement. */
     void *original;
-    /* It belongs with malloc, which must be redirected first. Its address is then replaced in
-     * initialised data too, and the C library and the object that defines malloc are spared. */
+    /* The function is one of malloc's family, and malloc must be redirected first. Its address is
+     * then replaced in initialised data too. Calls from the C library, and from the object that
+     * defines malloc, are not redirected. */
     bool is_of_allocator;
-    void (*replacement_in_libc)(void); /* For the C library's own calls of such a one, or NULL. */
+    /* The replacement for the C library's own calls of such a function, or NULL. */
+    void (*replacement_in_libc)(void);
 } vms__redirect;
 
 #define VMS__REDIRECT(name, replacement, original)                                                 \
@@ -29,9 +31,9 @@ typedef struct vms__redirect {
 #define VMS__REDIRECT_ALLOCATOR(name, replacement, original, in_libc)                              \
     { name, (void (*)(void))(replacement), &(original), true, (void (*)(void))(in_libc) }
 
-/* Lasts as long as the process, and so must `redirects`. A name that nothing defines is left out,
- * with its original NULL. This takes the loader's lock, so hold no lock that a library's
- * constructor might want. */
+/* The redirects last as long as the process, and so must `redirects`. A name that nothing defines
+ * is left out, with its original NULL. This takes the dynamic linker's lock, so hold no lock that a
+ * library's constructor might want. */
 void vms__redirect_imports(const vms__redirect *redirects, size_t count);
 
 #endif

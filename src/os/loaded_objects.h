@@ -9,8 +9,9 @@
 typedef struct vms__loaded_object {
     uintptr_t base;
     uintptr_t start, end;
-    uintptr_t sealed_start, sealed_end; /* Pages that the loader made read-only once filled in. */
-    uintptr_t writable_start;           /* Of the writable segments that end it. */
+    /* Pages that the dynamic linker made read-only once it had filled them in. */
+    uintptr_t sealed_start, sealed_end;
+    uintptr_t writable_start; /* Where the writable segments at the object's end begin. */
     bool is_libc;
     const Elf64_Sym *symbols;
     const char *names;

@@ -1,5 +1,5 @@
 /* The program and libraries that are loaded. The dynamic linker's own functions take its locks, so
- * its list is read as doubtful memory instead. Signal handlers may use it. */
+ * its list is read with safe reads instead. Signal handlers may use these. */
 #ifndef VMSCOPE_OS_MODULES_H
 #define VMSCOPE_OS_MODULES_H
 
@@ -23,11 +23,11 @@ typedef struct vms__module {
 /* Notices what has been loaded and unloaded, unless that was done a moment ago. */
 void vms__modules_refresh(void);
 
-/* For whoever learns that a library has been loaded. */
+/* Call it on learning that a library has been loaded. */
 void vms__modules_note_load(void);
 
-/* Notices every such library, however lately the list was read. It may wait a moment for another
- * thread, so it alone is not for signal handlers. */
+/* Notices every library that vms__modules_note_load was called for, however lately the list was
+ * read. It may wait a moment for another thread, so it alone is not for signal handlers. */
 void vms__modules_catch_up(void);
 
 /* NULL for generated code, and for anything else outside a module's code. */

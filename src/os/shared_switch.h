@@ -1,8 +1,8 @@
 /* A switch that a signal flips, in memory that a family of processes shares.
  *
  * One signal may reach many of them, as it does when it is sent to their group. So signals that
- * come within half a second of each other form a burst, and a burst flips the switch as many times
- * as the process that got the most of them did. */
+ * come within half a second of each other form a burst. A burst flips the switch once for each
+ * signal of the process that got the most. */
 #ifndef VMSCOPE_OS_SHARED_SWITCH_H
 #define VMSCOPE_OS_SHARED_SWITCH_H
 

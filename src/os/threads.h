@@ -18,16 +18,17 @@ void vms__await_thread_gone(int os_thread);
 /* True if no more than `count` threads of the process are left, and its first is not among them. */
 bool vms__only_threads_left(unsigned count);
 
-/* Sleeps until `deadline_ns`, or until `*bell` is no longer `seen`. It may return early. */
+/* A bell is a word that one thread sleeps on and another changes. This sleeps until `deadline_ns`,
+ * or until `*bell` is no longer `seen`. It may return early. */
 void vms__bell_wait(uint32_t *bell, uint32_t seen, uint64_t deadline_ns);
 
-/* Safe in signal handlers. */
+/* Changes the bell and wakes its sleeper. Safe in signal handlers. */
 void vms__bell_ring(uint32_t *bell);
 
 /* Sleeps for less than a second. Unlike nanosleep, it is no place for a thread to be cancelled. */
 void vms__nap(long ns);
 
-/* A lock for stretches of a few nanoseconds that are seldom contended. Zero is unlocked. */
+/* A lock that is held for a few nanoseconds, and is seldom contended. Zero is unlocked. */
 typedef uint32_t vms__spinlock;
 
 void vms__spin_wait(vms__spinlock *lock);

@@ -13,10 +13,12 @@
 enum { VMS__COUNTDOWN_SLOT_BITS = 8 };
 
 typedef struct vms__countdown {
-    _Alignas(64) uintptr_t owner; /* Set once. The other fields are that thread's alone. */
+    /* The thread pointer of the thread that took the slot. It is set once, and only that thread
+     * uses the other fields. */
+    _Alignas(64) uintptr_t owner;
     int64_t bytes;
     uint64_t random;
-    uint32_t start; /* The number of the recording that it was drawn for. */
+    uint32_t start; /* The number of the recording that the countdown belongs to. */
 } vms__countdown;
 
 extern vms__countdown vms__countdowns[1 << VMS__COUNTDOWN_SLOT_BITS]
@@ -36,7 +38,7 @@ static inline bool vms__countdown_passes_over(size_t bytes) {
     return true;
 }
 
-/* Counts a block that the above has not, and is true if it is chosen. */
+/* Counts a block that vms__countdown_passes_over did not, and is true if it is chosen. */
 bool vms__countdown_chooses(size_t bytes);
 
 /* For a new recording. */

@@ -1,7 +1,8 @@
-/* Decides whether a call of the allocator may enter the recorder.
+/* The gate decides whether a call of the allocator may enter the recorder.
  *
  * Such a call comes from any thread, with any lock of the program held. So it never waits without
- * bound, and whoever frees what it may be using first waits for it to leave. */
+ * bound. Code that frees something which such a call may be using first waits for the call to
+ * leave. */
 #ifndef VMSCOPE_RECORD_BLOCKS_GATE_H
 #define VMSCOPE_RECORD_BLOCKS_GATE_H
 
@@ -17,11 +18,11 @@ typedef struct vms__bound_threads {
 
 void vms__gate_open(vms_recording *recording, size_t stack_margin);
 
-/* False if it was not open for `recording`. Otherwise no call is inside any more. */
+/* Closes the gate, and waits until no call is inside. False if it was not open for `recording`. */
 bool vms__gate_close(vms_recording *recording);
 
-/* NULL if the call is not to be recorded. Otherwise the OS thread is muted until it leaves, and
- * does not hold the lock of the live objects. */
+/* NULL if the call is not to be recorded. Otherwise the OS thread's own allocations are not
+ * recorded until it leaves, and it is known not to hold the lock of the live objects. */
 vms_recording *vms__gate_enter(void);
 void vms__gate_leave(void);
 

@@ -17,7 +17,8 @@ void vms_lock_wait(vms_thread *thread, vms_label lock, uint64_t wait_ns) {
     VMS__TRACE(thread, VMS__EVENT_LOCK_WAIT, lock, wait_ns);
 }
 
-/* Frames go to the nodes of their new tier, without a call. Native frames have no other tier. */
+/* Moves running frames to the nodes of their new tier, without counting a call. Native frames keep
+ * their tier. */
 static void change_tier(vms_thread *thread, bool all_frames, vms_tier tier) {
     vms__frame *keep = all_frames ? thread->frames : vms__innermost_call(thread);
     if (!all_frames && keep->token == VMS__TOKEN_FLOOR)
@@ -39,7 +40,8 @@ static void change_tier(vms_thread *thread, bool all_frames, vms_tier tier) {
     thread->trace.on = traced;
 }
 
-/* Adds to the thread's events, so it is for the owner, or for a holder of the reporter's lock. */
+/* Adds to the thread's `events`. The caller is the thread's owner, or for the recording's
+ * `reporter` holds that thread's lock. */
 static void add_jit_event(vms_thread *thread, const vms__node *node, const vms_jit_event *event) {
     bool has_tier = event->kind <= VMS_JIT_ABORT || event->kind == VMS_JIT_COMPILED;
     vms__detail key = {.node = node,

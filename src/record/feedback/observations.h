@@ -9,7 +9,7 @@
 /* Starts a stream, which needs every definition again. */
 void vms__observations_begin(void);
 
-/* Makes every definition due again, in a stream that has lost some. */
+/* Makes the next write define every observation again, for a stream that has lost some. */
 void vms__observations_repeat(void);
 
 /* Writes the definitions that the stream lacks. */

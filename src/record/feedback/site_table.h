@@ -5,13 +5,15 @@
 
 #include "format/encode.h"
 
-/* Starts a stream, and writes the baseline of each site that has seen something. */
+/* Starts a stream, and writes the baseline of each site: what it had seen before the stream
+ * began. */
 void vms__sites_begin(vms__encoder *encoder);
 
 /* Writes the sites that changed or ended since the last call, and the time spent observing. */
 void vms__sites_write(vms__encoder *encoder);
 
-/* Makes every site due again, in a stream that has lost some. This suits any recording. */
+/* Makes the next write include every site, for a stream that has lost some. It may be called for
+ * any recording. */
 void vms__sites_repeat(void);
 
 /* Stops keeping the last state of sites that end. */

@@ -1,4 +1,4 @@
-/* Counts an allocation whose place is known, and starts to follow it. */
+/* A birth counts an allocation whose place is known, and starts to follow the object. */
 #ifndef VMSCOPE_RECORD_HEAP_BIRTHS_H
 #define VMSCOPE_RECORD_HEAP_BIRTHS_H
 
@@ -12,9 +12,9 @@ static inline uint32_t vms__label_and_variant(vms_label type, uint32_t flags) {
     return VMS__KEY(type, variant);
 }
 
-/* `weight` is the bytes that it stands for, or 0 if the recorder's own sampling chose it. Without
- * an address it is only counted. The caller must be the one who may add to the table of `detail`.
- */
+/* `weight` is the bytes that the object stands for, or 0 if the recorder's own sampling chose it.
+ * With no address it is only counted. The caller must be allowed to add to the table that `detail`
+ * is in. */
 void vms__birth(vms_thread *thread, vms__detail *detail, uintptr_t address, size_t bytes,
                 uint64_t weight);
 

@@ -22,23 +22,25 @@ typedef struct vms__weight {
     uint64_t bytes;
 } vms__weight;
 
-/* An allocation site, with what is alive from it. */
+/* An origin is an allocation site, with the sums of its live objects. */
 typedef struct vms__origin {
     uint32_t thread; /* 0 if unknown. */
     uint32_t node;
     uint32_t line;
     uint32_t place;
     vms_label type;
-    uint8_t flags;      /* VMS__LIVE_ flags. */
-    bool unscaled : 1;  /* Its objects were not sampled. */
-    bool orphan : 1;    /* Nothing more will come from it, so it ends with its last object. */
-    bool is_part : 1;   /* Its objects add bytes and no count. */
+    uint8_t flags;     /* VMS__LIVE_ flags. */
+    bool unscaled : 1; /* Its objects were not sampled. */
+    bool orphan : 1;   /* No more objects will come from it, so it is released with its last one. */
+    bool is_part : 1;  /* Its objects add bytes and no count. */
     bool is_native : 1; /* Its objects are blocks that the VM knows nothing of. */
     uint32_t objects;   /* As tracked, before any scaling. */
-    uint32_t link;      /* Where its objects' parts go, or 0. In an unused origin: the next one. */
+    /* The origin for its objects' buffers, or 0. In an unused origin: the next unused one. */
+    uint32_t link;
     vms__weight now;
 
-    /* What it held at the peak with this number. Without a change since, that is `now`. */
+    /* What it held at the peak with this number. If it has not changed since a later peak, its
+     * figures at that peak are `now`. */
     uint64_t peak_number;
     vms__weight at_peak;
 } vms__origin;
@@ -48,7 +50,7 @@ typedef struct vms__live_change {
     uint64_t bytes;
     uint32_t origin; /* 0 for a death. */
     uint16_t death;  /* A vms_death. */
-    bool counted;    /* A death while paused is not. */
+    bool counted;    /* False for a death while the recording is paused. */
 } vms__live_change;
 
 typedef struct vms__free_row {
@@ -91,10 +93,11 @@ typedef struct vms__peak {
     uint64_t number; /* 0 before the first. */
     uint64_t bytes;
     uint64_t time_ns;
-    uint32_t held_origin; /* The first of those that are unused, and have figures of this peak. */
+    /* The first of the origins that are unused, but still have figures of this peak. */
+    uint32_t held_origin;
     uint64_t written_number;
     uint64_t written_bytes;
-    bool is_due; /* It is to be written, however little it has risen. */
+    bool is_due; /* The peak must be written, however little it has risen. */
 } vms__peak;
 
 typedef struct vms__newborn {
@@ -117,9 +120,12 @@ typedef struct vms__live {
     bool open; /* False before vms__live_open and after vms__live_close. */
     bool has_ages;
     uint64_t alloc_rate;
-    uint64_t collection; /* The one that began last. Also read without the lock. */
+    /* The number of the collection that began last. Also read without the lock. */
+    uint64_t collection;
     vms_label untracked;
-    vms_label unclaimed; /* The type of a bare block from malloc, or one that nothing has. */
+    /* The type that a block from malloc has until an object claims it, or else a label that nothing
+     * has. */
+    vms_label unclaimed;
     uint64_t lost_objects;
     uint64_t lost_frees;
     uint64_t lost_censuses;
@@ -129,7 +135,7 @@ typedef struct vms__live {
     uint64_t queued_bytes; /* Of the births in the queue. */
     vms__live_change queue[VMS__LIVE_QUEUE];
     vms__object_table objects;
-    bool is_sampled; /* It keeps vms__presence up to date. */
+    bool is_sampled; /* Allocations are sampled, so the table keeps vms__presence up to date. */
 
     vms__origin *origins; /* Entry 0 is not used. */
     size_t origin_count;
@@ -146,8 +152,8 @@ typedef struct vms__live {
     uint64_t next_peak; /* The live bytes that make another peak. */
     vms__peak peak;
     vms__census *censuses; /* Not written yet. */
-    vms__holders holders;  /* Likewise, unless its time is 0. */
-    bool holders_are_due;  /* Without the lock. */
+    vms__holders holders;  /* Not written yet, unless its time is 0. */
+    bool holders_are_due;  /* Read and written without the lock. */
 
     vms__nursery nursery;
 } vms__live;
@@ -180,12 +186,13 @@ void vms__live_begin_collection(vms__live *live);
 /* Takes the bytes from `from` to `to` out of the mapping at `start`, which may leave two. */
 void vms__live_cut(vms__live *live, uintptr_t start, uintptr_t from, uintptr_t to);
 
-/* Gives the object at `address` the origin `to`, if it is still one of `from`. It was born before
- * any peak after `peak_number`, whose figures are put right too. */
+/* Gives the object at `address` the origin `to`, if it still has the origin `from`. The object was
+ * part of any peak after `peak_number`, so the figures of such a peak are corrected too. */
 void vms__live_amend(vms__live *live, uintptr_t address, uint32_t from, uint32_t to,
                      uint64_t peak_number);
 
-/* Marks every object as inherited, and forgets what was waiting to be written. */
+/* For a forked child: marks every object as inherited, and forgets what was waiting to be
+ * written. */
 void vms__live_inherit(vms__live *live);
 
 static inline void vms__live_enqueue(vms__live *live, vms__live_change change) {

@@ -9,7 +9,8 @@
 uint32_t vms__live_add_origin(vms__live *live, vms__origin origin);
 void vms__live_orphan_origin(vms__live *live, uint32_t origin);
 
-/* An object whose slot cannot give its weight gets an origin to itself, which then holds it. */
+/* An object that is too large for its slot to hold its weight gets an origin to itself, which holds
+ * the weight. */
 uint32_t vms__origin_for_large_object(vms__live *live, uint32_t shared);
 
 /* In a forked child, whose stream has none of the nodes that origins name. */

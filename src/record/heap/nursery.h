@@ -40,7 +40,8 @@ static inline void vms__nursery_birth(vms__live *live, uintptr_t address, uint64
     nursery->bytes += bytes;
 }
 
-/* The birth of every live object is in one of the three sums, so no peak can slip by. */
+/* Every live object is counted in the table, the queue or the nursery, so adding up all three
+ * misses no peak. */
 static inline bool vms__nursery_may_be_at_peak(const vms__live *live) {
     return live->bytes + live->queued_bytes + live->nursery.bytes >= live->next_peak;
 }

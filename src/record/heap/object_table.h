@@ -21,7 +21,8 @@ typedef struct vms__object_table {
     size_t count;
 } vms__object_table;
 
-/* Homes keep their order when the table grows, so growing reads and writes memory in sequence. */
+/* The first slot to try for an address. These slots keep their order when the table grows, so
+ * growing reads and writes memory in sequence. */
 static inline vms__object *vms__object_home(const vms__object_table *table, uintptr_t address) {
     uint64_t hash = vms__scatter(address);
     return table->slots + (vms__hash_bits(hash ^ hash >> 32, 32) * table->capacity >> 32);

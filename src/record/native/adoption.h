@@ -1,5 +1,6 @@
 /* Threads that a library starts for itself, such as a pool for linear algebra. The VM never hears
- * of them, so with native stacks the service thread records each one that turns out to be busy. */
+ * of them. So with native stacks the service thread adopts each one that turns out to be busy: it
+ * begins a vms_thread for it. */
 #ifndef VMSCOPE_RECORD_NATIVE_ADOPTION_H
 #define VMSCOPE_RECORD_NATIVE_ADOPTION_H
 
@@ -8,8 +9,9 @@
 
 /* The service thread's own. All zero is empty. */
 typedef struct vms__adoption {
-    vms_map adopted;   /* A vms_thread for each OS thread. */
-    vms_map strangers; /* The CPU time of each other one when it was first seen, plus one. */
+    vms_map adopted; /* A vms_thread for each OS thread. */
+    /* For each other unknown thread, its CPU time when it was first seen, plus one. */
+    vms_map strangers;
     uint64_t next_look_ns;
 } vms__adoption;
 

@@ -1,4 +1,4 @@
-/* Lays the frames of a machine stack between those of a VM's stack. */
+/* Weaving lays the frames of a machine stack between those of a VM's stack. */
 #ifndef VMSCOPE_RECORD_NATIVE_WEAVE_H
 #define VMSCOPE_RECORD_NATIVE_WEAVE_H
 
@@ -29,13 +29,13 @@ void vms__woven_free(vms__woven *woven);
 /* False without memory. */
 bool vms__weave(vms_thread *thread, const vms__two_stacks *stacks, vms__woven *into);
 
-/* Of the machine frames that would be shown beside some script's. 0 if there are none. */
+/* A hash of the machine frames that weaving would show. 0 if there are none. */
 uint64_t vms__hash_shown_frames(const vms_recording *recording, const vms__two_stacks *stacks);
 
 /* NULL for an address in the VM, in the profiler or in generated code. */
 const vms__module *vms__foreign_module_at(const vms_recording *recording, uintptr_t address);
 
-/* The VM's own. Safe in signal handlers. */
+/* The module that holds the VM's own code. Safe in signal handlers. */
 const vms__module *vms__interpreter_module(const vms_recording *recording);
 
 #endif

@@ -1,5 +1,5 @@
-/* What a sink writes to. Every function is called under the writer's lock, and as a rule on the
- * writer thread, so it may be slow. */
+/* An outlet is where a sink's chunks go: a file, or the pipe to `vmscope attach`. Every function is
+ * called under the writer's lock, and as a rule on the writer thread, so it may be slow. */
 #ifndef VMSCOPE_RECORD_OUTPUT_OUTLET_H
 #define VMSCOPE_RECORD_OUTPUT_OUTLET_H
 

@@ -99,7 +99,7 @@ static int regain_profile(profile_file *profile) {
     return ESTALE;
 }
 
-/* A worker may be about to give up the right to open the file. */
+/* A forked worker may be about to give up the right to open the file, so it opens the file now. */
 static void begin_in_profile(vms__outlet *outlet) {
     profile_file *profile = (profile_file *)outlet;
     regain_profile(profile);
@@ -122,7 +122,8 @@ typedef struct profile_addition {
     size_t written;
 } profile_addition;
 
-/* A fork drops either mark, and closing any descriptor of the file drops the first. */
+/* Marks the file as in use again. A fork drops both kinds of mark, and closing any descriptor of
+ * the file drops the one that needs a descriptor. */
 static void keep_marked(profile_file *profile, const vms__file *open) {
     if (open == &profile->file) {
         vms__file_mark_in_use(open->descriptor, true);

@@ -13,7 +13,8 @@ typedef struct vms__sink {
     vms__outlet *outlet;
     uint64_t run_id;
     uint64_t memory_limit; /* For a sink with no outlet, on top of the usual backlog. */
-    uint32_t drops;        /* Of the backlog, and rotations. After each, ids need defining again. */
+    /* Counts each dropped backlog and each rotation. After either, ids must be defined again. */
+    uint32_t drops;
     bool lost_data;
     bool complained;
 } vms__sink;

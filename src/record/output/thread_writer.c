@@ -138,7 +138,8 @@ static void write_metrics(vms_thread *thread, vms__encoder *encoder, uint32_t co
     for (uint32_t id = 0; id < count; id++) {
         if (id - block->first_id == VMS__BLOCK_NODES) {
             block = block->next;
-            /* A sampler waits for one block at most. */
+            /* The lock is released after each block of nodes, so that a sampler never waits longer
+             * than one takes. */
             pthread_mutex_unlock(&thread->lock);
             if (vms__chunk_is_large(encoder)) {
                 vms__chunk_end(encoder, true);

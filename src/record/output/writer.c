@@ -183,7 +183,8 @@ static bool packs_names(const vms_recording *recording) {
     return recording->options->rotate_ns && !(recording->features & VMS_RECORD_TRACE);
 }
 
-/* A backlog that was dropped took definitions with it, and later figures need those. */
+/* If a backlog was dropped, its definitions went with it. They are written again, since later
+ * figures need them. */
 static void write_names(vms_recording *recording) {
     vms__writer *writer = &recording->writer;
     if (writer->drops_made_good != writer->sink.drops) {
@@ -196,8 +197,8 @@ static void write_names(vms_recording *recording) {
     vms__names_write(&writer->sink.encoder, packs_names(recording));
 }
 
-/* Needs the roster. Time that still waits for a sample stays in the stream that is ending, and the
- * next one must not deal it out again. */
+/* Needs the roster. Time that still waits for a sample is charged to the stream that is ending, so
+ * that the next one does not count it again. */
 static void close_accounts(vms_recording *recording) {
     for (vms_thread *thread = recording->threads; thread; thread = thread->next) {
         pthread_mutex_lock(&thread->lock);
@@ -210,7 +211,8 @@ static void close_accounts(vms_recording *recording) {
     pthread_mutex_unlock(&recording->tasks.lock);
 }
 
-/* The last frees no thread, which would take the malloc lock of the one that began it. */
+/* The last update frees no thread, since that would take the malloc lock of the program's thread
+ * that began it. */
 static void encode_update(vms_recording *recording, bool is_last) {
     vms__writer *writer = &recording->writer;
     vms__encoder *encoder = &writer->sink.encoder;
@@ -230,7 +232,8 @@ static void encode_update(vms_recording *recording, bool is_last) {
     vms_thread *running = recording->threads;
     pthread_mutex_unlock(&recording->roster);
 
-    /* Names come first for the sake of a file that is cut short, and last to catch the newest. */
+    /* Names are written first, so that a file which is cut short has them. They are written again
+     * at the end, for those that were added meanwhile. */
     write_names(recording);
     if (recording->features & VMS_RECORD_LIVE)
         vms__census_write(&recording->live, encoder, writer->origin_ns, &writer->last_census);

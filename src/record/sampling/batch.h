@@ -10,7 +10,9 @@ typedef enum vms__walk_kind {
     VMS__WALK_FAILED,
     VMS__WALK_DEFERRED,
     VMS__WALK_SUBMITTED, /* Not a sample, but the stack of the deferred ones before it. */
-    VMS__WALK_STILL_DEEP /* It has no frames, and is taken to be where the last deep one was. */
+    /* The stack was too deep to walk again so soon. The sample goes where the last deep one
+     * went. */
+    VMS__WALK_STILL_DEEP
 } vms__walk_kind;
 
 enum { VMS__DEEP_STACK = 1000 };
@@ -19,7 +21,7 @@ typedef struct vms__batched_walk {
     uint64_t time_ns;
     uint64_t cpu_ns;
     uint64_t queued_ns; /* Spent waiting for a core since the interrupt before. */
-    vms__node *node;    /* The running call, or without calls what the stack stands on. */
+    vms__node *node; /* The running call. Without calls, the node that sampled stacks go under. */
     uintptr_t address;
     vms__serials instances;
     uint32_t depth;

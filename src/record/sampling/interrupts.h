@@ -1,7 +1,8 @@
 /* Signals a thread as it uses the CPU, and hands each signal to a handler.
  *
- * Every thread has a timer, which fires at the kernel's ticks. A busy thread also gets a counter,
- * which keeps any rate but is blind to time in the kernel. The timer then stands for that alone. */
+ * Every thread has a timer, which fires at the kernel's ticks. A busy thread also gets a CPU
+ * counter from perf_event_open, which keeps any rate but does not see time in the kernel. The
+ * timer's signals then stand only for that time. */
 #ifndef VMSCOPE_RECORD_SAMPLING_INTERRUPTS_H
 #define VMSCOPE_RECORD_SAMPLING_INTERRUPTS_H
 

@@ -18,15 +18,16 @@ typedef struct vms__serials {
     uint32_t of[VMS__SAMPLE_INSTANCES];
 } vms__serials;
 
-/* Where a thread was. */
+/* A spot is where a thread was: its call path, its lines, and what ran inside. */
 typedef struct vms__spot {
     const vms__node *node; /* NULL if the time is not the profile's, or the walk is `unnamed`. */
     struct vms__unnamed_walk *unnamed;
     uint32_t place;
-    vms_fn phase;     /* With calls: one that the time belongs to, under the node; or 0. */
-    uint32_t callers; /* If that is a machine frame: those between the two. See callers.h. */
+    vms_fn phase; /* With calls: a phase under `node` that the time belongs to; or 0. */
+    /* If `phase` is a machine frame: the frames between it and `node`. See callers.h. */
+    uint32_t callers;
     vms_tier tier;
-    vms_label library; /* Whose code was running, if not the VM's own; or 0. */
+    vms_label library; /* The library whose code was running, if not the VM's own; or 0. */
     bool is_in_annex;  /* `node` and `place` are those of the thread's annex. */
 } vms__spot;
 
@@ -41,7 +42,7 @@ typedef struct vms__stretch {
     uint32_t holder;
     vms__serials instances;
     uint8_t state;
-    bool is_weighed; /* Until then its times are what its samples stand for on average. */
+    bool is_weighed; /* Until it is weighed, its times are what its samples stand for on average. */
 } vms__stretch;
 
 /* Those that have not been written. All zero is empty. */
@@ -49,7 +50,7 @@ typedef struct vms__stretches {
     vms__stretch *all;
     size_t count;
     size_t capacity;
-    size_t named; /* So many at the start are known to have no unnamed walk. */
+    size_t named; /* How many stretches at the start are known to have no unnamed walk. */
 } vms__stretches;
 
 typedef struct vms__thread_sampler {
@@ -100,7 +101,7 @@ typedef struct vms__sampler {
     uint32_t has_work; /* Some thread may have walks to name. Any thread sets it. */
 
     /* Under the roster. */
-    bool has_private_descriptors; /* The service thread has. */
+    bool has_private_descriptors; /* The service thread has a table of descriptors of its own. */
     uint64_t tick_ns;             /* The service thread's present period. */
     uint64_t brief_threads_cpu_ns;
     struct vms__batch *scratch;

@@ -8,14 +8,14 @@
  * is shorter than this is taken to have been spent on the CPU, and only a longer one is settled. */
 enum { VMS__SHORT_STRETCH_NS = 20000 };
 
-/* These two need the thread's lock. Settling takes the time up to `now`, by vms__moment. It goes to
- * an open phase, or else waits for samples. With the exact clock it goes to the running call. */
+/* These two need the thread's lock. Settling charges the thread's time up to `now`, which is by
+ * vms__moment. The time goes to an open phase, or else waits for samples. With the exact clock it
+ * goes to the running call. */
 void vms__settle(vms_thread *thread, uint64_t now);
 void vms__restart_clocks(vms_thread *thread, uint64_t now);
 
-/* For the owner, in a probe. Takes the lock, and moves `thread->moment` past the time that this
- * took.
- */
+/* Settles the thread from one of its own probes. Takes the lock, and moves `thread->moment` past
+ * the time that this took. */
 void vms__settle_own(vms_thread *thread);
 
 /* The time between ticks, with few threads. */

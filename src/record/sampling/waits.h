@@ -19,7 +19,8 @@ typedef struct vms__sighting {
     uint64_t cpu_reading;
     int os_thread;
     bool has_interrupts;
-    uint32_t *holder; /* Of the global lock, plus one, once some thread of this tick has asked. */
+    /* The holder of the global lock plus one, once some thread has needed it in this tick. */
+    uint32_t *holder;
 } vms__sighting;
 
 /* Needs the roster, and not the thread's lock. */

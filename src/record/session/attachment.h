@@ -7,10 +7,10 @@
 /* Gives the recording the command's options and its outlet. These three need the control lock. */
 vms_status vms__attachment_join(vms_recording *recording);
 
-/* Follows each join. */
+/* Call it after each vms__attachment_join, with the result of starting. */
 void vms__attachment_started(vms_status status);
 
-/* Its recording has stopped. */
+/* Call it when the attachment's recording has stopped. */
 void vms__attachment_end(void);
 
 /* For the writer. Has the adapter stop if the command has gone. Returns when to look again. */

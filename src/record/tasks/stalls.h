@@ -1,6 +1,6 @@
-/* Turns that hold up an event loop. No loop says which tasks are ready, so those that were
- * suspended before a long turn ended, and then take their turns without a pause, count as such.
- * Owner only. */
+/* A stall is a turn that holds up an event loop. No loop says which tasks are ready. So a task
+ * counts as held up if it was suspended before a long turn ended, and then takes its turn with no
+ * pause in between. Owner only. */
 #ifndef VMSCOPE_RECORD_TASKS_STALLS_H
 #define VMSCOPE_RECORD_TASKS_STALLS_H
 

@@ -10,7 +10,8 @@
 
 enum { VMS__WAITS_PER_INSTANCE = 8, VMS__SLOWEST_INSTANCES = 5 };
 
-/* Time spent awaiting at one place. It holds ids, because its thread may end first. */
+/* Time spent awaiting at one place. It holds ids and not pointers, because the thread may end
+ * first. */
 typedef struct vms__await_sum {
     uint32_t thread;
     uint32_t node;
@@ -26,7 +27,7 @@ typedef struct vms__instance {
     vms_fn region;
     uint32_t is_open; /* Whoever clears this records its end. */
     bool is_request;
-    uint64_t stream; /* That it began in. */
+    uint64_t stream; /* The stream that it began in. */
     uint64_t start_ns;
     /* Under the lock of tasks. Waits at further places are added to the last, which has no node. */
     uint32_t wait_count;
@@ -86,7 +87,7 @@ typedef struct vms__tasks {
     pthread_mutex_t lock;
     uint64_t stream; /* Changes only before a stream's first probe. */
     vms_task *awaiting;
-    vms_map wait_indices; /* Plus one, in `news.waits`. */
+    vms_map wait_indices; /* For each place, its index in `news.waits` plus one. */
     vms_map slowest;      /* A vms__slowest for each region. */
     vms__task_news news;
 } vms__tasks;
@@ -99,7 +100,8 @@ typedef struct vms__thread_tasks {
     uint32_t serials[VMS__SAMPLE_INSTANCES];
     bool has_loop; /* Some task has awaited on it. The writer reads it too (relaxed). */
     uint64_t last_turn_end_ns;
-    size_t stall_index; /* Plus one, while the tasks that were ready for that stall take turns. */
+    /* The index of the last stall plus one, while the tasks that it held up take their turns. */
+    size_t stall_index;
     uint64_t stall_end_ns;
 } vms__thread_tasks;
 

@@ -9,7 +9,8 @@ struct vms_task {
     vms_fn entry;
     uint32_t flags;
 
-    /* Where it was made, until it has been counted there. The node is that thread's. */
+    /* Where the task was made, until it has been counted there. The node belongs to the creator's
+     * thread. */
     uint32_t creator;
     uint64_t stream;
     vms__position origin;
@@ -34,10 +35,12 @@ struct vms_task {
     vms_task *next;
     vms_task **link;        /* NULL unless it is awaiting. */
     vms__await_sum wait;    /* Where it awaits. */
-    vms__position position; /* The same. Only the thread of `wait` may follow it. */
+    vms__position position; /* The same as pointers. Only the thread of `wait` may follow them. */
     uint64_t since_ns;      /* Its wait has been counted up to here. */
     uint64_t wait_number;
-    vms_task *waiter; /* Holds only while the waiter is still in its wait of this number. */
+    /* The task that waits for this one. It is valid only while that task is still in its wait with
+     * this number. */
+    vms_task *waiter;
     uint64_t waiters_wait_number;
     uint32_t awaiting_children;
     bool stands_on_waiter;

@@ -166,7 +166,7 @@ static void begin_turn(vms_thread *thread, vms_task *task, bool is_apart) {
 
 vms__frame *vms__task_floor(vms_thread *thread) {
     const vms_task *task = thread->tasks.running;
-    /* The floor sinks when a region beneath it ends. */
+    /* The task's floor moves down when a region beneath it ends. */
     vms__frame *frame = thread->frames + vms__min(task ? task->floor : 0,
                                                   (size_t)(thread->head.top - thread->frames));
     while (frame->token != VMS__TOKEN_FLOOR)
@@ -195,8 +195,8 @@ static bool put_region_first(vms_stack *stack, vms__open_region region) {
     return true;
 }
 
-/* An inherited region that the resumer is in too has had no frame of the task's in this turn. The
- * task is still in it afterwards. */
+/* Saves the task's frames and regions. An inherited region that the resumer is in too got no frame
+ * of the task's in this turn, but the task is still in it afterwards. */
 static void save_stack(vms_thread *thread, vms_task *task) {
     vms__open_regions *earlier = &task->earlier_regions, room = *earlier;
     *earlier = task->stack.regions;
@@ -251,7 +251,8 @@ static vms__node *region_under(vms_thread *thread, vms__node *node, const vms__i
                     : node;
 }
 
-/* Needs both locks. A wait stands on the task's waiter, and then on any regions that this lacks. */
+/* Needs both locks. The stack of a wait begins with that of the task's waiter, and then has any of
+ * the task's regions that the waiter is not in. */
 static void begin_wait(vms_thread *thread, vms_task *task, uint64_t now) {
     const vms_task *waiter = vms__waiter_of(task);
     waiter = waiter && waiter->wait.thread == thread->id ? waiter : NULL;

@@ -16,7 +16,7 @@ typedef struct vms__trace_buffer {
     uint8_t bytes[VMS__TRACE_BUFFER_SIZE];
 } vms__trace_buffer;
 
-/* Tracing was stopped or started since this thread's last probe. */
+/* Call it when tracing has been stopped or started since this thread's last probe. */
 void vms__trace_switch(vms_thread *thread, bool on);
 
 /* Starts another buffer. False, with the loss counted, if there is none to be had. */

@@ -8,8 +8,10 @@
 /* Any thread may ask. The tables have an entry for each function. */
 typedef struct vms__filter {
     const vms_options *options; /* NULL when everything is recorded. */
-    uint32_t *matches;          /* Its revision, shifted left by 2, plus 2, plus the result. */
-    uint8_t *verdicts;          /* The static rule's, plus 1. */
+    /* The result of the patterns: the function's revision shifted left by 2, plus 2, plus 1 for a
+     * match. */
+    uint32_t *matches;
+    uint8_t *verdicts; /* The static rule's verdict, plus 1. */
     vms__file log;
 } vms__filter;
 

@@ -16,9 +16,12 @@ enum { VMS__BLOCK_NODES = 127, VMS__SLOT_CLASSES = 8, VMS__BUILTIN_NODES = 3 };
 #define VMS__KEY_TIER(key) ((key) >> 24)
 
 typedef struct vms__figures {
-    uint64_t exact_ns;  /* Only the owner adds to it, without a lock. */
-    uint64_t wall_mark; /* exact_ns less this is yet to be written. Ticks lower it. Thread lock. */
-    uint64_t cpu_mark;  /* The same for CPU time: what the owner charges was spent on the CPU. */
+    uint64_t exact_ns; /* Only the owner adds to it, without a lock. */
+    /* The wall time that is yet to be written is `exact_ns` less this. Ticks add time by lowering
+     * it. Under the thread's lock. */
+    uint64_t wall_mark;
+    /* The same for CPU time. All that the owner adds to `exact_ns` was spent on the CPU. */
+    uint64_t cpu_mark;
     uint64_t written_calls;
     uint64_t first_ns;
     uint32_t reentries;
@@ -57,8 +60,9 @@ void vms__tree_free(vms__tree *tree);
 /* `parent` must not have such a child yet. NULL without memory. */
 vms__node *vms__tree_add(vms__tree *tree, vms__node *parent, uint32_t key, uint64_t now);
 
-/* Stands for a frame that the entry filter turned down. It is not in the tree and has no figures.
- * It never has children, so every call under it leaves the inline path and reaches the filter. */
+/* An outside node stands for a frame that the entry filter turned down. It is not in the tree and
+ * has no figures. It never has children, so every call under it leaves the inline path and reaches
+ * the filter. */
 vms__node *vms__tree_outside(vms__tree *tree, uint32_t key);
 
 /* Outside nodes lie half a node off the tree's alignment, so any thread can tell without a read. */
