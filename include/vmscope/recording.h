@@ -86,7 +86,7 @@ typedef struct vms_host {
      * function. The VM's hooks must report them to `probe` just as they report real events, and be
      * off when `probe` is NULL. Returns false for a kind that it cannot run. Called only from
      * vms_calibrate. Without it, the recorder measures the cost of its own probes alone. */
-    bool (*calibration_loop)(void *context, vms_thread *probe, vms_cost cost, uint32_t count);
+    bool (*calibration_loop)(void *context, vms_thread *trial, vms_cost cost, uint32_t count);
 
     /* The sampler's callbacks, which walks.h describes. walk_stack is false if the stack made no
      * sense. name_stack is false if the frames cannot be named yet, and is then asked again.

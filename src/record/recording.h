@@ -45,7 +45,7 @@ typedef struct vms__cost_tally {
 
 typedef struct vms__calibration {
     uint32_t busy; /* A lock that is only ever tried. It guards the next three. */
-    vms_thread *probe;
+    vms_thread *trial;
     vms__live live; /* The probe's objects stay out of the real table. */
     uint32_t rounds;
     uint64_t due_ns;
@@ -191,7 +191,7 @@ void vms__service_ask(uint32_t *flag);
 void vms__recording_deactivate(vms_recording *recording);
 
 /* The active recording, with no new reference. Needs the control lock. */
-vms_recording *vms__recording_peek(void);
+vms_recording *vms__active_recording(void);
 
 /* Stops a recording without dropping a reference. Needs the control lock. */
 vms_status vms__recording_stop(vms_recording *recording);

@@ -138,7 +138,7 @@ uint64_t vms__attachment_follow(vms_recording *recording) {
 static void review_attachment_in_child(void) {
     VMS__KEEP_ERRNO;
     attachment.stop_was_called = false;
-    vms_recording *recording = vms__recording_peek();
+    vms_recording *recording = vms__active_recording();
     if (attachment.stage != ATTACHMENT_NONE && !(recording && recording->is_attached))
         vms__attachment_end();
 }
@@ -167,7 +167,7 @@ static const char *open_attachment(const vms_channel *channel, void (*stop)(void
     if (attachment.stage != ATTACHMENT_NONE || VMS__ACQUIRE(attachment.stopping_in) == getpid())
         return vms_attach_is_wanted() ? "another vmscope attach is recording it"
                                       : "its runtime has not yet let the last recording end";
-    if (vms__recording_peek())
+    if (vms__active_recording())
         return "it is being recorded already";
     vms__file_adopt(&attachment.to_command, channel->to_command);
     vms__file_adopt(&attachment.from_command, channel->from_command);
@@ -216,7 +216,7 @@ void vms_attach_serve(const vms_channel *channel, const char *(*start)(void), vo
         VMS__PUBLISH(attachment.stopping_in, getpid());
     if (never_began)
         vms__attachment_end();
-    vms_recording *recording = vms__recording_peek();
+    vms_recording *recording = vms__active_recording();
     if (recording && recording->service.starter.os_thread == vms__os_thread()) {
         vms__own_thread_end(recording, &recording->service.starter);
         vms__relay_say_ready(&attachment.to_command);

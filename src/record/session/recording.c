@@ -44,7 +44,7 @@ void vms__recording_deactivate(vms_recording *recording) {
         set_active(NULL);
 }
 
-vms_recording *vms__recording_peek(void) { return active_recording; }
+vms_recording *vms__active_recording(void) { return active_recording; }
 
 vms_recording *vms_active(void) {
     vms__registry_lock();

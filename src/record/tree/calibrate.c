@@ -38,17 +38,17 @@ static bool loop_over_probes(void *context, vms_thread *trial, vms_cost cost, ui
  * profile. */
 static vms_thread *prepare_trial_thread(vms_recording *recording, void *data) {
     vms__calibration *calibration = &recording->calibration;
-    if (!calibration->probe) {
+    if (!calibration->trial) {
         if ((recording->features & VMS_RECORD_LIVE) && !calibration->live.open &&
             !vms__live_open(&calibration->live, 0, recording->host.flags))
             return NULL;
-        if (!(calibration->probe = vms__thread_new(recording, NULL, NULL)))
+        if (!(calibration->trial = vms__thread_new(recording, NULL, NULL)))
             return NULL;
-        calibration->probe->live = calibration->live.open ? &calibration->live : NULL;
-        calibration->probe->frames->node = calibration->probe->tree.root;
+        calibration->trial->live = calibration->live.open ? &calibration->live : NULL;
+        calibration->trial->frames->node = calibration->trial->tree.root;
         calibration->live.next_peak = UINT64_MAX;
     }
-    vms_thread *trial = calibration->probe;
+    vms_thread *trial = calibration->trial;
     trial->data = data;
     trial->head.detour = VMS__PEEK(recording->mode) & (VMS__MODE_EXACT | VMS__MODE_TRACING);
     vms__pop_to(trial, trial->frames, VMS__EVENT_UNWIND);
@@ -151,7 +151,7 @@ void vms__calibration_take(vms__calibration *calibration, uint64_t costs_ps[VMS_
 }
 
 void vms__calibration_free(vms__calibration *calibration) {
-    if (calibration->probe)
-        vms__thread_free(calibration->probe);
+    if (calibration->trial)
+        vms__thread_free(calibration->trial);
     vms__live_free(&calibration->live);
 }
