@@ -66,20 +66,31 @@ local_node node_of(process_reader *reader, const local_thread *thread, uint64_t 
         .node = child_of(reader, thread->root, draft_phase_id(reader->draft, LOST_NAME))};
 }
 
-/* Code that was compiled from a string, such as the methods of a dataclass, has no line that the
- * user could change. So it starts as library code, and its cost goes to the line that called it.
- * But where the program itself is a string, as under `python -c`, all such code is the user's. The
- * program's top level is the first of it in the tree, and has no function above it. */
+/* Whether a node is an outermost frame, or was called by the user's own code. A few native frames,
+ * such as that of `exec`, may lie in between. */
+static bool is_started_by_user(const draft_profile *draft, const draft_node *node) {
+    enum { MOST_NATIVE_FRAMES = 8 };
+    for (int i = 0; i <= MOST_NATIVE_FRAMES; i++) {
+        node = tree_at(&draft->tree, node->parent);
+        const draft_function *caller = draft_function_at(draft, node->function);
+        if (caller->kind != VMS_KIND_NATIVE)
+            return caller->kind != VMS_KIND_SCRIPT || !caller->library;
+    }
+    return false;
+}
+
+/* Code that a library compiles from a string, such as the methods of a dataclass, has no line that
+ * the user could change. So string code starts as library code, and its cost goes to the line that
+ * called it. But the user may run a string too, with `python -c` or `exec`. The two cannot be told
+ * apart by their file, so from then on all string code in the process counts as the user's own. */
 static void claim_string_code(process_reader *reader, uint32_t node) {
     draft_profile *draft = reader->draft;
     const draft_node *own = tree_at(&draft->tree, node);
     draft_function *function = draft_function_at(draft, own->function);
     if (!function->is_from_string || function->kind != VMS_KIND_SCRIPT)
         return;
-    vms_kind caller = draft_function_at(draft, tree_at(&draft->tree, own->parent)->function)->kind;
     model_function described = draft_describe_function(draft, own->function);
-    reader->runs_a_string |=
-        model_is_top_level(&described) && (caller == VMS_KIND_PHASE || caller == VMS_KIND_REGION);
+    reader->runs_a_string |= model_is_top_level(&described) && is_started_by_user(draft, own);
     function->library &= !reader->runs_a_string;
 }
 

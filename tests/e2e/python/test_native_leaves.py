@@ -34,7 +34,8 @@ SHAPES = """
         yield abs, (yield), time.sleep(T)
     async def coroutine(): return len, await asyncio.sleep(0), time.sleep(T)
     def closure(cell=T): time.sleep((lambda: cell)())
-    exec("def long(x=0):\\n" + "  if x: x = abs(x)\\n" * 300 + "  time.sleep(T)")
+    source = "def long(x=0):\\n" + "  if x: x = abs(x)\\n" * 300 + "  time.sleep(T)"
+    exec(compile(source, "long.py", "exec"))
     def callable_object(): functools.partial(time.sleep, T, **{})(*())
     for shape in (plain, nested, conditional, starred, keywords, bound, bound_by_hand, in_loops,
                   in_handler, after_handler, closure, long, callable_object):

@@ -25,6 +25,11 @@ def test_a_program_that_is_given_as_a_string_is_the_users_own(python):
     assert library_marks(profile, "make") == [("<string>", 0)]
 
 
+def test_a_string_that_the_user_executes_is_the_users_own(python):
+    profile = python.profile('exec("def plugin(): pass\\nplugin()")', "calls")
+    assert library_marks(profile, "plugin") == [("<string>", 0)]
+
+
 def test_the_templates_of_the_systems_sphinx_are_library_code(python):
     system = "/usr/share/sphinx/themes/basic/layout.html"
     own = str(python.folder / "layout.html")
