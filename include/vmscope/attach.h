@@ -6,7 +6,7 @@
 
 VMS_BEGIN_API
 
-/* The way to the command. The loader makes it, and an adapter only passes it on. */
+/* The connection to the command. The loader makes it, and an adapter only passes it on. */
 typedef struct vms_channel {
     size_t size;
     int to_command;      /* A pipe that takes the profile. */
@@ -33,7 +33,8 @@ typedef void vms_attach_entry(const vms_channel *channel);
 VMS_API void vms_attach_serve(const vms_channel *channel, const char *(*start)(void),
                               void (*stop)(void)) VMS_OR_NOTHING;
 
-/* True from the call of `start` until the command has gone. For a `start` that waits for the VM. */
+/* True from the call of `start` until the command has gone. A `start` that waits for the VM asks
+ * this to know when to give up. Any thread. */
 VMS_API bool vms_attach_is_wanted(void) VMS_OR(false);
 
 VMS_END_API

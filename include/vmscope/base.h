@@ -1,14 +1,16 @@
 /* Types and conventions that every vmscope header shares.
  *
+ * A probe is a call by which a VM reports an event, such as vms_enter or vms_alloc.
+ *
  * Calling contracts. Unless its comment says otherwise, a function may be called from any thread,
- * may allocate with malloc or mmap, and is not for signal handlers. "Owner only" means that the
- * VM must not make two such calls on one vms_thread at the same time. No function aborts, writes
- * to standard output or changes errno. A NULL handle makes a call do nothing, so probes need no
- * guard for the times when nothing is being recorded.
+ * may allocate with malloc or mmap, and is not for signal handlers. "Owner only" means that the VM
+ * must not make two such calls on one vms_thread at the same time. No function aborts, writes to
+ * standard output or changes errno. A NULL handle makes a call do nothing, so probes need no guard
+ * for the times when nothing is being recorded.
  *
  * A callback must return: it must not longjmp, throw or end its thread. Nor may a signal handler
  * leave or fork from inside a call that it has interrupted, though it may call exit(). A call that
- * starts, stops or writes a recording puts its thread's signals off until it is done.
+ * starts, stops or writes a recording blocks its thread's signals until it is done.
  *
  * Growth. A struct that starts with `size` can gain fields. Zero it and set `size` to its sizeof.
  * So can those that the library fills and lends by pointer: vms_result, vms_event, vms_reference,

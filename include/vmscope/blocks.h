@@ -25,12 +25,12 @@ typedef struct vms_block {
     uintptr_t old;    /* The block that realloc is about to replace, or 0. */
     uintptr_t caller; /* The return address in the code that asks for it. */
 
-    /* The VM may set these. */
+    /* The VM's on_block may set these. */
     vms_label type; /* It starts as "(malloc)" or "(mmap)". */
     uint32_t flags; /* VMS_OBJECT_PART, and for a located block VMS_OBJECT_PROVISIONAL. */
-    uint32_t line;  /* For a located block, as in vms_alloc. */
-    /* For a walked one: a number that only the present stack of this thread has, or 0. A stack that
-     * was seen lately is then not walked again. */
+    uint32_t line;  /* For VMS_BLOCK_LOCATED: the line, as in vms_alloc. */
+    /* For VMS_BLOCK_WALK: a number that only the present stack of this thread has, or 0. A stack
+     * whose number was seen lately is not walked again. */
     uint64_t stamp;
 } vms_block;
 
@@ -60,17 +60,17 @@ typedef struct vms_block_host {
     size_t stack_margin;
 } vms_block_host;
 
-/* Does nothing unless allocations are recorded. `host` is copied. Call it after the VM has
- * registered its fork handlers. It takes the loader's lock, so hold none that a constructor might
- * want. */
+/* Starts to record blocks. It does nothing unless allocations are recorded. `host` is copied. Call
+ * it after the VM has registered its fork handlers. It takes the dynamic linker's lock, so hold no
+ * lock that a library's constructor might want. */
 VMS_API vms_status vms_blocks_start(vms_recording *recording, const vms_block_host *host)
     VMS_OR(VMS_OFF);
 
-/* Once this returns, on_block is not running. vms_stop does it too. */
+/* Stops recording blocks. Once this returns, on_block is not running. vms_stop does it too. */
 VMS_API void vms_blocks_stop(vms_recording *recording) VMS_OR_NOTHING;
 
-/* Bracket code whose blocks the calling OS thread is not to record, such as the VM's own allocator.
- * They nest. */
+/* The calling OS thread's blocks are not recorded between these two. Put them around code such as
+ * the VM's own allocator. They nest, and never allocate. */
 VMS_API void vms_blocks_mute(void) VMS_OR_NOTHING;
 VMS_API void vms_blocks_unmute(void) VMS_OR_NOTHING;
 

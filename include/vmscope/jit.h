@@ -7,7 +7,7 @@
 
 VMS_BEGIN_API
 
-/* Bracket time spent compiling. An end with no beginning does nothing. */
+/* Put these around time spent compiling. An end with no beginning does nothing. */
 static inline void vms_compile_begin(vms_thread *thread) { vms_span_begin(thread, VMS_FN_COMPILE); }
 static inline void vms_compile_end(vms_thread *thread) { vms_span_end(thread, VMS_FN_COMPILE); }
 
@@ -63,6 +63,8 @@ typedef enum vms_deopt_counter {
     VMS_DEOPT_TIME_NS
 } vms_deopt_counter;
 
+/* Adds to a counter of the `deopt` group. Any thread may call it, also with no recording. The first
+ * call for a counter makes it, as vms_counter_intern does. */
 VMS_API void vms_deopt_add(vms_deopt_counter counter, uint64_t amount) VMS_OR_NOTHING;
 
 VMS_END_API

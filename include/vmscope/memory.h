@@ -56,7 +56,8 @@ VMS_API void vms_alloc_weighted(vms_thread *thread, uintptr_t address, size_t by
  */
 VMS_API uintptr_t vms_alloc_provisional(const vms_thread *thread) VMS_OR(0);
 
-/* Confirms that allocation, with `type` unless that is 0. `flags` may add VMS_OBJECT_PART. */
+/* Confirms the thread's provisional allocation, and gives it `type` unless that is 0. `flags` may
+ * add VMS_OBJECT_PART. Owner only. */
 VMS_API void vms_alloc_amend(vms_thread *thread, vms_label type, uint32_t flags) VMS_OR_NOTHING;
 
 typedef enum vms_death {
@@ -75,8 +76,9 @@ typedef enum vms_death {
 VMS_API void vms_free(vms_thread *thread, uintptr_t address, size_t bytes,
                       vms_death death) VMS_OR_NOTHING;
 
-/* False if the free of `address` has hereby been reported, as most are when allocations are
- * sampled. It is for a VM that has work to do before vms_free. Owner only; takes no lock. */
+/* A quick test for a VM that has work to do before it can call vms_free. If it is false, the free
+ * of `address` has been dealt with, and vms_free need not be called. That is so for most frees when
+ * allocations are sampled. Owner only; takes no lock. */
 VMS_API bool vms_free_wanted(vms_thread *thread, uintptr_t address) VMS_OR(false);
 
 /* Tracks an object of unknown origin, such as one older than the recording, so that censuses

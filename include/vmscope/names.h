@@ -96,7 +96,8 @@ static inline vms_fn_info vms__no_fn_info(void) {
 /* The current description of `fn`; all zero for an id that was never given out. */
 VMS_API vms_fn_info vms_fn_get(vms_fn fn) VMS_OR(vms__no_fn_info());
 
-/* The same three for labels. Past 2,097,152 labels they give VMS_LABEL_UNKNOWN. */
+/* Labels have the same three functions as functions do: intern, reserve and describe. Past
+ * 2,097,152 labels the first two give VMS_LABEL_UNKNOWN. */
 VMS_API vms_label vms_label_intern(const char *text) VMS_OR(0);
 VMS_API vms_label vms_label_reserve(void) VMS_OR(0);
 VMS_API void vms_label_describe(vms_label label, const char *text) VMS_OR_NOTHING;

@@ -64,6 +64,8 @@ typedef struct vms_options vms_options;
 
 /* Options with every default, or NULL without memory. */
 VMS_API vms_options *vms_options_new(void) VMS_OR(NULL);
+
+/* Frees `options`, which may be NULL. A recording has its own copy. */
 VMS_API void vms_options_free(vms_options *options) VMS_OR_NOTHING;
 
 /* Sets one option from the list above. On VMS_INVALID, vms_error names the mistake. */

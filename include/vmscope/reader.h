@@ -17,6 +17,8 @@ typedef struct vms_reader vms_reader;
  * is there now. A profile without a trace has no events. `*reader` is NULL unless the result is
  * VMS_OK. */
 VMS_EXPORT vms_status vms_reader_open(const char *path, vms_reader **reader);
+
+/* Frees the reader, and all the texts and structs that it has given out. */
 VMS_EXPORT void vms_reader_close(vms_reader *reader);
 
 /* Each comment names the fields of vms_event that the kind sets. Every frame that is pushed is

@@ -83,9 +83,10 @@ typedef struct vms_host {
     void (*on_flush)(void *context);
 
     /* Makes the VM do `count` of the cheapest events of that kind, such as calls of an empty
-     * function. The VM's hooks must report them to `probe` just as they report real events, and be
-     * off when `probe` is NULL. Returns false for a kind that it cannot run. Called only from
-     * vms_calibrate. Without it, the recorder measures the cost of its own probes alone. */
+     * function. The VM's hooks must report them to the thread `trial` just as they report real
+     * events, and must be off when `trial` is NULL. Returns false for a kind that it cannot run.
+     * Called only from vms_calibrate. Without it, the recorder measures the cost of its own probes
+     * alone. */
     bool (*calibration_loop)(void *context, vms_thread *trial, vms_cost cost, uint32_t count);
 
     /* The sampler's callbacks, which walks.h describes. walk_stack is false if the stack made no

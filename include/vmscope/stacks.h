@@ -15,6 +15,8 @@ typedef struct vms_stack vms_stack;
 
 /* An empty stack with an id of its own for the trace, or NULL without memory. */
 VMS_API vms_stack *vms_stack_new(void) VMS_OR(NULL);
+
+/* Frees a stack, which may be NULL. Any thread may call it, also with no recording. */
 VMS_API void vms_stack_free(vms_stack *stack) VMS_OR_NOTHING;
 
 /* Starts running a coroutine under the current frame, and puts back the frames of `stack`, which

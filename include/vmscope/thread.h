@@ -1,4 +1,4 @@
-/* A thread of the VM: the context that probes take. Each has its own call tree. */
+/* A thread of the VM. Every probe is given one, and each has its own call tree. */
 #ifndef VMSCOPE_THREAD_H
 #define VMSCOPE_THREAD_H
 

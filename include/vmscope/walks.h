@@ -121,8 +121,9 @@ typedef void vms_entry_finder(void *context, const vms_location *stack, uintptr_
 VMS_API void vms_locate_native(vms_thread *thread, vms_entry_finder *find_entries,
                                void *context) VMS_OR_NOTHING;
 
-/* Copies memory of this process, and is false where a plain read would crash. It is one system
- * call, of about a microsecond. Safe in signal handlers. */
+/* Copies memory of this process, and is false where a plain read would crash. This is what other
+ * comments call a safe read. It is one system call, of about a microsecond. Safe in signal
+ * handlers. */
 VMS_API bool vms_read(void *into, const void *from, size_t size) VMS_OR(false);
 
 VMS_END_API

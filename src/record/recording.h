@@ -1,4 +1,4 @@
-/* The state of a recording.
+/* The state of a recording. `roster` is the lock over its list of threads.
  *
  * Locks are taken in this order: the control lock, `service.callbacks`, the list of recordings,
  * `writer.lock`, `roster`, a thread's lock, `tasks.lock`, `live.lock`, and last the registry. */
@@ -46,7 +46,7 @@ typedef struct vms__cost_tally {
 typedef struct vms__calibration {
     uint32_t busy; /* A lock that is only ever tried. It guards the next three. */
     vms_thread *trial;
-    vms__live live; /* The probe's objects stay out of the real table. */
+    vms__live live; /* The trial thread's objects, kept out of the real table. */
     uint32_t rounds;
     uint64_t due_ns;
     vms__cost_tally tallies[VMS__COST_KINDS]; /* Under the registry lock. */
@@ -55,7 +55,8 @@ typedef struct vms__calibration {
 typedef struct vms__own_thread {
     bool running; /* Under the control lock. */
     pthread_t handle;
-    int os_thread;   /* It sets this itself (relaxed), and it lasts after the thread has ended. */
+    /* The thread sets this itself (relaxed). It stays set after the thread has ended. */
+    int os_thread;
     bool is_counted; /* Its CPU time is not in `retired_cpu_ns` yet. Under the roster. */
 } vms__own_thread;
 
@@ -64,7 +65,7 @@ typedef struct vms__cpu_split {
     uint64_t process_reading;
     uint64_t profiler_reading;
     uint64_t profiler_ns; /* Not written yet. */
-    int64_t other_ns;     /* Likewise. Each thread takes its own time off, without the roster. */
+    int64_t other_ns; /* Not written yet. Each thread subtracts its own time, without the roster. */
 } vms__cpu_split;
 
 typedef struct vms__service {
@@ -72,8 +73,11 @@ typedef struct vms__service {
     vms__own_thread writer;
     vms__own_thread starter, stopper; /* Those on which `vmscope attach` calls the adapter. */
     bool has_ticker;                  /* Set before the writer starts. */
-    pthread_mutex_t callbacks;        /* Keeps the host's callbacks on those two apart. */
-    uint64_t retired_cpu_ns;          /* Of earlier such threads. Under the roster. */
+    /* Keeps the service thread and the writer from running the host's callbacks at the same
+     * time. */
+    pthread_mutex_t callbacks;
+    /* The CPU time of the recorder's threads that have ended. Under the roster. */
+    uint64_t retired_cpu_ns;
     uint64_t next_update_ns; /* These three keep the schedule while the thread is stopped. */
     uint64_t next_census_ns;
     uint64_t next_rotation_ns;
@@ -100,13 +104,15 @@ typedef struct vms__writer {
     uint64_t first_stream; /* Of this process, once rotation has begun another. */
     struct vms__departed_thread *departed;
     vms__file memory_source;
-    uint64_t earlier_record_bytes; /* Of resident memory, set before this stream began. */
+    /* The most resident memory that the process had before this stream began. */
+    uint64_t earlier_record_bytes;
     uint64_t interval_start_ns;
     uint64_t process_cpu_ns;
     uint64_t last_census;
-    uint32_t drops_made_good;           /* Of the sink's, as far as names and types go. */
-    uint64_t costs_ps[VMS__COST_KINDS]; /* Plus one. They hold until they are measured again. */
-    vms__totals *totals;                /* By function, for vms_results. */
+    uint32_t drops_made_good; /* The sink's `drops` when names and types were last defined again. */
+    /* The cost of each kind of event plus one. Each holds until it is measured again. */
+    uint64_t costs_ps[VMS__COST_KINDS];
+    vms__totals *totals; /* By function, for vms_results. */
     size_t total_capacity;
     bool totals_incomplete; /* Some went to `discarded_totals`, for lack of memory. */
     vms__totals discarded_totals;
@@ -135,7 +141,7 @@ struct vms_recording {
     vms_recording *next; /* In the list of all that exist. */
 
     pthread_mutex_t roster;
-    vms_thread *threads;  /* Only a holder of `writer.lock` as well takes one out. */
+    vms_thread *threads;  /* Taking a thread out of this list needs `writer.lock` too. */
     vms_thread *reporter; /* Holds the events of vms_jit_report, and lasts until vms_release. */
     uint32_t last_thread_id;
     uint32_t ended_threads;
@@ -154,8 +160,9 @@ struct vms_recording {
     uint64_t trace_bytes;
     uint64_t trace_stop_moment;
     uint32_t trace_buffers;
-    uint8_t frees_by_address[1 << VMS__FREE_COUNT_BITS]; /* Tells a repeated report from a new
-                                                            object. */
+    /* Counts frees by a hash of the address, to tell a repeated report of an object from a new
+     * object there. */
+    uint8_t frees_by_address[1 << VMS__FREE_COUNT_BITS];
 
     /* Under the registry lock. */
     struct vms__collection *collections;
@@ -176,7 +183,8 @@ static inline uint64_t vms__moment(const vms_recording *recording) {
     return recording->exact_clock ? vms__fast_clock_read(&recording->fast_clock) : vms_now_ns();
 }
 
-/* Whole machine stacks are recorded. With calls, only a thread itself may add to its tree. */
+/* Whether whole machine stacks are recorded. They are not with calls, because only a thread itself
+ * may then add to its tree. */
 static inline bool vms__weaves(const vms_recording *recording) {
     return (recording->features & (VMS_RECORD_NATIVE | VMS_RECORD_CALLS)) == VMS_RECORD_NATIVE;
 }

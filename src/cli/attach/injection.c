@@ -82,8 +82,9 @@ static uint64_t find_room_for_stub(target *process, const GPtrArray *lasting_mod
     return room;
 }
 
-/* The report is only looked at. Taking it would lose the signal that it may carry, should the
- * command be killed before it has passed that on. */
+/* Waits for the thread to stop, and leaves the kernel's report of that in place. Taking the report
+ * would lose the signal that it may carry, if the command were killed before it had passed that
+ * on. */
 static bool await_stop(int thread, gint64 deadline, siginfo_t *stop) {
     sigset_t child;
     sigemptyset(&child);
@@ -144,7 +145,8 @@ static int try_thread(injection_job *job, int thread) {
     return diverted ? 0 : EAGAIN;
 }
 
-/* A thread that is ending refuses with EPERM too, so only several refusals count. */
+/* A thread that is ending refuses with EPERM too, so only several refusals mean a lack of
+ * permission. */
 static void *keep_trying(void *context) {
     enum { MOST_REFUSALS = 3 };
     injection_job *job = context;

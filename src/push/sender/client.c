@@ -88,7 +88,8 @@ void client_free(http_client *client) {
     g_free(client);
 }
 
-/* The file may be replaced while the service runs. Meanwhile the last credentials serve. */
+/* Reads the file of credentials again, since it may be replaced while the service runs. While it
+ * cannot be read, the last credentials are used. */
 static void refresh_credentials(http_client *client) {
     g_autofree char *fresh = credentials_read(client->settings[PUSH_CREDENTIALS_FILE]);
     if (fresh && credentials_are_well_formed(fresh)) {

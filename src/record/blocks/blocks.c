@@ -56,7 +56,8 @@ static bool find_place(vms__placed_block *placed) {
     vms_block_verdict verdict = ask_host(placed, threads);
     block->flags = VMS_OBJECT_NATIVE | (block->flags & (VMS_OBJECT_PART | VMS_OBJECT_PROVISIONAL)) |
                    (recording->host.flags & VMS_HOST_MUTABILITY ? VMS_OBJECT_MUTABLE : 0);
-    /* A block that an object will claim has the stack that objects have. */
+    /* A block that will be claimed as the buffer of an object must have the same stack as objects
+     * get. */
     if (verdict == VMS_BLOCK_LOCATED && vms__weaves(recording) &&
         !placed->thread->is_located_natively && !(block->flags & VMS_OBJECT_PROVISIONAL)) {
         vms__forget_location(placed->thread);
@@ -79,7 +80,8 @@ bool vms__block_place(vms__placed_block *placed) {
     return false;
 }
 
-/* A mapping is never sampled, and a weight of its own lets it be cut. */
+/* Every mapping is recorded, with no sampling. It gets a weight of its own, so that a part of it
+ * can be unmapped later. */
 static void record_block(const vms__placed_block *placed, uintptr_t address) {
     const vms_block *block = &placed->block;
     vms_thread *thread = placed->thread;

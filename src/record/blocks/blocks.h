@@ -23,18 +23,20 @@ typedef struct vms__block_filter {
 
 extern vms__block_filter vms__blocks __attribute__((visibility("hidden")));
 
-/* Ask once for each block. It uses no thread-local variable, and is true for most. */
+/* True if a block is not to be recorded, as most are not. Ask once for each block. It uses no
+ * thread-local variable. */
 static inline bool vms__block_is_passed_over(size_t bytes) {
     return !VMS__PEEK(vms__blocks.is_on) || VMS__PEEK(vms__blocks.is_paused) ||
            (bytes < VMS__PEEK(vms__blocks.smallest_exact) && vms__countdown_passes_over(bytes));
 }
 
-/* Ask once for each of the others. */
+/* For a block that vms__block_is_passed_over did not rule out: true if it is to be recorded. Ask
+ * once. */
 static inline bool vms__block_is_chosen(size_t bytes) {
     return bytes >= VMS__PEEK(vms__blocks.smallest_exact) || vms__countdown_chooses(bytes);
 }
 
-/* A block between being placed and getting its address. */
+/* A block whose place in the program is known, and whose address is not known yet. */
 typedef struct vms__placed_block {
     vms_block block;
     vms_recording *recording;
@@ -47,7 +49,7 @@ typedef struct vms__placed_block {
 bool vms__block_place(vms__placed_block *placed);
 void vms__block_finish(vms__placed_block *placed, void *address);
 
-/* Both at once, for a block that is wanted. Gives `address`, which may be NULL. */
+/* Places and finishes a block that is to be recorded. Returns `address`, which may be NULL. */
 void *vms__block_made(void *address, size_t bytes, vms_block_kind kind, void *caller);
 
 static inline bool vms__block_may_be_tracked(const void *address) {

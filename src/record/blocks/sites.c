@@ -9,7 +9,8 @@
 
 enum { MOST_STAMPS = 1 << 16 };
 
-/* Set under the roster (release). */
+/* The thread that has the blocks of all OS threads which the VM does not know. Set under the roster
+ * (release). */
 static vms_thread *outsiders;
 static vms_fn outsider_fn;
 
@@ -26,7 +27,8 @@ static vms__detail *detail_at(vms_thread *thread, const vms__node *node, uint32_
     return vms__thread_add_detail(thread, &thread->samples, &key, 0, 0);
 }
 
-/* False if the roster could not be had. The VM's callbacks may contain points of cancellation. */
+/* False if the roster could not be locked. The VM's callbacks may contain points of
+ * cancellation. */
 static bool walk_to_spot(vms_thread *thread, vms__spot *spot) {
     vms_recording *recording = thread->recording;
     if (recording->features & VMS_RECORD_NATIVE)

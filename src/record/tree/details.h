@@ -1,5 +1,5 @@
-/* Figures that belong to a node and to more: a line, a type, a lock, a reason. One thread at a time
- * adds to a table, while another writes it out. */
+/* A detail is a count and an amount that belong to a node and to something more: a line, a type, a
+ * lock or a reason. One thread at a time adds to a table of them, while another writes it out. */
 #ifndef VMSCOPE_RECORD_TREE_DETAILS_H
 #define VMSCOPE_RECORD_TREE_DETAILS_H
 
@@ -11,7 +11,7 @@
 
 enum { VMS__PAGE_DETAILS = 63 };
 
-/* Of an allocation. Only the first is written. */
+/* The variants of an allocation. Only the first is written to the profile. */
 enum {
     VMS__VARIANT_REPLACED = 1,
     VMS__VARIANT_MUTABLE = 2,
@@ -36,7 +36,7 @@ typedef struct vms__detail {
         uint32_t cause_line; /* Of a JIT event. */
         uint32_t place;      /* Of an allocation or a wait. */
     };
-    uint32_t origin; /* For allocations: their place in the table of live objects, or 0. */
+    uint32_t origin; /* For allocations: the index of their vms__origin, or 0. */
     uint64_t count;
     uint64_t amount;
     uint64_t written_count;

@@ -1,7 +1,8 @@
 /* A thread's stack, and what every probe that leaves the inline path starts with. Owner only.
  *
- * Frame 0 is a floor, and so is the frame under each running coroutine. A floor has the node of the
- * frame below it, and no search for a token goes past one. */
+ * A floor is a frame that marks the bottom of a stack. Frame 0 is one, and so is the frame under
+ * each running coroutine. A floor has the node of the frame below it, and no search for a token
+ * goes past one. */
 #ifndef VMSCOPE_RECORD_TREE_FRAMES_H
 #define VMSCOPE_RECORD_TREE_FRAMES_H
 
