@@ -75,7 +75,7 @@ static void on_thread_end(void *unused) {
 
 static void create_key(void) { pthread_key_create(&thread_end, on_thread_end); }
 
-static void settle_here(vml_runner *runner) {
+static void bind_here(vml_runner *runner) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, create_key);
     pthread_setspecific(thread_end, runners);
@@ -102,7 +102,7 @@ static vml_runner *shared_runner(vms_recording *recording, const char *name) {
     runner = runner ? runner : begin_runner(recording, os_thread, name, false);
     pthread_mutex_unlock(&lock);
     if (runner)
-        settle_here(runner);
+        bind_here(runner);
     return last_shared = runner;
 }
 
@@ -121,7 +121,7 @@ void vml_runners_add(vml_state *state, const char *name, bool is_private) {
         runner = begin_runner(state->recording, gettid(), name, true);
         pthread_mutex_unlock(&lock);
         if (runner)
-            settle_here(runner);
+            bind_here(runner);
     } else {
         runner = shared_runner(state->recording, name);
     }
@@ -136,7 +136,7 @@ void vml_runners_move(vml_state *state) {
     if (!runner) {
         VML_STORE(state->runs_on, vml_this_thread());
     } else if (state->has_private_runner) {
-        settle_here(runner);
+        bind_here(runner);
         vms_thread_bind(runner->thread, VMS_OS_THREAD_SELF);
         hand_to(state, runner);
     } else {

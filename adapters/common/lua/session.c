@@ -29,7 +29,7 @@ static vml_session *find_session(lua_State *L) {
     return session;
 }
 
-static int settle_and_exit(lua_State *L) {
+static int report_and_exit(lua_State *L) {
     const vml_session *session = find_session(L);
     if (session && session->attached) {
         vml_holders_find(L, session->recording);
@@ -46,7 +46,7 @@ static vml_session *open_session(lua_State *L) {
     lua_setfield(L, -2, "__gc");
     lua_setmetatable(L, -2);
     vml_registry_set(L, &session_key);
-    vml_wrap(&original_exit, L, "os", "exit", settle_and_exit);
+    vml_wrap(&original_exit, L, "os", "exit", report_and_exit);
     vml_modules_open(L);
     vml_runtime_open(L);
     return session;

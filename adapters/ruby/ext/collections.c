@@ -72,7 +72,7 @@ static vms_label cause(void) {
     return vms_label_intern(text);
 }
 
-static vms_thread *probe_with_id(uint32_t id) {
+static vms_thread *recorded_with_id(uint32_t id) {
     for (const thread *state = threads_all; state; state = state->next)
         if (vms_thread_id(state->recorded) == id)
             return state->recorded;
@@ -132,7 +132,7 @@ static void end_cycle(bool swept) {
     record->promoted_bytes = slot_bytes(record->promoted_objects);
     record->heap_bytes = rb_gc_stat(keys.pages) * page_bytes;
     vms_heap_size(session.recording, record->heap_bytes);
-    vms_thread *trigger = session.ractors ? NULL : probe_with_id(cycle.thread_id);
+    vms_thread *trigger = session.ractors ? NULL : recorded_with_id(cycle.thread_id);
     vms_gc_end(trigger ? trigger : collections_thread(), record);
     if (session_records(VMS_RECORD_LIVE))
         chores_request_soon(CHORE_SIZES);

@@ -163,7 +163,7 @@ static function known(walked_frame *frame) {
     return function_known(frame->kind, frame->iseq, frame->entry);
 }
 
-static void settle(walked_frame *frame, vms_fn fn, uint32_t line) {
+static void set_name(walked_frame *frame, vms_fn fn, uint32_t line) {
     frame->fn = fn;
     frame->line = line;
     frame->is_named = true;
@@ -190,8 +190,8 @@ static void want(walked_frame *frame, bool is_last_chance, bool is_innermost) {
     if (frame->kind == VM_FRAME_C)
         frame->tier = VMS_TIER_NATIVE;
     bool has_line = fits && !is_innermost && frame->kind != VM_FRAME_C;
-    settle(frame, fits ? reserved : VMS_FN_UNKNOWN,
-           has_line ? vm_line_if_sound(frame->iseq, frame->pc) : 0);
+    set_name(frame, fits ? reserved : VMS_FN_UNKNOWN,
+             has_line ? vm_line_if_sound(frame->iseq, frame->pc) : 0);
 }
 
 /* The result is kept in the frame, since its code may be freed before the sample is asked for
@@ -200,14 +200,14 @@ static void name_frame(walked_frame *frame, bool is_last_chance, bool is_innermo
     uintptr_t body = frame->kind == VM_FRAME_C ? 0 : function_body(frame->iseq);
     function found = body || frame->kind == VM_FRAME_C ? known(frame) : 0;
     if (!found && vms_map_get(&rejected, key_of(frame), frame->entry)) {
-        settle(frame, 0, 0);
+        set_name(frame, 0, 0);
     } else if (!found) {
         want(frame, is_last_chance, is_innermost);
     } else if (function_is_native(found)) {
         frame->tier = VMS_TIER_NATIVE;
-        settle(frame, function_id(found), 0);
+        set_name(frame, function_id(found), 0);
     } else {
-        settle(frame, function_id(found), body ? vm_line_in_body(body, frame->pc) : 0);
+        set_name(frame, function_id(found), body ? vm_line_in_body(body, frame->pc) : 0);
     }
 }
 

@@ -23,7 +23,7 @@ typedef struct proc_head {
     int type;
 } proc_head;
 
-enum { PROC_WITH_CODE = 0, HEAD_WORDS = 8, FIBER_WORDS = 160, PROBE_VALUES = 3 };
+enum { PROC_WITH_CODE = 0, HEAD_WORDS = 8, FIBER_WORDS = 160, TRIAL_VALUES = 3 };
 
 /* Offsets in rb_fiber_t, in bytes. */
 static size_t context_offset, object_offset, links_offset;
@@ -104,7 +104,7 @@ static VALUE find_fields(RB_BLOCK_CALL_FUNC_ARGLIST(unused, outer)) {
     context_offset = (uintptr_t)vm_current_context() - (uintptr_t)fiber;
     object_offset = vm_find_word(fiber, HEAD_WORDS, (const void *)self) * sizeof(VALUE);
     if (!object_offset || context_offset > FIBER_WORDS * sizeof(VALUE) ||
-        vm_fiber_values_received(vm_current_context()) != PROBE_VALUES)
+        vm_fiber_values_received(vm_current_context()) != TRIAL_VALUES)
         return Qfalse;
     for (links_offset = context_offset; links_offset < FIBER_WORDS * sizeof(VALUE);
          links_offset += sizeof(VALUE))
@@ -115,7 +115,7 @@ static VALUE find_fields(RB_BLOCK_CALL_FUNC_ARGLIST(unused, outer)) {
 }
 
 bool vm_fiber_check(void) {
-    const VALUE values[PROBE_VALUES] = {Qnil, Qnil, Qnil};
-    VALUE recorded = rb_fiber_new(find_fields, rb_fiber_current());
-    return RTEST(rb_fiber_resume(recorded, PROBE_VALUES, values));
+    const VALUE values[TRIAL_VALUES] = {Qnil, Qnil, Qnil};
+    VALUE trial = rb_fiber_new(find_fields, rb_fiber_current());
+    return RTEST(rb_fiber_resume(trial, TRIAL_VALUES, values));
 }
