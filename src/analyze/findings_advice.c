@@ -22,6 +22,7 @@ static const char *advise_on_lua(const model_process *process) {
 #define SPLIT_TABLES                                                                               \
     "A table is marked in one step, so split very large ones, and keep fewer objects."
 
+// NOLINTBEGIN(bugprone-suspicious-missing-comma): long sentences span several lines.
 /* The row of RUNTIME_OTHER stands in wherever another has no sentence. */
 static const char *const sentences[RUNTIME_FAMILIES][ADVICE_TOPICS] = {
     [RUNTIME_OTHER] =
@@ -80,6 +81,7 @@ static const char *const sentences[RUNTIME_FAMILIES][ADVICE_TOPICS] = {
                 "the hot part into a small routine of its own.",
         },
 };
+// NOLINTEND(bugprone-suspicious-missing-comma)
 
 const char *advice_for(const model_process *process, advice_topic topic) {
     bool is_lua = process->family == RUNTIME_LUA || process->family == RUNTIME_LUAJIT;
