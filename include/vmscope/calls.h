@@ -35,9 +35,6 @@ static inline void vms_enter(vms_thread *thread, vms_fn fn, vms_tier tier, uintp
     top[1].token = frame;
     head->top = top + 1;
     __atomic_store_n(&head->current, child, __ATOMIC_RELEASE);
-    /* A large tree misses the cache, and the callee has some way to go before its first call. */
-    __builtin_prefetch(child->slots);
-    __builtin_prefetch(child->only);
 }
 
 /* Records the return of `frame`, and drops any frames above it. */

@@ -194,10 +194,12 @@ void vms__frames_save(vms_thread *thread, const vms__frame *keep, vms_stack *int
 }
 
 void vms__frames_restore(vms_thread *thread, const vms_stack *stack) {
+    if (!stack)
+        return;
+    bool is_outdated = stack != &thread->scratch && stack->rebuilds != VMS__PEEK(rebuilds);
     /* A stack may come from a recording of calls, and nothing would ever pop those here. */
-    bool is_outdated = stack && stack != &thread->scratch && stack->rebuilds != VMS__PEEK(rebuilds);
     uintptr_t lowest = (thread->mode & VMS__MODE_NO_CALLS) || is_outdated ? VMS__TOKEN_PHASE : 0;
-    for (size_t i = 0, next = 0; stack && i < stack->count; i++) {
+    for (size_t i = 0, next = 0; i < stack->count; i++) {
         const vms__open_region *region =
             next < stack->regions.count && stack->regions.all[next].frame == i
                 ? &stack->regions.all[next++]
