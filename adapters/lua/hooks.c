@@ -103,7 +103,9 @@ void vml_hooks_check(vml_state *state, vms_duration elapsed) {
         VML_LOAD(state->parked) || pthread_mutex_trylock(&state->coroutine_lock) != 0)
         return;
     lua_Hook hook = lua_gethook(VML_LOAD(state->running));
-    bool is_steady = !is_idle(state) && hook == lua_gethook(VML_LOAD(state->running));
+    bool is_steady = !is_idle(state) && !state->hook_lent && vml_hooks_are_needed(state) &&
+                     hook == lua_gethook(VML_LOAD(state->running));
+    bool is_missing = !hook && state->hook_mask;
     pthread_mutex_unlock(&state->coroutine_lock);
     if (!is_steady)
         return;
@@ -112,7 +114,7 @@ void vml_hooks_check(vml_state *state, vms_duration elapsed) {
         state->foreign_ticks = 0;
     else if (elapsed.cpu_ns && ++state->foreign_ticks == CONFLICT_TICKS)
         report_conflict(state);
-    if (!hook && state->hook_mask && !VML_LOAD(state->parked)) {
+    if (is_missing && !VML_LOAD(state->parked)) {
         VML_STORE(state->hook_lost, true);
         arm_remotely(state);
     }

@@ -18,6 +18,10 @@ void vml_pauses_follow(vml_state *state, vml_frame innermost, bool rests) {
     if (!state->can_rest || rests == VML_LOAD(state->is_resting))
         return;
     vml_coroutines_switch(state, innermost.L);
+    /* A tick must not find the hook wanted and not yet set, and take it for lost. */
+    pthread_mutex_lock(&state->coroutine_lock);
+    bool was_lent = atomic_exchange(&state->hook_lent, true);
+    pthread_mutex_unlock(&state->coroutine_lock);
     state->is_resting = rests;
     vml_pauses_choose_hooks(state);
     VML_STORE(state->fast, NULL);
@@ -34,6 +38,7 @@ void vml_pauses_follow(vml_state *state, vml_frame innermost, bool rests) {
             vml_calls_rebuild(state, innermost);
         vml_hooks_take_all(state, innermost.L);
     }
+    state->hook_lent = was_lent;
     /* Another thread may have resumed just now, and have found the hooks still on. */
     if (rests)
         vml_hooks_announce_pause(state);

@@ -227,6 +227,7 @@ static void release_code(PyCodeObject *code, code_record *record) {
 static vms_status stop(void) {
     if (!session.features)
         return vms_stop(session.recording);
+    pauses_stop();
     holders_find();
     blocks_uninstall();
     memory_uninstall();

@@ -2,6 +2,7 @@
 
 #include "attributes.h"
 #include "greenlet_tracer.h"
+#include "hooks.h"
 #include "natives.h"
 #include "own_work.h"
 #include "patch.h"
@@ -150,7 +151,10 @@ static void enter(py_thread *thread, PyObject *greenlet, green *record) {
     if (task && !record->has_run)
         vms_task_name(thread->own, task->own, entry_of(greenlet, record));
     record->has_run = true;
-    record->lacks_frames |= record->wakes != session.wakes;
+    if (record->wakes != session.wakes && hooked(VMS_RECORD_CALLS)) {
+        hooks_reach_frames(current_frame(thread->state));
+        record->lacks_frames = true;
+    }
     record->wakes = session.wakes;
     if (task) {
         enter_above(thread, task, NULL);

@@ -11,6 +11,9 @@ void hooks_uninstall(void);
 /* Takes the hooks off if the session is resting, and otherwise puts them back. */
 void hooks_follow_rest(void);
 
+/* For frames that were on no thread's stack when the hooks went in, such as those of a greenlet. */
+void hooks_reach_frames(const py_frame *innermost);
+
 /* Called for every thread in each scan. */
 void hooks_attach(py_thread *thread, bool is_new);
 

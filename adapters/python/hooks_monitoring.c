@@ -210,6 +210,21 @@ void hooks_follow_rest(void) {
         report_freed_tool();
 }
 
+static bool set_local_events(PyCodeObject *code, long flags) {
+    return succeeded(PyObject_CallMethod(monitoring, "set_local_events", "iOl", tool, code, flags));
+}
+
+/* Python instruments other code only when a frame of it starts or resumes, which these will not do.
+ * A change to a code object's own events makes it do so at once. */
+void hooks_reach_frames(const py_frame *innermost) {
+    const long py_start = 1;
+    for (const py_frame *frame = innermost; frame && tool != NO_TOOL; frame = frame->previous)
+        if (!frame_is_shim(frame) && codes_of(frame)->role == ROLE_PROGRAM &&
+            !(set_local_events(frame_code(frame), py_start) &&
+              set_local_events(frame_code(frame), 0)))
+            PyErr_Clear();
+}
+
 void hooks_uninstall(void) {
     if (tool == NO_TOOL)
         return;

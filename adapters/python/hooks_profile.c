@@ -106,6 +106,8 @@ void hooks_follow_rest(void) {
     }
 }
 
+void hooks_reach_frames(const py_frame *innermost) { (void)innermost; }
+
 void hooks_uninstall(void) {
     for (PyThreadState *state = PyInterpreterState_ThreadHead(session.interpreter);
          state && needed(); state = PyThreadState_Next(state)) {

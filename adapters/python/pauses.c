@@ -1,6 +1,7 @@
 #include "pauses.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 
 #include "detour.h"
 #include "generators.h"
@@ -16,6 +17,9 @@ enum { MOST_MILLISECONDS_FOR_A_STATE = 200 };
 
 static _Atomic unsigned announcements; /* Those that the visiting thread has yet to follow. */
 static _Atomic bool is_making_state;
+
+/* False while the recording starts or stops. Both run Python code, which lets other threads in. */
+static _Atomic bool is_following;
 
 /* Only a hook can take the saved stack of a generator off the thread again. */
 static bool should_rest(void) {
@@ -36,7 +40,7 @@ static void catch_up_threads(void) {
 }
 
 static void set_resting(bool rests) {
-    if (!session.features || rests == session.is_resting)
+    if (!is_following || rests == session.is_resting)
         return;
     newest_report();
     if (rests)
@@ -60,6 +64,7 @@ static void follow_recording(void) {
 }
 
 void pauses_start(bool rests) {
+    is_following = true;
     set_resting(rests);
     follow_recording();
 }
@@ -84,9 +89,10 @@ vms_status pauses_resume(void) {
 /* A pending call would wait for the main thread, which may be blocked while others work. */
 static void *visit(void *unused) {
     vms_blocks_mute();
-    for (unsigned seen = announcements; seen; seen = (announcements -= seen)) {
+    for (unsigned seen = announcements; seen;
+         seen = atomic_fetch_sub(&announcements, seen) - seen) {
         is_making_state = true;
-        PyThreadState *state = session.features ? visits_prepare(VISITOR_FOR_PAUSES) : NULL;
+        PyThreadState *state = is_following ? visits_prepare(VISITOR_FOR_PAUSES) : NULL;
         is_making_state = false;
         if (!state)
             continue;
@@ -109,7 +115,8 @@ void pauses_announce(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_t visitor;
     pthread_once(&once, follow_forks);
-    if ((!announcements && should_rest() == session.is_resting) || announcements++)
+    if (!is_following || (!announcements && should_rest() == session.is_resting) ||
+        atomic_fetch_add(&announcements, 1))
         return;
     vms_blocks_mute();
     if (pthread_create(&visitor, NULL, visit, NULL))
@@ -118,6 +125,8 @@ void pauses_announce(void) {
         pthread_detach(visitor);
     vms_blocks_unmute();
 }
+
+void pauses_stop(void) { is_following = false; }
 
 /* Python knows how to deal with a thread that has a state when it ends, but no state may be made
  * while it does. */

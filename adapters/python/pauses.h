@@ -13,7 +13,9 @@ vms_status pauses_resume(void);
 /* For the recorder's own threads: has the session rest or wake soon, if it should. */
 void pauses_announce(void);
 
-/* For when the recording has stopped, and Python may be about to end. */
+/* The first comes before any hook is taken out for good. The second comes once the recording has
+ * stopped, when Python may be about to end. */
+void pauses_stop(void);
 void pauses_end(void);
 
 #endif

@@ -131,3 +131,20 @@ def test_frees_are_seen_while_paused_and_allocations_are_not(python):
         " and bytes / count between 133 and 160"
         " and census = (select id from censuses where reason = 'exit')"
     ) == [(11,)]
+
+
+@pytest.mark.pythons("3.13+servers")
+def test_a_greenlet_that_is_suspended_at_the_resume_is_heard_again(python):
+    profile = python.profile(
+        """
+        import gevent, vmscope
+        def work(): pass
+        def turn(): gevent.sleep(0), work()
+        def first(): vmscope.pause(), turn(), turn(), turn()
+        def second(): gevent.sleep(0), vmscope.resume(), turn()
+        gevent.joinall([gevent.spawn(first), gevent.spawn(second)]), work()
+        """,
+        "calls",
+    )
+    assert paths_of_work(profile) == {"first/turn/work": 2, "second/turn/work": 1, "work": 1}
+    assert profile.losses == []
