@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <vmscope/walks.h>
 
 enum { MAX_BLOCKS = 512, HOOK_MASK = LUA_MASKCALL | LUA_MASKCOUNT, HOOK_PERIOD = 123456 };
 
@@ -235,7 +236,8 @@ static int examine(lua_State *L) {
 #if LUA_VERSION_NUM == 501
     learn_types(t, L);
 #endif
-    vml_facts.direct = collector_matches(L);
+    /* Walks need the system call for safe reads, which a sandbox or an emulator may refuse. */
+    vml_facts.direct = collector_matches(L) && vms_read(&(char){0}, program, 1);
     vml_facts.proto_bytes = vml_facts.direct ? proto_bytes : 0;
     return 0;
 }

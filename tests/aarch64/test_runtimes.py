@@ -80,6 +80,20 @@ def test_samples_find_the_planted_shares_line_and_wait(tmp_path, runtime):
     assert on_line > 200e6
 
 
+@pytest.mark.statistical(only_bounds=True)
+def test_lua_is_sampled_through_its_public_api_where_safe_reads_are_refused(tmp_path):
+    plain_emulator = {"QEMU_LD_PREFIX": str(SYSROOT)}
+    profile = Recorded(tmp_path, [*PLANTED["lua"], "time"], env=plain_emulator)
+    assert profile.value("select count(*) from notes where text glob '*public API*'") == 1
+    assert profile.named("churn", "total_cpu_ns") > 200e6
+
+
+@pytest.mark.statistical(only_bounds=True)
+def test_a_ruby_thread_waits_for_the_global_lock(tmp_path):
+    profile = Recorded(tmp_path, [RUBY, "--disable-gems", PROGRAMS / "contending.rb"])
+    assert profile.value("select sum(time_ns) from states where state = 'global-lock'") > 100e6
+
+
 @pytest.mark.parametrize("runtime", ["lua", "luajit-joff", "python", "ruby"])
 def test_calls_and_objects_are_counted_exactly(tmp_path, runtime):
     options = "--record", "calls,alloc,live,gc", "--alloc-rate", "0"
