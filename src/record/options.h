@@ -22,8 +22,8 @@ struct vms_options {
     uint64_t features; /* 0 leaves the choice to the VM. */
     uint64_t append;
     uint64_t exact_clock;
-    uint64_t rate; /* 0 is the default. */
-    uint64_t flush_ns;
+    uint64_t rate;           /* 0 is the default. */
+    uint64_t flush_ns;       /* 0 is the default, which lets an idle process put its updates off. */
     uint64_t rotate_ns;      /* 0 for one stream. */
     uint64_t rotate_from_ns; /* The moment that all processes of the run count stretches from. */
     uint64_t paused;
@@ -40,6 +40,8 @@ struct vms_options {
     uint64_t max_depth;
     vms_filter filter;
 };
+
+uint64_t vms__flush_ns(const vms_options *options);
 
 /* NULL without memory. */
 vms_options *vms__options_copy(const vms_options *options);

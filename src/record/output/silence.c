@@ -91,7 +91,7 @@ bool vms__may_stay_silent(vms_recording *recording) {
     uint64_t now = vms_now_ns();
     /* Traces, types and frees are not looked at here, and a user's own interval is kept to. */
     if ((recording->features & (VMS_RECORD_TRACE | VMS_RECORD_TYPES | VMS_RECORD_LIVE)) ||
-        options->flush_ns != VMS__SECOND || now - recording->start_ns < limits->from_age_ns)
+        options->flush_ns || now - recording->start_ns < limits->from_age_ns)
         return false;
     vms__writer *writer = &recording->writer;
     vms__masking_lock(&writer->lock);

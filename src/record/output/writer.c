@@ -47,7 +47,8 @@ static void write_stream_chunk(vms_recording *recording) {
                  (recording->host.flags & 0xffff) | (exact ? VMS__STREAM_EXACT_CLOCK : 0) |
                      (recording->is_sampled ? VMS__STREAM_STATES : 0),
                  vms_setting_of(recording, VMS_SETTING_RATE),
-                 vms_setting_of(recording, VMS_SETTING_ALLOC_RATE), recording->options->flush_ns);
+                 vms_setting_of(recording, VMS_SETTING_ALLOC_RATE),
+                 vms__flush_ns(recording->options));
     vms__row_text(&sink->encoder, recording->host.runtime);
     vms__row_command(&sink->encoder, command, command_size);
     vms__row_text(&sink->encoder, getcwd(directory, sizeof directory));

@@ -82,12 +82,15 @@ vms_options *vms__options_copy(const vms_options *options) {
 }
 
 vms_options *vms_options_new(void) {
-    return vms__options_copy(&(vms_options){.flush_ns = VMS__SECOND,
-                                            .alloc_rate = VMS_UNKNOWN,
+    return vms__options_copy(&(vms_options){.alloc_rate = VMS_UNKNOWN,
                                             .type_limit = 10000,
                                             .trace_limit = 1 << 30,
                                             .max_nodes = 1 << 22,
                                             .max_depth = 200000});
+}
+
+uint64_t vms__flush_ns(const vms_options *options) {
+    return options->flush_ns ? options->flush_ns : VMS__SECOND;
 }
 
 void vms_options_free(vms_options *options) {

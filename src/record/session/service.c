@@ -111,7 +111,7 @@ typedef struct service_schedule {
 
 /* An update takes time too, and the interval is a promise about the age of the file. */
 static uint64_t next_update_after(const vms_recording *recording, uint64_t now) {
-    uint64_t interval = recording->options->flush_ns;
+    uint64_t interval = vms__flush_ns(recording->options);
     uint64_t age = vms__max(now - recording->start_ns, FIRST_UPDATE_NS);
     interval -= vms__min(interval / 20, FIRST_UPDATE_NS);
     return now + (age < VMS__SECOND ? vms__min(age, interval) : interval);
