@@ -63,7 +63,7 @@ void vms__spin_wait(vms__spinlock *lock) {
     }
 }
 
-void vms__masking_lock(vms__masking_mutex *lock) {
+static sigset_t put_off_signals(void) {
     /* The kernel ends a process that raises one of these while it is blocked. */
     static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS};
     sigset_t put_off, previous;
@@ -71,8 +71,23 @@ void vms__masking_lock(vms__masking_mutex *lock) {
     for (size_t i = 0; i < sizeof faults / sizeof *faults; i++)
         sigdelset(&put_off, faults[i]);
     pthread_sigmask(SIG_BLOCK, &put_off, &previous);
+    return previous;
+}
+
+void vms__masking_lock(vms__masking_mutex *lock) {
+    sigset_t previous = put_off_signals();
     pthread_mutex_lock(&lock->mutex);
     lock->holders_mask = previous;
+}
+
+bool vms__masking_try_lock(vms__masking_mutex *lock) {
+    sigset_t previous = put_off_signals();
+    bool is_taken = pthread_mutex_trylock(&lock->mutex) == 0;
+    if (is_taken)
+        lock->holders_mask = previous;
+    else
+        pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    return is_taken;
 }
 
 void vms__masking_unlock(vms__masking_mutex *lock) {

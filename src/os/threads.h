@@ -54,6 +54,7 @@ typedef struct vms__masking_mutex {
     { .mutex = PTHREAD_MUTEX_INITIALIZER }
 
 void vms__masking_lock(vms__masking_mutex *lock);
+bool vms__masking_try_lock(vms__masking_mutex *lock);
 void vms__masking_unlock(vms__masking_mutex *lock);
 
 /* These give up after about two seconds, and are false then. */

@@ -90,6 +90,12 @@ struct vms_thread {
     /* The owner's alone when calls are recorded, and otherwise under `lock`. */
     vms__tree tree;
 
+    /* See replanting.c. The owner changes the first two under the writer's lock and `lock`. */
+    uint32_t id_base;    /* What the file adds to the ids of this tree's nodes and places. */
+    size_t planted_size; /* The nodes, places and details that this tree began with. */
+    uint32_t probes_until_replanting; /* Owner only. */
+    bool is_overgrown;                /* Set by the writer, cleared by the owner (relaxed). */
+
     vms_recording *recording;
     void *data;
     uint32_t id; /* 0 for the probe that calibration uses. */
@@ -152,6 +158,23 @@ vms_thread *vms__thread_begin_untimed(vms_recording *recording, const char *name
 /* Gives a thread in a forked child a new tree with the same stack. Needs the control lock. */
 void vms__thread_restart(vms_thread *thread);
 void vms__thread_revive(vms_thread *thread);
+
+/* Asks the owner for a new tree, if this one has grown enough. Needs the writer's lock. Calls, a
+ * filter and native stacks keep pointers to nodes that a new tree would leave behind. */
+void vms__thread_mark_if_overgrown(vms_thread *thread);
+void vms__thread_replant(vms_thread *thread);
+
+/* For the owner, at the start of a probe that may add paths. Every pointer to a node or a detail,
+ * and every place, that the caller has in hand is void afterwards. */
+static inline void vms__replant_if_overgrown(vms_thread *thread) {
+    if (VMS_UNLIKELY(VMS__PEEK(thread->is_overgrown)))
+        vms__thread_replant(thread);
+}
+
+/* The id in the file of a node or a place of the thread's own tree. */
+static inline uint32_t vms__own_id(const vms_thread *thread, uint32_t id) {
+    return id ? thread->id_base + id : 0;
+}
 
 /* The mode, once the effects of a fork are over. Any thread may ask. */
 static inline uint32_t vms__thread_mode(vms_thread *thread) {

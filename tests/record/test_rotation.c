@@ -1,4 +1,5 @@
 /* Streams that rotation begins. They all go to one file here, where each must stand alone. */
+#include <pthread.h>
 #include <string.h>
 
 #include "format/packed_rows.h"
@@ -104,6 +105,157 @@ TEST_CASE(a_live_object_keeps_the_name_of_unloaded_code) {
     }
     finish();
     assert_rows("select distinct function from live", "maker 0");
+}
+
+/* The writer or the service thread may be in the way of any one probe. */
+static void locate_until_replanted(const vms_location *stack, size_t depth) {
+    do
+        vms_locate(thread, stack, depth);
+    while (VMS__PEEK(thread->is_overgrown));
+}
+
+enum { FRAMES = 150 };
+
+/* Enough new paths for the next rotation to ask for a new tree. */
+static void locate_in_new_code(vms_location stack[static FRAMES], int load) {
+    for (int i = 0; i < FRAMES; i++)
+        stack[i] = (vms_location){lease("loaded", load * FRAMES + i), VMS_TIER_INTERP, 5};
+    locate_until_replanted(stack, FRAMES);
+}
+
+static void assert_nothing_is_lost(void) {
+    assert_rows("select what from losses", "");
+    assert_rows("select count(*) from functions where function in ('(lost)', '')", "0");
+}
+
+TEST_CASE(the_paths_and_names_of_events_in_unloaded_code_do_not_pile_up) {
+    enum { LOADS = 30 };
+    start("record=samples,jit,locks,gc rotate=86400 max-nodes=2000");
+    /* The ids run out on the way, as they would after years. */
+    vms__masking_lock(&recording->writer.lock);
+    thread->id_base = INT32_MAX - 5 * FRAMES;
+    thread->written_nodes = 1;
+    vms__masking_unlock(&recording->writer.lock);
+    g_autoptr(GHashTable) ids = g_hash_table_new(NULL, NULL);
+    for (int load = 0; load < LOADS; load++) {
+        vms_location stack[FRAMES];
+        vms_span_begin(thread, region("request"));
+        locate_in_new_code(stack, load);
+        for (int i = 0; i < FRAMES; i++)
+            g_hash_table_add(ids, GUINT_TO_POINTER(stack[i].fn));
+        vms_lock_wait(thread, vms_label_intern("lock"), MS);
+        vms_locate(thread, stack, FRAMES);
+        vms_jit(thread, &(vms_jit_event){sizeof(vms_jit_event), VMS_JIT_COMPILED, .line = 5});
+        vms_task *task = vms_task_new(thread, stack[0].fn, 0);
+        vms_task_enter(thread, task);
+        vms_task_await(thread, stack, FRAMES);
+        vms_task_free(task);
+        vms_span_end(thread, region("request"));
+        vms__writer_rotate(recording);
+    }
+    finish();
+    assert_nothing_is_lost();
+    assert_in_range(g_hash_table_size(ids), FRAMES, LOADS / 2 * FRAMES);
+    assert_rows("select count(distinct function), sum(waits) from locks where site_line = 5",
+                "30|30");
+    assert_rows("select count(distinct function), sum(count) from compilations", "30|30");
+    assert_rows("select count(distinct entry) from tasks where entry like 'loaded %'", "30");
+}
+
+TEST_CASE(a_new_tree_takes_over_what_has_not_been_written_and_what_goes_on) {
+    start("record=samples,locks,live rotate=86400 flush=86400");
+    vms_location stack[FRAMES], waiting = {lease("waiting", 0), VMS_TIER_INTERP, 9},
+                                making = {lease("making", 0), VMS_TIER_INTERP, 3};
+    vms_task *task = vms_task_new(thread, script("entry"), 0);
+    vms_task_enter(thread, task);
+    vms_span_begin(thread, region("request"));
+    vms_task_await(thread, &waiting, 1);
+    vms_locate(thread, &making, 1);
+    vms_alloc(thread, 0x1000, 64, VMS_LABEL_BYTES, 3, 0);
+    for (int load = 0; load < STRETCHES; load++) {
+        locate_in_new_code(stack, 2 * load);
+        locate_in_new_code(stack, 2 * load + 1);
+        vms_locate(thread, &making, 1);
+        vms_alloc(thread, 0x2000, 16, VMS_LABEL_BYTES, 3, VMS_OBJECT_PROVISIONAL);
+        vms_locate(thread, &waiting, 1);
+        vms__writer_rotate(recording);
+        /* In every other stream, the old tree is written before it is replaced. */
+        if (load % 2)
+            vms_flush(recording);
+        vms_lock_wait(thread, vms_label_intern("lock"), MS);
+        uint32_t base = thread->id_base;
+        locate_until_replanted(&making, 1);
+        assert_true(thread->id_base > base);
+        assert_in_range(thread->tree.count, 1, 10);
+        vms_alloc_amend(thread, VMS_LABEL_STRINGS, 0);
+        vms_free(thread, 0x2000, 16, VMS_FREED_DIRECTLY);
+    }
+    vms_task_enter(thread, task);
+    vms_span_end(thread, region("request"));
+    vms_task_finish(thread);
+    vms_task_free(task);
+    finish();
+    assert_nothing_is_lost();
+    assert_rows("select distinct function, site_line from live", "making 0|3");
+    assert_rows("select function, site_line, sum(waits) from locks group by 1, 2", "waiting 0|9|8");
+    assert_rows("select function, type, sum(count) from allocations group by 1, 2 order by 2",
+                "making 0|bytes|1 making 0|strings|8");
+    assert_rows("select distinct function, site_line from instance_parts where state = 'await'",
+                "waiting 0|9");
+}
+
+TEST_CASE(a_task_that_is_named_after_its_tree_has_gone_is_still_counted) {
+    start("record=samples rotate=86400");
+    vms_location stack[FRAMES];
+    locate_in_new_code(stack, 0);
+    vms_task *task = vms_task_new(thread, 0, VMS_TASK_NAMED_LATER);
+    vms__writer_rotate(recording);
+    locate_until_replanted(NULL, 0);
+    vms_task_name(thread, task, script("late"));
+    vms_task_free(task);
+    finish();
+    assert_rows("select entry, count from tasks", "late|1");
+    assert_int_equal(lost("*made tasks*"), 1);
+}
+
+static void *rotate_often(void *is_done) {
+    while (!__atomic_load_n((bool *)is_done, __ATOMIC_RELAXED)) {
+        vms__writer_rotate(recording);
+        doze(2 * MS);
+    }
+    return NULL;
+}
+
+TEST_CASE(trees_are_replaced_beside_the_sampler_and_the_writer_with_no_event_lost) {
+    enum { REPLACEMENTS = 12 };
+    host.walk_stack = walk_stack;
+    start("record=samples,locks,live rotate=86400 rate=5000");
+    work_in_new_code(0);
+    bool is_done = false;
+    pthread_t rotator;
+    assert_int_equal(pthread_create(&rotator, NULL, rotate_often, &is_done), 0);
+    int64_t events = 0;
+    for (int replacements = 0; replacements < REPLACEMENTS; events++) {
+        uint32_t base = thread->id_base;
+        vms_location stack[] = {{stacks[0][0].fn, VMS_TIER_INTERP, (uint32_t)events + 1}};
+        vms_span_begin(thread, region("request"));
+        vms_locate(thread, stack, 1);
+        vms_alloc(thread, 0x1000, 8, VMS_LABEL_BYTES, stack->line, 0);
+        vms_free(thread, 0x1000, 8, VMS_FREED_DIRECTLY);
+        vms_locate(thread, stack, 1);
+        vms_lock_wait(thread, vms_label_intern("lock"), MS);
+        burn(MS / 50);
+        vms_span_end(thread, region("request"));
+        replacements += thread->id_base != base;
+    }
+    __atomic_store_n(&is_done, true, __ATOMIC_RELAXED);
+    pthread_join(rotator, NULL);
+    finish();
+    assert_rows("select count(*) from functions where function in ('(lost)', '')", "0");
+    assert_int_equal(number("select count(distinct site_line) from locks"), events);
+    assert_int_equal(number("select sum(count) from allocations where function = 'code 0.0'"),
+                     events);
+    assert_int_equal(number("select count from regions"), events);
 }
 
 TEST_CASE(no_id_lapses_under_a_later_recording) {
@@ -216,6 +368,10 @@ int main(void) {
         TEST(each_stream_has_the_whole_allowance_of_call_paths),
         TEST(the_ids_of_unloaded_code_are_used_again_and_each_stream_has_the_right_names),
         TEST(a_live_object_keeps_the_name_of_unloaded_code),
+        TEST(the_paths_and_names_of_events_in_unloaded_code_do_not_pile_up),
+        TEST(a_new_tree_takes_over_what_has_not_been_written_and_what_goes_on),
+        TEST(a_task_that_is_named_after_its_tree_has_gone_is_still_counted),
+        TEST(trees_are_replaced_beside_the_sampler_and_the_writer_with_no_event_lost),
         TEST(no_id_lapses_under_a_later_recording),
         TEST(an_idle_process_does_not_put_off_an_event),
         TEST(a_packed_chunk_comes_back_bit_for_bit_and_a_cut_one_is_refused),

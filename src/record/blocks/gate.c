@@ -58,6 +58,13 @@ static bool await_departures(void) {
     return true;
 }
 
+bool vms__gate_is_empty(void) {
+    for (const struct lane *lane = lanes; lane < lanes + LANES; lane++)
+        if (__atomic_load_n(&lane->inside, __ATOMIC_SEQ_CST))
+            return false;
+    return true;
+}
+
 static void change_all_bindings(void) {
     for (int i = 0; i < LANES; i++)
         __atomic_fetch_add(&lanes[i].bindings, 1, __ATOMIC_SEQ_CST);

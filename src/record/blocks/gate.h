@@ -33,6 +33,9 @@ const vms__bound_threads *vms__gate_threads(vms_recording *recording);
 /* Call it after a thread has been bound to `os_thread`, or taken off it. */
 void vms__gate_rebound(int os_thread);
 
+/* True if no call is inside at this moment, not even one of the caller's own. */
+bool vms__gate_is_empty(void);
+
 /* Once this returns, no call of the allocator uses `thread`. Hold none of the recorder's locks. */
 void vms__gate_forget(vms_thread *thread);
 

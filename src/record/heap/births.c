@@ -12,9 +12,9 @@ static inline uint32_t origin_of(vms_thread *thread, vms__detail *detail) {
         return detail->origin;
     uint32_t variant = VMS__KEY_TIER(detail->label_and_variant);
     vms__origin origin = {.thread = thread->id,
-                          .node = vms__node_id(detail->node),
+                          .node = vms__own_id(thread, vms__node_id(detail->node)),
                           .line = detail->line,
-                          .place = detail->place,
+                          .place = vms__own_id(thread, detail->place),
                           .type = VMS__KEY_FN(detail->label_and_variant),
                           .flags = variant & VMS__VARIANT_MUTABLE ? VMS__LIVE_MUTABLE : 0,
                           .is_part = variant & VMS__VARIANT_PART,

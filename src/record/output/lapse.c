@@ -5,6 +5,7 @@
 #include "os/own_memory.h"
 #include "record/names/names.h"
 #include "record/output/silence.h"
+#include "record/tasks/task.h"
 
 bool vms__knows_names_in_use(const vms_recording *recording) {
     return !(recording->features & (VMS_RECORD_CALLS | VMS_RECORD_TYPES | VMS_RECORD_NATIVE));
@@ -84,6 +85,9 @@ void vms__lapse_names(vms_recording *recording) {
         return;
     if (recording->reporter && vms__thread_is_in_stream(recording->reporter))
         empty_reporter(recording->reporter);
+    for (vms_thread *thread = recording->threads; thread; thread = thread->next)
+        if (vms__thread_is_in_stream(thread) && !(recording->features & VMS_RECORD_TRACE))
+            vms__thread_mark_if_overgrown(thread);
     vms__muted++;
     bool has_leases = vms__leases_ask_for_renewal();
     vms__muted--;
@@ -92,5 +96,6 @@ void vms__lapse_names(vms_recording *recording) {
     for (const vms_thread *thread = recording->threads; thread; thread = thread->next)
         if (vms__thread_is_in_stream(thread))
             renew_names_of_thread(thread);
+    vms__tasks_renew_entries(recording);
     vms__leases_end_term(disown_totals, &recording->writer);
 }

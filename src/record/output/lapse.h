@@ -1,4 +1,4 @@
-/* What a rotation gives back of the memory that names take. */
+/* What a rotation gives back of the memory that names take, and the paths that hold them. */
 #ifndef VMSCOPE_RECORD_OUTPUT_LAPSE_H
 #define VMSCOPE_RECORD_OUTPUT_LAPSE_H
 

@@ -148,11 +148,16 @@ static void write_metrics(vms_thread *thread, vms__encoder *encoder, uint32_t co
             }
             pthread_mutex_lock(&thread->lock);
         }
-        if (write_node_metrics(thread, encoder, &block->nodes[id - block->first_id], id - previous))
-            previous = id;
+        if (write_node_metrics(thread, encoder, &block->nodes[id - block->first_id],
+                               vms__own_id(thread, id) - previous))
+            previous = vms__own_id(thread, id);
     }
     pthread_mutex_unlock(&thread->lock);
     vms__chunk_end(encoder, head_changed);
+}
+
+static uint32_t node_of_detail(const vms_thread *thread, const vms__detail *detail) {
+    return vms__own_id(thread, vms__node_id(detail->node));
 }
 
 static bool write_detail(vms_thread *thread, vms__encoder *encoder, vms__detail *detail,
@@ -173,12 +178,11 @@ static bool write_detail(vms_thread *thread, vms__encoder *encoder, vms__detail 
     detail->written_amount += amount;
     use_name(thread, VMS__KEY_FN(detail->fn_and_kind));
     use_name(thread, detail->cause_fn);
-    bool has_place =
-        kind == VMS__DETAIL_ALLOC || kind == VMS__DETAIL_LOCK || kind == VMS__DETAIL_TASK;
-    VMS__ROW(encoder, kind, vms__zigzag((uint64_t)vms__node_id(detail->node) - previous_node),
+    bool has_place = vms__detail_has_place(kind);
+    VMS__ROW(encoder, kind, vms__zigzag((uint64_t)node_of_detail(thread, detail) - previous_node),
              count, amount, detail->line, VMS__KEY_FN(detail->label_and_variant), variant,
              VMS__KEY_FN(detail->fn_and_kind), detail->cause_fn, has_place ? 0 : detail->cause_line,
-             0, has_place ? detail->place : 0);
+             0, has_place ? vms__own_id(thread, detail->place) : 0);
     vms__totals *totals = totals_of(thread, VMS__KEY_FN(detail->node->key));
     if (kind == VMS__DETAIL_SAMPLE) {
         totals->samples += count;
@@ -198,7 +202,7 @@ static void write_details(vms_thread *thread, vms__encoder *encoder, vms__detail
         for (vms__detail *detail;
              !vms__chunk_is_large(encoder) && (detail = vms__details_next(&walk));)
             if (write_detail(thread, encoder, detail, previous))
-                previous = vms__node_id(detail->node);
+                previous = node_of_detail(thread, detail);
         /* Calls and allocations make so many that packing would take too long. */
         if (thread->recording->features & (VMS_RECORD_CALLS | VMS_RECORD_ALLOC))
             vms__chunk_end(encoder, false);

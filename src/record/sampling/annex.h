@@ -1,4 +1,4 @@
-/* A thread's own tree can never shrink, because its probes use nodes without a lock. So under
+/* Only its owner can replace a thread's own tree, because probes use nodes without a lock. So under
  * rotation, sampled stacks go into a second tree that no probe sees, and each stream begins with a
  * new one. That annex is a vms_thread on no roster, and its lock comes after its thread's. */
 #ifndef VMSCOPE_RECORD_SAMPLING_ANNEX_H
@@ -22,7 +22,7 @@ void vms__annex_drop(vms_thread *annex);
 
 /* For a node or a place of a thread, or of an annex. */
 static inline uint64_t vms__id_in_file(const vms_thread *thread, uint32_t id) {
-    return id && thread->is_annex ? VMS__SECOND_IDS + id : id;
+    return id && thread->is_annex ? VMS__SECOND_IDS + id : vms__own_id(thread, id);
 }
 
 #endif

@@ -17,12 +17,6 @@ enum {
     PATIENCE_NS = 500 * VMS__MILLISECOND
 };
 
-typedef struct vms__unnamed_walk {
-    struct vms__unnamed_walk *next;
-    vms__batched_walk *walk; /* NULL once it has been named. */
-    vms__spot spot;
-} unnamed_walk;
-
 static bool is_phase(vms_fn fn) { return fn && vms_fn_get(fn).kind == VMS_KIND_PHASE; }
 
 static vms__spot spot_of_call(vms_thread *thread, const vms__node *node, const vms_location *stack,
@@ -171,10 +165,11 @@ static bool try_to_name(vms_thread *thread, vms__batched_walk *walk, bool is_las
 }
 
 /* A long call that is deferred at each of its interrupts keeps one walk for them all. */
-static unnamed_walk *find_same_deferred(const vms_thread *thread, const vms__batched_walk *walk) {
+static vms__unnamed_walk *find_same_deferred(const vms_thread *thread,
+                                             const vms__batched_walk *walk) {
     enum { MOST_COMPARED = 4 };
     size_t bytes = walk->depth * vms__frame_size(thread->recording);
-    unnamed_walk *kept = walk->kind == VMS__WALK_DEFERRED ? thread->sampler.unnamed : NULL;
+    vms__unnamed_walk *kept = walk->kind == VMS__WALK_DEFERRED ? thread->sampler.unnamed : NULL;
     for (int i = 0; kept && i < MOST_COMPARED; i++, kept = kept->next)
         if (kept->walk && kept->walk->kind == VMS__WALK_DEFERRED &&
             kept->walk->node == walk->node && kept->walk->depth == walk->depth &&
@@ -183,13 +178,13 @@ static unnamed_walk *find_same_deferred(const vms_thread *thread, const vms__bat
     return NULL;
 }
 
-static unnamed_walk *keep_unnamed(vms_thread *thread, const vms__batched_walk *walk) {
+static vms__unnamed_walk *keep_unnamed(vms_thread *thread, const vms__batched_walk *walk) {
     vms__thread_sampler *sampler = &thread->sampler;
     size_t size = vms__whole_walk_size(thread->recording, walk);
-    unnamed_walk *kept = find_same_deferred(thread, walk);
+    vms__unnamed_walk *kept = find_same_deferred(thread, walk);
     if (kept || sampler->unnamed_bytes > MOST_UNNAMED_BYTES || !(kept = malloc(sizeof *kept)))
         return kept;
-    *kept = (unnamed_walk){.next = sampler->unnamed, .walk = malloc(size)};
+    *kept = (vms__unnamed_walk){.next = sampler->unnamed, .walk = malloc(size)};
     if (!kept->walk) {
         free(kept);
         return NULL;
@@ -215,7 +210,7 @@ vms__spot vms__name_walk_now(vms_thread *thread, vms__batched_walk *walk) {
     return spot;
 }
 
-static void name_kept(vms_thread *thread, unnamed_walk *kept, bool is_last_chance) {
+static void name_kept(vms_thread *thread, vms__unnamed_walk *kept, bool is_last_chance) {
     if (!try_to_name(thread, kept->walk, is_last_chance, &kept->spot))
         return;
     thread->sampler.unnamed_bytes -= vms__whole_walk_size(thread->recording, kept->walk);
@@ -226,7 +221,7 @@ static void name_kept(vms_thread *thread, unnamed_walk *kept, bool is_last_chanc
 static void complete_deferred(vms_thread *thread, const vms__batched_walk *submitted) {
     const vms_recording *recording = thread->recording;
     size_t frame_size = vms__frame_size(recording);
-    for (unnamed_walk *kept = thread->sampler.unnamed; kept; kept = kept->next) {
+    for (vms__unnamed_walk *kept = thread->sampler.unnamed; kept; kept = kept->next) {
         if (!kept->walk || kept->walk->kind != VMS__WALK_DEFERRED)
             continue;
         size_t own = kept->walk->depth, size = vms__walk_size(recording, own + submitted->depth);
@@ -263,7 +258,7 @@ static void hand_out_names(vms_thread *thread) {
     fill_in(&sampler->last_running);
     fill_in(&sampler->last_deep);
     fill_in(&sampler->last_wait);
-    for (unnamed_walk **link = &sampler->unnamed, *kept; (kept = *link);) {
+    for (vms__unnamed_walk **link = &sampler->unnamed, *kept; (kept = *link);) {
         if (kept->walk) {
             link = &kept->next;
             continue;
@@ -312,7 +307,7 @@ static bool name_batch(vms_thread *thread, bool insist) {
 static void ask_again(vms_thread *thread, vms__naming_effort effort) {
     uint64_t overdue_ns = effort == VMS__NAME_OVERDUE ? vms__since(PATIENCE_NS, vms_now_ns()) : 0;
     bool is_final = effort == VMS__NAME_FINALLY;
-    for (unnamed_walk *kept = thread->sampler.unnamed; kept; kept = kept->next)
+    for (vms__unnamed_walk *kept = thread->sampler.unnamed; kept; kept = kept->next)
         if (kept->walk && (is_final || kept->walk->kind != VMS__WALK_DEFERRED))
             name_kept(thread, kept, is_final || kept->walk->time_ns < overdue_ns);
 }
@@ -341,7 +336,7 @@ void vms_samples_name(vms_recording *recording) {
 }
 
 void vms__naming_free(vms_thread *thread) {
-    for (unnamed_walk *kept = thread->sampler.unnamed, *next; kept; kept = next) {
+    for (vms__unnamed_walk *kept = thread->sampler.unnamed, *next; kept; kept = next) {
         next = kept->next;
         free(kept->walk);
         free(kept);

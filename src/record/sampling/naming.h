@@ -7,6 +7,12 @@
 
 #include "record/sampling/batch.h"
 
+typedef struct vms__unnamed_walk {
+    struct vms__unnamed_walk *next;
+    vms__batched_walk *walk; /* NULL once it has been named. */
+    vms__spot spot;
+} vms__unnamed_walk;
+
 vms__spot vms__name_walk(vms_thread *thread, vms__batched_walk *walk);
 
 /* Names a walk as well as the VM can now, and never keeps it for later. */

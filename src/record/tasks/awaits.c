@@ -50,12 +50,13 @@ static void cover_waiter(vms_task *task, int change, uint64_t now) {
     waiter->awaiting_children += (uint32_t)change;
 }
 
-void vms__wait_begin(vms_task *task, uint32_t thread, vms__position position, bool stands_on_waiter,
-                     uint64_t now) {
+void vms__wait_begin(vms_task *task, const vms_thread *thread, vms__position position,
+                     bool stands_on_waiter, uint64_t now) {
     vms__tasks *tasks = &task->recording->tasks;
     task->wait = (vms__await_sum){0};
     if (!vms__is_outside(position.node))
-        task->wait = (vms__await_sum){thread, vms__node_id(position.node), position.place, 1, 0};
+        task->wait = (vms__await_sum){thread->id, vms__own_id(thread, vms__node_id(position.node)),
+                                      vms__own_id(thread, position.place), 1, 0};
     task->position = position;
     task->since_ns = now;
     task->stands_on_waiter = stands_on_waiter;
@@ -110,6 +111,7 @@ void vms__task_news_free(vms__task_news *news) {
 void vms__tasks_free(vms__tasks *tasks) {
     vms__task_news_free(&tasks->news);
     vms_map_clear(&tasks->wait_indices);
+    vms_map_clear(&tasks->entries);
     vms__slowest_forget(tasks);
 }
 

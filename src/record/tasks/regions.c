@@ -84,7 +84,7 @@ static void keep_if_slow(vms_thread *thread, const vms__instance *instance, cons
                                          .wait_count = instance->wait_count},
                                         duration_ns,
                                         thread->id,
-                                        vms__node_id(node),
+                                        vms__own_id(thread, vms__node_id(node)),
                                         false};
         for (size_t i = 0; i < instance->wait_count; i++)
             fastest->instance.waits[i] = instance->waits[i];

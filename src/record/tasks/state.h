@@ -89,6 +89,7 @@ typedef struct vms__tasks {
     vms_task *awaiting;
     vms_map wait_indices; /* For each place, its index in `news.waits` plus one. */
     vms_map slowest;      /* A vms__slowest for each region. */
+    vms_map entries;      /* Under rotation: how many tasks have each entry function. */
     vms__task_news news;
 } vms__tasks;
 

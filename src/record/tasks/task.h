@@ -8,12 +8,14 @@ struct vms_task {
     vms_recording *recording;
     vms_fn entry;
     uint32_t flags;
+    bool is_entry_listed; /* It is counted in the `entries` of tasks. */
 
     /* Where the task was made, until it has been counted there. The node belongs to the creator's
      * thread. */
     uint32_t creator;
     uint64_t stream;
     vms__position origin;
+    uint32_t origin_id_base; /* Tells whether the tree of `origin` is still the creator's. */
 
     /* These belong to the thread that runs it. Its regions stand still while it awaits. */
     vms_stack stack;
@@ -56,11 +58,14 @@ vms__frame *vms__task_floor(vms_thread *thread);
 
 /* The task's waiter if that is still waiting for it, or NULL. */
 vms_task *vms__waiter_of(const vms_task *task);
-void vms__wait_begin(vms_task *task, uint32_t thread, vms__position position, bool stands_on_waiter,
-                     uint64_t now);
+void vms__wait_begin(vms_task *task, const vms_thread *thread, vms__position position,
+                     bool stands_on_waiter, uint64_t now);
 void vms__wait_end(vms_task *task, uint64_t now);
 
 /* These take that lock. */
+
+/* Renews the leased ids of the entry functions that tasks have. */
+void vms__tasks_renew_entries(vms_recording *recording);
 
 /* Counts every wait up to now, unless the recording is paused. */
 void vms__waits_settle(vms_recording *recording);

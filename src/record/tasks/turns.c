@@ -1,6 +1,7 @@
 /* A task's life: its making, its turns on a thread, and where it awaits between them. */
 #include <stdlib.h>
 #include <string.h>
+#include <vmscope/leases.h>
 
 #include "os/errno_guard.h"
 #include "record/tasks/regions.h"
@@ -26,17 +27,61 @@ static void inherit_regions(vms_thread *creator, vms_stack *stack) {
     }
 }
 
+/* Needs the lock of tasks. A forked child begins with no list, and keeps the ids that it has. */
+static void unlist_entry(vms_task *task) {
+    vms_map *entries = &task->recording->tasks.entries;
+    uint64_t count = task->is_entry_listed ? vms_map_get(entries, task->entry, 0) : 0;
+    if (count > 1)
+        vms_map_put(entries, task->entry, 0, count - 1);
+    else if (count)
+        vms_map_remove(entries, task->entry, 0);
+    task->is_entry_listed = false;
+}
+
+/* A task may outlive the code of its entry function, and a stall would still need that name. */
+static void set_entry(vms_task *task, vms_fn entry) {
+    vms__tasks *tasks = &task->recording->tasks;
+    if (!task->recording->options->rotate_ns) {
+        task->entry = entry;
+        return;
+    }
+    VMS__KEEP_ERRNO;
+    pthread_mutex_lock(&tasks->lock);
+    unlist_entry(task);
+    task->entry = entry;
+    task->is_entry_listed =
+        entry && vms_map_put(&tasks->entries, entry, 0, vms_map_get(&tasks->entries, entry, 0) + 1);
+    pthread_mutex_unlock(&tasks->lock);
+    if (entry && !task->is_entry_listed)
+        vms_fn_keep(entry);
+}
+
+static bool renew_entry_function(void *unused, vms_map_entry *listed) {
+    (void)unused;
+    vms_fn_renew((vms_fn)listed->key);
+    return true;
+}
+
+void vms__tasks_renew_entries(vms_recording *recording) {
+    pthread_mutex_lock(&recording->tasks.lock);
+    vms_map_visit(&recording->tasks.entries, renew_entry_function, NULL);
+    pthread_mutex_unlock(&recording->tasks.lock);
+}
+
 static void count_task(vms_thread *thread, vms_task *task) {
-    vms__detail key = {.node = task->origin.node,
-                       .place = task->origin.place,
-                       .fn_and_kind = VMS__KEY(task->entry, VMS__DETAIL_TASK)};
-    const vms__detail *detail = NULL;
-    if (key.node && task->creator == thread->id && task->stream == thread->recording->tasks.stream)
-        detail = vms__thread_add_detail(thread, &thread->events, &key, 1, 0);
-    /* Nothing lists the tasks, so a rotation could not renew the ids that they hold. */
-    if (!detail || detail->count == 1)
-        vms_fn_keep(task->entry);
+    vms__position origin = task->origin;
     task->origin.node = NULL;
+    if (!origin.node || task->creator != thread->id ||
+        task->stream != thread->recording->tasks.stream)
+        return;
+    if (task->origin_id_base != thread->id_base) {
+        origin = (vms__position){thread->tree.truncated, 0};
+        vms_loss(thread->recording, "stacks that made tasks which first ran after a rotation", 1);
+    }
+    vms__detail key = {.node = origin.node,
+                       .place = origin.place,
+                       .fn_and_kind = VMS__KEY(task->entry, VMS__DETAIL_TASK)};
+    vms__thread_add_detail(thread, &thread->events, &key, 1, 0);
 }
 
 vms_task *vms_task_new(vms_thread *creator, vms_fn entry, uint32_t flags) {
@@ -51,19 +96,18 @@ vms_task *vms_task_new(vms_thread *creator, vms_fn entry, uint32_t flags) {
         return NULL;
     }
     *task = (vms_task){.recording = creator->recording,
-                       .entry = entry,
                        .flags = flags,
                        .creator = creator->id,
                        .stream = creator->recording->tasks.stream,
                        .origin = origin,
+                       .origin_id_base = creator->id_base,
                        .stack.id = vms__new_stack_id(),
                        .turn_end_ns = vms_now_ns(),
                        .references = 1};
     VMS__ADD(task->recording->references, 1);
-    if (flags & VMS_TASK_ADOPTED) {
-        vms_fn_keep(entry);
+    set_entry(task, entry);
+    if (flags & VMS_TASK_ADOPTED)
         return task;
-    }
     inherit_regions(creator, &task->stack);
     if (!(flags & VMS_TASK_NAMED_LATER))
         count_task(creator, task);
@@ -74,7 +118,7 @@ void vms_task_name(vms_thread *thread, vms_task *task, vms_fn entry) {
     if (!is_for(thread, task) || !(task->flags & VMS_TASK_NAMED_LATER) || !vms__event_begin(thread))
         return;
     task->flags &= ~(uint32_t)VMS_TASK_NAMED_LATER;
-    task->entry = entry;
+    set_entry(task, entry);
     count_task(thread, task);
 }
 
@@ -100,6 +144,7 @@ void vms_task_free(vms_task *task) {
     pthread_mutex_lock(&recording->tasks.lock);
     stop_waiting(task, vms_now_ns());
     forget_waiter(task);
+    unlist_entry(task);
     vms__instance_release(task->given);
     vms__stack_clear(&task->stack);
     vms__stack_clear(&task->set_aside);
@@ -263,7 +308,7 @@ static void begin_wait(vms_thread *thread, vms_task *task, uint64_t now) {
             base.node = region_under(thread, base.node, regions->all[i].instance);
     vms__position end = vms__path_follow(thread, &thread->await_path, base, 0, task->await_stack,
                                          task->await_depth);
-    vms__wait_begin(task, thread->id, end, waiter != NULL, now);
+    vms__wait_begin(task, thread, end, waiter != NULL, now);
 }
 
 static void lock_both(vms_thread *thread) {
@@ -287,6 +332,7 @@ void vms_task_await(vms_thread *thread, const vms_location *stack, size_t depth)
         memcpy(task->await_stack, stack, depth * sizeof *stack);
     else if (depth)
         vms__thread_lose(thread, VMS__LOSS_FRAMES, depth);
+    vms__replant_if_overgrown(thread);
     lock_both(thread);
     begin_wait(thread, task, task->turn_end_ns);
     unlock_both(thread);

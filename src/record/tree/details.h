@@ -43,6 +43,10 @@ typedef struct vms__detail {
     uint64_t written_amount;
 } vms__detail;
 
+static inline bool vms__detail_has_place(uint32_t kind) {
+    return kind == VMS__DETAIL_ALLOC || kind == VMS__DETAIL_LOCK || kind == VMS__DETAIL_TASK;
+}
+
 typedef struct vms__detail_page {
     struct vms__detail_page *next;
     _Alignas(sizeof(vms__detail)) vms__detail details[VMS__PAGE_DETAILS];

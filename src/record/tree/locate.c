@@ -119,6 +119,7 @@ bool vms_locate_above(vms_thread *thread, size_t kept, const vms_location *stack
             thread->located_path.depth = 0;
         return true;
     }
+    vms__replant_if_overgrown(thread);
     if (VMS_UNLIKELY(thread->is_located_natively))
         vms__forget_location(thread);
     if (has_calls(thread))
