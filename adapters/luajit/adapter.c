@@ -20,6 +20,7 @@
 #include "regions.h"
 #include "resumes.h"
 #include "safepoint.h"
+#include "sampler.h"
 #include "session.h"
 #include "sightings.h"
 #include "threads.h"
@@ -110,7 +111,7 @@ static void put_in(vmj_state *state, lua_State *L, const vml_start *start) {
     state->is_guest = start->injected || start->guest;
     state->is_adopted = start->adopted;
     state->own_source = find_own_source(L);
-    vmj_namer_open(&state->namer);
+    vmj_namer_open(&state->namer, &vmj_lessee);
     vmj_exports_open(&state->exports, L);
     state->thread = vmj_sightings_take(state->global);
     if (state->thread) /* In a forked child, it goes on at its first probe. */

@@ -82,6 +82,7 @@ static vms_label stitch_reason(vmj_state *state, vms_fn callee) {
     snprintf(text, sizeof text, "stitched: this use of %s is not compiled",
              name ? name : "vmscope");
     reason = vms_label_intern(text);
+    vms_fn_keep(callee); /* The key must go on meaning this function. */
     vms_map_put(&state->compiler.stitch_reasons, callee + 1, 0, reason);
     return reason;
 }
@@ -150,6 +151,8 @@ static vms_label abort_reason(vmj_state *state, lua_State *L) {
     vms_label reason = (vms_label)vms_map_get(&state->compiler.abort_reasons, code + 1, detail);
     if (!reason) {
         reason = describe_abort(state, L, code);
+        if (detail && lua_isfunction(L, DETAIL))
+            vms_fn_keep((vms_fn)detail); /* The key must go on meaning this function. */
         vms_map_put(&state->compiler.abort_reasons, code + 1, detail, reason);
     }
     return reason;

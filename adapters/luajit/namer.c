@@ -19,6 +19,19 @@ enum { MAX_CACHED = 1 << 14, SEARCHED_OBJECTS = 256, MAX_SOURCE_BYTES = 64 << 20
 #define CACHED (UINT64_C(1) << 32)
 #define OF_PROTOTYPE (UINT64_C(1) << 33)
 
+/* A term is the time between two rotations. The top bits of a cached value have the term in which
+ * its id was last leased or renewed. An id from the term before this one cannot have lapsed yet. */
+#define TERM (UINT64_C(1) << 34)
+static _Atomic uint64_t present_term;
+
+static uint64_t read_term(void) {
+    return atomic_load_explicit(&present_term, memory_order_relaxed);
+}
+
+static bool is_recent(uint64_t cached, uint64_t term) { return term - (cached & -TERM) <= TERM; }
+
+void vmj_namers_begin_term(void) { present_term += TERM; }
+
 /* Ids of C functions by address, for all namers. lua_close unloads libraries before the recording
  * stops, so an address cannot be looked up a second time. */
 static vms_map symbols;
@@ -37,8 +50,8 @@ static vms_fn name_symbol(const void *address) {
     return fn;
 }
 
-void vmj_namer_open(vmj_namer *namer) {
-    *namer = (vmj_namer){0};
+void vmj_namer_open(vmj_namer *namer, const vms_lessee *lessee) {
+    *namer = (vmj_namer){.lessee = lessee};
     vml_scripts_open(&namer->scripts);
 }
 
@@ -158,19 +171,33 @@ static vms_fn name_native(const vmj_frame *frame) {
     return fn;
 }
 
-static vms_fn remember(vmj_namer *namer, uintptr_t key, uintptr_t subkey, uint64_t fn) {
-    /* Nothing says when code is freed, so code that keeps being loaded would pile up entries. */
-    if (namer->ids.count >= MAX_CACHED)
-        vms_map_clear(&namer->ids);
-    vms_map_put(&namer->ids, key, subkey, fn | CACHED);
-    return (vms_fn)fn;
+static bool is_worth_keeping(void *term, vms_map_entry *entry) {
+    return !(entry->value & OF_PROTOTYPE) || is_recent(entry->value, *(uint64_t *)term);
 }
 
+static vms_fn remember(vmj_namer *namer, uintptr_t key, uintptr_t subkey, uint64_t value) {
+    /* Nothing says when code is freed, so code that keeps being loaded would pile up entries. */
+    uint64_t term = read_term();
+    if (namer->swept_in_term != term)
+        vms_map_visit(&namer->ids, is_worth_keeping, &term);
+    namer->swept_in_term = term;
+    if (namer->ids.count >= MAX_CACHED)
+        vms_map_clear(&namer->ids);
+    vms_map_put(&namer->ids, key, subkey, value | CACHED);
+    return (vms_fn)value;
+}
+
+/* For a function that has not been named in this term. */
 static __attribute__((noinline)) vms_fn name_anew(vmj_namer *namer, const vmj_frame *frame,
                                                   uintptr_t key, uintptr_t subkey) {
     int saved_errno = errno;
-    vms_fn fn = frame->source ? name_script(namer, frame) : name_native(frame);
-    remember(namer, key, subkey, frame->source && !frame->builtin ? fn | OF_PROTOTYPE : fn);
+    uint64_t term = read_term(), cached = vms_map_get(&namer->ids, key, subkey);
+    vms_fn fn = (vms_fn)cached;
+    if (cached && is_recent(cached, term))
+        vms_fn_renew(fn);
+    else
+        fn = frame->source ? name_script(namer, frame) : name_native(frame);
+    remember(namer, key, subkey, term | fn | (frame->source && !frame->builtin ? OF_PROTOTYPE : 0));
     errno = saved_errno;
     return fn;
 }
@@ -181,7 +208,8 @@ vms_fn vmj_name(vmj_namer *namer, const vmj_frame *frame) {
         (uintptr_t)frame->code + frame->builtin + ((uintptr_t)frame->code_size << VMJ_POINTER_BITS);
     uintptr_t subkey = (uintptr_t)frame->source_id << 32 | (uint32_t)frame->first_line;
     uint64_t cached = vms_map_get(&namer->ids, key, subkey);
-    return cached ? (vms_fn)cached : name_anew(namer, frame, key, subkey);
+    bool is_of_this_term = (cached & ~(OF_PROTOTYPE | UINT32_MAX)) == (read_term() | CACHED);
+    return is_of_this_term ? (vms_fn)cached : name_anew(namer, frame, key, subkey);
 }
 
 /* Takes apart the key that vmj_name made. Freed memory may pass for a while, which is harmless. */
@@ -199,6 +227,7 @@ static bool renew_if_alive(void *context, vms_map_entry *entry) {
     if ((entry->value & OF_PROTOTYPE) && !seems_alive(entry))
         return false;
     vms_fn_renew((vms_fn)entry->value);
+    entry->value = read_term() | entry->value % TERM;
     return true;
 }
 

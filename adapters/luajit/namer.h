@@ -11,13 +11,19 @@
 typedef struct vmj_namer {
     vms_map ids;
     vml_scripts scripts;
-    const vms_lessee *lessee; /* Must call vmj_namer_renew. With NULL, ids last for good. */
-    lua_State *state;         /* Set during vmj_name_callee. */
+    uint64_t swept_in_term;
+    const vms_lessee *lessee;
+    lua_State *state; /* Set during vmj_name_callee. */
     lua_Debug *call;
 } vmj_namer;
 
-void vmj_namer_open(vmj_namer *namer);
+/* The lessee must call vmj_namers_begin_term. With NULL, ids last for good. */
+void vmj_namer_open(vmj_namer *namer, const vms_lessee *lessee);
 void vmj_namer_close(vmj_namer *namer);
+
+/* For each rotation. The writer cannot reach a namer that a state's thread uses. So a namer renews
+ * an id when it next uses it, and names the function anew if the id may have lapsed by then. */
+void vmj_namers_begin_term(void);
 
 /* Forgets the code that has been freed, and renews the ids of the rest. */
 void vmj_namer_renew(vmj_namer *namer);

@@ -68,7 +68,7 @@ static void report_tally(vmj_state *state, vmj_tally *held) {
                                 .count = held->count,
                                 .time_ns = held->time_ns},
                false);
-    held->count = 0;
+    *held = (vmj_tally){0};
 }
 
 static void hold_back(vmj_state *state, const vms_jit_event *event) {

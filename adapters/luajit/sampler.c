@@ -4,6 +4,7 @@
 #include "cycles.h"
 #include "doorbell.h"
 #include "exports.h"
+#include "held_ids.h"
 #include "registers.h"
 #include "running_trace.h"
 #include "snapshots.h"
@@ -169,12 +170,16 @@ bool vmj_sampler_name(void *context, vms_thread *thread, vms_naming *naming) {
     return true;
 }
 
-static void renew_names(void *context) { vmj_namer_renew(context); }
+static void renew_names(void *context) {
+    vmj_namers_begin_term();
+    vmj_namer_renew(context);
+    vmj_held_ids_renew();
+}
+
+const vms_lessee vmj_lessee = {renew_names, &namer};
 
 void vmj_sampler_open(void) {
-    static const vms_lessee lessee = {renew_names, &namer};
-    vmj_namer_open(&namer);
-    namer.lessee = &lessee;
+    vmj_namer_open(&namer, &vmj_lessee);
     exit_phase = vms_fn_intern(VMS_KIND_PHASE, "(trace exit)", NULL, 0);
 }
 

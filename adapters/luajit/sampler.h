@@ -2,7 +2,11 @@
 #ifndef VMJ_SAMPLER_H
 #define VMJ_SAMPLER_H
 
+#include <vmscope/leases.h>
 #include <vmscope/walks.h>
+
+/* For all namers. */
+extern const vms_lessee vmj_lessee;
 
 /* These bracket the time during which the recorder may call the two below. */
 void vmj_sampler_open(void);
