@@ -12,7 +12,7 @@
 typedef struct vms__saved_frame {
     uintptr_t token;
     uint32_t key;
-    bool accepted; /* The entry filter began recording at it. */
+    bool accepted; /* The entry filter began recording at this frame. */
 } vms__saved_frame;
 
 struct vms_stack {
@@ -27,12 +27,12 @@ struct vms_stack {
 typedef struct vms__thread_trace {
     /* Owner only. */
     uint8_t *at;
-    uint8_t *limit; /* An event that starts before it fits. */
+    uint8_t *limit; /* Any event that starts before this address fits in the buffer. */
     struct vms__trace_buffer *buffer;
     uint64_t last_moment;
     uintptr_t last_address;
     uint32_t tier;
-    uint32_t arguments; /* Of the next call, plus one. */
+    uint32_t arguments; /* The argument count of the next call, plus one. */
     uint32_t next_index;
     bool on;
 
@@ -51,8 +51,8 @@ typedef struct vms__provisional {
 enum { VMS__ADDRESSED_EMPTY, VMS__ADDRESSED_BUSY, VMS__ADDRESSED_FULL };
 enum { VMS__ADDRESSED_FRAMES = 32 };
 
-/* The frames from vms_sample_address, until the next tick. The rest belongs to whoever made `state`
- * busy, and the other side passes over it meanwhile. */
+/* The frames that vms_sample_address found, until the next tick. The handler or the tick sets
+ * `state` to busy while it uses the other fields, and the other side skips them meanwhile. */
 typedef struct vms__addressed {
     uint32_t state;
     uint32_t depth;
@@ -64,7 +64,7 @@ struct vms_thread {
 
     /* Owner only. */
     uint32_t mode;   /* `head.detour`, as the running probe found it. */
-    uint64_t moment; /* Of the running probe, with the exact clock. */
+    uint64_t moment; /* The time of the running probe, with the exact clock. */
     vms__frame *frames;
     size_t overflow; /* Frames above the top that there was no memory for. */
     vms__thread_trace trace;
@@ -98,7 +98,7 @@ struct vms_thread {
 
     vms_recording *recording;
     void *data;
-    uint32_t id; /* 0 for the probe that calibration uses. */
+    uint32_t id; /* 0 for the trial thread that calibration uses. */
     uint32_t parent;
     vms_thread *next;       /* Under the roster. */
     bool released;          /* The VM has ended it. Under the roster. */
@@ -115,7 +115,7 @@ struct vms_thread {
     uint64_t start_ns;
     uint64_t end_ns; /* 0 while it runs. */
     bool is_service;
-    bool described;                        /* The profile has the five above. */
+    bool described; /* The five fields above have been written to the profile. */
     struct vms__interrupt *host_interrupt; /* From vms_interrupts_start. */
     bool was_rebound;                      /* Since the last tick. */
     uint64_t cpu_reading;
@@ -125,8 +125,8 @@ struct vms_thread {
     vms_duration phases_since_tick;
     vms_duration unsampled; /* Waiting for a sample. */
     vms_duration unplaced;  /* With calls: waiting for a vms_sample, which only gives it a line. */
-    /* Without calls: what sampled stacks stand on, and the open phase or NULL. The signal handler
-     * reads both without the lock. */
+    /* Without calls: the node that sampled stacks go under, and the open phase or NULL. The signal
+     * handler reads both without the lock. */
     vms__node *sample_base;
     vms__node *timed_phase;
     uint32_t phase_place;
@@ -135,17 +135,18 @@ struct vms_thread {
     vms_thread *annex; /* See annex.h. It changes under the roster too. */
     bool is_annex;
     vms__stretches stretches;
-    vms__details samples; /* And the blocks that the owner did not locate. */
+    vms__details samples; /* Samples, and the blocks that the owner did not locate. */
     vms_map stamps;       /* Entries for those blocks, by vms_block.stamp. */
     bool takes_no_blocks; /* It is ending. */
 
     /* The writer's. */
-    bool has_own_figures; /* This stream has some that refer to its own tree. */
+    /* The stream has figures that refer to the thread's own tree, and not to its annex. */
+    bool has_own_figures;
     uint32_t written_nodes;
     uint32_t written_places;
     vms_duration written_unsampled;
     vms_duration closing_unsampled; /* What the stream that rotation is ending has no sample for. */
-    uint32_t drops_made_good;       /* Of the sink's. */
+    uint32_t drops_made_good;       /* The sink's `drops` when the thread was last defined again. */
 };
 
 /* A thread that is on no roster yet, or NULL. */
@@ -194,7 +195,7 @@ static inline bool vms__thread_is_sampled(const vms_thread *thread) {
            !(VMS__ACQUIRE(thread->head.detour) & (VMS__MODE_FORKED | VMS__MODE_STOPPED));
 }
 
-/* The running call, or without calls what stacks stand on. Any thread may ask. */
+/* The running call. Without calls, the node that sampled stacks go under. Any thread may ask. */
 static inline vms__node *vms__thread_base(const vms_thread *thread) {
     return thread->recording->features & VMS_RECORD_CALLS ? VMS__ACQUIRE(thread->head.current)
                                                           : VMS__ACQUIRE(thread->sample_base);
@@ -215,8 +216,9 @@ static inline void vms__thread_set_mode(vms_thread *thread, uint32_t flag, bool 
         __atomic_fetch_and(&thread->head.detour, ~flag, __ATOMIC_RELEASE);
 }
 
-/* The time up to `moment` that nobody has charged yet, which the caller must now charge. The owner
- * and the ticks race for it, and either may be held up with an old moment in hand. */
+/* Claims the time up to `moment` that nobody has charged yet. The caller must then charge it. The
+ * owner and the service thread race for that time, and either may be held up after reading its
+ * `moment`. */
 static inline uint64_t vms__claim_time(vms_thread *thread, uint64_t moment) {
     uint64_t since = VMS__PEEK(thread->charged_until);
     while (since < moment && !__atomic_compare_exchange_n(&thread->charged_until, &since, moment,

@@ -3,7 +3,8 @@
 #include "record/heap/nursery.h"
 #include "record/tree/frames.h"
 
-/* A provisional object of this size is worth putting right in a peak that it was part of. */
+/* When a provisional object of this size or more gets its type, a peak that it was part of is
+ * corrected too. */
 enum { SMALLEST_AMENDED_IN_PEAK = 64 << 10 };
 
 /* Needs the table's lock. 0 without memory. */
@@ -52,7 +53,9 @@ static inline void track_object(vms_thread *thread, vms__detail *detail, uintptr
     else if (live->nursery.in_use && VMS_LIKELY(!is_part(detail)))
         vms__nursery_birth(live, address, bytes, birth.origin,
                            VMS__KEY_FN(detail->label_and_variant));
-    else if (live->is_sampled) /* Frees ask vms__presence, which knows nothing of the queue. */
+    /* With sampling, the birth cannot wait in the queue: a free asks vms__presence, which knows
+     * nothing of the queue. */
+    else if (live->is_sampled)
         vms__live_add_now(live, birth);
     else
         vms__live_enqueue(live, birth);

@@ -59,7 +59,7 @@ static vms__node *truncated_node(vms_thread *thread, uint32_t key, vms__loss why
     vms__thread_lose(thread, why, 1);
     vms__node *truncated = thread->tree.truncated;
     vms__node *node = vms__tree_find(truncated, key);
-    /* Each thread could have such a node for every name. */
+    /* These nodes are limited too, since each thread could have one for every function. */
     const vms_recording *recording = thread->recording;
     if (!node &&
         VMS__PEEK(recording->node_count) < 2 * (recording->options->max_nodes + VMS__SPARE_NAMES))
@@ -133,7 +133,8 @@ void vms__push(vms_thread *thread, vms__node *parent, vms__saved_frame frame, vm
     }
     if (entry == VMS__ENTRY_CALL && !vms__is_span(frame.token))
         thread->trace.arguments = 0;
-    /* Such a frame may come back with no call, and would then pass for one that never left. */
+    /* Such a frame may come back with no call, and vms_locate would then take it for one that never
+     * left. */
     if (VMS_UNLIKELY(entry != VMS__ENTRY_CALL || (thread->mode & VMS__MODE_PAUSED)) &&
         !(thread->mode & VMS__MODE_NO_CALLS))
         thread->located_path.depth =
@@ -197,7 +198,8 @@ void vms__frames_restore(vms_thread *thread, const vms_stack *stack) {
     if (!stack)
         return;
     bool is_outdated = stack != &thread->scratch && stack->rebuilds != VMS__PEEK(rebuilds);
-    /* A stack may come from a recording of calls, and nothing would ever pop those here. */
+    /* The stack may have been saved in a recording of calls. Without calls nothing would pop its
+     * calls, so only its spans are restored. */
     uintptr_t lowest = (thread->mode & VMS__MODE_NO_CALLS) || is_outdated ? VMS__TOKEN_PHASE : 0;
     for (size_t i = 0, next = 0; i < stack->count; i++) {
         const vms__open_region *region =

@@ -16,7 +16,8 @@ static size_t innermost_lasting_frame(const vms_thread *thread) {
     size_t at = vms__min((size_t)(thread->head.top - thread->frames), path->depth - !!path->depth);
     for (; at; at--) {
         const vms__frame *frame = &thread->frames[at];
-        /* A floor has its resumer's node, and an outside node has no count. */
+        /* Floors and outside nodes cannot be compared: a floor has its resumer's node, and an
+         * outside node has no count of calls. */
         if (frame->token != VMS__TOKEN_FLOOR && path->steps[at].node == frame->node &&
             path->steps[at].calls == VMS__PEEK(frame->node->calls) && !vms__is_outside(frame->node))
             break;
@@ -53,7 +54,8 @@ static uint32_t place_of_step(vms_thread *thread, const vms__step *step, bool *i
         pthread_mutex_lock(&thread->lock);
     *is_locked = true;
     uint32_t place = vms__place_under(thread, parent, step->node, line);
-    /* A place that there was no room for is lost again each time. */
+    /* A place that there was no room for is not remembered, so that its loss is counted each
+     * time. */
     if (place != parent)
         *recent = (struct vms__recent_place){step->node, line, parent, place};
     return place;
@@ -114,7 +116,7 @@ static void locate_stack(vms_thread *thread, size_t kept, const vms_location *st
 
 bool vms_locate_above(vms_thread *thread, size_t kept, const vms_location *stack, size_t depth) {
     if (!locates(thread)) {
-        /* The VM takes this stack for the last one from now on. */
+        /* From now on the VM takes this stack to be the last one located. */
         if (thread)
             thread->located_path.depth = 0;
         return true;
