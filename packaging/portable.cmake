@@ -2,6 +2,8 @@
 
 set(toolchain $ENV{VMSCOPE_DEPS}/packaging/toolchain)
 set(CMAKE_C_COMPILER ${toolchain}/bin/x86_64-conda-linux-gnu-gcc)
+# libiberty is among the compiler's own files.
+file(GLOB CMAKE_LIBRARY_PATH ${toolchain}/lib/gcc/*/*)
 set(ENV{PKG_CONFIG_LIBDIR} ${toolchain}/lib/pkgconfig)
 set(ENV{PKG_CONFIG_PATH} "")
 

@@ -65,6 +65,8 @@ def write(tree: Path, folder: Path, tag: str) -> str:
 
         for name, file in _files(tree):
             store(name, file.read_bytes(), bool(file.stat().st_mode & 0o100))
+        # pip removes only those folders that have a file directly in them.
+        store(f"{NAME}.data/data/share/vmscope/version", f"{VERSION}\n".encode())
         for name, text in description(tag).items():
             store(f"{NAME}.dist-info/{name}", text.encode())
         rows.writerow([f"{NAME}.dist-info/RECORD", "", ""])

@@ -23,7 +23,23 @@ RUNTIMES = {
 
 
 @pytest.fixture(scope="session")
-def packages(tmp_path_factory):
+def cheap_builds(tmp_path_factory):
+    """The variables of builds that do not optimise, and share what they compile."""
+    base = tmp_path_factory.getbasetemp()
+    return {
+        "CMAKE_BUILD_TYPE": "None",
+        "CMAKE_C_COMPILER_LAUNCHER": "ccache",
+        "CCACHE_DIR": str(base / "ccache"),
+        "CCACHE_BASEDIR": str(base),
+        "CCACHE_DEPEND": "1",
+        "CCACHE_NOCOMPRESS": "1",
+        "CCACHE_SLOPPINESS": "pch_defines,time_macros,include_file_mtime,include_file_ctime",
+        "TMPDIR": str(base),
+    }
+
+
+@pytest.fixture(scope="session")
+def packages(tmp_path_factory, cheap_builds):
     """A folder with the five packages, whose sources and build tree are gone."""
     if "VMSCOPE_PACKAGES" in os.environ:
         return Path(os.environ["VMSCOPE_PACKAGES"]).resolve()
@@ -31,9 +47,7 @@ def packages(tmp_path_factory):
     clone = folder / "clone"
     execute("git", "clone", "--quiet", "--depth=1", ROOT.as_uri(), clone)
     settings = [f"-DVMSCOPE_{name}_EXECUTABLES={';'.join(all)}" for name, all in RUNTIMES.items()]
-    # Optimising would take as long again.
-    settings.append("-DCMAKE_C_FLAGS_RELEASE=-DNDEBUG")
-    execute(clone / "scripts/package", *settings, timeout=1800)
+    execute(clone / "scripts/package", *settings, env=cheap_builds, timeout=1800)
     (clone / "build-portable/packages").rename(folder / "packages")
     shutil.rmtree(clone)
     return folder / "packages"

@@ -1,27 +1,26 @@
 """What needs this machine's tools: installs from git, pytest, and building an adapter."""
 
+import os
 import shutil
 from pathlib import Path
 
 import pytest
-from harness import LUAS, PYTHONS, ROOT, RUBIES, execute
+from harness import DEPS, LUAS, PYTHONS, ROOT, RUBIES, execute
 from roots import PLANTED_CALLS, PLANTED_QUERY, PROGRAMS
 
 [PIP] = Path("/usr/share/python-wheels").glob("pip-*.whl")
 
 
-@pytest.fixture(scope="module")
-def cheap_builds(tmp_path_factory):
-    """The variables of builds that do not optimise, and share what they compile."""
-    base = tmp_path_factory.getbasetemp()
-    return {
-        "CMAKE_BUILD_TYPE": "None",
-        "CMAKE_C_COMPILER_LAUNCHER": "ccache",
-        "CCACHE_DIR": str(base / "ccache"),
-        "CCACHE_BASEDIR": str(base),
-        "CCACHE_SLOPPINESS": "pch_defines,time_macros,include_file_mtime,include_file_ctime",
-        "TMPDIR": str(base),
-    }
+@pytest.fixture
+def from_source(cheap_builds):
+    """With the compiler of the packages, ccache already has every object.
+
+    Packages that were built beforehand leave nothing to share, so then the system's is used.
+    """
+    if "VMSCOPE_PACKAGES" in os.environ:
+        return cheap_builds
+    toolchain = str(ROOT / "packaging/portable.cmake")
+    return cheap_builds | {"CMAKE_TOOLCHAIN_FILE": toolchain, "VMSCOPE_DEPS": str(DEPS)}
 
 
 def pip_install(venv, source, **options):
@@ -36,8 +35,8 @@ def calls_counted(vmscope, *command, **options):
     return int(execute(*vmscope, "query", "vmscope.vms", PLANTED_QUERY, **options).stdout)
 
 
-def test_pip_installs_from_git(tmp_path, cheap_builds):
-    pip_install(tmp_path, f"git+{ROOT.as_uri()}", env=cheap_builds)
+def test_pip_installs_from_git(tmp_path, from_source):
+    pip_install(tmp_path, f"git+{ROOT.as_uri()}", env=from_source)
     command = [tmp_path / "bin/python", PROGRAMS / "planted.py"]
     assert calls_counted([tmp_path / "bin/vmscope"], *command, cwd=tmp_path) == PLANTED_CALLS
     execute(*command, tmp_path / "own.vms")
@@ -45,10 +44,10 @@ def test_pip_installs_from_git(tmp_path, cheap_builds):
     assert not (tmp_path / "lib/vmscope/ruby").exists()
 
 
-def test_bundler_installs_from_git(tmp_path, cheap_builds):
+def test_bundler_installs_from_git(tmp_path, from_source):
     revision = execute("git", "rev-parse", "HEAD", cwd=ROOT).stdout.strip()
     (tmp_path / "Gemfile").write_text(f'gem "vmscope", git: "{ROOT.as_uri()}", ref: "{revision}"')
-    options = {"cwd": tmp_path, "env": cheap_builds | {"BUNDLE_PATH": "gems"}}
+    options = {"cwd": tmp_path, "env": from_source | {"BUNDLE_PATH": "gems"}}
     execute("bundle", "install", timeout=1200, **options)
     command = [RUBIES["3.1"], PROGRAMS / "planted.rb"]
     assert calls_counted(["bundle", "exec", "vmscope"], *command, **options) == PLANTED_CALLS
