@@ -15,7 +15,7 @@
 #include "read/file_survey.h"
 #include "tables/tables.h"
 
-enum { MOST_EVENTS = 100000, CHUNK_TYPES = VMS__CHUNK_MISSED + 1 };
+enum { MOST_EVENTS = 100000, CHUNK_TYPES = VMS__CHUNK_PACKED + 1 };
 enum { MEMORY_CAP = 256 << 20, TYPE_OFFSET = 4, STREAM_OFFSET = 8, SEQUENCE_OFFSET = 16 };
 
 /* The trace reader takes only files. */

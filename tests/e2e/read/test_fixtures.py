@@ -8,7 +8,7 @@ FIXTURES = ROOT / "tests/e2e/fixtures"
 RUNTIMES = ("lua", "luajit", "ruby", "python")
 COMPACTED = "merged"  # One run with sampled allocations, and one with the exact clock.
 # Between them, these have each type of chunk that format 2 added.
-FORMAT_2 = ("tasks", "holders", "native", "rotated")
+FORMAT_2 = ("tasks", "holders", "native", "rotated", "packed")
 
 
 def pinned(runtime):
