@@ -14,6 +14,8 @@ set(VMSCOPE_DEPS "$ENV{VMSCOPE_DEPS}" CACHE PATH "Where scripts/bootstrap put fu
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE RelWithDebInfo)
+  # Lines and functions are enough for a backtrace, and the rest takes a fifth of the build's time.
+  add_compile_options(-g1)
 endif()
 
 include(cmake/compiler.cmake)

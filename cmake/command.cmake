@@ -33,11 +33,8 @@ include(${CMAKE_CURRENT_LIST_DIR}/sender.cmake)
 
 set(VMSCOPE_QUICK_FLAGS "" CACHE STRING "Flags such as -O0, for the command and the tests alone")
 
-# Most of each file is GLib's header. The build for the tests leaves it in place, for the linters and
-# to show a missing #include.
-if(VMSCOPE_SANITIZE OR VMSCOPE_QUICK_FLAGS OR NOT VMSCOPE_TESTS)
-  target_precompile_headers(vmscope_command PRIVATE <glib.h>)
-endif()
+# Most of each file is GLib's header.
+target_precompile_headers(vmscope_command PRIVATE <glib.h>)
 # Most of a sanitized build is the command. It has one thread, so TSan has nothing to find in it.
 if(VMSCOPE_SANITIZE)
   target_compile_options(vmscope_command PRIVATE -O0 -fno-sanitize=thread)

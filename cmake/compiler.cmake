@@ -5,7 +5,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 add_compile_definitions(_GNU_SOURCE)
-add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wformat=2
+add_compile_options(-pipe -Wall -Wextra -Wshadow -Wstrict-prototypes -Wformat=2
                     -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
 if(VMSCOPE_TESTS)
   add_compile_options(-Werror)

@@ -48,6 +48,7 @@ foreach(python IN LISTS pythons)
                         ${generated}/opcode_rows.h)
     target_include_directories(python_${CMAKE_MATCH_1} PRIVATE ${generated})
     target_include_directories(python_${CMAKE_MATCH_1} SYSTEM PRIVATE "${CMAKE_MATCH_2}")
+    target_precompile_headers(python_${CMAKE_MATCH_1} PRIVATE cpython.h)
     vmscope_add_reader(python_${CMAKE_MATCH_1}_reader python/${CMAKE_MATCH_1} ${reader_sources})
     target_include_directories(python_${CMAKE_MATCH_1}_reader SYSTEM PRIVATE "${CMAKE_MATCH_2}")
     # An installation is read-only, so Python would compile these at every start.
