@@ -264,6 +264,7 @@ void read_process(draft_profile *draft, uint32_t process, const process_legs *le
                              .filter = &draft->profile->filter,
                              .portions = KEYED_ROWS(node_portion, node, &draft->index->spent),
                              .said = KEYED_ROWS(said_texts, second, &draft->index->spent),
+                             .string_functions = ROWS(uint32_t, &draft->index->spent),
                              .threads = KEYED_ROWS(local_thread, id, &draft->index->spent)};
     idleness_begin(&reader);
     legs_compare(&reader, legs);
@@ -278,6 +279,7 @@ void read_process(draft_profile *draft, uint32_t process, const process_legs *le
     rows_clear(&reader.waits);
     rows_clear(&reader.portions);
     rows_clear(&reader.said);
+    rows_clear(&reader.string_functions);
     rows_clear(&reader.threads);
 }
 

@@ -92,8 +92,9 @@ typedef struct process_reader {
     /* The moment of the last search for holders that the filter keeps, plus one. */
     uint64_t holders_ns;
     bool has_sample_details;
-    bool runs_a_string; /* The user's code has run a string, or is one. */
-    uint32_t jit_kinds; /* The kinds of JIT event that the process has reported. */
+    bool runs_a_string;       /* The user's code has run a string, or is one. */
+    row_set string_functions; /* The draft's ids of the string code that was seen before that. */
+    uint32_t jit_kinds;       /* The kinds of JIT event that the process has reported. */
 
     row_set definitions; /* Of functions, labels, tiers and observations. */
     row_set namesakes;   /* How many type observations have each description. */

@@ -82,7 +82,7 @@ static bool is_started_by_user(const draft_profile *draft, const draft_node *nod
 /* Code that a library compiles from a string, such as the methods of a dataclass, has no line that
  * the user could change. So string code starts as library code, and its cost goes to the line that
  * called it. But the user may run a string too, with `python -c` or `exec`. The two cannot be told
- * apart by their file, so from then on all string code in the process counts as the user's own. */
+ * apart by their file, so then all string code in the process counts as the user's own. */
 static void claim_string_code(process_reader *reader, uint32_t node) {
     draft_profile *draft = reader->draft;
     const draft_node *own = tree_at(&draft->tree, node);
@@ -91,7 +91,13 @@ static void claim_string_code(process_reader *reader, uint32_t node) {
         return;
     model_function described = draft_describe_function(draft, own->function);
     reader->runs_a_string |= model_is_top_level(&described) && is_started_by_user(draft, own);
-    function->library &= !reader->runs_a_string;
+    rows_put(&reader->string_functions, &own->function);
+    if (!reader->runs_a_string)
+        return;
+    /* A thread's nodes may come before those of the string that started it. */
+    ROWS_EACH(uint32_t, id, &reader->string_functions)
+    draft_function_at(draft, *id)->library = false;
+    rows_truncate(&reader->string_functions, 0);
 }
 
 void read_nodes(process_reader *reader, vms__span payload) {

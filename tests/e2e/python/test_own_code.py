@@ -30,6 +30,14 @@ def test_a_string_that_the_user_executes_is_the_users_own(python):
     assert library_marks(profile, "plugin") == [("<string>", 0)]
 
 
+def test_string_code_that_ran_before_the_users_string_was_seen_is_the_users_too(python):
+    program = """
+        eval(compile("lambda: 1", "<string>", "eval").replace(co_name="no_top_level"))()
+        exec("pass")
+        """
+    assert library_marks(python.profile(program, "calls"), "<lambda>") == [("<string>", 0)]
+
+
 def test_the_templates_of_the_systems_sphinx_are_library_code(python):
     system = "/usr/share/sphinx/themes/basic/layout.html"
     own = str(python.folder / "layout.html")
