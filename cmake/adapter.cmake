@@ -39,7 +39,7 @@ function(vmscope_add_reader target folder)
                              ${PROJECT_SOURCE_DIR}/include)
   target_compile_options(${target} PRIVATE -fno-strict-aliasing)
   # Its time goes to system calls, and every version of every runtime has one to build.
-  target_compile_options(${target} PRIVATE $<$<CONFIG:Release,RelWithDebInfo>:-Og>)
+  target_compile_options(${target} PRIVATE $<$<CONFIG:RelWithDebInfo>:-Og>)
   if(VMSCOPE_SANITIZE)
     # Its pointers are another process's, and are computed but never followed.
     target_compile_options(${target} PRIVATE -fno-sanitize=alignment,null,pointer-overflow)
