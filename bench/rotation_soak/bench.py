@@ -36,8 +36,10 @@ for runtime, words in NEW_NAMES.items():
     CASES[f"{runtime}, new names, unprofiled"] = words, None
 
 
-def resident_bytes(pid: int) -> int:
-    return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+def private_bytes(pid: int) -> int:
+    """Pages of files are left out: the kernel may drop them, which would hide a leak."""
+    status = Path(f"/proc/{pid}/status").read_text()
+    return sum(1024 * int(status.partition(key)[2].split()[0]) for key in ("RssAnon:", "VmSwap:"))
 
 
 def program_of(command: int, executable: str) -> int:
@@ -50,7 +52,7 @@ def report(what: str, readings: list[int]) -> None:
     early, late = (
         statistics.median(part) for part in (readings[tenth : 2 * tenth], readings[-tenth:])
     )
-    show(f"{what}: resident MB at the end", late / 1e6)
+    show(f"{what}: private MB at the end", late / 1e6)
     goal = None if what.endswith("unprofiled") else 1.05
     show(f"{what}: against the second tenth", late / early, at_most=goal)
 
@@ -73,7 +75,7 @@ with tempfile.TemporaryDirectory() as folder:
     end = time.monotonic() + SECONDS
     while time.monotonic() < end:
         for name, pid in watched.items():
-            readings[name].append(resident_bytes(pid))
+            readings[name].append(private_bytes(pid))
         for _ in range(LOADS_IN_A_STRETCH):
             for pipe in inputs:
                 pipe.write(b"\n")
