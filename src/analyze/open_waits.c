@@ -89,11 +89,13 @@ GArray *open_waits_of(const model *profile) {
             profile->threads[i].is_service)
             continue;
         uint64_t start_ns = MAX(end->moved_ns, coverage_start(waiting, i, end->seen_ns));
+        /* The moments of samples are rounded, and may lie just outside the process's life. */
+        uint64_t longest_ns = profile->processes[profile->threads[i].process].duration_ns;
         open_wait wait = {.thread = i,
                           .frame = end->wait->frame,
                           .state = (vms_state)end->wait->state,
                           .start_ns = start_ns,
-                          .ns = end->seen_ns - MIN(start_ns, end->seen_ns),
+                          .ns = MIN(end->seen_ns - MIN(start_ns, end->seen_ns), longest_ns),
                           .is_unfinished = never_got_past(profile, i, end)};
         if (wait.ns >= SHORTEST_NS)
             g_array_append_val(waits, wait);
