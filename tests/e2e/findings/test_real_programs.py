@@ -110,10 +110,12 @@ SERVERS = {
     ),
 }
 
+# In the usual temporary folder, pytest would spend its time on clearing what earlier runs left.
+XDIST = (*PYTEST, "-n2", "--basetemp=scratch")
 TEST_RUNNERS = {
-    "pytest-xdist, healthy": Program(job(*PYTEST, "-n2", "-k", "report")),
+    "pytest-xdist, healthy": Program(job(*XDIST, "-k", "report")),
     "pytest-xdist, a fixed wait": Program(
-        job(*PYTEST, "-n2", "-k", "upload"), "mostly-waiting", "planted: a fixed wait"
+        job(*XDIST, "-k", "upload"), "mostly-waiting", "planted: a fixed wait"
     ),
     "minitest, healthy": Program(
         job(NEW_RUBY, "suite.rb"),
