@@ -47,17 +47,24 @@ static void copy_encoded(merger *merge, vms__encoder *encoder) {
     free(encoder->bytes);
 }
 
-/* The fields of a run or stream chunk that hold ids, as bits. */
-enum { RUN_ID_FIELD = 1 << 0, PARENT_STREAM_FIELD = 1 << 3 };
+/* The fields of a run or stream chunk up to its last id, a letter each: `r` is the run's id, `s`
+ * the id of a stream or 0, `n` any other number, and `t` a text. */
+#define RUN_FIELDS "r"
+#define STREAM_FIELDS "rnnsnnnnnnnntttts"
 
-static void copy_with_fresh_ids(merger *merge, const vms__chunk *chunk, unsigned id_fields) {
+static void copy_with_fresh_ids(merger *merge, const vms__chunk *chunk, const char *fields) {
     vms__span row = chunk_first_row(chunk);
     vms__encoder encoder = {0};
     vms__chunk_begin(&encoder, chunk->header.type);
     vms__row_begin(&encoder);
-    for (unsigned field = 1; field <= id_fields; field <<= 1) {
+    for (const char *field = fields; *field; field++) {
+        if (*field == 't') {
+            vms__span text = vms__take_span(&row);
+            vms__row_bytes(&encoder, text.at, (size_t)(text.end - text.at));
+            continue;
+        }
         uint64_t value = vms__take_number(&row);
-        bool is_id = (id_fields & field) && (value || field == RUN_ID_FIELD);
+        bool is_id = *field == 'r' || (*field == 's' && value);
         VMS__NUMBERS(&encoder, is_id ? fresh_id_for(merge, value) : value);
     }
     row_end_with(&encoder, row);
@@ -111,9 +118,9 @@ static void copy_stream(merger *merge, const file_stream *stream) {
     ROWS_EACH(const vms__chunk, chunk, &stream->chunks) {
         vms__chunk_type type = chunk->header.type;
         if (type == VMS__CHUNK_RUN)
-            copy_with_fresh_ids(merge, chunk, RUN_ID_FIELD);
+            copy_with_fresh_ids(merge, chunk, RUN_FIELDS);
         else if (type == VMS__CHUNK_STREAM)
-            copy_with_fresh_ids(merge, chunk, RUN_ID_FIELD | PARENT_STREAM_FIELD);
+            copy_with_fresh_ids(merge, chunk, STREAM_FIELDS);
         else if (type != VMS__CHUNK_RING && type != VMS__CHUNK_END &&
                  !(compacts && compact_replaces(type)))
             copy_chunk(merge, chunk);

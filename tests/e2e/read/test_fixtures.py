@@ -38,3 +38,11 @@ def test_profiles_of_all_runtimes_merge_and_keep_their_own_figures(tmp_path):
     for column in ("calls", "samples", "raw_self_ns"):
         sql = f"select total({column}) from functions"
         assert merged.value(sql) == sum(Profile(path).value(sql) for path in paths) > 0
+
+
+def test_a_process_that_was_rotated_is_still_one_after_a_merge(tmp_path):
+    rotated, merged = Profile(FIXTURES / "rotated.vms"), Profile(tmp_path / "merged.vms")
+    vmscope("merge", "-o", merged.path, rotated.path)
+    sql = "select count(*), (select sum(samples) from functions) from processes"
+    [(processes, samples)] = merged.rows(sql)
+    assert processes == 1 and [(processes, samples)] == rotated.rows(sql)
