@@ -59,7 +59,13 @@ void chores_request_from_outside(unsigned chores) {
 
 void chores_request_unhurried(unsigned chores) { unhurried |= chores; }
 
+void chores_take_over_hooks(void) {
+    if (chores_pending(CHORE_HOOKS))
+        trigger();
+}
+
 void chores_offer_moment(void) {
+    chores_take_over_hooks();
     if (unhurried)
         chores_request(atomic_exchange(&unhurried, 0));
 }

@@ -34,6 +34,10 @@ void chores_request_unhurried(unsigned chores);
 void chores_offer_moment(void);
 void chores_offer_moment_from_outside(void);
 
+/* A request from outside goes to the thread that ran last, which in an idle server may stay blocked
+ * for long. This has the calling thread put the hooks back instead. It needs the global lock. */
+void chores_take_over_hooks(void);
+
 bool chores_pending(unsigned chores);
 
 #endif

@@ -1,6 +1,7 @@
 #include "regions.h"
 
 #include "calls.h"
+#include "chores.h"
 #include "fibers.h"
 #include "headroom.h"
 
@@ -20,6 +21,7 @@ static thread *able_thread(void) {
         regions_at_stack_limit++;
         return NULL;
     }
+    chores_take_over_hooks();
     fibers_need();
     return threads_current();
 }
