@@ -157,7 +157,14 @@ void check_invariants(const model *profile) {
     check_splits(profile);
 
     const model_metric *metrics = profile->metrics;
-    for (uint32_t i = 0; !profile->filtered && i < profile->thread_count; i++) {
+    /* The cost that was taken out of hidden time stays in (profiler), while its raw time goes. */
+    bool hides_corrected_time = (profile->filter.hide_idle || profile->filter.hide_service) &&
+                                (metrics[METRIC_WALL].function_self[MODEL_FN_PROFILER] !=
+                                     metrics[METRIC_RAW_WALL].function_self[MODEL_FN_PROFILER] ||
+                                 metrics[METRIC_CPU].function_self[MODEL_FN_PROFILER] !=
+                                     metrics[METRIC_RAW_CPU].function_self[MODEL_FN_PROFILER]);
+    bool is_whole = !profile->filtered && !hides_corrected_time;
+    for (uint32_t i = 0; is_whole && i < profile->thread_count; i++) {
         uint32_t root = profile->threads[i].root;
         ALWAYS(metrics[METRIC_WALL].node_total[root] == metrics[METRIC_RAW_WALL].node_total[root]);
         ALWAYS(metrics[METRIC_CPU].node_total[root] == metrics[METRIC_RAW_CPU].node_total[root]);
