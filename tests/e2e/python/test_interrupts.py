@@ -53,9 +53,11 @@ def test_seeded_interrupts_and_overflows_leave_no_lock_held_and_no_trace_of_us(p
         sys.setrecursionlimit(60)
         for _ in range(600):
             work, owed = chance.choice([released_at_last, with_locks, calls, overflows]), False
+            # A late signal of the last round must not find a frame of `random`.
+            delay = chance.uniform(0.0001, 0.0005)
             try:
                 armed = True
-                signal.setitimer(signal.ITIMER_REAL, chance.uniform(0.0001, 0.0005))
+                signal.setitimer(signal.ITIMER_REAL, delay)
                 work(), small()
                 armed = False
             except Stop as error:
