@@ -18,6 +18,7 @@ static const struct {
                {"/unicorn/http_server.rb", "*build_app!"},
                {"/importlib/_bootstrap.py", "*"},
                {"/importlib/_bootstrap_external.py", "*"},
+               {"/importlib/metadata/__init__.py", "*"},
                {"/django/__init__.py", "setup"},
                {"/gunicorn/util.py", "import_app"},
                {"/uvicorn/config.py", "Config.load"},
