@@ -38,7 +38,7 @@ target_precompile_headers(vmscope_command PRIVATE <glib.h>)
 # Most of a sanitized build is the command. It has one thread, so TSan has nothing to find in it.
 if(VMSCOPE_SANITIZE)
   target_compile_options(vmscope_command PRIVATE -O0 -fno-sanitize=thread)
-elseif(CMAKE_BUILD_TYPE STREQUAL "RelWithDebInfo")
+elseif(CMAKE_BUILD_TYPE STREQUAL "RelWithDebInfo" AND NOT VMSCOPE_QUICK_FLAGS)
   # The command's time goes to loading a profile. The rest builds in two thirds of the time this way.
   list(FILTER command_sources EXCLUDE REGEX "/src/read/")
   set_source_files_properties(${command_sources} PROPERTIES COMPILE_OPTIONS -O1)

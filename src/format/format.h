@@ -60,8 +60,15 @@ typedef enum vms__chunk_type {
     VMS__CHUNK_ADDRESSES = 32,
     VMS__CHUNK_SYMBOLS,
     VMS__CHUNK_MISSED,
-    VMS__CHUNK_PACKED
+    VMS__CHUNK_PACKED,
+    VMS__CHUNK_TYPES /* One more than the last type. */
 } vms__chunk_type;
+
+/* The fields of a run or stream chunk up to its last id, a letter each: `r` is the run's id, `s`
+ * the id of a stream or 0, `n` any other number, and `t` a text. A merge replaces the ids by these,
+ * so a new field that holds one must be added here. */
+#define VMS__RUN_FIELDS "r"
+#define VMS__STREAM_FIELDS "rnnsnnnnnnnntttts"
 
 typedef enum vms__detail_kind {
     VMS__DETAIL_SAMPLE = 1,

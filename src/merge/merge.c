@@ -47,11 +47,6 @@ static void copy_encoded(merger *merge, vms__encoder *encoder) {
     free(encoder->bytes);
 }
 
-/* The fields of a run or stream chunk up to its last id, a letter each: `r` is the run's id, `s`
- * the id of a stream or 0, `n` any other number, and `t` a text. */
-#define RUN_FIELDS "r"
-#define STREAM_FIELDS "rnnsnnnnnnnntttts"
-
 static void copy_with_fresh_ids(merger *merge, const vms__chunk *chunk, const char *fields) {
     vms__span row = chunk_first_row(chunk);
     vms__encoder encoder = {0};
@@ -118,9 +113,9 @@ static void copy_stream(merger *merge, const file_stream *stream) {
     ROWS_EACH(const vms__chunk, chunk, &stream->chunks) {
         vms__chunk_type type = chunk->header.type;
         if (type == VMS__CHUNK_RUN)
-            copy_with_fresh_ids(merge, chunk, RUN_FIELDS);
+            copy_with_fresh_ids(merge, chunk, VMS__RUN_FIELDS);
         else if (type == VMS__CHUNK_STREAM)
-            copy_with_fresh_ids(merge, chunk, STREAM_FIELDS);
+            copy_with_fresh_ids(merge, chunk, VMS__STREAM_FIELDS);
         else if (type != VMS__CHUNK_RING && type != VMS__CHUNK_END &&
                  !(compacts && compact_replaces(type)))
             copy_chunk(merge, chunk);

@@ -15,7 +15,7 @@
 #include "read/file_survey.h"
 #include "tables/tables.h"
 
-enum { MOST_EVENTS = 100000, CHUNK_TYPES = VMS__CHUNK_PACKED + 1 };
+enum { MOST_EVENTS = 100000 };
 enum { MEMORY_CAP = 256 << 20, TYPE_OFFSET = 4, STREAM_OFFSET = 8, SEQUENCE_OFFSET = 16 };
 
 /* The trace reader takes only files. */
@@ -125,7 +125,7 @@ static void add_seed(const char *corpus, const char *name, void (*build)(profile
 /* Mutations seldom make a sound chunk of a new type, so each type needs a seed. */
 static void require_every_chunk_type(const char *corpus) {
     /* These two numbers belong to no type. */
-    bool seen[CHUNK_TYPES] = {[0] = true, [VMS__CHUNK_HOLDERS + 1] = true};
+    bool seen[VMS__CHUNK_TYPES] = {[0] = true, [VMS__CHUNK_HOLDERS + 1] = true};
     g_autoptr(GDir) folder = g_dir_open(corpus, 0, NULL);
     for (const char *name; (name = g_dir_read_name(folder));) {
         g_autofree char *path = g_build_filename(corpus, name, NULL), *bytes = NULL;
@@ -133,10 +133,10 @@ static void require_every_chunk_type(const char *corpus) {
         g_assert_true(g_file_get_contents(path, &bytes, &size, NULL));
         vms__scanner scanner = vms__scan_begin(bytes, size);
         for (vms__chunk chunk; vms__scan_next(&scanner, &chunk);)
-            if (chunk.header.type < CHUNK_TYPES)
+            if (chunk.header.type < VMS__CHUNK_TYPES)
                 seen[chunk.header.type] = true;
     }
-    for (int type = 0; type < CHUNK_TYPES; type++)
+    for (int type = 0; type < VMS__CHUNK_TYPES; type++)
         if (!seen[type])
             g_error("no seed has a chunk of type %d", type);
 }
