@@ -146,6 +146,9 @@ static inline const vmj_value *caller_link(vmj_access access, const vmj_coroutin
                                            const vmj_value *link, vmj_value value) {
     if (access == VMJ_INTERRUPTED || vmj_link_kind(value))
         return vmj_find_caller(coroutine, link, value);
+    /* Memory that is gone reads as zeroes, and a walk could step down through those for ever. */
+    if (access == VMJ_FROM_OUTSIDE && !value)
+        return NULL;
     const void *call = (const void *)(uintptr_t)(value - sizeof(vmj_instruction));
     size_t distance = vmj_call_distance(*VMJ_VIEW(access, vmj_instruction, call));
     return distance < (size_t)(link - coroutine->stack) ? link - distance : NULL;

@@ -93,3 +93,22 @@ def test_a_very_deep_stack_is_cut_and_says_so(tmp_path):
 
     with started(LUAS["5.4"], script) as process:
         eventually(check)
+
+
+def test_a_luajit_stack_that_is_gone_is_given_up_and_the_others_are_read():
+    # The two words are the coroutine's base and the end of its stack, as a torn read may give them.
+    program = """
+        local ffi = require "ffi"
+        collectgarbage("stop")
+        local parked = coroutine.create(coroutine.yield)
+        coroutine.resume(parked)
+        local words = ffi.cast("uint64_t *", tonumber(tostring(parked):match("0x%x+")))
+        words[4], words[6] = 2 ^ 48, 2 ^ 48
+        local sound = coroutine.create(function() coroutine.yield() end)
+        coroutine.resume(sound)
+        print() io.stdout:flush()
+        io.read()
+    """
+    with started(LUAJITS["debian"], "-e", program) as process:
+        text = execute(VMSCOPE, "dump", process.pid, timeout=20).stdout
+    assert "coroutine.yield (native)" in text
