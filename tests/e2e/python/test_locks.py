@@ -7,7 +7,7 @@ NAMES = ["Lock at app.py:3", "RLock at app.py:4", "Event.wait at app.py:15"]
 def three_waits(python, features):
     return python.profile(
         """
-        import threading, time
+        import sys, threading, time
         from support import tell, timed
         plain = threading.Lock()
         reentrant = threading.RLock()
@@ -16,8 +16,8 @@ def three_waits(python, features):
             with reentrant:
                 with plain:
                     held.set()
-                    time.sleep(0.2)
-                time.sleep(0.2)
+                    keep_waiting(first)
+                keep_waiting(second)
         def first():
             with plain: pass
         def second(): reentrant.acquire(timeout=30)
@@ -25,6 +25,9 @@ def three_waits(python, features):
         def free():
             for _ in range(100):
                 with plain: plain.acquire(False)
+        def keep_waiting(function, main=threading.get_ident()):
+            while sys._current_frames()[main].f_code is not function.__code__: time.sleep(0.005)
+            time.sleep(0.2)
         threading.Thread(target=holder).start()
         held.wait()
         tell(waits=[timed(function) for function in (first, second, third)])
