@@ -114,6 +114,13 @@ static void read_interpreter(uintptr_t runtime, uintptr_t interpreter, const pla
     tasks_read(interpreter, modules, stacks, first);
 }
 
+static bool is_among(uintptr_t address, const uintptr_t *addresses, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (addresses[i] == address)
+            return true;
+    return false;
+}
+
 const char *vmd_read_runtime(void) {
     objects_forget();
     uintptr_t runtime = vmd->symbol(vmd, "_PyRuntime");
@@ -122,8 +129,12 @@ const char *vmd_read_runtime(void) {
     if (!interpreter)
         return "its interpreter has not started, or has ended";
     vmd_list stacks = {0};
-    for (int i = 0; interpreter && i < MOST_INTERPRETERS; i++) {
+    /* A torn list can be a loop, which would repeat every thread. */
+    uintptr_t seen[MOST_INTERPRETERS];
+    for (size_t count = 0;
+         interpreter && count < MOST_INTERPRETERS && !is_among(interpreter, seen, count); count++) {
         read_interpreter(runtime, interpreter, &at, &stacks);
+        seen[count] = interpreter;
         interpreter = vmd_word(interpreter, at.next);
     }
     holders_derive(&stacks);

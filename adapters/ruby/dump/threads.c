@@ -68,9 +68,13 @@ static void list_ractors(uintptr_t vm, vmd_list *stacks) {
     uintptr_t main = vmd_word(vm, VM_MAIN_RACTOR), head = vm + VM_RACTORS;
     uintptr_t node_offset = vmd_word(head, 0) - main;
     uintptr_t threads_offset = vmd_word(vmd_word(vm, VM_MAIN_THREAD), WORD) - main;
-    uintptr_t node = vmd_word(head, 0);
-    for (int i = 0; node && node != head && i < MOST_RACTORS; i++, node = vmd_word(node, 0))
+    uintptr_t previous = head, node = vmd_word(head, 0);
+    /* A list whose nodes all point back cannot be a loop, which would repeat every thread. */
+    for (int i = 0; node != head && vmd_word(node, WORD) == previous && i < MOST_RACTORS; i++) {
         list_threads(vm, node - node_offset, node - node_offset + threads_offset, stacks);
+        previous = node;
+        node = vmd_word(node, 0);
+    }
 }
 
 typedef struct fiber_search {
