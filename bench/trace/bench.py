@@ -64,12 +64,15 @@ def scaling(folder: Path) -> None:
         return folder / f"{nodes}-{seed}.vms"
 
     def commands(nodes: int) -> dict[str, list[str | Path]]:
-        export: list[str | Path] = ["export", profile(nodes), "-o", folder / "export", "--format"]
+        def export(kind: str) -> list[str | Path]:
+            """Each format has a file of its own, since an export replaces no other kind."""
+            return ["export", profile(nodes), "-o", folder / kind, "--format", kind]
+
         views: dict[str, list[str | Path]] = {
             "report": ["report", profile(nodes)],
             "diff": ["diff", profile(nodes), profile(nodes, 1)],
         }
-        return views | {f"export --format {name}": [*export, name] for name in FORMATS}
+        return views | {f"export --format {name}": export(name) for name in FORMATS}
 
     for nodes in (SMALL, LARGE):
         for seed in (0, 1):
