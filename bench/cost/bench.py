@@ -1,4 +1,4 @@
-"""What each mode costs on real programs, beside its peers. It takes about eleven minutes.
+"""What each mode costs on real programs, beside its peers. It takes about 18 minutes.
 
 Arguments choose among the runtimes: lua, luajit, ruby, python, raku, java. Their figures replace
 those in results.tsv, and the manual is brought up to date from that file.
@@ -6,17 +6,34 @@ those in results.tsv, and the manual is brought up to date from that file.
 
 import os
 import random
+import statistics
 import sys
 import tempfile
 import time
 from pathlib import Path
 
 from cost import publish, results
+from cost.results import PLAIN
 from cost.trials import RUNTIMES, Figure, Trial
 from measure import Median, show
+from turns import take_turns
 
 # Each trial runs for as long as it is allowed, unless this stops it sooner.
 MOST_ROUNDS = int(os.environ.get("VMSCOPE_BENCH_ROUNDS", "400"))
+
+
+def run_round(trial: Trial, due: list[str], earlier: list[dict[str, float]]) -> dict[str, float]:
+    """A spy's time is scaled by an unprofiled run beside it, to compare with those of the turns."""
+    programs = {name: trial.variants[name] for name in due if name in trial.variants}
+    expected = {
+        name: statistics.median([times[name] / times[PLAIN] for times in earlier] or [1])
+        for name in programs
+    }
+    times = take_turns(programs, expected)
+    for name in (name for name in due if name in trial.spies):
+        alone = trial.variants[PLAIN].time_alone()
+        times[name] = times[PLAIN] * trial.spies[name]() / alone
+    return times
 
 
 def run_rounds(trial: Trial) -> list[dict[str, float]]:
@@ -25,11 +42,11 @@ def run_rounds(trial: Trial) -> list[dict[str, float]]:
     deadline = time.monotonic() + trial.seconds
     rounds: list[dict[str, float]] = []
     while len(rounds) < MOST_ROUNDS:
-        due = [name for name in trial.variants if len(rounds) < trial.limits.get(name, MOST_ROUNDS)]
+        due = [name for name in trial.names() if len(rounds) < trial.limits.get(name, MOST_ROUNDS)]
         expected = sum(rounds[-1][name] for name in due) if rounds else 0
         if not due or time.monotonic() + expected > deadline:
             break
-        rounds.append({name: trial.variants[name]() for name in shuffler.sample(due, len(due))})
+        rounds.append(run_round(trial, shuffler.sample(due, len(due)), rounds))
     return rounds
 
 
@@ -43,7 +60,7 @@ def measure(runtime: str, folder: Path) -> list[results.Result]:
     for trial in RUNTIMES[runtime](folder):
         rounds = run_rounds(trial)
         for figure in trial.figures:
-            if trial.variants.keys() >= set(figure.variants):
+            if set(trial.names()) >= set(figure.variants):
                 median = median_of(figure, rounds)
                 show(f"{runtime}, {trial.program}: {figure.name}", median, figure.goal)
                 measured.append(results.Result.of(runtime, trial.program, figure.name, median))

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from cost import results as names
 from measure import BUILD, DEPS, ROOT, ROUNDS_FOR_AN_INTERVAL, Variant, profiled, timed
+from turns import Program
 
 Command = list[str | Path]
 
@@ -15,7 +16,7 @@ LUA = "/usr/bin/lua5.4"
 EMPTY_LUA = "`lua5.4 -e x=1`"
 
 # Large differences need few rounds, which leaves the time to the small ones.
-MORE, SOME, FEW = 9, ROUNDS_FOR_AN_INTERVAL, 3
+MORE, SOME = 12, ROUNDS_FOR_AN_INTERVAL
 
 
 @dataclass
@@ -64,7 +65,8 @@ FIGURES = [
 
 @dataclass
 class Trial:
-    """One program, run in every variant once a round until `seconds` are used up."""
+    """One program, run in every variant once a round until `seconds` are used up. The `variants`
+    take turns. The `spies` would make up for the samples that they missed, so they run alone."""
 
     program: str
     seconds: float
@@ -73,15 +75,19 @@ class Trial:
     status: int = 0
     env: Mapping[str, str] = field(default_factory=dict)
     figures: list[Figure] = field(default_factory=lambda: FIGURES)
-    variants: dict[str, Variant] = field(default_factory=dict)
+    variants: dict[str, Program] = field(default_factory=dict)
+    spies: dict[str, Variant] = field(default_factory=dict)
     limits: dict[str, int] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.add(names.PLAIN, self.command)
 
+    def names(self) -> list[str]:
+        return [*self.variants, *self.spies]
+
     def add(self, name: str, command: Command, rounds: int | None = None, **env: str) -> None:
         """With `rounds`, the variant runs only in the first so many."""
-        self.variants[name] = timed(command, {**self.env, **env}, status=self.status)
+        self.variants[name] = Program(command, {**self.env, **env}, self.status)
         if rounds:
             self.limits[name] = rounds
 
@@ -110,7 +116,7 @@ class Trial:
                 raise RuntimeError(f"{name} recorded no stacks")
             return seconds
 
-        self.variants[name], self.limits[name] = run, rounds
+        self.spies[name], self.limits[name] = run, rounds
 
 
 def empty_program(folder: Path, command: Command, seconds: float) -> Trial:
@@ -133,8 +139,8 @@ def empty_program(folder: Path, command: Command, seconds: float) -> Trial:
 
 def lua(folder: Path) -> Iterator[Trial]:
     for trial in (
-        Trial("luacheck", 55, folder, [LUA, WORKLOADS / "luacheck.lua"], status=1),
-        Trial("dkjson", 42, folder, [LUA, WORKLOADS / "dkjson.lua", "40"]),
+        Trial("luacheck", 90, folder, [LUA, WORKLOADS / "luacheck.lua"], status=1),
+        Trial("dkjson", 80, folder, [LUA, WORKLOADS / "dkjson.lua", "40"]),
     ):
         trial.add_small_costs()
         trial.record(names.CALLS, MORE)
@@ -147,30 +153,30 @@ def lua(folder: Path) -> Iterator[Trial]:
 def luajit(folder: Path) -> Iterator[Trial]:
     program = "/usr/bin/luajit"
     for trial in (
-        Trial("luacheck", 45, folder, [program, WORKLOADS / "luacheck.lua"], status=1),
-        Trial("dkjson", 28, folder, [program, WORKLOADS / "dkjson.lua", "100"]),
+        Trial("luacheck", 90, folder, [program, WORKLOADS / "luacheck.lua"], status=1),
+        Trial("dkjson", 50, folder, [program, WORKLOADS / "dkjson.lua", "100"]),
     ):
         trial.add_small_costs()
-        trial.add(names.JP, [program, "-jp=fi1,/dev/null", *trial.command[1:]], SOME)
+        trial.add(names.JP, [program, "-jp=fi1,/dev/null", *trial.command[1:]])
         yield trial
     yield empty_program(folder, [program, "-e", "x=1"], 2)
 
 
 def ruby(folder: Path) -> Iterator[Trial]:
     old, document = "/usr/bin/ruby", ROOT / "bench/ruby/document.rb"
-    trial = Trial("RDoc on 3.1", 105, folder, [old, document])
+    trial = Trial("RDoc on 3.1", 190, folder, [old, document])
     trial.add_small_costs()
     trial.record(names.CALLS, MORE)
     trial.add(names.EMPTY_HOOK, trial.command, MORE, RUBYOPT=f"-r{BUILD}/bench/ruby/empty_hook")
-    trial.add(names.STACKPROF, [*trial.command, "stackprof"], SOME)
-    trial.add(names.RUBY_PROF, [*trial.command, "ruby-prof"], FEW)
+    trial.add(names.STACKPROF, [*trial.command, "stackprof"], MORE)
+    trial.add(names.RUBY_PROF, [*trial.command, "ruby-prof"], SOME)
     rbspy: Command = [DEPS / "rbspy/bin/rbspy", "record", "--silent", "--rate", "100"]
     rbspy += ["--format", "collapsed", "--raw-file", folder / "raw.gz", "--file"]
-    trial.spy(names.RBSPY, rbspy, SOME)
+    trial.spy(names.RBSPY, rbspy, MORE)
     yield trial
 
     new = DEPS / "ruby-4.0/bin/ruby"
-    trial = Trial("RDoc on 4.0 with YJIT", 25, folder, [new, "--yjit", document])
+    trial = Trial("RDoc on 4.0 with YJIT", 30, folder, [new, "--yjit", document])
     trial.record(names.DEFAULT)
     yield trial
     yield empty_program(folder, [old, "-e", "x=1"], 8)
@@ -179,7 +185,7 @@ def ruby(folder: Path) -> Iterator[Trial]:
 def live_objects(name: str, folder: Path, *program: str | Path) -> Trial:
     """vmscope follows Python's own allocators as well as malloc, so memray is asked to as well."""
     python = DEPS / "pandas/bin/python"
-    trial = Trial(name, 22, folder, [python, *program], env={"OPENBLAS_NUM_THREADS": "1"})
+    trial = Trial(name, 45, folder, [python, *program], env={"OPENBLAS_NUM_THREADS": "1"})
     trial.limits[names.PLAIN] = SOME
     trial.record(names.LIVE, SOME)
     memray: Command = [python, "-m", "memray", "run", "-qfo", folder / "memray.bin"]
@@ -191,14 +197,14 @@ def python(folder: Path) -> Iterator[Trial]:
     program, workloads = DEPS / "python-3.13/bin/python", ROOT / "bench/python/workloads.py"
     py_spy: Command = [DEPS / "py-spy/bin/py-spy", "record", "--rate", "100", "-f", "raw", "-o"]
     for name in ("ast", "pydoc"):
-        trial = Trial(name, 60, folder, [program, workloads, name, "8"])
+        trial = Trial(name, 110, folder, [program, workloads, name, "8"])
         trial.add_small_costs()
         trial.record(names.CALLS, MORE)
         hook = str(BUILD / "bench/python/3.13")
         trial.add(names.EMPTY_HOOK, [*trial.command, "empty_hook"], MORE, PYTHONPATH=hook)
         cprofile: Command = [program, "-m", "cProfile", "-o", folder / "out.prof"]
         trial.add(names.CPROFILE, [*cprofile, *trial.command[1:]], SOME)
-        trial.spy(names.PY_SPY, py_spy, SOME)
+        trial.spy(names.PY_SPY, py_spy, MORE)
         yield trial
     yield live_objects("ast, a short run", folder, workloads, "ast", "3")
     yield live_objects("pandas", folder, ROOT / "bench/native/frames.py")
@@ -209,11 +215,11 @@ def python(folder: Path) -> Iterator[Trial]:
 def raku(folder: Path) -> Iterator[Trial]:
     program = "/usr/bin/raku"
     for name, size in (("orders", "2"), ("recursion", "30")):
-        trial = Trial(name, 40, folder, [program, WORKLOADS / f"{name}.raku", size])
+        trial = Trial(name, 42, folder, [program, WORKLOADS / f"{name}.raku", size])
         trial.record(names.DEFAULT)
-        trial.record(names.PROBES, FEW)
+        trial.record(names.PROBES, SOME)
         peer: Command = [program, f"--profile={folder}/peer.sql", *trial.command[1:]]
-        trial.add(names.RAKU_PROFILE, peer, FEW)
+        trial.add(names.RAKU_PROFILE, peer, SOME)
         yield trial
 
 
@@ -235,11 +241,11 @@ def java(folder: Path) -> Iterator[Trial]:
     javac += ["-d", classes, "-proc:none", *unpack_java_libraries(new, folder / "sources")]
     flight = f"-XX:StartFlightRecording=settings=profile,filename={folder}/flight.jfr"
     for trial in (
-        Trial("javac on 17", 55, folder, javac),
-        Trial("orders on 25", 23, folder, [new / "bin/java", "-cp", classes, "Orders"]),
+        Trial("javac on 17", 75, folder, javac),
+        Trial("orders on 25", 30, folder, [new / "bin/java", "-cp", classes, "Orders"]),
     ):
         trial.record(names.DEFAULT)
-        trial.add(names.JFR, [trial.command[0], flight, *trial.command[1:]], FEW)
+        trial.add(names.JFR, [trial.command[0], flight, *trial.command[1:]], SOME)
         yield trial
 
 
