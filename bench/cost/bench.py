@@ -13,7 +13,6 @@ import time
 from pathlib import Path
 
 from cost import publish, results
-from cost.results import PLAIN
 from cost.trials import RUNTIMES, Figure, Trial
 from measure import Median, show
 from turns import take_turns
@@ -26,23 +25,23 @@ def run_round(trial: Trial, due: list[str], earlier: list[dict[str, float]]) -> 
     """A spy's time is scaled by an unprofiled run beside it, to compare with those of the turns."""
     programs = {name: trial.variants[name] for name in due if name in trial.variants}
     expected = {
-        name: statistics.median([times[name] / times[PLAIN] for times in earlier] or [1])
+        name: statistics.median([times[name] / times[results.PLAIN] for times in earlier] or [1])
         for name in programs
     }
     times = take_turns(programs, expected)
     for name in (name for name in due if name in trial.spies):
-        alone = trial.variants[PLAIN].time_alone()
-        times[name] = times[PLAIN] * trial.spies[name]() / alone
+        alone = trial.variants[results.PLAIN].time_alone()
+        times[name] = times[results.PLAIN] * trial.spies[name]() / alone
     return times
 
 
 def run_rounds(trial: Trial) -> list[dict[str, float]]:
     """Gives each round's times. No round is begun that would end after the trial's deadline."""
-    shuffler = random.Random(0)
+    shuffler, every = random.Random(0), trial.variants_and_spies()
     deadline = time.monotonic() + trial.seconds
     rounds: list[dict[str, float]] = []
     while len(rounds) < MOST_ROUNDS:
-        due = [name for name in trial.names() if len(rounds) < trial.limits.get(name, MOST_ROUNDS)]
+        due = [name for name in every if len(rounds) < trial.limits.get(name, MOST_ROUNDS)]
         expected = sum(rounds[-1][name] for name in due) if rounds else 0
         if not due or time.monotonic() + expected > deadline:
             break
@@ -60,7 +59,7 @@ def measure(runtime: str, folder: Path) -> list[results.Result]:
     for trial in RUNTIMES[runtime](folder):
         rounds = run_rounds(trial)
         for figure in trial.figures:
-            if set(trial.names()) >= set(figure.variants):
+            if set(trial.variants_and_spies()) >= set(figure.variants):
                 median = median_of(figure, rounds)
                 show(f"{runtime}, {trial.program}: {figure.name}", median, figure.goal)
                 measured.append(results.Result.of(runtime, trial.program, figure.name, median))

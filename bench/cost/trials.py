@@ -82,7 +82,7 @@ class Trial:
     def __post_init__(self) -> None:
         self.add(names.PLAIN, self.command)
 
-    def names(self) -> list[str]:
+    def variants_and_spies(self) -> list[str]:
         return [*self.variants, *self.spies]
 
     def add(self, name: str, command: Command, rounds: int | None = None, **env: str) -> None:
